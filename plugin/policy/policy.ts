@@ -1,0 +1,97 @@
+/** The questions that the rest of the plugin asks of policy. No answer throws, and none touches the network. */
+import type { Party, PermissionClass, Session } from "./session.ts";
+
+export type Inbound = "accept" | "hold" | "refuse";
+export type Scope = "self" | "tree" | "agent" | "all";
+export type LayerName = "managed" | "session" | "gateway" | "project" | "local";
+
+/** What gets past the class table, and past nothing else. */
+export type Pass = "own-child" | "trusted" | "awaited";
+
+export interface InboundQuery {
+  from: Party;
+  to: Session;
+  /** The senders of the messages that led to this one. */
+  via?: readonly Party[];
+  pass?: Pass;
+  /** Work handed over by a spawn or an automation: the class table holds it only on its way up to `bypassing`. */
+  handover?: boolean;
+}
+
+export interface Decision {
+  inbound: Inbound;
+  reason: "class" | "setting" | "rule" | "family" | "policy-invalid" | Pass;
+  layer?: LayerName;
+  rule?: string;
+  /** For a rule's hold: its `expires`, in milliseconds. */
+  expires?: number;
+  /** Stricter results that a layer or the class table would have given, were it not only observing. */
+  observed?: Omit<Decision, "observed">[];
+}
+
+export interface ClassVerdict {
+  sends: PermissionClass;
+  receives: PermissionClass;
+  /** A phrase for a person, such as "its mode is read-only". */
+  why: string;
+}
+
+export interface Scopes {
+  visibility: Scope;
+  reach: Scope;
+  /** The same for the gateway's own tools, which are narrowed only where a layer sets a scope. */
+  native: { visibility?: Scope; reach?: Scope };
+}
+
+/** Durations are in milliseconds, and `never` is Infinity. */
+export interface Settings {
+  maxMessageChars: number;
+  maxBurst: number;
+  burstWindow: number;
+  repeatWindow: number;
+  maxChain: number;
+  maxQueued: number;
+  maxHeld: number;
+  maxPingPongTurns: number;
+  queueExpiry: number;
+  idleWatchExpiry: number;
+  dialogExpiry: number;
+  nativeSends: "guard" | "carry";
+}
+
+/** The gateway's own settings, which policy can narrow and never widen. */
+export interface HostSettings {
+  /** `tools.sessions.visibility`, if the config sets it. */
+  visibility?: Scope;
+  /** `tools.agentToAgent`: on, off, or the patterns of the agents that may cross. */
+  agentToAgent: boolean | readonly string[];
+  /** Whether the gateway's tool policy withholds this native tool, and whether it names this plugin tool. */
+  withholds?(session: Session, nativeTool: string): boolean;
+  names?(session: Session, pluginTool: string): boolean;
+}
+
+/**
+ * - `read`, `reach`: the plugin's tools, under `visibility` and `reach`.
+ * - `native-read`, `native-reach`: the gateway's own tools.
+ * - `reply`: an answer, which only the gateway's own caps bind.
+ */
+export type Access = "read" | "reach" | "native-read" | "native-reach" | "reply";
+
+export interface Policy {
+  /** Names what is in force for this receiver, or in the gateway-wide layers. It changes when a layer does. */
+  revision(session?: Session): string;
+  settings(): Settings;
+  classOf(session: Session): ClassVerdict;
+  /** The session as a sender. */
+  partyOf(session: Session): Party;
+  inbound(query: InboundQuery): Decision;
+  /** The session's inbound value when rules are left aside, with the layer that sets it. */
+  inboundSetting(session: Session): { inbound: Inbound; layer: LayerName } | undefined;
+  scopes(session: Session): Scopes;
+  /** Works out the caller's scope once, and gives a test that says why a target is outside it, or nothing. */
+  outOfScope(caller: Session, access: Access): (target: Session) => string | undefined;
+  /** Why the session may not use the tool, or nothing. Tools that policy does not govern are never denied. */
+  toolDenial(session: Session, tool: string): { layer?: LayerName; why: string } | undefined;
+  /** The layer that makes this session's mail wait for a person before it leaves the gateway. */
+  isolation(session: Session): LayerName | undefined;
+}

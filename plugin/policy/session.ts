@@ -1,0 +1,70 @@
+/** What policy knows of the sessions that it judges. Every fact comes from the host, none from a message. */
+
+export type Kind = "main" | "group" | "cron" | "hook" | "node" | "other" | "script";
+
+export type PermissionClass = "bypassing" | "prompting" | "unknown";
+
+/** The facts from which a session's class follows. */
+export interface Powers {
+  /** The session's own permission mode, if it has one. */
+  mode?: string;
+  /** Its agent's exec mode, which applies when the session has no mode. */
+  execMode?: string;
+  sandboxed: boolean;
+  /** Whether it has the `exec` tool. */
+  exec: boolean;
+  bypassAvailable?: boolean;
+  /** Set when the host cannot tell what the session may run, as with a harness that has its own shell. Says why. */
+  opaque?: string;
+}
+
+export interface Session {
+  /** Its identity, made of its agent and canonical key. It survives a reset. */
+  id: string;
+  agent: string;
+  key: string;
+  kind: Kind;
+  channel?: string;
+  /** Set for a session on another gateway. */
+  gateway?: string;
+  /** For a session on another gateway: the class that its gateway claims, and whether that gateway is believed. */
+  claim?: { class: PermissionClass; trusted: boolean };
+  /** The session that spawned it. */
+  parent?: Session;
+  /** Set for a sub-agent, even one whose parent is gone. */
+  role?: "leaf" | "orchestrator";
+  /** The folder whose `.openclaw/` holds its project and local layers. */
+  root?: string;
+  /** Equal for two sessions of one project, such as two worktrees of a repository. */
+  project?: string;
+  incognito?: boolean;
+  powers: Powers;
+}
+
+/** What a rule can select on. Plain data, because a message stores it for its sender and for each earlier hop. */
+export interface Party {
+  /** A session's `id`. A script has none, nor an agent or a key. */
+  id?: string;
+  agent?: string;
+  key?: string;
+  kind: Kind;
+  channel?: string;
+  gateway?: string;
+  project?: string;
+  class: PermissionClass;
+  /** It claims to be `bypassing` from a gateway that is not believed, so the class table holds it for every receiver. */
+  doubted?: boolean;
+  /** The ids of the sessions above it, nearest first. */
+  ancestors?: string[];
+}
+
+/** The sessions above this one, nearest first. */
+export function ancestorsOf<S extends { parent?: S }>(session: S): S[] {
+  const found: S[] = [];
+  for (let above = session.parent; above; above = above.parent) found.push(above);
+  return found;
+}
+
+export function rootOf<S extends { parent?: S }>(session: S): S {
+  return ancestorsOf(session).at(-1) ?? session;
+}
