@@ -1,0 +1,40 @@
+import type { Session } from "../policy/session.ts";
+
+/** A session as mail knows it: what policy judges, and what it answers to. */
+export interface Peer extends Session {
+  parent?: Peer;
+  /** Its label, else its display name. Agents can change both, so nothing is ever decided by name. */
+  name?: string;
+  label?: string;
+  /** The id of its current transcript, which a reset changes. A main session has none before its first turn. */
+  sessionId?: string;
+  /** Whether it is its agent's main session. */
+  main?: boolean;
+  /** For a thread: the key of the session to write to instead. */
+  threadOf?: string;
+  /** The id under which its sends are counted, if that is not its own: the runs of one cron job share their limits. */
+  limitId?: string;
+  archived?: boolean;
+  updatedAt?: number;
+  /** For a session on another gateway: that gateway has not been heard from lately. */
+  offline?: boolean;
+  /** What only a caller within `visibility` may see. */
+  details?: PeerDetails;
+}
+
+export interface PeerDetails {
+  model?: string;
+  runtime?: string;
+  tokens?: { input?: number; output?: number; total?: number; context?: number };
+  startedAt?: number;
+  pinned?: boolean;
+  route?: { origin?: object; active?: object; deliveryContext?: object };
+}
+
+/** The sessions that exist now. A fault throws, so that it is never taken for a session's end. */
+export interface Directory {
+  /** By `Session.id`. */
+  get(id: string): Peer | undefined;
+  /** Every session, archived ones too. */
+  all(): Peer[];
+}
