@@ -1,0 +1,60 @@
+/** Folders, ports and processes that do not outlive this process, on Ctrl-C either. */
+import { spawn, type ChildProcess, type SpawnOptions } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
+import { constants, tmpdir } from "node:os";
+import path from "node:path";
+
+const folders = new Set<string>();
+const children = new Set<ChildProcess>();
+
+process.on("exit", () => {
+  for (const child of children) signalGroup(child, "SIGKILL");
+  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+});
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  process.on(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
+export function throwawayFolder(): string {
+  const folder = realpathSync(mkdtempSync(path.join(tmpdir(), "peers-")));
+  folders.add(folder);
+  return folder;
+}
+
+/** Starts a program in a process group of its own, so that its children end with it. */
+export function throwawayProcess(program: string, args: string[], options: SpawnOptions): ChildProcess {
+  const child = spawn(program, args, { ...options, detached: true });
+  children.add(child);
+  child.on("exit", () => {
+    signalGroup(child, "SIGKILL");
+    children.delete(child);
+  });
+  return child;
+}
+
+/** Signals a throwaway process and waits for its end; one that takes 20 s is killed. */
+export async function endProcess(child: ChildProcess, signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
+  if (!children.has(child)) return;
+  const timer = setTimeout(() => signalGroup(child, "SIGKILL"), 20_000);
+  child.kill(signal);
+  await once(child, "exit");
+  clearTimeout(timer);
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
+  try {
+    if (pid) process.kill(-pid, signal);
+  } catch {
+    // The whole group has ended already.
+  }
+}
