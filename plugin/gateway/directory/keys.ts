@@ -1,0 +1,63 @@
+/** What a session's key says, as the gateway reads it. */
+import { resolveSessionAgentId } from "openclaw/plugin-sdk/agent-scope-runtime";
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { normalizeAgentId, parseAgentSessionKey, parseThreadSessionSuffix } from "openclaw/plugin-sdk/routing";
+import { canonicalizeMainSessionAlias } from "openclaw/plugin-sdk/session-store-runtime";
+import type { Kind } from "../../policy/session.ts";
+
+/** Where the gateway keeps a session. */
+export interface Address {
+  agent: string;
+  key: string;
+}
+
+/** The keys that name no agent, and that each agent has for itself. */
+const BARE_KEY = /^(global|unknown)$/i;
+
+export function idOf({ agent, key }: Address): string {
+  return BARE_KEY.test(key) ? `agent:${agent}:${key}` : key;
+}
+
+export function addressOfId(id: string): Address | undefined {
+  const parsed = parseAgentSessionKey(id);
+  return parsed ? { agent: parsed.agentId, key: BARE_KEY.test(parsed.rest) ? parsed.rest : id } : undefined;
+}
+
+/** A session stored as `agent:<agent>:global` would share the id of that agent's `global`, and so its powers. */
+export function isLookalike(key: string): boolean {
+  return /^agent:[^:]+:(global|unknown)$/.test(key);
+}
+
+/** Throws if the key names no agent, none is given, and the config has no default. */
+export function addressOf(config: OpenClawConfig, spelling: string, agentId?: string): Address {
+  const sessionKey = spelling.trim();
+  const parsed = parseAgentSessionKey(sessionKey);
+  const agent = normalizeAgentId(parsed?.agentId ?? agentId ?? resolveSessionAgentId({ config, sessionKey }));
+  if (BARE_KEY.test(sessionKey)) return { agent, key: sessionKey.toLowerCase() };
+  const rest = (parsed ?? parseAgentSessionKey(`agent:${agent}:${sessionKey}`))?.rest ?? "main";
+  const key = canonicalizeMainSessionAlias({ cfg: config, agentId: agent, sessionKey: `agent:${agent}:${rest}` });
+  return { agent, key };
+}
+
+/** For a run of a cron job: the job's key. */
+export function cronJobOf(key: string): string | undefined {
+  return /^(agent:[^:]+:cron:[^:]+):run:/.exec(key)?.[1];
+}
+
+/** For a thread or a forum's topic: the key of the conversation around it. */
+export function threadParentOf(key: string): string | undefined {
+  const { baseSessionKey, threadId } = parseThreadSessionSuffix(key);
+  return threadId ? baseSessionKey : /^(agent:[^:]+:telegram:group:.+):topic:\d+$/.exec(key)?.[1];
+}
+
+/** For a group chat: its channel and the channel's id for it. */
+export function groupOf(key: string): { channel: string; id: string } | undefined {
+  const [, channel, id] = /^agent:[^:]+:([^:]+):(?:[^:]+:)?(?:group|channel):(.+?)(?::thread:.+)?$/.exec(key) ?? [];
+  return channel && id ? { channel, id } : undefined;
+}
+
+/** The kind of a session that is not its agent's main one. */
+export function kindOf(key: string, chatType?: string): Kind {
+  const prefix = /^agent:[^:]+:(cron(?=:)|hook(?=:)|node(?=[:-]))/.exec(key)?.[1] as Kind | undefined;
+  return prefix ?? (groupOf(key) || chatType === "group" || chatType === "channel" ? "group" : "other");
+}

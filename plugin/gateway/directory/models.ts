@@ -1,0 +1,61 @@
+/** The models that may answer in a session. Tool policy and the harness both depend on the model. */
+import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
+import { resolveEffectiveAgentRuntime } from "openclaw/plugin-sdk/command-auth-native";
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { resolveChannelModelOverride, resolveSessionModelRef } from "openclaw/plugin-sdk/model-session-runtime";
+import { isAcpSessionKey } from "openclaw/plugin-sdk/routing";
+import { sessionDeliveryChannel } from "openclaw/plugin-sdk/session-store-runtime";
+import { type Facts, perConfig } from "./facts.ts";
+
+export interface Model {
+  provider: string;
+  model: string;
+}
+
+/** The gateway's own harness, the only one whose commands all go through its `exec` tool. */
+export const OWN_HARNESS = "openclaw";
+
+const rememberModel = perConfig<Model>();
+const rememberHarness = perConfig<string>();
+
+/** Reads `provider/model` or an alias. */
+export function modelNamed(config: OpenClawConfig, name: string): Model {
+  return rememberModel(config, `name ${name}`, () => {
+    const agents = { defaults: { ...config.agents?.defaults, model: name } };
+    return resolveSessionModelRef({ ...config, agents }, undefined);
+  });
+}
+
+export function modelOf({ config, agent, entry }: Facts): Model {
+  const { providerOverride, modelOverride, modelOverrideRouteResolution } = entry;
+  const choice = { providerOverride, modelOverride, modelOverrideRouteResolution };
+  return rememberModel(config, JSON.stringify([agent, choice]), () => resolveSessionModelRef(config, choice, agent));
+}
+
+/** The models that can take the place of the session's own: its fallbacks, and its channel's. */
+export function standInsOf({ config, agent, entry }: Facts): Model[] {
+  if (entry.modelOverrideSource === "user") return [];
+  const setting = resolveAgentConfig(config, agent)?.model ?? config.agents?.defaults?.model;
+  const fallbacks = typeof setting === "object" ? (setting.fallbacks ?? []) : [];
+  const byChannel = resolveChannelModelOverride({
+    cfg: config,
+    channel: sessionDeliveryChannel(entry),
+    groupId: entry.groupId,
+    groupChatType: entry.chatType,
+    groupChannel: entry.groupChannel,
+    groupSubject: entry.subject,
+    parentSessionKey: entry.parentSessionKey,
+  });
+  return [...fallbacks, ...(byChannel ? [byChannel.model] : [])].map((name) => modelNamed(config, name));
+}
+
+export function harnessOf({ config, agent, key, entry }: Facts, { provider, model }: Model): string {
+  if (isAcpSessionKey(key) || entry.acp || resolveAgentConfig(config, agent)?.runtime?.type === "acp") return "acp";
+  // The SDK does not list CLI backends. They are named so, and leave a binding in each session that they serve.
+  if (provider.endsWith("-cli") || entry.cliSessionBindings?.[provider]) return provider;
+  const { agentHarnessId, agentRuntimeOverride, modelSelectionLocked, pluginOwnerId } = entry;
+  const sessionEntry = { agentHarnessId, agentRuntimeOverride, modelSelectionLocked, pluginOwnerId };
+  return rememberHarness(config, JSON.stringify([agent, provider, model, sessionEntry]), () =>
+    resolveEffectiveAgentRuntime({ cfg: config, agentId: agent, provider, modelId: model, sessionEntry }),
+  );
+}

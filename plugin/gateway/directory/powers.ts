@@ -1,0 +1,34 @@
+/** What a session may run. Wherever the answer could be either, the session is `opaque`. */
+import type { Powers } from "../../policy/session.ts";
+import { type Approvals, execHostOf, execModeOf, mayElevate } from "./exec-mode.ts";
+import type { Facts } from "./facts.ts";
+import { harnessOf, modelOf, OWN_HARNESS, standInsOf } from "./models.ts";
+import { allows, hasUnreadGroupPolicy, layersOf } from "./tool-policy.ts";
+
+export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals): Powers {
+  const models = [modelOf(facts), ...standInsOf(facts)];
+  const hasExec = models.map((model) => allows(layersOf(facts, model, sandboxed), "exec"));
+  const { mode: execMode, runsUnanswered } = execModeOf(facts, approvals);
+  const powers = { mode: facts.entry.permissionMode, execMode, sandboxed, exec: hasExec.includes(true) };
+
+  const harness = models.map((model) => harnessOf(facts, model)).find((name) => name !== OWN_HARNESS);
+  if (harness) return { ...powers, opaque: `it can run on ${harness}, which has a shell of its own` };
+  if (!powers.exec) return powers;
+
+  const asks = (powers.mode ?? execMode) !== "full";
+  if (asks && (powers.mode || !runsUnanswered)) return powers;
+
+  const host = execHostOf(facts, sandboxed);
+  if (host === "sandbox" && !mayElevate(facts)) return { ...powers, exec: sandboxed };
+
+  const doubts = [
+    host === "sandbox" && "elevated commands leave its sandbox",
+    host === "node" && "its commands run on a node, under that node's approvals",
+    sandboxed && "its commands run outside its sandbox",
+    asks && "its commands run when nobody answers the prompt",
+    hasExec.includes(false) && "only some of its models have exec",
+    hasUnreadGroupPolicy(facts) && "its channel decides which tools it has",
+  ];
+  const opaque = doubts.find((doubt) => doubt !== false);
+  return opaque ? { ...powers, opaque } : powers;
+}

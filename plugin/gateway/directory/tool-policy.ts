@@ -1,0 +1,105 @@
+/**
+ * The gateway's tool policy for a session: layers, each of which a tool must pass. The SDK matches names
+ * against one layer, but does not say which layers apply, nor what its profiles and defaults hold.
+ * What stands here for those is true of `exec` and the session tools only.
+ */
+import { toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtime";
+import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
+import { resolveChannelGroupToolsPolicy } from "openclaw/plugin-sdk/channel-policy";
+import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
+import { deliveryContextFromSession } from "openclaw/plugin-sdk/session-store-runtime";
+import type { Session } from "../../policy/session.ts";
+import { type Facts, perConfig } from "./facts.ts";
+import { groupOf } from "./keys.ts";
+import type { Model } from "./models.ts";
+
+export interface Layer {
+  allow?: string[];
+  alsoAllow?: string[];
+  deny?: string[];
+}
+
+type ProfiledLayer = Layer & { profile?: string };
+
+const PROFILES: Record<string, string[]> = {
+  minimal: ["session_status"],
+  messaging: ["group:sessions"],
+  coding: ["group:sessions", "exec"],
+};
+const SANDBOX_ALLOWS = ["exec", "sessions_*", "subagents", "session_status"];
+const ORCHESTRATOR_LOSES = ["sessions_send", "session_status"];
+const LEAF_LOSES = ["sessions_list", "sessions_history", "sessions_search", "sessions_spawn", "subagents"];
+const DEFAULT_SPAWN_DEPTH = 5;
+
+const rememberUnread = perConfig<boolean>();
+
+export function allows(layers: Layer[], tool: string): boolean {
+  return layers.every(({ allow, alsoAllow = [], deny }) =>
+    toolPolicy.createToolPolicyMatcher({ allow: allow?.length ? [...allow, ...alsoAllow] : [], deny })(tool),
+  );
+}
+
+export function layersOf(facts: Facts, model: Model, sandboxed: boolean): Layer[] {
+  const shared = facts.config.tools;
+  const own = resolveAgentConfig(facts.config, facts.agent)?.tools;
+  const sharedByModel = forModel(shared?.byProvider, model);
+  const ownByModel = forModel(own?.byProvider, model);
+  const role = roleOf(facts);
+  return [
+    profileLayer(own, shared),
+    profileLayer(ownByModel, sharedByModel),
+    shared,
+    sharedByModel,
+    own,
+    ownByModel,
+    groupLayer(facts),
+    sandboxed ? { allow: SANDBOX_ALLOWS, ...shared?.sandbox?.tools, ...own?.sandbox?.tools } : undefined,
+    role && shared?.subagents?.tools,
+    role && { deny: role === "leaf" ? [...ORCHESTRATOR_LOSES, ...LEAF_LOSES] : ORCHESTRATOR_LOSES },
+    { allow: facts.entry.inheritedToolAllow, deny: facts.entry.inheritedToolDeny },
+  ].filter((layer) => layer !== undefined);
+}
+
+/** The gateway goes by depth and today's limit, not by the role that it stored at the spawn. */
+export function roleOf({ config, key, entry }: Facts): Session["role"] {
+  if (!isSubagentSessionKey(key) && !entry.subagentRole && !(entry.spawnedBy && entry.spawnDepth)) return undefined;
+  const maxDepth = config.agents?.defaults?.subagents?.maxSpawnDepth ?? DEFAULT_SPAWN_DEPTH;
+  return (entry.spawnDepth ?? 1) < maxDepth ? "orchestrator" : "leaf";
+}
+
+/** Whether the session's group chat may have a tool policy that depends on who speaks, or that only its channel reads. */
+export function hasUnreadGroupPolicy(facts: Facts): boolean {
+  const channel = chatOf(facts)?.channel;
+  if (!channel) return false;
+  return rememberUnread(facts.config, channel, () => {
+    const settings: unknown = facts.config.channels?.[channel] ?? {};
+    const outsideGroups = JSON.stringify(settings, (name, value: unknown) => (name === "groups" ? undefined : value));
+    return outsideGroups.includes('"tools":{') || JSON.stringify(settings).includes('"toolsBySender":{');
+  });
+}
+
+function profileLayer(own?: ProfiledLayer, shared?: ProfiledLayer): Layer {
+  return { allow: PROFILES[own?.profile ?? shared?.profile ?? "full"], alsoAllow: own?.alsoAllow ?? shared?.alsoAllow };
+}
+
+function forModel(byProvider: Record<string, ProfiledLayer> = {}, { provider, model }: Model) {
+  const layers = new Map(Object.entries(byProvider).map(([name, layer]) => [name.trim().toLowerCase(), layer]));
+  return layers.get(`${provider}/${model}`.toLowerCase()) ?? layers.get(provider.toLowerCase());
+}
+
+/** The group chat whose policy binds the session: its own, else its parent's. */
+function chatOf({ key, entry }: Facts) {
+  return groupOf(key) ?? groupOf(entry.spawnedBy ?? "");
+}
+
+function groupLayer(facts: Facts): Layer | undefined {
+  const chat = chatOf(facts);
+  if (!chat || hasUnreadGroupPolicy(facts)) return undefined;
+  return resolveChannelGroupToolsPolicy({
+    cfg: facts.config,
+    channel: chat.channel,
+    groupId: chat.id,
+    groupIdCandidates: [chat.id.replace(/:sender:[^:]+$/, ""), chat.id.replace(/:(topic|sender):.+$/, "")],
+    accountId: deliveryContextFromSession(facts.entry)?.accountId,
+  });
+}

@@ -1,0 +1,47 @@
+/** The gateway's stored events, which form a tree, as rows of text. */
+
+export interface TranscriptEvent {
+  type: string;
+  id?: string;
+  parentId?: string | null;
+  timestamp?: string;
+  /** Of a `leaf` event: where the conversation goes on. */
+  targetId?: string | null;
+  /** `side` for an event that does not move the conversation. */
+  appendMode?: string;
+  message?: { role: string; content?: string | { type: string; text?: string }[]; toolName?: string };
+}
+
+export interface TranscriptRow {
+  role: "user" | "assistant" | "toolResult";
+  text: string;
+  at?: number;
+  /** Of a tool's result: the tool. */
+  tool?: string;
+}
+
+/** The events that lead to the newest one, back to the last reset. A rewind leaves the others behind. */
+export function activeBranch(events: TranscriptEvent[]): TranscriptEvent[] {
+  const branch: TranscriptEvent[] = [];
+  /** Undefined while any event will do. */
+  let wanted: string | null | undefined;
+  for (const event of events.toReversed()) {
+    if (wanted === undefined ? event.appendMode === "side" && event.type !== "leaf" : event.id !== wanted) continue;
+    if (event.type === "reset") break;
+    branch.push(event);
+    wanted = event.type === "leaf" ? event.targetId : event.parentId;
+  }
+  return branch.reverse();
+}
+
+/** Thinking, images and tool calls have no text, and make no row. */
+export function rowsOf(events: TranscriptEvent[]): TranscriptRow[] {
+  return events.flatMap(({ message, timestamp }) => {
+    if (!message) return [];
+    const { role, content = "", toolName: tool } = message;
+    if (role !== "user" && role !== "assistant" && role !== "toolResult") return [];
+    const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    const text = parts.flatMap((part) => (part.type === "text" ? (part.text ?? []) : [])).join("\n");
+    return text ? { role, text, at: timestamp ? Date.parse(timestamp) : undefined, ...(tool && { tool }) } : [];
+  });
+}

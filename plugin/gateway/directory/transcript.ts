@@ -1,0 +1,51 @@
+/** What was said in a session, from the gateway's stored events. */
+import { scheduler } from "node:timers/promises";
+import { getRuntimeConfig } from "openclaw/plugin-sdk/runtime-config-snapshot";
+import { getSessionEntry, loadTranscriptEventsSync, resolveStorePath } from "openclaw/plugin-sdk/session-store-runtime";
+import type { Peer } from "../../mail/directory.ts";
+import { activeBranch, rowsOf, type TranscriptEvent, type TranscriptRow } from "./transcript-events.ts";
+
+export interface TranscriptPage {
+  /** Newest last. Neither masked nor cut. */
+  rows: TranscriptRow[];
+  /** Whether older rows remain. */
+  more: boolean;
+}
+
+export interface PageRequest {
+  limit: number;
+  /** How many of the newest rows to skip. */
+  offset?: number;
+  /** With false, tool results are left out before rows are counted. */
+  includeTools?: boolean;
+}
+
+/** A page of the conversation since the last reset. */
+export function readTranscript(peer: Peer, { limit, offset = 0, includeTools = true }: PageRequest): TranscriptPage {
+  const events = peer.sessionId ? load(peer, peer.sessionId) : [];
+  const rows = rowsOf(activeBranch(events)).filter((row) => includeTools || row.role !== "toolResult");
+  const end = Math.max(rows.length - offset, 0);
+  const start = Math.max(end - limit, 0);
+  return { rows: rows.slice(start, end), more: start > 0 };
+}
+
+/** Whether the session was given this text since then, as a prompt or in a tool's result, even before a reset. */
+export async function transcriptHas(peer: Peer, needle: string, sinceMs: number): Promise<boolean> {
+  const entry = getSessionEntry(storeOf(peer));
+  const transcripts = new Set([entry?.sessionId, entry?.previousSessionId, ...(entry?.usageFamilySessionIds ?? [])]);
+  const isMatch = ({ role, text, at = sinceMs }: TranscriptRow) =>
+    role !== "assistant" && at >= sinceMs && text.includes(needle);
+  for (const sessionId of transcripts) {
+    if (sessionId && rowsOf(load(peer, sessionId)).some(isMatch)) return true;
+    await scheduler.yield();
+  }
+  return false;
+}
+
+function load(peer: Peer, sessionId: string): TranscriptEvent[] {
+  return loadTranscriptEventsSync({ ...storeOf(peer), sessionId }) as TranscriptEvent[];
+}
+
+function storeOf({ agent: agentId, key: sessionKey }: Peer) {
+  return { agentId, sessionKey, storePath: resolveStorePath(getRuntimeConfig().session?.store, { agentId }) };
+}
