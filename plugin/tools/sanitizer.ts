@@ -58,7 +58,7 @@ function endOfNote(text: string, from: number): number {
 /** `delimiters` captures an opening one, and matches a closing one too. */
 function endOfNesting(text: string, from: number, delimiters: RegExp): number {
   delimiters.lastIndex = from;
-  for (let depth = 1; depth > 0; ) {
+  for (let depth = 1; depth > 0;) {
     const match = delimiters.exec(text);
     if (!match) return text.length;
     depth += match[1] ? 1 : -1;

@@ -82,7 +82,8 @@ export class Gateway extends GatewayProcess {
   /** Runs a turn in which the model calls one tool, and returns the tool's result: parsed if it is JSON. */
   async call(session: SessionRef, tool: string, args: object = {}): Promise<Json> {
     let after: Seen | undefined;
-    const prompt = this.model.task((seen) => (seen.results.length === 0 ? { tool, args } : void (after ??= seen)));
+    const steps = [{ tool, args }];
+    const prompt = this.model.task((seen) => steps.shift() ?? void (after ??= seen));
     await this.turn(session, prompt);
     if (!after?.results[0]) throw this.failure(`The model of ${keyOf(session)} got no result from ${tool}`);
     return unwrapResult(after.results[0], after.surface);
@@ -92,9 +93,10 @@ export class Gateway extends GatewayProcess {
   async busy(session: SessionRef): Promise<{ release(step?: Step): Promise<void> }> {
     const asked = Promise.withResolvers<void>();
     const answer = Promise.withResolvers<Step>();
-    const prompt = this.model.task(({ results }) => {
+    const steps = [answer.promise];
+    const prompt = this.model.task(() => {
       asked.resolve();
-      return results.length === 0 ? answer.promise : undefined;
+      return steps.shift();
     });
     const turn = this.turn(session, prompt);
     await Promise.race([asked.promise, turn]);

@@ -34,10 +34,10 @@ export function throwawayProcess(program: string, args: string[], options: Spawn
   return child;
 }
 
-/** Signals a throwaway process and waits for its end; one that takes 20 s is killed. */
+/** Signals a throwaway process and waits for its end; one that takes 10 s is killed. */
 export async function endProcess(child: ChildProcess, signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
   if (!children.has(child)) return;
-  const timer = setTimeout(() => signalGroup(child, "SIGKILL"), 20_000);
+  const timer = setTimeout(() => signalGroup(child, "SIGKILL"), 10_000);
   child.kill(signal);
   await once(child, "exit");
   clearTimeout(timer);

@@ -36,7 +36,9 @@ test("keeps text that only looks like scaffolding", () => {
 
 test("leaves no scaffolding, however the pieces are mixed", () => {
   const pieces =
-    "<,>,</,/>,|,｜,<|,|>,<|x|>,[,],thi,nk,think,<think>,</think>,tool_,call,<invoke,inv,oke,Tool ,Call:, ,\n,a".split(",");
+    "<,>,</,/>,|,｜,<|,|>,<|x|>,[,],thi,nk,think,<think>,</think>,tool_,call,<invoke,inv,oke,Tool ,Call:, ,\n,a".split(
+      ",",
+    );
   const scaffolding = /<\/?(think|tool_call|invoke)>|<[|｜]\w*[|｜]>|\[Tool Call:/;
   const property = fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 30, size: "max" }), (parts) => {
     const clean = sanitize(parts.join(""));
