@@ -1,0 +1,36 @@
+import type { Directory, Peer } from "./directory.ts";
+
+export interface TurnRequest {
+  /** The run's id. The host starts at most one turn for it. */
+  run: string;
+  prompt: string;
+  /** The key of the session that the turn is marked as coming from. */
+  source?: string;
+}
+
+export interface Trace {
+  run: string;
+  /** Text that the transcript holds if the message was given. */
+  needle: string;
+  since: number;
+}
+
+/** What mail needs of whatever runs the sessions. The gateway and the simulator both implement it. */
+export interface Host {
+  directory: Directory;
+  now(): number;
+  newId(): string;
+  /** Whether turns can be started at all. While they cannot, mail waits and no attempt is counted. */
+  ready(): boolean;
+  busy(session: Peer): boolean;
+  /** Resolves once the host has taken the turn. Its progress is reported to `Mail.turns`. */
+  startTurn(session: Peer, turn: TurnRequest): Promise<void>;
+  /** The final text of a run that has ended. */
+  finalText(run: string): Promise<string | undefined>;
+  /** What became of a message that was handed to a run: in the transcript, still to be run, or neither. */
+  trace(session: Peer, trace: Trace): Promise<"given" | "pending" | "lost">;
+  /** The last thing that the session's model said, sanitized and masked. */
+  lastWords(session: Peer): Promise<string | undefined>;
+  /** Reports a fault that no caller is waiting to hear of. */
+  warn(doing: string, error: unknown): void;
+}

@@ -1,0 +1,117 @@
+/** The mail of one gateway: its parts, wired together. The functions in this folder take it as their first argument. */
+import type { Policy } from "../policy/policy.ts";
+import type { Session } from "../policy/session.ts";
+import { Courier } from "./courier.ts";
+import type { Directory } from "./directory.ts";
+import type { Host } from "./host.ts";
+import { settleWatches, type Watch } from "./idle-watches.ts";
+import type { Message } from "./message.ts";
+import { answerFor, Waiters } from "./replies.ts";
+import type { AuditEntry } from "./store/audit.ts";
+import type { Store } from "./store/store.ts";
+import { Turns, type Turn } from "./turns.ts";
+import { reconsider } from "./upkeep.ts";
+
+/** Each is announced only once it is on disk. */
+export interface MailEvents {
+  /** A message was entered, or moved from `before`. */
+  message: [message: Message, before?: Message];
+  "turn-end": [turn: Turn];
+  /** Someone began to wait for a session to be idle. */
+  watch: [watch: Watch];
+  /** The session went idle, and only the asker's person may be told. */
+  "idle-for-person": [watch: Watch];
+}
+
+export interface LivePolicy extends Policy {
+  /** Reads changed layers again: all of them, or those that bear on these sessions. Says whether any changed. */
+  refresh(sessions?: Session[]): boolean;
+}
+
+export class Mail<P extends LivePolicy = LivePolicy> {
+  readonly store: Store;
+  readonly policy: P;
+  readonly host: Host;
+  readonly turns: Turns = new Turns(this);
+  readonly courier: Courier = new Courier(this);
+  readonly waiters: Waiters = new Waiters(this);
+  /** The sessions of other gateways, when that is configured. */
+  remote?: Directory;
+  /** Every session that can be addressed, here and elsewhere. */
+  readonly directory: Directory = {
+    get: (id) => this.host.directory.get(id) ?? this.remote?.get(id),
+    all: () => this.host.directory.all().concat(this.remote?.all() ?? []),
+  };
+  readonly #listeners: { [E in keyof MailEvents]: ((...args: MailEvents[E]) => void)[] } = {
+    message: [],
+    "turn-end": [],
+    watch: [],
+    "idle-for-person": [],
+  };
+  readonly #tasks = new Set<Promise<void>>();
+  #stopped = false;
+
+  constructor({ store, policy, host }: { store: Store; policy: P; host: Host }) {
+    this.store = store;
+    this.policy = policy;
+    this.host = host;
+    this.on("message", (message) => this.waiters.notice(message));
+    this.on("message", ({ status, to }) => status === "queued" && this.courier.visit(to.id));
+    this.on("turn-end", (turn) => {
+      this.courier.turnEnded(turn);
+      if (turn.unanswered.length > 0) this.background("passing on a reply", () => answerFor(this, turn));
+      this.background("sending idle notices", () => settleWatches(this));
+    });
+  }
+
+  on<E extends keyof MailEvents>(event: E, listener: (...args: MailEvents[E]) => void): void {
+    this.#listeners[event].push(listener);
+  }
+
+  /** A listener's fault is reported, and undoes nothing. */
+  announce<E extends keyof MailEvents>(event: E, ...args: MailEvents[E]): void {
+    this.store.afterCommit(() => {
+      for (const listener of this.#listeners[event]) this.attempt(`handling a ${event}`, () => listener(...args));
+    });
+  }
+
+  /** Records a decision that is not a message's. */
+  log(entry: Omit<AuditEntry, "revision">): void {
+    this.store.audit.append({ ...entry, revision: this.policy.revision() });
+  }
+
+  /** Takes up any edit of the policy, and judges waiting mail again if there was one. */
+  refreshPolicy(sessions?: Session[]): void {
+    if (this.policy.refresh(sessions)) reconsider(this);
+  }
+
+  /** Runs work whose fault must not reach the caller. */
+  attempt<T>(doing: string, work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (!this.#stopped) this.host.warn(doing, error);
+    }
+  }
+
+  /** Runs work after the current call and its transaction are over. */
+  background(doing: string, work: () => Promise<void>): void {
+    const task = Promise.resolve()
+      .then(() => (this.#stopped ? undefined : work()))
+      .catch((error: unknown) => (this.#stopped ? undefined : this.host.warn(doing, error)))
+      .finally(() => this.#tasks.delete(task));
+    this.#tasks.add(task);
+  }
+
+  /** Resolves when no background work is left. */
+  async settled(): Promise<void> {
+    while (this.#tasks.size > 0) await Promise.all(this.#tasks);
+  }
+
+  /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */
+  stop(): void {
+    this.#stopped = true;
+    this.waiters.settleAll();
+    this.store.close();
+  }
+}

@@ -1,0 +1,83 @@
+/** Answers: passing on a turn's final text, and giving a reply to the send that waits for it. */
+import type { Mail } from "./mail.ts";
+import { isOpen, isWaiting, type Message } from "./message.ts";
+import { send } from "./send.ts";
+import type { Turn } from "./turns.ts";
+
+/** The gateway cuts longer tool results, so a longer reply comes as a message. */
+const MAX_INLINE_CHARS = 12_000;
+const SILENCE = /^\s*(REPLY_SKIP|NO_REPLY|ANNOUNCE_SKIP)?\s*$/;
+
+export type Answer =
+  | { kind: "reply"; message: Message; text: string }
+  /** None came in time, or it is held or too long for a result. If one comes, it comes as a message. */
+  | { kind: "pending" }
+  | { kind: "none"; why: string };
+
+/** The sends that are waiting for a reply. They live in memory, as the tool calls that wait do. */
+export class Waiters {
+  readonly #mail: Mail;
+  readonly #waiting = new Map<string, (answer: Answer) => void>();
+
+  constructor(mail: Mail) {
+    this.#mail = mail;
+  }
+
+  has(question: string): boolean {
+    return this.#waiting.has(question);
+  }
+
+  /** Call it in the same tick as the send. It resolves as `pending` when `until` aborts. */
+  wait(question: string, until: AbortSignal): Promise<Answer> {
+    if (until.aborted) return Promise.resolve({ kind: "pending" });
+    return new Promise((resolve) => {
+      this.#waiting.set(question, resolve);
+      until.addEventListener("abort", () => this.settle(question, { kind: "pending" }));
+    });
+  }
+
+  settle(question: string, answer: Answer): void {
+    this.#waiting.get(question)?.(answer);
+    this.#waiting.delete(question);
+  }
+
+  settleAll(): void {
+    for (const question of this.#waiting.keys()) this.settle(question, { kind: "pending" });
+  }
+
+  /** Looks at a message that has changed, which may be a question that will get no reply, or the reply to one. */
+  notice(message: Message): void {
+    const { id, status, replyTo } = message;
+    if (status === "held") this.settle(id, { kind: "pending" });
+    else if (!isOpen(status) && status !== "delivered") this.settle(id, { kind: "none", why: `it was ${status}` });
+    if (message.pass !== "awaited" || !replyTo || !this.has(replyTo) || status === "refused") return;
+
+    const turn = this.#mail.turns.of(message.to.id);
+    const text = this.#mail.store.messages.text(id) ?? "";
+    if (!turn || status !== "queued" || !isWaiting(message) || JSON.stringify(text).length > MAX_INLINE_CHARS) {
+      return this.settle(replyTo, { kind: "pending" });
+    }
+    this.#mail.courier.give(turn, [message], { owed: message.converse });
+    this.settle(replyTo, { kind: "reply", message, text });
+  }
+}
+
+/** Sends a turn's final text to the sender that it is owed to, and releases the senders that get no answer. */
+export async function answerFor(mail: Mail, turn: Turn): Promise<void> {
+  // Mail that the run never showed its model is offered again, and answered then.
+  const given = turn.unanswered.filter(({ id }) => mail.store.messages.get(id)?.status === "delivered");
+  const question = given.find(({ id }) => id === turn.owes);
+  let why = "its turn ended without an answer";
+  if (question) {
+    const text = (await mail.host.finalText(turn.run)) ?? "";
+    const from = mail.directory.get(turn.session);
+    const to = mail.directory.get(question.replyAddress!);
+    if (from && to && !SILENCE.test(text)) {
+      const request = { from, to, text, replyTo: question.id, automatic: true };
+      const receipt = send(mail, { ...request, turn: { causes: turn.causes, unanswered: [question] } });
+      why = `its answer was ${receipt.status} (${receipt.reason})`;
+    }
+  }
+  turn.unanswered = [];
+  for (const { id } of given) mail.waiters.settle(id, { kind: "none", why });
+}

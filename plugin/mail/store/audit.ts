@@ -1,0 +1,76 @@
+import type { Decision, LayerName } from "../../policy/policy.ts";
+import type { Address, Reason, Status } from "../message.ts";
+import type { Database } from "./database.ts";
+
+/** One decision. It holds no message text, so texts can be pruned sooner than the log. */
+export interface AuditEntry {
+  /** What was decided on: `message`, or a short name for anything else, such as `trust` or a tool's name. */
+  event: string;
+  /** The message's id. */
+  id?: string;
+  from?: Address;
+  to?: Address;
+  status?: Status;
+  reason?: Reason;
+  layer?: LayerName;
+  rule?: string;
+  /** The particulars, with the true cause where an agent was told less. */
+  detail?: string;
+  /** The person who decided. */
+  by?: string;
+  revision: string;
+  observed?: Decision["observed"];
+}
+
+export interface AuditRow extends AuditEntry {
+  seq: number;
+  at: number;
+}
+
+export interface AuditQuery {
+  id?: string;
+  /** A session's id, key or name. */
+  from?: string;
+  to?: string;
+  status?: string;
+  since?: number;
+  until?: number;
+  /** Gives the first rows after this `seq`. Without it, the last rows are given. */
+  after?: number;
+  limit: number;
+}
+
+const isParty = (end: string, value: string): string =>
+  `lower(${value}) IN (lower(record ->> '$.${end}.id'), lower(record ->> '$.${end}.key'), lower(record ->> '$.${end}.name'))`;
+
+const FILTER = `
+  (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from", "?2")}) AND (?3 IS NULL OR ${isParty("to", "?3")})
+  AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7`;
+
+export class AuditLog {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  append(entry: AuditEntry): void {
+    this.#db.run("INSERT INTO audit (at, record) VALUES (?, ?)", this.#db.now(), JSON.stringify(entry));
+  }
+
+  /** Oldest first. */
+  query({ id, from, to, status, since, until, after, limit }: AuditQuery): AuditRow[] {
+    const rows = this.#db.records<AuditRow>(
+      `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit WHERE ${FILTER}
+       ORDER BY seq ${after === undefined ? "DESC" : "ASC"} LIMIT ?8`,
+      ...[id, from, to, status, since, until].map((value) => value ?? null),
+      after ?? 0,
+      limit,
+    );
+    return after === undefined ? rows.reverse() : rows;
+  }
+
+  prune(before: number): void {
+    this.#db.run("DELETE FROM audit WHERE at < ?", before);
+  }
+}

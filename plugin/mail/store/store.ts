@@ -1,0 +1,31 @@
+/** Everything that the plugin keeps on disk. */
+import type { Inbound } from "../../policy/policy.ts";
+import type { Watch } from "../idle-watches.ts";
+import type { News } from "../news.ts";
+import type { Trust } from "../trust.ts";
+import type { StoredTurn } from "../turns.ts";
+import { AuditLog } from "./audit.ts";
+import { Database } from "./database.ts";
+import { MessageTable } from "./messages.ts";
+import { Shelf } from "./shelf.ts";
+
+export class Store extends Database {
+  readonly messages = new MessageTable(this);
+  readonly audit = new AuditLog(this);
+  /** How many messages each chain has, once it has more than its first. */
+  readonly chains = new Shelf<number>(this, "chains");
+  readonly news = new Shelf<News>(this, "news");
+  readonly trust = new Shelf<Trust>(this, "trust");
+  readonly turns = new Shelf<StoredTurn>(this, "turns");
+  readonly watches = new Shelf<Watch>(this, "watches");
+  /** The `session` layer of policy. */
+  readonly sessionLayers = new Shelf<Inbound>(this, "session-layers");
+  readonly #validLayers = new Shelf<string>(this, "valid-layers");
+
+  /** What policy must remember across a restart. */
+  readonly policyMemory = {
+    lastValid: (key: string): string | undefined => this.#validLayers.get(key),
+    keepValid: (key: string, json: string): void => this.#validLayers.put(json, key),
+    sessionInbound: (session: string): Inbound | undefined => this.sessionLayers.get(session),
+  };
+}

@@ -1,0 +1,72 @@
+/** Always-allow: a person's standing approval for one sender to one receiver, as both were when it was given. */
+import type { PermissionClass } from "../policy/session.ts";
+import type { Peer } from "./directory.ts";
+import type { Mail } from "./mail.ts";
+import type { Address, Message } from "./message.ts";
+
+interface End extends Address {
+  class: PermissionClass;
+  sessionId?: string;
+}
+
+export interface Trust {
+  from: End;
+  to: End;
+  by: string;
+  at: number;
+}
+
+export function grantTrust(mail: Mail, message: Message, by: string): void {
+  const end = (address: Address, session?: Peer): End =>
+    session
+      ? { ...address, class: mail.policy.classOf(session).sends, sessionId: session.sessionId }
+      : { ...address, class: message.sender.class };
+  const { from, to } = message;
+  const { directory } = mail.host;
+  const trust = { from: end(from, directory.get(from.id)), to: end(to, directory.get(to.id)), by, at: mail.host.now() };
+  mail.store.trust.put(trust, to.id, from.id);
+  mail.log({ event: "trust", from, to, by, detail: "always allowed" });
+}
+
+export function revokeTrust(mail: Mail, { from, to }: Trust, why: { by?: string; detail: string }): void {
+  mail.store.transaction(() => {
+    if (mail.store.trust.delete(to.id, from.id)) mail.log({ event: "trust", from, to, ...why });
+  });
+}
+
+export function isTrusted(mail: Mail, from: { id: string; class: PermissionClass; session?: Peer }, to: Peer): boolean {
+  const trust = mail.store.trust.get(to.id, from.id);
+  if (!trust) return false;
+  const senderSame = from.session ? isSame(mail, trust.from, from.session) : trust.from.class === from.class;
+  if (senderSame && isSame(mail, trust.to, to)) return true;
+  revokeTrust(mail, trust, LAPSED);
+  return false;
+}
+
+/** Deletes what has lapsed: everywhere, or only where this session is one of the two. */
+export function reviewTrust(mail: Mail, session?: string): void {
+  const lapsed = (end: End): boolean => {
+    const isLocalSession = end.key !== undefined && !end.gateway;
+    return isLocalSession && !isSame(mail, end, mail.host.directory.get(end.id));
+  };
+  for (const trust of trustsOf(mail, session)) {
+    if (lapsed(trust.from) || lapsed(trust.to)) revokeTrust(mail, trust, LAPSED);
+  }
+}
+
+/** For a reset that the host reports, which need not change the session's id. */
+export function endTrust(mail: Mail, session: string): void {
+  for (const trust of trustsOf(mail, session)) revokeTrust(mail, trust, LAPSED);
+}
+
+const LAPSED = { detail: "ended, because one of the two changed class or was reset" };
+
+function trustsOf(mail: Mail, session?: string): Trust[] {
+  return mail.store.trust.all().filter(({ from, to }) => !session || from.id === session || to.id === session);
+}
+
+function isSame(mail: Mail, end: End, session?: Peer): boolean {
+  if (!session || mail.policy.classOf(session).sends !== end.class) return false;
+  // A main session gets its first id with its first turn, which is no reset.
+  return end.sessionId === undefined || end.sessionId === session.sessionId;
+}

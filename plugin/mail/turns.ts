@@ -1,0 +1,128 @@
+/** Follows the host's runs: which mail each was given, so that what it sends joins the right chain. */
+import { wantsAnswer } from "./batch.ts";
+import { markDelivered } from "./ledger.ts";
+import type { Mail } from "./mail.ts";
+import type { Message } from "./message.ts";
+import { newsText } from "./news.ts";
+
+/** The host may retry a run that it has reported as ended, so its record is kept this long. */
+const LINGER_MS = 5 * 60_000;
+
+export interface Turn {
+  session: string;
+  run: string;
+  /** The messages that started it or were handed to it. */
+  causes: Message[];
+  /** Those among them whose senders want an answer and have had none. */
+  unanswered: Message[];
+  /** The message that its final text answers. */
+  owes?: string;
+  /** It was handed mail after someone else started it, so its owner-only tools must ask a person first. */
+  borrowed?: boolean;
+  /** It runs without `exec`, whatever its session has. */
+  lacksExec?: boolean;
+  /** The news in its prompt, which counts as told once the model is called. */
+  news: string[];
+  endedAt?: number;
+}
+
+/** What must outlast a crash or a reload, because the run does. */
+export type StoredTurn = Pick<Turn, "run" | "owes" | "borrowed"> & { causes: string[]; unanswered: string[] };
+
+export class Turns {
+  readonly #mail: Mail;
+  readonly #byRun = new Map<string, Turn>();
+  readonly #bySession = new Map<string, Turn>();
+
+  constructor(mail: Mail) {
+    this.#mail = mail;
+  }
+
+  /** The session's turn that is under way. */
+  of(session: string): Turn | undefined {
+    const turn = this.#bySession.get(session);
+    return turn?.endedAt === undefined ? turn : undefined;
+  }
+
+  /**
+   * Any sign that a run is under way. Unless it is known to be `fresh`, a session's first run after a start may be
+   * an interrupted one going on under a new id, and takes over that one's mail.
+   */
+  enter(session: string, run: string, { fresh = false } = {}): Turn {
+    const turn = this.#byRun.get(run) ?? this.#begin(session, run, !fresh && !this.#bySession.has(session));
+    turn.endedAt = undefined;
+    this.#byRun.set(run, turn);
+    this.#bySession.set(session, turn);
+    return turn;
+  }
+
+  /** Adds messages to a turn. With `owed`, its final text goes back to the last of them that wants an answer. */
+  join(turn: Turn, messages: Message[], { owed = false } = {}): void {
+    const questions = messages.filter(wantsAnswer);
+    turn.causes.push(...messages);
+    turn.unanswered.push(...questions);
+    if (owed) turn.owes = questions.at(-1)?.id ?? turn.owes;
+  }
+
+  /** The news that this turn has not been given yet. */
+  takeNews(turn: Turn): string | undefined {
+    const news = this.#mail.store.news.all(turn.session).filter(({ id }) => !turn.news.includes(id));
+    turn.news.push(...news.map(({ id }) => id));
+    return news.length > 0 ? newsText(news) : undefined;
+  }
+
+  /** The model is being called, so it has all that was handed to this run. */
+  modelCalled(turn: Turn): void {
+    const { store } = this.#mail;
+    if (turn.causes.length + turn.news.length === 0) return;
+    const given = store.messages.open(turn.session).filter(({ run }) => run === turn.run);
+    if (given.length + turn.news.length === 0) return;
+    store.transaction(() => {
+      for (const message of given) markDelivered(this.#mail, message);
+      for (const id of turn.news) store.news.delete(turn.session, id);
+      this.save(turn);
+    });
+    turn.news = [];
+  }
+
+  save({ session, run, owes, borrowed, causes, unanswered }: Turn): void {
+    const ids = (messages: Message[]): string[] => messages.map(({ id }) => id);
+    this.#mail.store.turns.put({ run, owes, borrowed, causes: ids(causes), unanswered: ids(unanswered) }, session);
+  }
+
+  end(session: string, run: string): void {
+    const turn = this.#byRun.get(run) ?? this.enter(session, run);
+    if (turn.endedAt !== undefined) return;
+    turn.endedAt = this.#mail.host.now();
+    const { turns } = this.#mail.store;
+    if (this.#bySession.get(session) === turn && turns.get(session)) turns.delete(session);
+    this.#mail.announce("turn-end", turn);
+  }
+
+  forgetEnded(): void {
+    for (const turn of this.#byRun.values()) {
+      if (turn.endedAt === undefined || this.#mail.host.now() - turn.endedAt < LINGER_MS) continue;
+      this.#byRun.delete(turn.run);
+      if (this.#bySession.get(turn.session) === turn) this.#bySession.delete(turn.session);
+    }
+  }
+
+  #begin(session: string, run: string, mayResume: boolean): Turn {
+    const { messages, turns } = this.#mail.store;
+    const turn: Turn = { session, run, causes: [], unanswered: [], news: [] };
+    const inFlight = messages.open(session).filter((message) => message.run);
+    const own = inFlight.filter((message) => message.run === run);
+    const resumed = mayResume && own.length === 0;
+    const stored = turns.get(session);
+    if (stored && (stored.run === run || resumed)) {
+      turn.causes = stored.causes.flatMap((id) => messages.get(id) ?? []);
+      turn.unanswered = turn.causes.filter(({ id }) => stored.unanswered.includes(id));
+      turn.owes = stored.owes;
+      turn.borrowed = stored.borrowed;
+    }
+    this.join(turn, own, { owed: !turn.borrowed });
+    // Whether these reached the interrupted run is not known yet, so they bind its chain and ask nothing of it.
+    if (resumed) turn.causes.push(...inFlight);
+    return turn;
+  }
+}

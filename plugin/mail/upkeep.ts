@@ -1,0 +1,45 @@
+/** What happens with time, or because a session or the policy changed, rather than because someone called. */
+import { settleWatches } from "./idle-watches.ts";
+import type { Mail } from "./mail.ts";
+import { isOverdue, review } from "./review.ts";
+import { reviewTrust } from "./trust.ts";
+
+/** Call about once a second. It expires what is due, and retries what is still undelivered. */
+export function tick(mail: Mail): void {
+  mail.refreshPolicy();
+  const open = mail.store.messages.open();
+  review(
+    mail,
+    open.filter((message) => isOverdue(mail, message)),
+  );
+  const queued = open.filter(({ status }) => status === "queued");
+  for (const receiver of new Set(queued.map(({ to }) => to.id))) mail.courier.visit(receiver);
+  mail.background("sending idle notices", () => settleWatches(mail));
+  mail.turns.forgetEnded();
+}
+
+/** Judges again what a change may bear on: everything, or the mail to and from one session. */
+export function reconsider(mail: Mail, session?: string): void {
+  reviewTrust(mail, session);
+  const open = mail.store.messages.open();
+  review(mail, session ? open.filter(({ from, to }) => from.id === session || to.id === session) : open);
+}
+
+/** How long things are kept after they end, in milliseconds. */
+export interface Retention {
+  texts: number;
+  log: number;
+}
+
+export function prune(mail: Mail, keep: Retention): void {
+  const { store } = mail;
+  const { queueExpiry, burstWindow, repeatWindow } = mail.policy.settings();
+  const now = mail.host.now();
+  // The limits and `replyTo` read a message's record, so it outlives a shorter log.
+  const records = now - Math.max(keep.log, queueExpiry, burstWindow, repeatWindow);
+  store.transaction(() => {
+    store.messages.prune({ texts: now - keep.texts, records });
+    store.audit.prune(now - keep.log);
+    for (const shelf of [store.chains, store.news, store.turns]) shelf.prune(records);
+  });
+}
