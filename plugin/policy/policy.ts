@@ -77,6 +77,11 @@ export interface HostSettings {
  */
 export type Access = "read" | "reach" | "native-read" | "native-reach" | "reply";
 
+export interface ToolDenial {
+  layer?: LayerName;
+  why: string;
+}
+
 export interface Policy {
   /** Names what is in force for this receiver, or in the gateway-wide layers. It changes when a layer does. */
   revision(session?: Session): string;
@@ -91,7 +96,9 @@ export interface Policy {
   /** Works out the caller's scope once, and gives a test that says why a target is outside it, or nothing. */
   outOfScope(caller: Session, access: Access): (target: Session) => string | undefined;
   /** Why the session may not use the tool, or nothing. Tools that policy does not govern are never denied. */
-  toolDenial(session: Session, tool: string): { layer?: LayerName; why: string } | undefined;
+  toolDenial(session: Session, tool: string): ToolDenial | undefined;
   /** The layer that makes this session's mail wait for a person before it leaves the gateway. */
   isolation(session: Session): LayerName | undefined;
+  /** For a call that was let through: each observing layer whose tools or scopes would have stopped it, and why. */
+  observedStops(caller: Session, tool: string, aim?: { access: Access; target: Session }): Required<ToolDenial>[];
 }

@@ -1,0 +1,77 @@
+/** Permission classes. The tables are in policies/classes.json. */
+import data from "../../policies/classes.json" with { type: "json" };
+import type { Layers } from "./layer.ts";
+import type { ClassVerdict, Inbound } from "./policy.ts";
+import { ancestorsOf, type Party, type PermissionClass, type Powers, type Session } from "./session.ts";
+
+type ClassByName = Record<string, PermissionClass>;
+/** By receiver, then by sender. */
+type ClassTable = Partial<Record<PermissionClass, Record<PermissionClass, Inbound>>>;
+
+const table = data as {
+  modes: ClassByName;
+  modesWhereBypassIsAvailable: ClassByName;
+  execModes: ClassByName;
+  sandboxed: PermissionClass;
+  withoutExec: PermissionClass;
+  uncertain: Omit<ClassVerdict, "why">;
+  messages: ClassTable;
+  handovers: ClassTable;
+};
+
+export function classOf(session: Session, layers: Layers): ClassVerdict {
+  if (session.gateway !== undefined) {
+    return verdict(
+      session.claim?.class,
+      `its gateway, ${session.gateway}, ${session.claim ? "says so" : "gives no class"}`,
+    );
+  }
+  for (const layer of layers) {
+    const set = layer.forAgent(session.agent).class;
+    if (set) return verdict(set, `the ${layer.name} policy sets the class of its agent`);
+  }
+  return classByPowers(session.powers);
+}
+
+function classByPowers({ opaque, sandboxed, exec, mode, execMode = "unset", bypassAvailable }: Powers): ClassVerdict {
+  if (opaque !== undefined) return verdict(undefined, opaque);
+  if (sandboxed) return verdict(table.sandboxed, "it is sandboxed");
+  if (!exec) return verdict(table.withoutExec, "it has no exec tool");
+  if (mode === undefined)
+    return verdict(lookUp(table.execModes, execMode), `it has no mode, and its agent's exec mode is ${execMode}`);
+  const raised = bypassAvailable && lookUp(table.modesWhereBypassIsAvailable, mode);
+  if (raised) return verdict(raised, `its mode is ${mode}, and bypass is available`);
+  return verdict(lookUp(table.modes, mode), `its mode is ${mode}`);
+}
+
+function lookUp(classes: ClassByName, name: string): PermissionClass | undefined {
+  return Object.hasOwn(classes, name) ? classes[name] : undefined;
+}
+
+function verdict(found: PermissionClass | undefined, why: string): ClassVerdict {
+  return found && found !== "unknown" ? { sends: found, receives: found, why } : { ...table.uncertain, why };
+}
+
+export function partyOf(session: Session, layers: Layers): Party {
+  const { id, agent, key, kind, channel, gateway } = session;
+  const party: Party = { id, agent, key, kind, class: classOf(session, layers).sends };
+  if (channel !== undefined) party.channel = channel;
+  if (gateway !== undefined) {
+    party.gateway = gateway;
+    if (party.class === "bypassing" && !session.claim?.trusted) party.doubted = true;
+    return party;
+  }
+  const project = projectOf(session);
+  if (project !== undefined) party.project = project;
+  if (session.parent) party.ancestors = ancestorsOf(session).map((above) => above.id);
+  return party;
+}
+
+export function projectOf(session: Session): string | undefined {
+  return session.gateway === undefined ? (session.project ?? session.root) : undefined;
+}
+
+export function byClassTable(from: Party, receives: PermissionClass, handover = false): Inbound {
+  if (from.doubted) return "hold";
+  return (handover ? table.handovers : table.messages)[receives]?.[from.class] ?? "hold";
+}

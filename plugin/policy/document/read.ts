@@ -1,0 +1,71 @@
+/** Reads a YAML, JSON5 or JSON document against a schema, with every error at once and each at its place. */
+import { extname } from "node:path";
+import { formatPath, messageOf, oneOf, type Diagnostic, type Path } from "./diagnostic.ts";
+import { parseJson } from "./json.ts";
+import type { Schema } from "./schema.ts";
+import { isTooDeep, TOO_DEEP, type Syntax } from "./syntax.ts";
+import { readText, type FileLimits } from "./text-file.ts";
+import { parseYaml } from "./yaml.ts";
+
+export interface ReadLimits extends FileLimits {
+  maxAliases: number;
+}
+
+export const TRUSTED_LIMITS: ReadLimits = { maxBytes: 8 * 1024 * 1024, maxAliases: 1000 };
+export const UNTRUSTED_LIMITS: ReadLimits = { maxBytes: 128 * 1024, maxAliases: 50, confined: true };
+
+export interface Document<T> {
+  /** Set when there are no problems. An empty file gives `{}`. */
+  value?: T;
+  problems: Diagnostic[];
+  /** Places a message of the caller's own at a value, or at its key. */
+  at(path: Path, message: string, part?: "key" | "value"): Diagnostic;
+}
+
+const PARSERS = new Map<string, (text: string, maxAliases: number) => Syntax>([
+  [".yaml", parseYaml],
+  [".yml", parseYaml],
+  [".json5", parseJson],
+  [".jsonc", parseJson],
+  [".json", parseJson],
+]);
+
+export function isDocumentName(file: string): boolean {
+  return PARSERS.has(extname(file).toLowerCase());
+}
+
+/** Never throws: a file that cannot be read is a problem like any other. */
+export function readDocument<T>(file: string, schema: Schema<T>, limits = TRUSTED_LIMITS): Document<T> {
+  return checked(file, parseFile(file, limits), schema);
+}
+
+/** The same for a value that has no text of its own. It is left as it is. */
+export function inlineDocument<T>(name: string, value: unknown, schema: Schema<T>): Document<T> {
+  return checked(name, { value: structuredClone(value) ?? null, errors: [] }, schema);
+}
+
+function parseFile(file: string, limits: ReadLimits): Syntax {
+  try {
+    const parse = PARSERS.get(extname(file).toLowerCase());
+    if (!parse) throw new Error(`the name does not tell the format; end it in ${oneOf([...PARSERS.keys()])}`);
+    return parse(readText(file, limits), limits.maxAliases);
+  } catch (error) {
+    return { value: undefined, errors: [{ message: messageOf(error) }] };
+  }
+}
+
+function checked<T>(file: string, syntax: Syntax, schema: Schema<T>): Document<T> {
+  const at: Document<T>["at"] = (path, message, part = "value") => ({
+    file,
+    ...syntax.locate?.(path, part),
+    path: formatPath(path),
+    message,
+  });
+  const problems: Diagnostic[] = syntax.errors.map((error) => ({ file, ...error }));
+  if (syntax.value === undefined) return { problems, at };
+  const value = syntax.value ?? {};
+  if (isTooDeep(value)) return { problems: [at([], TOO_DEEP)], at };
+  for (const { path, message, part } of schema.check(value)) problems.push(at(path, message, part));
+  problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+  return problems.length > 0 ? { problems, at } : { value: value as T, problems, at };
+}

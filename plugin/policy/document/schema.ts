@@ -1,0 +1,127 @@
+/**
+ * Checks a value against a JSON Schema, and words each error for a person. A schema can help with two annotations:
+ * `x-what` names the thing ("a scope"), and `x-fix` says what to write. The format `time-span` is a duration.
+ */
+import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import { parseDuration } from "../duration.ts";
+import { fold, listOf } from "../pattern.ts";
+import { oneOf, show, suggest, type Path } from "./diagnostic.ts";
+
+export interface Violation {
+  path: Path;
+  part: "key" | "value";
+  message: string;
+}
+
+const TYPES: Record<string, string> = {
+  array: "a list",
+  boolean: "true or false",
+  integer: "a whole number",
+  number: "a number",
+  object: "a mapping of keys to values",
+  string: "text",
+};
+
+export class Schema<T> {
+  readonly #definition: object;
+  #validate?: ValidateFunction<T>;
+
+  /** Nothing is compiled until the first check. */
+  constructor(definition: object) {
+    this.#definition = definition;
+  }
+
+  /** Every error in the value. A choice in another letter case or with stray spaces is corrected in place. */
+  check(value: unknown): Violation[] {
+    const validate = (this.#validate ??= compile<T>(this.#definition));
+    if (validate(value)) return [];
+    const corrected = validate.errors?.filter((error) => correctChoice(value, error));
+    if (corrected?.length && validate(value)) return [];
+    return telling(validate.errors ?? []).map((error) => describe(error, pathOf(value, error)));
+  }
+}
+
+function compile<T>(definition: object): ValidateFunction<T> {
+  const quickToStart = { meta: false, validateSchema: false, inlineRefs: false, code: { optimize: false } };
+  const formats = { "time-span": (text: string) => parseDuration(text) !== undefined };
+  return new Ajv({
+    ...quickToStart,
+    formats,
+    allErrors: true,
+    verbose: true,
+    strict: false,
+    strictNumbers: true,
+  }).compile<T>(definition);
+}
+
+function pathOf(root: unknown, error: ErrorObject): Path {
+  const path: (string | number)[] = [];
+  let value = root;
+  for (const escaped of error.instancePath.split("/").slice(1)) {
+    const step = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
+    path.push(Array.isArray(value) ? Number(step) : step);
+    value = (value as Record<string, unknown>)[step];
+  }
+  return path;
+}
+
+function correctChoice(root: unknown, error: ErrorObject): boolean {
+  const { keyword, data, schema } = error;
+  if (keyword !== "enum" || typeof data !== "string") return false;
+  const meant = (schema as unknown[]).find((choice) => typeof choice === "string" && fold(choice) === fold(data));
+  const path = pathOf(root, error);
+  const holder = path.slice(0, -1).reduce((value, step) => Reflect.get(value, step) as object, root as object);
+  return meant !== undefined && path.length > 0 && Reflect.set(holder, path.at(-1) ?? "", meant);
+}
+
+/** Of the errors from the branches of an `anyOf`, keeps those of the branch that the value was meant for. */
+function telling(errors: ErrorObject[]): ErrorObject[] {
+  const unions = new Set(errors.filter(isUnion).map((error) => error.instancePath));
+  const isMismatch = (error: ErrorObject) =>
+    unions.has(error.instancePath) &&
+    (error.keyword === "type" || (error.keyword === "enum" && Array.isArray(error.data)));
+  const explained = new Set<string>();
+  for (const error of errors.filter((each) => !isUnion(each) && !isMismatch(each))) {
+    error.instancePath.split("/").forEach((_, index, steps) => explained.add(steps.slice(0, index + 1).join("/")));
+  }
+  return errors.filter((error) => {
+    if (error.keyword === "if") return false;
+    if (!isUnion(error) && !isMismatch(error)) return true;
+    return !explained.has(error.instancePath) && explained.add(error.instancePath);
+  });
+}
+
+function isUnion({ keyword }: ErrorObject): boolean {
+  return keyword === "anyOf" || keyword === "oneOf";
+}
+
+function describe(error: ErrorObject, path: Path): Violation {
+  if (error.keyword !== "additionalProperties") return { path, part: "value", message: complaint(error, path) };
+  const key = String(error.params.additionalProperty);
+  const known = Object.keys((error.parentSchema?.properties ?? {}) as object).filter((name) => name !== "$schema");
+  return { path: [...path, key], part: "key", message: `${show(key)} is not a known key; ${suggest(key, known)}` };
+}
+
+function complaint({ keyword, params, data, schema, parentSchema, message }: ErrorObject, path: Path): string {
+  const name = path.findLast((step) => typeof step === "string") ?? "the document";
+  const { "x-what": what = `a value for ${name}`, "x-fix": fix } = parentSchema as Record<string, string | undefined>;
+  const wrong = `${show(data)} is not ${what}`;
+  switch (keyword) {
+    case "required":
+      return `the key ${show(params.missingProperty)} is missing here; add it`;
+    case "enum":
+      return `${wrong}; use ${oneOf((schema as unknown[]).map(String))}`;
+    case "type": {
+      const types = listOf(schema as string | string[]).map((type) => TYPES[type] ?? type);
+      return `${wrong}; ${fix ?? `use ${oneOf(types)}`}`;
+    }
+    case "minimum":
+      return `${show(data)} is too small for ${name}; use ${String(schema)} or more`;
+    case "maximum":
+      return `${show(data)} is too large for ${name}; use ${String(schema)} or less`;
+    case "minItems":
+      return `the list for ${name} is too short; give it at least ${String(schema)}, or remove the key`;
+    default:
+      return `${wrong}; ${fix ?? `it ${message}`}`;
+  }
+}

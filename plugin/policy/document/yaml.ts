@@ -1,0 +1,81 @@
+import { isAlias, isCollection, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import type { Node, Pair } from "yaml";
+import { messageOf, type Path, type Position } from "./diagnostic.ts";
+import { duplicateKey, MAX_NESTING, TOO_DEEP, type Syntax } from "./syntax.ts";
+
+/** Plainer words for the parser's errors that people meet most. */
+const ADVICE: Record<string, string> = {
+  MULTIPLE_DOCS: "the file holds more than one document; remove this ---",
+  RESOURCE_EXHAUSTION: TOO_DEEP,
+  TAB_AS_INDENT: "YAML does not allow a tab as indentation; use spaces",
+};
+
+export function parseYaml(text: string, maxAliases: number): Syntax {
+  const lines = new LineCounter();
+  // The parser's own search for duplicate keys takes quadratic time.
+  const options = {
+    lineCounter: lines,
+    uniqueKeys: false,
+    merge: true,
+    prettyErrors: false,
+    logLevel: "error",
+  } as const;
+  const document = parseDocument(text, options);
+  const at = (offset = 0): Position => ({ line: lines.linePos(offset).line, column: lines.linePos(offset).col });
+
+  const errors: Syntax["errors"] = [...document.errors, ...document.warnings].map(({ pos, code, message }) => ({
+    ...at(pos[0]),
+    message: text[pos[0]] === "*" ? "a value that starts with * needs quotes in YAML" : (ADVICE[code] ?? message),
+  }));
+  if (errors.length > 0) return { value: undefined, errors };
+
+  const sound = inspect(document.contents, maxAliases, (node, message) =>
+    errors.push({ ...at(node.range?.[0]), message }),
+  );
+  if (!sound) return { value: undefined, errors };
+  try {
+    const value: unknown = document.toJS({ maxAliasCount: maxAliases + 1 });
+    return { value, errors, locate: (path, part) => at(find(document.contents, path, part)?.range?.[0]) };
+  } catch (error) {
+    return { value: undefined, errors: [{ message: `its aliases cannot be expanded: ${messageOf(error)}` }] };
+  }
+}
+
+/** Reports duplicate keys, and says whether the tree is safe to turn into a value. */
+function inspect(root: unknown, maxAliases: number, report: (node: Node, message: string) => void): boolean {
+  const anchors = new Set<string>();
+  let aliases = 0;
+  const fail = (node: Node, message: string) => (report(node, message), false);
+
+  function walk(node: unknown, depth: number): boolean {
+    if (!isNode(node)) return true;
+    if (isAlias(node)) {
+      if (!anchors.has(node.source)) return fail(node, `*${node.source} names no anchor; put a pattern in quotes`);
+      return ++aliases <= maxAliases || fail(node, `the file has more than ${maxAliases} aliases; write values out`);
+    }
+    if (node.anchor) anchors.add(node.anchor);
+    if (!isCollection(node)) return true;
+    if (depth === MAX_NESTING) return fail(node, TOO_DEEP);
+    if (isSeq(node)) return node.items.every((item) => walk(item, depth + 1));
+    const keys = new Set<string>();
+    return node.items.every((pair) => {
+      if (!isScalar(pair.key)) return fail(node, "a key must be plain text");
+      if (keys.has(keyOf(pair))) report(pair.key, duplicateKey(keyOf(pair)));
+      keys.add(keyOf(pair));
+      return walk(pair.value, depth + 1);
+    });
+  }
+  return walk(root, 0);
+}
+
+function keyOf(pair: Pair): string {
+  return isScalar(pair.key) ? String(pair.key.value) : "";
+}
+
+function find(node: unknown, [step, ...rest]: Path, part: "key" | "value"): Node | undefined {
+  if (!isNode(node)) return undefined;
+  if (step === undefined) return node;
+  if (isSeq(node)) return find(node.items[Number(step)], rest, part) ?? node;
+  const pair = isMap(node) ? node.items.findLast((item) => keyOf(item) === step) : undefined;
+  return find(rest.length === 0 && part === "key" ? pair?.key : pair?.value, rest, part) ?? node;
+}

@@ -1,0 +1,99 @@
+/** An account of one inbound decision, for an operator. */
+import { classOf } from "./classes.ts";
+import { decide, routeOf, settingOf, valueOf, type LayersOf } from "./inbound.ts";
+import type { Layers } from "./layer.ts";
+import type { Decision, Inbound, InboundQuery, LayerName } from "./policy.ts";
+import { rootOf, type PermissionClass, type Session } from "./session.ts";
+
+export interface LayerAccount {
+  layer: LayerName;
+  /** Its value for this message. One that only observes gives the value that it would have had. */
+  value?: Inbound;
+  setting?: Inbound;
+  /** Those that matched, strictest first. */
+  rules: { id: string; inbound: Inbound; expires?: string; description?: string }[];
+  observing: boolean;
+  invalid: boolean;
+}
+
+export interface ReceiverAccount {
+  key: string;
+  class: PermissionClass;
+  why: string;
+  layers: LayerAccount[];
+}
+
+export interface Explanation {
+  sender: { class: PermissionClass; why: string };
+  receiver: ReceiverAccount;
+  /** For mail to a sub-agent: its root session, for which the message is judged too. */
+  root?: ReceiverAccount;
+  decision: Decision;
+  /** Sentences that say what would change the decision. */
+  changes: string[];
+}
+
+/** `senderWhy` is the reason for the sender's class, which the query does not carry. */
+export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: string): Explanation {
+  const { from, to } = query;
+  const decision = decide(query, layersOf);
+  const why = senderWhy ?? (from.kind === "script" ? "a script proves no class" : "that was its class when it sent");
+  const judgedForRoot = to.parent && decision.reason !== "family";
+  return {
+    sender: { class: from.class, why: from.doubted ? `${why}, but that gateway is not marked trustClass` : why },
+    receiver: accountFor(to, query, layersOf(to)),
+    root: judgedForRoot ? accountFor(rootOf(to), query, layersOf(rootOf(to))) : undefined,
+    decision,
+    changes: [...(decision.inbound === "hold" ? ["A person can approve the message."] : []), ...changesTo(decision)],
+  };
+}
+
+function accountFor(receiver: Session, query: InboundQuery, layers: Layers): ReceiverAccount {
+  const { receives, why } = classOf(receiver, layers);
+  const route = routeOf(query, receiver, receives);
+  const accounts = layers.map((layer): LayerAccount => {
+    const written = layer.trial ?? layer;
+    return {
+      layer: layer.name,
+      value: valueOf(written, receiver, route)?.inbound,
+      setting: settingOf(written, receiver)?.inbound,
+      rules: written.rules
+        .matching(route)
+        .map(({ document: { id, inbound, expires, description } }) => ({ id, inbound, expires, description })),
+      observing: layer.trial !== undefined,
+      invalid: layer.invalid === true,
+    };
+  });
+  return { key: receiver.key, class: receives, why, layers: accounts };
+}
+
+function changesTo({ inbound, reason, layer, rule, observed = [] }: Decision): string[] {
+  const onceEnforced = observed.map(
+    (trial) =>
+      `Once ${trial.layer ? `the ${trial.layer} layer` : "the class table"} is enforced, the result is ${trial.inbound}.`,
+  );
+  if (reason === "family")
+    return ["Nothing in a policy: messages between a session and its own sub-agents skip the decision."];
+  if (reason === "policy-invalid") return [`Mend the ${layer} policy. Held messages are then judged again.`];
+  if (!layer && inbound === "accept")
+    return ["A rule or crossSessionInbound in any layer can hold or refuse it.", ...onceEnforced];
+  if (!layer) {
+    return [
+      "A person can always allow this sender, or give the two sessions modes of one class.",
+      "A rule that accepts it, or crossSessionInbound: accept, in the managed or gateway policy lets it through; so does /peers inbound accept.",
+      ...onceEnforced,
+    ];
+  }
+  const edit = rule
+    ? `Change or remove the rule ${JSON.stringify(rule)} in the ${layer} layer, where the strictest matching rule wins.`
+    : `Change or remove crossSessionInbound in the ${layer} layer${layer === "session" ? ", with /peers inbound" : ", or add a rule there"}.`;
+  return [edit, OVERRULED_BY[layer], ...onceEnforced];
+}
+
+const OVERRULED_BY: Record<LayerName, string> = {
+  managed: "No other layer can loosen it; a project or local file can tighten it.",
+  session: "A value in the managed layer would take its place; a project or local file can tighten it.",
+  gateway: "A value in the managed or session layer would take its place; a project or local file can tighten it.",
+  project: "No other layer can loosen it.",
+  local: "No other layer can loosen it.",
+};

@@ -1,0 +1,92 @@
+/** Reads the documents of one layer, following `extends`. */
+import { readdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
+import definition from "../../schemas/policy.schema.json" with { type: "json" };
+import { show, suggest, type Diagnostic } from "./document/diagnostic.ts";
+import { inlineDocument, readDocument, TRUSTED_LIMITS, UNTRUSTED_LIMITS, type Document } from "./document/read.ts";
+import { Schema } from "./document/schema.ts";
+import { fold, listOf } from "./pattern.ts";
+import type { LayerName } from "./policy.ts";
+import { permitted } from "./permitted.ts";
+import type { Origin } from "./sources.ts";
+import type { Watch } from "./watch.ts";
+
+export const MAX_EXTENDS_DEPTH = 8;
+export const MAX_DOCUMENTS = 256;
+
+export const policySchema = new Schema<PolicyDocument>(definition);
+
+/** A document that fits the schema, without the keys that its layer ignores. */
+export interface Part {
+  value: PolicyDocument;
+  at: Document<PolicyDocument>["at"];
+}
+
+export interface Gathered {
+  /** In the order in which they are merged. */
+  parts: Part[];
+  files: string[];
+  problems: Diagnostic[];
+  warnings: Diagnostic[];
+}
+
+export function gather(layer: LayerName, origins: Origin[], watch: Watch): Gathered {
+  const gathered: Gathered = { parts: [], files: [], problems: [], warnings: [] };
+  const limits = layer === "project" || layer === "local" ? UNTRUSTED_LIMITS : TRUSTED_LIMITS;
+  const read = new Map<string, Document<PolicyDocument>>();
+  let visits = 0;
+
+  function open(origin: Origin): Document<PolicyDocument> {
+    if (!("file" in origin)) return inlineDocument(origin.name, origin.value, policySchema);
+    // A file that is extended twice sets its values again, but its rules and tests are there already.
+    const known = read.get(resolve(origin.file));
+    if (known) return { ...known, problems: [], value: known.value && { ...known.value, rules: [], tests: [] } };
+    watch.path(origin.file);
+    gathered.files.push(origin.file);
+    const document = readDocument(origin.file, policySchema, limits);
+    read.set(resolve(origin.file), document);
+    return document;
+  }
+
+  function visit(origin: Origin, above: string[]): void {
+    if (++visits > MAX_DOCUMENTS) return;
+    const { value: written, problems, at } = open(origin);
+    gathered.problems = gathered.problems.concat(problems);
+    if (!written) return;
+    const value = permitted(written, layer, (path, message) => gathered.warnings.push(at(path, message, "key")));
+    const trail = [...above, "file" in origin ? resolve(origin.file) : origin.name];
+    listOf(value.extends).forEach((name, index) => {
+      const target = follow(name.trim(), "file" in origin ? dirname(origin.file) : origin.folder, trail);
+      if ("file" in target) visit(target, trail);
+      else gathered.problems.push(at(["extends", index], `${show(name)} ${target.problem}`));
+    });
+    gathered.parts.push({ value, at });
+  }
+
+  for (const origin of origins) visit(origin, []);
+  if (visits > MAX_DOCUMENTS) {
+    const message = `the layer is made of more than ${MAX_DOCUMENTS} documents; join some`;
+    gathered.problems.push({ file: gathered.files[0] ?? layer, message });
+  }
+  return gathered;
+}
+
+function follow(name: string, folder: string, trail: string[]): { file: string } | { problem: string } {
+  const target = /^preset:/i.test(name) ? preset(fold(name.slice("preset:".length))) : { file: resolve(folder, name) };
+  if ("problem" in target) return target;
+  if (trail.includes(target.file)) return { problem: "leads back to this file; remove one extends of the cycle" };
+  if (trail.length > MAX_EXTENDS_DEPTH)
+    return { problem: `is more than ${MAX_EXTENDS_DEPTH} extends deep; flatten them` };
+  return target;
+}
+
+function preset(name: string): { file: string } | { problem: string } {
+  // The bundles lie as deep in the package as this file does.
+  const folder = fileURLToPath(new URL("../../policies/", import.meta.url));
+  const names = readdirSync(folder).flatMap((file) => /^(.+)\.yaml$/.exec(file)?.[1] ?? []);
+  return names.includes(name)
+    ? { file: join(folder, `${name}.yaml`) }
+    : { problem: `is not a preset; ${suggest(name, names)}` };
+}

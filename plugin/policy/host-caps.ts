@@ -1,0 +1,35 @@
+/** The gateway's own limits on who sees whom, in the gateway's meaning of each word. */
+import { fold, matcher } from "./pattern.ts";
+import type { HostSettings, Scope } from "./policy.ts";
+import type { Session } from "./session.ts";
+
+export function isBelow(target: Session, ancestor: Session): boolean {
+  if (target.gateway !== undefined) return false;
+  for (let above = target.parent; above; above = above.parent) if (above.id === ancestor.id) return true;
+  return false;
+}
+
+/** The narrowest of the plugin's scopes that holds all that the gateway allows. Its `tree` gives a main session the whole agent. */
+export function hostScope(caller: Session, { visibility = "all" }: HostSettings): Scope {
+  const isMain = caller.kind === "main" || caller.key === `agent:${caller.agent}:main`;
+  return visibility === "tree" && isMain ? "agent" : visibility;
+}
+
+/** Says why the gateway keeps another session from the caller, or nothing. */
+export function hostCap(caller: Session, host: HostSettings): (target: Session) => string | undefined {
+  const { visibility = "all", agentToAgent } = host;
+  const seesAgent = ["agent", "all"].includes(hostScope(caller, host));
+  const mayCross = typeof agentToAgent === "boolean" ? () => agentToAgent : matcher(agentToAgent);
+  const callerMayCross = mayCross(fold(caller.agent));
+  const hidden = `the gateway's tools.sessions.visibility is ${visibility}`;
+
+  return (target) => {
+    if (seesAgent && target.agent === caller.agent && target.gateway === undefined) return undefined;
+    // The gateway's `agent` leaves out children that another agent owns, though its `tree` has them.
+    if ((visibility === "tree" || visibility === "all") && isBelow(target, caller)) return undefined;
+    if (visibility !== "all") return hidden;
+    return callerMayCross && mayCross(fold(target.agent))
+      ? undefined
+      : "the gateway's tools.agentToAgent keeps the two agents apart";
+  };
+}

@@ -1,0 +1,68 @@
+/** A layer's document, compiled for decisions. */
+import type { AgentDocument, PolicyDocument } from "../../schemas/policy.generated.d.ts";
+import { merge } from "./merge.ts";
+import type { LayerName } from "./policy.ts";
+import { RuleSet } from "./rules.ts";
+import { toolsNamed, toolsWithheld } from "./tool-names.ts";
+
+/** What a layer sets for one agent, with the top-level values filled in. */
+export interface AgentValues extends AgentDocument {
+  withheld: Map<string, string>;
+}
+
+export interface Layer {
+  name: LayerName;
+  /** Whether it may loosen. Agents can write the others. */
+  trusted: boolean;
+  /** Its source is broken, and this is its last valid version. */
+  invalid?: boolean;
+  document: PolicyDocument;
+  rules: RuleSet;
+  subagentTools: string[];
+  forAgent(id: string): AgentValues;
+  /** A layer that only observes sets nothing. This is what it would be if it were enforced. */
+  trial?: Layer;
+}
+
+/** The layers over one session, in the order managed, session, gateway, project, local. Empty ones may be left out. */
+export type Layers = readonly Layer[];
+
+export function compileLayer(name: LayerName, document: PolicyDocument): Layer {
+  if (document.enforcement === "observe") {
+    return { ...compileLayer(name, {}), trial: compileLayer(name, { ...document, enforcement: "enforce" }) };
+  }
+  const { crossSessionInbound, visibility, reach, tools } = document;
+  const top: AgentDocument = { crossSessionInbound, visibility, reach, tools };
+  const everyone = agentValues(top);
+  const agents = new Map(
+    Object.entries(document.agents ?? {}).map(([id, agent]) => [id, agentValues(merge(top, agent))]),
+  );
+  return {
+    name,
+    trusted: name !== "project" && name !== "local",
+    document,
+    rules: new RuleSet(document.rules ?? []),
+    subagentTools: toolsNamed(document.subagents?.alsoAllow),
+    forAgent: (id) => (agents.size > 0 && agents.get(id.toLowerCase())) || everyone,
+  };
+}
+
+function agentValues(agent: AgentDocument): AgentValues {
+  return { ...agent, withheld: toolsWithheld(agent.tools) };
+}
+
+/** The value of `managed`, else of `gateway`. The other layers have lost such keys when they were read. */
+export function firstValue<T>(layers: Layers, pick: (layer: Layer) => T | undefined): T | undefined {
+  for (const layer of layers) {
+    const value = pick(layer);
+    if (value !== undefined) return value;
+  }
+  return undefined;
+}
+
+/** The layers as they would be if this one did more than observe. */
+export function enforcing(layers: Layers, name: LayerName): Layers {
+  return layers.map((layer) =>
+    layer.name === name && layer.trial ? { ...layer.trial, invalid: layer.invalid } : layer,
+  );
+}

@@ -1,0 +1,120 @@
+/** One layer over time: it follows its source, and falls back on its last valid version. */
+import { hash } from "node:crypto";
+import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
+import { formatDiagnostic, messageOf, type Diagnostic } from "./document/diagnostic.ts";
+import { compileLayer, type Layer } from "./layer.ts";
+import { loadLayer, type Loaded } from "./load.ts";
+import type { Inbound, LayerName } from "./policy.ts";
+import type { Source } from "./sources.ts";
+import { Watch } from "./watch.ts";
+
+/** What outlives a restart. Any method may throw. */
+export interface PolicyMemory {
+  lastValid(key: string): string | undefined;
+  keepValid(key: string, json: string): void;
+  sessionInbound(sessionId: string): Inbound | undefined;
+}
+
+export interface LayerReport {
+  name: LayerName;
+  files: string[];
+  revision: string;
+  valid: boolean;
+  /** Whether what is in force has no keys. */
+  empty: boolean;
+  observing: boolean;
+  problems: Diagnostic[];
+  warnings: Diagnostic[];
+  /** The folder that `OPENCLAW_PEERS_MANAGED_DIR` names, when the system folder takes its place. */
+  ignoredOverride?: string;
+}
+
+const EMPTY = "{}";
+
+/** Stands in for a last valid version that the store cannot give, since that may have forbidden anything. */
+const CLOSED = JSON.stringify({ reach: "self", tools: { deny: ["*"] } } satisfies PolicyDocument);
+
+export function revisionOf(text: string): string {
+  return hash("sha256", text).slice(0, 12);
+}
+
+export class LiveLayer {
+  layer!: Layer;
+  report!: LayerReport;
+  readonly #name: LayerName;
+  readonly #key: string;
+  readonly #source: Source;
+  readonly #memory: PolicyMemory;
+  #watch = new Watch();
+  #lastValid?: string;
+  #unsaved = false;
+
+  constructor(name: LayerName, key: string, source: Source, memory: PolicyMemory) {
+    this.#name = name;
+    this.#key = key;
+    this.#source = source;
+    this.#memory = memory;
+    this.#load();
+  }
+
+  /** Says whether what is in force, or what is wrong, has changed. */
+  refresh(): boolean {
+    const before = this.report.revision;
+    if (this.#watch.stale()) this.#load();
+    else if (this.#unsaved) this.#save();
+    return this.report.revision !== before;
+  }
+
+  #load(): void {
+    this.#watch = new Watch();
+    const loaded = loadLayer(this.#name, this.#source, this.#watch);
+    const { valid, files, problems, warnings, ignoredOverride } = loaded;
+    const json = valid ? this.#adopt(valid) : this.#fallBack(problems);
+    this.report = {
+      name: this.#name,
+      files,
+      revision: revisionOf([json, ...problems.map(formatDiagnostic)].join("\n")),
+      valid: valid !== undefined,
+      empty: json === EMPTY,
+      observing: this.layer.trial !== undefined,
+      problems,
+      warnings,
+      ignoredOverride,
+    };
+  }
+
+  #adopt({ document, layer }: NonNullable<Loaded["valid"]>): string {
+    this.layer = layer;
+    this.#lastValid = JSON.stringify(document);
+    this.#save();
+    return this.#lastValid;
+  }
+
+  #fallBack(problems: Diagnostic[]): string {
+    const use = (json: string) => {
+      this.layer = { ...compileLayer(this.#name, JSON.parse(json) as PolicyDocument), invalid: true };
+      return json;
+    };
+    try {
+      return (this.#lastValid = use(this.#lastValid ?? this.#memory.lastValid(this.#key) ?? EMPTY));
+    } catch (error) {
+      this.#watch.retry();
+      problems.push({
+        file: `${this.#name} policy`,
+        message: `its last valid version cannot be read: ${messageOf(error)}`,
+      });
+      return use(CLOSED);
+    }
+  }
+
+  /** A store that fails leaves the valid layer in force, and is tried again at each refresh. */
+  #save(): void {
+    const json = this.#lastValid ?? EMPTY;
+    try {
+      if (json !== (this.#memory.lastValid(this.#key) ?? EMPTY)) this.#memory.keepValid(this.#key, json);
+      this.#unsaved = false;
+    } catch {
+      this.#unsaved = true;
+    }
+  }
+}

@@ -1,0 +1,95 @@
+/** All the layers of a gateway, kept up to date, and which of them cover a session. */
+import { messageOf } from "./document/diagnostic.ts";
+import { compileLayer, type Layer } from "./layer.ts";
+import { LiveLayer, type LayerReport, type PolicyMemory } from "./live-layer.ts";
+import type { Inbound } from "./policy.ts";
+import { rootOf, type Session } from "./session.ts";
+import type { Sources } from "./sources.ts";
+
+export const MAX_FOLDERS = 1000;
+
+export interface Current {
+  layer: Layer;
+  report: LayerReport;
+}
+
+export class LiveLayers {
+  readonly #sources: Sources;
+  readonly #memory: PolicyMemory;
+  readonly #managed: LiveLayer;
+  readonly #gateway: LiveLayer;
+  readonly #folders = new Map<string, LiveLayer[]>();
+
+  constructor(sources: Sources, memory: PolicyMemory) {
+    this.#sources = sources;
+    this.#memory = memory;
+    this.#managed = new LiveLayer("managed", "managed", sources.managed, memory);
+    this.#gateway = new LiveLayer("gateway", "gateway", sources.gateway, memory);
+  }
+
+  refresh(sessions?: readonly Session[]): boolean {
+    const covered = sessions?.flatMap((session) => [session, rootOf(session)]);
+    const folders = covered?.map((session) => this.#folderOf(session)) ?? [...this.#folders.values()];
+    covered?.forEach((session) => this.#givenLayerOf(session));
+    const layers = new Set([this.#managed, this.#gateway, ...folders.flat()]);
+    return [...layers].filter((layer) => layer.refresh()).length > 0;
+  }
+
+  /** In order of precedence. Without a session, only the gateway-wide layers. */
+  over(session?: Session): Current[] {
+    if (!session) return [this.#managed, this.#gateway];
+    const own = this.#givenLayerOf(session) ?? this.#storedLayerOf(session);
+    const folder = this.#folderOf(session);
+    return own ? [this.#managed, own, this.#gateway, ...folder] : [this.#managed, this.#gateway, ...folder];
+  }
+
+  #folderOf(session: Session): LiveLayer[] {
+    const root = session.gateway === undefined ? session.root : undefined;
+    if (root === undefined) return [];
+    const known = this.#folders.get(root);
+    if (known) return known;
+    const layers = (["project", "local"] as const).map(
+      (name) => new LiveLayer(name, `${name}:${root}`, this.#sources.folder(root, name), this.#memory),
+    );
+    const [oldest] = this.#folders.keys();
+    if (oldest !== undefined && this.#folders.size >= MAX_FOLDERS) this.#folders.delete(oldest);
+    this.#folders.set(root, layers);
+    return layers;
+  }
+
+  #givenLayerOf({ id }: Session): Current | undefined {
+    const source = this.#sources.session?.(id);
+    return source && new LiveLayer("session", `session:${id}`, source, this.#memory);
+  }
+
+  #storedLayerOf({ id }: Session): Current | undefined {
+    try {
+      const inbound = this.#memory.sessionInbound(id);
+      if (inbound === undefined) return undefined;
+      if (!Object.hasOwn(SESSION_LAYERS, inbound)) throw new Error("the stored value is not an inbound value");
+      return SESSION_LAYERS[inbound];
+    } catch (error) {
+      const problems = [{ file: "session policy", message: `it cannot be read: ${messageOf(error)}` }];
+      const { layer, report } = SESSION_LAYERS.hold;
+      return { layer: { ...layer, invalid: true }, report: { ...report, revision: "unread", valid: false, problems } };
+    }
+  }
+}
+
+const SESSION_LAYERS = { accept: sessionLayer("accept"), hold: sessionLayer("hold"), refuse: sessionLayer("refuse") };
+
+function sessionLayer(inbound: Inbound): Current {
+  return {
+    layer: compileLayer("session", { crossSessionInbound: inbound }),
+    report: {
+      name: "session",
+      files: [],
+      revision: inbound,
+      valid: true,
+      empty: false,
+      observing: false,
+      problems: [],
+      warnings: [],
+    },
+  };
+}

@@ -1,0 +1,57 @@
+/** Finds the rules that never decide, because a stricter one matches whatever they match. */
+import type { RuleDocument, SelectorDocument } from "../../schemas/policy.generated.d.ts";
+import { show, type Diagnostic } from "./document/diagnostic.ts";
+import type { Part } from "./gather.ts";
+import { fold, listOf, matcher } from "./pattern.ts";
+import { type Route, type Rule, type RuleSet } from "./rules.ts";
+import { FIELDS, isLocalOnly, type Facts } from "./selector.ts";
+
+export function overriddenRules(parts: Part[], rules: RuleSet): Diagnostic[] {
+  return parts.flatMap(({ value, at }) =>
+    (value.rules ?? []).flatMap((rule, index) => {
+      const stricter = overriderOf(rule, rules);
+      if (!stricter) return [];
+      const cause = `${show(stricter.id)} matches the same messages and says ${stricter.inbound}`;
+      return at(
+        ["rules", index, "id"],
+        `the rule ${show(rule.id)} never decides, because ${cause}; narrow that rule or remove this one`,
+      );
+    }),
+  );
+}
+
+/** A rule that covers this one matches its example, so the index leaves only a few to compare. */
+function overriderOf(rule: RuleDocument, rules: RuleSet): RuleDocument | undefined {
+  const route = exampleOf(rule);
+  const passes = (other: Rule) => other.matches(route) && covers(other.document, rule);
+  return rules.findStricter(rule.inbound, route, passes)?.document;
+}
+
+function exampleOf({ from, to, via, sameProject = false }: RuleDocument): Route {
+  const facts = (selector: SelectorDocument = {}): Facts =>
+    Object.fromEntries(FIELDS.map((field) => [field, listOf(selector[field]).map(fold)[0]]));
+  return { from: facts(from), to: facts(to), via: [facts(from), facts(via)], sameProject: () => sameProject };
+}
+
+function covers(wide: RuleDocument, narrow: RuleDocument): boolean {
+  return (
+    (wide.sameProject === undefined || wide.sameProject === narrow.sameProject) &&
+    selectsAll(wide.from, narrow.from) &&
+    selectsAll(wide.to, narrow.to) &&
+    (selectsAll(wide.via, narrow.via) || selectsAll(wide.via, narrow.from))
+  );
+}
+
+/** A pattern that matches another pattern's text, stars and all, matches all that the other does. */
+function selectsAll(wide: SelectorDocument = {}, narrow: SelectorDocument = {}): boolean {
+  if (isLocalOnly(wide) && !isLocalOnly(narrow)) return false;
+  return FIELDS.every((field) => {
+    if (wide[field] === undefined) return true;
+    return (
+      narrow[field] !== undefined &&
+      listOf(narrow[field])
+        .map(fold)
+        .every(matcher(listOf(wide[field])))
+    );
+  });
+}

@@ -1,0 +1,52 @@
+/** Runs the `tests` of a policy. */
+import type { SampleSession, TestDocument } from "../../schemas/policy.generated.d.ts";
+import { partyOf } from "./classes.ts";
+import { oneOf, show } from "./document/diagnostic.ts";
+import { decide } from "./inbound.ts";
+import type { Layer, Layers } from "./layer.ts";
+import { listOf } from "./pattern.ts";
+import type { Decision } from "./policy.ts";
+import type { Party, PermissionClass, Powers, Session } from "./session.ts";
+
+/** Says how the test fails, or nothing. The layer is judged alone and enforced, so that observing breaks no test. */
+export function failureOf(test: TestDocument, layer: Layer): string | undefined {
+  const enforced = layer.trial ?? layer;
+  const layers = [{ ...enforced, document: { ...enforced.document, classes: "enforce" as const } }];
+  const query = {
+    from: sampleParty(test.from ?? {}, "sender", layers),
+    to: sampleSession(test.to ?? {}, "receiver"),
+    via: listOf(test.via).map((sample) => sampleParty(sample, "earlier", layers)),
+  };
+  const decision = decide(query, () => layers);
+  const expected = listOf(test.expect);
+  if (expected.includes(decision.inbound) && (test.rule === undefined || test.rule === decision.rule)) return undefined;
+  const subject = test.name ? `the test ${show(test.name)}` : "this test";
+  const wanted = oneOf(expected) + (test.rule === undefined ? "" : ` by the rule ${show(test.rule)}`);
+  return `${subject} expects ${wanted}, but ${causeOf(decision)} gives ${decision.inbound}; change the policy or the test`;
+}
+
+function causeOf({ reason, rule }: Decision): string {
+  if (reason === "rule") return `the rule ${show(rule)}`;
+  return reason === "setting" ? "crossSessionInbound" : "the class table";
+}
+
+const POWERS_OF_CLASS: Record<PermissionClass, Powers> = {
+  bypassing: { mode: "full", sandboxed: false, exec: true },
+  prompting: { mode: "guarded", sandboxed: false, exec: true },
+  unknown: { opaque: "its class is given as unknown", sandboxed: false, exec: true },
+};
+
+export function sampleSession(sample: SampleSession, id: string): Session {
+  const { agent = "main", kind = "other", project = "shared", channel, gateway } = sample;
+  const { mode = "guarded", sandboxed = false, exec = true, bypassAvailable } = sample;
+  const powers = sample.class ? POWERS_OF_CLASS[sample.class] : { mode, sandboxed, exec, bypassAvailable };
+  return { id, agent, key: sample.key ?? `agent:${agent}:${id}`, kind, channel, gateway, project, powers };
+}
+
+function sampleParty(sample: SampleSession, id: string, layers: Layers): Party {
+  if (sample.kind === "script") return { kind: "script", class: "unknown" };
+  const session = sampleSession(sample, id);
+  if (session.gateway === undefined) return partyOf(session, layers);
+  const claimed = partyOf({ ...session, gateway: undefined }, []).class;
+  return partyOf({ ...session, claim: { class: claimed, trusted: false } }, layers);
+}

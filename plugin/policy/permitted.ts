@@ -1,0 +1,48 @@
+/** Which keys each layer may set. */
+import type { AgentDocument, PolicyDocument } from "../../schemas/policy.generated.d.ts";
+import { show, type Path } from "./document/diagnostic.ts";
+import type { LayerName } from "./policy.ts";
+
+const TIGHTENING: (keyof PolicyDocument | keyof AgentDocument)[] = [
+  "$schema",
+  "crossSessionInbound",
+  "rules",
+  "visibility",
+  "reach",
+  "tools",
+  "permissions",
+  "isolatePeerMachines",
+  "agents",
+];
+
+const KEYS: Partial<Record<LayerName, string[]>> = {
+  session: ["crossSessionInbound"],
+  project: TIGHTENING,
+  local: TIGHTENING,
+};
+
+/** The document without the keys that this layer ignores, each of which is reported. */
+export function permitted(
+  document: PolicyDocument,
+  layer: LayerName,
+  warn: (path: Path, message: string) => void,
+): PolicyDocument {
+  const keys = KEYS[layer];
+  if (!keys) return document;
+
+  const keep = <T extends object>(values: T, path: Path): Partial<T> => {
+    const entries = Object.entries(values);
+    for (const [key] of entries.filter(([each]) => !keys.includes(each))) {
+      warn(
+        [...path, key],
+        `${show(key)} is ignored in the ${layer} layer; set it in the gateway's or the managed policy`,
+      );
+    }
+    return Object.fromEntries(entries.filter(([key]) => keys.includes(key))) as Partial<T>;
+  };
+  const kept = keep(document, []);
+  kept.agents &&= Object.fromEntries(
+    Object.entries(kept.agents).map(([id, agent]) => [id, keep(agent, ["agents", id])]),
+  );
+  return kept;
+}

@@ -1,0 +1,121 @@
+import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
+import { milliseconds } from "./duration.ts";
+import type { Inbound } from "./policy.ts";
+import { cluesOf, SelectorIndex } from "./selector-index.ts";
+import { compileSelector, type Facts } from "./selector.ts";
+
+export const STRICTNESS: Record<Inbound, number> = { accept: 0, hold: 1, refuse: 2 };
+
+/** A message as rules see it. */
+export interface Route {
+  from: Facts;
+  to: Facts;
+  /** The sender, and the senders of the messages that led to this one. */
+  via: Facts[];
+  /** Whether the sender's class is only a claim. */
+  doubted?: boolean;
+  sameProject(): boolean;
+}
+
+export interface Rule {
+  document: RuleDocument;
+  /** How long its hold lasts. */
+  expires: number;
+  /** Of two rules that match, the one with the lower rank decides. */
+  rank: number;
+  matches(route: Route): boolean;
+}
+
+/** A rule with more pairs of sender and receiver than this is filed by sender alone, so memory stays linear. */
+const MAX_PAIRS = 64;
+
+/** A layer's rules, filed by sender and then by receiver, so that a decision tries only a few. */
+export class RuleSet {
+  readonly #bySender = new SelectorIndex(byReceiver);
+  readonly #byVia = new SelectorIndex(byReceiver);
+  readonly size: number;
+
+  constructor(documents: RuleDocument[]) {
+    this.size = documents.length;
+    const ranked = documents.map((document) => ({ document, expires: expiryOf(document) })).sort(strictestFirst);
+    ranked.forEach(({ document, expires }, rank) =>
+      this.#file({ document, expires, rank, matches: compileRule(document) }),
+    );
+  }
+
+  strictest(route: Route): Rule | undefined {
+    let best: Rule | undefined;
+    for (const bucket of this.#candidates(route)) {
+      for (const rule of bucket) {
+        if (best && rule.rank >= best.rank) break;
+        if (rule.matches(route)) best = rule;
+      }
+    }
+    return best;
+  }
+
+  /** A rule that is stricter than `inbound`, may match the route, and passes the test. */
+  findStricter(inbound: Inbound, route: Route, passes: (rule: Rule) => boolean): Rule | undefined {
+    for (const bucket of this.#candidates(route)) {
+      for (const rule of bucket) {
+        if (STRICTNESS[rule.document.inbound] <= STRICTNESS[inbound]) break;
+        if (passes(rule)) return rule;
+      }
+    }
+    return undefined;
+  }
+
+  /** Every rule that matches, strictest first. */
+  matching(route: Route): Rule[] {
+    return [...new Set(this.#candidates(route).flat())]
+      .filter((rule) => rule.matches(route))
+      .sort((a, b) => a.rank - b.rank);
+  }
+
+  #file(rule: Rule): void {
+    const from = cluesOf(rule.document.from);
+    const [index, senders] =
+      from.length > 0 || !rule.document.via ? [this.#bySender, from] : [this.#byVia, cluesOf(rule.document.via)];
+    const to = cluesOf(rule.document.to);
+    const receivers = senders.length > 1 && senders.length * to.length > MAX_PAIRS ? [] : to;
+    for (const inner of index.bucketsFor(senders)) for (const bucket of inner.bucketsFor(receivers)) bucket.push(rule);
+  }
+
+  #candidates(route: Route): Rule[][] {
+    const indexes: SelectorIndex<Rule[]>[] = [];
+    this.#bySender.collect(route.from, indexes);
+    for (const sender of route.via) this.#byVia.collect(sender, indexes);
+    const buckets: Rule[][] = [];
+    for (const index of indexes) index.collect(route.to, buckets);
+    return buckets;
+  }
+}
+
+function byReceiver(): SelectorIndex<Rule[]> {
+  return new SelectorIndex<Rule[]>(() => []);
+}
+
+function expiryOf({ inbound, expires }: RuleDocument): number {
+  return inbound === "hold" && expires ? milliseconds(expires) : Infinity;
+}
+
+/** The longer hold is the stricter, and ids settle what is left, so that the order in a file never matters. */
+function strictestFirst(a: Pick<Rule, "document" | "expires">, b: Pick<Rule, "document" | "expires">): number {
+  if (a.document.inbound !== b.document.inbound) return STRICTNESS[b.document.inbound] - STRICTNESS[a.document.inbound];
+  if (a.expires !== b.expires) return a.expires > b.expires ? -1 : 1;
+  return a.document.id < b.document.id ? -1 : 1;
+}
+
+function compileRule(rule: RuleDocument): Rule["matches"] {
+  const from = compileSelector(rule.from);
+  const to = compileSelector(rule.to);
+  const via = rule.via && compileSelector(rule.via);
+  const { sameProject } = rule;
+  const trustsClass = rule.inbound === "accept" && (rule.from?.class ?? rule.via?.class) !== undefined;
+  return (route) =>
+    from(route.from) &&
+    to(route.to) &&
+    (!via || route.via.some(via)) &&
+    (sameProject === undefined || sameProject === route.sameProject()) &&
+    !(trustsClass && route.doubted);
+}

@@ -1,0 +1,125 @@
+/** The policy in force: the five layers, and the answers that follow from them. */
+import { classOf, partyOf } from "./classes.ts";
+import { explain, type Explanation } from "./explain.ts";
+import { closedIfInvalid, decide, settingOf, standingValue } from "./inbound.ts";
+import { enforcing, type Layers } from "./layer.ts";
+import { revisionOf, type LayerReport, type PolicyMemory } from "./live-layer.ts";
+import { LiveLayers } from "./live-layers.ts";
+import type {
+  Access,
+  ClassVerdict,
+  Decision,
+  HostSettings,
+  Inbound,
+  InboundQuery,
+  LayerName,
+  Policy,
+  Scopes,
+  Settings,
+  ToolDenial,
+} from "./policy.ts";
+import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
+import { rootOf, type Party, type Session } from "./session.ts";
+import { settingsOf } from "./settings.ts";
+import type { Sources } from "./sources.ts";
+import { GOVERNED_TOOLS } from "./tool-names.ts";
+import { toolDenial } from "./tools.ts";
+
+export type { LayerReport, PolicyMemory };
+
+export interface StackOptions {
+  sources: Sources;
+  memory: PolicyMemory;
+  host: () => HostSettings;
+}
+
+export class PolicyStack implements Policy {
+  readonly #live: LiveLayers;
+  readonly #host: () => HostSettings;
+  #settings?: Settings;
+  readonly #layersOf = (session?: Session): Layers => this.#live.over(session).map((each) => each.layer);
+
+  constructor({ sources, memory, host }: StackOptions) {
+    this.#live = new LiveLayers(sources, memory);
+    this.#host = host;
+  }
+
+  /**
+   * Reads again what may have changed, and says whether any layer did. Given sessions, it looks only at the gateway-wide
+   * layers and their folders. A change is reported once, to whichever call finds it.
+   */
+  refresh(sessions?: readonly Session[]): boolean {
+    const changed = this.#live.refresh(sessions);
+    if (changed) this.#settings = undefined;
+    return changed;
+  }
+
+  layers(session?: Session): LayerReport[] {
+    return this.#live.over(session).map((each) => each.report);
+  }
+
+  revision(session?: Session): string {
+    const reports = session?.parent ? [...this.layers(session), ...this.layers(rootOf(session))] : this.layers(session);
+    return revisionOf(reports.map(({ name, revision }) => `${name} ${revision}`).join());
+  }
+
+  settings(): Settings {
+    return (this.#settings ??= settingsOf(this.#layersOf()));
+  }
+
+  classOf(session: Session): ClassVerdict {
+    return classOf(session, this.#layersOf());
+  }
+
+  partyOf(session: Session): Party {
+    return partyOf(session, this.#layersOf());
+  }
+
+  inbound(query: InboundQuery): Decision {
+    return decide(query, this.#layersOf);
+  }
+
+  /** Given the sender as a session, it can say why that has its class. */
+  explain(query: Omit<InboundQuery, "from"> & { from: Party | Session }): Explanation {
+    const { from } = query;
+    if (!("powers" in from)) return explain({ ...query, from }, this.#layersOf);
+    return explain({ ...query, from: this.partyOf(from) }, this.#layersOf, this.classOf(from).why);
+  }
+
+  inboundSetting(session: Session): { inbound: Inbound; layer: LayerName } | undefined {
+    const layers = this.#layersOf(session);
+    const value = closedIfInvalid(
+      standingValue(layers, (layer) => settingOf(layer, session)),
+      layers,
+    );
+    return value?.layer && { inbound: value.inbound, layer: value.layer };
+  }
+
+  scopes(session: Session): Scopes {
+    return scopesOf(session, this.#layersOf, this.#host());
+  }
+
+  outOfScope(caller: Session, access: Access): ScopeTest {
+    return scopeTest(caller, access, this.#layersOf, this.#host());
+  }
+
+  toolDenial(session: Session, tool: string): ToolDenial | undefined {
+    const name = tool.toLowerCase();
+    return GOVERNED_TOOLS.includes(name) ? toolDenial(session, name, this.#layersOf(session), this.#host()) : undefined;
+  }
+
+  isolation(session: Session): LayerName | undefined {
+    return this.#layersOf(session).find((layer) => layer.invalid || layer.document.isolatePeerMachines)?.name;
+  }
+
+  observedStops(caller: Session, tool: string, aim?: { access: Access; target: Session }): Required<ToolDenial>[] {
+    return this.#layersOf().flatMap(({ name, trial }) => {
+      if (!trial) return [];
+      const layersOf = (session: Session) => enforcing(this.#layersOf(session), name);
+      const why = trial.forAgent(caller.agent).withheld.has(tool.toLowerCase())
+        ? toolDenial(caller, tool.toLowerCase(), layersOf(caller), this.#host())?.why
+        : aim && scopeTest(caller, aim.access, layersOf, this.#host())(aim.target);
+      return why ? [{ layer: name, why }] : [];
+    });
+  }
+}

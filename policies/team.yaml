@@ -1,0 +1,23 @@
+# Several people share a gateway. Sessions may message any other, and read only what they spawned.
+visibility: tree
+reach: all
+isolatePeerMachines: true
+
+rules:
+  - id: team-shared-input
+    via: { kind: [group, hook] }
+    to: { class: bypassing }
+    inbound: hold
+    expires: 1d
+    description: Many people can write to a group chat or a webhook.
+
+tests:
+  - name: a group chat cannot drive a session that runs commands unasked
+    from: { kind: group, mode: full }
+    to: { mode: full }
+    expect: [hold, refuse]
+  - name: nor can a webhook, through a go-between
+    via: { kind: hook }
+    from: { mode: full }
+    to: { mode: full }
+    expect: [hold, refuse]

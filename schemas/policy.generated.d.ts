@@ -1,0 +1,398 @@
+// Generated from schemas/policy.schema.json by "npm run build". Do not edit.
+
+/**
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "name".
+ */
+export type Name = string;
+/**
+ * Act, or only record.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "enforcement".
+ */
+export type Enforcement = "enforce" | "observe";
+/**
+ * Deliver the message, keep it for a person, or turn it away.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "inbound".
+ */
+export type InboundValue = "accept" | "hold" | "refuse";
+/**
+ * A length of time, such as 90s, 10m, 2h or 1d, or never.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "duration".
+ */
+export type Duration = string;
+/**
+ * The session itself; with all that it spawned; with its agent's sessions; or every session.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "scope".
+ */
+export type ScopeValue = "self" | "tree" | "agent" | "all";
+/**
+ * Tool names, patterns with *, group:peers, group:sessions, SendMessage or ListAgents.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "toolNames".
+ */
+export type ToolNames = Name[];
+/**
+ * A pattern, or a list of which one must match. * is the only wildcard, and letter case is ignored.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "patterns".
+ */
+export type Patterns = Name | string[];
+
+/**
+ * A policy for openclaw-peers. Every key is optional.
+ */
+export interface PolicyDocument {
+  /**
+   * Where an editor finds this schema.
+   */
+  $schema?: string;
+  /**
+   * Presets (preset:NAME) and files to merge first, in order. Later values win; rules, tests and deny lists add up.
+   */
+  extends?: Name | Name[];
+  /**
+   * With observe, the layer acts as if it set nothing, and what it would have stopped is recorded.
+   */
+  enforcement?: Enforcement;
+  /**
+   * With observe, the class table holds nothing, and what it would have held is recorded.
+   */
+  classes?: Enforcement;
+  /**
+   * With carry, the plugin carries every sessions_send itself.
+   */
+  nativeSends?: "guard" | "carry";
+  /**
+   * What happens to a message that no rule matches. Unset, the permission classes decide.
+   */
+  crossSessionInbound?: InboundValue;
+  /**
+   * How long a class hold waits once a person has been asked.
+   */
+  dialogExpiry?: Duration;
+  /**
+   * Whether a person approves each message that leaves this gateway.
+   */
+  isolatePeerMachines?: boolean;
+  /**
+   * Whose transcript and status a session may read.
+   */
+  visibility?: ScopeValue;
+  /**
+   * Whom a session may list and message.
+   */
+  reach?: ScopeValue;
+  tools?: ToolsDocument;
+  permissions?: PermissionsDocument;
+  subagents?: SubagentsDocument;
+  limits?: LimitsDocument;
+  /**
+   * Values for one agent, by its id. They replace the top-level ones; deny lists add up.
+   */
+  agents?: {
+    [k: string]: AgentDocument;
+  };
+  /**
+   * Inbound values for chosen senders and receivers. The strictest matching rule wins.
+   */
+  rules?: RuleDocument[];
+  /**
+   * Decisions that this layer must give. If one fails, the layer is invalid.
+   */
+  tests?: TestDocument[];
+}
+/**
+ * Which session tools a session has: the profile and alsoAllow, cut down to allow, without deny.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "tools".
+ */
+export interface ToolsDocument {
+  /**
+   * The tools to start from.
+   */
+  profile?: "full" | "coding" | "messaging" | "minimal";
+  /**
+   * Tools to add to the profile.
+   */
+  alsoAllow?: ToolNames;
+  /**
+   * If given, no other tool is kept.
+   */
+  allow?: ToolNames;
+  /**
+   * Tools to take away.
+   */
+  deny?: ToolNames;
+}
+/**
+ * Another spelling of tools.deny.
+ */
+export interface PermissionsDocument {
+  /**
+   * Tools to take away.
+   */
+  deny?: ToolNames;
+}
+/**
+ * What sub-agents get beyond their role.
+ */
+export interface SubagentsDocument {
+  /**
+   * Plugin tools to give every sub-agent.
+   */
+  alsoAllow?: ToolNames;
+}
+/**
+ * Bounds on size, rate and waiting.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "limits".
+ */
+export interface LimitsDocument {
+  /**
+   * The longest text, measured as a JSON string.
+   */
+  maxMessageChars?: number;
+  /**
+   * Messages from one sender to one receiver within burstWindow.
+   */
+  maxBurst?: number;
+  /**
+   * The window for maxBurst.
+   */
+  burstWindow?: Duration;
+  /**
+   * How long the same text from one sender to one receiver is refused.
+   */
+  repeatWindow?: Duration;
+  /**
+   * Messages in one chain of cause and effect.
+   */
+  maxChain?: number;
+  /**
+   * Accepted messages that one receiver has not yet read.
+   */
+  maxQueued?: number;
+  /**
+   * Held messages for one receiver. One more drops the oldest.
+   */
+  maxHeld?: number;
+  /**
+   * Automatic reply turns.
+   */
+  maxPingPongTurns?: number;
+  /**
+   * How long an accepted message waits for its receiver.
+   */
+  queueExpiry?: Duration;
+  /**
+   * How long a request for an idle notice waits.
+   */
+  idleWatchExpiry?: Duration;
+}
+/**
+ * Values for one agent's sessions.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "agent".
+ */
+export interface AgentDocument {
+  /**
+   * What happens to a message that no rule matches.
+   */
+  crossSessionInbound?: InboundValue;
+  /**
+   * Whose transcript and status its sessions may read.
+   */
+  visibility?: ScopeValue;
+  /**
+   * Whom its sessions may list and message.
+   */
+  reach?: ScopeValue;
+  tools?: ToolsDocument;
+  /**
+   * The class of its sessions, whatever their mode.
+   */
+  class?: "bypassing" | "prompting";
+  /**
+   * Whether its sandboxed sessions may reach past their tree.
+   */
+  reachFromSandbox?: boolean;
+}
+/**
+ * An inbound value for the messages that match.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "rule".
+ */
+export interface RuleDocument {
+  /**
+   * Names the rule in receipts and the audit log. Unique in its layer.
+   */
+  id: Name;
+  /**
+   * The sender.
+   */
+  from?: SelectorDocument;
+  /**
+   * The receiver.
+   */
+  to?: SelectorDocument;
+  /**
+   * The sender, or the sender of any message that led to this one.
+   */
+  via?: SelectorDocument;
+  /**
+   * Whether the two sessions must be in one project, or must not.
+   */
+  sameProject?: boolean;
+  /**
+   * What happens to a matching message.
+   */
+  inbound: InboundValue;
+  /**
+   * How long a hold waits. Without it, the hold does not expire.
+   */
+  expires?: Duration;
+  /**
+   * Why the rule exists.
+   */
+  description?: string;
+}
+/**
+ * Picks sessions. Every given field must match.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "selector".
+ */
+export interface SelectorDocument {
+  /**
+   * The agent's id. Matches only this gateway's sessions unless gateway is given.
+   */
+  agent?: Patterns;
+  /**
+   * The session key. Matches only this gateway's sessions unless gateway is given.
+   */
+  key?: Patterns;
+  /**
+   * main, group, cron, hook, node, other or script.
+   */
+  kind?: Patterns;
+  /**
+   * The chat channel, such as slack.
+   */
+  channel?: Patterns;
+  /**
+   * bypassing, prompting or unknown.
+   */
+  class?: Patterns;
+  /**
+   * The name of another gateway.
+   */
+  gateway?: Patterns;
+}
+/**
+ * A decision that the layer must give when it is the only one, and enforced.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "test".
+ */
+export interface TestDocument {
+  /**
+   * What the test shows.
+   */
+  name?: string;
+  /**
+   * The sender.
+   */
+  from?: SampleSession;
+  /**
+   * The receiver.
+   */
+  to?: SampleSession;
+  /**
+   * The senders of the messages that led to this one.
+   */
+  via?: SampleSession | SampleSession[];
+  /**
+   * The result, or a list of results of which any will do.
+   */
+  expect: InboundValue | InboundValue[];
+  /**
+   * The id of the rule that must decide.
+   */
+  rule?: string;
+}
+/**
+ * An imagined session.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "sample".
+ */
+export interface SampleSession {
+  /**
+   * Its agent. The default is main.
+   */
+  agent?: string;
+  /**
+   * Its session key.
+   */
+  key?: string;
+  /**
+   * Its kind. The default is other.
+   */
+  kind?: "main" | "group" | "cron" | "hook" | "node" | "other" | "script";
+  /**
+   * Its chat channel.
+   */
+  channel?: string;
+  /**
+   * The other gateway that it is on.
+   */
+  gateway?: string;
+  /**
+   * Its project. By default all share one.
+   */
+  project?: string;
+  /**
+   * Its permission mode. The default is guarded.
+   */
+  mode?:
+    | "full"
+    | "bypassPermissions"
+    | "plan"
+    | "read-only"
+    | "guarded"
+    | "workspace"
+    | "default"
+    | "auto"
+    | "acceptEdits"
+    | "dontAsk";
+  /**
+   * Its class, in place of the one that follows from its mode.
+   */
+  class?: "bypassing" | "prompting" | "unknown";
+  /**
+   * Whether it runs in a sandbox.
+   */
+  sandboxed?: boolean;
+  /**
+   * Whether it has the exec tool. The default is true.
+   */
+  exec?: boolean;
+  /**
+   * Whether plan mode can bypass permissions.
+   */
+  bypassAvailable?: boolean;
+}
