@@ -39,7 +39,7 @@ export class GatewayProcess {
     const child = (this.#child = this.#run(["gateway", "run"], ["ignore", log, log]));
     closeSync(log);
     const hasEnded = () => child.exitCode !== null || child.signalCode !== null;
-    const outcome = await until(() => hasEnded() || this.connect(), { timeoutMs: 180_000, everyMs: 200 }).catch(
+    const outcome = await until(async () => hasEnded() || this.connect(), { timeoutMs: 180_000, everyMs: 200 }).catch(
       (error: Error) => error,
     );
     if (outcome instanceof Client) return void (this.#client = outcome);

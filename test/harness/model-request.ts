@@ -55,3 +55,16 @@ function surfaceOf(tools: NonNullable<RequestBody["tools"]>): Seen["surface"] {
   if ("code" in (find("exec")?.parameters?.properties ?? {})) return "code";
   return find("tool_call") ? "search" : "plain";
 }
+
+/**
+ * After a crash or an abort, the gateway repeats the unanswered message in front of the next prompt. If the model has
+ * had it in one of the `earlier` requests, this takes it out, so that it is neither obeyed nor counted twice.
+ */
+export function withoutRepeat(prompt: string, earlier: () => Seen[]): string {
+  const rest = /\[Queued user message from a previous active turn.*\n([^]*)/.exec(prompt)?.[1];
+  if (!rest) return prompt;
+  const repeated = earlier()
+    .map((seen) => `${seen.prompt.replace(/^\[.*?\] /, "")}\n\n`)
+    .findLast((text) => rest.startsWith(text));
+  return repeated ? rest.slice(repeated.length) : prompt;
+}

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { readRequest, type RequestBody, type Seen } from "./model-request.ts";
+import { readRequest, withoutRepeat, type RequestBody, type Seen } from "./model-request.ts";
 import { obey } from "./obedience.ts";
 import { resumeCall, wrapCall, type ToolCall } from "./tool-surface.ts";
 
@@ -70,6 +70,7 @@ export class Model {
     if (!request.url?.endsWith("/chat/completions")) return fail(response, 404, "No such route");
     const at = performance.now();
     const seen = readRequest((await json(request)) as RequestBody, at);
+    seen.prompt = withoutRepeat(seen.prompt, () => this.requests(seen.session));
     this.log.push(seen);
     const resume = seen.surface === "code" ? resumeCall(seen.results.at(-1)) : undefined;
     if (seen.surface === "code") seen.results = seen.results.filter((result) => !resumeCall(result));
