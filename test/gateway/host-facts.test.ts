@@ -1,4 +1,4 @@
-// What the gateway does without the plugin. These facts are the plugin's reason, so a new release must not move them unseen.
+// What the gateway does without the plugin, pinned so that a new release cannot change it unseen.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import path from "node:path";
