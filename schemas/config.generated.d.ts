@@ -7,9 +7,11 @@ export interface Config {
   /**
    * The gateway layer of policy: a document, or the path of a YAML, JSON5 or JSON file.
    */
-  policy?: {
-    [k: string]: unknown;
-  };
+  policy?:
+    | {
+        [k: string]: unknown;
+      }
+    | string;
   /**
    * The inbox through which scripts post messages.
    */
