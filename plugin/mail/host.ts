@@ -26,11 +26,11 @@ export interface Host {
   /** Resolves once the host has taken the turn. Its progress is reported to `Mail.turns`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
   /** The final text of a run that has ended. */
-  finalText(run: string): Promise<string | undefined>;
+  finalText(session: Peer, run: string): Promise<string | undefined>;
   /** What became of a message that was handed to a run: in the transcript, still to be run, or neither. */
   trace(session: Peer, trace: Trace): Promise<"given" | "pending" | "lost">;
   /** The last thing that the session's model said, sanitized and masked. */
-  lastWords(session: Peer): Promise<string | undefined>;
+  lastWords(session: Peer): string | undefined;
   /** Reports a fault that no caller is waiting to hear of. */
   warn(doing: string, error: unknown): void;
 }

@@ -49,11 +49,11 @@ export function subscribe(mail: Mail, asker: Peer, target: Peer, after?: string)
   return { watching: true };
 }
 
-export async function settleWatches(mail: Mail): Promise<void> {
-  for (const watch of mail.store.watches.all()) await settleWatch(mail, watch);
+export function settleWatches(mail: Mail): void {
+  for (const watch of mail.store.watches.all()) settleWatch(mail, watch);
 }
 
-async function settleWatch(mail: Mail, watch: Watch): Promise<void> {
+function settleWatch(mail: Mail, watch: Watch): void {
   const asker = mail.directory.get(watch.asker.id);
   if (!asker || asker.archived) return close(mail, watch);
   if (mail.host.now() >= (watch.deadline ?? Infinity))
@@ -64,7 +64,7 @@ async function settleWatch(mail: Mail, watch: Watch): Promise<void> {
   const target = found?.archived ? undefined : found;
   if (target && !isIdle(mail, target, watch)) return;
 
-  const words = target && mayQuote(mail, asker, target) ? await mail.host.lastWords(target) : undefined;
+  const words = target && mayQuote(mail, asker, target) ? mail.host.lastWords(target) : undefined;
   close(mail, watch, () => notify(mail, watch, asker, target, plainLine(words ?? "", MAX_STATUS_CHARS)));
 }
 

@@ -9,6 +9,7 @@ import type { Message } from "./message.ts";
 import { answerFor, Waiters } from "./replies.ts";
 import type { AuditEntry } from "./store/audit.ts";
 import type { Store } from "./store/store.ts";
+import { endTrust } from "./trust.ts";
 import { Turns, type Turn } from "./turns.ts";
 import { reconsider } from "./upkeep.ts";
 
@@ -17,6 +18,7 @@ export interface MailEvents {
   /** A message was entered, or moved from `before`. */
   message: [message: Message, before?: Message];
   "turn-end": [turn: Turn];
+  reset: [session: string];
   /** Someone began to wait for a session to be idle. */
   watch: [watch: Watch];
   /** The session went idle, and only the asker's person may be told. */
@@ -45,6 +47,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   readonly #listeners: { [E in keyof MailEvents]: ((...args: MailEvents[E]) => void)[] } = {
     message: [],
     "turn-end": [],
+    reset: [],
     watch: [],
     "idle-for-person": [],
   };
@@ -57,6 +60,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     this.host = host;
     this.on("message", (message) => this.waiters.notice(message));
     this.on("message", ({ status, to }) => status === "queued" && this.courier.visit(to.id));
+    this.on("reset", (session) => endTrust(this, session));
     this.on("turn-end", (turn) => {
       this.courier.turnEnded(turn);
       if (turn.unanswered.length > 0) this.background("passing on a reply", () => answerFor(this, turn));
@@ -95,7 +99,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   }
 
   /** Runs work after the current call and its transaction are over. */
-  background(doing: string, work: () => Promise<void>): void {
+  background(doing: string, work: () => void | Promise<void>): void {
     const task = Promise.resolve()
       .then(() => (this.#stopped ? undefined : work()))
       .catch((error: unknown) => (this.#stopped ? undefined : this.host.warn(doing, error)))

@@ -27,12 +27,17 @@ export class Waiters {
     return this.#waiting.has(question);
   }
 
-  /** Call it in the same tick as the send. It resolves as `pending` when `until` aborts. */
-  wait(question: string, until: AbortSignal): Promise<Answer> {
-    if (until.aborted) return Promise.resolve({ kind: "pending" });
+  /** Call it in the same tick as the send. */
+  wait(question: string, timeoutMs: number, signal?: AbortSignal): Promise<Answer> {
+    const giveUp = (): void => this.settle(question, { kind: "pending" });
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs).unref();
+    signal?.addEventListener("abort", giveUp);
     return new Promise((resolve) => {
-      this.#waiting.set(question, resolve);
-      until.addEventListener("abort", () => this.settle(question, { kind: "pending" }));
+      this.#waiting.set(question, (answer) => {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", giveUp);
+        resolve(answer);
+      });
     });
   }
 
@@ -69,8 +74,8 @@ export async function answerFor(mail: Mail, turn: Turn): Promise<void> {
   const question = given.find(({ id }) => id === turn.owes);
   let why = "its turn ended without an answer";
   if (question) {
-    const text = (await mail.host.finalText(turn.run)) ?? "";
     const from = mail.directory.get(turn.session);
+    const text = (from && (await mail.host.finalText(from, turn.run))) ?? "";
     const to = mail.directory.get(question.replyAddress!);
     if (from && to && !SILENCE.test(text)) {
       const request = { from, to, text, replyTo: question.id, automatic: true };

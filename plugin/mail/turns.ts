@@ -64,10 +64,10 @@ export class Turns {
     if (owed) turn.owes = questions.at(-1)?.id ?? turn.owes;
   }
 
-  /** The news that this turn has not been given yet. */
-  takeNews(turn: Turn): string | undefined {
-    const news = this.#mail.store.news.all(turn.session).filter(({ id }) => !turn.news.includes(id));
-    turn.news.push(...news.map(({ id }) => id));
+  /** The news for this turn's prompt. */
+  newsFor(turn: Turn): string | undefined {
+    const news = this.#mail.store.news.all(turn.session);
+    turn.news = news.map(({ id }) => id);
     return news.length > 0 ? newsText(news) : undefined;
   }
 
@@ -90,12 +90,14 @@ export class Turns {
     this.#mail.store.turns.put({ run, owes, borrowed, causes: ids(causes), unanswered: ids(unanswered) }, session);
   }
 
-  end(session: string, run: string): void {
-    const turn = this.#byRun.get(run) ?? this.enter(session, run);
-    if (turn.endedAt !== undefined) return;
+  end(run: string, session?: string): void {
+    const turn = this.#byRun.get(run) ?? (session ? this.enter(session, run) : undefined);
+    if (!turn || turn.endedAt !== undefined) return;
+    // Some runtimes report no model call, and their news must not come again and again.
+    for (const id of turn.news.splice(0)) this.#mail.store.news.delete(turn.session, id);
     turn.endedAt = this.#mail.host.now();
     const { turns } = this.#mail.store;
-    if (this.#bySession.get(session) === turn && turns.get(session)) turns.delete(session);
+    if (this.#bySession.get(turn.session) === turn && turns.get(turn.session)) turns.delete(turn.session);
     this.#mail.announce("turn-end", turn);
   }
 

@@ -14,7 +14,7 @@ export function tick(mail: Mail): void {
   );
   const queued = open.filter(({ status }) => status === "queued");
   for (const receiver of new Set(queued.map(({ to }) => to.id))) mail.courier.visit(receiver);
-  mail.background("sending idle notices", () => settleWatches(mail));
+  settleWatches(mail);
   mail.turns.forgetEnded();
 }
 

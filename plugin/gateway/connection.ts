@@ -1,0 +1,101 @@
+/**
+ * A client of this same gateway, over loopback. A turn that is started through it has the client's scopes and nothing
+ * of the caller's, whereas a call made inside the process would lend it the calling turn's owner rights.
+ */
+import { X509Certificate } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { resolveUserPath } from "openclaw/plugin-sdk/account-resolution";
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { GatewayClient, resolveGatewayAuth } from "openclaw/plugin-sdk/gateway-runtime";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { messageOf } from "../policy/document/diagnostic.ts";
+
+const FIRST_RETRY_MS = 200;
+const LAST_RETRY_MS = 5000;
+
+type ClientOptions = ConstructorParameters<typeof GatewayClient>[0];
+
+export interface ConnectionOptions extends Pick<ClientOptions, "scopes" | "onEvent"> {
+  onReady?: () => void;
+}
+
+export class Connection {
+  /** Why it is not connected, while it is not. */
+  problem?: string = "it has not connected yet";
+  readonly #api: OpenClawPluginApi;
+  readonly #options: ConnectionOptions;
+  #client?: GatewayClient;
+  #retry?: NodeJS.Timeout;
+  #retryMs = FIRST_RETRY_MS;
+
+  constructor(api: OpenClawPluginApi, options: ConnectionOptions) {
+    this.#api = api;
+    this.#options = options;
+    this.#connect();
+  }
+
+  async request<T>(method: string, params: object, options?: Parameters<GatewayClient["request"]>[2]): Promise<T> {
+    if (!this.#client || this.problem) throw new Error(`no connection to the gateway: ${this.problem}`);
+    return this.#client.request<T>(method, params, options);
+  }
+
+  close(why = "the plugin has stopped"): void {
+    const client = this.#client;
+    this.#client = undefined;
+    this.problem = why;
+    clearTimeout(this.#retry);
+    client?.stop();
+  }
+
+  /** Each attempt has a new client, so that it takes up a changed token or password. */
+  #connect(): void {
+    const { scopes, onEvent, onReady } = this.#options;
+    try {
+      const lost = (why: string): void => void (this.#client === client && this.#reconnect(why));
+      const client: GatewayClient = new GatewayClient({
+        ...endpoint(this.#api),
+        clientName: "gateway-client",
+        clientDisplayName: "openclaw-peers",
+        mode: "backend",
+        deviceIdentity: null,
+        scopes,
+        onEvent,
+        onHelloOk: () => {
+          this.problem = undefined;
+          this.#retryMs = FIRST_RETRY_MS;
+          onReady?.();
+        },
+        onConnectError: (error) => lost(error.message),
+        onClose: (code, reason) => lost(`the gateway closed the connection (${code}) ${reason}`),
+      });
+      this.#client = client;
+      client.start();
+    } catch (error) {
+      this.#reconnect(messageOf(error));
+    }
+  }
+
+  #reconnect(why: string): void {
+    this.close(why);
+    this.#retry = setTimeout(() => this.#connect(), this.#retryMs).unref();
+    this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
+  }
+}
+
+/** Always this process's own port: neither remote mode nor `OPENCLAW_GATEWAY_URL` can send mail elsewhere. */
+function endpoint(api: OpenClawPluginApi): Pick<ClientOptions, "url" | "token" | "password" | "tlsFingerprint"> {
+  const { gateway = {} } = api.runtime.config.current() as OpenClawConfig;
+  // The gateway sets this variable to the port that it listens on, whichever way that was chosen.
+  const port = process.env.OPENCLAW_GATEWAY_PORT ?? gateway.port;
+  const { mode, token, password } = resolveGatewayAuth({ authConfig: gateway.auth, tailscaleMode: gateway.tailscale?.mode });
+  if (mode === "trusted-proxy" && !password) throw new Error("trusted-proxy auth lets no local client in without a password");
+  const credentials = mode === "token" ? { token } : { password };
+  if (!gateway.tls?.enabled) return { url: `ws://127.0.0.1:${port}`, ...credentials };
+
+  const certificate = gateway.tls.certPath
+    ? resolveUserPath(gateway.tls.certPath)
+    : join(api.runtime.state.resolveStateDir(), "gateway", "tls", "gateway-cert.pem");
+  const tlsFingerprint = new X509Certificate(readFileSync(certificate)).fingerprint256;
+  return { url: `wss://127.0.0.1:${port}`, tlsFingerprint, ...credentials };
+}

@@ -1,0 +1,92 @@
+/** Mail's `Host`, on the real gateway. */
+import { customAlphabet } from "nanoid";
+import { resolveActiveEmbeddedRunSessionId } from "openclaw/plugin-sdk/agent-harness-runtime";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Directory, Peer } from "../mail/directory.ts";
+import type { Host, Trace, TurnRequest } from "../mail/host.ts";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { sanitize } from "../tools/sanitizer.ts";
+import type { Connection } from "./connection.ts";
+import { mask } from "./directory/mask.ts";
+import { readTranscript, transcriptHas } from "./directory/transcript.ts";
+
+/** People type these, so they have one letter case and no lookalikes. */
+const newId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 14);
+
+/** Marks the turns that this plugin starts. */
+export const SOURCE_TOOL = "peers_send";
+
+/** A fault that lasts is met every second, and logged this often. */
+const WARN_EVERY_MS = 60_000;
+
+interface History {
+  pendingInputs?: { items: { runId?: string; state: string }[] };
+}
+
+export class GatewayHost implements Host {
+  readonly directory: Directory;
+  readonly now = Date.now;
+  readonly newId = (): string => newId();
+  readonly #api: OpenClawPluginApi;
+  readonly #connection: Connection;
+  readonly #warned = new Map<string, number>();
+
+  constructor(api: OpenClawPluginApi, directory: Directory, connection: Connection) {
+    this.#api = api;
+    this.directory = directory;
+    this.#connection = connection;
+  }
+
+  ready(): boolean {
+    return !this.#connection.problem;
+  }
+
+  busy({ key, sessionId }: Peer): boolean {
+    const active = resolveActiveEmbeddedRunSessionId(key);
+    // Agents share the key `global`, so there the session's id must match too.
+    return active !== undefined && (key !== "global" || active === sessionId);
+  }
+
+  async startTurn(session: Peer, { run, prompt, source }: TurnRequest): Promise<void> {
+    await this.#connection.request("agent", {
+      agentId: session.agent,
+      sessionKey: session.key,
+      message: prompt,
+      idempotencyKey: run,
+      inputProvenance: { kind: "inter_session", sourceSessionKey: source, sourceTool: SOURCE_TOOL },
+      deliver: false,
+    });
+  }
+
+  async finalText(session: Peer, run: string): Promise<string | undefined> {
+    type End = { terminalReply?: { text?: string } };
+    const { terminalReply } = await this.#connection.request<End>("agent.wait", { runId: run, timeoutMs: 20_000 });
+    const text = terminalReply?.text;
+    if (!text?.endsWith("…")) return text;
+    // The gateway reports only the beginning of a long answer.
+    const { rows } = readTranscript(session, { limit: 50, includeTools: false });
+    return rows.findLast((row) => row.role === "assistant" && row.text.includes(text.slice(0, 200)))?.text ?? text;
+  }
+
+  /** An input moves from the gateway's queue to the transcript, so the two are looked at in that order. */
+  async trace(session: Peer, { run, needle, since }: Trace): Promise<"given" | "pending" | "lost"> {
+    const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
+    const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
+    if (pendingInputs?.items.some(({ runId, state }) => runId === run && state === "queued")) return "pending";
+    return (await transcriptHas(session, needle, since)) ? "given" : "lost";
+  }
+
+  lastWords(session: Peer): string | undefined {
+    const { rows } = readTranscript(session, { limit: 10, includeTools: false });
+    const last = rows.findLast(({ role }) => role === "assistant");
+    return last && mask(sanitize(last.text));
+  }
+
+  warn(doing: string, error: unknown): void {
+    const line = `peers: ${doing} failed: ${messageOf(error)}`;
+    if (this.now() - (this.#warned.get(line) ?? 0) < WARN_EVERY_MS) return;
+    if (this.#warned.size > 100) this.#warned.clear();
+    this.#warned.set(line, this.now());
+    this.#api.logger.warn(line);
+  }
+}

@@ -1,0 +1,73 @@
+/** Tells mail what the gateway's runs are doing, and adds mail and news to them. Nothing here can fail a turn. */
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Turn } from "../mail/turns.ts";
+import { running } from "./running.ts";
+import type { Service } from "./service.ts";
+
+/** The least that the gateway lets through of one tool result, less a margin. It would cut anything beyond. */
+const TOOL_RESULT_CHARS = 15_000;
+
+interface RunContext {
+  sessionKey?: string;
+  agentId?: string;
+  runId?: string;
+}
+
+/** Runs `work` for the turn that a hook was called in. */
+export function inTurn<T>(
+  context: RunContext,
+  work: (turn: Turn, service: Service) => T,
+  options?: { fresh: boolean },
+): T | undefined {
+  const service = running();
+  return service?.mail.attempt("following a turn", () => {
+    const session = service.sessionId(context);
+    return session && context.runId ? work(service.mail.turns.enter(session, context.runId, options), service) : undefined;
+  });
+}
+
+export function followRuns(service: Service): void {
+  const { mail } = service;
+  const unsubscribe = service.api.runtime.events.onAgentEvent((event) => {
+    const { stream, data, runId } = event;
+    if (stream === "lifecycle" && data.phase === "start") inTurn(event, () => undefined);
+    else if (stream === "lifecycle" && (data.phase === "end" || data.phase === "error")) {
+      mail.attempt("ending a turn", () => mail.turns.end(runId, service.sessionId(event)));
+    }
+  });
+  service.onStop(unsubscribe);
+}
+
+export function registerRunHooks(api: OpenClawPluginApi): void {
+  api.on("before_prompt_build", (_event, context) => {
+    // The gateway resumes an interrupted turn under a new id, as `internal_system`.
+    const fresh = context.inputProvenance?.kind !== "internal_system";
+    return inTurn(context, (turn, { mail }) => ({ prependContext: mail.turns.newsFor(turn) }), { fresh });
+  });
+
+  api.on(
+    "before_prompt_build",
+    (_event, context) => void inTurn(context, (turn) => (turn.lacksExec = context.toolAuthority?.allows("exec") === false)),
+    { requiresToolAuthority: true },
+  );
+
+  api.on("model_call_started", (event, context) => {
+    inTurn({ ...context, runId: event.runId }, (turn, { mail }) => mail.turns.modelCalled(turn));
+  });
+
+  api.registerAgentToolResultMiddleware(({ result }, context) => {
+    const text = inTurn(context, (turn, { mail }) => {
+      const used = result.content.reduce((sum, part) => sum + (part.type === "text" ? part.text.length : 0), 0);
+      return mail.courier.handOver(turn, TOOL_RESULT_CHARS - used);
+    });
+    return text ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } } : undefined;
+  });
+
+  api.on("before_reset", (_event, context) => {
+    const service = running();
+    service?.mail.attempt("following a reset", () => {
+      const session = service.sessionId(context);
+      if (session) service.mail.announce("reset", session);
+    });
+  });
+}

@@ -1,0 +1,96 @@
+/** The one long-lived part of the plugin: it owns the store, the policy and delivery. */
+import { dirname, join } from "node:path";
+import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
+import { resolveConfigPath } from "openclaw/plugin-sdk/state-paths";
+import type { Config } from "../../schemas/config.generated.d.ts";
+import { Mail } from "../mail/mail.ts";
+import { Store } from "../mail/store/store.ts";
+import type { Finding } from "../operator/finding.ts";
+import { fileSources } from "../policy/sources.ts";
+import { PolicyStack } from "../policy/stack.ts";
+import { Connection } from "./connection.ts";
+import { createDirectory, type GatewayDirectory } from "./directory/directory.ts";
+import { addressOf, idOf } from "./directory/keys.ts";
+import { GatewayHost } from "./host.ts";
+import { running, setRunning } from "./running.ts";
+
+/** Something that runs while the service does. One that fails to start leaves the others running. */
+export type Part = (service: Service) => void | Promise<void>;
+
+export class Service {
+  readonly api: OpenClawPluginApi;
+  readonly context: OpenClawPluginServiceContext;
+  readonly config: Config;
+  /** Where the plugin keeps its files. */
+  readonly folder: string;
+  readonly directory: GatewayDirectory;
+  /** It has `operator.write` and no more, so no turn that it starts is an owner's. */
+  readonly connection: Connection;
+  readonly mail: Mail<PolicyStack>;
+  /** What each part has to say in `status`. */
+  readonly checks: (() => Finding[] | Promise<Finding[]>)[] = [];
+  readonly #cleanups: (() => unknown)[] = [];
+
+  constructor(api: OpenClawPluginApi, context: OpenClawPluginServiceContext) {
+    this.api = api;
+    this.context = context;
+    this.config = api.pluginConfig ?? {};
+    this.folder = join(context.stateDir, "peers");
+    this.directory = createDirectory(api);
+    const store = new Store(join(this.folder, "peers.sqlite"), Date.now);
+    const { env, platform } = process;
+    const policy = new PolicyStack({
+      sources: fileSources({ gateway: this.config.policy, configDir: dirname(resolveConfigPath()), env, platform }),
+      memory: store.policyMemory,
+      host: () => this.directory.hostSettings(),
+    });
+    this.connection = new Connection(api, { scopes: ["operator.write"] });
+    this.mail = new Mail({ store, policy, host: new GatewayHost(api, this.directory, this.connection) });
+  }
+
+  /** The id of the session that a hook, event or tool call is for. It reads no store. */
+  sessionId({ sessionKey, agentId }: { sessionKey?: string; agentId?: string }): string | undefined {
+    return sessionKey ? idOf(addressOf(this.api.runtime.config.current() as never, sessionKey, agentId)) : undefined;
+  }
+
+  onStop(cleanup: () => unknown): void {
+    this.#cleanups.push(cleanup);
+  }
+
+  /** Runs work now and at this interval, until the service stops. A fault is logged. */
+  every(ms: number, doing: string, work: () => void): void {
+    const timer = setInterval(() => this.mail.attempt(doing, work), ms).unref();
+    this.onStop(() => clearInterval(timer));
+    setImmediate(() => this.mail.attempt(doing, work));
+  }
+
+  async stop(): Promise<void> {
+    await Promise.allSettled(this.#cleanups.map(async (cleanup) => await cleanup()));
+    this.mail.stop();
+    this.connection.close();
+  }
+}
+
+export function registerService(api: OpenClawPluginApi, parts: Record<string, Part>): void {
+  let service: Service | undefined;
+  api.registerService({
+    id: "peers",
+    async start(context) {
+      const started = (service = new Service(api, context));
+      setRunning(started);
+      for (const [part, start] of Object.entries(parts)) {
+        try {
+          await start(started);
+        } catch (error) {
+          started.mail.host.warn(`starting the ${part}`, error);
+          const text = `did not start: ${(error as Error).message}`;
+          started.checks.push(() => [{ part, level: "error", text, fix: "Correct that, and restart the gateway." }]);
+        }
+      }
+    },
+    async stop() {
+      if (running() === service) setRunning(undefined);
+      await service?.stop();
+    },
+  });
+}

@@ -1,0 +1,58 @@
+/** Offers the agent tools to each session that may use them. */
+import type { AnyAgentTool, OpenClawPluginApi, OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
+import type { Peer } from "../mail/directory.ts";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { peersSend } from "../tools/send.ts";
+import type { Tool } from "../tools/tool.ts";
+import { running, whenRunning } from "./running.ts";
+import type { Service } from "./service.ts";
+
+const TOOLS: Tool[] = [peersSend];
+
+export function registerTools(api: OpenClawPluginApi): void {
+  api.registerTool((context) => offeredTo(context).map((tool) => bind(tool, context)), {
+    names: TOOLS.map(({ name }) => name),
+  });
+}
+
+/** The session that a tool call comes from. A first turn can begin before its session is stored. */
+export function callerOf({ directory }: Service, { sessionKey, agentId }: { sessionKey?: string; agentId?: string }): Peer {
+  const caller = sessionKey ? directory.find(sessionKey, agentId) : undefined;
+  if (caller) return caller;
+  if (!sessionKey || !agentId) throw new Error("the call comes from no session");
+  return directory.prospect({ agent: agentId, key: sessionKey });
+}
+
+/** Where it cannot be told, all are offered: each call is checked again, and then says what is wrong. */
+function offeredTo(context: OpenClawPluginToolContext): Tool[] {
+  const service = running();
+  if (!service || !context.sessionKey) return TOOLS;
+  const allowed = service.mail.attempt("choosing tools", () => {
+    const caller = callerOf(service, context);
+    return TOOLS.filter(({ name }) => !service.mail.policy.toolDenial(caller, name));
+  });
+  return allowed ?? TOOLS;
+}
+
+function bind(tool: Tool, context: OpenClawPluginToolContext): AnyAgentTool {
+  const { name, description, parameters } = tool;
+  return {
+    name,
+    label: name,
+    description,
+    parameters,
+    async execute(_id, args, signal) {
+      const details = await run(tool, context, args as object, signal);
+      return { content: [{ type: "text", text: JSON.stringify(details) }], details };
+    },
+  };
+}
+
+async function run(tool: Tool, context: OpenClawPluginToolContext, args: object, signal?: AbortSignal): Promise<object> {
+  try {
+    const service = await whenRunning();
+    return await tool.run({ mail: service.mail, caller: callerOf(service, context), signal }, args);
+  } catch (error) {
+    return { error: messageOf(error), next: "Nothing was done. Stop, and tell your user." };
+  }
+}

@@ -1,0 +1,33 @@
+/** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
+import { registerRunHooks, followRuns } from "./gateway/runs.ts";
+import { registerService, type Part } from "./gateway/service.ts";
+import { registerTools } from "./gateway/tools.ts";
+import { startPruning, startUpkeep } from "./gateway/upkeep.ts";
+
+type Api = Parameters<typeof registerService>[0];
+
+const PARTS: Record<string, Part> = {
+  runs: followRuns,
+  upkeep: startUpkeep,
+  audit: startPruning,
+};
+
+const REGISTRATIONS: ((api: Api) => void)[] = [
+  (api) => registerService(api, PARTS),
+  registerTools,
+  registerRunHooks,
+];
+
+export default {
+  id: "peers",
+  name: "Peers",
+  register(api: Api): void {
+    for (const register of REGISTRATIONS) {
+      try {
+        register(api);
+      } catch (error) {
+        api.logger.error(`peers: a part of the plugin did not load: ${String(error)}`);
+      }
+    }
+  },
+};

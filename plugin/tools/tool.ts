@@ -1,0 +1,42 @@
+import schemas from "../../schemas/tools.schema.json" with { type: "json" };
+import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
+import type { Peer } from "../mail/directory.ts";
+import type { Mail } from "../mail/mail.ts";
+import { formatPath } from "../policy/document/diagnostic.ts";
+import { Schema } from "../policy/document/schema.ts";
+
+export interface ToolCall {
+  mail: Mail;
+  caller: Peer;
+  /** Aborts when the caller's turn does. */
+  signal?: AbortSignal;
+}
+
+export interface Tool {
+  name: keyof ToolArguments;
+  description: string;
+  parameters: object;
+  /** Takes arguments as the model gave them. */
+  run(call: ToolCall, args: object): Promise<object>;
+}
+
+export function defineTool<Name extends keyof ToolArguments>(
+  name: Name,
+  description: string,
+  run: (call: ToolCall, args: ToolArguments[Name]) => object | Promise<object>,
+): Tool {
+  const parameters = schemas.properties[name];
+  const schema = new Schema(parameters);
+  return {
+    name,
+    description,
+    parameters,
+    async run(call, given) {
+      // Some models fill every optional argument with null.
+      const args = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
+      const problems = schema.check(args).map(({ path, message }) => `${formatPath(path) || "arguments"}: ${message}`);
+      if (problems.length > 0) return { error: problems.join("; "), next: "Correct the arguments and call again." };
+      return run(call, args as unknown as ToolArguments[Name]);
+    },
+  };
+}
