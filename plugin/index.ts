@@ -12,11 +12,7 @@ const PARTS: Record<string, Part> = {
   audit: startPruning,
 };
 
-const REGISTRATIONS: ((api: Api) => void)[] = [
-  (api) => registerService(api, PARTS),
-  registerTools,
-  registerRunHooks,
-];
+const REGISTRATIONS: ((api: Api) => void)[] = [(api) => registerService(api, PARTS), registerTools, registerRunHooks];
 
 export default {
   id: "peers",

@@ -88,8 +88,12 @@ function endpoint(api: OpenClawPluginApi): Pick<ClientOptions, "url" | "token" |
   const { gateway = {} } = api.runtime.config.current() as OpenClawConfig;
   // The gateway sets this variable to the port that it listens on, whichever way that was chosen.
   const port = process.env.OPENCLAW_GATEWAY_PORT ?? gateway.port;
-  const { mode, token, password } = resolveGatewayAuth({ authConfig: gateway.auth, tailscaleMode: gateway.tailscale?.mode });
-  if (mode === "trusted-proxy" && !password) throw new Error("trusted-proxy auth lets no local client in without a password");
+  const { mode, token, password } = resolveGatewayAuth({
+    authConfig: gateway.auth,
+    tailscaleMode: gateway.tailscale?.mode,
+  });
+  if (mode === "trusted-proxy" && !password)
+    throw new Error("trusted-proxy auth lets no local client in without a password");
   const credentials = mode === "token" ? { token } : { password };
   if (!gateway.tls?.enabled) return { url: `ws://127.0.0.1:${port}`, ...credentials };
 

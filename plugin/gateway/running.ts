@@ -26,5 +26,7 @@ export async function whenRunning(): Promise<Service> {
     if (service) return service;
     await sleep(100);
   }
-  throw new Error("the peers service is not running; it runs only inside a gateway, whose log says why it did not start");
+  throw new Error(
+    "the peers service is not running; it runs only inside a gateway, whose log says why it did not start",
+  );
 }

@@ -22,7 +22,9 @@ export function inTurn<T>(
   const service = running();
   return service?.mail.attempt("following a turn", () => {
     const session = service.sessionId(context);
-    return session && context.runId ? work(service.mail.turns.enter(session, context.runId, options), service) : undefined;
+    return session && context.runId
+      ? work(service.mail.turns.enter(session, context.runId, options), service)
+      : undefined;
   });
 }
 
@@ -47,7 +49,8 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
 
   api.on(
     "before_prompt_build",
-    (_event, context) => void inTurn(context, (turn) => (turn.lacksExec = context.toolAuthority?.allows("exec") === false)),
+    (_event, context) =>
+      void inTurn(context, (turn) => (turn.lacksExec = context.toolAuthority?.allows("exec") === false)),
     { requiresToolAuthority: true },
   );
 
@@ -60,7 +63,9 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
       const used = result.content.reduce((sum, part) => sum + (part.type === "text" ? part.text.length : 0), 0);
       return mail.courier.handOver(turn, TOOL_RESULT_CHARS - used);
     });
-    return text ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } } : undefined;
+    return text
+      ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }
+      : undefined;
   });
 
   api.on("before_reset", (_event, context) => {

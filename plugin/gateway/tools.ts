@@ -16,7 +16,10 @@ export function registerTools(api: OpenClawPluginApi): void {
 }
 
 /** The session that a tool call comes from. A first turn can begin before its session is stored. */
-export function callerOf({ directory }: Service, { sessionKey, agentId }: { sessionKey?: string; agentId?: string }): Peer {
+export function callerOf(
+  { directory }: Service,
+  { sessionKey, agentId }: { sessionKey?: string; agentId?: string },
+): Peer {
   const caller = sessionKey ? directory.find(sessionKey, agentId) : undefined;
   if (caller) return caller;
   if (!sessionKey || !agentId) throw new Error("the call comes from no session");
@@ -48,7 +51,12 @@ function bind(tool: Tool, context: OpenClawPluginToolContext): AnyAgentTool {
   };
 }
 
-async function run(tool: Tool, context: OpenClawPluginToolContext, args: object, signal?: AbortSignal): Promise<object> {
+async function run(
+  tool: Tool,
+  context: OpenClawPluginToolContext,
+  args: object,
+  signal?: AbortSignal,
+): Promise<object> {
   try {
     const service = await whenRunning();
     return await tool.run({ mail: service.mail, caller: callerOf(service, context), signal }, args);

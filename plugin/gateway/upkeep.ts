@@ -42,8 +42,11 @@ export function startPruning(service: Service): void {
   const config = (service.config.audit ?? {}) as AuditConfig;
   const [problem] = service.config.audit === undefined ? [] : new Schema(auditSchema).check(config);
   if (problem) throw new Error(`${formatPath(["audit", ...problem.path])}: ${problem.message}`);
-  const { keepLog = auditSchema.properties.keepLog.default, keepTexts = auditSchema.properties.keepTexts.default } = config;
+  const { keepLog = auditSchema.properties.keepLog.default, keepTexts = auditSchema.properties.keepTexts.default } =
+    config;
   const keep = { log: parseDuration(keepLog)!, texts: parseDuration(keepTexts)! };
   service.every(3_600_000, "pruning the store", () => prune(service.mail, keep));
-  service.checks.push(() => [{ part: "audit", level: "ok", text: `keeps the log: ${keepLog}; message texts: ${keepTexts}` }]);
+  service.checks.push(() => [
+    { part: "audit", level: "ok", text: `keeps the log: ${keepLog}; message texts: ${keepTexts}` },
+  ]);
 }

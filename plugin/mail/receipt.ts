@@ -2,7 +2,6 @@
 import { verdictOf } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message, Reason, Status, Verdict } from "./message.ts";
-import { StoreError } from "./store/database.ts";
 
 export interface Receipt extends Omit<Verdict, "detail"> {
   id: string;
@@ -52,6 +51,6 @@ export function receiptOf(message: Verdict & Pick<Message, "id"> & { to?: Messag
 /** Nothing was stored, so this id cannot be looked up. */
 export function faultReceipt(mail: Mail, error: unknown): Receipt {
   mail.host.warn("sending a message", error);
-  const reason = error instanceof StoreError ? "store-error" : "host-error";
+  const reason = (error as Error).name === "StoreError" ? "store-error" : "host-error";
   return receiptOf({ id: mail.host.newId(), status: "refused", reason, detail: (error as Error).message });
 }

@@ -31,11 +31,15 @@ export async function sendAndWait(
   const { to, message: text = "", timeoutSeconds = 0, converse, replyTo, notifyWhenIdle: watching } = args;
   const wantsReply = timeoutSeconds > 0;
   const receipt = send(mail, { from: caller, to, text, replyTo, wantsReply, converse, watching, ...options });
-  const message = receipt.status === "refused" ? undefined : mail.attempt("reading a receipt", () => mail.store.messages.get(receipt.id));
+  const message =
+    receipt.status === "refused"
+      ? undefined
+      : mail.attempt("reading a receipt", () => mail.store.messages.get(receipt.id));
   if (!message) return receipt;
 
   const target = watching ? mail.directory.get(message.to.id) : undefined;
-  const subscription = target && (mail.attempt("subscribing", () => subscribe(mail, caller, target, message.id)) ?? FAULT);
+  const subscription =
+    target && (mail.attempt("subscribing", () => subscribe(mail, caller, target, message.id)) ?? FAULT);
   // Replies to a sub-agent's message go to its root, so it has nothing to wait for.
   const waits = wantsReply && message.status === "queued" && message.replyAddress === caller.id;
   const result = waits ? await waitForReply(call, receipt, timeoutSeconds) : receipt;
@@ -76,7 +80,10 @@ function watchOnly({ mail, caller }: ToolCall, { to }: Arguments): object {
   return withSubscription({ next: "" }, subscribe(mail, caller, found.session));
 }
 
-function withSubscription<T extends { next: string }>(result: T, subscription: Subscription): T & { watching: boolean } {
+function withSubscription<T extends { next: string }>(
+  result: T,
+  subscription: Subscription,
+): T & { watching: boolean } {
   const note = subscription.watching
     ? "You will be told when it is idle: do not poll."
     : `No idle notice will come: ${subscription.why}.`;

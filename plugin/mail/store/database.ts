@@ -8,7 +8,10 @@ import { APPLICATION_ID, MIGRATIONS } from "./formats.ts";
 const LOCK_WAIT_MS = 200;
 const REOPEN_AFTER_MS = 1000;
 
+/** Known by its name, since the gateway loads more than one copy of this class. */
 export class StoreError extends Error {
+  override name = "StoreError";
+
   constructor(file: string, cause: unknown) {
     super(`the message store ${file} cannot be used: ${(cause as Error).message}`, { cause });
   }
