@@ -4,6 +4,28 @@
  * The arguments of each agent tool. Every turn pays for these words, so they are few.
  */
 export interface ToolArguments {
+  peers_list: {
+    kinds?: ("main" | "group" | "cron" | "hook" | "node" | "other")[];
+    label?: string;
+    agentId?: string;
+    /**
+     * Part of a name or key
+     */
+    search?: string;
+    activeMinutes?: number;
+    /**
+     * List archived sessions instead
+     */
+    archived?: boolean;
+    includeDerivedTitles?: boolean;
+    includeLastMessage?: boolean;
+    /**
+     * Recent messages per session, up to 20
+     */
+    messageLimit?: number;
+    limit?: number;
+    offset?: number;
+  };
   peers_send: {
     /**
      * A name or key from peers_list
@@ -26,5 +48,27 @@ export interface ToolArguments {
      * Be told once when it is next idle; message is optional
      */
     notifyWhenIdle?: boolean;
+  };
+  peers_history: {
+    /**
+     * A name or key, or current
+     */
+    session: string;
+    limit?: number;
+    /**
+     * Newest messages to skip
+     */
+    offset?: number;
+    includeTools?: boolean;
+  };
+  peers_status: {
+    /**
+     * A name or key; default current
+     */
+    session?: string;
+    /**
+     * Get this message's receipt instead
+     */
+    messageId?: string;
   };
 }

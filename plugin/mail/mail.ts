@@ -37,8 +37,8 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   readonly turns: Turns = new Turns(this);
   readonly courier: Courier = new Courier(this);
   readonly waiters: Waiters = new Waiters(this);
-  /** The sessions of other gateways, when that is configured. */
-  remote?: Directory;
+  /** The sessions of other gateways, when that is configured. `cut` says that there are more than it lists. */
+  remote?: Directory & { readonly cut?: boolean };
   /** Every session that can be addressed, here and elsewhere. */
   readonly directory: Directory = {
     get: (id) => this.host.directory.get(id) ?? this.remote?.get(id),

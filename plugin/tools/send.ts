@@ -4,6 +4,7 @@ import { subscribe, type Subscription } from "../mail/idle-watches.ts";
 import { receiptOf, type Receipt } from "../mail/receipt.ts";
 import type { Answer } from "../mail/replies.ts";
 import { findReceiver, recordRefusal, send } from "../mail/send.ts";
+import { logObserved } from "./access.ts";
 import { defineTool, type ToolCall } from "./tool.ts";
 
 type Arguments = ToolArguments["peers_send"];
@@ -37,9 +38,10 @@ export async function sendAndWait(
       : mail.attempt("reading a receipt", () => mail.store.messages.get(receipt.id));
   if (!message) return receipt;
 
-  const target = watching ? mail.directory.get(message.to.id) : undefined;
+  const target = mail.attempt("finding a receiver", () => mail.directory.get(message.to.id));
+  if (target && !options.tool) logObserved(call, "peers_send", { access: "reach", target });
   const subscription =
-    target && (mail.attempt("subscribing", () => subscribe(mail, caller, target, message.id)) ?? FAULT);
+    watching && target && (mail.attempt("subscribing", () => subscribe(mail, caller, target, message.id)) ?? FAULT);
   // Replies to a sub-agent's message go to its root, so it has nothing to wait for.
   const waits = wantsReply && message.status === "queued" && message.replyAddress === caller.id;
   const result = waits ? await waitForReply(call, receipt, timeoutSeconds) : receipt;
@@ -73,10 +75,13 @@ function withAnswer(receipt: Receipt, answer: Answer): SendResult {
   return { ...receipt, next };
 }
 
-function watchOnly({ mail, caller }: ToolCall, { to }: Arguments): object {
+function watchOnly(call: ToolCall, { to }: Arguments): object {
+  const { mail, caller } = call;
+  mail.refreshPolicy([caller]);
   const request = { from: caller, to, watching: true };
   const found = findReceiver(mail, request);
   if ("refusal" in found) return receiptOf(recordRefusal(mail, request, found.refusal));
+  logObserved(call, "peers_send", { access: "reach", target: found.session });
   return withSubscription({ next: "" }, subscribe(mail, caller, found.session));
 }
 

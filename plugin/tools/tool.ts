@@ -2,6 +2,7 @@ import schemas from "../../schemas/tools.schema.json" with { type: "json" };
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/directory.ts";
 import type { Mail } from "../mail/mail.ts";
+import type { Reason } from "../mail/message.ts";
 import { formatPath } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 
@@ -10,6 +11,15 @@ export interface ToolCall {
   caller: Peer;
   /** Aborts when the caller's turn does. */
   signal?: AbortSignal;
+  /** The host cuts a longer result. */
+  maxResultChars?: number;
+}
+
+/** A call that did nothing. */
+export interface Failure {
+  error: string;
+  reason?: Reason;
+  next: string;
 }
 
 export interface Tool {

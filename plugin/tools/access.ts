@@ -1,0 +1,50 @@
+/** What a caller must pass before a tool tells it of other sessions. */
+import type { Peer } from "../mail/directory.ts";
+import { addressOf, fold } from "../mail/names.ts";
+import { findSession, type Found } from "../mail/target.ts";
+import type { Access } from "../policy/policy.ts";
+import { asText } from "../mail/envelope.ts";
+import type { Failure, ToolCall } from "./tool.ts";
+
+/** The tools that a turn is offered were chosen at its start, and the policy may have changed since. */
+export function checkTool({ mail, caller }: ToolCall, tool: string): Failure | undefined {
+  mail.refreshPolicy([caller]);
+  const denial = mail.policy.toolDenial(caller, tool);
+  return denial && { error: denial.why, reason: "tool-denied", next: "Do not try another route." };
+}
+
+/** Puts on record what a layer that only observes would have stopped. */
+export function logObserved({ mail, caller }: ToolCall, tool: string, aim?: { access: Access; target: Peer }): void {
+  mail.attempt("logging what a layer observed", () => {
+    for (const { layer, why } of mail.policy.observedStops(caller, tool, aim)) {
+      const to = aim && addressOf(aim.target);
+      mail.log({ event: tool, from: addressOf(caller), to, layer, detail: `observed, and not stopped: ${why}` });
+    }
+  });
+}
+
+/** The session that the caller may read under this name. One out of scope gets the answer of one that does not exist. */
+export function openSession(call: ToolCall, tool: string, typed: string): Peer | Failure {
+  const { mail, caller } = call;
+  const found = fold(typed) === "current" ? { session: caller } : findReadable(call, typed);
+  if ("session" in found) {
+    logObserved(call, tool, { access: "read", target: found.session });
+    return found.session;
+  }
+  const { reason, detail = "", cause = detail } = found.refusal;
+  const entry = { event: tool, from: addressOf(caller), status: "refused", reason, detail: cause } as const;
+  mail.attempt("logging a refusal", () => mail.log(entry));
+  if (reason === "ambiguous") return { error: asText(detail), reason, next: "Call again with one name or key." };
+  return {
+    error: `no such session within your visibility, which is "${mail.policy.scopes(caller).visibility}"`,
+    reason,
+    next: "peers_list marks the sessions that you can read. Ask any other with peers_send.",
+  };
+}
+
+/** An archived session can be read, but does not take a name from a live one. */
+function findReadable({ mail, caller }: ToolCall, typed: string): Found {
+  const hidden = mail.policy.outOfScope(caller, "read");
+  const live = findSession(mail, typed, (session) => (session.archived ? "it is archived" : hidden(session)), caller);
+  return "refusal" in live && live.refusal.reason === "unreachable" ? findSession(mail, typed, hidden, caller) : live;
+}

@@ -1,0 +1,73 @@
+/** One session as `peers_list` shows it. These fields cost reads, so they are worked out for one page only. */
+import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
+import type { Peer } from "../mail/directory.ts";
+import type { Mail } from "../mail/mail.ts";
+import { ancestorsOf } from "../policy/session.ts";
+import { excerptOf, inertName, isoTime } from "./excerpt.ts";
+import { forecast } from "./listed.ts";
+import type { Records, Row } from "./records.ts";
+import type { ToolCall } from "./tool.ts";
+
+const MAX_MESSAGES = 20;
+const PREVIEW_CHARS = 160;
+const TITLE_CHARS = 60;
+
+/** What anyone who can reach the session is told. */
+export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
+  const { status, reason } = forecast(mail, caller, session);
+  return {
+    name: inertName(name),
+    key: session.gateway ? session.id : session.key,
+    agent: session.agent,
+    kind: session.kind,
+    channel: session.channel,
+    class: session.claim?.class ?? mail.policy.classOf(session).receives,
+    state: stateOf(mail, session),
+    relation: relationOf(caller, session),
+    send: { status, reason },
+  };
+}
+
+/** What is added within `visibility`. */
+export function detailsOf({ details, updatedAt, root, archived }: Peer): object {
+  return {
+    readable: true,
+    model: details?.model,
+    tokens: details?.tokens?.total,
+    startedAt: isoTime(details?.startedAt),
+    updatedAt: isoTime(updatedAt),
+    folder: root,
+    pinned: details?.pinned || undefined,
+    archived: archived || undefined,
+  };
+}
+
+/** The transcript is read only if something of it is asked for. */
+export function previewsOf(records: Records, session: Peer, wanted: ToolArguments["peers_list"]): object {
+  const { includeDerivedTitles, includeLastMessage, messageLimit = 0 } = wanted;
+  if (!includeDerivedTitles && !includeLastMessage && messageLimit === 0) return {};
+  const { rows } = records.transcript(session, { limit: Infinity, includeTools: false });
+  const preview = (row: Row | undefined, chars = PREVIEW_CHARS): string | undefined =>
+    row && excerptOf(records, row, chars).text.replace(/\s+/g, " ");
+  const opening = rows.find(({ role }) => role === "user");
+  const recent = messageLimit > 0 ? rows.slice(-Math.min(messageLimit, MAX_MESSAGES)) : undefined;
+  return {
+    derivedTitle: includeDerivedTitles ? preview(opening, TITLE_CHARS) : undefined,
+    lastMessage: includeLastMessage ? preview(rows.at(-1)) : undefined,
+    messages: recent?.map((row) => ({ role: row.role, text: preview(row) })),
+  };
+}
+
+export function stateOf(mail: Mail, session: Peer): "busy" | "idle" | "remote" | "offline" {
+  if (session.gateway) return session.offline ? "offline" : "remote";
+  return mail.host.busy(session) ? "busy" : "idle";
+}
+
+/** What the session is to the caller. */
+function relationOf(caller: Peer, session: Peer): string {
+  const above = ancestorsOf(caller).findIndex(({ id }) => id === session.id);
+  if (above >= 0) return above === 0 ? "parent" : "ancestor";
+  const below = ancestorsOf(session).findIndex(({ id }) => id === caller.id);
+  if (below >= 0) return below === 0 ? "child" : "descendant";
+  return caller.parent && caller.parent.id === session.parent?.id ? "sibling" : "peer";
+}

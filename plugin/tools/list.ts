@@ -1,0 +1,78 @@
+import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
+import type { Peer } from "../mail/directory.ts";
+import { fold, nameOf, uniqueNames } from "../mail/names.ts";
+import { checkTool, logObserved } from "./access.ts";
+import { inertName } from "./excerpt.ts";
+import { detailsOf, previewsOf, summaryOf } from "./list-row.ts";
+import { archivedFor, listedFor } from "./listed.ts";
+import type { Records } from "./records.ts";
+import { fill, roomForRows } from "./room.ts";
+import { defineTool, type Tool, type ToolCall } from "./tool.ts";
+
+type Arguments = ToolArguments["peers_list"];
+
+const DEFAULT_LIMIT = 50;
+const MAX_LIMIT = 200;
+
+export function peersList(records: Records): Tool {
+  return defineTool(
+    "peers_list",
+    "List the sessions that you can message, newest first. A row's `send` is what a message to it would meet.",
+    (call, args) => checkTool(call, "peers_list") ?? list(call, records, args),
+  );
+}
+
+function list(call: ToolCall, records: Records, args: Arguments): object {
+  const { mail, caller } = call;
+  const { limit = DEFAULT_LIMIT, offset = 0 } = args;
+  logObserved(call, "peers_list");
+  const live = listedFor(mail, caller);
+  const archived = args.archived ? archivedFor(mail, caller) : undefined;
+  // Namesakes are told apart before any filter, so that a name from one page means the same in every call.
+  const name = uniqueNames([caller, ...live, ...(archived ?? [])]);
+  const matches = (archived ?? live).filter(filterOf(args, mail.host.now()));
+  const page = matches.slice(offset, offset + Math.min(limit, MAX_LIMIT));
+
+  mail.refreshPolicy(page.filter(({ gateway }) => !gateway));
+  const hidden = mail.policy.outOfScope(caller, "read");
+  const sessions = fill(page, roomForRows(call), (session) => ({
+    ...summaryOf(call, session, name(session)),
+    ...(!hidden(session) && { ...detailsOf(session), ...previewsOf(records, session, args) }),
+  }));
+  const end = offset + sessions.length;
+  return {
+    self: inertName(name(caller)),
+    visibility: scopesNote(call),
+    total: matches.length,
+    ...(end < matches.length && { nextOffset: end, next: "For more, pass nextOffset as offset." }),
+    note: remoteNote(call),
+    sessions,
+  };
+}
+
+/** Models fill arguments that they do not mean with "", 0 or [], so those filter nothing. */
+function filterOf({ kinds, label, agentId, search, activeMinutes }: Arguments, now: number): (one: Peer) => boolean {
+  const is = (wanted = "", value = ""): boolean => !wanted || fold(value) === fold(wanted);
+  const part = fold(search ?? "");
+  return (session) =>
+    (!kinds?.length || kinds.some((kind) => kind === session.kind)) &&
+    is(label, session.label) &&
+    is(agentId, session.agent) &&
+    (!part || [nameOf(session), session.id].some((text) => fold(text).includes(part))) &&
+    (!activeMinutes || (session.updatedAt ?? 0) >= now - activeMinutes * 60_000);
+}
+
+/** The warning depends on the scopes alone, so it tells nothing of what lies outside them. */
+function scopesNote({ mail, caller }: ToolCall): object {
+  const { visibility, reach } = mail.policy.scopes(caller);
+  const warnings = [
+    reach !== "all" && `Sessions outside your reach (${reach}) are not listed.`,
+    visibility !== "all" && "Only rows marked readable have details, previews and history.",
+  ];
+  return { visibility, reach, warning: warnings.filter(Boolean).join(" ") || undefined };
+}
+
+function remoteNote({ mail, caller }: ToolCall): string | undefined {
+  const cut = mail.remote?.cut && mail.policy.scopes(caller).reach === "all";
+  return cut ? "The list of remote sessions is cut: only the newest are shown." : undefined;
+}

@@ -1,0 +1,70 @@
+import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
+import type { Peer } from "../mail/directory.ts";
+import { nameOf } from "../mail/names.ts";
+import { receiptOf } from "../mail/receipt.ts";
+import { checkTool, logObserved, openSession } from "./access.ts";
+import { excerptOf, inertName, isoTime } from "./excerpt.ts";
+import { stateOf } from "./list-row.ts";
+import type { Records } from "./records.ts";
+import { defineTool, type Tool, type ToolCall } from "./tool.ts";
+
+const MAX_TASKS = 10;
+const TASK_TITLE_CHARS = 120;
+
+export function peersStatus(records: Records): Tool {
+  return defineTool(
+    "peers_status",
+    "Show a session's usage, class, waiting mail and route, or a message's receipt. Do not poll it.",
+    (call, args) => checkTool(call, "peers_status") ?? status(call, records, args),
+  );
+}
+
+function status(call: ToolCall, records: Records, args: ToolArguments["peers_status"]): object | Promise<object> {
+  if (args.messageId) return receiptFor(call, args.messageId.trim().toLowerCase());
+  const session = openSession(call, "peers_status", args.session || "current");
+  return "error" in session ? session : cardOf(call, records, session);
+}
+
+/** A receiver learns nothing of a message before it is given it: a held one may yet be denied. */
+function receiptFor(call: ToolCall, id: string): object {
+  const { mail, caller } = call;
+  logObserved(call, "peers_status");
+  const message = mail.store.messages.get(id);
+  if (message?.from.id === caller.id || message?.author?.id === caller.id) return receiptOf(message);
+  if (message?.to.id === caller.id && message.status === "delivered") {
+    return { ...receiptOf(message), from: inertName(message.from.name), next: "You were given this message." };
+  }
+  return { error: "you sent no message with that id, and were given none", next: "Use the id from a receipt." };
+}
+
+async function cardOf({ mail }: ToolCall, records: Records, session: Peer): Promise<object> {
+  mail.refreshPolicy([session]);
+  const { details = {} } = session;
+  const setting = mail.policy.inboundSetting(session);
+  const waiting = mail.store.messages.open(session.id);
+  const held = waiting.filter(({ status }) => status === "held").length;
+  const tasks = await records.tasks(session);
+  return {
+    name: inertName(nameOf(session)),
+    key: session.key,
+    agent: session.agent,
+    state: stateOf(mail, session),
+    archived: session.archived || undefined,
+    updatedAt: isoTime(session.updatedAt),
+    model: details.model,
+    runtime: details.runtime,
+    usage: details.tokens,
+    class: mail.policy.classOf(session),
+    inbound: { value: setting?.inbound ?? "by class", layer: setting?.layer },
+    held,
+    queued: waiting.length - held,
+    tasks: tasks.slice(0, MAX_TASKS).map(({ id, status, title }) => ({
+      id,
+      status,
+      title: excerptOf(records, { role: "assistant", text: title }, TASK_TITLE_CHARS).text,
+    })),
+    moreTasks: Math.max(tasks.length - MAX_TASKS, 0) || undefined,
+    inbox: records.inbox(),
+    route: details.route,
+  };
+}
