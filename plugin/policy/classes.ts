@@ -34,7 +34,7 @@ export function classOf(session: Session, layers: Layers): ClassVerdict {
 }
 
 function classByPowers({ opaque, sandboxed, exec, mode, execMode = "unset", bypassAvailable }: Powers): ClassVerdict {
-  if (opaque !== undefined) return verdict(undefined, opaque);
+  if (opaque !== undefined) return uncertainClass(opaque);
   if (sandboxed) return verdict(table.sandboxed, "it is sandboxed");
   if (!exec) return verdict(table.withoutExec, "it has no exec tool");
   if (mode === undefined)
@@ -49,12 +49,16 @@ function lookUp(classes: ClassByName, name: string): PermissionClass | undefined
 }
 
 function verdict(found: PermissionClass | undefined, why: string): ClassVerdict {
-  return found && found !== "unknown" ? { sends: found, receives: found, why } : { ...table.uncertain, why };
+  return found && found !== "unknown" ? { sends: found, receives: found, why } : uncertainClass(why);
 }
 
-export function partyOf(session: Session, layers: Layers): Party {
+export function uncertainClass(why: string): ClassVerdict {
+  return { ...table.uncertain, why };
+}
+
+export function partyOf(session: Session, sends: PermissionClass): Party {
   const { id, agent, key, kind, channel, gateway } = session;
-  const party: Party = { id, agent, key, kind, class: classOf(session, layers).sends };
+  const party: Party = { id, agent, key, kind, class: sends };
   if (channel !== undefined) party.channel = channel;
   if (gateway !== undefined) {
     party.gateway = gateway;

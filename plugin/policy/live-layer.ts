@@ -54,21 +54,30 @@ export class LiveLayer {
     this.#key = key;
     this.#source = source;
     this.#memory = memory;
-    this.#load();
+    this.#apply(loadLayer(name, source, this.#watch));
   }
 
   /** Says whether what is in force, or what is wrong, has changed. */
   refresh(): boolean {
     const before = this.report.revision;
-    if (this.#watch.stale()) this.#load();
+    if (this.#watch.stale()) this.#reload();
     else if (this.#unsaved) this.#save();
     return this.report.revision !== before;
   }
 
-  #load(): void {
+  #reload(): void {
     this.#watch = new Watch();
     const loaded = loadLayer(this.#name, this.#source, this.#watch);
-    const { valid, files, problems, warnings, ignoredOverride } = loaded;
+    if (!this.#watch.unsettled || !this.#looksHalfSaved(loaded)) this.#apply(loaded);
+  }
+
+  /** An editor empties a file, or moves it away, just before it writes the new text. That is no empty policy. */
+  #looksHalfSaved({ valid, files, parts }: Loaded): boolean {
+    const lostFile = this.report.files.some((file) => !files.includes(file));
+    return valid !== undefined && (lostFile || parts.some(({ value }) => Object.keys(value).length === 0));
+  }
+
+  #apply({ valid, files, problems, warnings, ignoredOverride }: Loaded): void {
     const json = valid ? this.#adopt(valid) : this.#fallBack(problems);
     this.report = {
       name: this.#name,

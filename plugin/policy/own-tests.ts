@@ -1,6 +1,6 @@
 /** Runs the `tests` of a policy. */
 import type { SampleSession, TestDocument } from "../../schemas/policy.generated.d.ts";
-import { partyOf } from "./classes.ts";
+import { classOf, partyOf } from "./classes.ts";
 import { oneOf, show } from "./document/diagnostic.ts";
 import { decide } from "./inbound.ts";
 import type { Layer, Layers } from "./layer.ts";
@@ -46,7 +46,6 @@ export function sampleSession(sample: SampleSession, id: string): Session {
 function sampleParty(sample: SampleSession, id: string, layers: Layers): Party {
   if (sample.kind === "script") return { kind: "script", class: "unknown" };
   const session = sampleSession(sample, id);
-  if (session.gateway === undefined) return partyOf(session, layers);
-  const claimed = partyOf({ ...session, gateway: undefined }, []).class;
-  return partyOf({ ...session, claim: { class: claimed, trusted: false } }, layers);
+  const { sends } = classOf({ ...session, gateway: undefined }, session.gateway === undefined ? layers : []);
+  return partyOf(session, sends);
 }

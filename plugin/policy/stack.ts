@@ -1,8 +1,9 @@
 /** The policy in force: the five layers, and the answers that follow from them. */
-import { classOf, partyOf } from "./classes.ts";
+import { classOf, partyOf, uncertainClass } from "./classes.ts";
+import { messageOf } from "./document/diagnostic.ts";
 import { explain, type Explanation } from "./explain.ts";
 import { closedIfInvalid, decide, settingOf, standingValue } from "./inbound.ts";
-import { enforcing, type Layers } from "./layer.ts";
+import { enforcing, type Layer, type Layers } from "./layer.ts";
 import { revisionOf, type LayerReport, type PolicyMemory } from "./live-layer.ts";
 import { LiveLayers } from "./live-layers.ts";
 import type {
@@ -31,6 +32,17 @@ export interface StackOptions {
   sources: Sources;
   memory: PolicyMemory;
   host: () => HostSettings;
+}
+
+const CLOSED_SCOPES: Scopes = { visibility: "self", reach: "self", native: { visibility: "self", reach: "self" } };
+
+/** The host's settings and a session's powers are read on demand, and that can fail. */
+function orClosed<T>(answer: () => T, closed: (fault: string) => T): T {
+  try {
+    return answer();
+  } catch (error) {
+    return closed(`policy could not be applied: ${messageOf(error)}`);
+  }
 }
 
 export class PolicyStack implements Policy {
@@ -68,15 +80,18 @@ export class PolicyStack implements Policy {
   }
 
   classOf(session: Session): ClassVerdict {
-    return classOf(session, this.#layersOf());
+    return orClosed(() => classOf(session, this.#layersOf()), uncertainClass);
   }
 
   partyOf(session: Session): Party {
-    return partyOf(session, this.#layersOf());
+    return partyOf(session, this.classOf(session).sends);
   }
 
   inbound(query: InboundQuery): Decision {
-    return decide(query, this.#layersOf);
+    return orClosed(
+      () => decide(query, this.#layersOf),
+      (fault) => ({ inbound: "hold", reason: "policy-invalid", fault }),
+    );
   }
 
   /** Given the sender as a session, it can say why that has its class. */
@@ -96,16 +111,26 @@ export class PolicyStack implements Policy {
   }
 
   scopes(session: Session): Scopes {
-    return scopesOf(session, this.#layersOf, this.#host());
+    return orClosed(
+      () => scopesOf(session, this.#layersOf, this.#host()),
+      () => CLOSED_SCOPES,
+    );
   }
 
   outOfScope(caller: Session, access: Access): ScopeTest {
-    return scopeTest(caller, access, this.#layersOf, this.#host());
+    return orClosed(
+      () => scopeTest(caller, access, this.#layersOf, this.#host()),
+      (why) => () => why,
+    );
   }
 
   toolDenial(session: Session, tool: string): ToolDenial | undefined {
     const name = tool.toLowerCase();
-    return GOVERNED_TOOLS.includes(name) ? toolDenial(session, name, this.#layersOf(session), this.#host()) : undefined;
+    if (!GOVERNED_TOOLS.includes(name)) return undefined;
+    return orClosed(
+      () => toolDenial(session, name, this.#layersOf(session), this.#host()),
+      (why) => ({ why }),
+    );
   }
 
   isolation(session: Session): LayerName | undefined {
@@ -113,13 +138,17 @@ export class PolicyStack implements Policy {
   }
 
   observedStops(caller: Session, tool: string, aim?: { access: Access; target: Session }): Required<ToolDenial>[] {
-    return this.#layersOf().flatMap(({ name, trial }) => {
+    const stopsOf = ({ name, trial }: Layer) => {
       if (!trial) return [];
       const layersOf = (session: Session) => enforcing(this.#layersOf(session), name);
-      const why = trial.forAgent(caller.agent).withheld.has(tool.toLowerCase())
-        ? toolDenial(caller, tool.toLowerCase(), layersOf(caller), this.#host())?.why
-        : aim && scopeTest(caller, aim.access, layersOf, this.#host())(aim.target);
+      const withheld = trial.forAgent(caller.agent).withheld.get(tool.toLowerCase());
+      if (withheld) return [{ layer: name, why: `the ${name} policy ${withheld}` }];
+      const why = aim && scopeTest(caller, aim.access, layersOf, this.#host())(aim.target);
       return why ? [{ layer: name, why }] : [];
-    });
+    };
+    return orClosed(
+      () => this.#layersOf().flatMap(stopsOf),
+      () => [],
+    );
   }
 }

@@ -1,17 +1,19 @@
 import { statSync } from "node:fs";
 
-/** File times come from a coarse clock, so a second write this soon after the first may leave them as they were. */
-const CLOCK_TICK_MS = 25;
+/** A file that changed this recently may still be half saved, and a second write may leave its coarse times as they were. */
+const SETTLE_MS = 50;
 
 /** Remembers what a layer was read from, and tells cheaply whether any of it may have changed. */
 export class Watch {
   readonly #checks: (() => boolean)[] = [];
+  /** Whether a path had only just changed when it was read. The watch is then stale from the start. */
+  unsettled = false;
 
   /** Call it before reading, so that a write in between is seen. The path need not exist. */
   path(path: string): void {
     const { signature, changedAt } = stamp(path);
-    const unsettled = Math.abs(Date.now() - changedAt) < CLOCK_TICK_MS;
-    this.#checks.push(() => unsettled || stamp(path).signature !== signature);
+    this.unsettled ||= Math.abs(Date.now() - changedAt) < SETTLE_MS;
+    this.#checks.push(() => stamp(path).signature !== signature);
   }
 
   value<T>(get: () => T): T {
@@ -28,7 +30,7 @@ export class Watch {
 
   stale(): boolean {
     try {
-      return this.#checks.some((changed) => changed());
+      return this.unsettled || this.#checks.some((changed) => changed());
     } catch {
       return true;
     }

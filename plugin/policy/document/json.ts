@@ -19,6 +19,7 @@ export function parseJson(text: string): Syntax {
 
 function valueOf(node: ValueNode, errors: Syntax["errors"]): unknown {
   if (node.type === "Array") return node.elements.map((element) => valueOf(element.value, errors));
+  if (node.type === "NaN" || node.type === "Infinity") return Number(node.type);
   if (node.type !== "Object") return "value" in node ? node.value : null;
   const entries = new Map<string, unknown>();
   for (const member of node.members) {

@@ -3,16 +3,17 @@ import { extname } from "node:path";
 import { formatPath, messageOf, oneOf, type Diagnostic, type Path } from "./diagnostic.ts";
 import { parseJson } from "./json.ts";
 import type { Schema } from "./schema.ts";
-import { isTooDeep, TOO_DEEP, type Syntax } from "./syntax.ts";
+import { excessOf, type Syntax } from "./syntax.ts";
 import { readText, type FileLimits } from "./text-file.ts";
 import { parseYaml } from "./yaml.ts";
 
 export interface ReadLimits extends FileLimits {
   maxAliases: number;
+  maxValues: number;
 }
 
-export const TRUSTED_LIMITS: ReadLimits = { maxBytes: 8 * 1024 * 1024, maxAliases: 1000 };
-export const UNTRUSTED_LIMITS: ReadLimits = { maxBytes: 128 * 1024, maxAliases: 50, confined: true };
+export const TRUSTED_LIMITS: ReadLimits = { maxBytes: 8 * 1024 * 1024, maxAliases: 1000, maxValues: 1_000_000 };
+export const UNTRUSTED_LIMITS: ReadLimits = { maxBytes: 64 * 1024, maxAliases: 50, maxValues: 5000, confined: true };
 
 export interface Document<T> {
   /** Set when there are no problems. An empty file gives `{}`. */
@@ -36,12 +37,12 @@ export function isDocumentName(file: string): boolean {
 
 /** Never throws: a file that cannot be read is a problem like any other. */
 export function readDocument<T>(file: string, schema: Schema<T>, limits = TRUSTED_LIMITS): Document<T> {
-  return checked(file, parseFile(file, limits), schema);
+  return checked(file, parseFile(file, limits), schema, limits);
 }
 
 /** The same for a value that has no text of its own. It is left as it is. */
 export function inlineDocument<T>(name: string, value: unknown, schema: Schema<T>): Document<T> {
-  return checked(name, { value: structuredClone(value) ?? null, errors: [] }, schema);
+  return checked(name, { value: structuredClone(value) ?? null, errors: [] }, schema, TRUSTED_LIMITS);
 }
 
 function parseFile(file: string, limits: ReadLimits): Syntax {
@@ -54,7 +55,7 @@ function parseFile(file: string, limits: ReadLimits): Syntax {
   }
 }
 
-function checked<T>(file: string, syntax: Syntax, schema: Schema<T>): Document<T> {
+function checked<T>(file: string, syntax: Syntax, schema: Schema<T>, { maxValues }: ReadLimits): Document<T> {
   const at: Document<T>["at"] = (path, message, part = "value") => ({
     file,
     ...syntax.locate?.(path, part),
@@ -64,7 +65,8 @@ function checked<T>(file: string, syntax: Syntax, schema: Schema<T>): Document<T
   const problems: Diagnostic[] = syntax.errors.map((error) => ({ file, ...error }));
   if (syntax.value === undefined) return { problems, at };
   const value = syntax.value ?? {};
-  if (isTooDeep(value)) return { problems: [at([], TOO_DEEP)], at };
+  const excess = excessOf(value, maxValues);
+  if (excess) return { problems: [at([], excess)], at };
   for (const { path, message, part } of schema.check(value)) problems.push(at(path, message, part));
   problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
   return problems.length > 0 ? { problems, at } : { value: value as T, problems, at };

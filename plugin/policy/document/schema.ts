@@ -104,8 +104,12 @@ function describe(error: ErrorObject, path: Path): Violation {
 
 function complaint({ keyword, params, data, schema, parentSchema, message }: ErrorObject, path: Path): string {
   const name = path.findLast((step) => typeof step === "string") ?? "the document";
-  const { "x-what": what = `a value for ${name}`, "x-fix": fix } = parentSchema as Record<string, string | undefined>;
-  const wrong = `${show(data)} is not ${what}`;
+  const place = typeof path.at(-1) === "number" ? `an item of ${name}` : `a value for ${name}`;
+  const { "x-what": what = path.length > 0 ? place : "a whole document", "x-fix": fix } = parentSchema as Record<
+    string,
+    string | undefined
+  >;
+  const wrong = data === null ? `${name} has no value` : `${show(data)} is not ${what}`;
   switch (keyword) {
     case "required":
       return `the key ${show(params.missingProperty)} is missing here; add it`;

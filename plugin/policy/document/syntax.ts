@@ -16,7 +16,14 @@ export function duplicateKey(key: string): string {
   return `the key ${JSON.stringify(key)} is given twice; keep one`;
 }
 
-export function isTooDeep(value: unknown, room = MAX_NESTING): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
+/** Says which limit a value is past, or nothing. What an alias repeats counts each time. */
+export function excessOf(root: unknown, maxValues: number): string | undefined {
+  const pending: [unknown, number][] = [[root, 0]];
+  for (const [value, depth] of pending) {
+    if (typeof value !== "object" || value === null) continue;
+    if (depth === MAX_NESTING) return TOO_DEEP;
+    for (const inner of Object.values(value)) pending.push([inner, depth + 1]);
+    if (pending.length > maxValues) return `the document has more than ${maxValues} values; shorten it`;
+  }
+  return undefined;
 }

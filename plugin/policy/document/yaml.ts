@@ -1,34 +1,46 @@
 import { isAlias, isCollection, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import type { Node, Pair } from "yaml";
+import type { Node, Pair, YAMLError } from "yaml";
 import { messageOf, type Path, type Position } from "./diagnostic.ts";
 import { duplicateKey, MAX_NESTING, TOO_DEEP, type Syntax } from "./syntax.ts";
 
-/** Plainer words for the parser's errors that people meet most. */
-const ADVICE: Record<string, string> = {
-  MULTIPLE_DOCS: "the file holds more than one document; remove this ---",
-  RESOURCE_EXHAUSTION: TOO_DEEP,
-  TAB_AS_INDENT: "YAML does not allow a tab as indentation; use spaces",
-};
-
-export function parseYaml(text: string, maxAliases: number): Syntax {
-  const lines = new LineCounter();
+const OPTIONS = {
   // The parser's own search for duplicate keys takes quadratic time.
-  const options = {
-    lineCounter: lines,
-    uniqueKeys: false,
-    merge: true,
-    prettyErrors: false,
-    logLevel: "error",
-  } as const;
-  const document = parseDocument(text, options);
+  uniqueKeys: false,
+  merge: true,
+  resolveKnownTags: false,
+  prettyErrors: false,
+  logLevel: "error",
+} as const;
+
+/** Past this many, syntax errors only echo the first ones. */
+const MAX_SYNTAX_ERRORS = 20;
+
+/** The usual causes of a syntax error, which the parser's own words hide. */
+const CAUSES: [RegExp, string][] = [
+  [/^ *\t/m, "YAML does not allow a tab as indentation; use spaces"],
+  [/\u00a0/, "there is a no-break space here; use a plain space"],
+  [/^`/m, "a Markdown fence is not YAML; remove it"],
+  [/[:,[-] *\*/, "a value that starts with * needs quotes in YAML"],
+  [/^---/, "the file holds more than one document; remove this ---"],
+];
+
+export function parseYaml(written: string, maxAliases: number): Syntax {
+  const text = written.replace(/\r\n?/g, "\n");
+  const lines = new LineCounter();
+  const document = parseDocument(text, { ...OPTIONS, lineCounter: lines });
   const at = (offset = 0): Position => ({ line: lines.linePos(offset).line, column: lines.linePos(offset).col });
 
-  const errors: Syntax["errors"] = [...document.errors, ...document.warnings].map(({ pos, code, message }) => ({
-    ...at(pos[0]),
-    message: text[pos[0]] === "*" ? "a value that starts with * needs quotes in YAML" : (ADVICE[code] ?? message),
-  }));
-  if (errors.length > 0) return { value: undefined, errors };
+  const faults = [...document.errors, ...document.warnings].slice(0, MAX_SYNTAX_ERRORS);
+  if (faults.length > 0) {
+    const byLine = Map.groupBy(faults, ({ pos }) => at(pos[0]).line);
+    const firsts = [...byLine.values()].flatMap((group) => group.slice(0, 1));
+    return {
+      value: undefined,
+      errors: firsts.map((fault) => ({ ...at(fault.pos[0]), message: causeOf(fault, text) })),
+    };
+  }
 
+  const errors: Syntax["errors"] = [];
   const sound = inspect(document.contents, maxAliases, (node, message) =>
     errors.push({ ...at(node.range?.[0]), message }),
   );
@@ -37,8 +49,17 @@ export function parseYaml(text: string, maxAliases: number): Syntax {
     const value: unknown = document.toJS({ maxAliasCount: maxAliases + 1 });
     return { value, errors, locate: (path, part) => at(find(document.contents, path, part)?.range?.[0]) };
   } catch (error) {
-    return { value: undefined, errors: [{ message: `its aliases cannot be expanded: ${messageOf(error)}` }] };
+    return {
+      value: undefined,
+      errors: [{ message: `its aliases cannot be expanded (${messageOf(error)}); write values out` }],
+    };
   }
+}
+
+function causeOf({ code, pos: [start, end], message }: YAMLError, text: string): string {
+  if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
+  const nearby = text.slice(text.lastIndexOf("\n", start) + 1, end + 1);
+  return CAUSES.find(([sign]) => sign.test(nearby))?.[1] ?? `${message}; check the indentation, quotes and brackets`;
 }
 
 /** Reports duplicate keys, and says whether the tree is safe to turn into a value. */
