@@ -20,7 +20,7 @@ export interface Document<T> {
   value?: T;
   problems: Diagnostic[];
   /** Places a message of the caller's own at a value, or at its key. */
-  at(path: Path, message: string, part?: "key" | "value"): Diagnostic;
+  at: (path: Path, message: string, part?: "key" | "value") => Diagnostic;
 }
 
 const PARSERS = new Map<string, (text: string, maxAliases: number) => Syntax>([
