@@ -19,11 +19,8 @@ const reference = read("policy.md");
 /** The rows of a section's table, as cells without their backticks. */
 function rows(heading, index = 0) {
   const section = reference.split(`\n## ${heading}\n`)[1].split("\n## ")[0];
-  const lines = section
-    .match(/(^\|.*\n)+/gm)
-    [index].trim()
-    .split("\n")
-    .slice(2);
+  const tables = section.match(/(^\|.*\n)+/gm);
+  const lines = tables[index].trim().split("\n").slice(2);
   return lines.map((line) =>
     line
       .split("|")
