@@ -1,0 +1,31 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { projectOf } from "../../plugin/gateway/directory/project.ts";
+import { activeBranch } from "../../plugin/gateway/directory/transcript-events.ts";
+import { throwawayFolder } from "../harness/throwaway.ts";
+
+test("a repository, its worktrees and links to it are one project, and a folder that only claims so is not", () => {
+  const home = throwawayFolder();
+  const [repo, tree, link, copy, gone] = ["repo", "tree", "link", "copy", "gone"].map((name) => path.join(home, name));
+  const git = (...args) => execFileSync("git", args, { env: { PATH: process.env.PATH, HOME: home }, stdio: "ignore" });
+  git("init", repo);
+  git("-C", repo, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "Start");
+  git("-C", repo, "worktree", "add", tree);
+  symlinkSync(tree, link);
+  mkdirSync(copy);
+  copyFileSync(path.join(tree, ".git"), path.join(copy, ".git"));
+  assert.deepEqual([repo, tree, link, copy, gone].map(projectOf), [repo, repo, repo, copy, gone]);
+});
+
+test("the active branch leaves out what a rewind or a reset left behind", () => {
+  const said = (id, parentId, more = {}) => ({ type: "message", id, parentId, ...more });
+  const ids = (...events) => activeBranch(events).flatMap((event) => (event.type === "message" ? event.id : []));
+  const start = [said("a", null), said("b", "a")];
+  assert.deepEqual(ids(...start, said("c", "a")), ["a", "c"]);
+  assert.deepEqual(ids(...start, { type: "leaf", id: "l", parentId: "b", targetId: "a" }), ["a"]);
+  assert.deepEqual(ids(...start, said("c", "b", { appendMode: "side" })), ["a", "b"]);
+  assert.deepEqual(ids(...start, { type: "reset", id: "r", parentId: "b" }, said("c", "r")), ["c"]);
+});
