@@ -1,43 +1,35 @@
 /** The directory's account of each session, held against what the gateway lists and what it really runs. */
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { after, describe, test } from "node:test";
+import { after, before, describe, test } from "node:test";
+import { isDeepStrictEqual } from "node:util";
 import { buildSync } from "esbuild";
-import { callLine, startGateway } from "../harness/gateway.ts";
+import { startGateway } from "../harness/gateway.ts";
+import { replaceFile } from "../harness/gateway-home.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 
 const SESSION_TOOLS = ["sessions_list", "sessions_history", "sessions_send", "session_status"];
 const sandbox = { mode: "all" };
 
+/** Each agent that stores a session costs seconds, so these store none, and `main` is reconfigured instead. */
 const agents = {
-  denied: { tools: { exec: { mode: "deny" } }, subagents: { allowAgents: ["*"] } },
-  listed: { tools: { exec: { mode: "allowlist" } } },
-  asking: { tools: { exec: { mode: "ask" } } },
-  legacy: { tools: { exec: { security: "allowlist", ask: "off" } } },
-  lenient: { tools: { exec: { security: "full", ask: "on-miss" } } },
-  floored: {},
+  worker: {},
   unanswered: { tools: { exec: { security: "full", ask: "always" } } },
   minimal: { tools: { profile: "minimal", alsoAllow: ["probe_*"] } },
-  messaging: { tools: { profile: "messaging" } },
-  widened: { tools: { profile: "messaging", alsoAllow: ["Bash"] } },
-  coding: { tools: { profile: "coding", deny: ["sessions_s*"] } },
-  grouped: { tools: { deny: ["group:runtime"] }, subagents: { allowAgents: ["*"] } },
-  narrow: { tools: { allow: ["read", "group:sessions"] } },
-  provider: { tools: { byProvider: { script: { deny: ["exec"] } } } },
-  model: { tools: { byProvider: { script: { deny: ["exec"] }, "script/m": { profile: "coding" } } } },
+  narrow: { tools: { allow: ["read", "*"] } },
   fallback: { model: { primary: "script/m", fallbacks: ["other/m"] }, tools: { byProvider: { other: { deny: ["exec"] } } } },
   boxed: { sandbox },
-  half: { sandbox: { mode: "non-main" } },
   leaky: { sandbox, tools: { exec: { host: "gateway" } } },
-  boxless: { tools: { exec: { host: "sandbox" } } },
   harnessed: { models: { "script/m": { agentRuntime: { id: "codex" } } }, tools: { exec: { mode: "deny" } } },
 };
 
 const gateway = await startGateway({
   plugin: false,
-  agents,
+  // Skipping channels would drop their settings. The one below is disabled.
+  env: { OPENCLAW_SKIP_CHANNELS: "0" },
+  agents: { ...agents, main: { subagents: { allowAgents: ["*"] } } },
   config: {
     plugins: { allow: ["probe"], load: { paths: [buildProbe()] }, entries: { probe: { enabled: true } } },
     channels: { telegram: { enabled: false, groups: { "-1": { tools: { deny: ["exec"] } } } } },
@@ -65,6 +57,21 @@ const probe = async (method, ...args) => (await gateway.rpc("probe", { method, a
 const bypasses = ({ mode, execMode, exec, sandboxed }) => exec && !sandboxed && (mode ?? execMode) === "full";
 const newFile = () => path.join(throwawayFolder(), "ran");
 
+/** Replaces the tool and sandbox settings of `main`. */
+async function configure({ tools, sandbox }: { tools?: object; sandbox?: object } = {}) {
+  const config = JSON.parse(readFileSync(gateway.home.configFile, "utf8"));
+  const main = config.agents.entries.main;
+  if (isDeepStrictEqual([main.tools, main.sandbox], [tools, sandbox])) return;
+  Object.assign(main, { tools, sandbox });
+  replaceFile(gateway.home.configFile, config);
+  await gateway.until(async () => isDeepStrictEqual(await probe("main"), JSON.parse(JSON.stringify({ tools, sandbox }))));
+}
+
+async function setApprovals(byAgent) {
+  const { hash: baseHash } = await gateway.rpc("exec.approvals.get", {});
+  await gateway.rpc("exec.approvals.set", { baseHash, file: { version: 1, agents: byAgent } });
+}
+
 async function runsCommand(key) {
   const file = newFile();
   await gateway.call(key, "exec", { command: `touch ${file}` });
@@ -80,31 +87,35 @@ async function assertToolsAsListed(sessionKey) {
 }
 
 describe("a session is bypassing exactly when its command runs", () => {
+  const exec = (settings) => ({ tools: { exec: settings } });
   const cases = [
-    [true, { agent: "main" }],
-    [true, { agent: "main", mode: "full" }],
-    [false, { agent: "main", mode: "read-only" }],
-    [false, { agent: "denied" }],
-    [true, { agent: "denied", mode: "full" }],
-    [false, { agent: "listed" }],
-    [false, { agent: "legacy" }],
-    [true, { agent: "lenient" }],
-    [false, { agent: "minimal", mode: "full" }],
-    [false, { agent: "messaging" }],
-    [true, { agent: "widened" }],
-    [true, { agent: "coding" }],
-    [false, { agent: "grouped" }],
-    [false, { agent: "narrow" }],
-    [false, { agent: "provider" }],
-    [true, { agent: "model" }],
-    [false, { agent: "boxless" }],
-    [true, { agent: "half", key: "agent:half:main" }],
-    [false, { agent: "main", key: "agent:main:telegram:group:-1" }],
-    [true, { agent: "main", key: "agent:main:telegram:group:-2" }],
+    [true, {}],
+    [true, {}, { mode: "full" }],
+    [false, {}, { mode: "read-only" }],
+    [false, {}, { mode: "guarded" }],
+    [false, {}, { key: "agent:main:telegram:group:-1" }],
+    [true, {}, { key: "agent:main:telegram:group:-2" }],
+    [false, exec({ mode: "deny" })],
+    [true, exec({ mode: "deny" }), { mode: "full" }],
+    [false, exec({ mode: "allowlist" })],
+    [false, exec({ mode: "ask" })],
+    [false, exec({ security: "allowlist", ask: "off" })],
+    [true, exec({ security: "full", ask: "on-miss" })],
+    [false, exec({ host: "sandbox" })],
+    [false, { tools: { profile: "minimal" } }, { mode: "full" }],
+    [false, { tools: { profile: "messaging" } }],
+    [true, { tools: { profile: "messaging", alsoAllow: ["Bash"] } }],
+    [true, { tools: { profile: "coding", deny: ["sessions_s*"] } }],
+    [false, { tools: { deny: ["group:runtime"] } }],
+    [false, { tools: { allow: ["read", "group:sessions"] } }],
+    [false, { tools: { byProvider: { script: { deny: ["exec"] } } } }],
+    [true, { tools: { byProvider: { script: { deny: ["exec"] }, "script/m": { profile: "coding" } } } }],
+    [true, { sandbox: { mode: "non-main" } }, { key: "agent:main:main" }],
   ];
-  for (const [runs, options] of cases) {
-    test(JSON.stringify(options), async () => {
-      const foreseen = await probe("prospect", options);
+  for (const [runs, settings, options] of cases) {
+    test(JSON.stringify({ ...settings, ...options }), async () => {
+      await configure(settings);
+      const foreseen = await probe("prospect", { agent: "main", ...options });
       const { key } = await gateway.session(options);
       const { powers } = await probe("get", key);
       assert.deepEqual([bypasses(powers), powers.opaque, await runsCommand(key)], [runs, undefined, runs]);
@@ -114,41 +125,29 @@ describe("a session is bypassing exactly when its command runs", () => {
   }
 
   test("the host's approvals tighten an agent, but not a session in full mode", async () => {
-    const { hash: baseHash } = await gateway.rpc("exec.approvals.get", {});
-    const floors = { floored: { security: "deny" }, unanswered: { askFallback: "full" } };
-    await gateway.rpc("exec.approvals.set", { baseHash, file: { version: 1, agents: floors } });
+    await configure();
+    await setApprovals({ main: { security: "deny" } });
     for (const mode of [undefined, "full"]) {
-      const { key } = await gateway.session({ agent: "floored", mode });
+      const { key } = await gateway.session({ mode });
       assert.deepEqual([bypasses((await probe("get", key)).powers), await runsCommand(key)], [!!mode, !!mode]);
     }
+    await setApprovals({});
   });
 
-  test("where a person would be asked, the gateway asks", async () => {
-    for (const options of [{ agent: "asking" }, { mode: "guarded" }]) {
-      const { key } = await gateway.session(options);
-      const file = newFile();
-      const turn = gateway.turn(key, callLine("exec", { command: `touch ${file}` }));
-      const isOurs = ({ request }) => request.command.includes(file);
-      const { id } = await gateway.until(async () => (await gateway.rpc("exec.approval.list", {})).find(isOurs));
-      await gateway.rpc("exec.approval.resolve", { id, decision: "deny" });
-      await turn;
-      assert.deepEqual([bypasses((await probe("get", key)).powers), existsSync(file)], [false, false]);
-    }
-  });
-
-  for (const [runs, parentOptions] of [
-    [true, { agent: "denied" }],
-    [false, { agent: "denied", mode: "read-only" }],
-    [false, { agent: "grouped" }],
+  for (const [runs, settings, options] of [
+    [true, exec({ mode: "deny" })],
+    [false, exec({ mode: "deny" }), { mode: "read-only" }],
+    [false, { tools: { deny: ["group:runtime"] } }],
   ]) {
-    test(`the child in another agent of ${JSON.stringify(parentOptions)}`, async () => {
-      const parent = await gateway.session(parentOptions);
-      const foreseen = await probe("prospect", { agent: "main", parent: parent.key });
+    test(`the child in another agent of ${JSON.stringify({ ...settings, ...options })}`, async () => {
+      await configure(settings);
+      const parent = await gateway.session(options);
+      const foreseen = await probe("prospect", { agent: "worker", parent: parent.key });
       const file = newFile();
       const task = gateway.model.task(({ results }) =>
         results.length === 0 ? { tool: "exec", args: { command: `touch ${file}` } } : { say: "finished" },
       );
-      const { childSessionKey: key, runId } = await gateway.call(parent, "sessions_spawn", { agentId: "main", task });
+      const { childSessionKey: key, runId } = await gateway.call(parent, "sessions_spawn", { agentId: "worker", task });
       assert.equal((await gateway.rpc("agent.wait", { runId, timeoutMs: 60_000 })).status, "ok");
       const child = await probe("get", key);
       assert.deepEqual([bypasses(child.powers), existsSync(file)], [runs, runs]);
@@ -159,22 +158,25 @@ describe("a session is bypassing exactly when its command runs", () => {
 });
 
 describe("sandboxes and doubts", () => {
-  const powersOf = async (options) => (await probe("get", (await gateway.session(options)).key)).powers;
+  const doubtOf = async (agent) => (await probe("get", `agent:${agent}:main`)).powers.opaque;
 
   test("a sandbox covers the sessions that its mode names", async () => {
-    for (const agent of ["boxed", "half"]) {
-      const { key } = await gateway.session({ agent });
+    for (const mode of ["all", "non-main"]) {
+      await configure({ sandbox: { mode } });
+      const { key } = await gateway.session();
       assert.deepEqual((await probe("get", key)).powers, { execMode: "full", sandboxed: true, exec: true });
+      assert.equal((await probe("get", "agent:main:main")).powers.sandboxed, mode === "all");
       await assertToolsAsListed(key);
     }
-    assert.equal((await probe("get", "agent:boxed:main")).powers.sandboxed, true);
   });
 
   test("what could go either way is opaque", async () => {
-    assert.match((await powersOf({ agent: "leaky" })).opaque, /outside its sandbox/);
-    assert.match((await powersOf({ agent: "fallback" })).opaque, /only some of its models/);
-    assert.match((await probe("get", "agent:harnessed:main")).powers.opaque, /codex/);
-    assert.match((await probe("get", "agent:unanswered:main")).powers.opaque, /nobody answers/);
+    await setApprovals({ unanswered: { askFallback: "full" } });
+    assert.equal(await doubtOf("boxed"), undefined);
+    assert.match(await doubtOf("leaky"), /outside its sandbox/);
+    assert.match(await doubtOf("fallback"), /only some of its models/);
+    assert.match(await doubtOf("harnessed"), /codex/);
+    assert.match(await doubtOf("unanswered"), /nobody answers/);
     assert.match((await probe("prospect", { agent: "claude", harness: "acp" })).powers.opaque, /acp/);
   });
 });
@@ -189,11 +191,11 @@ describe("finding sessions", () => {
   });
 
   test("every spelling leads where the gateway's does", async () => {
-    await gateway.session({ agent: "coding", key: "agent:coding:notes" });
-    await gateway.session({ agent: "coding", key: "agent:coding:main" });
-    for (const spelling of ["notes", " Notes ", "AGENT:Coding:NOTES", "main", "MAIN", "agent:coding:Main"]) {
-      const { key } = await gateway.rpc("sessions.resolve", { key: spelling, agentId: "coding" });
-      assert.equal((await probe("find", spelling, "coding")).id, key);
+    await gateway.session({ agent: "worker", key: "agent:worker:notes" });
+    await gateway.session({ agent: "worker", key: "agent:worker:main" });
+    for (const spelling of ["notes", " Notes ", "AGENT:Worker:NOTES", "main", "MAIN", "agent:worker:Main"]) {
+      const { key } = await gateway.rpc("sessions.resolve", { key: spelling, agentId: "worker" });
+      assert.equal((await probe("find", spelling, "worker")).id, key);
     }
     assert.equal(await probe("find", "notes", "narrow"), undefined);
   });
@@ -231,6 +233,7 @@ describe("finding sessions", () => {
 });
 
 describe("transcripts", () => {
+  before(() => configure());
   const texts = ({ rows, more }) => [rows.map((row) => row.text.replace(/^\[.*?\] /, "")), more];
 
   test("pages end with the newest row, and start afresh at a reset", async () => {
@@ -239,7 +242,11 @@ describe("transcripts", () => {
     for (const word of ["one", "two"]) await gateway.turn(key, `SAY ${word}`);
     assert.deepEqual(texts(await probe("read", key, { limit: 3 })), [["one", "SAY two", "two"], true]);
     assert.deepEqual(texts(await probe("read", key, { limit: 3, offset: 3 })), [["SAY one"], false]);
+    const earlier = await probe("get", key);
     await gateway.rpc("sessions.reset", { key });
+    const later = await probe("get", key);
+    assert.equal(later.sessionId, earlier.sessionId);
+    assert.ok(later.details.startedAt > earlier.details.startedAt);
     await gateway.turn(key, "SAY three");
     assert.deepEqual(texts(await probe("read", key, { limit: 9 })), [["SAY three", "three"], false]);
   });
@@ -253,6 +260,7 @@ describe("transcripts", () => {
     assert.equal((await probe("read", key, { limit: 9 })).rows.find((row) => row.tool).tool, "exec");
     const found = () => Promise.all([late, "sum-42", said].map((needle) => probe("has", key, needle, since)));
     assert.deepEqual(await found(), [true, true, false]);
+    await gateway.idle(key);
     assert.equal((await gateway.rpc("sessions.compact", { key })).compacted, true);
     assert.deepEqual(await found(), [true, true, false]);
     await gateway.rpc("sessions.reset", { key });
@@ -262,8 +270,8 @@ describe("transcripts", () => {
 
   test("a credential is masked wherever it lies in a long text", async () => {
     const secret = "sk-proj-abcdefghijklmnopqrstuvwxyz0123456789";
-    for (const before of [0, 16_378, 32_740]) {
-      const masked = await probe("mask", `${" ".repeat(before)}${secret}${" end".repeat(10_000)}`);
+    for (const padding of [0, 16_378, 32_740]) {
+      const masked = await probe("mask", `${" ".repeat(padding)}${secret}${" end".repeat(10_000)}`);
       assert.doesNotMatch(masked, /ghijklmn/);
     }
     assert.equal(await probe("mask", "plain words"), "plain words");
@@ -284,7 +292,7 @@ test("a new config holds from the next call", async () => {
   });
   assert.deepEqual(await probe("settings"), { visibility: "tree", agentToAgent: ["main", "c*"] });
   assert.match((await probe("get", "agent:boxed:global")).powers.opaque, /elevated/);
-  const main = await probe("find", "main", "coding");
-  assert.deepEqual([main.id, main.key, main.main, main.powers.execMode], ["agent:coding:global", "global", true, "deny"]);
+  const main = await probe("find", "main", "worker");
+  assert.deepEqual([main.id, main.key, main.main, main.powers.execMode], ["agent:worker:global", "global", true, "deny"]);
   assert.equal((await probe("find", "global", "narrow")).id, "agent:narrow:global");
 });

@@ -22,6 +22,10 @@ export default {
       read: (id, page) => readTranscript(directory.get(id), page),
       has: (id, needle, since) => transcriptHas(directory.get(id), needle, since),
       mask,
+      main() {
+        const { tools, sandbox } = api.runtime.config.current().agents.entries.main;
+        return { tools, sandbox };
+      },
       store: (sessionKey, entry) =>
         api.runtime.agent.session.upsertSessionEntry({
           agentId: "main",
