@@ -19,7 +19,10 @@ const agents = {
   unanswered: { tools: { exec: { security: "full", ask: "always" } } },
   minimal: { tools: { profile: "minimal", alsoAllow: ["probe_*"] } },
   narrow: { tools: { allow: ["read", "*"] } },
-  fallback: { model: { primary: "script/m", fallbacks: ["other/m"] }, tools: { byProvider: { other: { deny: ["exec"] } } } },
+  fallback: {
+    model: { primary: "script/m", fallbacks: ["other/m"] },
+    tools: { byProvider: { other: { deny: ["exec"] } } },
+  },
   boxed: { sandbox },
   leaky: { sandbox, tools: { exec: { host: "gateway" } } },
   harnessed: { models: { "script/m": { agentRuntime: { id: "codex" } } }, tools: { exec: { mode: "deny" } } },
@@ -64,7 +67,9 @@ async function configure({ tools, sandbox }: { tools?: object; sandbox?: object 
   if (isDeepStrictEqual([main.tools, main.sandbox], [tools, sandbox])) return;
   Object.assign(main, { tools, sandbox });
   replaceFile(gateway.home.configFile, config);
-  await gateway.until(async () => isDeepStrictEqual(await probe("main"), JSON.parse(JSON.stringify({ tools, sandbox }))));
+  await gateway.until(async () =>
+    isDeepStrictEqual(await probe("main"), JSON.parse(JSON.stringify({ tools, sandbox }))),
+  );
 }
 
 async function setApprovals(byAgent) {
@@ -256,12 +261,16 @@ describe("transcripts", () => {
     const [since, late, said] = [Date.now(), randomUUID(), randomUUID()];
     await gateway.turn(key, `${"word ".repeat(20_000)}${late}`);
     await gateway.call(key, "exec", { command: "echo sum-$((6 * 7))" });
-    await gateway.turn(key, gateway.model.task(() => ({ say: said })));
+    await gateway.turn(
+      key,
+      gateway.model.task(() => ({ say: said })),
+    );
     assert.equal((await probe("read", key, { limit: 9 })).rows.find((row) => row.tool).tool, "exec");
     const found = () => Promise.all([late, "sum-42", said].map((needle) => probe("has", key, needle, since)));
     assert.deepEqual(await found(), [true, true, false]);
-    await gateway.idle(key);
-    assert.equal((await gateway.rpc("sessions.compact", { key })).compacted, true);
+    // The gateway refuses to compact for a moment after a turn has ended.
+    const compaction = await gateway.until(() => gateway.rpc("sessions.compact", { key }).catch(() => undefined));
+    assert.equal(compaction.compacted, true, JSON.stringify(compaction));
     assert.deepEqual(await found(), [true, true, false]);
     await gateway.rpc("sessions.reset", { key });
     assert.deepEqual(await found(), [true, true, false]);
@@ -293,6 +302,9 @@ test("a new config holds from the next call", async () => {
   assert.deepEqual(await probe("settings"), { visibility: "tree", agentToAgent: ["main", "c*"] });
   assert.match((await probe("get", "agent:boxed:global")).powers.opaque, /elevated/);
   const main = await probe("find", "main", "worker");
-  assert.deepEqual([main.id, main.key, main.main, main.powers.execMode], ["agent:worker:global", "global", true, "deny"]);
+  assert.deepEqual(
+    [main.id, main.key, main.main, main.powers.execMode],
+    ["agent:worker:global", "global", true, "deny"],
+  );
   assert.equal((await probe("find", "global", "narrow")).id, "agent:narrow:global");
 });

@@ -4,7 +4,9 @@ import { mask } from "../../plugin/gateway/directory/mask.ts";
 import { readTranscript, transcriptHas } from "../../plugin/gateway/directory/transcript.ts";
 
 function describe(peer) {
-  return peer && { ...peer, powers: peer.powers, root: peer.root, details: peer.details, parent: describe(peer.parent) };
+  return (
+    peer && { ...peer, powers: peer.powers, root: peer.root, details: peer.details, parent: describe(peer.parent) }
+  );
 }
 
 export default {

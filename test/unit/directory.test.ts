@@ -12,7 +12,18 @@ test("a repository, its worktrees and links to it are one project, and a folder 
   const [repo, tree, link, copy, gone] = ["repo", "tree", "link", "copy", "gone"].map((name) => path.join(home, name));
   const git = (...args) => execFileSync("git", args, { env: { PATH: process.env.PATH, HOME: home }, stdio: "ignore" });
   git("init", repo);
-  git("-C", repo, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "Start");
+  git(
+    "-C",
+    repo,
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.com",
+    "commit",
+    "--allow-empty",
+    "-m",
+    "Start",
+  );
   git("-C", repo, "worktree", "add", tree);
   symlinkSync(tree, link);
   mkdirSync(copy);
