@@ -129,7 +129,7 @@ function sendFromSession(mail: Mail, request: SendRequest): Message {
   return message;
 }
 
-function locate(mail: Mail, to: string | Peer, barrier: Barrier, caller?: Peer): Found {
+export function locate(mail: Mail, to: string | Peer, barrier: Barrier, caller?: Peer): Found {
   const found = typeof to === "string" ? findSession(mail, to, barrier, caller) : { session: to };
   if ("refusal" in found) return found;
   const { id, threadOf } = found.session;

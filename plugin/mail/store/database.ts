@@ -67,6 +67,11 @@ export class Database {
     else action();
   }
 
+  bytes(): number {
+    const sql = "SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size";
+    return this.all<{ bytes: number }>(sql)[0]!.bytes;
+  }
+
   /** Closes it for good. */
   close(): void {
     this.#connection?.close();
