@@ -1,0 +1,32 @@
+/** The operations as `peers.*` methods. The gateway enforces each one's scope before it calls here. */
+import { ErrorCodes, errorShape, type GatewayRequestHandlerOptions } from "openclaw/plugin-sdk/gateway-runtime";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { plainLine } from "../../mail/plain-text.ts";
+import { BadRequest, type Operation } from "../../operator/operation.ts";
+import { OPERATIONS } from "../../operator/operations.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
+import { openDesk } from "./desk.ts";
+
+export function registerRpc(api: OpenClawPluginApi): void {
+  for (const operation of OPERATIONS) {
+    api.registerGatewayMethod(`peers.${operation.name}`, (call) => answer(operation, call), { scope: operation.scope });
+  }
+}
+
+async function answer(operation: Operation, { params, client, respond }: GatewayRequestHandlerOptions): Promise<void> {
+  try {
+    respond(true, await operation.run(await openDesk(whoIs(client)), params));
+  } catch (error) {
+    const code = error instanceof BadRequest ? ErrorCodes.INVALID_REQUEST : ErrorCodes.UNAVAILABLE;
+    respond(false, undefined, errorShape(code, messageOf(error)));
+  }
+}
+
+/** The gateway vouches for the user and the device. The program's name is the client's own word. */
+function whoIs(client: GatewayRequestHandlerOptions["client"]): string {
+  if (!client) return "the gateway";
+  const user = client.authenticatedUserId ?? client.authenticatedUserProfile?.displayName ?? "an operator";
+  const { device, client: program } = client.connect;
+  const onDevice = device ? ` on device ${device.id.slice(0, 12)}` : "";
+  return `${user}${onDevice} via ${plainLine(program.displayName ?? program.id, 60)}`;
+}

@@ -1,0 +1,63 @@
+/** Turns what a person types into an operation's parameters. */
+import { parseArgs } from "node:util";
+import { messageOf, show } from "../policy/document/diagnostic.ts";
+import { BadRequest, type Operation, type Parameter } from "./operation.ts";
+
+type Typed = Record<string, string | boolean | undefined>;
+
+/** Quotes keep words together, the curly ones that phones type too. Phones also turn `--` into a dash. */
+export function splitWords(line: string): string[] {
+  const words = line.replace(/(^|\s)[—–]/g, "$1--").match(/(?:["“][^"“”]*["”]|\S)+/g) ?? [];
+  return words.map((word) => word.replace(/["“”]/g, ""));
+}
+
+/** `approve <id> [--always]` */
+export function usageOf(operation: Operation): string {
+  const options = optionsOf(operation).map(([name, parameter]) => `[${flagOf(name, parameter)}]`);
+  return [operation.name, ...operation.words.map((word) => placeholderOf(operation, word)), ...options].join(" ");
+}
+
+export function placeholderOf({ parameters }: Operation, word: string): string {
+  return parameters.required?.includes(word) ? `<${word}>` : `[${word}]`;
+}
+
+export function flagOf(name: string, { type }: Parameter): string {
+  return type === "boolean" ? `--${name}` : `--${name} <${name}>`;
+}
+
+export function optionsOf({ parameters, words }: Operation): [string, Parameter][] {
+  return Object.entries(parameters.properties).filter(([name]) => !words.includes(name));
+}
+
+/** Any parameter can be given as an option. A switch can also follow the bare words without its dashes. */
+export function parseWords(operation: Operation, args: string[]): object {
+  const { properties } = operation.parameters;
+  const isSwitch = (name: string): boolean => properties[name]?.type === "boolean";
+  const options = Object.fromEntries(
+    Object.keys(properties).map((name) => [name, { type: isSwitch(name) ? "boolean" : "string" } as const]),
+  );
+  try {
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    const typed: Typed = { ...values };
+    for (const [index, word] of positionals.entries()) {
+      const name = operation.words[index];
+      if (name) typed[name] = word;
+      else if (isSwitch(word.toLowerCase())) typed[word.toLowerCase()] = true;
+      else throw new Error(`${show(word)} is one word too many; put a name with spaces in quotes`);
+    }
+    return paramsFrom(operation, typed);
+  } catch (error) {
+    throw new BadRequest(messageOf(error).replace(/\. To specify a positional.*/, ""));
+  }
+}
+
+/** Keeps what the operation takes, and makes numbers of digits where it takes a number. */
+export function paramsFrom({ parameters }: Operation, typed: Typed): object {
+  const given = Object.entries(parameters.properties).filter(([name]) => typed[name] !== undefined);
+  return Object.fromEntries(
+    given.map(([name, { type }]) => {
+      const isNumber = type !== "string" && /^\d+$/.test(String(typed[name]));
+      return [name, isNumber ? Number(typed[name]) : typed[name]];
+    }),
+  );
+}

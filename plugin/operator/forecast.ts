@@ -1,0 +1,45 @@
+/** What a message would meet now, by the checks of a real send that do not depend on its text or its timing. */
+import type { Peer } from "../mail/directory.ts";
+import { senderOf, signerOf } from "../mail/drafts.ts";
+import { judge } from "../mail/judge.ts";
+import { verdictOf, type Ruling } from "../mail/ledger.ts";
+import type { Mail } from "../mail/mail.ts";
+import type { Verdict } from "../mail/message.ts";
+import { addressOf } from "../mail/names.ts";
+import { findReceiver, locate } from "../mail/send.ts";
+import { reachBarrier } from "../mail/target.ts";
+
+/** `forwarded` leaves for another gateway, whose policy then decides. */
+export type Outcome = "delivered" | "forwarded" | "held" | "refused" | "unreachable";
+
+export interface Forecast extends Verdict {
+  outcome: Outcome;
+  /** The check that settles it. */
+  check: "tool" | "target" | "inbound" | "departure";
+}
+
+const SCRIPT = { from: { id: "script", name: "script" }, sender: { kind: "script", class: "unknown" } } as const;
+
+/** Without `from`, the sender is a script with no token. Gives the receiver too, if the message gets that far. */
+export function forecast(mail: Mail, from: Peer | undefined, to: string | Peer): [Forecast, Peer?] {
+  // Another gateway's session meets its tool and scope checks over there.
+  const local = from?.gateway ? undefined : from;
+  const found = local ? findReceiver(mail, { from: local, to }) : locate(mail, to, reachBarrier(mail, undefined, "reach"));
+  if ("refusal" in found) return [settled(found.refusal, found.refusal.reason === "tool-denied" ? "tool" : "target")];
+
+  const { session } = found;
+  const signer = from && signerOf(from, session);
+  const origin = signer ? { from: addressOf(signer), sender: senderOf(mail, from, signer) } : SCRIPT;
+  const ruling = judge(mail, { ...origin, via: [], chars: 1 }, session, local && signer);
+  return [settled(ruling, session.gateway ? "departure" : "inbound"), session];
+}
+
+function settled(ruling: Ruling, check: Forecast["check"]): Forecast {
+  return { outcome: outcomeOf(ruling), check, ...verdictOf(ruling), detail: ruling.cause ?? ruling.detail };
+}
+
+function outcomeOf({ status, reason }: Ruling): Outcome {
+  if (reason === "unreachable" || reason === "forwarded") return reason;
+  if (status === "queued") return "delivered";
+  return status === "held" ? "held" : "refused";
+}

@@ -1,0 +1,48 @@
+/** Lays results out as text, for a terminal or a chat's code block. */
+import type { Verdict } from "../mail/message.ts";
+import { plainLine } from "../mail/plain-text.ts";
+
+const MAX_CELL_CHARS = 100;
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000 };
+
+type Cell = string | number | undefined;
+
+/** Aligned columns under their headings. A column with nothing in it is left out. */
+export function table(rows: Record<string, Cell>[]): string[] {
+  const headings = Object.keys(rows[0] ?? {}).filter((heading) => rows.some((row) => row[heading] !== undefined));
+  const lines = [
+    headings.map((heading) => heading.toUpperCase()),
+    ...rows.map((row) => headings.map((heading) => oneLine(String(row[heading] ?? "-")))),
+  ];
+  const widths = headings.map((_, column) => Math.max(...lines.map((cells) => cells[column]!.length)));
+  return lines.map((cells) =>
+    cells
+      .map((cell, column) => cell.padEnd(widths[column]!))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+/** For a name, which an agent may have written to look like several lines of output. */
+export function oneLine(text: string): string {
+  return plainLine(text, MAX_CELL_CHARS);
+}
+
+/** `class`, `setting in managed`, `rule no-deploys in gateway` */
+export function grounds({ reason, layer, rule }: Partial<Verdict>): string {
+  return [reason, rule && oneLine(rule), layer && `in ${layer}`].filter(Boolean).join(" ");
+}
+
+/** A length of time in its largest unit, such as `5m`. */
+export function span(ms: number): string {
+  const [unit, size] = Object.entries(UNITS).find(([, size]) => ms >= size) ?? ["s", 1000];
+  return `${Math.max(0, Math.round(ms / size))}${unit}`;
+}
+
+export function timestamp(at: number): string {
+  return new Date(at).toISOString().replace(/\.\d+/, "");
+}
+
+export function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}

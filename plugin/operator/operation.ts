@@ -1,0 +1,80 @@
+/** Something that a person can ask or do. Chat, RPC, the terminal and the page are fronts for the same operations. */
+import schemas from "../../schemas/operations.schema.json" with { type: "json" };
+import type { OperationParams } from "../../schemas/operations.generated.d.ts";
+import type { Mail } from "../mail/mail.ts";
+import { formatPath } from "../policy/document/diagnostic.ts";
+import { Schema } from "../policy/document/schema.ts";
+import type { PolicyStack } from "../policy/stack.ts";
+import type { Finding } from "./finding.ts";
+
+export type OperatorScope = "operator.read" | "operator.approvals" | "operator.admin";
+
+/** What an operation works with, for one call. */
+export interface Desk {
+  mail: Mail<PolicyStack>;
+  /** Who asks, for the audit log. */
+  by: string;
+  /** In chat: the id of the session that the person is in. */
+  here?: string;
+  /** Hides credentials. */
+  mask: (text: string) => string;
+  /** What the parts of the plugin have to say in `status`. */
+  checks: (() => Finding[] | Promise<Finding[]>)[];
+}
+
+/** Where a result is shown. Agents can read a chat's transcript, so no message's text goes there unasked. */
+export interface Screen {
+  chat: boolean;
+  /** How a command begins there. */
+  command: "/peers" | "openclaw peers";
+  now: number;
+}
+
+interface Definition<Name extends keyof OperationParams, Result> {
+  name: Name;
+  scope: OperatorScope;
+  summary: string;
+  /** The parameters that are typed as bare words, in their order. The others are options. */
+  words?: (keyof OperationParams[Name] & string)[];
+  run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
+  /** Lines of plain text. The front makes them safe to show. */
+  render(result: Result, screen: Screen): string[];
+}
+
+export interface Parameter {
+  type?: string;
+  description: string;
+}
+
+export interface Operation<Result = unknown> {
+  name: keyof OperationParams;
+  scope: OperatorScope;
+  summary: string;
+  words: string[];
+  parameters: { properties: Record<string, Parameter>; required?: string[] };
+  /** Takes parameters as they were given. */
+  run(desk: Desk, params: object): Promise<Result>;
+  render(result: Result, screen: Screen): string[];
+}
+
+/** The request was wrong, as opposed to a fault in the plugin. */
+export class BadRequest extends Error {}
+
+export function defineOperation<Name extends keyof OperationParams, Result>(
+  definition: Definition<Name, Result>,
+): Operation<Result> {
+  const parameters = schemas.properties[definition.name];
+  const schema = new Schema(parameters);
+  return {
+    words: [],
+    ...definition,
+    parameters,
+    async run(desk, params) {
+      const problems = schema.check(params).map(({ path, message }) => `${formatPath(path) || "params"}: ${message}`);
+      if (problems.length > 0) throw new BadRequest(problems.join("; "));
+      // With a broken store, the operations that need none still answer.
+      desk.mail.attempt("reading the policy", () => desk.mail.refreshPolicy());
+      return definition.run(desk, params as OperationParams[Name]);
+    },
+  };
+}

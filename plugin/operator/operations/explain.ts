@@ -1,0 +1,77 @@
+import type { Peer } from "../../mail/directory.ts";
+import { senderOf, signerOf } from "../../mail/drafts.ts";
+import { addressOf, fold } from "../../mail/names.ts";
+import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
+import { forecast, type Forecast } from "../forecast.ts";
+import { grounds, oneLine } from "../layout.ts";
+import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
+import { defineOperation, type Desk } from "../operation.ts";
+
+export interface Explained extends Ends, Forecast {
+  /** The inbound decision, layer by layer, if the message gets that far. */
+  inbound?: Omit<Explanation, "changes">;
+  /** Sentences that say what would change the outcome. */
+  changes: string[];
+}
+
+const CHANGES: Partial<Record<Forecast["reason"], string>> = {
+  "tool-denied": "Allow peers_send for the sender, in the policy's tools and in the gateway's own tool policy.",
+  unreachable: "If the session exists, widen the sender's reach, within tools.sessions.visibility and agentToAgent.",
+  ambiguous: "Name the receiver by its key.",
+  "thread-target": "Send to the thread's parent.",
+  "leaves-machine": "A person can approve the message. isolatePeerMachines, or an invalid layer, holds it.",
+  forwarded: "The other gateway's policy decides. Run explain there.",
+};
+
+export const explain = defineOperation({
+  name: "explain",
+  scope: "operator.read",
+  summary: "Say what a message from one session to another would meet, and why",
+  words: ["from", "to"],
+
+  run({ mail }, params): Explained {
+    const from = fold(params.from) === "script" ? undefined : sessionNamed(mail, params.from);
+    const [result, to] = forecast(mail, from, params.to);
+    const ends = endsOf({
+      from: from ? addressOf(from) : { id: "script", name: "script" },
+      to: to ? addressOf(to) : { id: params.to, name: params.to },
+    });
+    if (!to || to.gateway) return { ...ends, ...result, changes: [CHANGES[result.reason] ?? []].flat() };
+    const { changes, ...inbound } = explainInbound(mail, from, to, result);
+    return { ...ends, ...result, inbound, changes };
+  },
+
+  render({ fromName, toName, outcome, detail, inbound, changes, ...verdict }) {
+    const why = outcome === verdict.reason ? "" : ` (${grounds(verdict)})`;
+    return [
+      `A message from ${oneLine(fromName)} to ${oneLine(toName)}: ${outcome}${why}`,
+      ...(detail ? [`Cause: ${detail}`] : []),
+      ...(inbound ? [`The sender is ${inbound.sender.class}: ${inbound.sender.why}`] : []),
+      ...describeReceiver("The receiver", inbound?.receiver),
+      ...describeReceiver("Its root session", inbound?.root),
+      ...(changes.length > 0 ? ["", "To change that:", ...changes.map((change) => `- ${change}`)] : []),
+    ];
+  },
+});
+
+function explainInbound(mail: Desk["mail"], from: Peer | undefined, to: Peer, { reason }: Forecast): Explanation {
+  const pass = reason === "trusted" ? reason : undefined;
+  if (!from) return mail.policy.explain({ from: { kind: "script", class: "unknown" }, to, pass });
+  const signer = signerOf(from, to);
+  const sender = senderOf(mail, from, signer);
+  const loweredByItsTurn = sender.class !== mail.policy.classOf(signer).sends;
+  return mail.policy.explain({ from: loweredByItsTurn ? sender : signer, to, pass });
+}
+
+function describeReceiver(who: string, account?: ReceiverAccount): string[] {
+  return account ? [`${who} is ${account.class}: ${account.why}`, ...account.layers.map(describeLayer)] : [];
+}
+
+function describeLayer({ layer, value, rules, observing, invalid }: LayerAccount): string {
+  const notes = [
+    ...rules.map(({ id, inbound }) => `rule ${oneLine(id)} says ${inbound}`),
+    ...(observing ? ["only observing"] : []),
+    ...(invalid ? ["invalid"] : []),
+  ];
+  return `  ${layer.padEnd(8)} ${value ?? "sets nothing"}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
+}

@@ -1,0 +1,50 @@
+import type { Peer } from "../../mail/directory.ts";
+import { addressOf, nameOf } from "../../mail/names.ts";
+import { reconsider } from "../../mail/upkeep.ts";
+import type { Inbound } from "../../policy/policy.ts";
+import { oneLine } from "../layout.ts";
+import { sessionNamed } from "../lookup.ts";
+import { BadRequest, defineOperation, type Desk } from "../operation.ts";
+
+export const inbound = defineOperation({
+  name: "inbound",
+  scope: "operator.admin",
+  summary: "Show or set whether one session accepts, holds or refuses messages",
+  words: ["value", "session"],
+
+  run(desk, { value, session: typed = desk.here }) {
+    const { mail } = desk;
+    if (!typed) throw new BadRequest("name the session");
+    const session = sessionNamed(mail, typed);
+    if (session.gateway) throw new BadRequest(`that session is on ${session.gateway}; set its inbound value there`);
+    if (value) setLayer(desk, session, value === "unset" ? undefined : value);
+    return {
+      session: session.key,
+      name: nameOf(session),
+      value: mail.store.sessionLayers.get(session.id) ?? null,
+      inForce: mail.policy.inboundSetting(session) ?? null,
+    };
+  },
+
+  render({ name, value, inForce }) {
+    const own = value ? `${oneLine(name)} is set to ${value}.` : `${oneLine(name)} has no inbound value of its own.`;
+    if (!inForce) return [own, "Rules, else the permission classes, decide."];
+    return inForce.layer === "session" ? [own] : [own, `In force: ${inForce.inbound}, by the ${inForce.layer} layer.`];
+  },
+});
+
+function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): void {
+  const { layers } = mail.policy.explain({ from: session, to: session }).receiver;
+  const managed = layers.find(({ layer, observing }) => layer === "managed" && !observing)?.setting;
+  if (value && managed) {
+    throw new BadRequest(`the managed policy sets ${managed} for this session, and only its files can change that`);
+  }
+  if (mail.store.sessionLayers.get(session.id) === value) return;
+  mail.store.transaction(() => {
+    if (value) mail.store.sessionLayers.put(value, session.id);
+    else mail.store.sessionLayers.delete(session.id);
+    mail.log({ event: "inbound", to: addressOf(session), layer: "session", detail: value ?? "unset", by });
+  });
+  // All waiting mail, since a sub-agent's is judged for its root session too.
+  reconsider(mail);
+}

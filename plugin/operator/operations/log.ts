@@ -1,0 +1,89 @@
+import { fold } from "../../mail/names.ts";
+import { plainLine } from "../../mail/plain-text.ts";
+import type { AuditRow } from "../../mail/store/audit.ts";
+import { findSession } from "../../mail/target.ts";
+import { show } from "../../policy/document/diagnostic.ts";
+import { parseDuration } from "../../policy/duration.ts";
+import { grounds, table, timestamp } from "../layout.ts";
+import { keyOf, type Ends } from "../lookup.ts";
+import { BadRequest, defineOperation, type Desk } from "../operation.ts";
+
+const PREVIEW_CHARS = 200;
+
+export interface LogEntry extends Omit<AuditRow, "from" | "to">, Partial<Ends> {
+  /** The beginning of the message, with credentials masked, for as long as its text is kept. */
+  preview?: string;
+}
+
+export const log = defineOperation({
+  name: "log",
+  scope: "operator.admin",
+  summary: "Read the audit log",
+
+  /** Oldest first. To read on, pass `cursor` as `after`. */
+  run(desk, { from, to, id, since, until, limit = 50, ...filters }) {
+    const { mail } = desk;
+    const rows = mail.store.audit.query({
+      ...filters,
+      id: id && fold(id),
+      from: from && party(desk, from),
+      to: to && party(desk, to),
+      since: timeOf(since, mail.host.now()),
+      until: timeOf(until, mail.host.now()),
+      limit,
+    });
+    const ids = new Set(rows.flatMap((row) => row.id ?? []));
+    const previews = new Map([...ids].map((message) => [message, previewOf(desk, message)]));
+    const entries = rows.map((row): LogEntry => ({ ...masked(desk, row), preview: previews.get(row.id ?? "") }));
+    return { entries, cursor: rows.at(-1)?.seq ?? filters.after ?? 0 };
+  },
+
+  render({ entries }, { chat }) {
+    if (entries.length === 0) return ["No entry matches."];
+    return table(
+      entries.map((entry) => ({
+        time: timestamp(entry.at),
+        id: entry.id,
+        from: entry.fromName,
+        to: entry.toName,
+        what: [entry.event !== "message" && entry.event, entry.status].filter(Boolean).join(" "),
+        why: [grounds(entry), entry.detail, ...wouldHave(entry)].filter(Boolean).join(": "),
+        by: entry.by,
+        text: chat ? undefined : entry.preview && plainLine(entry.preview, 50),
+      })),
+    );
+  },
+});
+
+/** A session that exists is followed by its id, whatever it was called at the time. Others match as they were logged. */
+function party({ mail }: Desk, typed: string): string {
+  if (fold(typed) === "script") return "script";
+  const found = findSession(mail, typed, () => undefined);
+  return "session" in found ? found.session.id : typed.trim();
+}
+
+function timeOf(given: string | number | undefined, now: number): number | undefined {
+  if (typeof given !== "string") return given;
+  const ago = parseDuration(given);
+  const at = ago !== undefined ? now - ago : /^\s*\d{4}-\d\d-\d\d/.test(given) ? Date.parse(given.trim()) : NaN;
+  if (Number.isFinite(at)) return at;
+  throw new BadRequest(`${show(given)} is not a time; give a date such as 2026-03-01T09:00Z, or a duration such as 2h`);
+}
+
+function previewOf({ mail, mask }: Desk, id: string): string | undefined {
+  const text = mail.store.messages.text(id);
+  return text && plainLine(mask(text), PREVIEW_CHARS);
+}
+
+function masked({ mask }: Desk, { from, to, detail, ...row }: AuditRow): LogEntry {
+  return {
+    ...row,
+    ...(from && { from: keyOf(from), fromName: mask(from.name) }),
+    ...(to && { to: keyOf(to), toName: mask(to.name) }),
+    detail: detail && mask(detail),
+  };
+}
+
+function wouldHave({ observed = [] }: LogEntry): string[] {
+  return observed.map((decision) => `if enforced, ${decision.inbound} (${grounds(decision)})`);
+}

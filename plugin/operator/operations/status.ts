@@ -1,0 +1,85 @@
+/** The doctor. Each check stands alone, so that it still answers when the store or the policy is broken. */
+import { MIGRATIONS } from "../../mail/store/formats.ts";
+import { formatDiagnostic, messageOf } from "../../policy/document/diagnostic.ts";
+import type { LayerReport } from "../../policy/stack.ts";
+import type { Finding } from "../finding.ts";
+import { count } from "../layout.ts";
+import { defineOperation, type Desk } from "../operation.ts";
+
+export const status = defineOperation({
+  name: "status",
+  scope: "operator.read",
+  summary: "Check the policy, the store, delivery and the gateway's settings",
+
+  async run({ mail, checks }) {
+    const layers = layersInForce(mail);
+    const all = [() => layers.flatMap(checkLayer), () => [checkStore(mail)], ...checks];
+    const findings = (await Promise.all(all.map(findingsOf))).flat();
+    return { ok: findings.every(({ level }) => level !== "error"), revision: mail.policy.revision(), layers, findings };
+  },
+
+  render({ findings, revision }) {
+    const width = Math.max(...findings.map(({ part }) => part.length));
+    const lines = findings.flatMap(({ level, part, text, fix }) => [
+      `${level.padEnd(7)}  ${part.padEnd(width)}  ${text}`,
+      ...(fix ? [`${"".padEnd(width + 11)}Fix: ${fix}`] : []),
+    ]);
+    const tally = (level: string): string => count(findings.filter((each) => each.level === level).length, level);
+    return [...lines, "", `${tally("error")}, ${tally("warning")}. Policy revision ${revision}.`];
+  },
+});
+
+async function findingsOf(check: Desk["checks"][number]): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (error) {
+    return [{ part: "status", level: "warning", text: `a check could not be made: ${messageOf(error)}` }];
+  }
+}
+
+/** The gateway-wide layers, and each project and local one that has a file. */
+function layersInForce(mail: Desk["mail"]): LayerReport[] {
+  const sessions = mail.attempt("listing sessions", () => mail.host.directory.all()) ?? [];
+  const onePerFolder = new Map(sessions.filter(({ archived }) => !archived).map((session) => [session.root, session]));
+  const inFolders = [...onePerFolder.values()]
+    .flatMap((session) => mail.policy.layers(session))
+    .filter(({ name, files, valid }) => (name === "project" || name === "local") && (files.length > 0 || !valid));
+  return [...mail.policy.layers(), ...inFolders];
+}
+
+function checkLayer(layer: LayerReport): Finding[] {
+  const { name, valid, problems, warnings, ignoredOverride } = layer;
+  const part = "policy";
+  const meanwhile = name === "managed" ? "refused" : "held";
+  const findings = problems.map((problem): Finding => ({
+    part,
+    level: "error",
+    text: `the ${name} layer is invalid: ${formatDiagnostic(problem)}`,
+    fix: `Correct it. Until then, messages to the sessions that it covers are ${meanwhile}.`,
+  }));
+  if (valid) findings.push({ part, level: "ok", text: `${name}: ${describeLayer(layer)}` });
+  for (const warning of warnings) findings.push({ part, level: "warning", text: formatDiagnostic(warning) });
+  if (ignoredOverride) {
+    const text = `${ignoredOverride} is ignored, because the system folder holds a managed policy`;
+    findings.push({ part, level: "warning", text, fix: "Unset OPENCLAW_PEERS_MANAGED_DIR." });
+  }
+  return findings;
+}
+
+function describeLayer({ files, empty, observing }: LayerReport): string {
+  const state = empty ? "sets nothing" : observing ? "only observing" : "in force";
+  return files.length > 0 ? `${state} (${files.join(", ")})` : state;
+}
+
+function checkStore({ store }: Desk["mail"]): Finding {
+  try {
+    const open = store.messages.open();
+    const held = open.filter((message) => message.status === "held").length;
+    const waiting = `${held} held, ${open.length - held} on their way`;
+    const size = `${(store.bytes() / 1e6).toFixed(1)} MB`;
+    return { part: "store", level: "ok", text: `${store.file}: format ${MIGRATIONS.length}, ${size}; ${waiting}` };
+  } catch (error) {
+    const fix = "Repair the file, or move it aside to start an empty one. Until then, every send is refused.";
+    return { part: "store", level: "error", text: messageOf(error), fix };
+  }
+}
