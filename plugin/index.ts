@@ -1,4 +1,6 @@
 /** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
+import { registerChat } from "./gateway/fronts/chat.ts";
+import { registerRpc } from "./gateway/fronts/rpc.ts";
 import { registerRunHooks, followRuns } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
 import { registerTools } from "./gateway/tools.ts";
@@ -12,7 +14,13 @@ const PARTS: Record<string, Part> = {
   audit: startPruning,
 };
 
-const REGISTRATIONS: ((api: Api) => void)[] = [(api) => registerService(api, PARTS), registerTools, registerRunHooks];
+const REGISTRATIONS: ((api: Api) => void)[] = [
+  (api) => registerService(api, PARTS),
+  registerTools,
+  registerRunHooks,
+  registerRpc,
+  registerChat,
+];
 
 export default {
   id: "peers",

@@ -28,7 +28,8 @@ export async function answerChat(desk: Desk, speaker: Speaker, line: string): Pr
 
 async function linesFor(desk: Desk, { scopes }: Speaker, request: string): Promise<string[]> {
   const [typed = "help", ...words] = splitWords(request);
-  if (typed.toLowerCase() === "help") return OPERATIONS.flatMap((each) => [`/peers ${usageOf(each)}`, `  ${each.summary}`]);
+  if (typed.toLowerCase() === "help")
+    return OPERATIONS.flatMap((each) => [`/peers ${usageOf(each)}`, `  ${each.summary}`]);
   const operation = OPERATIONS.find(({ name }) => name === typed.toLowerCase());
   const names = OPERATIONS.map(({ name }) => name);
   if (!operation) throw new BadRequest(`${show(typed)} is not a command; ${suggest(typed, names)}`);

@@ -24,7 +24,9 @@ const SCRIPT = { from: { id: "script", name: "script" }, sender: { kind: "script
 export function forecast(mail: Mail, from: Peer | undefined, to: string | Peer): [Forecast, Peer?] {
   // Another gateway's session meets its tool and scope checks over there.
   const local = from?.gateway ? undefined : from;
-  const found = local ? findReceiver(mail, { from: local, to }) : locate(mail, to, reachBarrier(mail, undefined, "reach"));
+  const found = local
+    ? findReceiver(mail, { from: local, to })
+    : locate(mail, to, reachBarrier(mail, undefined, "reach"));
   if ("refusal" in found) return [settled(found.refusal, found.refusal.reason === "tool-denied" ? "tool" : "target")];
 
   const { session } = found;

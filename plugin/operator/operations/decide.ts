@@ -37,7 +37,8 @@ export const approve = defineOperation({
   render(result, { command }) {
     const lines = renderDecision("Approved", result);
     if (!result.always) return lines;
-    const limit = result.heldFor === "class" ? [] : ["That lifts class holds only, so others like this one will be held."];
+    const limit =
+      result.heldFor === "class" ? [] : ["That lifts class holds only, so others like this one will be held."];
     return [...lines, `This sender is now always allowed to this receiver; see ${command} trust.`, ...limit];
   },
 });

@@ -1,0 +1,129 @@
+// Generated from schemas/operations.schema.json by "npm run build". Do not edit.
+
+/**
+ * The parameters of each operation: the same in chat, over RPC and in the terminal.
+ */
+export interface OperationParams {
+  list: {
+    /**
+     * Only this agent's sessions
+     */
+    agent?: string;
+    /**
+     * Only sessions with this in their name or key
+     */
+    search?: string;
+    /**
+     * At most this many, newest first (100)
+     */
+    limit?: number;
+  };
+  status: {};
+  explain: {
+    /**
+     * The sender: a session's name or key, or script
+     */
+    from: string;
+    /**
+     * The receiver, as the sender would name it
+     */
+    to: string;
+  };
+  reach: {
+    /**
+     * Only this agent's sessions
+     */
+    agent?: string;
+    /**
+     * At most this many sessions (12)
+     */
+    limit?: number;
+  };
+  held: {};
+  show: {
+    /**
+     * The message's id
+     */
+    id: string;
+  };
+  approve: {
+    /**
+     * The message's id
+     */
+    id: string;
+    /**
+     * Also let this sender past the class table to this receiver from now on
+     */
+    always?: boolean;
+  };
+  deny: {
+    /**
+     * The message's id
+     */
+    id: string;
+  };
+  log: {
+    /**
+     * Only from this session, by name or key
+     */
+    from?: string;
+    /**
+     * Only to this session, by name or key
+     */
+    to?: string;
+    /**
+     * Only entries with this status
+     */
+    status?: "held" | "queued" | "handed-off" | "delivered" | "refused" | "denied" | "expired" | "dropped" | "failed";
+    /**
+     * Only about this message
+     */
+    id?: string;
+    /**
+     * From this time: a date, a duration ago such as 2h, or milliseconds since 1970
+     */
+    since?: number | string;
+    /**
+     * Up to this time: a date, a duration ago such as 2h, or milliseconds since 1970
+     */
+    until?: number | string;
+    /**
+     * The first entries after this seq, rather than the last ones
+     */
+    after?: number;
+    /**
+     * At most this many entries (50)
+     */
+    limit?: number;
+  };
+  receipt: {
+    /**
+     * The message's id
+     */
+    id: string;
+  };
+  inbound: {
+    /**
+     * accept, hold, refuse, or unset to remove it. Without one, it is shown
+     */
+    value?: "accept" | "hold" | "refuse" | "unset";
+    /**
+     * The session, by name or key. In chat, the one you are in
+     */
+    session?: string;
+  };
+  trust: {
+    /**
+     * list (the default) or revoke
+     */
+    action?: "list" | "revoke";
+    /**
+     * The sender, by name or key
+     */
+    from?: string;
+    /**
+     * The receiver, by name or key
+     */
+    to?: string;
+  };
+}
