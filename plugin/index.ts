@@ -1,6 +1,8 @@
 /** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
 import { registerChat } from "./gateway/fronts/chat.ts";
 import { registerRpc } from "./gateway/fronts/rpc.ts";
+import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
+import { registerMentions } from "./gateway/mentions.ts";
 import { registerRunHooks, followRuns } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
 import { registerTools } from "./gateway/tools.ts";
@@ -12,11 +14,14 @@ const PARTS: Record<string, Part> = {
   runs: followRuns,
   upkeep: startUpkeep,
   audit: startPruning,
+  inbox: startInbox,
 };
 
 const REGISTRATIONS: ((api: Api) => void)[] = [
   (api) => registerService(api, PARTS),
   registerTools,
+  registerMentions,
+  registerInboxVariables,
   registerRunHooks,
   registerRpc,
   registerChat,

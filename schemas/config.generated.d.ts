@@ -13,7 +13,7 @@ export interface Config {
       }
     | string;
   /**
-   * The inbox through which scripts post messages.
+   * The inbox through which scripts post messages: false to turn it off, or the path of its socket.
    */
   socket?: {
     [k: string]: unknown;

@@ -12,6 +12,7 @@ import { Connection } from "./connection.ts";
 import { createDirectory, type GatewayDirectory } from "./directory/directory.ts";
 import { addressOf, idOf } from "./directory/keys.ts";
 import { GatewayHost } from "./host.ts";
+import type { RunningInbox } from "./inbox.ts";
 import { running, setRunning } from "./running.ts";
 
 /** Something that runs while the service does. One that fails to start leaves the others running. */
@@ -29,6 +30,8 @@ export class Service {
   readonly mail: Mail<PolicyStack>;
   /** What each part has to say in `status`. */
   readonly checks: (() => Finding[] | Promise<Finding[]>)[] = [];
+  /** Set once the inbox for scripts has started, with or without a socket. */
+  inbox?: RunningInbox;
   readonly #cleanups: (() => unknown)[] = [];
 
   constructor(api: OpenClawPluginApi, context: OpenClawPluginServiceContext) {

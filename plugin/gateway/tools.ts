@@ -2,12 +2,16 @@
 import type { AnyAgentTool, OpenClawPluginApi, OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../mail/directory.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
+import { peersHistory } from "../tools/history.ts";
+import { peersList } from "../tools/list.ts";
 import { peersSend } from "../tools/send.ts";
+import { peersStatus } from "../tools/status.ts";
 import type { Tool } from "../tools/tool.ts";
+import { records } from "./records.ts";
 import { running, whenRunning } from "./running.ts";
 import type { Service } from "./service.ts";
 
-const TOOLS: Tool[] = [peersSend];
+const TOOLS: Tool[] = [peersList(records), peersSend, peersHistory(records), peersStatus(records)];
 
 export function registerTools(api: OpenClawPluginApi): void {
   api.registerTool((context) => offeredTo(context).map((tool) => bind(tool, context)), {
@@ -59,8 +63,16 @@ async function run(
 ): Promise<object> {
   try {
     const service = await whenRunning();
-    return await tool.run({ mail: service.mail, caller: callerOf(service, context), signal }, args);
+    const caller = callerOf(service, context);
+    return await tool.run({ mail: service.mail, caller, signal, maxResultChars: maxResultChars(caller) }, args);
   } catch (error) {
     return { error: messageOf(error), next: "Nothing was done. Stop, and tell your user." };
   }
+}
+
+/** Where the gateway cuts a tool's result, by the model's context size. That is known only after a first turn. */
+function maxResultChars({ details }: Peer): number {
+  const tokens = details?.tokens?.context ?? 32_000;
+  if (tokens >= 200_000) return 64_000;
+  return tokens >= 100_000 ? 32_000 : Math.min(16_000, tokens / 2);
 }

@@ -1,0 +1,86 @@
+/** Runs the inbox for scripts, and tells each session's commands how to reach it. */
+import { join } from "node:path";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Finding } from "../operator/finding.ts";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { writeLauncher } from "../socket/launcher.ts";
+import { listen, type Listening } from "../socket/listen.ts";
+import { placesFor, usesPipe } from "../socket/place.ts";
+import { createInboxServer } from "../socket/serve.ts";
+import { wantedSocket } from "../socket/setting.ts";
+import { Tokens } from "../socket/tokens.ts";
+import { running } from "./running.ts";
+import type { Service } from "./service.ts";
+
+const OFF = "the inbox for scripts is turned off in the plugin's config";
+
+export interface RunningInbox extends Listening {
+  tokens: Tokens;
+  launcher?: string;
+}
+
+export async function startInbox(service: Service): Promise<void> {
+  const tokens = new Tokens(service.mail);
+  const listening = await open(service, tokens).catch((error: unknown) => ({ problems: [messageOf(error)] }));
+  const inbox: RunningInbox = (service.inbox = { ...listening, tokens });
+  service.checks.push(() => [findingOf(inbox)]);
+  service.every(3_600_000, "forgetting dead tokens", () => tokens.forgetDead());
+
+  const { rootDir } = service.api;
+  if (!rootDir) throw new Error("the gateway did not say where the plugin is installed");
+  const cli = join(rootDir, "dist", "cli", "openclaw-peers.js");
+  inbox.launcher = writeLauncher(join(service.folder, "bin"), [process.execPath, cli]);
+}
+
+/** The socket, or why there is none. */
+export function describeInbox(inbox: Listening | undefined): { socket: string } | { none: string } {
+  if (!inbox) return { none: "the inbox for scripts has not started" };
+  return inbox.path ? { socket: inbox.path } : { none: inbox.problems.join("; ") || OFF };
+}
+
+export function registerInboxVariables(api: OpenClawPluginApi): void {
+  api.on("resolve_exec_env", ({ host, sessionKey }, context) => {
+    // A sandbox or another machine cannot reach the socket, and is not to hold a token.
+    if (host !== "gateway") return undefined;
+    const service = running();
+    // An empty value hides one that the gateway inherited, as when another gateway's session started it.
+    return {
+      OPENCLAW_PEERS_BIN: service?.inbox?.launcher ?? "",
+      OPENCLAW_PEERS_SOCKET: service?.inbox?.path ?? "",
+      OPENCLAW_PEERS_TOKEN: (service && tokenFor(service, sessionKey, context.agentId)) ?? "",
+    };
+  });
+}
+
+function tokenFor({ mail, directory, inbox }: Service, sessionKey = "", agentId?: string): string | undefined {
+  if (!inbox?.path) return undefined;
+  return mail.attempt("making a token", () => {
+    const found = directory.find(sessionKey, agentId);
+    // A cron run may be stored only as its job.
+    const session = found?.limitId ? (directory.get(found.id) ?? directory.get(found.limitId)) : found;
+    return session && inbox.tokens.issue(session);
+  });
+}
+
+async function open(service: Service, tokens: Tokens): Promise<Listening> {
+  const { mail, config, folder } = service;
+  const wanted = wantedSocket(config.socket, folder);
+  if (!wanted) return { problems: [] };
+  const stop = new AbortController();
+  service.onStop(() => stop.abort());
+  const server = createInboxServer({ mail, tokens, requireToken: usesPipe }, stop.signal).unref();
+  const listening = await listen(server, placesFor(wanted), stop.signal);
+  server.on("error", (error) => mail.host.warn("taking a script's connection", error));
+  return listening;
+}
+
+function findingOf({ path, problems }: Listening): Finding {
+  const part = "socket";
+  if (problems.length === 0) return { part, level: "ok", text: path ? `listens at ${path}` : OFF };
+  return {
+    part,
+    level: path ? "warning" : "error",
+    text: [path ? `listens at ${path}` : "scripts cannot post", ...problems].join("; "),
+    fix: "Set plugins.entries.peers.config.socket to a short absolute path in a folder that only you can write, or to false.",
+  };
+}

@@ -1,0 +1,66 @@
+/** Tokens by which a script proves which session started it. The store keeps only their hashes. */
+import { hash, randomBytes } from "node:crypto";
+import type { Peer } from "../mail/directory.ts";
+import type { Mail } from "../mail/mail.ts";
+import { Shelf } from "../mail/store/shelf.ts";
+
+interface Grant {
+  digest: string;
+  session: string;
+  /** The transcript that the session had then. */
+  sessionId?: string;
+}
+
+export class Tokens {
+  readonly #mail: Mail;
+  readonly #grants: Shelf<Grant>;
+  /** By session. After a restart a session gets a new token, and its running scripts keep the old one. */
+  readonly #latest = new Map<string, string>();
+
+  constructor(mail: Mail) {
+    this.#mail = mail;
+    this.#grants = new Shelf(mail.store, "tokens");
+    mail.on("reset", (id) => this.#revoke(({ session }) => session === id));
+  }
+
+  issue({ id, sessionId }: Peer): string {
+    const latest = this.#latest.get(id);
+    const grant = latest === undefined ? undefined : this.#grants.get(digestOf(latest));
+    if (latest && grant && grant.sessionId === sessionId) return latest;
+    const token = randomBytes(32).toString("hex");
+    const digest = digestOf(token);
+    this.#grants.put({ digest, session: id, sessionId }, digest);
+    this.#latest.set(id, token);
+    return token;
+  }
+
+  /** The token's session, unless that has since been reset, archived or deleted. */
+  holder(token: string): Peer | undefined {
+    const grant = this.#grants.get(digestOf(token));
+    return grant && this.#sessionOf(grant);
+  }
+
+  forgetDead(): void {
+    this.#revoke((grant) => !this.#sessionOf(grant));
+  }
+
+  #sessionOf(grant: Grant): Peer | undefined {
+    const session = this.#mail.host.directory.get(grant.session);
+    return session && !session.archived && session.sessionId === grant.sessionId ? session : undefined;
+  }
+
+  #revoke(isDead: (grant: Grant) => boolean): void {
+    const dead = this.#grants.all().filter(isDead);
+    if (dead.length === 0) return;
+    this.#mail.store.transaction(() => {
+      for (const { digest, session } of dead) {
+        this.#grants.delete(digest);
+        if (digestOf(this.#latest.get(session) ?? "") === digest) this.#latest.delete(session);
+      }
+    });
+  }
+}
+
+function digestOf(token: string): string {
+  return hash("sha256", token);
+}

@@ -1,0 +1,43 @@
+/** `@name` and `@"two words"` in a person's prompt. */
+import type { Peer } from "../mail/directory.ts";
+import type { Mail } from "../mail/mail.ts";
+import { fold, match, uniqueNames } from "../mail/names.ts";
+import { inertName } from "./excerpt.ts";
+import { listedFor } from "./listed.ts";
+
+const MAX_MENTIONS = 20;
+const MAX_CANDIDATES = 5;
+
+/** A mention starts a word, as the `@` of an e-mail address does not. */
+const MENTION = /(?<=^|[\s([{,;*])@(?:["“]([^"”\n]{1,200})["”]|([\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:#@/-]{0,199}))/gu;
+
+/** The names that a text mentions, once each. */
+export function mentionsIn(text: string): string[] {
+  const names = new Set<string>();
+  for (const [, quoted, bare = ""] of text.matchAll(MENTION)) {
+    names.add(fold(quoted ?? bare.replace(/[.:-]+$/, "")));
+    if (names.size === MAX_MENTIONS) break;
+  }
+  return [...names];
+}
+
+/** A line for each name that means a session within the caller's reach. Other names may be people's, and get none. */
+export function explainMentions(mail: Mail, caller: Peer, mentions: string[]): string | undefined {
+  if (mail.policy.toolDenial(caller, "peers_list") && mail.policy.toolDenial(caller, "peers_send")) return undefined;
+  const sessions = [caller, ...listedFor(mail, caller)];
+  const name = uniqueNames(sessions);
+  const describe = (session: Peer): string => `${quote(name(session))} (key ${quote(session.id)})`;
+  const lines = mentions.flatMap((mention) => {
+    const [session, ...namesakes] = match(mention, sessions, caller.agent);
+    const lead = `[peers] @${quote(mention)}`;
+    if (!session) return [];
+    if (namesakes.length === 0) return `${lead} is ${session === caller ? "you" : `the session ${describe(session)}`}.`;
+    const candidates = [session, ...namesakes].slice(0, MAX_CANDIDATES).map(describe);
+    return `${lead} fits ${namesakes.length + 1} sessions: ${candidates.join(", ")}. Ask which is meant.`;
+  });
+  return lines.join("\n") || undefined;
+}
+
+function quote(name: string): string {
+  return JSON.stringify(inertName(name));
+}
