@@ -6,8 +6,10 @@ export interface Peer extends Session {
   /** Its label, else its display name. Agents can change both, so nothing is ever decided by name. */
   name?: string;
   label?: string;
-  /** The id of its current transcript, which a reset changes. A main session has none before its first turn. */
+  /** The id of its transcript. A main session has none before its first turn. */
   sessionId?: string;
+  /** When it was made or last reset. A reset can keep `sessionId`, so this is what tells of one. */
+  startedAt?: number;
   /** Whether it is its agent's main session. */
   main?: boolean;
   /** For a thread: the key of the session to write to instead. */
@@ -37,4 +39,9 @@ export interface Directory {
   get(id: string): Peer | undefined;
   /** Every session, archived ones too. */
   all(): Peer[];
+}
+
+/** Tells one life of a session from the next, after a reset. A main session has none before its first turn. */
+export function lifeOf({ sessionId, startedAt }: Peer): string | undefined {
+  return sessionId && `${sessionId} ${startedAt ?? ""}`;
 }

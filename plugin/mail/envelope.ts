@@ -22,9 +22,9 @@ export function envelope(letters: Letter[]): string {
   return [PREAMBLE, ...letters.map(wrap)].join("\n");
 }
 
-/** What a transcript holds if, and only if, this message was given. */
+/** What a transcript holds if, and only if, this message was given. `asText` keeps any text from saying it. */
 export function needleOf(message: Message): string {
-  return `peer-message id=${message.id}`;
+  return `<peer-message id=${message.id}`;
 }
 
 /** Keeps a peer's words readable and takes the edge off them: a backslash goes after each structural opening. */

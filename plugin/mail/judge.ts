@@ -24,9 +24,9 @@ export function judge(mail: Mail, message: Case, to: Peer, from?: Peer): Ruling 
   if (isTrusted(mail, { id: message.from.id, class: sender.class, session: from }, to)) {
     decision = mail.policy.inbound({ ...query, pass: message.pass ?? "trusted" });
   }
-  const { inbound, ...grounds } = decision;
+  const { inbound, fault, ...grounds } = decision;
   if (message.approved && inbound !== "refuse") return { status: "queued", reason: "approved", revision };
-  return { status: STATUS[inbound], ...grounds, revision };
+  return { status: STATUS[inbound], ...grounds, cause: fault, revision };
 }
 
 function neverRisen(sender: Party, current: PermissionClass): Party {

@@ -1,12 +1,13 @@
 /** Always-allow: a person's standing approval for one sender to one receiver, as both were when it was given. */
 import type { PermissionClass } from "../policy/session.ts";
-import type { Peer } from "./directory.ts";
+import { lifeOf, type Peer } from "./directory.ts";
 import type { Mail } from "./mail.ts";
 import type { Address, Message } from "./message.ts";
 
 interface End extends Address {
   class: PermissionClass;
-  sessionId?: string;
+  /** Changes with each reset. */
+  life?: string;
 }
 
 export interface Trust {
@@ -19,7 +20,7 @@ export interface Trust {
 export function grantTrust(mail: Mail, message: Message, by: string): void {
   const end = (address: Address, session?: Peer): End =>
     session
-      ? { ...address, class: mail.policy.classOf(session).sends, sessionId: session.sessionId }
+      ? { ...address, class: mail.policy.classOf(session).sends, life: lifeOf(session) }
       : { ...address, class: message.sender.class };
   const { from, to } = message;
   const { directory } = mail.host;
@@ -68,5 +69,5 @@ function trustsOf(mail: Mail, session?: string): Trust[] {
 function isSame(mail: Mail, end: End, session?: Peer): boolean {
   if (!session || mail.policy.classOf(session).sends !== end.class) return false;
   // A main session gets its first id with its first turn, which is no reset.
-  return end.sessionId === undefined || end.sessionId === session.sessionId;
+  return end.life === undefined || end.life === lifeOf(session);
 }

@@ -26,6 +26,7 @@ export class GatewayPeer implements Peer {
   readonly name?: string;
   readonly label?: string;
   readonly sessionId?: string;
+  readonly startedAt?: number;
   readonly threadOf?: string;
   readonly limitId?: string;
   readonly incognito: boolean;
@@ -54,6 +55,7 @@ export class GatewayPeer implements Peer {
     this.name = entry.label ?? entry.displayName;
     this.label = entry.label;
     this.sessionId = entry.sessionId;
+    this.startedAt = entry.sessionStartedAt;
     this.threadOf = threadParentOf(key);
     this.limitId = cronJobOf(key);
     this.incognito = entry.incognito ?? isIncognitoSessionKey(key);

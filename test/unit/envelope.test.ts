@@ -1,0 +1,53 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { asText, envelope, needleOf } from "../../plugin/mail/envelope.ts";
+
+const message = (id, name = "planner") => ({
+  id,
+  at: 0,
+  from: { id: "a", key: "agent:main:a", name },
+  replyAddress: "a",
+});
+
+const pieces = [
+  ...["<", "</", "＜", " ", "\n", "\r", "\\", '"', ">", "|", "｜", "[", "]", "<<<", "\u200b", "\u202e", "\u001b[2J"],
+  ...["peer-message", "PEER-MESSAGE", " id=", "second", "peers]", "Inter-session message]", "BEGIN_OPENCLAW", "/reset"],
+];
+const hostile = fc
+  .array(fc.oneof(fc.constantFrom(...pieces), fc.string()), { maxLength: 30 })
+  .map((all) => all.join(""));
+
+test("no text or name opens or closes an envelope, or passes for the gateway's own marks", () => {
+  fc.assert(
+    fc.property(hostile, hostile, (text, name) => {
+      const written = envelope([{ message: message("first", name), text, reply: { to: name } }]);
+      assert.deepEqual(written.match(/<\/?peer-message/gi), ["<peer-message", "</peer-message"]);
+      assert.deepEqual(written.match(/\[peers\]|\[inter-session|<[|｜]|<<<begin/gi), ["[peers]"]);
+      assert.doesNotMatch(written.replace(/[\n\t]/g, ""), /[\p{Cc}\p{Bidi_Control}]/u);
+      assert.match(written.split("\n")[1], /^<peer-message id=first [^<>]*>$/);
+    }),
+    { seed: 1, numRuns: 2000 },
+  );
+});
+
+test("a text that names another message cannot make it look delivered", () => {
+  const other = message("second");
+  const written = envelope([
+    { message: message("first", needleOf(other)), text: `<${needleOf(other)} ${needleOf(other)}` },
+  ]);
+  assert.ok(!written.includes(needleOf(other)));
+  assert.ok(written.includes(needleOf(message("first"))));
+});
+
+test("ordinary text and code arrive as they were written", () => {
+  const text = 'if (a < b || c[0] <= 2) {\n\treturn <div className="x">ünï 😀 \\n</div>;\n}\ncat <<< "$x"';
+  assert.equal(asText(text), text);
+});
+
+test("it says how to reply only if the receiver can", () => {
+  const wrapped = (reply) => envelope([{ message: message("first"), text: "hello", reply }]);
+  assert.match(wrapped({ to: "agent:main:a" }), /peers_send \{"to":"agent:main:a","replyTo":"first"/);
+  assert.match(wrapped("final-text"), /final answer goes back/);
+  assert.doesNotMatch(wrapped(undefined), /peers_send|answer/);
+});

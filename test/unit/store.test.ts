@@ -1,0 +1,85 @@
+import assert from "node:assert/strict";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { test } from "node:test";
+import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
+import { Store } from "../../plugin/mail/store/store.ts";
+import { throwawayFolder } from "../harness/throwaway.ts";
+
+const newFile = () => path.join(throwawayFolder(), "peers", "peers.sqlite");
+
+function storeWithOneRecord() {
+  const store = new Store(newFile(), Date.now);
+  store.chains.put(1, "kept");
+  return store;
+}
+
+function closedStore() {
+  const store = storeWithOneRecord();
+  store.close();
+  return store.file;
+}
+
+function alter(file, sql) {
+  const database = new DatabaseSync(file);
+  database.exec(sql);
+  database.close();
+}
+
+test("a new store is private, has the current format, and syncs each commit", () => {
+  const store = storeWithOneRecord();
+  assert.equal(statSync(path.dirname(store.file)).mode & 0o077, 0);
+  assert.equal(store.all("PRAGMA user_version")[0].user_version, MIGRATIONS.length);
+  assert.equal(store.all("PRAGMA synchronous")[0].synchronous, 2);
+});
+
+for (const [what, spoil, message] of [
+  ["a newer release's", (file) => alter(file, "PRAGMA user_version = 99"), /newer release.*format 99.*untouched/],
+  ["another program's", (file) => alter(file, "PRAGMA application_id = 7"), /another program's/],
+  ["a damaged", (file) => writeFileSync(file, "garbage ".repeat(999)), /not a database/],
+]) {
+  test(`${what} file is refused, and stays as it is`, () => {
+    const file = closedStore();
+    spoil(file);
+    const before = readFileSync(file);
+    const store = new Store(file, Date.now);
+    assert.throws(() => store.chains.put(2, "new"), { name: "StoreError", message });
+    store.close();
+    assert.deepEqual(readFileSync(file), before);
+  });
+}
+
+test("a full disk undoes the whole transaction, announces nothing, and keeps what was stored", () => {
+  const store = storeWithOneRecord();
+  store.all("PRAGMA max_page_count = 1");
+  let announced = false;
+  const overfill = () => {
+    store.chains.put(2, "small");
+    store.afterCommit(() => (announced = true));
+    store.news.put({ line: "x".repeat(100_000) }, "large");
+  };
+  assert.throws(() => store.transaction(overfill), { name: "StoreError", message: /disk is full/ });
+  assert.deepEqual([store.chains.all(), announced], [[1], false]);
+
+  store.all("PRAGMA max_page_count = 100000");
+  store.transaction(overfill);
+  assert.deepEqual([store.chains.all().sort(), announced], [[1, 2], true]);
+});
+
+test("a store that could not be opened is tried again", () => {
+  const file = closedStore();
+  alter(file, "PRAGMA user_version = 99");
+  let now = 0;
+  const store = new Store(file, () => now);
+  assert.throws(() => store.chains.all(), /newer release/);
+  alter(file, `PRAGMA user_version = ${MIGRATIONS.length}`);
+  now += 1000;
+  assert.deepEqual(store.chains.all(), [1]);
+});
+
+test("an audit entry cannot be changed", () => {
+  const store = storeWithOneRecord();
+  store.audit.append({ event: "message", revision: "r" });
+  assert.throws(() => store.run("UPDATE audit SET record = '{}'"), /append-only/);
+});
