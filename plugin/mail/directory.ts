@@ -8,7 +8,7 @@ export interface Peer extends Session {
   label?: string;
   /** The id of its transcript. A main session has none before its first turn. */
   sessionId?: string;
-  /** When it was made or last reset. A reset can keep `sessionId`, so this is what tells of one. */
+  /** When its first turn ran, or it was last reset. A reset can keep `sessionId`, so this is what tells of one. */
   startedAt?: number;
   /** Whether it is its agent's main session. */
   main?: boolean;
@@ -41,7 +41,7 @@ export interface Directory {
   all(): Peer[];
 }
 
-/** Tells one life of a session from the next, after a reset. A main session has none before its first turn. */
+/** Tells one life of a session from the next, after a reset. A session has none before its first turn. */
 export function lifeOf({ sessionId, startedAt }: Peer): string | undefined {
-  return sessionId && `${sessionId} ${startedAt ?? ""}`;
+  return startedAt === undefined ? undefined : `${sessionId} ${startedAt}`;
 }

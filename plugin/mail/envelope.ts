@@ -45,7 +45,7 @@ function wrap({ message, text, reply }: Letter): string {
   }).flatMap(([name, value]) => (value ? [`${name}=${attribute(value)}`] : []));
   const footer = notice ? "This is the idle notice that you asked for." : replyHint(message, reply);
   const lines = [
-    `<${needleOf(message)} ${attributes.join(" ")}>`,
+    `${needleOf(message)} ${attributes.join(" ")}>`,
     asText(text),
     `</peer-message ${message.id}>`,
     footer,

@@ -52,6 +52,7 @@ export function reviewTrust(mail: Mail, session?: string): void {
   };
   for (const trust of trustsOf(mail, session)) {
     if (lapsed(trust.from) || lapsed(trust.to)) revokeTrust(mail, trust, LAPSED);
+    else noteFirstLives(mail, trust);
   }
 }
 
@@ -62,12 +63,21 @@ export function endTrust(mail: Mail, session: string): void {
 
 const LAPSED = { detail: "ended, because one of the two changed class or was reset" };
 
+/** A session that was trusted before its first turn had no life to compare yet. */
+function noteFirstLives(mail: Mail, trust: Trust): void {
+  const [from, to] = [trust.from, trust.to].map((end) => {
+    const session = end.life === undefined ? mail.host.directory.get(end.id) : undefined;
+    return { ...end, life: end.life ?? (session && lifeOf(session)) };
+  }) as [End, End];
+  if (from.life === trust.from.life && to.life === trust.to.life) return;
+  mail.store.trust.put({ ...trust, from, to }, to.id, from.id);
+}
+
 function trustsOf(mail: Mail, session?: string): Trust[] {
   return mail.store.trust.all().filter(({ from, to }) => !session || from.id === session || to.id === session);
 }
 
 function isSame(mail: Mail, end: End, session?: Peer): boolean {
   if (!session || mail.policy.classOf(session).sends !== end.class) return false;
-  // A main session gets its first id with its first turn, which is no reset.
   return end.life === undefined || end.life === lifeOf(session);
 }
