@@ -1,0 +1,37 @@
+/** The `openclaw-peers` command. Each subcommand is loaded only when it runs, so that the start is quick. */
+import { Command, CommanderError, Option } from "commander";
+import packageJson from "../../package.json" with { type: "json" };
+import { EXIT, printError } from "./output.ts";
+
+// Node calls its SQLite experimental, which is nothing that a user can act on.
+process.removeAllListeners("warning");
+// A reader such as `head` may close the pipe early.
+process.stdout.on("error", () => process.exit());
+
+const program = new Command("openclaw-peers")
+  .description("Check and test openclaw-peers policy, without a gateway.")
+  .version(packageJson.version)
+  .showHelpAfterError("Add --help for usage.")
+  .addHelpText("after", "\nExit codes: 0 all is well, 1 found a problem, 2 wrong use.")
+  .exitOverride();
+
+const json = new Option("--json", "print the result as JSON");
+
+program
+  .command("test")
+  .description("run fixtures on a simulated gateway")
+  .argument("<file...>", "fixture files, in YAML, JSON5 or JSON")
+  .option("--verbose", "name the cases that pass too")
+  .addOption(json)
+  .action(async (files: string[], options: object) => (await import("./test.ts")).test(files, options));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.wrongUse;
+  } else {
+    printError(error);
+    process.exitCode = (error as Error).name === "WrongUse" ? EXIT.wrongUse : EXIT.problem;
+  }
+}

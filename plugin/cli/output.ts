@@ -1,0 +1,52 @@
+/** How the commands speak. Whatever a file or an argument holds reaches the terminal as text. */
+import { styleText } from "node:util";
+import { messageOf } from "../policy/document/diagnostic.ts";
+
+export const EXIT = { ok: 0, problem: 1, wrongUse: 2 } as const;
+
+/** Arguments that make no sense together. */
+export class WrongUse extends Error {
+  override name = "WrongUse";
+}
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Prints one line. Node leaves the style out where the output is no terminal. */
+export function print(line = "", style?: Style): void {
+  console.log(style ? styleText(style, visible(line)) : visible(line));
+}
+
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, undefined, 2).split("\n").map(visible).join("\n"));
+}
+
+export function printError(error: unknown): void {
+  console.error(`error: ${visible(messageOf(error))}`);
+}
+
+/** Prints rows with their columns lined up. */
+export function printTable(rows: string[][], indent = ""): void {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  for (const row of rows)
+    print(
+      indent +
+        row
+          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+          .join("  ")
+          .trimEnd(),
+    );
+}
+
+/** `1 rule`, `2 rules` */
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function exitWith(ok: boolean): void {
+  process.exitCode = ok ? EXIT.ok : EXIT.problem;
+}
+
+function visible(text: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, escape);
+}

@@ -1,0 +1,131 @@
+/** Mail's `Host` without a gateway. It reports its runs to mail at the same points as the gateway's hooks do. */
+import { hash } from "node:crypto";
+import type { Peer } from "../mail/directory.ts";
+import type { Host, Trace, TurnRequest } from "../mail/host.ts";
+import type { Mail } from "../mail/mail.ts";
+import type { Turn } from "../mail/turns.ts";
+import { SimulatedDirectory } from "./directory.ts";
+
+const TOOL_RESULT_CHARS = 15_000;
+
+export interface Entry {
+  /** `mail` is the prompt of a turn that mail started. */
+  kind: "mail" | "news" | "tool-result" | "answer";
+  run: string;
+  text: string;
+}
+
+export class SimulatedHost implements Host {
+  readonly directory = new SimulatedDirectory();
+  readonly now: () => number;
+  /** The faults that mail has reported. */
+  readonly warnings: { doing: string; error: unknown }[] = [];
+  /** What a session does in a turn that mail started. The turn lasts until `endTurn`. */
+  model: (session: Peer, prompt: string) => void | Promise<void> = ({ id }) => this.endTurn(id);
+  refusesTurns = false;
+  connected = true;
+
+  readonly #seed: string;
+  readonly #mail: () => Mail;
+  readonly #transcripts = new Map<string, Entry[]>();
+  /** The run that is under way in each busy session. */
+  readonly #runs = new Map<string, string>();
+  #idsMade = 0;
+
+  constructor({ now, seed, mail }: { now: () => number; seed: string; mail: () => Mail }) {
+    this.now = now;
+    this.#seed = seed;
+    this.#mail = mail;
+  }
+
+  newId(): string {
+    return hash("sha1", `${this.#seed} ${this.#idsMade++}`).slice(0, 14);
+  }
+
+  ready(): boolean {
+    return this.connected;
+  }
+
+  busy({ id }: Pick<Peer, "id">): boolean {
+    return this.#runs.has(id);
+  }
+
+  startTurn(session: Peer, { run, prompt }: TurnRequest): Promise<void> {
+    if (this.refusesTurns) return Promise.reject(new Error("the host refuses turns"));
+    this.beginTurn(session.id, { run, prompt });
+    this.#mail().background("running a model", () => this.model(session, prompt));
+    return Promise.resolve();
+  }
+
+  finalText({ id }: Peer, run: string): Promise<string | undefined> {
+    return Promise.resolve(this.transcript(id).findLast((entry) => entry.run === run && entry.kind === "answer")?.text);
+  }
+
+  trace({ id }: Peer, { needle }: Trace): Promise<"given" | "lost"> {
+    return Promise.resolve(this.transcript(id).some(({ text }) => text.includes(needle)) ? "given" : "lost");
+  }
+
+  lastWords({ id }: Peer): string | undefined {
+    return this.transcript(id).findLast(({ kind }) => kind === "answer")?.text;
+  }
+
+  warn(doing: string, error: unknown): void {
+    this.warnings.push({ doing, error });
+  }
+
+  transcript(session: string): Entry[] {
+    if (!this.#transcripts.has(session)) this.#transcripts.set(session, []);
+    return this.#transcripts.get(session)!;
+  }
+
+  /** Without a request, it is a turn that a person started. */
+  beginTurn(session: string, request?: TurnRequest): void {
+    const run = request?.run ?? this.newId();
+    const mail = this.#mail();
+    this.#runs.set(session, run);
+    mail.attempt("following a turn", () => {
+      const news = mail.turns.newsFor(mail.turns.enter(session, run, { fresh: true }));
+      this.#write(session, "news", news);
+    });
+    this.#write(session, "mail", request?.prompt);
+    this.#callModel(session);
+  }
+
+  /** Shows a tool's result to the model, with any mail that fits. */
+  showToolResult(session: string, result: string): void {
+    const handed = this.inTurn(session, (turn) =>
+      this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length),
+    );
+    this.#write(session, "tool-result", [result, handed].filter(Boolean).join("\n"));
+    this.#callModel(session);
+  }
+
+  endTurn(session: string, answer?: string): void {
+    const run = this.#runs.get(session);
+    if (run === undefined) return;
+    this.#write(session, "answer", answer);
+    this.#runs.delete(session);
+    this.#mail().attempt("ending a turn", () => this.#mail().turns.end(run, session));
+  }
+
+  /** Runs `work` for the session's turn, if one is under way. */
+  inTurn<T>(session: string, work: (turn: Turn) => T): T | undefined {
+    const run = this.#runs.get(session);
+    const mail = this.#mail();
+    return run === undefined ? undefined : mail.attempt("following a turn", () => work(mail.turns.enter(session, run)));
+  }
+
+  /** Ends every run without a word to mail, as a crash does. */
+  dropRuns(): void {
+    this.#runs.clear();
+  }
+
+  #callModel(session: string): void {
+    this.inTurn(session, (turn) => this.#mail().turns.modelCalled(turn));
+  }
+
+  #write(session: string, kind: Entry["kind"], text?: string): void {
+    const run = this.#runs.get(session);
+    if (text && run) this.transcript(session).push({ kind, run, text });
+  }
+}

@@ -1,0 +1,111 @@
+/** One gateway's mail, policy and store, all real, on a simulated host. */
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { Mail } from "../mail/mail.ts";
+import { Store } from "../mail/store/store.ts";
+import { reconsider, tick } from "../mail/upkeep.ts";
+import type { HostSettings } from "../policy/policy.ts";
+import { inlineSources, type InlineDocuments } from "../policy/sources.ts";
+import { PolicyStack } from "../policy/stack.ts";
+import { SimulatedClock } from "./clock.ts";
+import { SimulatedHost } from "./host.ts";
+
+/** How often the gateway's service looks after the mail. */
+const TICK_MS = 1000;
+
+export interface SimulationOptions {
+  policy?: InlineDocuments;
+  hostSettings?: HostSettings;
+  /** Decides the ids. Simulations that exchange mail need different seeds. */
+  seed?: string;
+  /** Takes the place of the simulated clock. The caller then calls `tick`, and never `advance`. */
+  now?: () => number;
+  /** Called with the first `Mail`, and with the new one after each restart. */
+  onStart?(mail: Mail<PolicyStack>): void;
+}
+
+/**
+ * @example
+ * using simulation = new Simulation({ policy: { gateway: () => ({ reach: "all" }) } });
+ * simulation.host.directory.add(ops);
+ * post(simulation.mail, { to: ops, text: "hello" });
+ * await simulation.advance(60_000);
+ */
+export class Simulation {
+  readonly clock = new SimulatedClock();
+  readonly host: SimulatedHost;
+  mail: Mail<PolicyStack>;
+  readonly #options: SimulationOptions;
+  readonly #folder = mkdtempSync(join(tmpdir(), "peers-simulation-"));
+
+  constructor(options: SimulationOptions = {}) {
+    const { now = this.clock.now, seed = "" } = options;
+    this.#options = options;
+    this.host = new SimulatedHost({ now, seed, mail: () => this.mail });
+    this.mail = this.#start();
+  }
+
+  /** Reopens the store. Runs go on, as over a config reload, unless it is a `crash`. */
+  restart({ crash = false } = {}): void {
+    this.mail.stop();
+    if (crash) this.host.dropRuns();
+    this.mail = this.#start();
+  }
+
+  /** Does one round of the service's upkeep, and waits for all that follows from it. */
+  async tick(): Promise<void> {
+    this.mail.attempt("looking after the mail", () => tick(this.mail));
+    await this.settled();
+  }
+
+  /** The same after a change to a session, which the gateway would have reported. */
+  async reconsider(): Promise<void> {
+    this.mail.attempt("judging waiting mail again", () => reconsider(this.mail));
+    await this.tick();
+  }
+
+  /** Nothing here waits for real time or I/O, so all is done by the event loop's next round. */
+  async settled(): Promise<void> {
+    await this.mail.settled();
+    await setImmediate();
+  }
+
+  /** Moves the clock, with a stop wherever something falls due. */
+  async advance(ms: number, atEachStop?: () => void): Promise<void> {
+    const end = this.clock.now() + ms;
+    while (this.clock.now() < end) {
+      this.clock.moveToward(this.#dueTimes().reduce((a, b) => Math.min(a, b), end));
+      await this.tick();
+      atEachStop?.();
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.mail.stop();
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  #dueTimes(): number[] {
+    const now = this.clock.now();
+    const { messages, watches } = this.mail.store;
+    const times = messages.open().flatMap(({ deadline, retryAt, run, to }) => {
+      const awaitsTrace = run && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
+      return [deadline, retryAt, awaitsTrace ? now + TICK_MS : undefined];
+    });
+    return [...times, ...watches.all().map(({ deadline }) => deadline)].filter(
+      (time): time is number => time !== undefined && time > now,
+    );
+  }
+
+  #start(): Mail<PolicyStack> {
+    const { policy: documents = {}, hostSettings = { agentToAgent: true } } = this.#options;
+    const store = new Store(join(this.#folder, "peers.sqlite"), this.host.now);
+    const sources = inlineSources(documents);
+    const policy = new PolicyStack({ sources, memory: store.policyMemory, host: () => hostSettings });
+    const mail = new Mail({ store, policy, host: this.host });
+    this.#options.onStart?.(mail);
+    return mail;
+  }
+}
