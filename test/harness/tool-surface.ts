@@ -25,12 +25,13 @@ export function resumeCall(result = ""): ToolCall | undefined {
   return value?.status === "waiting" && value.runId ? { tool: "wait", args: { runId: value.runId } } : undefined;
 }
 
-/** What the tool itself returned: parsed if it is JSON, else as text. */
+/** What the tool itself returned: parsed if it is JSON, else as text. A blocked call gives its reason, as text. */
 export function unwrapResult(result: string, surface: Seen["surface"]): Json {
   const value = leadingJson(result) ?? result;
   if (surface === "code" && value.status === "completed") return value.value;
   if (surface === "search" && value.tool && value.result) return value.result.details ?? value.result;
-  return value;
+  const hasFailed = surface === "code" ? value.status === "failed" : value.tool === "tool_call";
+  return hasFailed ? value.error : value;
 }
 
 /** Mail may follow a result, and the gateway may wrap it in a warning. */
