@@ -72,8 +72,10 @@ export class GatewayHost implements Host {
   async trace(session: Peer, { run, needle, since }: Trace): Promise<"given" | "pending" | "lost"> {
     const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
     const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
-    if (pendingInputs?.items.some(({ runId, state }) => runId === run && state === "queued")) return "pending";
-    return (await transcriptHas(session, needle, since)) ? "given" : "lost";
+    const waiting = pendingInputs?.items.filter(({ state }) => state === "queued") ?? [];
+    if (run && waiting.some(({ runId }) => runId === run)) return "pending";
+    if (await transcriptHas(session, needle, since)) return "given";
+    return !run && waiting.length > 0 ? "pending" : "lost";
   }
 
   lastWords(session: Peer): string | undefined {

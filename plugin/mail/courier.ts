@@ -94,6 +94,8 @@ export class Courier {
     if (inFlight.length > 0) return this.#settle(receiver, to, inFlight);
     if (!to) return review(this.#mail, this.#queued(receiver));
 
+    // Another harness does not say when its model is called, so there only a turn of its own shows that mail came.
+    if (this.#queued(receiver).every(({ quiet }) => quiet) && !to.powers.opaque) return;
     const waiting = this.#waiting(to);
     if ((waiting[0]?.retryAt ?? 0) > host.now()) return;
     const letters = batchForTurn(this.#mail, to, waiting);

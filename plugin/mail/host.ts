@@ -9,7 +9,8 @@ export interface TurnRequest {
 }
 
 export interface Trace {
-  run: string;
+  /** Not known for a message that the host carries. Then anything that waits for the session may be it. */
+  run?: string;
   /** Text that the transcript holds if the message was given. */
   needle: string;
   since: number;

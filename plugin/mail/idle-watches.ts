@@ -110,7 +110,7 @@ function tellNone(mail: Mail, { id, asker, target }: Watch, why: string): void {
 function isIdle(mail: Mail, target: Peer, { after }: Watch): boolean {
   const attached = after ? mail.store.messages.get(after) : undefined;
   if (attached && isOpen(attached.status)) return false;
-  if (mail.store.messages.open(target.id).some(({ status }) => status !== "held")) return false;
+  if (mail.store.messages.open(target.id).some(({ status, quiet }) => status !== "held" && !quiet)) return false;
   if (mail.host.busy(target)) return false;
   const isChild = (session: Peer): boolean => ancestorsOf(session).some(({ id }) => id === target.id);
   return !mail.host.directory.all().some((session) => session.role && mail.host.busy(session) && isChild(session));

@@ -52,7 +52,7 @@ export type Reason = (typeof REASONS)[Status][number];
 const MOVES: Partial<Record<Status, readonly Status[]>> = {
   held: ["held", "queued", "refused", "denied", "expired", "dropped"],
   queued: ["queued", "held", "delivered", "refused", "expired", "failed"],
-  "handed-off": ["delivered", "refused", "failed"],
+  "handed-off": ["held", "delivered", "refused", "failed"],
 };
 
 export interface Verdict {
@@ -95,6 +95,8 @@ export interface Message extends Verdict {
   /** How many automatic replies may still follow it. */
   repliesLeft?: number;
   converse?: boolean;
+  /** It starts no turn, and comes with its receiver's next one. */
+  quiet?: boolean;
   /** When it expires, if it is still held or queued by then. */
   deadline?: number;
   /** A class hold that no person could have seen yet, so `dialogExpiry` has not started. */

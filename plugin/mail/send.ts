@@ -29,6 +29,7 @@ export interface SendRequest {
   turn?: Pick<Turn, "causes" | "unanswered">;
   /** The turn's final text, passed on as its reply. */
   automatic?: boolean;
+  quiet?: boolean;
   handOff?(to: Peer): boolean;
 }
 
@@ -112,6 +113,7 @@ function sendFromSession(mail: Mail, request: SendRequest): Message {
     draft: {
       ...draftFromSession(mail, from, signer, addressOf(to), turn?.causes ?? []),
       chars: text.length,
+      quiet: request.quiet || undefined,
       replyTo: question?.id ?? answered(mail, request)?.id,
       pass: question && mail.waiters.has(question.id) ? "awaited" : undefined,
       ...(repliesLeft > 0 && { repliesLeft, converse }),

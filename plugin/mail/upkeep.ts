@@ -40,6 +40,6 @@ export function prune(mail: Mail, keep: Retention): void {
   store.transaction(() => {
     store.messages.prune({ texts: now - keep.texts, records });
     store.audit.prune(now - keep.log);
-    for (const shelf of [store.chains, store.news, store.turns]) shelf.prune(records);
+    for (const shelf of [store.chains, store.exchanges, store.lineages, store.news, store.turns]) shelf.prune(records);
   });
 }

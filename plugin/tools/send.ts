@@ -3,7 +3,7 @@ import { asText, needleOf } from "../mail/envelope.ts";
 import { subscribe, type Subscription } from "../mail/idle-watches.ts";
 import { receiptOf, type Receipt } from "../mail/receipt.ts";
 import type { Answer } from "../mail/replies.ts";
-import { findReceiver, recordRefusal, send } from "../mail/send.ts";
+import { findReceiver, recordRefusal, send, type SendRequest } from "../mail/send.ts";
 import { logObserved } from "./access.ts";
 import { defineTool, type ToolCall } from "./tool.ts";
 
@@ -25,8 +25,8 @@ export const peersSend = defineTool(
 /** Everything that `peers_send` does with a message. The guard carries a native send through it too. */
 export async function sendAndWait(
   call: ToolCall,
-  args: Arguments,
-  options: Pick<Parameters<typeof send>[1], "tool" | "handOff"> = {},
+  args: Omit<Arguments, "to"> & Pick<SendRequest, "to">,
+  options: Pick<SendRequest, "tool" | "quiet" | "handOff"> = {},
 ): Promise<SendResult> {
   const { mail, caller } = call;
   const { to, message: text = "", timeoutSeconds = 0, converse, replyTo, notifyWhenIdle: watching } = args;

@@ -1,6 +1,7 @@
 /** Everything that the plugin keeps on disk. */
 import type { Inbound } from "../../policy/policy.ts";
 import type { Watch } from "../idle-watches.ts";
+import type { Exchange } from "../native-replies.ts";
 import type { News } from "../news.ts";
 import type { Trust } from "../trust.ts";
 import type { StoredTurn } from "../turns.ts";
@@ -14,6 +15,9 @@ export class Store extends Database {
   readonly audit = new AuditLog(this);
   /** How many messages each chain has, once it has more than its first. */
   readonly chains = new Shelf<number>(this, "chains");
+  readonly exchanges = new Shelf<Exchange>(this, "exchanges");
+  /** For a sub-agent, the ids of the messages that led to its work. */
+  readonly lineages = new Shelf<string[]>(this, "lineages");
   readonly news = new Shelf<News>(this, "news");
   readonly trust = new Shelf<Trust>(this, "trust");
   readonly turns = new Shelf<StoredTurn>(this, "turns");

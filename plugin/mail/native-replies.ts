@@ -1,0 +1,91 @@
+/**
+ * After a native send, the gateway passes each side's final text to the other as a new turn, and says only whom it is
+ * from. These records tie such a turn to the one that it answers, for its chain and for `maxPingPongTurns`.
+ */
+import { admit } from "./admission.ts";
+import type { Peer } from "./directory.ts";
+import { draftFromScript, draftFromSession, signerOf } from "./drafts.ts";
+import type { Mail } from "./mail.ts";
+import type { Message } from "./message.ts";
+import { addressOf } from "./names.ts";
+import { arrive } from "./native.ts";
+import type { Turn } from "./turns.ts";
+
+/** A turn that ends in silence is never answered, so only this many are kept for a session. */
+const KEPT = 100;
+
+/** A turn whose final text the gateway may pass to `peer`. */
+export interface Exchange {
+  session: string;
+  run: string;
+  peer: string;
+  /** How many replies came before its answer. */
+  replies: number;
+  causes: string[];
+  state: "running" | "ended" | "answered";
+}
+
+export function openExchange(mail: Mail, { session, run, causes }: Turn, peer: string, replies: number): void {
+  const { exchanges } = mail.store;
+  exchanges.put({ session, run, peer, replies, causes: causes.map(({ id }) => id), state: "running" }, session, run);
+  for (const old of exchanges.all(session).slice(0, -KEPT)) exchanges.delete(session, old.run);
+}
+
+export function endExchange(mail: Mail, { session, run, causes }: Turn): void {
+  const exchange = causes.length > 0 ? mail.store.exchanges.get(session, run) : undefined;
+  if (exchange?.state !== "running") return;
+  mail.store.exchanges.put({ ...exchange, causes: causes.map(({ id }) => id), state: "ended" }, session, run);
+}
+
+/** The turn of `from` whose answer is now reaching `to`. */
+export function exchangeAnswered(mail: Mail, from: string, to: string): Exchange | undefined {
+  return mail.store.exchanges.all(from).findLast(({ peer, state }) => peer === to && state === "ended");
+}
+
+export function lastExchange(mail: Mail, session: string, peer: string): Exchange | undefined {
+  return mail.store.exchanges.all(session).findLast((exchange) => exchange.peer === peer);
+}
+
+export function causesOf(mail: Mail, exchange?: Exchange): Message[] {
+  return exchange?.causes.flatMap((id) => mail.store.messages.get(id) ?? []) ?? [];
+}
+
+/** Ends the exchange if the reply that is reaching `to` is one too many. Says whether it did. */
+export function endsAtCap(mail: Mail, from: Peer, to: Peer): boolean {
+  const exchange = exchangeAnswered(mail, from.id, to.id);
+  const { maxPingPongTurns } = mail.policy.settings();
+  if (!exchange || exchange.replies < maxPingPongTurns) return false;
+  close(mail, exchange);
+  const detail = `the exchange has had its ${maxPingPongTurns} automatic replies (maxPingPongTurns)`;
+  mail.log({ event: "reply-back", from: addressOf(from), to: addressOf(to), status: "refused", detail });
+  return true;
+}
+
+/** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
+export function admitTurn(mail: Mail, turn: Turn, { from, to, text }: { from?: Peer; to: Peer; text: string }): Message {
+  mail.refreshPolicy([to]);
+  const exchange = from && exchangeAnswered(mail, from.id, to.id);
+  const signer = from && signerOf(from, to);
+  const draft =
+    from && signer
+      ? draftFromSession(mail, from, signer, addressOf(to), turn.causes)
+      : draftFromScript(mail, addressOf(to), turn.causes);
+  const message = admit(mail, {
+    draft: { ...draft, chars: text.length },
+    text,
+    to,
+    from: signer,
+    automatic: exchange !== undefined,
+    answers: exchange?.run,
+    handOff: () => true,
+  });
+  if (exchange) close(mail, exchange);
+  if (message.status !== "handed-off") return message;
+  arrive(mail, turn, message);
+  if (from) openExchange(mail, turn, from.id, (exchange?.replies ?? 0) + 1);
+  return message;
+}
+
+function close(mail: Mail, exchange: Exchange): void {
+  mail.store.exchanges.put({ ...exchange, state: "answered" }, exchange.session, exchange.run);
+}
