@@ -3,6 +3,9 @@ import { registerChat } from "./gateway/fronts/chat.ts";
 import { registerRpc } from "./gateway/fronts/rpc.ts";
 import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
 import { registerMentions } from "./gateway/mentions.ts";
+import { followNativeSends, registerArrivals } from "./gateway/guard/arrivals.ts";
+import { registerGuard } from "./gateway/guard/guard.ts";
+import { registerReceiver } from "./gateway/guard/receiver.ts";
 import { registerRunHooks, followRuns } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
 import { registerTools } from "./gateway/tools.ts";
@@ -12,6 +15,7 @@ type Api = Parameters<typeof registerService>[0];
 
 const PARTS: Record<string, Part> = {
   runs: followRuns,
+  guard: followNativeSends,
   upkeep: startUpkeep,
   audit: startPruning,
   inbox: startInbox,
@@ -23,6 +27,9 @@ const REGISTRATIONS: ((api: Api) => void)[] = [
   registerMentions,
   registerInboxVariables,
   registerRunHooks,
+  registerArrivals,
+  registerReceiver,
+  registerGuard,
   registerRpc,
   registerChat,
 ];

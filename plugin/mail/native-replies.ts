@@ -62,7 +62,11 @@ export function endsAtCap(mail: Mail, from: Peer, to: Peer): boolean {
 }
 
 /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
-export function admitTurn(mail: Mail, turn: Turn, { from, to, text }: { from?: Peer; to: Peer; text: string }): Message {
+export function admitTurn(
+  mail: Mail,
+  turn: Turn,
+  { from, to, text }: { from?: Peer; to: Peer; text: string },
+): Message {
   mail.refreshPolicy([to]);
   const exchange = from && exchangeAnswered(mail, from.id, to.id);
   const signer = from && signerOf(from, to);

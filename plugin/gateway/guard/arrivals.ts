@@ -1,0 +1,74 @@
+/** Follows what the gateway carries into a turn, so that the turn joins its chain. Nothing here can fail a turn. */
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { bequeath, inherit } from "../../mail/lineage.ts";
+import { causesOf, endExchange, exchangeAnswered, lastExchange, openExchange } from "../../mail/native-replies.ts";
+import { arrive, expose, settleHandedOff } from "../../mail/native.ts";
+import type { Turn } from "../../mail/turns.ts";
+import { running } from "../running.ts";
+import { inTurn } from "../runs.ts";
+import type { Service } from "../service.ts";
+import { isAnnounceStep, isForeign, isReport, messagesIn, type Provenance } from "./origin.ts";
+
+/** How much waiting mail goes in front of a person's prompt. */
+const NOTIFICATION_CHARS = 100_000;
+
+export function followNativeSends(service: Service): void {
+  const { mail } = service;
+  mail.on("turn-end", (turn) => {
+    endExchange(mail, turn);
+    if (turn.causes.length > 0 && mail.directory.get(turn.session)?.parent) bequeath(mail, turn, turn.session);
+  });
+  let settling = false;
+  service.every(1000, "following native sends", () => {
+    if (settling) return;
+    settling = true;
+    mail.background("following native sends", () => settleHandedOff(mail).finally(() => (settling = false)));
+  });
+}
+
+export function registerArrivals(api: OpenClawPluginApi): void {
+  api.on("before_prompt_build", ({ prompt }, context) => {
+    inTurn(context, (turn, service) => follow(service, turn, prompt, context.inputProvenance));
+  });
+
+  api.on("before_prompt_build", (_event, context) => {
+    if (context.inputProvenance?.kind === "inter_session") return undefined;
+    return inTurn(context, (turn, { mail }) => {
+      const notified = mail.store.messages.open(turn.session).some(({ quiet }) => quiet);
+      return { prependContext: notified ? mail.courier.handOver(turn, NOTIFICATION_CHARS) : undefined };
+    });
+  });
+
+  api.on("subagent_spawned", ({ childSessionKey, agentId }, { requesterSessionKey }) => {
+    const service = running();
+    service?.mail.attempt("following a spawn", () => {
+      const { mail, directory } = service;
+      const child = service.sessionId({ sessionKey: childSessionKey, agentId })!;
+      const parent =
+        service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? directory.get(child)?.parent?.id;
+      const [spawning, spawned] = [parent ? mail.turns.of(parent) : undefined, mail.turns.of(child)];
+      if (spawning) bequeath(mail, spawning, child);
+      if (spawned) inherit(mail, spawned, child);
+    });
+  });
+}
+
+function follow(service: Service, turn: Turn, prompt: string, provenance?: Provenance): void {
+  const { mail } = service;
+  const arrived = messagesIn(mail, turn.session, prompt).filter(({ status }) => status === "handed-off");
+  for (const message of arrived) arrive(mail, turn, message);
+  inherit(mail, turn, turn.session);
+
+  const source = isForeign(provenance) && sourceOf(service, turn, provenance);
+  if (!source || source === turn.session) return;
+  if (isReport(provenance)) return inherit(mail, turn, source);
+  if (arrived.length > 0) return openExchange(mail, turn, source, 0);
+  const exchange = isAnnounceStep(prompt)
+    ? lastExchange(mail, turn.session, source)
+    : exchangeAnswered(mail, source, turn.session);
+  expose(mail, turn, causesOf(mail, exchange));
+}
+
+function sourceOf(service: Service, { session }: Turn, { sourceSessionKey }: Provenance): string | undefined {
+  return service.sessionId({ sessionKey: sourceSessionKey, agentId: session.split(":")[1] });
+}

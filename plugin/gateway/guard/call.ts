@@ -1,0 +1,74 @@
+/** A call of one of the gateway's own tools, and what the guard can say to it. */
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Peer } from "../../mail/directory.ts";
+import { addressOf } from "../../mail/names.ts";
+import { plainLine } from "../../mail/plain-text.ts";
+import type { AuditEntry } from "../../mail/store/audit.ts";
+import type { Access } from "../../policy/policy.ts";
+import type { Service } from "../service.ts";
+
+type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
+
+export type Params = Record<string, unknown>;
+export type CallContext = Parameters<Policy["evaluate"]>[1];
+
+/** Nothing lets the call go on as it is. */
+export type Outcome = Exclude<Awaited<ReturnType<Policy["evaluate"]>>, void> | undefined;
+
+export interface Call {
+  service: Service;
+  caller: Peer;
+  tool: string;
+  /** As the model gave them: the tool has yet to check them. */
+  params: Params;
+  signal?: AbortSignal;
+}
+
+type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed">;
+
+/** The longest that the gateway keeps a card open, and the most that one says. */
+const CARD = { ms: 600_000, chars: 250 };
+
+export function block(result: object): Outcome {
+  return { block: true, blockReason: JSON.stringify(result) };
+}
+
+export function record({ service, caller, tool }: Call, entry: Grounds & Pick<AuditEntry, "status">): void {
+  service.mail.log({ event: tool, from: addressOf(caller), ...entry });
+}
+
+export function refuse(call: Call, grounds: Grounds, next: string): Outcome {
+  call.service.mail.attempt("recording a refusal", () => record(call, { ...grounds, status: "refused" }));
+  const { reason, layer, rule } = grounds;
+  return block({ status: "refused", reason, layer, rule, next });
+}
+
+/** The call runs only if a person allows it. With nobody to ask, the gateway blocks it. */
+export function askPerson(call: Call, grounds: Grounds, question: string, expires?: number): Outcome {
+  const { mail } = call.service;
+  record(call, { ...grounds, status: "held" });
+  return {
+    requireApproval: {
+      title: `Allow this ${call.tool} call?`,
+      description: plainLine(question, CARD.chars),
+      severity: "warning",
+      timeoutMs: Math.min(expires ?? mail.policy.settings().dialogExpiry, CARD.ms),
+      timeoutReason: "Held for a person, who did not answer. Do not try another route.",
+      allowedDecisions: ["allow-once", "deny"],
+      onResolution: (answer) =>
+        void mail.attempt("recording an answer", () => record(call, { to: grounds.to, ...endOf(answer) })),
+    },
+  };
+}
+
+/** Puts on record what a layer that only observes would have stopped. */
+export function recordObserved(call: Call, aim?: { access: Access; target: Peer }): void {
+  for (const { layer, why } of call.service.mail.policy.observedStops(call.caller, call.tool, aim)) {
+    record(call, { to: aim && addressOf(aim.target), layer, detail: `would have been stopped: ${why}` });
+  }
+}
+
+function endOf(answer: string): Pick<AuditEntry, "status" | "reason"> {
+  if (answer.startsWith("allow")) return { status: "handed-off", reason: "approved" };
+  return answer === "deny" ? { status: "denied", reason: "denied" } : { status: "expired", reason: "timeout" };
+}

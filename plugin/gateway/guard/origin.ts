@@ -1,0 +1,55 @@
+/** Where a turn's prompt comes from, by the marks that the gateway and this plugin put on it. */
+import type { Mail } from "../../mail/mail.ts";
+import type { Message } from "../../mail/message.ts";
+import { SOURCE_TOOL } from "../host.ts";
+
+export interface Provenance {
+  kind: string;
+  sourceSessionKey?: string;
+  sourceTool?: string;
+}
+
+/** The gateway marks a session's own follow-ups and completions as coming from another session too. */
+const OWN_WORK = [
+  "exec_approval_followup",
+  "agent_harness_task",
+  "subagent_interrupted_resume",
+  "image_generate",
+  "music_generate",
+  "video_generate",
+];
+const REPORTS = ["subagent_announce", "subagent_settle"];
+
+/** The two lines that the gateway puts before another session's text. */
+const HEADER = /^[^]*?\[Inter-session message\].*\n.*\n/;
+const REPLY_HEADER = /^(?:\[.*?\] )?\[Inter-session message\] sourceSession=(\S+) .*?\bsourceTool=sessions_send /;
+
+/** Whether another session started the turn by some way other than this plugin's. */
+export function isForeign(provenance?: Provenance): provenance is Provenance {
+  const { kind, sourceTool = "" } = provenance ?? {};
+  return kind === "inter_session" && sourceTool !== SOURCE_TOOL && !OWN_WORK.includes(sourceTool);
+}
+
+export function isReport({ sourceTool = "" }: Provenance): boolean {
+  return REPORTS.includes(sourceTool);
+}
+
+/** The step that ends a native exchange: the receiver is asked what to post to its own channel. */
+export function isAnnounceStep(prompt: string): boolean {
+  return textOf(prompt).trim() === "Agent-to-agent announce step.";
+}
+
+export function textOf(prompt: string): string {
+  return prompt.replace(HEADER, "");
+}
+
+/** The key of the session that a native turn's prompt says that it is from. */
+export function claimedSource(prompt: string): string | undefined {
+  return REPLY_HEADER.exec(prompt)?.[1];
+}
+
+/** The messages to this session whose envelopes are in the prompt. */
+export function messagesIn(mail: Mail, session: string, prompt: string): Message[] {
+  const ids = new Set(Array.from(prompt.matchAll(/<peer-message id=(\w+)/g), ([, id]) => id!));
+  return [...ids].flatMap((id) => mail.store.messages.get(id) ?? []).filter(({ to }) => to.id === session);
+}

@@ -1,0 +1,93 @@
+/** `sessions_send` meets the checks of `peers_send`. Then the gateway carries it, or the plugin does, or nobody. */
+import { readNonNegativeIntegerParam, readStringParam } from "openclaw/plugin-sdk/param-readers";
+import type { Peer } from "../../mail/directory.ts";
+import { envelope } from "../../mail/envelope.ts";
+import type { Message } from "../../mail/message.ts";
+import { expose, wayBackIsOpen } from "../../mail/native.ts";
+import { isBelow } from "../../policy/host-caps.ts";
+import { sendAndWait } from "../../tools/send.ts";
+import { block, recordObserved, type Call, type Outcome, type Params } from "./call.ts";
+import { pinOf, sessionNamed } from "./target.ts";
+
+const TEXT_ARGUMENTS = ["message", "SendMessage", "send_message", "content", "text"];
+const MODES = ["followup", "steer", "notify", "resume"];
+const WAIT_SECONDS = { usual: 30, most: 3600 };
+
+export async function guardSend(call: Call): Promise<Outcome> {
+  const { service, caller, params, signal } = call;
+  const { mail } = service;
+  const mode = readStringParam(params, "mode");
+  if (mode && !MODES.includes(mode)) throw new Error(`mode must be one of ${MODES.join(", ")}`);
+  const text = TEXT_ARGUMENTS.map((name) => readStringParam(params, name, { trim: false })).find((one) => one?.trim());
+  const timeoutSeconds = !mode || mode === "followup" ? waitOf(params) : 0;
+
+  let receiver: Peer | undefined;
+  const result = await sendAndWait(
+    { mail, caller, signal },
+    { to: targetOf(call), message: text, timeoutSeconds },
+    { tool: "sessions_send", quiet: mode === "notify", handOff: (to) => gatewayMayCarry(call, (receiver = to), mode) },
+  );
+  if (receiver) mail.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
+  if (result.status !== "handed-off" || !receiver) return block(result);
+
+  const message = mail.store.messages.get(result.id)!;
+  if (mode === "steer") enterRunningTurn(call, receiver, message);
+  if (timeoutSeconds > 0 && !isBelow(receiver, caller)) expectReply(call, receiver, message);
+  // The envelope keeps the text from posing as anything else, and its id shows when the message has arrived.
+  return { params: { ...params, sessionKey: pinOf(receiver), message: envelope([{ message, text: text! }]) } };
+}
+
+function waitOf(params: Params): number {
+  return Math.min(readNonNegativeIntegerParam(params, "timeoutSeconds") ?? WAIT_SECONDS.usual, WAIT_SECONDS.most);
+}
+
+/** As the gateway reads it. What names no one session is left as typed, for the send to find or refuse. */
+function targetOf(call: Call): Peer | string {
+  const { service, caller, params } = call;
+  const label = readStringParam(params, "label");
+  const agent = readStringParam(params, "agentId")?.toLowerCase();
+  const key = readStringParam(params, "sessionKey") ?? (agent && !label ? `agent:${agent}:main` : undefined);
+  if (key) return sessionNamed(call, key) ?? key;
+  if (!label) throw new Error("give sessionKey, label or agentId");
+
+  const outOfReach = service.mail.policy.outOfScope(caller, "native-reach");
+  const [session, namesake] = service.directory
+    .all()
+    .filter((one) => one.label === label && (!agent || one.agent === agent) && !one.archived && !outOfReach(one));
+  if (session && !namesake) return session;
+  return agent ? `${label} of agent ${agent}` : label;
+}
+
+function gatewayMayCarry(call: Call, to: Peer, mode?: string): boolean {
+  const { service, caller } = call;
+  const { mail, directory } = service;
+  if (to.gateway || !wayBackIsOpen(mail, caller, to)) return false;
+  // Only the gateway can continue a paused task.
+  if (mode === "resume") return true;
+  const isMute = !isBelow(to, caller) && directory.hostSettings().withholds?.(to, "sessions_send");
+  if (mail.policy.settings().nativeSends === "carry" || isMute || wouldStray(call, to)) return false;
+  // The gateway drops notifications without a word, and leaves no trace of those that it gives.
+  return mode === "steer" ? mail.turns.of(to.id) !== undefined : mode !== "notify";
+}
+
+/** Whether the gateway might take the message, or its reply, to another place than the one that was judged. */
+function wouldStray({ service: { mail, api }, caller }: Call, to: Peer): boolean {
+  const isCronRun = to.limitId !== undefined;
+  const repliesGoToMain =
+    /:(direct|dm):/.test(caller.key) && (api.runtime.config.current().session?.dmScope ?? "main") === "main";
+  const answersWaitingSend = mail.turns
+    .of(caller.id)
+    ?.unanswered.some(({ id, replyAddress }) => replyAddress === to.id && mail.waiters.has(id));
+  return isCronRun || repliesGoToMain || answersWaitingSend === true;
+}
+
+function enterRunningTurn({ service: { mail } }: Call, to: Peer, message: Message): void {
+  const turn = mail.turns.of(to.id);
+  if (turn) expose(mail, turn, [message]);
+}
+
+/** The reply will come in the call's result, unseen, so the caller's turn is treated as having it already. */
+function expectReply({ service: { mail }, caller }: Call, to: Peer, message: Message): void {
+  const turn = mail.turns.of(caller.id);
+  if (turn) expose(mail, turn, [{ ...message, via: [...message.via, mail.policy.partyOf(to)] }]);
+}

@@ -1,0 +1,21 @@
+/** The session that a native tool's argument names. The call is then pinned to it, so the gateway cannot pick another. */
+import type { Peer } from "../../mail/directory.ts";
+import type { Call } from "./call.ts";
+
+/** The gateway takes the names of its clients for the calling session. */
+const CURRENT = /^(current|cli|webchat-ui|openclaw-(tui|control-ui|macos|ios|android))$/i;
+
+export function meansCaller(spelling: string): boolean {
+  return CURRENT.test(spelling);
+}
+
+/** By key, alias or session id. */
+export function sessionNamed({ service: { directory }, caller }: Call, spelling: string): Peer | undefined {
+  if (meansCaller(spelling)) return caller;
+  return directory.find(spelling, caller.agent) ?? directory.all().find(({ sessionId }) => sessionId === spelling);
+}
+
+/** Agents share the key `global`, so there only the session's id says which is meant. */
+export function pinOf({ id, key, sessionId }: Peer): string {
+  return key === id ? key : (sessionId ?? key);
+}
