@@ -37,7 +37,7 @@ export class Service {
   constructor(api: OpenClawPluginApi, context: OpenClawPluginServiceContext) {
     this.api = api;
     this.context = context;
-    this.config = api.pluginConfig ?? {};
+    this.config = context.config.plugins?.entries?.[api.id]?.config ?? {};
     this.folder = join(context.stateDir, "peers");
     this.directory = createDirectory(api);
     const store = new Store(join(this.folder, "peers.sqlite"), Date.now);
@@ -76,10 +76,16 @@ export class Service {
 
 export function registerService(api: OpenClawPluginApi, parts: Record<string, Part>): void {
   let service: Service | undefined;
+  // By default a config edit replaces the whole plugin, which the gateway refuses to do while any turn is running.
+  const configPrefixes = [`plugins.entries.${api.id}.config`];
+  api.registerReload({ hotPrefixes: configPrefixes });
   api.registerService({
     id: "peers",
+    reload: { configPrefixes },
     async start(context) {
-      const started = (service = new Service(api, context));
+      const started = new Service(api, context);
+      if (service) started.mail.turns.takeOver(service.mail.turns);
+      service = started;
       setRunning(started);
       for (const [part, start] of Object.entries(parts)) {
         try {

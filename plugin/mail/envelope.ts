@@ -11,6 +11,10 @@ const PREAMBLE =
 const STRUCTURE =
   /[<＜](?=[\s/]{0,8}peer[-_ ]?message|[|｜]|<<\s?(?:begin|end|external))|\[(?=peers\]|inter-session|media attached|image:)/gi;
 
+/** The gateway attaches any picture whose path stands as a word in a prompt, or as a `file://` URL. */
+const PATH = /(?<=^|[\s"'`(])(?:\.{0,2}\/|~|[a-z]:[\\/])[^\s"'`()[\]]*/gi;
+const PICTURE = /\.(?:png|jpe?g|gif|webp|bmp|tif|hei[cf])/i;
+
 export interface Letter {
   message: Message;
   text: string;
@@ -27,9 +31,12 @@ export function needleOf(message: Message): string {
   return `<peer-message id=${message.id}`;
 }
 
-/** Keeps a peer's words readable and takes the edge off them: a backslash goes after each structural opening. */
+/** Keeps a peer's words readable and takes the edge off them: a backslash breaks whatever would act. */
 export function asText(text: string): string {
-  return plainText(text).replace(STRUCTURE, "$&\\");
+  return plainText(text)
+    .replace(STRUCTURE, "$&\\")
+    .replace(/file:(?=\/\/)/gi, "$&\\")
+    .replace(PATH, (path) => (PICTURE.test(path) ? `\\${path}` : path));
 }
 
 function wrap({ message, text, reply }: Letter): string {

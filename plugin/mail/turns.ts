@@ -38,6 +38,12 @@ export class Turns {
     this.#mail = mail;
   }
 
+  /** Goes on following the turns that were under way when the config was reloaded. */
+  takeOver(previous: Turns): void {
+    for (const [run, turn] of previous.#byRun) this.#byRun.set(run, turn);
+    for (const [session, turn] of previous.#bySession) this.#bySession.set(session, turn);
+  }
+
   /** The session's turn that is under way. */
   of(session: string): Turn | undefined {
     const turn = this.#bySession.get(session);

@@ -45,6 +45,14 @@ test("ordinary text and code arrive as they were written", () => {
   assert.equal(asText(text), text);
 });
 
+test("a picture's path cannot attach it, and other paths are left alone", () => {
+  const text =
+    "see /tmp/a.png (./b.JPG) ~/c.gif C:\\d.webp file:///e.png, not /etc/hosts, logo.png or https://x.test/f.png";
+  const inert =
+    "see \\/tmp/a.png (\\./b.JPG) \\~/c.gif \\C:\\d.webp file:\\///e.png, not /etc/hosts, logo.png or https://x.test/f.png";
+  assert.equal(asText(text), inert);
+});
+
 test("it says how to reply only if the receiver can", () => {
   const wrapped = (reply) => envelope([{ message: message("first"), text: "hello", reply }]);
   assert.match(wrapped({ to: "agent:main:a" }), /peers_send \{"to":"agent:main:a","replyTo":"first"/);
