@@ -36,6 +36,14 @@ export function asCode(text: string): string {
   return ticks + padding + plain + padding + ticks;
 }
 
+/** JSON that parses to the same value, with each unsafe character as an escape. */
+export function plainJson(value: unknown, indent?: number): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value, undefined, indent).replace(unsafe, (character) =>
+    character === "\n" ? character : character.split("").map(escape).join(""),
+  );
+}
+
 function spellOut(character: string): string {
   return character === "\n" || character === "\t" ? character : `\\u{${character.codePointAt(0)?.toString(16)}}`;
 }
