@@ -1,6 +1,8 @@
 /** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
 import { registerChat } from "./gateway/fronts/chat.ts";
+import { registerCli } from "./gateway/fronts/cli.ts";
 import { registerRpc } from "./gateway/fronts/rpc.ts";
+import { checkHealth } from "./gateway/health.ts";
 import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
 import { registerMentions } from "./gateway/mentions.ts";
 import { followNativeSends, registerArrivals } from "./gateway/guard/arrivals.ts";
@@ -14,6 +16,7 @@ import { startPruning, startUpkeep } from "./gateway/upkeep.ts";
 type Api = Parameters<typeof registerService>[0];
 
 const PARTS: Record<string, Part> = {
+  health: checkHealth,
   runs: followRuns,
   guard: followNativeSends,
   upkeep: startUpkeep,
@@ -32,6 +35,7 @@ const REGISTRATIONS: ((api: Api) => void)[] = [
   registerGuard,
   registerRpc,
   registerChat,
+  registerCli,
 ];
 
 export default {

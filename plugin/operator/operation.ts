@@ -37,6 +37,8 @@ interface Definition<Name extends keyof OperationParams, Result> {
   /** The parameters that are typed as bare words, in their order. The others are options. */
   words?: (keyof OperationParams[Name] & string)[];
   run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
+  /** Whether a command that gets this result exits with 1. */
+  failed?(result: Result): boolean;
   /** Lines of plain text. The front makes them safe to show. */
   render(result: Result, screen: Screen): string[];
 }
@@ -54,6 +56,7 @@ export interface Operation<Result = unknown> {
   parameters: { properties: Record<string, Parameter>; required?: string[] };
   /** Takes parameters as they were given. */
   run(desk: Desk, params: object): Promise<Result>;
+  failed?(result: Result): boolean;
   render(result: Result, screen: Screen): string[];
 }
 

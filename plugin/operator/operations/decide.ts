@@ -34,6 +34,8 @@ export const approve = defineOperation({
     return { ...result, heldFor: before.reason, always: result.decided && always === true && !before.to.gateway };
   },
 
+  failed: ({ decided }) => !decided,
+
   render(result, { command }) {
     const lines = renderDecision("Approved", result);
     if (!result.always) return lines;
@@ -49,6 +51,7 @@ export const deny = defineOperation({
   summary: "Turn a held message down",
   words: ["id"],
   run: (desk, { id }) => decided(desk, holds.deny(desk.mail, messageWithId(desk.mail, id).id, { by: desk.by })!),
+  failed: ({ decided }) => !decided,
   render: (result) => renderDecision("Denied", result),
 });
 

@@ -18,6 +18,8 @@ export const status = defineOperation({
     return { ok: findings.every(({ level }) => level !== "error"), revision: mail.policy.revision(), layers, findings };
   },
 
+  failed: ({ ok }) => !ok,
+
   render({ findings, revision }) {
     const width = Math.max(...findings.map(({ part }) => part.length));
     const lines = findings.flatMap(({ level, part, text, fix }) => [

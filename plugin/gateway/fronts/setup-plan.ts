@@ -1,0 +1,107 @@
+/** What `setup` would change in a gateway's config. It adds to what is there, and reverses no choice that is optional. */
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+
+export interface Edit {
+  path: string[];
+  before: unknown;
+  after: unknown;
+}
+
+export interface Offer {
+  name: string;
+  why: string;
+  /** The plugin does not work properly without it. */
+  needed?: boolean;
+  edits: Edit[];
+}
+
+const ENTRY = ["plugins", "entries", "peers"];
+const POLICY = [...ENTRY, "config", "policy"];
+
+/** Keeps cards, which name another session and preview its text, out of group chats. */
+const NOT_A_GROUP = "^(?!.*:(group|channel):)";
+
+/** The settings that the config still lacks. `launchers` is the folder that holds `openclaw-peers`. */
+export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
+  const { plugins, approvals, gateway, tools, agents } = config;
+  const entry = plugins?.entries?.peers;
+  const edit = (path: string[], before: unknown, after: unknown, when = before !== after): Edit[] =>
+    when ? [{ path, before, after }] : [];
+  const include = (path: string[], list: string[] = [], item: string): Edit[] =>
+    edit(path, list.length > 0 ? list : undefined, [...list, item], !list.includes(item));
+  // An agent's own list takes the place of the shared one.
+  const ownPaths = Object.entries(agents?.entries ?? {}).filter(([, agent]) => agent.tools?.exec?.pathPrepend);
+
+  const offers: Offer[] = [
+    {
+      name: "hooks",
+      why: "Let the plugin load, and check each turn that another session starts",
+      needed: true,
+      edits: [
+        ...edit([...ENTRY, "enabled"], entry?.enabled, true),
+        ...(plugins?.allow?.length ? include(["plugins", "allow"], plugins.allow, "peers") : []),
+        ...edit([...ENTRY, "hooks", "allowConversationAccess"], entry?.hooks?.allowConversationAccess, true),
+        ...edit([...ENTRY, "hooks", "allowPromptInjection"], false, true, entry?.hooks?.allowPromptInjection === false),
+      ],
+    },
+    {
+      name: "cards",
+      why: "Send approval cards, other plugins' too, to a session's chat channel, unless it is a group",
+      edits: edit(
+        ["approvals", "plugin"],
+        undefined,
+        { enabled: true, mode: "session", sessionFilter: [NOT_A_GROUP] },
+        !approvals?.plugin,
+      ),
+    },
+    {
+      name: "page",
+      why: "Show the Peers page in the Control UI. Any installed plugin can then run its own page there",
+      edits: edit(
+        ["gateway", "controlUi", "experimental", "customPlugins"],
+        undefined,
+        true,
+        gateway?.controlUi?.experimental?.customPlugins === undefined,
+      ),
+    },
+    {
+      name: "path",
+      why: "Put openclaw-peers on the PATH of each session's commands",
+      edits: [
+        ...include(["tools", "exec", "pathPrepend"], tools?.exec?.pathPrepend, launchers),
+        ...ownPaths.flatMap(([id, agent]) =>
+          include(["agents", "entries", id, "tools", "exec", "pathPrepend"], agent.tools?.exec?.pathPrepend, launchers),
+        ),
+      ],
+    },
+  ];
+  return offers.filter(({ edits }) => edits.length > 0);
+}
+
+export function policyIn(config: OpenClawConfig): unknown {
+  return config.plugins?.entries?.peers?.config?.policy;
+}
+
+/** The preset that a policy consists of, if it has nothing of its own. */
+export function presetOf(policy: unknown): string | undefined {
+  return /^(?:\{"extends":\[?)?"preset:([\w-]+)"\]?\}?$/.exec(JSON.stringify(policy ?? null))?.[1];
+}
+
+export function offerPreset(config: OpenClawConfig, preset: string): Offer {
+  const edit = { path: POLICY, before: policyIn(config), after: { extends: [`preset:${preset}`] } };
+  return { name: "policy", why: `Use the ${preset} preset as the policy`, edits: [edit] };
+}
+
+export function applyEdit(config: object, { path, after }: Edit): void {
+  type Node = Record<string, unknown>;
+  const holder = path.slice(0, -1).reduce((node, key) => (node[key] ??= {}) as Node, config as Node);
+  holder[path.at(-1)!] = after;
+}
+
+export function describeOffer({ why, edits }: Offer): string[] {
+  const lines = edits.flatMap(({ path, before, after }) => [
+    ...(before === undefined ? [] : [`  - ${path.join(".")}: ${JSON.stringify(before)}`]),
+    `  + ${path.join(".")}: ${JSON.stringify(after)}`,
+  ]);
+  return [`${why}:`, ...lines];
+}

@@ -1,0 +1,103 @@
+/** `openclaw peers setup`: shows what the config lacks, and writes it with the gateway's own config writer. */
+import { join } from "node:path";
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { mutateConfigFile, readConfigFileSnapshotForWrite } from "openclaw/plugin-sdk/config-mutation";
+import type { WizardPrompter } from "openclaw/plugin-sdk/setup-runtime";
+import { resolveStateDir } from "openclaw/plugin-sdk/state-paths";
+import { plainText } from "../../mail/plain-text.ts";
+import { show, suggest } from "../../policy/document/diagnostic.ts";
+import { applyEdit, describeOffer, offerPreset, offersFor, policyIn, presetOf, type Offer } from "./setup-plan.ts";
+
+export const PRESETS = {
+  personal: "One person, several agents: sessions may message and read each other",
+  team: "Several people: sessions may message any other, and read only what they spawned",
+  "public-facing": "Strangers talk to agents named public or public-*, whose messages need a person",
+  "locked-down": "A person approves every message",
+  off: "No messages between sessions",
+};
+
+const OPTIONAL = ["cards", "page", "path"];
+
+export interface SetupOptions {
+  preset?: string;
+  replacePolicy?: boolean;
+  skip?: string[];
+  yes?: boolean;
+}
+
+export async function setUp(options: SetupOptions): Promise<void> {
+  const { snapshot } = await readConfigFileSnapshotForWrite();
+  const config = snapshot.sourceConfig;
+  const asks = !options.yes && process.stdin.isTTY && process.stdout.isTTY;
+  const prompter = asks ? (await import("openclaw/plugin-sdk/setup-runtime")).createClackPrompter() : undefined;
+
+  const skipped = (options.skip ?? []).map((name) => choice(name, OPTIONAL, "a setting that can be skipped"));
+  const lacking = offersFor(config, join(resolveStateDir(), "peers", "bin")).filter(
+    ({ name }) => !skipped.includes(name),
+  );
+  const offers = [...(await choosePolicy(config, options, prompter)), ...(await chooseSettings(lacking, prompter))];
+  if (offers.length === 0) return say(`Nothing to change in ${snapshot.path}.`);
+
+  say(`Changes to ${snapshot.path}`, "", ...offers.flatMap(describeOffer), "");
+  if (!options.yes) {
+    if (!prompter) throw new Error("nothing was written, because there is no terminal to ask in. Add --yes.");
+    if (!(await prompter.confirm({ message: "Write these changes?", initialValue: true }))) {
+      return say("Nothing was written.");
+    }
+  }
+  await mutateConfigFile({
+    baseHash: snapshot.hash,
+    afterWrite: { mode: "auto" },
+    mutate: (draft) => offers.flatMap(({ edits }) => edits).forEach((edit) => applyEdit(draft, edit)),
+  });
+  say("Written. A running gateway takes it up by itself; check with: openclaw peers status");
+}
+
+async function choosePolicy(
+  config: OpenClawConfig,
+  options: SetupOptions,
+  prompter?: WizardPrompter,
+): Promise<Offer[]> {
+  const policy = policyIn(config);
+  const typed = options.preset ?? (policy === undefined ? await askForPreset(prompter) : undefined);
+  if (!typed) return [];
+  const preset = choice(typed.replace(/^preset:/i, ""), Object.keys(PRESETS), "a preset");
+  if (presetOf(policy) === preset) return [];
+  if (policy !== undefined && !presetOf(policy) && !options.replacePolicy) {
+    const message = `Replace your own policy with the ${preset} preset?`;
+    if (!prompter) throw new Error("the config has a policy of your own. Leave out --preset, or add --replace-policy.");
+    if (!(await prompter.confirm({ message, initialValue: false }))) return [];
+  }
+  return [offerPreset(config, preset)];
+}
+
+async function askForPreset(prompter?: WizardPrompter): Promise<string | undefined> {
+  const presets = Object.entries(PRESETS).map(([value, hint]) => ({ value, label: value, hint }));
+  const none = {
+    value: "",
+    label: "none",
+    hint: "Sessions reach their own agent's, and the permission classes decide",
+  };
+  return prompter?.select({ message: "Which policy should it start with?", options: [...presets, none] });
+}
+
+async function chooseSettings(offers: Offer[], prompter?: WizardPrompter): Promise<Offer[]> {
+  const optional = offers.filter(({ needed }) => !needed);
+  if (!prompter || optional.length === 0) return offers;
+  const chosen = await prompter.multiselect({
+    message: "Which of these do you want?",
+    options: optional.map(({ name, why }) => ({ value: name, label: why })),
+    initialValues: optional.map(({ name }) => name),
+  });
+  return offers.filter(({ name, needed }) => needed || chosen.includes(name));
+}
+
+function choice(typed: string, choices: string[], what: string): string {
+  const name = typed.trim().toLowerCase();
+  if (!choices.includes(name)) throw new Error(`${show(typed)} is not ${what}; ${suggest(typed, choices)}`);
+  return name;
+}
+
+function say(...lines: string[]): void {
+  process.stdout.write(`${plainText(lines.join("\n"))}\n`);
+}

@@ -1,0 +1,104 @@
+/** The operations as subcommands of `openclaw peers`, each of which calls the running gateway. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { addGatewayClientOptions, callGatewayFromCli, type GatewayRpcOpts } from "openclaw/plugin-sdk/gateway-runtime";
+import { plainJson, plainText } from "../../mail/plain-text.ts";
+import { flagOf, optionsOf, paramsFrom, placeholderOf } from "../../operator/command-line.ts";
+import type { Operation } from "../../operator/operation.ts";
+import { OPERATIONS } from "../../operator/operations.ts";
+import { log } from "../../operator/operations/log.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
+import type { Command } from "./cli.ts";
+import type { SetupOptions } from "./setup.ts";
+
+const FOLLOW_EVERY_MS = 2000;
+const LOG_PAGE = 1000;
+
+/** These can loosen what reaches a session. */
+const FOR_PEOPLE_ONLY = ["approve", "inbound", "trust", "setup"];
+
+type Options = GatewayRpcOpts & { follow?: boolean; export?: boolean };
+
+export function addCommands(peers: Command): void {
+  const setup = peers
+    .command("setup")
+    .description("Choose a policy, and give the plugin the gateway settings that it needs")
+    .option("--preset <name>", "Use this preset as the policy")
+    .option("--replace-policy", "Let --preset replace a policy that you wrote")
+    .option("--skip <settings...>", "Leave these out: cards, page, path")
+    .option("--yes", "Ask nothing");
+  act(setup, async () => (await import("./setup.ts")).setUp(setup.opts<SetupOptions>()));
+  for (const operation of OPERATIONS) addOperation(peers, operation);
+}
+
+function addOperation(peers: Command, operation: Operation): void {
+  const { name, summary, words, parameters } = operation;
+  const command = peers.command(name).description(summary);
+  for (const word of words) command.argument(placeholderOf(operation, word), parameters.properties[word]?.description);
+  for (const [option, parameter] of optionsOf(operation))
+    command.option(flagOf(option, parameter), parameter.description);
+  if (name === "log") {
+    command.option("--follow", "Keep printing new entries");
+    command.option("--export", "Print every entry that matches, as JSON lines");
+  }
+  addGatewayClientOptions(command.option("--json", "Print JSON"));
+
+  act(command, async () => {
+    const options = command.opts<Options>();
+    const typed = { ...options, ...Object.fromEntries(words.map((word, index) => [word, command.args[index]])) };
+    const params = paramsFrom(operation, typed);
+    if (options.follow || options.export) return streamLog(params, options);
+    const result = await call(operation, params, options);
+    await print(options.json ? [plainJson(result, 2)] : render(operation, result));
+    if (operation.failed?.(result)) process.exitCode = 1;
+  });
+}
+
+function act(command: Command, work: () => Promise<void>): void {
+  command.action(async () => {
+    try {
+      if (process.env.OPENCLAW_SHELL === "exec" && FOR_PEOPLE_ONLY.includes(command.name())) {
+        throw new Error(`${command.name()} is for a person, and this is an agent's shell. Ask your user to run it.`);
+      }
+      await work();
+    } catch (error) {
+      process.stderr.write(`peers: ${plainText(messageOf(error))}\n`);
+      process.exitCode = 1;
+    }
+  });
+}
+
+/** An export begins at the first entry, and following at the last few. */
+async function streamLog(filters: object, options: Options): Promise<void> {
+  let params = options.export ? { after: 0, limit: LOG_PAGE, ...filters } : filters;
+  for (let headed = false; ;) {
+    const page = await call(log, params, options);
+    if (page.entries.length > 0) {
+      const asJson = options.export ?? options.json;
+      await print(asJson ? page.entries.map((entry) => plainJson(entry)) : render(log, page).slice(headed ? 1 : 0));
+      headed = true;
+    } else if (options.follow) await sleep(FOLLOW_EVERY_MS);
+    else return;
+    params = { limit: LOG_PAGE, ...filters, after: page.cursor };
+  }
+}
+
+async function call<Result>({ name, scope }: Operation<Result>, params: object, options: Options): Promise<Result> {
+  try {
+    return (await callGatewayFromCli(`peers.${name}`, options, params, { scopes: [scope], progress: false })) as Result;
+  } catch (cause) {
+    if (!/unknown method|missing scope/.test(messageOf(cause))) throw cause;
+    throw new Error(
+      `${messageOf(cause)}. If the gateway has not loaded the plugin, run openclaw peers setup and restart it.`,
+      { cause },
+    );
+  }
+}
+
+function render<Result>(operation: Operation<Result>, result: Result): string[] {
+  return operation.render(result, { chat: false, command: "openclaw peers", now: Date.now() }).map(plainText);
+}
+
+/** Waits until it is written, because the gateway's CLI ends the process when a command returns. */
+function print(lines: string[]): Promise<unknown> {
+  return new Promise((written) => process.stdout.write(`${lines.join("\n")}\n`, written));
+}

@@ -1,0 +1,134 @@
+/** What `status` says of the gateway around the plugin: delivery, hooks, and the settings that get in its way. */
+import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { resolveGatewayAuth } from "openclaw/plugin-sdk/gateway-runtime";
+import type { Peer } from "../mail/directory.ts";
+import { nameOf } from "../mail/names.ts";
+import type { Finding } from "../operator/finding.ts";
+import { oneLine } from "../operator/layout.ts";
+import { listedSessions } from "../operator/lookup.ts";
+import { OWN_HARNESS } from "./directory/models.ts";
+import { GatewayPeer } from "./directory/peer.ts";
+import { allows } from "./directory/tool-policy.ts";
+import type { Service } from "./service.ts";
+
+const NAMES_SHOWN = 3;
+
+const AUTH_FIXES: Record<string, string> = {
+  token: "Keep the token in gateway.auth.token or OPENCLAW_GATEWAY_TOKEN, where the plugin can read it.",
+  password: "Keep the password in gateway.auth.password or OPENCLAW_GATEWAY_PASSWORD, where the plugin can read it.",
+  "trusted-proxy": "Set gateway.auth.password, with which local clients get past trusted-proxy auth.",
+};
+
+export function checkHealth(service: Service): void {
+  const checks = [checkDelivery, checkHooks, checkCaps, checkCodeMode, checkSandboxes, checkRuntimes];
+  const config = (): OpenClawConfig => service.api.runtime.config.current() as OpenClawConfig;
+  service.checks.push(...checks.map((check) => () => check(service, config())));
+}
+
+function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Finding[] {
+  const part = "delivery";
+  if (!connection.problem) return [{ part, level: "ok", text: "connected to this gateway" }];
+  const { mode } = resolveGatewayAuth({ authConfig: gateway?.auth, tailscaleMode: gateway?.tailscale?.mode });
+  const text = `messages wait, because the plugin cannot connect to its own gateway: ${connection.problem}`;
+  return [
+    { part, level: "error", text, fix: `${AUTH_FIXES[mode] ?? ""} The gateway must listen on 127.0.0.1.`.trim() },
+  ];
+}
+
+function checkHooks({ api }: Service, { plugins }: OpenClawConfig): Finding[] {
+  const { allowConversationAccess, allowPromptInjection } = plugins?.entries?.[api.id]?.hooks ?? {};
+  const missing = (key: string, loss: string): Finding[] => {
+    const fix = `Run openclaw peers setup, or set plugins.entries.peers.hooks.${key} to true.`;
+    return [{ part: "hooks", level: "error", text: `hooks.${key} is off, so ${loss}`, fix }];
+  };
+  const promptLoss = "senders hear no news of their messages, and a turn without exec keeps its session's class";
+  if (!allowConversationAccess) {
+    return missing("allowConversationAccess", `turns are not checked at the receiver, ${promptLoss}`);
+  }
+  if (allowPromptInjection === false) return missing("allowPromptInjection", promptLoss);
+  return [{ part: "hooks", level: "ok", text: "the run hooks are allowed" }];
+}
+
+function checkCaps({ directory }: Service): Finding[] {
+  const { visibility = "all", agentToAgent } = directory.hostSettings();
+  const cap = (text: string, fix: string): Finding => ({ part: "gateway", level: "warning", text, fix });
+  const findings: Finding[] = [];
+  if (visibility !== "all") {
+    const text = `tools.sessions.visibility is ${visibility}, which caps every reach and visibility in the policy`;
+    findings.push(cap(text, "If sessions should reach further, remove it and set visibility in the policy instead."));
+  }
+  if (agentToAgent === false) {
+    const text = "tools.agentToAgent is off, so no message crosses between agents, whatever the policy says";
+    findings.push(cap(text, "If some should, set tools.agentToAgent.enabled to true."));
+  } else if (agentToAgent !== true && !agentToAgent.includes("*")) {
+    const text = `tools.agentToAgent lets messages cross only between these agents: ${agentToAgent.join(", ")}`;
+    findings.push(cap(text, "If others should take part, add them to tools.agentToAgent.allow."));
+  }
+  return findings;
+}
+
+function checkCodeMode(service: Service, config: OpenClawConfig): Finding[] {
+  const exposed = (session: Peer): boolean =>
+    service.mail.policy.classOf(session).receives === "prompting" && mayRunCodeOnNode(config, session);
+  return warnOf(localSessions(service).filter(exposed), {
+    part: "code mode",
+    text: "Code Mode's node executor is no security boundary, yet these sessions count as prompting and may run on it",
+    fix: 'Set tools.codeMode to { enabled: "auto", executor: "quickjs" }, or to false.',
+  });
+}
+
+/** With `auto`, only the provider's catalog knows whether a model uses Code Mode, so it is taken that it may. */
+function mayRunCodeOnNode(config: OpenClawConfig, session: Peer): boolean {
+  const agent = resolveAgentConfig(config, session.agent);
+  const [own, shared] = [agent?.tools?.codeMode, config.tools?.codeMode ?? "auto"].map((setting) =>
+    typeof setting === "object" ? setting : { enabled: setting, executor: undefined },
+  );
+  const model = session.details?.model ?? "";
+  const enabled =
+    agent?.models?.[model]?.codeMode ??
+    own?.enabled ??
+    config.agents?.defaults?.models?.[model]?.codeMode ??
+    shared?.enabled;
+  return Boolean(enabled) && (own?.executor ?? shared?.executor ?? "node") === "node";
+}
+
+function checkSandboxes(service: Service): Finding[] {
+  const hidden = (session: Peer): boolean =>
+    session instanceof GatewayPeer &&
+    session.powers.sandboxed &&
+    !session.role &&
+    allows(session.toolLayers, "sessions_send") &&
+    !service.directory.hostSettings().names?.(session, "peers_send");
+  return warnOf(localSessions(service).filter(hidden), {
+    part: "sandbox",
+    text: "a sandbox hides the peers tools from these sessions",
+    fix: 'If they should have them, add "peers_*" to tools.sandbox.tools.alsoAllow.',
+  });
+}
+
+function checkRuntimes(service: Service): Finding[] {
+  const byRuntime = Map.groupBy(localSessions(service), ({ details }) => details?.runtime ?? OWN_HARNESS);
+  byRuntime.delete(OWN_HARNESS);
+  return [...byRuntime].flatMap(([runtime, sessions]) =>
+    warnOf(sessions, {
+      part: "runtime",
+      text: runtime.endsWith("-cli")
+        ? `${runtime} cannot be handed mail during a turn, so it waits for the turn's end in these sessions`
+        : `${runtime} has no hook before a turn, so only the sender's tool call is checked for these sessions`,
+      fix: `Where that matters, run them on the ${OWN_HARNESS} runtime.`,
+    }),
+  );
+}
+
+function localSessions({ mail }: Service): Peer[] {
+  return listedSessions(mail).filter(({ gateway }) => !gateway);
+}
+
+/** One warning for all these sessions, or none if there are none. */
+function warnOf(sessions: Peer[], { part, text, fix }: Omit<Finding, "level">): Finding[] {
+  if (sessions.length === 0) return [];
+  const names = sessions.slice(0, NAMES_SHOWN).map((session) => oneLine(nameOf(session)));
+  const more = sessions.length > NAMES_SHOWN ? ` and ${sessions.length - NAMES_SHOWN} more` : "";
+  return [{ part, level: "warning", text: `${text}: ${names.join(", ")}${more}`, fix }];
+}
