@@ -25,6 +25,16 @@ program
   .addOption(json)
   .action(async (files: string[], options: object) => (await import("./test.ts")).test(files, options));
 
+program
+  .command("post")
+  .description("post a message to a session, through its gateway's inbox for scripts")
+  .argument("[text...]", "the message; without it, standard input")
+  .option("--to <session>", "a name or key; by default the session whose shell this is")
+  .option("--socket <path>", "by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one")
+  .addOption(json)
+  .addHelpText("after", "\nExit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.")
+  .action(async (words: string[], options: object) => (await import("./post.ts")).post(words, options));
+
 try {
   await program.parseAsync();
 } catch (error) {

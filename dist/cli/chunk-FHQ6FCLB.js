@@ -21,7 +21,8 @@ i=0;i<arr.length;i++){var dist=distance2(str,arr[i]);dist<min_distance&&(min_dis
 slice(0,60)}\u2026`:value):typeof value=="number"||typeof value=="boolean"?String(value):"a mapping"}function oneOf(choices){return choices.length>1?`${choices.slice(0,-1).join(", ")} or ${choices.at(
 -1)}`:choices.join("")}function suggest(typed,choices){let word=typed.trim().toLowerCase().slice(0,60),lowered=choices.map(choice=>choice.toLowerCase()),nearest=(0,import_fastest_levenshtein.closest)(
 word,lowered);return nearest!==void 0&&(0,import_fastest_levenshtein.distance)(word,nearest)<=Math.max(2,word.length/4)?`did you mean ${choices[lowered.indexOf(nearest)]}?`:`use ${oneOf(choices)}`}function messageOf(error){
-return error instanceof Error?error.message:String(error)}import{styleText}from"node:util";var EXIT={ok:0,problem:1,wrongUse:2};function print(line="",style){console.log(style?styleText(style,visible(line)):visible(line))}function printJson(value){console.log(JSON.stringify(value,void 0,2).split(`
+return error instanceof Error?error.message:String(error)}import{styleText}from"node:util";var EXIT={ok:0,problem:1,wrongUse:2},WrongUse=class extends Error{name="WrongUse"};function print(line="",style){console.log(style?styleText(style,visible(line)):visible(line))}function printJson(value){
+console.log(JSON.stringify(value,void 0,2).split(`
 `).map(visible).join(`
 `))}function printError(error){console.error(`error: ${visible(messageOf(error))}`)}function exitWith(ok){process.exitCode=ok?EXIT.ok:EXIT.problem}function visible(text){let escape2=character=>`\\u${character.charCodeAt(0).toString(16).padStart(4,"0")}`;return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu,
-escape2)}export{__require,__commonJS,__toESM,__using,__callDispose,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf,EXIT,print,printJson,printError,exitWith};
+escape2)}export{__require,__commonJS,__toESM,__using,__callDispose,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf,EXIT,WrongUse,print,printJson,printError,exitWith};
