@@ -1,0 +1,58 @@
+/** Turns another gateway's message into mail. It takes that gateway's word for its own sessions, and for nothing here. */
+import type { Header, Hop, MailBody } from "../../schemas/wire.generated.d.ts";
+import { admit } from "../mail/admission.ts";
+import type { Peer } from "../mail/directory.ts";
+import type { Draft } from "../mail/ledger.ts";
+import type { Message } from "../mail/message.ts";
+import { addressOf } from "../mail/names.ts";
+import type { Party } from "../policy/session.ts";
+import { peerOf } from "./directory.ts";
+import { qualified, sessionIdHere, unqualified } from "./ids.ts";
+import { withStanding } from "./standing.ts";
+import type { Station } from "./station.ts";
+
+export function admitArrival(station: Station, header: Header, body: MailBody, to: Peer): Message {
+  const { mail, settings, correspondents } = station;
+  const from = peerOf(station, header.from, body.from);
+  const replyAddress = body.replyAddress && sessionIdHere(header.from, body.replyAddress.id);
+  const chain = unqualified(settings.name, body.chain) ?? body.chain;
+  const question = questionOf(station, body, from, to);
+  const repliesLeft = Math.min(body.repliesLeft ?? 0, Math.max(1, mail.policy.settings().maxPingPongTurns));
+  // Only an answer that uses up one of the turns which the question allowed is exempt from the chain limit.
+  const automatic = repliesLeft < (question?.repliesLeft ?? 0) && question?.chain === chain;
+
+  const draft: Draft = {
+    id: qualified(header.from, header.id),
+    at: Math.min(body.at, mail.host.now()),
+    from: addressOf(from),
+    to: addressOf(to),
+    author: body.author === undefined ? undefined : { id: from.id, name: body.author, gateway: header.from },
+    replyAddress,
+    replyTo: question?.id,
+    chars: body.text.length,
+    chain,
+    ...withStanding(mail.policy.partyOf(from), partiesOf(station, body.via, chain), settings.gateways),
+    pass: question && mail.waiters.has(question.id) ? "awaited" : undefined,
+    ...(repliesLeft > 0 && { repliesLeft, converse: body.converse }),
+  };
+  const chainSoFar = automatic ? body.chainLength : body.chainLength - 1;
+  const answers = question?.repliesLeft ? question.id : undefined;
+  const message = admit(mail, { draft, text: body.text, to, automatic, answers, chainSoFar });
+  if (replyAddress && message.status !== "refused") correspondents.put(body.replyAddress!, replyAddress.toLowerCase());
+  return message;
+}
+
+/** The message that it answers, if the receiver really sent that one to this sender. */
+function questionOf({ mail }: Station, { replyTo }: MailBody, from: Peer, to: Peer): Message | undefined {
+  const question = replyTo ? mail.store.messages.get(replyTo) : undefined;
+  return question?.away && question.to.id === from.id && question.replyAddress === to.id ? question : undefined;
+}
+
+/** A hop on this gateway counts only if this gateway remembers it in that chain, and then as it is remembered. */
+function partiesOf({ settings, ownHops }: Station, hops: Hop[], chain: string): Party[] {
+  return hops.flatMap((hop) =>
+    hop.gateway === settings.name
+      ? (ownHops.get(chain, hop.id) ?? [])
+      : { ...hop, id: hop.id && sessionIdHere(hop.gateway, hop.id) },
+  );
+}

@@ -1,0 +1,50 @@
+/** A message as it goes on the wire, and the record that it has left. */
+import type { Hop, MailBody } from "../../schemas/wire.generated.d.ts";
+import { chainLength } from "../mail/admission.ts";
+import { amend } from "../mail/ledger.ts";
+import type { Message } from "../mail/message.ts";
+import type { Party } from "../policy/session.ts";
+import { qualified, sessionIdThere, unqualified } from "./ids.ts";
+import { describeSession, publishedSession } from "./published.ts";
+import type { Station } from "./station.ts";
+import { MAX_LIFETIME } from "./wire.ts";
+
+export function expiryOf({ mail }: Station, { deadline = Infinity }: Message): number {
+  return Math.min(deadline, mail.host.now() + MAX_LIFETIME);
+}
+
+/** Call it before the first byte leaves. From then on neither policy nor the clock can move the message here. */
+export function markAway(station: Station, message: Message, broker?: string): Message {
+  const { mail, departures, ownHops } = station;
+  return mail.store.transaction(() => {
+    departures.put({ onlyCopyWith: broker }, message.id);
+    for (const hop of [...message.via, message.sender]) if (!hop.gateway) ownHops.put(hop, message.chain, hop.id);
+    return amend(mail, message, { away: true, deadline: expiryOf(station, message) });
+  });
+}
+
+/** `after` is the message that the receiver must have had first. */
+export function bodyOf(station: Station, message: Message, after?: Message): MailBody {
+  const { mail, settings } = station;
+  const { sender, to, chain, replyTo, repliesLeft, converse } = message;
+  const answerer = message.replyAddress ? publishedSession(station, message.replyAddress) : undefined;
+  return {
+    at: message.at,
+    from: describeSession(sender, mail.host.directory.get(message.from.id)),
+    to: sessionIdThere(to),
+    author: message.author && describeSession(sender, message.author).name,
+    replyAddress: answerer && describeSession(mail.policy.partyOf(answerer), answerer),
+    replyTo: replyTo && unqualified(to.gateway!, replyTo),
+    repliesLeft,
+    converse,
+    chain: chain.includes(".") ? chain : qualified(settings.name, chain),
+    chainLength: chainLength(mail, chain),
+    via: message.via.map((party) => hopOf(party, settings.name)),
+    after: after && { id: after.id, expires: expiryOf(station, after) },
+    text: mail.store.messages.text(message.id) ?? "",
+  };
+}
+
+function hopOf({ id, key, agent, kind, channel, gateway, class: power }: Party, own: string): Hop {
+  return { id: id && sessionIdThere({ id, gateway }), key, agent, kind, channel, class: power, gateway: gateway ?? own };
+}

@@ -1,0 +1,96 @@
+/** Takes the packets in this gateway's stream. When `take` returns, all that the packet changed is on disk. */
+import type { Header, InquiryBody } from "../../schemas/wire.generated.d.ts";
+import type { Verdict } from "../mail/message.ts";
+import { admitArrival } from "./arrival.ts";
+import { Assembly } from "./assembly.ts";
+import { publishedSession } from "./published.ts";
+import { FORGOTTEN, noteArrival, standingOf, takeReceipt } from "./receipts.ts";
+import type { Station } from "./station.ts";
+import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, readBody, unseal, type Flaw } from "./wire.ts";
+
+const EXPIRED: Verdict = { status: "expired", reason: "timeout" };
+/** For a sender whose clock is ahead. */
+const LEEWAY = 86_400_000;
+
+/** What the sender is told, where its signature is good and its message is not. */
+const VERDICTS: Partial<Record<Flaw, Verdict>> = {
+  expired: EXPIRED,
+  unpublished: { status: "refused", reason: "unreachable" },
+  malformed: { status: "refused", reason: "host-error" },
+};
+
+export class Inbox {
+  readonly #station: Station;
+  readonly #sendReceipt: (gateway: string, id: string) => void;
+  readonly #assembly = new Assembly();
+
+  constructor(station: Station, sendReceipt: (gateway: string, id: string) => void) {
+    this.#station = station;
+    this.#sendReceipt = sendReceipt;
+  }
+
+  /** Throws `BadInput` for what it turns away. */
+  take(data: Uint8Array): void {
+    const { mail, settings } = this.#station;
+    const packet = unseal(data, settings.name, settings.gateways);
+    const bytes = this.#assembly.add(packet);
+    if (!bytes) return;
+    const { header } = packet;
+    const { type, from, expires } = header;
+    if (expires > mail.host.now() + MAX_LIFETIME + LEEWAY) {
+      throw new BadInput("malformed", "it expires too far in the future; check both clocks", from);
+    }
+    if (type === "mail") return this.#takeMail(header, bytes);
+    if (mail.host.now() >= expires) throw new BadInput("expired", `an old ${type}`, from);
+    if (type === "receipt") return takeReceipt(this.#station, header, readBody(type, header, bytes));
+    if (type === "inquiry") return this.#answer(header, readBody(type, header, bytes));
+    throw new BadInput("malformed", "a roster among the mail", from);
+  }
+
+  #takeMail(header: Header, bytes: Buffer): void {
+    const { from, id } = header;
+    if (standingOf(this.#station, from, id)) {
+      this.#sendReceipt(from, id);
+      throw new BadInput("replayed", `${id} has come before`, from);
+    }
+    try {
+      this.#admit(header, bytes);
+    } catch (error) {
+      const verdict = error instanceof BadInput && VERDICTS[error.flaw];
+      if (verdict) {
+        noteArrival(this.#station, header, verdict);
+        this.#sendReceipt(from, id);
+      }
+      throw error;
+    }
+  }
+
+  #admit(header: Header, bytes: Buffer): void {
+    const station = this.#station;
+    const { mail } = station;
+    const { from, id, expires } = header;
+    if (mail.host.now() >= expires) throw new BadInput("expired", `${id} came too late`, from);
+    const body = readBody("mail", header, bytes);
+    const { after } = body;
+    // The broker lost the one before it. With no receipt for either, the sender publishes both again, in order.
+    if (after && mail.host.now() < after.expires && !standingOf(station, from, after.id)) return;
+    const to = publishedSession(station, body.to);
+    if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
+
+    mail.refreshPolicy([to]);
+    mail.store.transaction(() => {
+      noteArrival(station, header);
+      admitArrival(station, header, body, to);
+    });
+  }
+
+  /** A message that never came is ended for good before the sender is told so, whatever the two clocks say. */
+  #answer(header: Header, { taken, expires }: InquiryBody): void {
+    const station = this.#station;
+    if (!standingOf(station, header.from, header.id)) {
+      const mayHaveCome = taken || station.mail.host.now() > expires + INQUIRY_PERIOD;
+      noteArrival(station, header, mayHaveCome ? FORGOTTEN : EXPIRED);
+    }
+    this.#sendReceipt(header.from, header.id);
+  }
+}

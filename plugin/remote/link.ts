@@ -1,0 +1,123 @@
+/** The work of one connection, from its start to its first fault. A new link picks everything up from the store. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { JsMsg } from "@nats-io/jetstream";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { Beacon } from "./beacon.ts";
+import type { Broker } from "./broker.ts";
+import type { Rosters } from "./directory.ts";
+import { Inbox } from "./inbox.ts";
+import { Outbox } from "./outbox.ts";
+import type { Station } from "./station.ts";
+import { BadInput } from "./wire.ts";
+
+const TICK_MS = 1000;
+const ROSTER_MS = 3000;
+
+export class Link {
+  /** For each gateway that nothing can be published to just now, why. */
+  readonly blocked = new Map<string, string>();
+  readonly #station: Station;
+  readonly #broker: Broker;
+  readonly #rosters: Rosters;
+  readonly #beacon: Beacon;
+  readonly #inbox: Inbox;
+  readonly #outboxes = new Map<string, Outbox>();
+  /** The gateways being flushed, and whether each is to be flushed once more. */
+  readonly #flushing = new Map<string, boolean>();
+  readonly #ended = new AbortController();
+
+  constructor(station: Station, broker: Broker, rosters: Rosters) {
+    this.#station = station;
+    this.#broker = broker;
+    this.#rosters = rosters;
+    this.#beacon = new Beacon(station, broker);
+    this.#inbox = new Inbox(station, (gateway, id) => this.sendReceipt(gateway, id));
+  }
+
+  /** Rejects with what ended it. */
+  async run(): Promise<void> {
+    const { settings } = this.#station;
+    const gateways = [...settings.gateways.keys()];
+    try {
+      for (const gateway of gateways) this.#outboxes.set(gateway, new Outbox(this.#station, this.#broker, gateway));
+      for (const gateway of gateways) this.flush(gateway);
+      await Promise.race([
+        this.#broker.closed(),
+        this.#broker.consume(settings.name, (packet) => this.#take(packet)),
+        this.#broker.watchRosters(gateways, (packet) => this.#guard(() => this.#rosters.take(packet))),
+        this.#every(ROSTER_MS, () => this.#beacon.refresh()),
+        this.#every(TICK_MS, () => this.#flushUnfinished()),
+      ]);
+      throw new Error("the connection was closed");
+    } finally {
+      this.#ended.abort();
+      this.#rosters.disconnected();
+    }
+  }
+
+  async signOff(): Promise<void> {
+    this.#ended.abort();
+    await Promise.race([this.#beacon.signOff().catch(() => {}), sleep(1000, undefined, { ref: false })]);
+  }
+
+  sendReceipt(gateway: string, id: string): void {
+    this.#outboxes.get(gateway)?.addReceipt(id);
+    this.flush(gateway);
+  }
+
+  /** Safe to call at any time, and as often as wanted. */
+  flush(gateway: string): void {
+    const outbox = this.#outboxes.get(gateway);
+    if (!outbox) return;
+    const running = this.#flushing.has(gateway);
+    this.#flushing.set(gateway, true);
+    if (!running) queueMicrotask(() => void this.#drain(gateway, outbox));
+  }
+
+  async #drain(gateway: string, outbox: Outbox): Promise<void> {
+    try {
+      while (this.#flushing.get(gateway) && !this.#ended.signal.aborted) {
+        this.#flushing.set(gateway, false);
+        await outbox.flush();
+      }
+      this.blocked.delete(gateway);
+    } catch (error) {
+      this.blocked.set(gateway, messageOf(error));
+    } finally {
+      this.#flushing.delete(gateway);
+    }
+  }
+
+  #flushUnfinished(): void {
+    const addressed = this.#station.mail.store.messages.open().flatMap(({ to }) => to.gateway ?? []);
+    for (const gateway of new Set([...addressed, ...this.blocked.keys()])) this.flush(gateway);
+  }
+
+  /** Only a store that cannot be written holds up the stream. After any other fault, the sender tries again. */
+  #take(packet: JsMsg): void {
+    if (this.#ended.signal.aborted) return;
+    const fault = this.#guard(() => this.#inbox.take(packet.data));
+    if (fault?.name === "StoreError") packet.nak(TICK_MS);
+    else packet.ack();
+  }
+
+  #guard(work: () => void): Error | undefined {
+    try {
+      if (!this.#ended.signal.aborted) work();
+    } catch (error) {
+      if (error instanceof BadInput) this.#station.rejects.record(error);
+      else this.#station.mail.host.warn("taking a packet from the broker", error);
+      return error as Error;
+    }
+  }
+
+  async #every(ms: number, work: () => void | Promise<void>): Promise<void> {
+    const { signal } = this.#ended;
+    while (!signal.aborted) {
+      await work();
+      await sleep(ms, undefined, { signal }).catch(() => {});
+    }
+    // Whoever ended the link closes the connection, once its last words are out.
+    await this.#broker.closed();
+  }
+}

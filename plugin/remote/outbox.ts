@@ -1,0 +1,158 @@
+/** All that goes to one gateway over one connection: receipts, then what the broker lost, then new mail, in order. */
+import type { Bodies } from "../../schemas/wire.generated.d.ts";
+import { move } from "../mail/ledger.ts";
+import { isOpen, isWaiting, type Message } from "../mail/message.ts";
+import { current } from "../mail/review.ts";
+import type { Broker } from "./broker.ts";
+import { bodyOf, expiryOf, markAway } from "./departure.ts";
+import { conclude, FORGOTTEN, isTaken, notePaid, receiptBody, standingOf } from "./receipts.ts";
+import type { Station } from "./station.ts";
+import { BadInput, INQUIRY_PERIOD, seal, type Label } from "./wire.ts";
+
+/** How long a receipt is waited for before the broker is checked. It doubles each time. */
+const FIRST_PAUSE_MS = 5000;
+const LONGEST_PAUSE_MS = 300_000;
+
+export class Outbox {
+  readonly #station: Station;
+  readonly #broker: Broker;
+  readonly #gateway: string;
+  readonly #receipts: Set<string>;
+  /** When each message that has left was last seen to. One that is missing here is due. */
+  readonly #checked = new Map<string, { at: number; pause: number }>();
+  #lastStamp = 0;
+
+  constructor(station: Station, broker: Broker, gateway: string) {
+    this.#station = station;
+    this.#broker = broker;
+    this.#gateway = gateway;
+    this.#receipts = new Set(station.owed.all(gateway));
+  }
+
+  addReceipt(id: string): void {
+    this.#receipts.add(id);
+  }
+
+  /** Only one call may run at a time. After a fault, the next goes on where it stopped. */
+  async flush(): Promise<void> {
+    // Read before the receipts go, so that an answer never overtakes the receipt of its question.
+    const open = this.#station.mail.store.messages.open().filter(({ to }) => to.gateway === this.#gateway);
+    for (const id of [...this.#receipts]) await this.#sendReceipt(id);
+
+    const away = open.filter((message) => message.away);
+    const ids = new Set(away.map(({ id }) => id));
+    for (const id of this.#checked.keys()) if (!ids.has(id)) this.#checked.delete(id);
+    if (away.some((message) => this.#isDue(message))) await this.#followUp(away);
+
+    let previous = away.findLast((message) => this.#isTravelling(message));
+    for (const { id, status } of open.filter(isWaiting)) {
+      if (status === "queued") previous = (await this.#depart(id, previous)) ?? previous;
+    }
+  }
+
+  async #sendReceipt(id: string): Promise<void> {
+    const verdict = standingOf(this.#station, this.#gateway, id) ?? FORGOTTEN;
+    this.#lastStamp = Math.max(this.#now(), this.#lastStamp + 1);
+    this.#receipts.delete(id);
+    try {
+      await this.#send("receipt", id, receiptBody(verdict, this.#lastStamp));
+    } catch (error) {
+      this.#receipts.add(id);
+      throw error;
+    }
+    if (!isOpen(verdict.status)) notePaid(this.#station, this.#gateway, id, verdict);
+  }
+
+  /** Policy has the last word, and nothing is awaited between that and the first byte. */
+  async #depart(id: string, previous?: Message): Promise<Message | undefined> {
+    const { mail } = this.#station;
+    const sender = mail.host.directory.get(mail.store.messages.get(id)!.from.id);
+    mail.refreshPolicy(sender ? [sender] : []);
+    const message = current(mail, id);
+    if (message?.status !== "queued") return undefined;
+    const packets = this.#pack(message, previous);
+    if (!packets) return undefined;
+    const away = markAway(this.#station, message, this.#broker.processId);
+    await this.#broker.publish(this.#topic("mail", id), packets);
+    this.#noteChecked(id);
+    return away;
+  }
+
+  /** Publishes again what the broker no longer has, and asks about what is taken or overdue. */
+  async #followUp(away: Message[]): Promise<void> {
+    const { mail, settings, departures } = this.#station;
+    const waits = await this.#broker.waiting(settings.name, this.#gateway);
+    let previous: Message | undefined;
+    for (const { id } of away) {
+      const message = mail.store.messages.get(id)!;
+      if (!isOpen(message.status)) continue;
+      const due = this.#isDue(message);
+      if (this.#isTravelling(message)) {
+        if (due && !waits(this.#topic("mail", id))) {
+          departures.put({}, id);
+          const packets = this.#pack(message, previous);
+          if (packets) await this.#broker.publish(this.#topic("mail", id), packets);
+        }
+        previous = message;
+      } else if (due && !(await this.#giveUp(message)) && !waits(this.#topic("inquiry", id))) {
+        await this.#send("inquiry", id, { taken: isTaken(message), expires: message.deadline ?? 0 });
+      }
+      if (due) this.#noteChecked(id);
+    }
+  }
+
+  /** Silence is no proof that a message did not arrive, so it expires here only if the broker never handed it out. */
+  async #giveUp(message: Message): Promise<boolean> {
+    const station = this.#station;
+    if (isTaken(message)) return false;
+    const { onlyCopyWith } = station.departures.get(message.id) ?? {};
+    const isOnlyCopy = onlyCopyWith !== undefined && onlyCopyWith === this.#broker.processId;
+    const withdrawn = isOnlyCopy && (await this.#broker.withdraw(this.#topic("mail", message.id)));
+    const askedInVain = this.#checked.has(message.id) && this.#now() > message.deadline! + INQUIRY_PERIOD;
+    const latest = station.mail.store.messages.get(message.id)!;
+    if (isTaken(latest) || !(withdrawn || askedInVain)) return false;
+    const detail = `${this.#gateway} ${withdrawn ? "did not fetch it in time" : "never said whether it arrived"}`;
+    conclude(station, latest, withdrawn ? { status: "expired", reason: "timeout", detail } : { ...FORGOTTEN, detail });
+    return true;
+  }
+
+  /** What the wire format cannot carry is refused here, where it holds up nothing. */
+  #pack(message: Message, previous?: Message): Buffer[] | undefined {
+    const station = this.#station;
+    const label = { ...this.#topic("mail", message.id), expires: expiryOf(station, message) };
+    try {
+      return seal(label, bodyOf(station, message, previous), station.settings.key);
+    } catch (error) {
+      if (!(error instanceof BadInput) || message.away) throw error;
+      const reason = error.flaw === "oversized" ? "too-large" : "host-error";
+      move(station.mail, message, { status: "refused", reason, detail: `between gateways, ${error.message}` });
+    }
+  }
+
+  #send<T extends "receipt" | "inquiry">(type: T, id: string, body: Bodies[T]): Promise<void> {
+    const label = { ...this.#topic(type, id), expires: this.#now() + INQUIRY_PERIOD };
+    return this.#broker.publish(label, seal(label, body, this.#station.settings.key));
+  }
+
+  #topic<T extends Label["type"]>(type: T, id: string): Omit<Label<T>, "expires"> {
+    return { type, from: this.#station.settings.name, to: this.#gateway, id };
+  }
+
+  #isTravelling(message: Message): boolean {
+    return !isTaken(message) && this.#now() < message.deadline!;
+  }
+
+  #isDue({ id, deadline = Infinity }: Message): boolean {
+    const last = this.#checked.get(id);
+    return !last || this.#now() >= Math.min(last.at + last.pause, last.at < deadline ? deadline : Infinity);
+  }
+
+  #noteChecked(id: string): void {
+    const pause = Math.min(LONGEST_PAUSE_MS, 2 * (this.#checked.get(id)?.pause ?? FIRST_PAUSE_MS / 2));
+    this.#checked.set(id, { at: this.#now(), pause });
+  }
+
+  #now(): number {
+    return this.#station.mail.host.now();
+  }
+}

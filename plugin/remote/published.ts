@@ -1,0 +1,48 @@
+/** What this gateway tells others of its sessions. */
+import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
+import wire from "../../schemas/wire.schema.json" with { type: "json" };
+import type { Peer } from "../mail/directory.ts";
+import { plainLine } from "../mail/plain-text.ts";
+import type { Party } from "../policy/session.ts";
+import type { Station } from "./station.ts";
+import { PART_BYTES, violation } from "./wire.ts";
+
+export const MAX_LISTED = wire.definitions.roster.properties.sessions.maxItems;
+
+/** A sub-agent speaks as its root, and a thread as its parent, so neither is published. */
+export function isPublished({ mail, settings }: Station, session: Peer): boolean {
+  const { archived, incognito, threadOf, role, parent } = session;
+  return !(archived || incognito || threadOf || role || parent) && settings.publishes(mail.policy.partyOf(session));
+}
+
+export function publishedSession(station: Station, id: string): Peer | undefined {
+  const session = station.mail.host.directory.get(id);
+  return session && isPublished(station, session) ? session : undefined;
+}
+
+/** No folder, no family and nothing of a transcript. */
+export function describeSession(party: Party, { name, main, updatedAt }: Partial<Peer> = {}): WireSession {
+  const { id = "", key = "", agent = "", kind, channel } = party;
+  const about = { name: plainLine(name ?? "", 200) || undefined, main, updatedAt: updatedAt && Math.trunc(updatedAt) };
+  return { id, key, agent, kind, channel, class: party.class, ...about };
+}
+
+/** The newest that fit in one packet. */
+export function ownRoster(station: Station): Omit<RosterBody, "at"> {
+  const { host, policy } = station.mail;
+  const sessions: WireSession[] = [];
+  let room = PART_BYTES - 100;
+  for (const session of host.directory.all().toSorted(newestFirst)) {
+    if (!isPublished(station, session)) continue;
+    const entry = describeSession(policy.partyOf(session), session);
+    if (violation("session", entry)) continue;
+    room -= Buffer.byteLength(JSON.stringify(entry)) + 1;
+    if (room < 0 || sessions.length === MAX_LISTED) return { sessions, cut: true };
+    sessions.push(entry);
+  }
+  return { sessions, cut: false };
+}
+
+export function newestFirst(a: Peer, b: Peer): number {
+  return (b.updatedAt ?? 0) - (a.updatedAt ?? 0);
+}

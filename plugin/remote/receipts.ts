@@ -1,0 +1,75 @@
+/** Receipts: what this gateway says of another's message, and what it makes of what another says of its own. */
+import type { Header, ReceiptBody } from "../../schemas/wire.generated.d.ts";
+import { move, verdictOf, type Ruling } from "../mail/ledger.ts";
+import { isOpen, REASONS, type Message, type Reason, type Verdict } from "../mail/message.ts";
+import { qualified } from "./ids.ts";
+import type { Station } from "./station.ts";
+import { BadInput, violation } from "./wire.ts";
+
+export const FORGOTTEN: Verdict = { status: "failed", reason: "host-error" };
+
+/** How a message from another gateway stands, if it ever came. */
+export function standingOf({ mail, arrivals }: Station, gateway: string, id: string): Verdict | undefined {
+  const message = mail.store.messages.get(qualified(gateway, id));
+  if (message) return verdictOf(message);
+  const arrival = arrivals.get(gateway, id);
+  return arrival && (arrival.ended ?? FORGOTTEN);
+}
+
+/** Stores that a message came and is owed a receipt. With `ended`, it can never be admitted after this. */
+export function noteArrival({ mail, arrivals, owed }: Station, { from, id }: Header, ended?: Verdict): void {
+  mail.store.transaction(() => {
+    arrivals.put({ ended }, from, id);
+    owed.put(id, from, id);
+  });
+}
+
+/** The broker has a message's last receipt. Should it lose that, the sender asks again. */
+export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id: string, ended: Verdict): void {
+  if (!owed.get(gateway, id)) return;
+  mail.store.transaction(() => {
+    arrivals.put({ ended }, gateway, id);
+    owed.delete(gateway, id);
+  });
+}
+
+/** A rule whose id the wire format does not allow goes unnamed. */
+export function receiptBody({ status, reason, layer, rule }: Verdict, at: number): ReceiptBody {
+  const body = { at, status: status as ReceiptBody["status"], reason, layer };
+  return violation("receipt", { ...body, rule }) ? body : { ...body, rule };
+}
+
+export function takeReceipt(station: Station, { from, id }: Header, { at, status, layer, rule, ...body }: ReceiptBody): void {
+  const { mail, departures } = station;
+  const reason = body.reason as Reason;
+  if (reason === "forwarded" || !(REASONS[status] as readonly Reason[]).includes(reason)) {
+    throw new BadInput("malformed", "a receipt whose reason does not fit its status", from);
+  }
+  const message = mail.store.messages.get(id);
+  if (!message?.away || message.to.gateway !== from) {
+    throw new BadInput("misaddressed", "a receipt for a message that it was not sent", from);
+  }
+  if (!isOpen(message.status)) return;
+  const verdict: Verdict = { status, reason, layer, rule, detail: `reported by ${from}` };
+  if (!isOpen(status)) return conclude(station, message, verdict);
+
+  const same = (["status", "reason", "layer", "rule"] as const).every((field) => message[field] === verdict[field]);
+  if (same || at <= (departures.get(id)?.heardAt ?? -1)) return;
+  mail.store.transaction(() => {
+    departures.put({ heardAt: at }, id);
+    move(mail, message, verdict, { deadline: undefined, unseen: undefined });
+  });
+}
+
+/** Ends a message that has left. */
+export function conclude({ mail, departures }: Station, message: Message, ruling: Ruling): void {
+  mail.store.transaction(() => {
+    departures.delete(message.id);
+    move(mail, message, ruling, ruling.status === "delivered" ? { deliveredAt: mail.host.now() } : {});
+  });
+}
+
+/** Whether its receiver has said that it has the message. */
+export function isTaken(message: Message): boolean {
+  return message.reason !== "forwarded";
+}

@@ -1,0 +1,71 @@
+/** Messaging with other gateways. Starting it waits for nothing: the broker is tried in the background, without end. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Mail } from "../mail/mail.ts";
+import type { Message } from "../mail/message.ts";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { Broker } from "./broker.ts";
+import { Rosters } from "./directory.ts";
+import { unqualified } from "./ids.ts";
+import { Link } from "./link.ts";
+import type { Settings } from "./settings.ts";
+import { applyListing } from "./standing.ts";
+import { Station } from "./station.ts";
+
+const SHORTEST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 10_000;
+
+export class Remote {
+  readonly station: Station;
+  readonly rosters: Rosters;
+  /** Set while there is a connection. */
+  link?: Link;
+  /** What ended the last connection, or kept it from starting. */
+  fault?: string;
+  #broker?: Broker;
+  readonly #stopped = new AbortController();
+
+  constructor(mail: Mail, settings: Settings) {
+    this.station = new Station(mail, settings);
+    this.rosters = mail.remote = new Rosters(this.station);
+    mail.on("message", (message) => this.#notice(message));
+    mail.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
+    void this.#stayConnected();
+  }
+
+  /** Without `signOff` it is as abrupt as a crash, and as safe. */
+  async stop({ signOff = true } = {}): Promise<void> {
+    this.#stopped.abort();
+    if (signOff) await this.link?.signOff();
+    await this.#broker?.close();
+  }
+
+  #notice({ id, from, to, status, away }: Message): void {
+    if (from.gateway) this.link?.sendReceipt(from.gateway, unqualified(from.gateway, id)!);
+    else if (to.gateway && status === "queued" && !away) this.link?.flush(to.gateway);
+  }
+
+  async #stayConnected(): Promise<void> {
+    const { signal } = this.#stopped;
+    let pause = SHORTEST_RETRY_MS;
+    while (!signal.aborted) {
+      const started = performance.now();
+      await this.#connect().catch((error: unknown) => (this.fault = messageOf(error ?? "the broker hung up")));
+      const lasted = performance.now() - started > LONGEST_RETRY_MS;
+      pause = lasted ? SHORTEST_RETRY_MS : Math.min(LONGEST_RETRY_MS, pause * 1.5);
+      // At random, so that a broker which comes back is not met by every gateway at once.
+      await sleep(pause * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  async #connect(): Promise<void> {
+    const broker = (this.#broker = await Broker.connect(this.station.settings));
+    try {
+      if (this.#stopped.signal.aborted) return;
+      this.link = new Link(this.station, broker, this.rosters);
+      await this.link.run();
+    } finally {
+      this.link = undefined;
+      await broker.close();
+    }
+  }
+}
