@@ -38,7 +38,7 @@ export function admit(mail: Mail, application: Application): Message {
     const soFar = draft.chain === draft.id ? 0 : Math.max(chainLength(mail, draft.chain), application.chainSoFar ?? 0);
     const refusal =
       (!automatic && checkChain(mail, soFar)) ||
-      checkRate(mail, tally) ||
+      checkRate(mail, tally, draft.at) ||
       (ruling.status === "queued" && checkRoom(mail, to));
     if (refusal) return enter(mail, draft, refusal);
 
@@ -68,10 +68,11 @@ function checkChain(mail: Mail, soFar: number): Ruling | undefined {
   if (soFar >= maxChain) return refuse("chain-limit", `this chain of messages has reached its limit of ${maxChain}`);
 }
 
-function checkRate(mail: Mail, { pair, digest }: Tally): Ruling | undefined {
+/** By the time of the send, so that mail which waited at a broker is no burst when it arrives together. */
+function checkRate(mail: Mail, { pair, digest }: Tally, now: number): Ruling | undefined {
   const { maxBurst, burstWindow, repeatWindow } = mail.policy.settings();
-  const now = mail.host.now();
-  const recent = mail.store.messages.admitted(pair, now - Math.max(burstWindow, repeatWindow));
+  const window = Math.max(burstWindow, repeatWindow);
+  const recent = mail.store.messages.admitted(pair, now - window).filter((sent) => sent.at < now + window);
   if (recent.some((sent) => sent.digest === digest && sent.at > now - repeatWindow)) {
     return refuse("repeat", `the same text went to this session within the last ${repeatWindow / 1000} s`);
   }

@@ -41,6 +41,13 @@ export interface Directory {
   all(): Peer[];
 }
 
+export interface RemoteDirectory extends Directory {
+  /** There are more sessions than it lists. */
+  readonly cut?: boolean;
+  /** Whether other gateways can write to this local session. */
+  publishes?(session: Peer): boolean;
+}
+
 /** Tells one life of a session from the next, after a reset. A session has none before its first turn. */
 export function lifeOf({ sessionId, startedAt }: Peer): string | undefined {
   return startedAt === undefined ? undefined : `${sessionId} ${startedAt}`;

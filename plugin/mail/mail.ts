@@ -2,7 +2,7 @@
 import type { Policy } from "../policy/policy.ts";
 import type { Session } from "../policy/session.ts";
 import { Courier } from "./courier.ts";
-import type { Directory } from "./directory.ts";
+import type { Directory, RemoteDirectory } from "./directory.ts";
 import type { Host } from "./host.ts";
 import { settleWatches, type Watch } from "./idle-watches.ts";
 import type { Message } from "./message.ts";
@@ -37,8 +37,8 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   readonly turns: Turns = new Turns(this);
   readonly courier: Courier = new Courier(this);
   readonly waiters: Waiters = new Waiters(this);
-  /** The sessions of other gateways, when that is configured. `cut` says that there are more than it lists. */
-  remote?: Directory & { readonly cut?: boolean };
+  /** The sessions of other gateways, when that is configured. */
+  remote?: RemoteDirectory;
   /** Every session that can be addressed, here and elsewhere. */
   readonly directory: Directory = {
     get: (id) => this.host.directory.get(id) ?? this.remote?.get(id),

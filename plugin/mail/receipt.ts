@@ -39,13 +39,17 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
   "host-error": "Not sent. Stop, and tell your user",
 };
 
-export function receiptOf(message: Verdict & Pick<Message, "id"> & { to?: Message["to"] }): Receipt {
+const ONE_WAY = " It has no reply address, because this session is not published to other gateways.";
+
+export function receiptOf(message: Verdict & Pick<Message, "id" | "replyAddress"> & { to?: Message["to"] }): Receipt {
   const { detail, ...verdict } = verdictOf(message);
   const advice =
     verdict.status === "refused"
       ? (BY_REFUSAL[verdict.reason] ?? "The receiver's policy refuses it. Do not resend or try another route")
       : BY_STATUS[verdict.status];
-  return { id: message.id, ...verdict, to: message.to?.name, next: detail ? `${advice} (${detail}).` : `${advice}.` };
+  const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
+  const next = `${detail ? `${advice} (${detail})` : advice}.${oneWay}`;
+  return { id: message.id, ...verdict, to: message.to?.name, next };
 }
 
 /** Nothing was stored, so this id cannot be looked up. */

@@ -14,7 +14,8 @@ export type Barrier = (session: Peer) => string | undefined;
 
 export function findSession(mail: Mail, typed: string, barrier: Barrier, caller?: Peer): Found {
   const byId = mail.directory.get(fold(typed));
-  if (byId && !barrier(byId)) return { session: byId };
+  // A local key may hold an `@`, and so read like another gateway's.
+  if (byId && !barrier(byId) && (byId.gateway || !mail.remote || !byId.id.includes("@"))) return { session: byId };
 
   const everyone = mail.directory.all();
   const known = everyone.filter((session) => !barrier(session));

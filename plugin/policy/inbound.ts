@@ -54,13 +54,13 @@ function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceC
 
 export function routeOf(query: InboundQuery, receiver: Session, receives: PermissionClass): Route {
   const { agent, key, kind, channel, gateway } = receiver;
-  const { project, doubted } = query.from;
+  const { project } = query.from;
   const from = factsOf(query.from);
   return {
     from,
     to: factsOf({ agent, key, kind, channel, gateway, class: receives }),
     via: query.via ? [from, ...query.via.map(factsOf)] : [from],
-    doubted,
+    doubted: query.from.doubted || query.via?.some((hop) => hop.doubted),
     sameProject: () => from.gateway === undefined && project !== undefined && project === projectOf(receiver),
   };
 }
