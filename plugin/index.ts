@@ -8,6 +8,7 @@ import { registerMentions } from "./gateway/mentions.ts";
 import { followNativeSends, registerArrivals } from "./gateway/guard/arrivals.ts";
 import { registerGuard } from "./gateway/guard/guard.ts";
 import { registerReceiver } from "./gateway/guard/receiver.ts";
+import { startRemote } from "./gateway/remote.ts";
 import { registerRunHooks, followRuns } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
 import { registerTools } from "./gateway/tools.ts";
@@ -19,6 +20,8 @@ const PARTS: Record<string, Part> = {
   health: checkHealth,
   runs: followRuns,
   guard: followNativeSends,
+  // Before upkeep, so that nothing is delivered from a gateway that is no longer listed or believed.
+  remote: startRemote,
   upkeep: startUpkeep,
   audit: startPruning,
   inbox: startInbox,

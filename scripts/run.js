@@ -20,7 +20,10 @@ const inTurn = (...patterns) => [...test, "--test-concurrency=1", ...flags, ...p
 
 /** Each task's commands, in order. */
 const tasks = {
-  test: files.length > 0 ? [build, inTurn(...files)] : [build, unitTests, inTurn("test/gateway/**/*.test.ts")],
+  test:
+    files.length > 0
+      ? [build, inTurn(...files)]
+      : [build, unitTests, inTurn("test/broker/**/*.test.ts", "test/gateway/**/*.test.ts")],
   "test:quick": [build, unitTests],
   demo: [["node", "scripts/demo.ts", ...args]],
   bench: [["node", "scripts/bench.ts", ...args]],

@@ -279,9 +279,12 @@ dar-wasm":"4.13.0","@eslint/js":"10.0.1","@humanwhocodes/momoa":"3.3.15","@nats-
 openclaw:"2026.9.6","playwright-core":"1.66.1",prettier:"3.10.3",tsx:"4.23.16",typescript:"6.0.3","typescript-eslint":"8.77.0",yaml:"2.9.1"}};process.removeAllListeners("warning");process.stdout.on("error",()=>process.exit());var program2=new Command("openclaw-peers").description("Check and test openclaw-peers policy, without a gateway.").version(
 package_default.version).showHelpAfterError("Add --help for usage.").addHelpText("after",`
 Exit codes: 0 all is well, 1 found a problem, 2 wrong use.`).exitOverride(),json=new Option("--json","print the result as JSON");program2.command("test").description("run fixtures on a simulated gatew\
-ay").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-CMGN5W4L.js")).
+ay").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-YOO5IYMG.js")).
 test(files,options));program2.command("post").description("post a message to a session, through its gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option(
 "--to <session>","a name or key; by default the session whose shell this is").option("--socket <path>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("a\
 fter",`
-Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-TZS35NXD.js")).post(words,options));try{await program2.
-parseAsync()}catch(error){error instanceof CommanderError?process.exitCode=error.exitCode===0?EXIT.ok:EXIT.wrongUse:(printError(error),process.exitCode=error.name==="WrongUse"?EXIT.wrongUse:EXIT.problem)}
+Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-TZS35NXD.js")).post(words,options));program2.command(
+"keygen").description("make this gateway's signing key, and print the config for it and for other gateways").option("--name <name>","what other gateways will call this one (default: the host's name)").
+option("--out <file>","the key file; one that exists is kept, and shown","~/.openclaw/peers/key.pem").addOption(json).action(async options=>(await import("./keygen-Y23SPGK6.js")).keygen(options));
+try{await program2.parseAsync()}catch(error){error instanceof CommanderError?process.exitCode=error.exitCode===0?EXIT.ok:EXIT.wrongUse:(printError(error),process.exitCode=error.name==="WrongUse"?EXIT.
+wrongUse:EXIT.problem)}

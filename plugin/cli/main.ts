@@ -35,6 +35,14 @@ program
   .addHelpText("after", "\nExit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.")
   .action(async (words: string[], options: object) => (await import("./post.ts")).post(words, options));
 
+program
+  .command("keygen")
+  .description("make this gateway's signing key, and print the config for it and for other gateways")
+  .option("--name <name>", "what other gateways will call this one (default: the host's name)")
+  .option("--out <file>", "the key file; one that exists is kept, and shown", "~/.openclaw/peers/key.pem")
+  .addOption(json)
+  .action(async (options: { out: string }) => (await import("./keygen.ts")).keygen(options));
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -11,11 +11,14 @@ const ONLINE_MS = 3 * HEARTBEAT_MS;
 export class Beacon {
   readonly #station: Station;
   readonly #broker: Broker;
+  /** New with each connection, which tells other gateways that this one may have missed something. */
+  readonly #id: string;
   #last?: { at: number; summary: string };
 
   constructor(station: Station, broker: Broker) {
     this.#station = station;
     this.#broker = broker;
+    this.#id = station.mail.host.newId();
   }
 
   async refresh(): Promise<void> {
@@ -38,7 +41,7 @@ export class Beacon {
 
   async #put(roster: RosterBody, expires: number): Promise<void> {
     const { name, key } = this.#station.settings;
-    const [packet] = seal({ type: "roster", from: name, to: "*", id: "roster", expires }, roster, key);
+    const [packet] = seal({ type: "roster", from: name, to: "*", id: this.#id, expires }, roster, key);
     await this.#broker.putRoster(name, packet!);
   }
 }

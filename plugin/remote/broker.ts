@@ -35,7 +35,11 @@ export class Broker {
     const connection = await connect({ ...options, name, reconnect: false, timeout: 10_000, pingInterval: 20_000 });
     try {
       const limits = { history: 1, max_bytes: 64 * MIB, maxValueSize: PACKET_BYTES };
-      return new Broker(connection, await jetstreamManager(connection), await new Kvm(connection).create(BUCKET, limits));
+      return new Broker(
+        connection,
+        await jetstreamManager(connection),
+        await new Kvm(connection).create(BUCKET, limits),
+      );
     } catch (error) {
       await connection.close();
       throw error;
@@ -89,7 +93,9 @@ export class Broker {
 
   /** Runs until the connection ends or the stream is lost. */
   async consume(gateway: string, take: (packet: JsMsg) => void): Promise<void> {
-    const consumer = await this.#inStream(gateway, (stream) => this.#manager.jetstream().consumers.get(stream, CONSUMER));
+    const consumer = await this.#inStream(gateway, (stream) =>
+      this.#manager.jetstream().consumers.get(stream, CONSUMER),
+    );
     const packets = await consumer.consume({ abort_on_missing_resource: true, idle_heartbeat: 5000 });
     for await (const packet of packets) take(packet);
   }
@@ -101,7 +107,8 @@ export class Broker {
   /** Gives each of these gateways' rosters, now and whenever it is written. Runs until the connection ends. */
   async watchRosters(gateways: string[], take: (packet: Uint8Array) => void): Promise<void> {
     const keys = new Set(gateways.map(encode));
-    for await (const { key, value } of await this.#bucket.watch({ ignoreDeletes: true })) if (keys.has(key)) take(value);
+    for await (const { key, value } of await this.#bucket.watch({ ignoreDeletes: true }))
+      if (keys.has(key)) take(value);
   }
 
   /** Whoever needs a stream first makes it, so mail can wait for a gateway that is down. One that exists is left as it is. */
@@ -110,7 +117,9 @@ export class Broker {
     const name = streamOf(gateway);
     try {
       if (!this.#streams.has(name)) {
-        await orCreate(streams.info(name), () => streams.add({ name, subjects: [`peers.${encode(gateway)}.>`], ...STREAM }));
+        await orCreate(streams.info(name), () =>
+          streams.add({ name, subjects: [`peers.${encode(gateway)}.>`], ...STREAM }),
+        );
         await orCreate(consumers.info(name, CONSUMER), () => consumers.add(name, READER));
         this.#streams.add(name);
       }

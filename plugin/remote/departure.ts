@@ -46,5 +46,13 @@ export function bodyOf(station: Station, message: Message, after?: Message): Mai
 }
 
 function hopOf({ id, key, agent, kind, channel, gateway, class: power }: Party, own: string): Hop {
-  return { id: id && sessionIdThere({ id, gateway }), key, agent, kind, channel, class: power, gateway: gateway ?? own };
+  return {
+    id: id && sessionIdThere({ id, gateway }),
+    key,
+    agent,
+    kind,
+    channel,
+    class: power,
+    gateway: gateway ?? own,
+  };
 }

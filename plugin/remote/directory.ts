@@ -1,6 +1,6 @@
 /** The sessions that other gateways publish, as last heard. They can be addressed while the broker is down. */
 import { isDeepStrictEqual } from "node:util";
-import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
+import type { Header, RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import type { Peer, RemoteDirectory } from "../mail/directory.ts";
 import { gatewayOfSession, sessionIdHere } from "./ids.ts";
 import { isPublished, newestFirst } from "./published.ts";
@@ -52,7 +52,7 @@ export class Rosters implements RemoteDirectory {
   }
 
   /** An expired roster still counts: its gateway is offline, and mail for its sessions waits. */
-  take(packet: Uint8Array): void {
+  take(packet: Uint8Array): Header {
     const { mail, settings, rosters } = this.#station;
     const { header, part } = unseal(packet, "*", settings.gateways);
     const { from } = header;
@@ -65,6 +65,7 @@ export class Rosters implements RemoteDirectory {
     if (!isDeepStrictEqual({ ...known, at: roster.at }, roster)) rosters.put(roster, from);
     this.#rosters.set(from, roster);
     this.#onlineUntil.set(from, header.expires);
+    return header;
   }
 
   disconnected(): void {

@@ -13,7 +13,12 @@ interface Note {
 
 export function findingsOf(remote: Remote): (Note & { part: string })[] {
   const gateways = [...remote.station.settings.gateways.keys()];
-  const notes = [identity(remote), connection(remote), ...gateways.map((name) => gateway(remote, name)), ...rejects(remote)];
+  const notes = [
+    identity(remote),
+    connection(remote),
+    ...gateways.map((name) => gateway(remote, name)),
+    ...rejects(remote),
+  ];
   return notes.map((note) => ({ part: "remote", ...note }));
 }
 
@@ -22,7 +27,11 @@ function identity({ station }: Remote): Note {
   const { sessions, cut } = ownRoster(station);
   const text = `this is ${name}, with public key ${publicKeyText(key)}; sessions published: ${sessions.length}`;
   if (!cut) return { level: "ok", text: sessions.length > 0 ? text : `${text}, so its mail has no reply address` };
-  return { level: "warning", text: `${text}, and older ones left out`, fix: `Narrow remote.publish to ${MAX_LISTED} sessions.` };
+  return {
+    level: "warning",
+    text: `${text}, and older ones left out`,
+    fix: `Narrow remote.publish to ${MAX_LISTED} sessions.`,
+  };
 }
 
 function connection({ station, link, fault = "no answer yet" }: Remote): Note {

@@ -10,7 +10,9 @@ const PREFIX = "remote:";
 export function gatewayName(spelling: string): string {
   const name = fold(spelling);
   if (new RegExp(wire.definitions.gateway.pattern).test(name)) return name;
-  throw new Error(`${show(spelling)} is not a gateway's name; use up to 63 letters, digits, dots, dashes and underscores`);
+  throw new Error(
+    `${show(spelling)} is not a gateway's name; use up to 63 letters, digits, dots, dashes and underscores`,
+  );
 }
 
 export function sessionIdHere(gateway: string, id: string): string {

@@ -24,6 +24,8 @@ export class Link {
   readonly #outboxes = new Map<string, Outbox>();
   /** The gateways being flushed, and whether each is to be flushed once more. */
   readonly #flushing = new Map<string, boolean>();
+  /** The id of each gateway's latest roster. */
+  readonly #rosterIds = new Map<string, string>();
   readonly #ended = new AbortController();
 
   constructor(station: Station, broker: Broker, rosters: Rosters) {
@@ -44,7 +46,7 @@ export class Link {
       await Promise.race([
         this.#broker.closed(),
         this.#broker.consume(settings.name, (packet) => this.#take(packet)),
-        this.#broker.watchRosters(gateways, (packet) => this.#guard(() => this.#rosters.take(packet))),
+        this.#broker.watchRosters(gateways, (packet) => this.#guard(() => this.#takeRoster(packet))),
         this.#every(ROSTER_MS, () => this.#beacon.refresh()),
         this.#every(TICK_MS, () => this.#flushUnfinished()),
       ]);
@@ -99,6 +101,13 @@ export class Link {
     const fault = this.#guard(() => this.#inbox.take(packet.data));
     if (fault?.name === "StoreError") packet.nak(TICK_MS);
     else packet.ack();
+  }
+
+  /** A gateway that has reconnected may now list the key that it turned away before. */
+  #takeRoster(packet: Uint8Array): void {
+    const { from, id } = this.#rosters.take(packet);
+    if ((this.#rosterIds.get(from) ?? id) !== id) this.#outboxes.get(from)?.recheck();
+    this.#rosterIds.set(from, id);
   }
 
   #guard(work: () => void): Error | undefined {

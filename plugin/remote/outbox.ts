@@ -33,6 +33,11 @@ export class Outbox {
     this.#receipts.add(id);
   }
 
+  /** Makes every message due. */
+  recheck(): void {
+    this.#checked.clear();
+  }
+
   /** Only one call may run at a time. After a fault, the next goes on where it stopped. */
   async flush(): Promise<void> {
     // Read before the receipts go, so that an answer never overtakes the receipt of its question.
@@ -86,18 +91,19 @@ export class Outbox {
     for (const { id } of away) {
       const message = mail.store.messages.get(id)!;
       if (!isOpen(message.status)) continue;
-      const due = this.#isDue(message);
       if (this.#isTravelling(message)) {
-        if (due && !waits(this.#topic("mail", id))) {
+        if (!waits(this.#topic("mail", id))) {
           departures.put({}, id);
           const packets = this.#pack(message, previous);
           if (packets) await this.#broker.publish(this.#topic("mail", id), packets);
         }
         previous = message;
-      } else if (due && !(await this.#giveUp(message)) && !waits(this.#topic("inquiry", id))) {
+      } else if (!this.#isDue(message)) {
+        continue;
+      } else if (!(await this.#giveUp(message)) && !waits(this.#topic("inquiry", id))) {
         await this.#send("inquiry", id, { taken: isTaken(message), expires: message.deadline ?? 0 });
       }
-      if (due) this.#noteChecked(id);
+      this.#noteChecked(id);
     }
   }
 

@@ -39,7 +39,11 @@ export function receiptBody({ status, reason, layer, rule }: Verdict, at: number
   return violation("receipt", { ...body, rule }) ? body : { ...body, rule };
 }
 
-export function takeReceipt(station: Station, { from, id }: Header, { at, status, layer, rule, ...body }: ReceiptBody): void {
+export function takeReceipt(
+  station: Station,
+  { from, id }: Header,
+  { at, status, layer, rule, ...body }: ReceiptBody,
+): void {
   const { mail, departures } = station;
   const reason = body.reason as Reason;
   if (reason === "forwarded" || !(REASONS[status] as readonly Reason[]).includes(reason)) {

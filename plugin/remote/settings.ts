@@ -49,7 +49,7 @@ export function readSettings(value: unknown, folder: string): Settings {
     key: readFile("keyFile", config.keyFile, readKeyFile),
     gateways: gatewaysOf(config, name),
     publishes: (session) => selectors.some((matches) => matches(session)),
-    connection: { servers, ...signIn(config, readFile), ...(tls && { tls: certificates(tls, readFile) }) },
+    connection: { ...signIn(config, readFile), servers, ...(tls && { tls: certificates(tls, readFile) }) },
   };
 }
 

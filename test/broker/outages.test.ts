@@ -1,0 +1,185 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { approve } from "../../plugin/mail/holds.ts";
+import { streamOf } from "../../plugin/remote/broker.ts";
+import { newKey, skip } from "../harness/broker.ts";
+import { startFleet } from "../harness/fleet.ts";
+import { until } from "../harness/until.ts";
+
+const DAY = 86_400_000;
+const policy = { limits: { maxBurst: 1000, maxQueued: 1000 } };
+const numbers = (count: number) => Array.from({ length: count }, (_, n) => `message ${n}`);
+const holds = (broker, gateway: string, count: number) =>
+  until(async () => (await broker.waitingFor(gateway)).length === count);
+const purge = (broker, gateway: string) => broker.use(({ streams }) => streams.purge(streamOf(gateway)));
+
+describe("outages", { skip, concurrency: 4 }, () => {
+  const failures = {
+    "the broker is killed": ({ broker }) => broker.kill().then(() => broker.start()),
+    "the broker loses its store": ({ broker }) => broker.kill({ wipe: true }).then(() => broker.start()),
+    "the sender crashes": ({ gateways }) => gateways[0].restart(),
+    "the receiver crashes": ({ gateways }) => gateways[1].restart(),
+  };
+  for (const [name, fail] of Object.entries(failures)) {
+    test(`mail arrives once and in order when ${name} in mid-flight`, async () => {
+      await using fleet = await startFleet(["a", "b"], { policy });
+      const [a, b] = fleet.gateways;
+      const failed = Promise.withResolvers<number>();
+      let arrived = 0;
+      b.mail.on("message", (_, before) => {
+        if (!before && ++arrived === 10) queueMicrotask(() => failed.resolve(fail(fleet).then(() => arrived)));
+      });
+      const sent = numbers(60).map((text) => a.send("dev@b", text));
+      assert.ok((await failed.promise) < 60);
+      for (const receipt of sent) await a.reaches(receipt, "delivered");
+      assert.deepEqual(b.given(), numbers(60));
+    });
+  }
+
+  test("with the broker down from the start, local mail flows and remote mail waits", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await fleet.broker.kill();
+    await a.restart();
+    const sent = a.send("dev@b", "waits");
+    assert.equal(sent.status, "queued");
+    assert.equal(a.remote.rosters.all()[0].offline, true);
+    await a.reaches(a.send(a.session("local").key, "flows"), "delivered");
+    await until(() => /error: not connected .* connection refused/.test(a.status()));
+    await fleet.broker.start();
+    await a.reaches(sent, "delivered");
+    assert.deepEqual(b.given(), ["waits"]);
+  });
+
+  test("the two need never be up together, and a backlog is no burst", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    const sent = numbers(40).map((text) => {
+      b.lead = a.lead += 600_000;
+      return a.send("dev@b", text);
+    });
+    await holds(fleet.broker, "b", 40);
+    await a.crash();
+    b.start();
+    await until(() => b.given().length === 40 && b.remote.station.owed.all().length === 0);
+    await b.crash();
+    a.start();
+    for (const receipt of sent) await a.reaches(receipt, "delivered");
+    assert.deepEqual(b.given(), numbers(40));
+  });
+
+  test("a message does not overtake one that the broker lost", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    a.send("dev@b", "first");
+    await holds(fleet.broker, "b", 1);
+    await purge(fleet.broker, "b");
+    const second = a.send("dev@b", "second");
+    b.start();
+    await a.reaches(second, "delivered");
+    assert.deepEqual(b.given(), ["first", "second"]);
+  });
+
+  test("a receipt that is owed survives a crash, and one that the broker lost is asked for", async () => {
+    await using fleet = await startFleet(["a", "b"], { policy: { crossSessionInbound: "hold" } });
+    const [a, b] = fleet.gateways;
+    const sent = a.send("dev@b", "hello");
+    await a.reaches(sent, "held");
+    await Promise.all([a.crash(), b.crash()]);
+    approve(b.mail, `a.${sent.id}`, { by: "owner" });
+    await until(() => b.given().length === 1);
+    b.start();
+    await until(async () => (await fleet.broker.waitingFor("a")).join().includes('"delivered"'));
+    await purge(fleet.broker, "a");
+    a.start();
+    await a.reaches(sent, "delivered/approved");
+  });
+
+  test("mail that its receiver never fetched expires, and is not delivered later", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    const sent = a.send("dev@b", "stale");
+    await holds(fleet.broker, "b", 1);
+    a.lead = DAY;
+    await a.reaches(sent, "expired/timeout");
+    b.start();
+    await a.reaches(a.send("dev@b", "fresh"), "delivered");
+    assert.deepEqual(b.given(), ["fresh"]);
+  });
+
+  test("past its expiry, a message whose fate is unknown waits for its receiver's word", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    const delivered = a.send("dev@b", "delivered");
+    await holds(fleet.broker, "b", 1);
+    await a.crash();
+    b.start();
+    await until(() => b.given().length === 1 && b.remote.station.owed.all().length === 0);
+    await b.crash();
+    await purge(fleet.broker, "a");
+    a.start();
+    const lost = a.send("dev@b", "lost");
+    await until(() => a.message(lost).away);
+    await fleet.broker.kill({ wipe: true });
+    a.lead = DAY;
+    await fleet.broker.start();
+    await holds(fleet.broker, "b", 2);
+    assert.deepEqual([a.message(delivered).status, a.message(lost).status], ["queued", "queued"]);
+
+    b.start();
+    await a.reaches(delivered, "delivered");
+    await a.reaches(lost, "expired");
+    assert.deepEqual(b.given(), ["delivered"]);
+  });
+
+  test("a receiver that never speaks again leaves a message failed, not expired", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    const sent = a.send("dev@b", "hello");
+    await holds(fleet.broker, "b", 1);
+    await purge(fleet.broker, "b");
+    a.lead = 9 * DAY;
+    assert.match((await a.reaches(sent, "failed")).detail, /never said whether it arrived/);
+  });
+
+  test("a full stream holds up only its own gateway's mail, and loses none", async () => {
+    await using fleet = await startFleet(["a", "b", "c"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    await fleet.broker.use(({ streams }) => streams.update(streamOf("b"), { max_msgs: 2 }));
+    const sent = numbers(4).map((text) => a.send("dev@b", text));
+    await until(() => /error: b is .* maximum messages/.test(a.status()));
+    await a.reaches(a.send("dev@c", "elsewhere"), "delivered");
+    b.start();
+    await a.reaches(sent[3], "delivered");
+    assert.deepEqual(b.given(), numbers(4));
+  });
+
+  test("a key is rotated with no mail lost, even if the old one is dropped too soon", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    const rotate = async (text: string, keepOld: boolean) => {
+      await b.crash();
+      const sent = a.send("dev@b", text);
+      await holds(fleet.broker, "b", 1);
+      await a.crash();
+      const { keyFile, publicKey } = newKey();
+      a.config.keyFile = keyFile;
+      b.config.gateways.a.publicKey = keepOld ? [publicKey, b.config.gateways.a.publicKey] : publicKey;
+      b.start();
+      await holds(fleet.broker, "b", 0);
+      assert.equal(b.message({ id: `a.${sent.id}` }) !== undefined, keepOld);
+      a.start();
+      await a.reaches(sent, "delivered");
+      await holds(fleet.broker, "b", 0);
+    };
+    await rotate("both keys listed", true);
+    await rotate("old key dropped", false);
+    assert.deepEqual(b.given(), ["both keys listed", "old key dropped"]);
+  });
+});
