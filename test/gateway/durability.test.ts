@@ -1,0 +1,187 @@
+/** Nothing lost and nothing twice on the real gateway, which here runs under password auth. */
+import assert from "node:assert/strict";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { after, test } from "node:test";
+import { startGateway } from "../harness/gateway.ts";
+import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
+
+/** With this many turns under way, the gateway takes another and makes it wait. */
+const LANES = 4;
+
+const gateway = await startGateway({
+  auth: "password",
+  policy: { dialogExpiry: "never" },
+  config: { agents: { defaults: { maxConcurrent: LANES } } },
+});
+after(() => gateway.stop());
+
+const storeFile = path.join(gateway.home.stateDir, "peers", "peers.sqlite");
+const session = (mode = "guarded") => gateway.session({ mode });
+const send = (from, to, message = "hello") => gateway.call(from, "peers_send", { to: to.key, message });
+const statusOf = async ({ id }) => (await gateway.rpc("peers.receipt", { id })).status;
+const ids = (receipts) => receipts.map(({ id }) => id);
+
+/** Leaves a message at each stage of its way. The turns stay under way until `release`. */
+async function mailAtEveryStage() {
+  const { promise: released, resolve: release } = Promise.withResolvers();
+  const hang = (who) => gateway.model.script(who, () => released);
+  const startTurn = async (who) => {
+    gateway.turn(who, "work").catch(() => {});
+    await gateway.until(() => gateway.model.requests(who).length > 0);
+  };
+  const [from, stored, inTurn, midTurn] = await Promise.all([session(), session(), session(), session()]);
+  const [handed, held, approved] = await Promise.all([session("full"), session("full"), session("full")]);
+
+  const holds = await sendAll(
+    gateway,
+    from,
+    [handed, held, approved].map(({ key }) => ({ to: key, message: "held" })),
+  );
+  hang(stored);
+  await startTurn(stored);
+  const ten = await sendAll(
+    gateway,
+    from,
+    Array.from({ length: 10 }, (_, n) => ({ to: stored.key, message: `number ${n}` })),
+  );
+
+  hang(inTurn);
+  const beingRead = await send(from, inTurn);
+  await reaches(gateway, beingRead, "delivered");
+
+  const sent = Promise.withResolvers();
+  gateway.model.script(midTurn, ({ results }) => (results.length === 0 ? sent.promise : released));
+  await startTurn(midTurn);
+  const betweenTools = await send(from, midTurn);
+  sent.resolve({ tool: "session_status" });
+  await reaches(gateway, betweenTools, "delivered");
+
+  hang(approved);
+  await startTurn(approved);
+  await gateway.rpc("peers.approve", { id: holds[0].id });
+  const pending = async () => (await gateway.rpc("chat.history", { sessionKey: handed.key })).pendingInputs.items;
+  await gateway.until(async () => (await pending()).length === 1);
+  assert.deepEqual(await Promise.all([ten[0], holds[0]].map(statusOf)), ["queued", "queued"]);
+  await gateway.rpc("peers.approve", { id: holds[2].id });
+
+  const expected = new Map([
+    [stored, ten],
+    [inTurn, [beingRead]],
+    [midTurn, [betweenTools]],
+    [handed, [holds[0]]],
+    [approved, [holds[2]]],
+  ]);
+  return {
+    release() {
+      for (const who of expected.keys()) gateway.model.script(who);
+      release({ say: "done" });
+    },
+    async assertOnceEach() {
+      for (const receipt of [...expected.values()].flat()) await reaches(gateway, receipt, "delivered");
+      for (const [who, receipts] of expected) {
+        await gateway.idle(who);
+        assert.deepEqual(await idsGiven(gateway, who), ids(receipts));
+        assert.ok(gateway.model.requests(who).some(({ context }) => context.includes(receipts.at(-1).id)));
+      }
+      assert.equal(await statusOf(holds[1]), "held");
+      assert.deepEqual(gateway.model.requests(held), []);
+    },
+  };
+}
+
+test("after SIGKILL, mail from every stage is in its transcript once, or still held", async () => {
+  const mail = await mailAtEveryStage();
+  await gateway.kill();
+  mail.release();
+  await gateway.restart();
+  await mail.assertOnceEach();
+});
+
+test("the same after a reload of the plugin's config", async () => {
+  const mail = await mailAtEveryStage();
+  await gateway.patchConfig({ plugins: { entries: { peers: { config: { audit: { keepLog: "91d" } } } } } });
+  await gateway.until(async () => JSON.stringify(await gateway.rpc("peers.status")).includes("91d"));
+  mail.release();
+  await mail.assertOnceEach();
+});
+
+test("a model that returns errors is given a message once, and the mail behind it still comes", async () => {
+  const [a, b] = [await session(), await session()];
+  gateway.model.script(b, () => ({ httpError: 400 }));
+  const first = await send(a, b, "first");
+  await reaches(gateway, first, "delivered");
+  await gateway.idle(b);
+  gateway.model.script(b);
+  const second = await send(a, b, "second");
+  await reaches(gateway, second, "delivered");
+  assert.deepEqual(await idsGiven(gateway, b), ids([first, second]));
+});
+
+test("mail survives its receiver's reset, and expires when that is archived or deleted", async () => {
+  const from = await session();
+  const [reset, archived, deleted] = await Promise.all([session("full"), session("full"), session("full")]);
+  const receipts = await sendAll(
+    gateway,
+    from,
+    [reset, archived, deleted].map(({ key }) => ({ to: key, message: "hello" })),
+  );
+  await gateway.rpc("sessions.reset", { key: reset.key });
+  await gateway.rpc("sessions.patch", { key: archived.key, archived: true, expectedSessionId: archived.sessionId });
+  await gateway.rpc("sessions.delete", { key: deleted.key });
+  for (const { id } of receipts) await gateway.rpc("peers.approve", { id });
+
+  await reaches(gateway, receipts[0], "delivered");
+  assert.deepEqual(await idsGiven(gateway, reset), [receipts[0].id]);
+  for (const receipt of receipts.slice(1))
+    assert.equal((await reaches(gateway, receipt, "expired")).reason, "session-ended");
+  assert.deepEqual(
+    [archived, deleted].flatMap((who) => gateway.model.requests(who)),
+    [],
+  );
+});
+
+test("mail that waits behind a turn is given once when a reset ends that turn", async () => {
+  const [a, b] = [await session(), await session()];
+  const busy = await gateway.busy(b);
+  const receipt = await send(a, b);
+  const ended = gateway.rpc("sessions.reset", { key: b.key });
+  await Promise.allSettled([ended.finally(() => busy.release().catch(() => {}))]);
+  await reaches(gateway, receipt, "delivered");
+  await gateway.idle(b);
+  assert.deepEqual(await idsGiven(gateway, b), [receipt.id]);
+});
+
+test("a locked store refuses a send, and takes the next once it is free", async () => {
+  const [a, b] = [await session(), await session()];
+  const other = new DatabaseSync(storeFile, { timeout: 10_000 });
+  other.exec("BEGIN IMMEDIATE");
+  const refused = await send(a, b).finally(() => other.close());
+  assert.deepEqual([refused.status, refused.reason], ["refused", "store-error"]);
+  assert.match(refused.next, /peers\.sqlite.*locked/);
+  const receipt = await send(a, b);
+  await reaches(gateway, receipt, "delivered");
+  assert.deepEqual(await idsGiven(gateway, b), [receipt.id]);
+});
+
+test("a damaged store refuses sends, stays as it is, and blocks no person", async () => {
+  const [a, b] = [await session(), await session()];
+  await gateway.stop();
+  const damage = "this is no database\n".repeat(500);
+  for (const suffix of ["-wal", "-shm"]) rmSync(storeFile + suffix, { force: true });
+  writeFileSync(storeFile, damage);
+  await gateway.restart();
+
+  const refused = await send(a, b);
+  assert.deepEqual([refused.status, refused.reason], ["refused", "store-error"]);
+  assert.match(refused.next, /peers\.sqlite.*not a database/);
+  assert.match(
+    JSON.stringify(await gateway.call(a, "sessions_send", { sessionKey: b.key, message: "hi" })),
+    /not a database/,
+  );
+  assert.deepEqual(gateway.model.requests(b), []);
+  await gateway.turn(b, "a person's turn");
+  assert.match(JSON.stringify(await gateway.rpc("peers.status")), /not a database/);
+  assert.equal(readFileSync(storeFile, "utf8"), damage);
+});
