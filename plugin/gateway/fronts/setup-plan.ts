@@ -15,6 +15,14 @@ export interface Offer {
   edits: Edit[];
 }
 
+export const PRESETS = {
+  personal: "One person, several agents: sessions may message and read each other",
+  team: "Several people: sessions may message any other, and read only what they spawned",
+  "public-facing": "Strangers talk to agents named public or public-*, whose messages need a person",
+  "locked-down": "A person approves every message",
+  off: "No messages between sessions",
+};
+
 const ENTRY = ["plugins", "entries", "peers"];
 const POLICY = [...ENTRY, "config", "policy"];
 

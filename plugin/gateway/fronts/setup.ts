@@ -6,15 +6,16 @@ import type { WizardPrompter } from "openclaw/plugin-sdk/setup-runtime";
 import { resolveStateDir } from "openclaw/plugin-sdk/state-paths";
 import { plainText } from "../../mail/plain-text.ts";
 import { show, suggest } from "../../policy/document/diagnostic.ts";
-import { applyEdit, describeOffer, offerPreset, offersFor, policyIn, presetOf, type Offer } from "./setup-plan.ts";
-
-export const PRESETS = {
-  personal: "One person, several agents: sessions may message and read each other",
-  team: "Several people: sessions may message any other, and read only what they spawned",
-  "public-facing": "Strangers talk to agents named public or public-*, whose messages need a person",
-  "locked-down": "A person approves every message",
-  off: "No messages between sessions",
-};
+import {
+  applyEdit,
+  describeOffer,
+  offerPreset,
+  offersFor,
+  policyIn,
+  presetOf,
+  PRESETS,
+  type Offer,
+} from "./setup-plan.ts";
 
 const OPTIONAL = ["cards", "page", "path"];
 

@@ -1,0 +1,167 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { plainJson } from "../../plugin/mail/plain-text.ts";
+import { prune } from "../../plugin/mail/upkeep.ts";
+import { openDesk } from "./operator-desk.ts";
+
+const DAY = 86_400_000;
+
+test("held bounds its answer and says what it cut, while show gives the whole text", async (t) => {
+  const { run, send } = openDesk(t);
+  const long = "x".repeat(900_000);
+  const { id } = send(long);
+  send("short");
+  const { messages } = await run("held");
+  assert.deepEqual(
+    messages.map(({ text, chars, cut }) => [text.length, chars, cut]),
+    [
+      [250_000, 900_000, true],
+      [5, 5, false],
+    ],
+  );
+  assert.equal((await run("show", { id: ` ${id.toUpperCase()} ` })).text, long);
+});
+
+test("a wrong request says what is wrong, and changes nothing", async (t) => {
+  const { run, send } = openDesk(t);
+  const { id } = send("hello");
+  await assert.rejects(run("approve", {}), /"id" is missing/);
+  await assert.rejects(run("approve", { id, allways: true }), /did you mean always/);
+  await assert.rejects(run("approve", { id: "nothing" }), /no message has the id "nothing"/);
+  await assert.rejects(run("inbound", { value: "allow" }), /use accept, hold, refuse or unset/);
+  await assert.rejects(run("inbound", { value: "accept", session: "nobody" }), /no session answers/);
+  await assert.rejects(run("log", { since: "last 3" }), /is not a time/);
+  await assert.rejects(run("trust", { action: "revoke" }), /name the sender/);
+  assert.equal((await run("receipt", { id })).status, "held");
+});
+
+test("an expired hold can be neither approved nor shown", async (t) => {
+  const { run, send, simulation, ops } = openDesk(t);
+  const { id } = send("hello");
+  await run("held");
+  await simulation.advance(300_000);
+  assert.partialDeepStrictEqual(await run("approve", { id }), { status: "expired", decided: false });
+  await assert.rejects(run("show", { id }), /it is expired/);
+  assert.deepEqual(simulation.host.transcript(ops.id), []);
+});
+
+test("inbound is audited, can be unset, and is refused where managed decides", async (t) => {
+  let managed = {};
+  const { run, send } = openDesk(t, { managed: () => managed });
+  const { id } = send("hello");
+  await run("inbound", { value: " Refuse" });
+  assert.partialDeepStrictEqual(await run("receipt", { id }), { status: "refused", layer: "session" });
+  assert.partialDeepStrictEqual(await run("inbound", { value: "unset" }), { value: null, inForce: null });
+  const changes = (await run("log")).entries.filter(({ event }) => event === "inbound");
+  assert.deepEqual(
+    changes.map(({ detail, by }) => `${detail} by ${by}`),
+    ["refuse by the owner", "unset by the owner"],
+  );
+
+  managed = { crossSessionInbound: "hold" };
+  await assert.rejects(run("inbound", { value: "accept" }), /the managed policy sets hold/);
+  assert.deepEqual((await run("inbound")).inForce, { inbound: "hold", layer: "managed" });
+});
+
+test("explain names the check that stops a message", async (t) => {
+  const gateway = {
+    agents: { mute: { tools: { deny: ["peers_send"] } } },
+    rules: [{ id: "no-scripts", from: { kind: "script" }, inbound: "refuse" }],
+  };
+  const { run, add } = openDesk(t, { gateway: () => gateway });
+  add("mute", "guarded", { agent: "mute" });
+  add("far", "guarded", { agent: "far" });
+  const explain = (from, to) => run("explain", { from, to });
+  assert.partialDeepStrictEqual(await explain("mute", "ops"), { check: "tool", outcome: "refused", layer: "gateway" });
+  assert.match((await explain("web", "far")).detail, /far exists, but/);
+  assert.match((await explain("web", "nobody")).detail, /no session answers/);
+  assert.partialDeepStrictEqual(await explain("script", "web"), { outcome: "refused", rule: "no-scripts" });
+  const inbound = { sender: { class: "prompting" }, receiver: { class: "bypassing" } };
+  assert.partialDeepStrictEqual(await explain("web", "ops"), { outcome: "held", reason: "class", inbound });
+  assert.deepEqual((await run("log")).entries, []);
+});
+
+test("explain follows a message to and from another gateway", async (t) => {
+  const { run, add } = openDesk(t, { gateway: () => ({ reach: "all", isolatePeerMachines: true }) });
+  add("far", "full", {
+    id: "agent:main:far@desktop",
+    gateway: "desktop",
+    claim: { class: "bypassing", trusted: false },
+  });
+  const leaving = await run("explain", { from: "web", to: "far@desktop" });
+  assert.partialDeepStrictEqual(leaving, { outcome: "held", reason: "leaves-machine", to: "agent:main:far@desktop" });
+  const arriving = await run("explain", { from: "far@desktop", to: "ops" });
+  assert.equal(arriving.outcome, "held");
+  assert.match(arriving.inbound.sender.why, /trustClass/);
+});
+
+test("reach is bounded, shows every agent, and leaves out incognito sessions", async (t) => {
+  const { run, add } = openDesk(t);
+  for (let n = 0; n < 50; n++) add(`busy${n}`, "guarded", { agent: "crowd", updatedAt: n + 1 });
+  add("secret", "guarded", { incognito: true, updatedAt: 100 });
+  const { sessions, matrix, total } = await run("reach", { limit: 4 });
+  assert.deepEqual([sessions.map(({ name }) => name), total], [["busy49", "busy48", "web", "ops"], 52]);
+  assert.deepEqual(
+    matrix[0].map((cell) => cell?.outcome),
+    [undefined, "delivered", "unreachable", "unreachable"],
+  );
+  assert.deepEqual(matrix[2][3], { outcome: "held", reason: "class" });
+  assert.equal((await run("list", { search: "secret" })).total, 0);
+});
+
+test("the log filters, pages, follows a renamed session, and masks credentials", async (t) => {
+  const { run, send, simulation, web, ops } = openDesk(t);
+  const early = send("my key is sk-secret");
+  await simulation.advance(7_200_000);
+  const back = send("back", ops, web);
+  const stray = send("lost", web, "sk-secret");
+  web.name = "site";
+  const ids = async (params) => (await run("log", params)).entries.map(({ id }) => id);
+  assert.deepEqual(await ids({ from: "Site" }), [early.id, stray.id]);
+  assert.deepEqual(await ids({ to: web.key }), [back.id]);
+  assert.deepEqual(await ids({ status: "refused" }), [stray.id]);
+  assert.deepEqual(await ids({ since: "1h" }), [back.id, stray.id]);
+  assert.deepEqual(await ids({ until: "2030-01-01T01:00Z" }), [early.id]);
+  assert.deepEqual(await ids({ limit: 1 }), [stray.id]);
+  const { cursor } = await run("log", { after: 0, limit: 1 });
+  assert.deepEqual(await ids({ after: cursor, limit: 1 }), [back.id]);
+  assert.doesNotMatch(JSON.stringify(await run("log")), /sk-secret/);
+});
+
+test("pruning forgets texts first and the log later, and never a message that still waits", async (t) => {
+  const { run, send, simulation } = openDesk(t, { gateway: () => ({ crossSessionInbound: "hold" }) });
+  const [{ id }, waiting] = [send("denied"), send("waiting")];
+  await run("deny", { id });
+  const previewsAfter = async (ms) => {
+    await simulation.advance(ms);
+    prune(simulation.mail, { texts: 7 * DAY, log: 90 * DAY });
+    return (await run("log", { id })).entries.map(({ preview }) => preview);
+  };
+  assert.deepEqual(await previewsAfter(7 * DAY - 1), ["denied", "denied"]);
+  assert.deepEqual(await previewsAfter(2), [undefined, undefined]);
+  assert.equal((await run("receipt", { id })).status, "denied");
+  assert.deepEqual(await previewsAfter(83 * DAY), []);
+  await assert.rejects(run("receipt", { id }), /no message has the id/);
+  assert.equal((await run("show", { id: waiting.id })).text, "waiting");
+});
+
+test("status answers with a broken policy, a broken store and a check that throws", async (t) => {
+  const folder = () => ({ project: { reach: "everyone" } });
+  const { run, desk } = openDesk(t, { gateway: () => ({ crossSessionInbond: "hold" }), folder });
+  desk.checks.push(() => assert.fail("out of order"));
+  desk.mail.store.close();
+  const { ok, findings } = await run("status");
+  const lines = findings.map(({ level, part, text }) => `${level} ${part}: ${text}`).join("\n");
+  assert.equal(ok, false);
+  assert.match(lines, /error policy: the gateway layer is invalid.*did you mean crossSessionInbound/);
+  assert.match(lines, /error policy: the project layer is invalid.*"everyone"/);
+  assert.match(lines, /error store: .*cannot be used/);
+  assert.match(lines, /warning status: .*out of order/);
+  assert.equal((await run("list")).total, 2);
+});
+
+test("JSON for a terminal has no control or override, and parses to the same value", () => {
+  const value = { text: "a\u001b[2J\u009b\u007f\u202e\u2028\u{e0041}\n😀" };
+  assert.match(plainJson(value, 2), /^[\n -~😀]+$/u);
+  assert.deepEqual(JSON.parse(plainJson(value, 2)), value);
+});
