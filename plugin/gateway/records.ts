@@ -11,7 +11,9 @@ export const records: Records = {
   async tasks({ key: sessionKey, agent: agentId }) {
     const { api } = await whenRunning();
     const tasks = await api.runtime.tasks.async.runs.bindSession({ sessionKey, agentId }).list();
+    // The gateway also keeps a task for each turn that the session itself runs.
     return tasks
+      .filter(({ runtime, childSessionKey }) => runtime !== "cli" || childSessionKey !== sessionKey)
       .toSorted((a, b) => b.createdAt - a.createdAt)
       .map(({ id, status, label, title }) => ({ id, status, title: label ?? title }));
   },

@@ -36,6 +36,7 @@ function offeredTo(context: OpenClawPluginToolContext): Tool[] {
   if (!service || !context.sessionKey) return TOOLS;
   const allowed = service.mail.attempt("choosing tools", () => {
     const caller = callerOf(service, context);
+    service.mail.refreshPolicy([caller]);
     return TOOLS.filter(({ name }) => !service.mail.policy.toolDenial(caller, name));
   });
   return allowed ?? TOOLS;

@@ -10,7 +10,9 @@ export async function* linesOf(
     for (const [index, piece] of chunk.split("\n").entries()) {
       if (index > 0) yield line;
       line = index > 0 ? piece : line + piece;
-      if (line.length > maxChars) return yield TOO_LONG;
+      if (line.length <= maxChars) continue;
+      yield TOO_LONG;
+      return;
     }
   }
   yield line;

@@ -18,7 +18,7 @@ export function logObserved({ mail, caller }: ToolCall, tool: string, aim?: { ac
   mail.attempt("logging what a layer observed", () => {
     for (const { layer, why } of mail.policy.observedStops(caller, tool, aim)) {
       const to = aim && addressOf(aim.target);
-      mail.log({ event: tool, from: addressOf(caller), to, layer, detail: `observed, and not stopped: ${why}` });
+      mail.log({ event: tool, from: addressOf(caller), to, layer, detail: `would have been stopped: ${why}` });
     }
   });
 }

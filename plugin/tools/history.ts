@@ -3,7 +3,7 @@ import { nameOf } from "../mail/names.ts";
 import { checkTool, openSession } from "./access.ts";
 import { excerptOf, inertName, isoTime, type Excerpt } from "./excerpt.ts";
 import type { Records, Row } from "./records.ts";
-import { bytesOf, fill, roomForRows } from "./room.ts";
+import { bytesOf, fill, shareOf } from "./room.ts";
 import { defineTool, type Tool, type ToolCall } from "./tool.ts";
 
 const DEFAULT_LIMIT = 20;
@@ -24,11 +24,10 @@ function history(call: ToolCall, records: Records, args: ToolArguments["peers_hi
   const { limit = DEFAULT_LIMIT, offset = 0, includeTools = false } = args;
   const { rows, more } = records.transcript(session, { limit, offset, includeTools });
 
-  const room = roomForRows(call);
   const excerpts: Excerpt[] = [];
-  const messages = fill(rows.toReversed(), room, (row) => {
+  const messages = fill(call, rows.toReversed(), (row) => {
     const whole = excerptOf(records, row, MAX_BLOCK_CHARS);
-    const fits = bytesOf(messageOf(row, whole)) < room;
+    const fits = shareOf(call, messageOf(row, whole)) <= 1;
     const excerpt = fits ? whole : { text: TOO_LARGE, truncated: true, redacted: false };
     excerpts.push(excerpt);
     return messageOf(row, excerpt);

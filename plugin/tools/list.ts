@@ -6,7 +6,7 @@ import { inertName } from "./excerpt.ts";
 import { detailsOf, previewsOf, summaryOf } from "./list-row.ts";
 import { archivedFor, listedFor } from "./listed.ts";
 import type { Records } from "./records.ts";
-import { fill, roomForRows } from "./room.ts";
+import { fill } from "./room.ts";
 import { defineTool, type Tool, type ToolCall } from "./tool.ts";
 
 type Arguments = ToolArguments["peers_list"];
@@ -35,7 +35,7 @@ function list(call: ToolCall, records: Records, args: Arguments): object {
 
   mail.refreshPolicy(page.filter(({ gateway }) => !gateway));
   const hidden = mail.policy.outOfScope(caller, "read");
-  const sessions = fill(page, roomForRows(call), (session) => ({
+  const sessions = fill(call, page, (session) => ({
     ...summaryOf(call, session, name(session)),
     ...(!hidden(session) && { ...detailsOf(session), ...previewsOf(records, session, args) }),
   }));

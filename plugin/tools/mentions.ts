@@ -23,6 +23,7 @@ export function mentionsIn(text: string): string[] {
 
 /** A line for each name that means a session within the caller's reach. Other names may be people's, and get none. */
 export function explainMentions(mail: Mail, caller: Peer, mentions: string[]): string | undefined {
+  mail.refreshPolicy([caller]);
   if (mail.policy.toolDenial(caller, "peers_list") && mail.policy.toolDenial(caller, "peers_send")) return undefined;
   const sessions = [caller, ...listedFor(mail, caller)];
   const name = uniqueNames(sessions);

@@ -6,23 +6,33 @@ const MAX_RESULT_BYTES = 80 * 1024;
 /** For the fields around the rows. */
 const FRAME_BYTES = 1500;
 
-/** How many bytes of rows a result can hold. */
-export function roomForRows({ maxResultChars = Infinity }: ToolCall): number {
-  return Math.min(maxResultChars, MAX_RESULT_BYTES) - FRAME_BYTES;
-}
-
-export function bytesOf(value: object): number {
+export function bytesOf(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
 }
 
-/** Builds rows in order until one does not fit, so that none is built in vain. The first is always kept. */
-export function fill<Item, Built extends object>(items: Item[], room: number, build: (item: Item) => Built): Built[] {
+/** The part of a whole result's room that a row takes. */
+export function shareOf({ maxResultChars = Infinity }: ToolCall, row: object): number {
+  return Math.max(
+    (bytesOf(row) + 1) / (MAX_RESULT_BYTES - FRAME_BYTES),
+    shownSize(row) / Math.max(maxResultChars - FRAME_BYTES, 1),
+  );
+}
+
+/** Builds rows in order until one does not fit, so that few are built in vain. The first is always kept. */
+export function fill<Item, Built extends object>(call: ToolCall, items: Item[], build: (item: Item) => Built): Built[] {
   const rows: Built[] = [];
+  let used = 0;
   for (const item of items) {
     const row = build(item);
-    room -= bytesOf(row) + 1;
-    if (room < 0 && rows.length > 0) break;
+    used += shareOf(call, row);
+    if (used > 1 && rows.length > 0) break;
     rows.push(row);
   }
   return rows;
+}
+
+/** Tool Search, which is on by default, shows a row twice: quoted in the text, and indented in the details. */
+function shownSize(row: object): number {
+  const indented = JSON.stringify(row, undefined, 2).replace(/^/gm, " ".repeat(8));
+  return bytesOf(JSON.stringify(row)) + Buffer.byteLength(indented) + 2;
 }

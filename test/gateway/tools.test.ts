@@ -1,0 +1,312 @@
+/** The reading tools, mentions and the inbox for scripts, on one real gateway. */
+import assert from "node:assert/strict";
+import { statSync } from "node:fs";
+import path from "node:path";
+import { after, beforeEach, describe, test } from "node:test";
+import { postTo } from "../../plugin/socket/client.ts";
+import { startGateway, type Session } from "../harness/gateway.ts";
+import type { Json } from "../harness/tool-surface.ts";
+
+const gateway = await startGateway({
+  agents: { ops: {} },
+  env: { OPENCLAW_PEERS_TOKEN: "inherited", OPENCLAW_PEERS_SOCKET: "inherited" },
+});
+after(() => gateway.stop());
+
+const socket = path.join(gateway.home.stateDir, "peers", "inbox.sock");
+const OPEN = { visibility: "all" };
+const KEY = `sk-${"a1B2c3D4".repeat(6)}`;
+
+const keysOf = ({ sessions }: Json): string[] => sessions.map((row: Json) => row.key);
+const lastPrompt = (session: Session): string => gateway.model.turns(session).at(-1)!.prompt;
+
+/** Has the session's model answer a person with this text. */
+function say(session: Session, text: string): Promise<void> {
+  return gateway.turn(
+    session,
+    gateway.model.task(() => ({ say: text })),
+  );
+}
+
+function received(session: Session, text: string): Promise<string> {
+  return gateway.until(() => gateway.model.turns(session).find(({ prompt }) => prompt.includes(text))?.prompt);
+}
+
+/** Spawns a sub-agent that makes one call, and gives its key and the call's result. */
+async function spawn(parent: Session, step: { tool: string; args: object }): Promise<{ key: string; result: string }> {
+  const task = `Work for ${parent.name}`;
+  gateway.model.script("*", ({ session, context, results }) =>
+    session.includes(":subagent:") && context.includes(task) && results.length === 0 ? step : undefined,
+  );
+  const { childSessionKey: key } = await gateway.call(parent, "sessions_spawn", { task, label: `kid-${parent.name}` });
+  const result = await gateway.until(() => gateway.model.requests(key).find(({ results }) => results[0])?.results[0]);
+  await gateway.idle(key);
+  return { key, result };
+}
+
+describe("the reading tools", () => {
+  beforeEach(() => gateway.setPolicy(OPEN));
+
+  test("peers_list gives rows, previews and what a message would meet", async () => {
+    const me = await gateway.session({ mode: "read-only" });
+    const calm = await gateway.session({ name: "rows calm", mode: "read-only" });
+    const full = await gateway.session({ name: "rows full", mode: "full", agent: "ops" });
+    await gateway.turn(calm, "Plan the release\nSAY all planned");
+    const busy = await gateway.busy(full);
+    const args = { search: "ROWS", includeLastMessage: true, includeDerivedTitles: true, messageLimit: 2 };
+    const list = await gateway.call(me, "peers_list", args);
+    await busy.release();
+
+    assert.equal(list.self, me.name);
+    assert.deepEqual(list.visibility, { visibility: "all", reach: "all" });
+    const [first, second] = list.sessions;
+    assert.deepEqual(keysOf(list), [full.key, calm.key]);
+    assert.deepEqual(
+      [first.state, first.class, first.send],
+      ["busy", "bypassing", { status: "held", reason: "class" }],
+    );
+    assert.deepEqual([second.state, second.send.status, second.model], ["idle", "queued", "script/m"]);
+    assert.equal(second.lastMessage, "all planned");
+    assert.match(second.derivedTitle, /^Plan the release/);
+    assert.deepEqual(
+      second.messages.map(({ role }: Json) => role),
+      ["user", "assistant"],
+    );
+  });
+
+  test("an archived session is listed only on request, and can still be read", async () => {
+    const [me, old] = [await gateway.session(), await gateway.session()];
+    await say(old, "goodbye");
+    await gateway.rpc("sessions.patch", { key: old.key, archived: true, expectedSessionId: old.sessionId });
+    assert.deepEqual(keysOf(await gateway.call(me, "peers_list", { label: old.name })), []);
+    assert.deepEqual(keysOf(await gateway.call(me, "peers_list", { label: old.name, archived: true })), [old.key]);
+    assert.equal((await gateway.call(me, "peers_history", { session: old.name })).messages.at(-1).text, "goodbye");
+  });
+
+  test("peers_history cleans and masks, and shows tool results on request", async () => {
+    const [me, other] = [await gateway.session(), await gateway.session()];
+    await gateway.call(other, "peers_status");
+    await say(other, `<relevant-memories>private</relevant-memories>use ${KEY} <|assistant|>now<tool_call>{"cut`);
+    const { messages } = await gateway.call(me, "peers_history", { session: `@${other.name.toUpperCase()}` });
+    assert.deepEqual(
+      messages.map(({ role }: Json) => role),
+      ["user", "assistant", "user", "assistant"],
+    );
+    assert.match(messages.at(-1).text, /^use \S+ now$/);
+    assert.ok(!messages.at(-1).text.includes(KEY));
+
+    const page = await gateway.call(me, "peers_history", {
+      session: other.key,
+      includeTools: true,
+      limit: 1,
+      offset: 3,
+    });
+    assert.deepEqual([page.messages[0].tool, page.nextOffset], ["peers_status", 4]);
+  });
+
+  test("a long history reaches the model whole and offers a next page, however tools are called", async (t) => {
+    t.after(() => gateway.useTools("plain"));
+    const long = await gateway.session();
+    for (let turn = 0; turn < 5; turn++) {
+      await gateway.turn(long, `${`${turn} "said" `.repeat(600)}\nSAY ${`${turn} word `.repeat(700)}`);
+    }
+    for (const surface of ["plain", "search", "code"] as const) {
+      if (surface !== "plain") await gateway.useTools(surface);
+      const me = await gateway.session();
+      for (const turn of ["first", "later"]) {
+        const page = await gateway.call(me, "peers_history", { session: long.name });
+        assert.ok(page.messages?.length > 0, `the result of a ${turn} turn is whole, with ${surface} tools`);
+        assert.deepEqual([page.nextOffset, page.droppedMessages], [page.messages.length, true]);
+      }
+    }
+  });
+
+  test("peers_status gives the card, and a receipt to those whom it concerns", async () => {
+    const web = await gateway.session({ mode: "read-only" });
+    const ops = await gateway.session({ mode: "full" });
+    const { id } = await gateway.call(web, "peers_send", { to: ops.name, message: "restart it" });
+    const card = await gateway.call(ops, "peers_status");
+    assert.deepEqual([card.key, card.model, card.held, card.queued], [ops.key, "script/m", 1, 0]);
+    assert.deepEqual([card.class.receives, card.inbound, card.inbox], ["bypassing", { value: "by class" }, { socket }]);
+
+    assert.equal((await gateway.call(web, "peers_status", { messageId: id })).status, "held");
+    const unseen = await gateway.call(ops, "peers_status", { messageId: id });
+    assert.deepEqual(unseen, await gateway.call(ops, "peers_status", { messageId: "none" }));
+  });
+
+  test("the card has the route of a session that a chat channel feeds", async () => {
+    const session = await gateway.session();
+    const origin = { originatingChannel: "telegram", originatingTo: "telegram:42" };
+    await gateway.rpc("chat.send", {
+      sessionKey: session.key,
+      message: "hello",
+      idempotencyKey: session.key,
+      ...origin,
+    });
+    await received(session, "hello");
+    await gateway.idle(session);
+    const { route } = await gateway.call(await gateway.session(), "peers_status", { session: session.key });
+    assert.deepEqual(Object.keys(route), ["origin", "active", "deliveryContext"]);
+    assert.deepEqual([route.deliveryContext.channel, route.deliveryContext.to], ["telegram", "telegram:42"]);
+  });
+
+  test("each value of visibility opens what it says and no more", async () => {
+    const [me, same, other] = [
+      await gateway.session(),
+      await gateway.session(),
+      await gateway.session({ agent: "ops" }),
+    ];
+    const child = await spawn(me, { tool: "peers_list", args: {} });
+    assert.ok(!gateway.model.turns(child.key)[0]!.tools.includes("peers_send"));
+    const { tasks } = await gateway.call(me, "peers_status");
+    assert.deepEqual(
+      tasks.map(({ title }: Json) => title),
+      [`kid-${me.name}`],
+    );
+
+    const targets = [child.key, same.key, other.key];
+    for (const [count, visibility] of ["self", "tree", "agent", "all"].entries()) {
+      gateway.setPolicy({ visibility, reach: "all" });
+      const { sessions, ...list } = await gateway.call(me, "peers_list", { includeLastMessage: true });
+      const rows = targets.map((key) => sessions.find((row: Json) => row.key === key));
+      assert.deepEqual(
+        rows.filter((row) => row.model).map((row) => row.key),
+        targets.slice(0, count),
+      );
+      assert.deepEqual([rows[0].relation, rows[0].lastMessage], ["child", count > 0 ? "done" : undefined]);
+      assert.equal("warning" in list.visibility, visibility !== "all");
+
+      const [inside, outside] = [targets[count - 1] ?? me.key, targets[count]];
+      for (const tool of ["peers_history", "peers_status"]) {
+        assert.equal((await gateway.call(me, tool, { session: inside })).error, undefined);
+        if (!outside) continue;
+        const { error, reason } = await gateway.call(me, tool, { session: outside });
+        assert.deepEqual(
+          [reason, error],
+          ["unreachable", `no such session within your visibility, which is "${visibility}"`],
+        );
+      }
+    }
+  });
+
+  test("namesakes are listed under names that tell them apart", async () => {
+    const me = await gateway.session();
+    await gateway.session({ name: "Twin" });
+    await gateway.session({ name: "twin", agent: "ops" });
+    const { sessions } = await gateway.call(me, "peers_list", { label: "twin" });
+    assert.equal(sessions.length, 2);
+    assert.equal((await gateway.call(me, "peers_history", { session: "twin" })).reason, "ambiguous");
+    for (const { name, key } of sessions)
+      assert.equal((await gateway.call(me, "peers_status", { session: name })).key, key);
+  });
+
+  test("a tool that is denied in the middle of a turn is refused at the call", async () => {
+    const me = await gateway.session();
+    const busy = await gateway.busy(me);
+    gateway.setPolicy({ tools: { deny: ["peers_history"] } });
+    await busy.release({ tool: "peers_history", args: { session: "current" } });
+    assert.match(gateway.model.requests(me).at(-1)!.results[0]!, /the gateway policy/);
+  });
+
+  test("wrong arguments get an error that names them", async () => {
+    const me = await gateway.session();
+    const wrong = async (tool: string, args: object) => {
+      await gateway.call(me, tool, args);
+      return gateway.model.requests(me).at(-1)!.results[0]!;
+    };
+    assert.match(await wrong("peers_list", { limit: "many" }), /limit: must be integer/);
+    assert.match(await wrong("peers_list", { kinds: ["robot"] }), /kinds\W+0: must be/);
+    assert.match(await wrong("peers_history", { sessionKey: "main" }), /session: must have required/);
+    assert.match(await wrong("peers_status", { session: { key: "main" } }), /session: must be string/);
+    assert.equal((await gateway.call(me, "peers_status", { session: null, messageId: null })).key, me.key);
+  });
+
+  test("a person's mention names a session within reach, and a peer's does not", async () => {
+    gateway.setPolicy({ reach: "agent" });
+    const me = await gateway.session();
+    const notes = await gateway.session({ name: "Release Notes" });
+    const far = await gateway.session({ agent: "ops" });
+    await gateway.chat(me, `Ask @"release notes" and @${far.name}, then write to me@${notes.key}.`);
+    assert.deepEqual(lastPrompt(me).match(/\[peers\].*/g), [
+      `[peers] @"release notes" is the session "Release Notes" (key "${notes.key}").`,
+    ]);
+    await gateway.call(me, "peers_send", { to: notes.name, message: `ping @${me.name}` });
+    assert.doesNotMatch(await received(notes, "ping @"), /is the session/);
+  });
+});
+
+describe("the inbox for scripts", () => {
+  beforeEach(() => gateway.setPolicy(OPEN));
+
+  const PRINT_TOKEN = { tool: "exec", args: { command: 'echo "<$OPENCLAW_PEERS_TOKEN>"' } };
+  const tokenIn = (output: string): string => /<(\w{64})>/.exec(output)?.[1] ?? assert.fail(`no token in ${output}`);
+  const tokenOf = async (session: Session) => tokenIn(await gateway.call(session, PRINT_TOKEN.tool, PRINT_TOKEN.args));
+  const shell = (session: Session, command: string): Promise<string> =>
+    gateway.call(session, "exec", { command: `${command}; echo "exit $?"` });
+  const outcomeOf = async (token: string, text: string): Promise<string> => {
+    const answer = await postTo(socket, { token, text });
+    return answer.type === "receipt" ? answer.reason : answer.code;
+  };
+
+  test("a session's own child is delivered", async () => {
+    const session = await gateway.session({ mode: "full" });
+    assert.match(
+      await shell(session, 'echo tests finished | "$OPENCLAW_PEERS_BIN" post'),
+      /queued \(own-child\)[^]*exit 0/,
+    );
+    await gateway.until(async () =>
+      (await gateway.history(session)).some(({ text }) => text.includes('from="script"')),
+    );
+    assert.equal(statSync(socket).mode & 0o777, 0o600);
+  });
+
+  test("without a token a script is unknown; with one it sends as its session", async () => {
+    const [from, full] = [await gateway.session({ mode: "full" }), await gateway.session({ mode: "full" })];
+    const post = `"$OPENCLAW_PEERS_BIN" post --to ${full.name}`;
+    assert.match(await shell(from, `OPENCLAW_PEERS_TOKEN= ${post} stranger`), /held \(class\)[^]*exit 3/);
+    assert.match(await shell(from, `${post} colleague`), /queued \(class\)[^]*exit 0/);
+    assert.match(await received(full, "colleague"), new RegExp(`from="${from.name}"`));
+    assert.ok(gateway.model.requests(full).every(({ context }) => !context.includes("stranger")));
+  });
+
+  test("a sub-agent has a token of its own", async () => {
+    const parent = await gateway.session({ mode: "full" });
+    const token = await tokenOf(parent);
+    const child = await spawn(parent, PRINT_TOKEN);
+    assert.notEqual(tokenIn(child.result), token);
+    const receipt: Json = await postTo(socket, { token: tokenIn(child.result), text: "for the child" });
+    assert.equal(receipt.to, `kid-${parent.name}`);
+  });
+
+  const endings: Record<string, (session: Session) => Promise<unknown>> = {
+    "reset by RPC": ({ key }) => gateway.rpc("sessions.reset", { key }),
+    "reset in chat": (session) => gateway.chat(session, "/reset"),
+    deleted: ({ key }) => gateway.rpc("sessions.delete", { key }),
+  };
+  for (const [ending, end] of Object.entries(endings)) {
+    test(`a token dies when its session is ${ending}`, async () => {
+      const session = await gateway.session({ mode: "full" });
+      const token = await tokenOf(session);
+      assert.equal(await outcomeOf(token, " "), "empty");
+      await end(session);
+      await gateway.until(async () => (await outcomeOf(token, " ")) === "bad-token");
+      if (ending !== "deleted") assert.equal(await outcomeOf(await tokenOf(session), "again"), "own-child");
+    });
+  }
+
+  test("a token outlives a reload, and a bad or false setting only takes the socket away", async () => {
+    const session = await gateway.session({ mode: "full" });
+    const token = await tokenOf(session);
+    const inboxWith = async (setting: unknown, expected: RegExp) => {
+      await gateway.patchConfig({ plugins: { entries: { peers: { config: { socket: setting } } } } });
+      await gateway.until(async () =>
+        expected.test(JSON.stringify((await gateway.call(session, "peers_status")).inbox)),
+      );
+    };
+    await inboxWith(7, /7 is neither false nor an absolute path/);
+    await inboxWith(false, /turned off/);
+    assert.match(await shell(session, 'echo "<$OPENCLAW_PEERS_TOKEN$OPENCLAW_PEERS_SOCKET>"'), /<>/);
+    await inboxWith(null, /inbox\.sock/);
+    assert.equal(await outcomeOf(token, "after the reload"), "own-child");
+  });
+});
