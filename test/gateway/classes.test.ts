@@ -1,13 +1,13 @@
 /** The directory's account of each session, held against what the gateway lists and what it really runs. */
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
-import { buildSync } from "esbuild";
 import { startGateway } from "../harness/gateway.ts";
 import { replaceFile } from "../harness/gateway-home.ts";
+import { buildProbe } from "../harness/probe.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 
 const SESSION_TOOLS = ["sessions_list", "sessions_history", "sessions_send", "session_status"];
@@ -34,27 +34,15 @@ const gateway = await startGateway({
   env: { OPENCLAW_SKIP_CHANNELS: "0" },
   agents: { ...agents, main: { subagents: { allowAgents: ["*"] } } },
   config: {
-    plugins: { allow: ["probe"], load: { paths: [buildProbe()] }, entries: { probe: { enabled: true } } },
+    plugins: {
+      allow: ["probe"],
+      load: { paths: [buildProbe(path.join(import.meta.dirname, "directory-probe.ts"))] },
+      entries: { probe: { enabled: true } },
+    },
     channels: { telegram: { enabled: false, groups: { "-1": { tools: { deny: ["exec"] } } } } },
   },
 });
 after(() => gateway.stop());
-
-function buildProbe() {
-  const folder = throwawayFolder();
-  const write = (name, json) => writeFileSync(path.join(folder, name), JSON.stringify(json));
-  write("package.json", { name: "probe", version: "1.0.0", type: "module", openclaw: { extensions: ["./index.js"] } });
-  write("openclaw.plugin.json", { id: "probe", activation: { onStartup: true }, configSchema: { type: "object" } });
-  buildSync({
-    entryPoints: [path.join(import.meta.dirname, "directory-probe.ts")],
-    outfile: path.join(folder, "index.js"),
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    external: ["openclaw/*"],
-  });
-  return folder;
-}
 
 const probe = async (method, ...args) => (await gateway.rpc("probe", { method, args })).value;
 const bypasses = ({ mode, execMode, exec, sandboxed }) => exec && !sandboxed && (mode ?? execMode) === "full";
