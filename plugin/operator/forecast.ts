@@ -7,7 +7,7 @@ import type { Mail } from "../mail/mail.ts";
 import type { Verdict } from "../mail/message.ts";
 import { addressOf } from "../mail/names.ts";
 import { findReceiver, locate } from "../mail/send.ts";
-import { reachBarrier } from "../mail/target.ts";
+import { reachBarrier, type Found } from "../mail/target.ts";
 
 /** `forwarded` leaves for another gateway, whose policy then decides. */
 export type Outcome = "delivered" | "forwarded" | "held" | "refused" | "unreachable";
@@ -22,18 +22,22 @@ const SCRIPT = { from: { id: "script", name: "script" }, sender: { kind: "script
 
 /** Without `from`, the sender is a script with no token. Gives the receiver too, if the message gets that far. */
 export function forecast(mail: Mail, from: Peer | undefined, to: string | Peer): [Forecast, Peer?] {
-  // Another gateway's session meets its tool and scope checks over there.
-  const local = from?.gateway ? undefined : from;
-  const found = local
-    ? findReceiver(mail, { from: local, to })
-    : locate(mail, to, reachBarrier(mail, undefined, "reach"));
+  const found = receiverOf(mail, from, to);
   if ("refusal" in found) return [settled(found.refusal, found.refusal.reason === "tool-denied" ? "tool" : "target")];
 
   const { session } = found;
   const signer = from && signerOf(from, session);
   const origin = signer ? { from: addressOf(signer), sender: senderOf(mail, from, signer) } : SCRIPT;
-  const ruling = judge(mail, { ...origin, via: [], chars: 1 }, session, local && signer);
+  const ruling = judge(mail, { ...origin, via: [], chars: 1 }, session, from?.gateway ? undefined : signer);
   return [settled(ruling, session.gateway ? "departure" : "inbound"), session];
+}
+
+function receiverOf(mail: Mail, from: Peer | undefined, to: string | Peer): Found {
+  if (!from) return locate(mail, to, reachBarrier(mail, undefined, "reach"));
+  if (!from.gateway) return findReceiver(mail, { from, to });
+  // Another gateway's session meets its tool and scope checks over there.
+  const published = (session: Peer): boolean => !session.gateway && mail.remote?.publishes?.(session) === true;
+  return locate(mail, to, (session) => (published(session) ? undefined : "this gateway does not publish it"));
 }
 
 function settled(ruling: Ruling, check: Forecast["check"]): Forecast {

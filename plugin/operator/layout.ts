@@ -3,6 +3,7 @@ import type { Verdict } from "../mail/message.ts";
 import { plainLine } from "../mail/plain-text.ts";
 
 const MAX_CELL_CHARS = 100;
+const MAX_SENTENCE_CHARS = 2000;
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000 };
 
 type Cell = string | number | undefined;
@@ -26,6 +27,11 @@ export function table(rows: Record<string, Cell>[]): string[] {
 /** For a name, which an agent may have written to look like several lines of output. */
 export function oneLine(text: string): string {
   return plainLine(text, MAX_CELL_CHARS);
+}
+
+/** The same for a sentence that may hold names. */
+export function sentence(text: string): string {
+  return plainLine(text, MAX_SENTENCE_CHARS);
 }
 
 /** `class`, `setting in managed`, `rule no-deploys in gateway` */

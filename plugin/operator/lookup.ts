@@ -15,9 +15,14 @@ export function sessionNamed(mail: Mail, typed: string): Peer {
 }
 
 export function messageWithId(mail: Mail, typed: string): Message {
-  const message = current(mail, typed) ?? current(mail, fold(typed));
+  const message = current(mail, storedId(mail, typed));
   if (!message) throw new BadRequest(`no message has the id ${show(typed)}`);
   return message;
+}
+
+/** This gateway's ids are in lower case. Another's need not be. */
+export function storedId(mail: Mail, typed: string): string {
+  return mail.store.messages.get(typed) ? typed : fold(typed);
 }
 
 /** The sessions that people are shown, newest first. */

@@ -82,7 +82,8 @@ test("explain names the check that stops a message", async (t) => {
 });
 
 test("explain follows a message to and from another gateway", async (t) => {
-  const { run, add } = openDesk(t, { gateway: () => ({ reach: "all", isolatePeerMachines: true }) });
+  const { run, add, desk, ops } = openDesk(t, { gateway: () => ({ reach: "all", isolatePeerMachines: true }) });
+  desk.mail.remote = { get: () => undefined, all: () => [], publishes: (session) => session === ops };
   add("far", "full", {
     id: "agent:main:far@desktop",
     gateway: "desktop",
@@ -93,6 +94,7 @@ test("explain follows a message to and from another gateway", async (t) => {
   const arriving = await run("explain", { from: "far@desktop", to: "ops" });
   assert.equal(arriving.outcome, "held");
   assert.match(arriving.inbound.sender.why, /trustClass/);
+  assert.match((await run("explain", { from: "far@desktop", to: "web" })).detail, /does not publish it/);
 });
 
 test("reach is bounded, shows every agent, and leaves out incognito sessions", async (t) => {

@@ -86,8 +86,8 @@ async function chooseSettings(offers: Offer[], prompter?: WizardPrompter): Promi
   const optional = offers.filter(({ needed }) => !needed);
   if (!prompter || optional.length === 0) return offers;
   const chosen = await prompter.multiselect({
-    message: "Which of these do you want?",
-    options: optional.map(({ name, why }) => ({ value: name, label: why })),
+    message: "Which of these do you want? Space ticks one on or off.",
+    options: optional.map(({ name, why }) => ({ value: name, label: name, hint: why })),
     initialValues: optional.map(({ name }) => name),
   });
   return offers.filter(({ name, needed }) => needed || chosen.includes(name));

@@ -3,7 +3,7 @@ import * as holds from "../../mail/holds.ts";
 import { verdictOf } from "../../mail/ledger.ts";
 import type { Message, Verdict } from "../../mail/message.ts";
 import { receiptOf } from "../../mail/receipt.ts";
-import { grounds, oneLine } from "../layout.ts";
+import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
 import { defineOperation, type Desk } from "../operation.ts";
 
@@ -61,7 +61,7 @@ export const receipt = defineOperation({
   summary: "Say what became of one message",
   words: ["id"],
   run: (desk, { id }) => standing(desk, messageWithId(desk.mail, id)),
-  render: (result) => [headline(result), ...(result.detail ? [result.detail] : [])],
+  render: (result) => [headline(result), ...(result.detail ? [sentence(result.detail)] : [])],
 });
 
 function standing({ mask }: Desk, message: Message): Standing {

@@ -3,7 +3,7 @@ import { senderOf, signerOf } from "../../mail/drafts.ts";
 import { addressOf, fold } from "../../mail/names.ts";
 import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
 import { forecast, type Forecast } from "../forecast.ts";
-import { grounds, oneLine } from "../layout.ts";
+import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
 import { defineOperation, type Desk } from "../operation.ts";
 
@@ -16,7 +16,7 @@ export interface Explained extends Ends, Forecast {
 
 const CHANGES: Partial<Record<Forecast["reason"], string>> = {
   "tool-denied": "Allow peers_send for the sender, in the policy's tools and in the gateway's own tool policy.",
-  unreachable: "If the session exists, widen the sender's reach, within tools.sessions.visibility and agentToAgent.",
+  unreachable: "If the session exists, widen the sender's reach. For a remote sender, add it to remote.publish.",
   ambiguous: "Name the receiver by its key.",
   "thread-target": "Send to the thread's parent.",
   "leaves-machine": "A person can approve the message. isolatePeerMachines, or an invalid layer, holds it.",
@@ -45,7 +45,7 @@ export const explain = defineOperation({
     const why = outcome === verdict.reason ? "" : ` (${grounds(verdict)})`;
     return [
       `A message from ${oneLine(fromName)} to ${oneLine(toName)}: ${outcome}${why}`,
-      ...(detail ? [`Cause: ${detail}`] : []),
+      ...(detail ? [`Cause: ${sentence(detail)}`] : []),
       ...(inbound ? [`The sender is ${inbound.sender.class}: ${inbound.sender.why}`] : []),
       ...describeReceiver("The receiver", inbound?.receiver),
       ...describeReceiver("Its root session", inbound?.root),

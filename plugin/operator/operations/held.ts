@@ -96,7 +96,8 @@ function describe(mail: Mail, message: Message, maxChars: number): HeldMessage {
     at,
     expiresAt: deadline ?? null,
     author: author?.name,
-    text: cut ? text.slice(0, maxChars).toWellFormed() : text,
+    // A copy, since a slice would keep the whole text in memory.
+    text: cut ? Buffer.from(text.slice(0, maxChars)).toString() : text,
     chars: text.length,
     cut,
   };

@@ -5,7 +5,7 @@ import { findSession } from "../../mail/target.ts";
 import { show } from "../../policy/document/diagnostic.ts";
 import { parseDuration } from "../../policy/duration.ts";
 import { grounds, table, timestamp } from "../layout.ts";
-import { keyOf, type Ends } from "../lookup.ts";
+import { keyOf, storedId, type Ends } from "../lookup.ts";
 import { BadRequest, defineOperation, type Desk } from "../operation.ts";
 
 const PREVIEW_CHARS = 200;
@@ -25,7 +25,7 @@ export const log = defineOperation({
     const { mail } = desk;
     const rows = mail.store.audit.query({
       ...filters,
-      id: id && fold(id),
+      id: id && storedId(mail, id),
       from: from && party(desk, from),
       to: to && party(desk, to),
       since: timeOf(since, mail.host.now()),

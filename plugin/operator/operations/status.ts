@@ -3,7 +3,7 @@ import { MIGRATIONS } from "../../mail/store/formats.ts";
 import { formatDiagnostic, messageOf } from "../../policy/document/diagnostic.ts";
 import type { LayerReport } from "../../policy/stack.ts";
 import type { Finding } from "../finding.ts";
-import { count } from "../layout.ts";
+import { count, sentence } from "../layout.ts";
 import { defineOperation, type Desk } from "../operation.ts";
 
 export const status = defineOperation({
@@ -23,7 +23,7 @@ export const status = defineOperation({
   render({ findings, revision }) {
     const width = Math.max(...findings.map(({ part }) => part.length));
     const lines = findings.flatMap(({ level, part, text, fix }) => [
-      `${level.padEnd(7)}  ${part.padEnd(width)}  ${text}`,
+      `${level.padEnd(7)}  ${part.padEnd(width)}  ${sentence(text)}`,
       ...(fix ? [`${"".padEnd(width + 11)}Fix: ${fix}`] : []),
     ]);
     const tally = (level: string): string => count(findings.filter((each) => each.level === level).length, level);

@@ -25,8 +25,9 @@ typed.replace(/^preset:/i,""),Object.keys(PRESETS),"a preset");if(presetOf(polic
  with the ${preset} preset?`;if(!prompter)throw new Error("the config has a policy of your own. Leave out --preset, or add --replace-policy.");if(!await prompter.confirm({message,initialValue:!1}))return[]}
 return[offerPreset(config,preset)]}async function askForPreset(prompter){let presets=Object.entries(PRESETS).map(([value,hint])=>({value,label:value,hint})),none={value:"",label:"none",hint:"Sessions \
 reach their own agent's, and the permission classes decide"};return prompter?.select({message:"Which policy should it start with?",options:[...presets,none]})}async function chooseSettings(offers,prompter){
-let optional=offers.filter(({needed})=>!needed);if(!prompter||optional.length===0)return offers;let chosen=await prompter.multiselect({message:"Which of these do you want?",options:optional.map(({name,
-why})=>({value:name,label:why})),initialValues:optional.map(({name})=>name)});return offers.filter(({name,needed})=>needed||chosen.includes(name))}function choice(typed,choices,what){let name=typed.trim().
-toLowerCase();if(!choices.includes(name))throw new Error(`${show(typed)} is not ${what}; ${suggest(typed,choices)}`);return name}function say(...lines){process.stdout.write(`${plainText(lines.join(`
+let optional=offers.filter(({needed})=>!needed);if(!prompter||optional.length===0)return offers;let chosen=await prompter.multiselect({message:"Which of these do you want? Space ticks one on or off.",
+options:optional.map(({name,why})=>({value:name,label:name,hint:why})),initialValues:optional.map(({name})=>name)});return offers.filter(({name,needed})=>needed||chosen.includes(name))}function choice(typed,choices,what){
+let name=typed.trim().toLowerCase();if(!choices.includes(name))throw new Error(`${show(typed)} is not ${what}; ${suggest(typed,choices)}`);return name}function say(...lines){process.stdout.write(`${plainText(
+lines.join(`
 `))}
 `)}export{setUp};
