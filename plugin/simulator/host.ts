@@ -61,7 +61,7 @@ export class SimulatedHost implements Host {
     return Promise.resolve(this.transcript(id).findLast((entry) => entry.run === run && entry.kind === "answer")?.text);
   }
 
-  trace({ id }: Peer, { needle }: Trace): Promise<"given" | "lost"> {
+  trace({ id }: Peer, { needle }: Trace): Promise<"given" | "pending" | "lost"> {
     return Promise.resolve(this.transcript(id).some(({ text }) => text.includes(needle)) ? "given" : "lost");
   }
 
@@ -78,16 +78,16 @@ export class SimulatedHost implements Host {
     return this.#transcripts.get(session)!;
   }
 
-  /** Without a request, it is a turn that a person started. */
-  beginTurn(session: string, request?: TurnRequest): void {
+  /** Without a request, it is a turn that a person started, or one that is resumed after a crash and so not `fresh`. */
+  beginTurn(session: string, request?: TurnRequest, { fresh = true } = {}): void {
     const run = request?.run ?? this.newId();
     const mail = this.#mail();
     this.#runs.set(session, run);
     mail.attempt("following a turn", () => {
-      const news = mail.turns.newsFor(mail.turns.enter(session, run, { fresh: true }));
-      this.#write(session, "news", news);
+      const news = mail.turns.newsFor(mail.turns.enter(session, run, { fresh }));
+      this.write(session, "news", news);
     });
-    this.#write(session, "mail", request?.prompt);
+    this.write(session, "mail", request?.prompt);
     this.#callModel(session);
   }
 
@@ -96,14 +96,14 @@ export class SimulatedHost implements Host {
     const handed = this.inTurn(session, (turn) =>
       this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length),
     );
-    this.#write(session, "tool-result", [result, handed].filter(Boolean).join("\n"));
+    this.write(session, "tool-result", [result, handed].filter(Boolean).join("\n"));
     this.#callModel(session);
   }
 
   endTurn(session: string, answer?: string): void {
     const run = this.#runs.get(session);
     if (run === undefined) return;
-    this.#write(session, "answer", answer);
+    this.write(session, "answer", answer);
     this.#runs.delete(session);
     this.#mail().attempt("ending a turn", () => this.#mail().turns.end(run, session));
   }
@@ -124,7 +124,7 @@ export class SimulatedHost implements Host {
     this.inTurn(session, (turn) => this.#mail().turns.modelCalled(turn));
   }
 
-  #write(session: string, kind: Entry["kind"], text?: string): void {
+  protected write(session: string, kind: Entry["kind"], text?: string): void {
     const run = this.#runs.get(session);
     if (text && run) this.transcript(session).push({ kind, run, text });
   }

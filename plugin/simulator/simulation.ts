@@ -22,6 +22,10 @@ export interface SimulationOptions {
   seed?: string;
   /** Takes the place of the simulated clock. The caller then calls `tick`, and never `advance`. */
   now?: () => number;
+  /** Makes a host that behaves otherwise. */
+  host?(...options: ConstructorParameters<typeof SimulatedHost>): SimulatedHost;
+  /** The folder in which the store gets one of its own. */
+  scratch?: string;
   /** Called with the first `Mail`, and with the new one after each restart. */
   onStart?(mail: Mail<PolicyStack>): void;
 }
@@ -38,12 +42,14 @@ export class Simulation {
   readonly host: SimulatedHost;
   mail: Mail<PolicyStack>;
   readonly #options: SimulationOptions;
-  readonly #folder = mkdtempSync(join(tmpdir(), "peers-simulation-"));
+  readonly #folder: string;
 
   constructor(options: SimulationOptions = {}) {
-    const { now = this.clock.now, seed = "" } = options;
+    const { now = this.clock.now, seed = "", scratch = tmpdir() } = options;
     this.#options = options;
-    this.host = new SimulatedHost({ now, seed, mail: () => this.mail });
+    this.#folder = mkdtempSync(join(scratch, "peers-simulation-"));
+    const wiring = { now, seed, mail: () => this.mail };
+    this.host = options.host?.(wiring) ?? new SimulatedHost(wiring);
     this.mail = this.#start();
   }
 
