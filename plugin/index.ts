@@ -9,6 +9,8 @@ import { followNativeSends, registerArrivals } from "./gateway/guard/arrivals.ts
 import { registerGuard } from "./gateway/guard/guard.ts";
 import { registerReceiver } from "./gateway/guard/receiver.ts";
 import { startRemote } from "./gateway/remote.ts";
+import { startPageEvents } from "./gateway/people/page.ts";
+import { startPeople } from "./gateway/people/people.ts";
 import { registerRunHooks, followRuns } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
 import { registerTools } from "./gateway/tools.ts";
@@ -25,6 +27,8 @@ const PARTS: Record<string, Part> = {
   upkeep: startUpkeep,
   audit: startPruning,
   inbox: startInbox,
+  cards: startPeople,
+  page: startPageEvents,
 };
 
 const REGISTRATIONS: ((api: Api) => void)[] = [

@@ -1,5 +1,8 @@
 /** The gateway's stored events, which form a tree, as rows of text. */
 
+/** The gateway puts this, in brackets, before each of the plugin's notices. */
+export const NOTICE_LABEL = "Peers";
+
 export interface TranscriptEvent {
   type: string;
   id?: string;
@@ -9,7 +12,7 @@ export interface TranscriptEvent {
   targetId?: string | null;
   /** `side` for an event that does not move the conversation. */
   appendMode?: string;
-  message?: { role: string; content?: string | { type: string; text?: string }[]; toolName?: string };
+  message?: { role: string; content?: string | { type: string; text?: string }[]; toolName?: string; model?: string };
 }
 
 export interface TranscriptRow {
@@ -34,7 +37,7 @@ export function activeBranch(events: TranscriptEvent[]): TranscriptEvent[] {
   return branch.reverse();
 }
 
-/** Thinking, images and tool calls have no text, and make no row. */
+/** Thinking, images and tool calls have no text, and make no row. Nor does a notice, which the session did not say. */
 export function rowsOf(events: TranscriptEvent[]): TranscriptRow[] {
   return events.flatMap(({ message, timestamp }) => {
     if (!message) return [];
@@ -42,6 +45,7 @@ export function rowsOf(events: TranscriptEvent[]): TranscriptRow[] {
     if (role !== "user" && role !== "assistant" && role !== "toolResult") return [];
     const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
     const text = parts.flatMap((part) => (part.type === "text" ? (part.text ?? []) : [])).join("\n");
+    if (message.model === "gateway-injected" && text.startsWith(`[${NOTICE_LABEL}]`)) return [];
     return text ? { role, text, at: timestamp ? Date.parse(timestamp) : undefined, ...(tool && { tool }) } : [];
   });
 }

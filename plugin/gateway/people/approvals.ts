@@ -1,0 +1,82 @@
+/** `Approvals`, by the gateway's own methods. */
+import type { Mail } from "../../mail/mail.ts";
+import type { Connection } from "../connection.ts";
+import { mask } from "../directory/mask.ts";
+import { bareCardFor, cardFor, type CardText, type Choice } from "./card-text.ts";
+import type { Approvals } from "./cards.ts";
+
+/** The longest that the gateway allows. */
+const CARD_LIFE_MS = 600_000;
+
+/** A card's `toolCallId` is this and its message's id, by which it is known again after a reload. */
+const MARK = "peers-hold:";
+
+interface Opened {
+  id: string;
+  /** Only if someone can see it. */
+  deliveryRoute?: string;
+}
+
+interface Ended {
+  decision: Choice | null;
+  terminalReason?: string;
+}
+
+export function gatewayApprovals(mail: Mail, connect: () => Connection): Approvals {
+  /** The gateway knows the device or the chat account, and no more. */
+  async function whoAnswered(id: string): Promise<string> {
+    type Found = { approval: { resolver?: { kind: string; id?: string } } };
+    const found = await connect()
+      .request<Found>("approval.get", { id })
+      .catch(() => undefined);
+    const { kind, id: name = "" } = found?.approval.resolver ?? {};
+    const where = kind === "device" ? ` on device ${name.slice(0, 12)}` : kind === "channel" ? ` in ${name}` : "";
+    return `an operator${where} via an approval card`;
+  }
+
+  return {
+    ready: () => !connect().problem,
+
+    async open(message, session) {
+      const request = (text: CardText): Promise<Opened> =>
+        connect().request("plugin.approval.request", {
+          ...text,
+          pluginId: "peers",
+          toolCallId: MARK + message.id,
+          agentId: session?.agent,
+          sessionKey: session?.key,
+          timeoutMs: CARD_LIFE_MS,
+          twoPhase: true,
+        });
+      const { id, deliveryRoute } = await request(
+        cardFor(message, mail.store.messages.text(message.id) ?? "", mask),
+      ).catch((error: Error) => {
+        if (!error.message.includes("display limit")) throw error;
+        return request(bareCardFor(message));
+      });
+      return deliveryRoute ? { id, message: message.id, forwarded: deliveryRoute === "forwarder" } : undefined;
+    },
+
+    async answer({ id }) {
+      const wait = { timeoutMs: 2 * CARD_LIFE_MS };
+      const { decision, terminalReason } = await connect().request<Ended>("plugin.approval.waitDecision", { id }, wait);
+      // The gateway also denies by itself, as when its own store fails.
+      return decision && terminalReason === "user" ? { choice: decision, by: await whoAnswered(id) } : undefined;
+    },
+
+    async remove({ id }, decision) {
+      // This fails when a person or the clock has just ended the card.
+      await connect()
+        .request("plugin.approval.resolve", { id, decision })
+        .catch(() => undefined);
+    },
+
+    async leftOpen() {
+      type Listed = { id: string; request: { toolCallId?: string | null } }[];
+      const all = await connect().request<Listed>("plugin.approval.list", {});
+      return all.flatMap(({ id, request: { toolCallId } }) =>
+        toolCallId?.startsWith(MARK) ? { id, message: toolCallId.slice(MARK.length) } : [],
+      );
+    },
+  };
+}

@@ -1,0 +1,45 @@
+/** What a card says. The gateway refuses a description of more than 512 characters. */
+import type { Message } from "../../mail/message.ts";
+import { plainText } from "../../mail/plain-text.ts";
+import { quote, whyHeld } from "./wording.ts";
+
+const PREVIEW_CHARS = 160;
+const DETAIL_CHARS = 2000;
+
+export type Choice = "allow-once" | "allow-always" | "deny";
+
+export interface CardText {
+  title: string;
+  description: string;
+  /** Shown by the gateway's own apps as plain text, and not sent to chat channels. */
+  detail?: string;
+  allowedDecisions: Choice[];
+}
+
+/** `mask` hides credentials, since a card can be forwarded to a chat channel. */
+export function cardFor(message: Message, text: string, mask: (text: string) => string): CardText {
+  const { id, from, to, chars } = message;
+  const masked = mask(text);
+  const preview = quote(masked, PREVIEW_CHARS);
+  const isWhole = preview === `\`${text}\``;
+  const readAll = `Read all ${chars} characters with /peers show ${id}`;
+  const lines = [
+    `From ${quote(mask(from.name))} to ${quote(mask(to.name))}.`,
+    `Held because ${whyHeld(message)}.`,
+    preview,
+    ...(isWhole ? [] : [`This is a preview. ${readAll}`]),
+  ];
+  const cut = masked.length > DETAIL_CHARS ? `… (cut)\n\n${readAll}` : "";
+  const detail = isWhole ? undefined : plainText(masked.slice(0, DETAIL_CHARS)) + cut;
+  return { ...bareCardFor(message), description: lines.join("\n"), detail };
+}
+
+/** With nothing that an agent wrote, so that no text can keep a hold from having a card. */
+export function bareCardFor({ id, reason }: Message): CardText {
+  return {
+    title: reason === "leaves-machine" ? "Send this message to another gateway?" : "Deliver this message from a peer?",
+    description: `A message is held. Read it with /peers show ${id}`,
+    // Always-allow lifts class holds only.
+    allowedDecisions: reason === "class" ? ["allow-once", "allow-always", "deny"] : ["allow-once", "deny"],
+  };
+}

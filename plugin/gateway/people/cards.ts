@@ -1,0 +1,157 @@
+/** Keeps the gateway's approval cards in step with the holds. The store is the truth, and a card only asks. */
+import type { Peer } from "../../mail/directory.ts";
+import { approve, deny, markSeen } from "../../mail/holds.ts";
+import type { Mail } from "../../mail/mail.ts";
+import type { Message } from "../../mail/message.ts";
+import { nextCards, placeOf, wantsCard } from "./card-choice.ts";
+import type { Choice } from "./card-text.ts";
+import { Pauses } from "./pauses.ts";
+
+export interface Card {
+  id: string;
+  /** The id of its message. */
+  message: string;
+  /** It was posted to a chat channel. */
+  forwarded?: boolean;
+}
+
+export interface Answer {
+  choice: Choice;
+  by: string;
+}
+
+/** The gateway's side of it. */
+export interface Approvals {
+  /** Asked only when there is something to show, and may connect then. */
+  ready(): boolean;
+  /** Gives nothing if nobody could see the card. */
+  open(message: Message, session?: Peer): Promise<Card | undefined>;
+  /** Gives nothing if the card ends without a person's choice. */
+  answer(card: Card): Promise<Answer | undefined>;
+  /** The gateway can end a card only with a choice. */
+  remove(card: Card, as: Choice): Promise<void>;
+  /** The cards that an earlier connection left open. */
+  leftOpen(): Promise<Card[]>;
+}
+
+export class Cards {
+  readonly pauses: Pauses;
+  readonly #mail: Mail;
+  readonly #approvals: Approvals;
+  readonly #byMessage = new Map<string, Card>();
+  #holds: Message[] = [];
+  #changed = true;
+  #adopted = false;
+  #working = false;
+
+  constructor(mail: Mail, approvals: Approvals) {
+    this.#mail = mail;
+    this.#approvals = approvals;
+    this.pauses = new Pauses(() => mail.host.now());
+    mail.on("message", (message, before) => {
+      if (message.status === "held" || before?.status === "held") this.#changed = true;
+      if (message.status === "dropped" && this.#byMessage.has(message.id)) this.pauses.begin(placeOf(before!), "flood");
+    });
+  }
+
+  /** How many cards are open, and how many holds have none because nobody could see it. */
+  count(): { open: number; unseen: number } {
+    const unseen = this.#holds.filter((message) => this.pauses.causeFor(placeOf(message)) === "nobody");
+    return { open: this.#byMessage.size, unseen: unseen.length };
+  }
+
+  /** Cards outlive a connection, and a reload of the plugin. */
+  reconnected(): void {
+    this.#adopted = false;
+  }
+
+  /** Call this often. It reads the store only after a hold has changed. */
+  async sync(): Promise<void> {
+    if (this.#working) return;
+    this.#working = true;
+    try {
+      if (this.#changed) this.#readHolds();
+      if (this.#holds.length + this.#byMessage.size === 0 || !this.#approvals.ready()) return;
+      if (!this.#adopted) for (const card of await this.#approvals.leftOpen()) this.#follow(card);
+      this.#adopted = true;
+      await this.#removeStale();
+      await this.#openMissing();
+    } finally {
+      this.#working = false;
+    }
+  }
+
+  #readHolds(): void {
+    this.#holds = this.#mail.store.messages.open().filter(wantsCard);
+    this.#changed = false;
+    const places = new Set(this.#holds.map(placeOf));
+    this.pauses.forget((session) => !places.has(session));
+  }
+
+  async #removeStale(): Promise<void> {
+    const wanted = new Set(this.#holds.map(({ id }) => id));
+    for (const card of this.#byMessage.values().filter(({ message }) => !wanted.has(message))) {
+      // Forgotten first, so that the choice that removes it is not taken for a person's.
+      this.#byMessage.delete(card.message);
+      const message = this.#mail.store.messages.get(card.message);
+      await this.#approvals.remove(card, message?.released ? "allow-once" : "deny");
+    }
+  }
+
+  async #openMissing(): Promise<void> {
+    const hasCard = ({ id }: Message): boolean => this.#byMessage.has(id);
+    const isPaused = (message: Message): boolean => this.pauses.causeFor(placeOf(message)) !== undefined;
+    const candidates = this.#holds.filter((message) => hasCard(message) || !isPaused(message));
+    for (const message of nextCards(candidates, hasCard)) {
+      if (!isPaused(message) && this.#hold(message.id)) await this.#open(message);
+    }
+  }
+
+  async #open(message: Message): Promise<void> {
+    const place = placeOf(message);
+    try {
+      const card = await this.#approvals.open(message, this.#mail.host.directory.get(place));
+      if (card) this.#follow(card);
+      else this.pauses.begin(place, "nobody");
+    } catch (error) {
+      this.pauses.begin(place, "fault");
+      throw error;
+    }
+  }
+
+  #follow(card: Card): void {
+    if (this.#byMessage.get(card.message)?.id === card.id) return;
+    this.#byMessage.set(card.message, card);
+    // Not one of mail's background tasks: nothing that waits for those should wait for a person.
+    void this.#approvals.answer(card).then(
+      (answer) => this.#mail.background("taking a card's answer", () => this.#ended(card, answer)),
+      () => this.#lost(card),
+    );
+    const hold = this.#hold(card.message);
+    if (hold) markSeen(this.#mail, hold);
+  }
+
+  #ended(card: Card, answer?: Answer): void {
+    const hold = this.#forget(card) && this.#hold(card.message);
+    if (!hold) return;
+    if (!answer) return void (card.forwarded && this.pauses.begin(placeOf(hold), "ignored"));
+    const { choice, by } = answer;
+    if (choice === "deny") deny(this.#mail, hold.id, { by });
+    else approve(this.#mail, hold.id, { by, always: choice === "allow-always" });
+    this.pauses.forget((session) => session === placeOf(hold));
+  }
+
+  /** The card may still be open, so it is looked for before another is made. */
+  #lost(card: Card): void {
+    if (this.#forget(card)) this.reconnected();
+  }
+
+  #forget(card: Card): boolean {
+    return this.#byMessage.get(card.message) === card && this.#byMessage.delete(card.message);
+  }
+
+  #hold(id: string): Message | undefined {
+    const message = this.#mail.store.messages.get(id);
+    return message && wantsCard(message) ? message : undefined;
+  }
+}

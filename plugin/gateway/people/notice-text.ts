@@ -1,0 +1,67 @@
+/** What the people on both sides are told of a message. A held text is never among it. */
+import type { Watch } from "../../mail/idle-watches.ts";
+import type { Address, Message } from "../../mail/message.ts";
+import { quote, whyHeld } from "./wording.ts";
+
+const FIRST_LINE_CHARS = 120;
+
+/** One line for a session's person. It is worded only if it comes to be shown. */
+export interface Notice {
+  session: string;
+  line: (reader: Reader) => string;
+}
+
+export interface Reader {
+  textOf(message: Message): string;
+  /** Hides credentials. */
+  mask(text: string): string;
+}
+
+export function messageNotices(message: Message, before?: Message): Notice[] {
+  const { status, from, to, id } = message;
+  const news = newsOfHold(message, before);
+  const notices: Notice[] = [];
+  if (news) {
+    notices.push({ session: to.id, line: (reader) => `Message ${id} from ${nameOf(from, reader)} ${news}` });
+    notices.push({ session: from.id, line: (reader) => `Message ${id} to ${nameOf(to, reader)} ${news}` });
+  }
+  if (status === "delivered") notices.push({ session: to.id, line: (reader) => arrival(message, reader) });
+  return notices;
+}
+
+export function watchNotice({ asker, target }: Watch): Notice {
+  return { session: target.id, line: (reader) => `${nameOf(asker, reader)} is waiting for this session to be idle.` };
+}
+
+export function idleNotice({ asker, target }: Watch): Notice {
+  const unheard = "This session holds its mail, so its model was not told.";
+  return { session: asker.id, line: (reader) => `${nameOf(target, reader)} is idle or has ended. ${unheard}` };
+}
+
+function newsOfHold(message: Message, before?: Message): string | undefined {
+  const { id, status, reason, away } = message;
+  if ((status === "held") === (before?.status === "held")) return undefined;
+  if (status === "held" && away) return "is held by the other gateway.";
+  if (status === "held") return `is held, because ${whyHeld(message)}. Read it with \`/peers show ${id}\`.`;
+  if (status === "queued" || status === "delivered") return reason === "approved" ? "was approved." : "was released.";
+  if (status === "denied") return "was denied.";
+  if (status === "expired") return "expired before anyone decided.";
+  if (status === "dropped") return "was dropped, because too many were held.";
+  return `${status === "refused" ? "was refused" : "failed"} (${reason}).`;
+}
+
+function arrival(message: Message, reader: Reader): string {
+  const name = nameOf(message.from, reader);
+  if (message.notice) return `${name} ${message.notice.ended ? "has ended" : "is idle"}.`;
+  const [first = "", second] = reader.mask(reader.textOf(message)).trim().split(/[\r\n]+/, 2);
+  return `From ${name}: ${quote(unmarked(first), FIRST_LINE_CHARS)}${second === undefined ? "" : " (and more lines)"}`;
+}
+
+function nameOf({ name }: Address, reader: Reader): string {
+  return quote(unmarked(reader.mask(name)));
+}
+
+/** The envelope's mark in a transcript is the proof of a delivery. */
+function unmarked(text: string): string {
+  return text.replace(/peer-message/gi, "peer message");
+}

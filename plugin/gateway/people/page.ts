@@ -1,0 +1,14 @@
+/** Tells the Control UI page when to read again. Anyone with the read scope hears this, so it says nothing more. */
+import type { Service } from "../service.ts";
+
+export function startPageEvents(service: Service): void {
+  const { mail, context } = service;
+  let announced: string | undefined;
+  service.every(500, "telling the page of changes", () => {
+    // Every decision is logged, whether or not it is a message's.
+    const state = `${mail.store.audit.query({ limit: 1 })[0]?.seq} ${mail.policy.revision()}`;
+    if (state === announced) return;
+    announced = state;
+    context.gatewayEvents?.emit("changed", {}, { scope: "operator.read" });
+  });
+}

@@ -1,0 +1,64 @@
+/** Starts what people see without asking: approval cards and notices. */
+import type { Finding } from "../../operator/finding.ts";
+import { count } from "../../operator/layout.ts";
+import { Connection } from "../connection.ts";
+import { mask } from "../directory/mask.ts";
+import { NOTICE_LABEL } from "../directory/transcript-events.ts";
+import type { Service } from "../service.ts";
+import { gatewayApprovals } from "./approvals.ts";
+import { Cards } from "./cards.ts";
+import { Notices } from "./notices.ts";
+
+export function startPeople(service: Service): void {
+  const { mail, api } = service;
+  let connection: Connection | undefined;
+  let stopped = false;
+
+  /**
+   * `chat.inject` takes the admin scope, as does finding an earlier connection's cards. No turn is started through
+   * this client. It claims no `approvals` capability, so the gateway does not take it for someone who sees cards.
+   */
+  function connect(): Connection {
+    if (stopped) throw new Error("the plugin has stopped");
+    return (connection ??= new Connection(api, {
+      scopes: ["operator.admin"],
+      onReady: () => cards.reconnected(),
+      // The gateway reports the comings and goings of its apps, and not those of scripts or the CLI.
+      onEvent: ({ event }) => void (event === "presence" && cards.pauses.shorten()),
+    }));
+  }
+
+  const cards = new Cards(mail, gatewayApprovals(mail, connect));
+  const notices = new Notices(mail, {
+    mask,
+    ready: () => !connect().problem,
+    post: ({ agent, key }, message) =>
+      connect().request("chat.inject", { agentId: agent, sessionKey: key, label: NOTICE_LABEL, message }),
+  });
+
+  service.every(500, "showing cards and notices", () => {
+    mail.background("showing approval cards", () => cards.sync());
+    mail.background("showing notices", () => notices.flush());
+  });
+  service.checks.push(() => [checkCards(cards, connection?.problem)]);
+  service.onStop(() => {
+    stopped = true;
+    connection?.close();
+  });
+}
+
+function checkCards(cards: Cards, problem?: string): Finding {
+  const part = "cards";
+  const { open, unseen } = cards.count();
+  if (problem) {
+    const fix = "If this lasts, check gateway.auth. Meanwhile, decide holds with openclaw peers held.";
+    return { part, level: "warning", text: `no card or notice can be shown: ${problem}`, fix };
+  }
+  if (unseen === 0) return { part, level: "ok", text: `${count(open, "approval card")} open` };
+  return {
+    part,
+    level: "warning",
+    text: `nobody can see a card for ${count(unseen, "held message")}`,
+    fix: "Open the Control UI as an admin, or set approvals.plugin to send cards to a chat. Or run openclaw peers held.",
+  };
+}
