@@ -11,13 +11,17 @@ const mayImport = {
   socket: ["policy", "mail"],
   remote: ["policy", "mail"],
   simulator: ["policy", "mail", "tools", "operator"],
-  page: ["operator"],
+  page: ["mail", "operator"],
   cli: ["policy", "mail", "operator", "socket", "remote", "simulator"],
   gateway: ["policy", "mail", "tools", "operator", "socket", "remote"],
 };
 
 /** Packages that one folder keeps to itself, so that the rest runs without them. */
-const packageOwners = { "^openclaw($|/)": ["gateway"], "^@nats-io/": ["remote"] };
+const packageOwners = {
+  "^openclaw($|/(?!plugin-sdk/control-ui$))": ["gateway"],
+  "^lit-html": ["page"],
+  "^@nats-io/": ["remote"],
+};
 
 function importRule(folder, allowed) {
   const folders = Object.keys(mayImport)

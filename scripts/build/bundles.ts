@@ -30,9 +30,17 @@ const forNode = {
   banner: { js: `${generated}\n${defineRequire}` },
 } satisfies BuildOptions;
 
+const forBrowser = {
+  platform: "browser",
+  target: "es2024",
+  banner: { js: generated, css: `/* ${generated.slice(3)} */` },
+} satisfies BuildOptions;
+
 const entries = [
   { source: "plugin/index.ts", folder: "plugin", name: "index", options: forNode },
   { source: "plugin/cli/main.ts", folder: "cli", name: "openclaw-peers", options: forNode },
+  { source: "plugin/page/index.ts", folder: "control-ui", name: "index", options: forBrowser },
+  { source: "plugin/page/page.css", folder: "control-ui", name: "index", options: forBrowser },
 ];
 
 /** All of dist/, as pairs of file and text. */

@@ -39,6 +39,7 @@ export function manifest(): string {
     cliCommands: [
       { name: "peers", description: "See and decide messages between agent sessions", hasSubcommands: true },
     ],
+    controlUi: { entry: "dist/control-ui/index.js", styles: ["dist/control-ui/index.css"] },
     configSchema,
   };
   return `${JSON.stringify(fields, null, 2)}\n`;

@@ -5,7 +5,7 @@ import { startGateway } from "../harness/gateway.ts";
 import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
 
 const gateway = await startGateway({
-  policy: { reach: "all" },
+  policy: { reach: "all", visibility: "all" },
   config: { gateway: { controlUi: { experimental: { customPlugins: true } } } },
 });
 after(() => gateway.stop());
@@ -151,6 +151,7 @@ describe("notices", () => {
     assert.deepEqual(await idsGiven(gateway, to), [sent.id]);
 
     const history = await gateway.call(from, "peers_history", { session: to.key });
+    assert.equal(history.messages.at(-1).text, "my answer");
     assert.doesNotMatch(JSON.stringify(history), /\[Peers\]/);
     await gateway.call(from, "peers_send", { to: to.key, notifyWhenIdle: true });
     await gateway.until(() => gateway.model.requests(from).some(({ prompt }) => prompt.includes("my answer")));

@@ -53,7 +53,10 @@ function newsOfHold(message: Message, before?: Message): string | undefined {
 function arrival(message: Message, reader: Reader): string {
   const name = nameOf(message.from, reader);
   if (message.notice) return `${name} ${message.notice.ended ? "has ended" : "is idle"}.`;
-  const [first = "", second] = reader.mask(reader.textOf(message)).trim().split(/[\r\n]+/, 2);
+  const [first = "", second] = reader
+    .mask(reader.textOf(message))
+    .trim()
+    .split(/[\r\n]+/, 2);
   return `From ${name}: ${quote(unmarked(first), FIRST_LINE_CHARS)}${second === undefined ? "" : " (and more lines)"}`;
 }
 

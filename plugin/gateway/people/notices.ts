@@ -74,7 +74,9 @@ export class Notices {
 
   #textOf({ notices, leftOut }: Waiting): string {
     const { messages } = this.#mail.store;
-    const lines = notices.map(({ line }) => line({ mask: this.#board.mask, textOf: ({ id }) => messages.text(id) ?? "" }));
+    const lines = notices.map(({ line }) =>
+      line({ mask: this.#board.mask, textOf: ({ id }) => messages.text(id) ?? "" }),
+    );
     if (leftOut > 0) lines.unshift(`${leftOut} earlier left out; see \`/peers held\` and \`/peers log\`.`);
     return lines.length === 1 ? lines[0]! : lines.map((line) => `- ${line}`).join("\n");
   }

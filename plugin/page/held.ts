@@ -1,0 +1,94 @@
+/** The messages that wait for a person, oldest first, so that a new one never lands under the pointer. */
+import { html, nothing, type TemplateResult } from "lit-html";
+import { repeat } from "lit-html/directives/repeat.js";
+import { plainText } from "../mail/plain-text.ts";
+import { grounds, span } from "../operator/layout.ts";
+import type { Decided } from "../operator/operations/decide.ts";
+import type { held, HeldMessage } from "../operator/operations/held.ts";
+import { Feed } from "./feed.ts";
+import { frame, named, quiet, type Page, type ResultOf, type Section } from "./section.ts";
+
+/** The first four lines, as far as they fit in 300 characters. */
+const previewOf = (text: string): string => text.slice(0, 300).split("\n", 4).join("\n").toWellFormed();
+
+export function heldSection(page: Page): Section {
+  const feed = new Feed(page, () => page.host.request<ResultOf<typeof held>>("peers.held", {}));
+  /** The texts that a person has opened, by id. */
+  const wholeTexts = new Map<string, string>();
+  let outcome: unknown;
+
+  async function act(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      outcome = `That did not work: ${(error as Error).message}`;
+    }
+    page.draw();
+  }
+
+  async function toggle({ id }: HeldMessage): Promise<void> {
+    if (wholeTexts.delete(id)) return;
+    wholeTexts.set(id, (await page.host.request<HeldMessage>("peers.show", { id })).text);
+  }
+
+  async function decide({ id }: HeldMessage, verb: "approve" | "deny", always?: true): Promise<void> {
+    const { decided, status, fromName, toName } = await page.host.request<Decided>(`peers.${verb}`, { id, always });
+    const what = decided ? { approve: "Approved", deny: "Denied" }[verb] : `Already ${status}`;
+    outcome = html`${what}: the message from ${named(fromName)} to ${named(toName)}.`;
+    wholeTexts.delete(id);
+    // The button that has the focus is about to go.
+    document.getElementById("peers-held")?.focus({ preventScroll: true });
+    feed.refresh();
+  }
+
+  function button(label: string, style: string, work: () => Promise<void>): TemplateResult {
+    // The second click of a double click could meet the next message's button.
+    const click = ({ detail }: MouseEvent): void => void (detail < 2 && act(work));
+    return html`<button class="btn btn--sm ${style}" @click=${click}>${label}</button>`;
+  }
+
+  function item(message: HeldMessage): TemplateResult {
+    const { id, from, fromName, to, toName, author, chars, expiresAt } = message;
+    const whole = wholeTexts.get(id);
+    const text = whole ?? previewOf(message.text);
+    const isCut = text.length < chars;
+    const more = isCut ? `Show all ${chars.toLocaleString()} characters` : "Show less";
+    return html`<li aria-labelledby="peers-${id}">
+      <p id="peers-${id}">
+        ${named(fromName, from)} ${author ? html`(its sub-agent ${named(author)})` : nothing} → ${named(toName, to)}
+      </p>
+      <p class="peers-quiet">
+        Held by ${grounds(message)} · ${expiresAt ? `expires in ${span(expiresAt - Date.now())}` : "does not expire"} ·
+        <code>${id}</code>
+      </p>
+      <pre tabindex=${whole ? 0 : -1} .textContent=${plainText(text) + (isCut ? "… (cut)" : "")}></pre>
+      <div class="peers-actions">
+        ${button("Approve", "primary", () => decide(message, "approve"))}
+        ${message.reason === "class" ? button("Always allow", "", () => decide(message, "approve", true)) : nothing}
+        ${button("Deny", "danger", () => decide(message, "deny"))}
+        ${isCut || whole ? button(more, "", () => toggle(message)) : nothing}
+      </div>
+    </li>`;
+  }
+
+  function list({ messages, total }: ResultOf<typeof held>): TemplateResult {
+    if (total === 0) return quiet("Nothing is held. A message that needs a person's approval will appear here.");
+    return html`<ul>
+        ${repeat(messages, ({ id }) => id, item)}
+      </ul>
+      ${total > messages.length ? quiet(`These are the oldest ${messages.length} of ${total}.`) : nothing}`;
+  }
+
+  return {
+    refresh: feed.refresh,
+    view() {
+      const title = feed.value?.total ? `Held messages (${feed.value.total})` : "Held messages";
+      return frame(
+        "held",
+        title,
+        html`${feed.view(list)}
+          <p role="status">${outcome}</p>`,
+      );
+    },
+  };
+}

@@ -1,0 +1,236 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { MAX_CARDS, placeOf } from "../../plugin/gateway/people/card-choice.ts";
+import { cardFor } from "../../plugin/gateway/people/card-text.ts";
+import { Cards } from "../../plugin/gateway/people/cards.ts";
+import { approve } from "../../plugin/mail/holds.ts";
+import { send } from "../../plugin/mail/send.ts";
+import { Simulation } from "../../plugin/simulator/simulation.ts";
+import { session } from "./policy-setup.ts";
+
+const MINUTE = 60_000;
+
+/** The gateway's approvals, in memory. */
+class Approvals {
+  route = "app";
+  tries = 0;
+  asked = 0;
+  /** The open cards, by their message's id. */
+  cards = new Map();
+  removedAs = [];
+
+  ready = () => ++this.asked > 0;
+  leftOpen = async () => [...this.cards.values()];
+  answer = (card) => card.end.promise;
+
+  async open(message) {
+    this.tries++;
+    if (!this.route) return undefined;
+    const card = {
+      id: this.tries,
+      message: message.id,
+      forwarded: this.route === "chat",
+      end: Promise.withResolvers(),
+    };
+    return this.cards.set(message.id, card).get(message.id);
+  }
+
+  async remove({ message }, choice) {
+    this.removedAs.push(choice);
+    this.end(message, choice);
+  }
+
+  end(message, choice) {
+    this.cards.get(message).end.resolve(choice && { choice, by: "someone" });
+    this.cards.delete(message);
+  }
+}
+
+function setUp(t, policy = {}) {
+  const approvals = new Approvals();
+  const world = { approvals };
+  const simulation = new Simulation({
+    policy: { gateway: () => ({ limits: { maxBurst: 1000 }, ...policy }) },
+    onStart: (mail) => (world.cards = new Cards(mail, approvals)),
+  });
+  t.after(() => simulation[Symbol.dispose]());
+  const peer = (id, mode) => {
+    if (!simulation.host.directory.get(id)) simulation.host.directory.add(session(id, { mode }));
+    return simulation.host.directory.get(id);
+  };
+  let sent = 0;
+  return Object.assign(world, {
+    simulation,
+    hold: (to = "ops") =>
+      send(simulation.mail, { from: peer("web", "read-only"), to: peer(to, "full"), text: `${sent++}` }).id,
+    stored: (id) => simulation.mail.store.messages.get(id),
+    async pass(ms = 0) {
+      await simulation.advance(ms);
+      await simulation.settled();
+      await world.cards.sync();
+      await simulation.settled();
+      assert.deepEqual(simulation.host.warnings, []);
+    },
+  });
+}
+
+for (const [choice, status, nextStatus] of [
+  ["allow-once", "delivered", "held"],
+  ["allow-always", "delivered", "queued"],
+  ["deny", "denied", "held"],
+]) {
+  test(`after ${choice} a message is ${status}, and the next is ${nextStatus}`, async (t) => {
+    const { hold, pass, approvals, stored } = setUp(t);
+    const id = hold();
+    await pass();
+    approvals.end(id, choice);
+    await pass();
+    assert.equal(stored(id).status, status);
+    assert.equal(stored(hold()).status, nextStatus);
+  });
+}
+
+test("a hold by setting has no card, and needs no connection", async (t) => {
+  const { hold, pass, approvals, stored } = setUp(t, { crossSessionInbound: "hold" });
+  assert.equal(stored(hold()).reason, "setting");
+  await pass();
+  assert.equal(approvals.asked, 0);
+});
+
+test("a hold that would leave the machine asks in the sending session", () => {
+  const ends = { from: { id: "here" }, to: { id: "there" } };
+  assert.deepEqual(
+    [placeOf({ ...ends, reason: "leaves-machine" }), placeOf({ ...ends, reason: "rule" })],
+    ["here", "there"],
+  );
+});
+
+test("with nobody to see it, a card is tried less and less often, and its clock waits for a person", async (t) => {
+  const { hold, pass, approvals, stored, cards } = setUp(t);
+  approvals.route = undefined;
+  const [id] = [hold(), hold()];
+  for (let minute = 0; minute <= 120; minute++) await pass(minute && MINUTE);
+  assert.equal(approvals.tries, 7);
+  assert.deepEqual([stored(id).status, stored(id).unseen, cards.count()], ["held", true, { open: 0, unseen: 2 }]);
+
+  approvals.route = "app";
+  cards.pauses.shorten();
+  await pass();
+  assert.deepEqual([stored(id).unseen, cards.count()], [undefined, { open: 2, unseen: 0 }]);
+  await pass(5 * MINUTE);
+  assert.deepEqual([stored(id).status, approvals.cards.size], ["expired", 0]);
+});
+
+test("a lapsed card denies nothing, and is back at once in an app and later in a chat", async (t) => {
+  const { hold, pass, approvals, stored } = setUp(t);
+  const id = hold();
+  await pass();
+  approvals.route = "chat";
+  for (const cardsAfterLapse of [1, 0]) {
+    approvals.end(id);
+    await pass();
+    assert.deepEqual([stored(id).status, approvals.cards.size], ["held", cardsAfterLapse]);
+  }
+  await pass(MINUTE);
+  assert.equal(approvals.cards.size, 1);
+});
+
+test("removing a card is not taken for a denial", async (t) => {
+  const policy = {};
+  const { hold, pass, approvals, stored, simulation } = setUp(t, policy);
+  const [approved, other] = [hold(), hold()];
+  await pass();
+  approve(simulation.mail, approved, { by: "elsewhere" });
+  await pass();
+  policy.crossSessionInbound = "hold";
+  simulation.mail.refreshPolicy();
+  await pass();
+  assert.deepEqual(approvals.removedAs, ["allow-once", "deny"]);
+  assert.deepEqual([stored(approved).status, stored(other).status], ["delivered", "held"]);
+});
+
+test("a card that comes second changes nothing", async (t) => {
+  const { hold, pass, approvals, stored, simulation } = setUp(t);
+  const id = hold();
+  await pass();
+  approvals.end(id, "deny");
+  approve(simulation.mail, id, { by: "elsewhere" });
+  await pass();
+  assert.equal(stored(id).status, "delivered");
+});
+
+test("after a reload the open card is taken over, and after a restart a new one is made", async (t) => {
+  const { hold, pass, approvals, stored, simulation } = setUp(t);
+  const id = hold();
+  await pass();
+  simulation.restart();
+  await pass();
+  assert.equal(approvals.tries, 1);
+
+  approvals.cards.clear();
+  simulation.restart({ crash: true });
+  await pass();
+  approvals.end(id, "deny");
+  await pass();
+  assert.deepEqual([approvals.tries, stored(id).status], [2, "denied"]);
+});
+
+test("a flood gives few cards, and crowds out no other session", async (t) => {
+  const { hold, pass, approvals } = setUp(t);
+  const flood = Array.from({ length: 50 }, () => hold());
+  await pass();
+  assert.deepEqual([...approvals.cards.keys()], flood.slice(0, MAX_CARDS.perSession));
+
+  const firsts = Array.from({ length: 15 }, (_, n) => [hold(`s${n}`), hold(`s${n}`), hold(`s${n}`)][0]);
+  await pass();
+  assert.equal(approvals.cards.size, MAX_CARDS.inAll);
+  assert.ok(firsts.every((id) => approvals.cards.has(id)));
+});
+
+test("a flood that pushes out older holds does not make a card for each", async (t) => {
+  const { hold, pass, approvals } = setUp(t, { limits: { maxHeld: 3, maxBurst: 1000 } });
+  for (let n = 0; n < 40; n++) await pass(hold() && 1000);
+  assert.equal(approvals.tries, MAX_CARDS.perSession);
+});
+
+function describe(text, { name = "web", reason = "class", rule } = {}) {
+  const message = {
+    id: "a".repeat(14),
+    from: { name },
+    to: { name },
+    chars: text.length,
+    reason,
+    rule,
+    layer: "gateway",
+  };
+  return cardFor(message, text, (any) => any.replace("secret", "***"));
+}
+
+test("a card says when its preview is not the whole text", () => {
+  assert.match(describe("ship it").description, /\n`ship it`$/);
+  for (const text of ["x".repeat(161), "two\nlines", "a secret"]) {
+    const { description, detail } = describe(text);
+    assert.match(description, new RegExp(`Read all ${text.length} characters with /peers show a{14}$`));
+    assert.doesNotMatch(description + detail, /secret/);
+  }
+});
+
+test("a card offers always-allow only where that would lift the hold", () => {
+  assert.ok(describe("x").allowedDecisions.includes("allow-always"));
+  assert.ok(!describe("x", { reason: "rule", rule: "r" }).allowedDecisions.includes("allow-always"));
+});
+
+test("no name or text makes a description too long, or adds a line or a hidden character to it", () => {
+  const unit = fc.constantFrom("`", "a", " ", "\n", "\u202e", "\u00ad", "\u3164", "\u00a0", "\x1b", "😀");
+  const hostile = fc
+    .tuple(fc.string({ unit, minLength: 1 }), fc.nat(400))
+    .map(([some, times]) => some.repeat(times + 1));
+  const property = fc.property(hostile, hostile, hostile, (text, name, rule) => {
+    const { description } = describe(text, { name, rule, reason: "rule" });
+    assert.ok(description.length <= 512);
+    assert.match(description, /^From .*\nHeld because .*\n`.*`(\nThis is a preview.*)?$/);
+    assert.doesNotMatch(description.replaceAll("\n", ""), /[\p{Cc}\p{Cf}\u3164\u00a0]/u);
+  });
+  fc.assert(property, { seed: 1 });
+});
