@@ -285,6 +285,6 @@ test(files,options));program2.command("post").description("post a message to a s
 fter",`
 Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-TZS35NXD.js")).post(words,options));program2.command(
 "keygen").description("make this gateway's signing key, and print the config for it and for other gateways").option("--name <name>","what other gateways will call this one (default: the host's name)").
-option("--out <file>","the key file; one that exists is kept, and shown","~/.openclaw/peers/key.pem").addOption(json).action(async options=>(await import("./keygen-Y23SPGK6.js")).keygen(options));
+option("--out <file>","the key file; one that exists is kept, and shown","~/.openclaw/peers/key.pem").addOption(json).action(async options=>(await import("./keygen-UG7HIAPC.js")).keygen(options));
 try{await program2.parseAsync()}catch(error){error instanceof CommanderError?process.exitCode=error.exitCode===0?EXIT.ok:EXIT.wrongUse:(printError(error),process.exitCode=error.name==="WrongUse"?EXIT.
 wrongUse:EXIT.problem)}

@@ -92,7 +92,8 @@ isCut=text.length<chars,more=isCut?`Show all ${chars.toLocaleString()} character
         ${c2(messages,({id})=>id,item2)}
       </ul>
       ${total>messages.length?quiet(`These are the oldest ${messages.length} of ${total}.`):A}`}return{refresh:feed.refresh,view(){let title=feed.value?.total?`Held messages (${feed.value.total})`:"He\
-ld messages";return frame("held",title,b`${feed.view(list2)}<p role="status">${outcome}</p>`)}}}function explanation(explained){let{from,fromName,to,toName,outcome,reason,detail,inbound,changes}=explained;return b`<p>${named(fromName,from)} → ${named(toName,to)} ${badge(outcome)}</p>
+ld messages";return frame("held",title,b`${feed.view(list2)}
+          <p role="status">${outcome}</p>`)}}}function explanation(explained){let{from,fromName,to,toName,outcome,reason,detail,inbound,changes}=explained;return b`<p>${named(fromName,from)} → ${named(toName,to)} ${badge(outcome)}</p>
     <dl>
       ${entry("Decided by",outcome===reason?[]:[grounds(explained)])} ${entry("Cause",detail?[detail]:[])}
       ${entry("Sender",inbound?[`${inbound.sender.class}: ${inbound.sender.why}`]:[])}

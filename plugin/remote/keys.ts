@@ -15,7 +15,7 @@ export function createKeyFile(file: string): KeyObject {
 export function readKeyFile(file: string): KeyObject {
   const pem = readSecret(file);
   try {
-    const key = createPrivateKey(pem.replace(/^[ \t]+/gm, ""));
+    const key = createPrivateKey(pem);
     if (key.asymmetricKeyType === "ed25519") return key;
   } catch {
     // OpenSSL's own words say less than the line below.
@@ -23,13 +23,16 @@ export function readKeyFile(file: string): KeyObject {
   throw new Error("it is not an unencrypted Ed25519 private key in PEM; make one with openclaw-peers keygen");
 }
 
-/** The text of a file that its owner alone can use. */
+/** The lines, trimmed, of a file that its owner alone can use. */
 export function readSecret(file: string): string {
   const text = readText(file, { maxBytes: 65_536 });
   if (process.platform !== "win32" && statSync(file).mode & 0o077) {
     throw new Error("other users have access to it; run chmod 600 on it");
   }
-  return text;
+  return text
+    .split("\n")
+    .map((line) => line.trim())
+    .join("\n");
 }
 
 export function publicKeyText(privateKey: KeyObject): string {

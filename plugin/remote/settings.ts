@@ -2,6 +2,7 @@
 import type { KeyObject } from "node:crypto";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { credsAuthenticator, type NodeConnectionOptions } from "@nats-io/transport-node";
 import type { RemoteConfig } from "../../schemas/remote.generated.d.ts";
 import remoteSchema from "../../schemas/remote.schema.json" with { type: "json" };
@@ -37,8 +38,7 @@ export function readSettings(value: unknown, folder: string): Settings {
   const [violation] = schema.check(value);
   if (violation) throw new Error(describe(violation));
   const config = value as RemoteConfig;
-  const readFile: ReadFile = (setting, path, read) =>
-    at(setting, () => read(resolve(folder, path.trim().replace(/^~(?=[/\\])/, homedir))));
+  const readFile: ReadFile = (setting, path, read) => at(setting, () => read(locate(path, folder)));
 
   const name = at("name", () => gatewayName(config.name));
   const servers = listOf(config.servers).map((server) => at("servers", () => serverAddress(server)));
@@ -49,8 +49,13 @@ export function readSettings(value: unknown, folder: string): Settings {
     key: readFile("keyFile", config.keyFile, readKeyFile),
     gateways: gatewaysOf(config, name),
     publishes: (session) => selectors.some((matches) => matches(session)),
-    connection: { ...signIn(config, readFile), servers, ...(tls && { tls: certificates(tls, readFile) }) },
+    connection: { ...signIn(config, readFile), servers, ...(tls && { tls: tlsOptions(tls, servers, readFile) }) },
   };
+}
+
+function locate(path: string, folder: string): string {
+  if (path.includes("-----BEGIN")) throw new Error("give the path of a file, not what the file holds");
+  return resolve(folder, path.trim().replace(/^~(?=[/\\])/, homedir));
 }
 
 function gatewaysOf({ gateways = {} }: RemoteConfig, own: string): Settings["gateways"] {
@@ -81,16 +86,27 @@ function signIn({ credentials = {} }: RemoteConfig, readFile: ReadFile): NodeCon
     throw new Error(`remote.credentials: ${SENSITIVE.credentials}`);
   }
   if (file === undefined) return { user, pass: password, token };
-  return { authenticator: credsAuthenticator(Buffer.from(readFile("credentials.file", file, readSecret))) };
+  const creds = readFile("credentials.file", file, readSecret);
+  return { authenticator: credsAuthenticator(Buffer.from(`${creds}\n`)) };
 }
 
-function certificates(tls: Exclude<RemoteConfig["tls"], false | undefined>, readFile: ReadFile): object {
+function tlsOptions(
+  tls: Exclude<RemoteConfig["tls"], false | undefined>,
+  servers: string[],
+  readFile: ReadFile,
+): object {
   const { caFile, certFile, keyFile } = tls === true ? {} : tls;
   const readPublic = (file: string): string => readText(file, { maxBytes: 1_048_576 });
   return {
     ca: caFile && readFile("tls.caFile", caFile, readPublic),
     cert: certFile && readFile("tls.certFile", certFile, readPublic),
     key: keyFile && readFile("tls.keyFile", keyFile, readSecret),
+    // For an IP address the client would check the certificate against "localhost".
+    checkServerIdentity(_: string, certificate: PeerCertificate): Error | undefined {
+      const hosts = servers.map((server) => new URL(server).hostname.replace(/[[\]]/g, ""));
+      const mismatches = hosts.map((host) => checkServerIdentity(host, certificate));
+      return mismatches.every(Boolean) ? mismatches[0] : undefined;
+    },
   };
 }
 

@@ -17,6 +17,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
   const failures = {
     "the broker is killed": ({ broker }) => broker.kill().then(() => broker.start()),
     "the broker loses its store": ({ broker }) => broker.kill({ wipe: true }).then(() => broker.start()),
+    "the receiver's stream is deleted": ({ broker }) => broker.use(({ streams }) => streams.delete(streamOf("b"))),
     "the sender crashes": ({ gateways }) => gateways[0].restart(),
     "the receiver crashes": ({ gateways }) => gateways[1].restart(),
   };
@@ -145,6 +146,19 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await purge(fleet.broker, "b");
     a.lead = 9 * DAY;
     assert.match((await a.reaches(sent, "failed")).detail, /never said whether it arrived/);
+  });
+
+  test("a large message of which a part is lost still comes whole", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    const text = "x".repeat(600_000);
+    const sent = a.send("dev@b", text);
+    await holds(fleet.broker, "b", 3);
+    await fleet.broker.use(({ streams }) => streams.deleteMessage(streamOf("b"), 1));
+    b.start();
+    await a.reaches(sent, "delivered");
+    assert.ok(b.given().join() === text);
   });
 
   test("a full stream holds up only its own gateway's mail, and loses none", async () => {

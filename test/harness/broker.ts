@@ -12,15 +12,19 @@ import type { Json } from "./tool-surface.ts";
 import { until } from "./until.ts";
 
 const program = natsServer();
+const JETSTREAM = 'jetstream { store_dir: "store" }';
 
 /** For a test's options. */
 export const { skip } = program;
 
-/** `config` is the text of a config file. Address, port and store are set over it. */
+/** `config` is the text of a config file. Its address and port are overridden. */
 export async function startBroker(config = "", env: Record<string, string> = {}): Promise<TestBroker> {
   if (skip) throw new Error(skip);
   const broker = new TestBroker(await freePort(), env);
-  writeFileSync(path.join(broker.folder, "nats.conf"), config);
+  writeFileSync(
+    path.join(broker.folder, "nats.conf"),
+    config.includes("jetstream") ? config : `${JETSTREAM}\n${config}`,
+  );
   await broker.start();
   return broker;
 }
@@ -39,7 +43,7 @@ export class TestBroker {
   }
 
   async start(): Promise<void> {
-    const args = ["-c", "nats.conf", "-js", "-sd", "store", "-a", "127.0.0.1", "-p", String(this.port)];
+    const args = ["-c", "nats.conf", "-a", "127.0.0.1", "-p", String(this.port)];
     const env = { HOME: this.folder, ...this.#env };
     this.#process = throwawayProcess(program.path, args, {
       cwd: this.folder,

@@ -27,5 +27,5 @@ export async function sendAll(gateway: Gateway, from: Session, calls: object[]):
 /** The ids of the messages in a session's transcript, in order, as often as each is there. */
 export async function idsGiven(gateway: Gateway, session: Session): Promise<string[]> {
   const rows = (await gateway.history(session)).filter(({ role }) => role !== "assistant");
-  return rows.flatMap(({ text }) => [...text.matchAll(/<peer-message id=(\w+)/g)].map((match) => match[1]));
+  return rows.flatMap(({ text }) => [...text.matchAll(/<peer-message id=([\w.-]+)/g)].map((match) => match[1]));
 }

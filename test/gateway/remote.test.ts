@@ -1,0 +1,107 @@
+import assert from "node:assert/strict";
+import { chmodSync } from "node:fs";
+import { after, before, describe, test } from "node:test";
+import { remoteConfigs, skip, startBroker } from "../harness/broker.ts";
+import { startGateway } from "../harness/gateway.ts";
+import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
+
+describe("two real gateways and a real broker", { skip }, () => {
+  const password = "a-password-for-the-broker";
+  let broker, configs, laptop, desktop, planner, reviewer, deployer;
+
+  const listed = async (gateway) => JSON.stringify(await gateway.rpc("peers.list"));
+  const findings = async (gateway) =>
+    (await gateway.rpc("peers.status")).findings.filter(({ part }) => part === "remote");
+  const reconfigure = (gateway, remote) =>
+    gateway.patchConfig({ plugins: { entries: { peers: { config: { remote } } } } });
+
+  before(async () => {
+    broker = await startBroker(`authorization { user: gateway, password: "${password}" }`);
+    configs = remoteConfigs(broker, ["laptop", "desktop"]);
+    await broker.kill();
+    const start = (remote) =>
+      startGateway({
+        policy: { reach: "all" },
+        plugin: { remote: { ...remote, credentials: { user: "gateway", password } } },
+      });
+    [laptop, desktop] = await Promise.all([start(configs.laptop), start(configs.desktop)]);
+    planner = await laptop.session({ name: "planner", mode: "read-only" });
+    reviewer = await desktop.session({ name: "reviewer", mode: "read-only" });
+    deployer = await desktop.session({ name: "deployer", mode: "full" });
+  });
+  after(() => Promise.all([laptop?.stop(), desktop?.stop(), broker?.kill()]));
+
+  test("local mail flows while the broker is down, and status says that it is", async () => {
+    const neighbour = await laptop.session({ mode: "read-only" });
+    await reaches(laptop, await laptop.call(planner, "peers_send", { to: neighbour.name, message: "hi" }), "delivered");
+    assert.match((await findings(laptop)).find(({ level }) => level === "error").text, /not connected/);
+  });
+
+  test("once it is up, each lists the other's sessions", async () => {
+    await broker.start();
+    await laptop.until(async () => (await listed(laptop)).includes("deployer@desktop"));
+    const { sessions } = await laptop.call(planner, "peers_list", { search: "reviewer" });
+    assert.deepEqual(
+      sessions.map(({ name, state }) => [name, state]),
+      [["reviewer@desktop", "remote"]],
+    );
+    assert.equal((await laptop.rpc("peers.explain", { from: "planner", to: "reviewer@desktop" })).reason, "forwarded");
+  });
+
+  test("a question gets its answer", async () => {
+    desktop.model.script(reviewer, () => ({ say: "Ship it." }));
+    const question = { to: "reviewer@desktop", message: "Is the plan sound?", timeoutSeconds: 120 };
+    const { status, reply } = await laptop.call(planner, "peers_send", question);
+    assert.deepEqual([status, reply], ["delivered", "Ship it."]);
+    assert.match(desktop.model.turns(reviewer)[0].prompt, /from="planner@laptop"[^]*Is the plan sound\?/);
+  });
+
+  test("a message is held on the far side until a person there approves it", async () => {
+    const sent = await laptop.call(planner, "peers_send", { to: "deployer@desktop", message: "Deploy." });
+    assert.equal((await reaches(laptop, sent, "held")).reason, "class");
+    assert.deepEqual(desktop.model.turns(deployer), []);
+    assert.deepEqual((await laptop.rpc("peers.held")).messages, []);
+    const [held] = (await desktop.rpc("peers.held")).messages;
+    assert.equal(held.text, "Deploy.");
+    await desktop.rpc("peers.approve", { id: held.id });
+    assert.equal((await reaches(laptop, sent, "delivered")).reason, "approved");
+    assert.equal(desktop.model.turns(deployer).length, 1);
+  });
+
+  test("nothing is lost or given twice when the broker, the sender and the receiver are killed in turn", async () => {
+    const reader = await desktop.session({ name: "reader", mode: "read-only" });
+    await laptop.until(async () => (await listed(laptop)).includes("reader@desktop"));
+    const sent = [];
+    const sendThree = async () => {
+      const calls = [1, 2, 3].map((n) => ({ to: "reader@desktop", message: `message ${sent.length + n}` }));
+      sent.push(...(await sendAll(laptop, planner, calls)));
+    };
+    await sendThree();
+    await broker.kill({ wipe: true });
+    await sendThree();
+    await laptop.kill();
+    await Promise.all([broker.start(), laptop.restart()]);
+    await sendThree();
+    await desktop.kill();
+    await sendThree();
+    await desktop.restart();
+
+    for (const receipt of sent) await reaches(laptop, receipt, "delivered");
+    await desktop.idle(reader);
+    assert.deepEqual(
+      await idsGiven(desktop, reader),
+      sent.map(({ id }) => `laptop.${id}`),
+    );
+  });
+
+  test("a key that others can read is an error in status, and no secret is there or in a log", async () => {
+    const healthy = await findings(laptop);
+    chmodSync(configs.laptop.keyFile, 0o644);
+    await reconfigure(laptop, { name: "Laptop" });
+    const { text } = await laptop.until(async () =>
+      (await findings(laptop)).find(({ text }) => text.includes("keyFile")),
+    );
+    assert.match(text, /chmod 600/);
+    assert.ok(!JSON.stringify([healthy, laptop.log(), desktop.log()]).includes(password));
+  });
+});
