@@ -279,7 +279,7 @@ dar-wasm":"4.13.0","@eslint/js":"10.0.1","@humanwhocodes/momoa":"3.3.15","@nats-
 openclaw:"2026.9.6","playwright-core":"1.66.1",prettier:"3.10.3",tsx:"4.23.16",typescript:"6.0.3","typescript-eslint":"8.77.0",yaml:"2.9.1"}};process.removeAllListeners("warning");process.stdout.on("error",()=>process.exit());var program2=new Command("openclaw-peers").description("Check and test openclaw-peers policy, without a gateway.").version(
 package_default.version).showHelpAfterError("Add --help for usage.").addHelpText("after",`
 Exit codes: 0 all is well, 1 found a problem, 2 wrong use.`).exitOverride(),json=new Option("--json","print the result as JSON");program2.command("test").description("run fixtures on a simulated gatew\
-ay").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-2ITN3QZX.js")).
+ay").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-2WIR7N4W.js")).
 test(files,options));program2.command("post").description("post a message to a session, through its gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option(
 "--to <session>","a name or key; by default the session whose shell this is").option("--socket <path>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("a\
 fter",`

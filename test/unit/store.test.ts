@@ -83,3 +83,26 @@ test("an audit entry cannot be changed", () => {
   store.audit.append({ event: "message", revision: "r" });
   assert.throws(() => store.run("UPDATE audit SET record = '{}'"), /append-only/);
 });
+
+test("a fault that is caught inside a transaction still undoes all of it", () => {
+  const store = storeWithOneRecord();
+  const work = () => {
+    store.chains.put(2, "before");
+    assert.throws(() => store.run("INSERT OR ROLLBACK INTO shelves SELECT * FROM shelves"));
+    store.chains.put(3, "after");
+  };
+  assert.throws(() => store.transaction(work), { name: "StoreError" });
+  assert.deepEqual(store.chains.all(), [1]);
+});
+
+test("a rollback that fails leaves no transaction open", (t) => {
+  const store = storeWithOneRecord();
+  const work = () => {
+    store.chains.put(2, "undone");
+    t.mock.method(store, "run", () => assert.fail("no rollback"), { times: 1 });
+    throw new Error("given up");
+  };
+  assert.throws(() => store.transaction(work), /given up/);
+  store.transaction(() => store.chains.put(3, "later"));
+  assert.deepEqual(new Store(store.file, Date.now).chains.all().sort(), [1, 3]);
+});

@@ -23,7 +23,7 @@ export class Database {
   #connection?: DatabaseSync;
   #failure?: { error: StoreError; until: number };
   #statements = new Map<string, StatementSync>();
-  #afterCommit?: (() => void)[];
+  #transaction?: { afterCommit: (() => void)[]; fault?: StoreError };
 
   constructor(file: string, now: () => number) {
     this.file = file;
@@ -46,16 +46,17 @@ export class Database {
 
   /** All of `work` is on disk when this returns, or none of it is. An inner transaction joins the outer one. */
   transaction<T>(work: () => T): T {
-    if (this.#afterCommit) return work();
+    if (this.#transaction) return work();
     this.run("BEGIN IMMEDIATE");
-    const afterCommit: (() => void)[] = (this.#afterCommit = []);
+    const afterCommit: (() => void)[] = [];
+    this.#transaction = { afterCommit };
     let result: T;
     try {
       result = work();
       this.run("COMMIT");
     } finally {
-      this.#afterCommit = undefined;
-      if (this.#connection?.isTransaction) this.run("ROLLBACK");
+      this.#transaction = undefined;
+      if (this.#connection?.isTransaction) this.#rollBack();
     }
     for (const action of afterCommit) action();
     return result;
@@ -63,7 +64,7 @@ export class Database {
 
   /** Runs `action` once what has been written is on disk, and never if it is rolled back. */
   afterCommit(action: () => void): void {
-    if (this.#afterCommit) this.#afterCommit.push(action);
+    if (this.#transaction) this.#transaction.afterCommit.push(action);
     else action();
   }
 
@@ -74,20 +75,38 @@ export class Database {
 
   /** Closes it for good. */
   close(): void {
-    this.#connection?.close();
-    this.#connection = undefined;
+    this.#disconnect();
     this.#failure = { error: new StoreError(this.file, new Error("the plugin has stopped")), until: Infinity };
   }
 
+  /** A fault dooms its transaction even if it is caught: SQLite may have rolled back, and would commit the rest singly. */
   #use<T>(sql: string, action: (statement: StatementSync) => T): T {
+    if (this.#transaction?.fault) throw this.#transaction.fault;
     const connection = (this.#connection ??= this.#connect());
     try {
       let statement = this.#statements.get(sql);
       if (!statement) this.#statements.set(sql, (statement = connection.prepare(sql)));
       return action(statement);
     } catch (cause) {
-      throw new StoreError(this.file, cause);
+      const fault = new StoreError(this.file, cause);
+      if (this.#transaction) this.#transaction.fault = fault;
+      throw fault;
     }
+  }
+
+  /** Closing the connection also rolls back, so that no transaction is ever left open. */
+  #rollBack(): void {
+    try {
+      this.run("ROLLBACK");
+    } catch {
+      this.#disconnect();
+    }
+  }
+
+  #disconnect(): void {
+    this.#connection?.close();
+    this.#connection = undefined;
+    this.#statements.clear();
   }
 
   #connect(): DatabaseSync {
