@@ -17,6 +17,53 @@ const program = new Command("openclaw-peers")
 
 const json = new Option("--json", "print the result as JSON");
 
+const managed = new Option("--managed <path>", "the managed layer: a file or a folder");
+const policy = new Option("--policy <file>", "the gateway layer: a file or preset:NAME");
+
+program
+  .command("check")
+  .description("find every error in policy files, and run their tests")
+  .argument("<file...>", "policy files, in YAML, JSON5 or JSON")
+  .addOption(
+    new Option("--layer <layer>", "read them as this layer, whatever their names say").choices([
+      "managed",
+      "gateway",
+      "project",
+      "local",
+    ]),
+  )
+  .addOption(json)
+  .action(async (files: string[], options: object) => (await import("./check.ts")).check(files, options));
+
+program
+  .command("explain")
+  .description("say what a message would meet, and why")
+  .argument("<from>", 'an agent with any fields, such as "support,mode=read-only"; or "script"')
+  .argument("<to>", 'the same for the receiver, such as "ops,mode=full"')
+  .option("--via <session>", "an earlier sender in the chain; repeat for more", (one, all: string[] = []) => [...all, one])
+  .option("--config <file>", "a gateway's config, for its agents and its policy")
+  .addOption(managed)
+  .addOption(new Option("--session <value>", "the receiver's session layer").choices(["accept", "hold", "refuse"]))
+  .addOption(policy)
+  .option("--project <file>", "the project layer")
+  .option("--local <file>", "the local layer")
+  .addOption(json)
+  .addHelpText(
+    "after",
+    "\nFields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass.",
+  )
+  .action(async (from: string, to: string, options: object) => (await import("./explain.ts")).explain(from, to, options));
+
+program
+  .command("paths")
+  .description("show who can reach whom; fail if a prompting agent's text can reach a bypassing one unapproved")
+  .argument("<config>", "a gateway's config, such as ~/.openclaw/openclaw.json")
+  .addOption(managed)
+  .addOption(policy)
+  .addOption(new Option("--mermaid", "print a Mermaid graph").conflicts("json"))
+  .addOption(json)
+  .action(async (config: string, options: object) => (await import("./paths.ts")).paths(config, options));
+
 program
   .command("test")
   .description("run fixtures on a simulated gateway")

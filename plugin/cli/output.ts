@@ -1,6 +1,6 @@
 /** How the commands speak. Whatever a file or an argument holds reaches the terminal as text. */
 import { styleText } from "node:util";
-import { messageOf } from "../policy/document/diagnostic.ts";
+import { formatDiagnostic, messageOf, type Diagnostic } from "../policy/document/diagnostic.ts";
 
 export const EXIT = { ok: 0, problem: 1, wrongUse: 2 } as const;
 
@@ -22,6 +22,11 @@ export function printJson(value: unknown): void {
 
 export function printError(error: unknown): void {
   console.error(`error: ${visible(messageOf(error))}`);
+}
+
+export function printDiagnostics({ errors, warnings = [] }: { errors: Diagnostic[]; warnings?: Diagnostic[] }): void {
+  for (const error of errors) print(formatDiagnostic(error));
+  for (const warning of warnings) print(formatDiagnostic({ ...warning, message: `warning: ${warning.message}` }), "yellow");
 }
 
 /** Prints rows with their columns lined up. */

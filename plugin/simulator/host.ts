@@ -1,8 +1,11 @@
 /** Mail's `Host` without a gateway. It reports its runs to mail at the same points as the gateway's hooks do. */
 import { hash } from "node:crypto";
 import type { Peer } from "../mail/directory.ts";
+import { envelope } from "../mail/envelope.ts";
 import type { Host, Trace, TurnRequest } from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
+import type { Message } from "../mail/message.ts";
+import { arrive, judgeAgain } from "../mail/native.ts";
 import type { Turn } from "../mail/turns.ts";
 import { SimulatedDirectory } from "./directory.ts";
 
@@ -78,14 +81,25 @@ export class SimulatedHost implements Host {
     return this.#transcripts.get(session)!;
   }
 
+  /** Carries a native send, if its receiver is idle. The gateway's reply-back turns are not simulated. */
+  carry(message: Message): void {
+    const mail = this.#mail();
+    const to = this.directory.get(message.to.id);
+    if (!to || this.busy(to) || this.refusesTurns || judgeAgain(mail, message, to).status !== "handed-off") return;
+    const prompt = envelope([{ message, text: mail.store.messages.text(message.id) ?? "" }]);
+    this.beginTurn(to.id, { run: this.newId(), prompt }, { carried: message });
+    mail.background("running a model", () => this.model(to, prompt));
+  }
+
   /** Without a request, it is a turn that a person started, or one that is resumed after a crash and so not `fresh`. */
-  beginTurn(session: string, request?: TurnRequest, { fresh = true } = {}): void {
+  beginTurn(session: string, request?: TurnRequest, { fresh = true, carried }: { fresh?: boolean; carried?: Message } = {}): void {
     const run = request?.run ?? this.newId();
     const mail = this.#mail();
     this.#runs.set(session, run);
     mail.attempt("following a turn", () => {
-      const news = mail.turns.newsFor(mail.turns.enter(session, run, { fresh }));
-      this.write(session, "news", news);
+      const turn = mail.turns.enter(session, run, { fresh });
+      this.write(session, "news", mail.turns.newsFor(turn));
+      if (carried) arrive(mail, turn, carried);
     });
     this.write(session, "mail", request?.prompt);
     this.#callModel(session);

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Mail } from "../mail/mail.ts";
+import { settleHandedOff } from "../mail/native.ts";
 import { Store } from "../mail/store/store.ts";
 import { reconsider, tick } from "../mail/upkeep.ts";
 import type { HostSettings } from "../policy/policy.ts";
@@ -64,9 +65,21 @@ export class Simulation {
   async tick(): Promise<void> {
     this.mail.attempt("looking after the mail", () => tick(this.mail));
     await this.settled();
+    await this.carryNativeSends();
+    this.mail.background("following native sends", () => settleHandedOff(this.mail));
+    await this.settled();
   }
 
-  /** The same after a change to a session, which the gateway would have reported. */
+  /** Does the gateway's part for each message that was handed off to it. */
+  async carryNativeSends(): Promise<void> {
+    for (const message of this.mail.store.messages.open()) {
+      if (message.status !== "handed-off" || message.run) continue;
+      this.mail.attempt("carrying a native send", () => this.host.carry(message));
+      await this.settled();
+    }
+  }
+
+  /** A tick after a change to a session, which the gateway would have reported. */
   async reconsider(): Promise<void> {
     this.mail.attempt("judging waiting mail again", () => reconsider(this.mail));
     await this.tick();
@@ -96,8 +109,8 @@ export class Simulation {
   #dueTimes(): number[] {
     const now = this.clock.now();
     const { messages, watches } = this.mail.store;
-    const times = messages.open().flatMap(({ deadline, retryAt, run, to }) => {
-      const awaitsTrace = run && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
+    const times = messages.open().flatMap(({ status, deadline, retryAt, run, to }) => {
+      const awaitsTrace = (run || status === "handed-off") && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
       return [deadline, retryAt, awaitsTrace ? now + TICK_MS : undefined];
     });
     return [...times, ...watches.all().map(({ deadline }) => deadline)].filter(

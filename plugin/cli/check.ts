@@ -1,0 +1,22 @@
+/** `openclaw-peers check`: reads policy files as the gateway would, and runs their tests. */
+import { checkPolicyFile, layerByName } from "../policy/check.ts";
+import type { LayerName } from "../policy/policy.ts";
+import { count, exitWith, print, printDiagnostics, printJson } from "./output.ts";
+
+export function check(files: string[], options: { layer?: LayerName; json?: boolean }): void {
+  const results = files.map((file) => {
+    const layer = options.layer ?? layerByName(file);
+    const { errors, warnings, document } = checkPolicyFile(file, layer);
+    const [rules, tests] = [document?.rules?.length, document?.tests?.length];
+    return { file, layer, valid: errors.length === 0, rules: rules ?? 0, tests: tests ?? 0, errors, warnings };
+  });
+  const valid = results.every((result) => result.valid);
+  exitWith(valid);
+  if (options.json) return printJson({ valid, files: results });
+
+  for (const { file, layer, valid, rules, tests, errors, warnings } of results) {
+    printDiagnostics({ errors, warnings });
+    if (valid) print(`${file}: a valid ${layer} layer; ${count(rules, "rule")}, ${count(tests, "test")} passed`, "green");
+    else print(`${file}: an invalid ${layer} layer; ${count(errors.length, "error")}`, "red");
+  }
+}

@@ -1,0 +1,86 @@
+/** `openclaw-peers explain`: what a message from one session to another would meet, and why. */
+import type { Diagnostic } from "../policy/document/diagnostic.ts";
+import type { Explanation, LayerAccount } from "../policy/explain.ts";
+import { fold } from "../policy/pattern.ts";
+import type { Decision } from "../policy/policy.ts";
+import type { Party, Session } from "../policy/session.ts";
+import type { PolicyStack } from "../policy/stack.ts";
+import { describedSession } from "./described-session.ts";
+import { policyOf, type LayerOptions } from "./given-policy.ts";
+import { exitWith, print, printDiagnostics, printJson, printTable, WrongUse } from "./output.ts";
+import { readConfig } from "./survey/config.ts";
+
+const SCRIPT: Party = { kind: "script", class: "unknown" };
+const COLOURS = { accept: "green", hold: "yellow", refuse: "red" } as const;
+
+export interface ExplainOptions extends LayerOptions {
+  via?: string[];
+  json?: boolean;
+}
+
+export interface Explained extends Explanation {
+  /** What would refuse a `peers_send` before the inbound decision is reached. */
+  stop?: { reason: "tool-denied" | "unreachable"; why: string };
+  errors: Diagnostic[];
+}
+
+export function explain(from: string, to: string, options: ExplainOptions): void {
+  const result = explained(from, to, options);
+  exitWith(result.errors.length === 0);
+  if (options.json) return printJson(result);
+
+  const { sender, receiver, decision, stop, changes, errors } = result;
+  printDiagnostics({ errors });
+  printTable([
+    ["sender", from, sender.class, sender.why],
+    ["receiver", to, receiver.class, receiver.why],
+  ]);
+  print();
+  printTable(receiver.layers.map((layer) => [layer.layer, layer.value ?? "-", sourceOf(layer)]));
+  print();
+  print(`Result: ${decision.inbound}, ${groundsOf(decision)}.`, COLOURS[decision.inbound]);
+  if (stop) print(`But peers_send is refused before that, as ${stop.reason}: ${stop.why}.`, "red");
+  print();
+  print("What would change it:");
+  for (const change of changes) print(`- ${change}`);
+}
+
+export function explained(fromText: string, toText: string, options: ExplainOptions): Explained {
+  const read = options.config === undefined ? undefined : readConfig(options.config);
+  const policy = policyOf(options, read?.config ?? {});
+  const senderOf = (text: string, id: string): Session | undefined =>
+    fold(text) === "script" ? undefined : describedSession(text, id, read?.config);
+
+  const from = senderOf(fromText, "sender");
+  const to = senderOf(toText, "receiver");
+  if (!to || to.gateway) throw new WrongUse("the receiver must be a session of this gateway, whose policy decides");
+  const via = (options.via ?? []).map((text) => senderOf(text, "earlier")).map((one) => (one ? policy.partyOf(one) : SCRIPT));
+  return {
+    ...policy.explain({ from: from ?? SCRIPT, to, via }),
+    stop: from && !from.gateway ? stopOf(policy, from, to) : undefined,
+    errors: [...(read?.hidden ?? []), ...policy.layers(to).flatMap(({ problems }) => problems)],
+  };
+}
+
+function stopOf(policy: PolicyStack, from: Session, to: Session): Explained["stop"] {
+  const denial = policy.toolDenial(from, "peers_send");
+  if (denial) return { reason: "tool-denied", why: denial.why };
+  const why = policy.outOfScope(from, "reach")(to);
+  return why ? { reason: "unreachable", why } : undefined;
+}
+
+function sourceOf({ rules, setting, observing, invalid }: LayerAccount): string {
+  const parts = [
+    ...rules.map(({ id, inbound, expires }) => `rule ${id}: ${inbound}${expires ? ` for ${expires}` : ""}`),
+    setting && `crossSessionInbound: ${setting}`,
+    observing && "only observing",
+    invalid && "invalid",
+  ];
+  return parts.filter(Boolean).join("; ");
+}
+
+function groundsOf({ reason, layer, rule }: Decision): string {
+  if (reason === "rule") return `by the rule ${rule} in the ${layer} layer`;
+  if (reason === "setting") return `by crossSessionInbound in the ${layer} layer`;
+  return reason === "policy-invalid" ? `because the ${layer} layer is invalid` : "by the class table";
+}

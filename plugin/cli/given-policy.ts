@@ -1,0 +1,49 @@
+/** The policy that a command's options name, with no gateway and no memory of earlier versions. */
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Inbound } from "../policy/policy.ts";
+import { fileSources, type Source, type Sources } from "../policy/sources.ts";
+import { PolicyStack } from "../policy/stack.ts";
+import type { GatewayConfig } from "./survey/config.ts";
+import { hostSettingsOf } from "./survey/host-settings.ts";
+
+export interface LayerOptions {
+  /** The gateway's config file. */
+  config?: string;
+  /** A file or a folder. */
+  managed?: string;
+  /** A file, or `preset:NAME`. */
+  policy?: string;
+  session?: Inbound;
+  project?: string;
+  local?: string;
+}
+
+/** With a gateway's config, managed policy is looked for where that gateway would look. */
+export function sourcesOf(options: LayerOptions, config: GatewayConfig): Sources {
+  const { env, platform } = process;
+  const { managed, policy } = options;
+  const found = fileSources({
+    gateway: policy ?? config.plugins?.entries?.peers?.config?.policy,
+    configDir: policy === undefined ? dirname(options.config ?? ".") : ".",
+    env: managed === undefined ? env : { HOME: env.HOME },
+    platform,
+    systemDir: managed,
+  });
+  const inFolder = managed === undefined ? options.config : statSync(managed, { throwIfNoEntry: false })?.isDirectory();
+  return {
+    managed: inFolder ? found.managed : fromFile(managed),
+    gateway: found.gateway,
+    folder: (_root, layer) => fromFile(options[layer]),
+  };
+}
+
+export function policyOf(options: LayerOptions, config: GatewayConfig): PolicyStack {
+  const host = hostSettingsOf(config);
+  const memory = { lastValid: () => undefined, keepValid: () => undefined, sessionInbound: () => options.session };
+  return new PolicyStack({ sources: sourcesOf(options, config), memory, host: () => host });
+}
+
+function fromFile(file?: string): Source {
+  return () => ({ origins: file === undefined ? [] : [{ file }] });
+}

@@ -1,0 +1,87 @@
+/** The parts of a gateway's config file that bear on who can reach whom. */
+import { formatDiagnostic, type Diagnostic, type Path } from "../../policy/document/diagnostic.ts";
+import { readDocument } from "../../policy/document/read.ts";
+import { Schema } from "../../policy/document/schema.ts";
+import { fold } from "../../policy/pattern.ts";
+import type { Scope } from "../../policy/policy.ts";
+import type { SelectorDocument } from "../../../schemas/policy.generated.d.ts";
+import shape from "./config-shape.json" with { type: "json" };
+
+export interface ToolList {
+  profile?: string;
+  allow?: string[];
+  alsoAllow?: string[];
+  deny?: string[];
+}
+
+export interface Tools extends ToolList {
+  exec?: { mode?: string; security?: string; ask?: string; host?: string };
+  elevated?: { enabled?: boolean; allowFrom?: Record<string, unknown[]> };
+  sandbox?: { tools?: ToolList };
+  byProvider?: object;
+  toolsBySender?: object;
+  sessions?: { visibility?: Scope };
+  agentToAgent?: { enabled?: boolean; allow?: string[] };
+}
+
+export interface Agent {
+  id: string;
+  workspace?: string;
+  tools?: Tools;
+  sandbox?: { mode?: string };
+  subagents?: { allowAgents?: string[] };
+  runtime?: { type?: string };
+  model?: string | { primary?: string; fallbacks?: string[] };
+  models?: object;
+}
+
+export interface Remote {
+  publish?: SelectorDocument[];
+  gateways?: Record<string, { trustClass?: boolean }>;
+}
+
+export interface GatewayConfig {
+  agents?: { defaults?: Omit<Agent, "id">; entries?: Record<string, Omit<Agent, "id">>; list?: Agent[] };
+  tools?: Tools;
+  models?: object;
+  plugins?: {
+    enabled?: boolean;
+    entries?: { peers?: { enabled?: boolean; config?: { policy?: unknown; remote?: Remote } } };
+  };
+}
+
+/** Where an `$include` could hold something that is read here. */
+const READ_HERE = /^(agents|tools|models|plugins(\.entries)?$|plugins\.entries\.peers|$)/;
+
+/** Throws if the file cannot be read. `hidden` says where the config does not tell all. */
+export function readConfig(file: string): { config: GatewayConfig; hidden: Diagnostic[] } {
+  const document = readDocument(file, new Schema<GatewayConfig>({ type: "object", "x-what": "a gateway's config" }));
+  const config = document.value;
+  if (!config) throw new Error(formatDiagnostic(document.problems[0]!));
+  const includes = takeIncludes(config, []).filter((path) => READ_HERE.test(path.join(".")));
+  const [violation] = new Schema(shape).check(config);
+  if (violation) throw new Error(formatDiagnostic(document.at(violation.path, violation.message, violation.part)));
+
+  const message = "$include is not followed, so what it holds is not seen; give a file with everything in it";
+  return { config, hidden: includes.map((path) => document.at([...path, "$include"], message, "key")) };
+}
+
+export function agentsOf({ agents = {} }: GatewayConfig): Agent[] {
+  const { entries = {}, list = [] } = agents;
+  const all = [...list, ...Object.entries(entries).map(([id, entry]) => ({ ...entry, id }))];
+  return (all.length > 0 ? all : [{ id: "main" }]).map((agent: Agent) => ({
+    ...agent,
+    id: fold(agent.id),
+    workspace: agent.workspace?.replace(/[/\\]+$/, "") ?? `the workspace of ${agent.id}`,
+  }));
+}
+
+/** Removes each `$include`, and gives the places where they were. */
+function takeIncludes(value: unknown, path: Path): Path[] {
+  if (typeof value !== "object" || value === null) return [];
+  const here = "$include" in value && delete value.$include ? [path] : [];
+  const below = Object.entries(value).flatMap(([key, inner]) =>
+    takeIncludes(inner, [...path, Array.isArray(value) ? Number(key) : key]),
+  );
+  return [...here, ...below];
+}

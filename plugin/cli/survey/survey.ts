@@ -1,0 +1,86 @@
+/** Surveys a gateway from its config: each agent's class, whom it can reach, and the routes that no person stands in. */
+import { checkSource } from "../../policy/check.ts";
+import type { Diagnostic } from "../../policy/document/diagnostic.ts";
+import type { Decision } from "../../policy/policy.ts";
+import type { PermissionClass } from "../../policy/session.ts";
+import { policyOf, sourcesOf } from "../given-policy.ts";
+import { readConfig, type GatewayConfig } from "./config.ts";
+import { Hops, isOpen, type Hop } from "./hops.ts";
+import { RouteFinder } from "./routes.ts";
+import { standInsOf, type StandIn } from "./stand-ins.ts";
+
+const NOTES = [
+  "Classes come from the config. A session's own mode, exec approvals, /peers inbound and always-allow are not seen.",
+  "Project files are left out, since agents can write them, and so is reading another session's transcript.",
+];
+
+export interface SurveyOptions {
+  config: string;
+  managed?: string;
+  policy?: string;
+}
+
+export interface Sender {
+  name: string;
+  class: PermissionClass;
+  why: string;
+  /** Whom its text reaches with no person between, and whom only if a person approves. */
+  delivered: string[];
+  held: string[];
+}
+
+export interface Survey {
+  senders: Sender[];
+  /** One shortest route for each sender that is not bypassing and has one. */
+  routes: { from: string; to: string; how: Hop["how"]; grounds: string }[][];
+  errors: Diagnostic[];
+  notes: string[];
+}
+
+export function survey(options: SurveyOptions): Survey {
+  const { config, hidden } = readConfig(options.config);
+  const sources = sourcesOf(options, config);
+  const layers = [checkSource(sources.managed, "managed"), checkSource(sources.gateway, "gateway")];
+  const errors = [...layers.flatMap((layer) => layer.errors), ...turnedOff(options.config, config)];
+  if (errors.length > 0) return { senders: [], routes: [], errors: [...hidden, ...errors], notes: [] };
+
+  const policy = policyOf(options, config);
+  const rules = layers.flatMap(({ document }) => document?.rules ?? []);
+  const standIns = standInsOf(config, policy, rules);
+  const hops = new Hops(config, policy, standIns);
+  const finder = new RouteFinder(hops, standIns, rules);
+  const byName = [...Map.groupBy(standIns, ({ name }) => name).values()];
+  const routes = byName
+    .filter((group) => group.some(({ party }) => party.class !== "bypassing" || party.doubted))
+    .map((group) => finder.shortestFrom(group))
+    .filter((steps) => steps !== undefined)
+    .map((steps) =>
+      steps.map(({ from, to, how, decision }) => ({ from: from.name, to: to.name, how, grounds: groundsOf(decision) })),
+    );
+  return { senders: byName.map((group) => senderOf(group, standIns, hops)), routes, errors: hidden, notes: NOTES };
+}
+
+function senderOf(group: StandIn[], everyone: StandIn[], hops: Hops): Sender {
+  const { name, party, why } = group[0]!;
+  const delivered = new Set<string>();
+  const held = new Set<string>();
+  for (const to of everyone.filter((other) => other.name !== name)) {
+    for (const from of group) {
+      const hop = delivered.has(to.name) ? undefined : hops.between(from, to);
+      if (hop) (isOpen(hop) ? delivered : held).add(to.name);
+    }
+  }
+  return { name, class: party.class, why, delivered: [...delivered], held: [...held.difference(delivered)] };
+}
+
+function groundsOf({ reason, layer, rule }: Decision): string {
+  if (reason === "rule") return `the rule ${rule} in the ${layer} layer`;
+  if (reason === "setting") return `crossSessionInbound in the ${layer} layer`;
+  if (reason === "awaited") return "an awaited reply passes the class table";
+  return reason === "family" ? "a sub-agent's report always passes" : "the class table";
+}
+
+function turnedOff(file: string, { plugins }: GatewayConfig): Diagnostic[] {
+  const off = plugins?.enabled === false || plugins?.entries?.peers?.enabled === false;
+  return off ? [{ file, path: "plugins", message: "the peers plugin is turned off, so no policy applies" }] : [];
+}
