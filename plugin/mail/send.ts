@@ -133,13 +133,21 @@ function sendFromSession(mail: Mail, request: SendRequest): Message {
 
 export function locate(mail: Mail, to: string | Peer, barrier: Barrier, caller?: Peer): Found {
   const found = typeof to === "string" ? findSession(mail, to, barrier, caller) : { session: to };
-  if ("refusal" in found) return found;
+  if ("refusal" in found) {
+    // A thread need not have a session yet for its key to be no address.
+    const [, around] = /^(.+?):thread:/i.exec(typeof to === "string" ? to : "") ?? [];
+    const parent = around === undefined ? found : findSession(mail, around, barrier, caller);
+    return "session" in parent ? threadRefusal(parent.session.id) : found;
+  }
   const { id, threadOf } = found.session;
   const cause = barrier(found.session);
   if (id === caller?.id) return { refusal: { status: "refused", reason: "self" } };
   if (cause) return { refusal: { status: "refused", reason: "unreachable", cause } };
-  if (threadOf) return { refusal: { status: "refused", reason: "thread-target", detail: `its parent is ${threadOf}` } };
-  return found;
+  return threadOf ? threadRefusal(threadOf) : found;
+}
+
+function threadRefusal(parent: string): Found {
+  return { refusal: { status: "refused", reason: "thread-target", detail: `its parent is ${parent}` } };
 }
 
 /** The message that `replyTo` names, if the caller was given it recently enough. */
