@@ -83,6 +83,9 @@ export function scopeTest(caller: Session, access: Access, layersOf: LayersOf, h
   return (target) => {
     if (target.gateway === undefined && target.id === caller.id) return undefined;
     if (target.incognito) return "it is incognito";
+    // Only the plugin reaches other gateways, so its default takes nothing from the gateway's own tools.
+    if (access === "native-reach" && target.gateway !== undefined)
+      return scopeTest(caller, "reach", layersOf, host)(target);
     return reading && target.gateway !== undefined ? "it is on another gateway, and cannot be read" : test(target);
   };
 }
