@@ -26,6 +26,10 @@ export function judge(mail: Mail, message: Case, to: Peer, from?: Peer): Ruling 
   }
   const { inbound, fault, ...grounds } = decision;
   if (message.approved && inbound !== "refuse") return { status: "queued", reason: "approved", revision };
+  // Nobody watches a job or a hook, so its class holds do not wait to be seen.
+  if (inbound === "hold" && grounds.reason === "class" && (to.kind === "cron" || to.kind === "hook")) {
+    grounds.expires = mail.policy.settings().dialogExpiry;
+  }
   return { status: STATUS[inbound], ...grounds, cause: fault, revision };
 }
 

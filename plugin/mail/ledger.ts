@@ -7,7 +7,7 @@ import type { Tally } from "./store/messages.ts";
 
 /** A verdict, with what the log and the deadline need. */
 export interface Ruling extends Verdict {
-  /** For a rule's hold, in milliseconds. */
+  /** For a hold whose time starts at once, in milliseconds. */
   expires?: number;
   observed?: Decision["observed"];
   revision?: string;
@@ -58,7 +58,7 @@ export function verdictOf({ status, reason, layer, rule, detail }: Verdict): Ver
 }
 
 function startClock(mail: Mail, { status, reason, expires }: Ruling): Pick<Message, "deadline" | "unseen"> {
-  const unseen = status === "held" && reason === "class";
+  const unseen = status === "held" && reason === "class" && expires === undefined;
   const wait = status === "queued" || unseen ? mail.policy.settings().queueExpiry : expires;
   return { deadline: deadlineAfter(mail, wait), unseen: unseen || undefined };
 }
