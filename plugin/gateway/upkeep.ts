@@ -1,6 +1,7 @@
 /** Keeps mail up with the clock and with changes to sessions. */
 import auditSchema from "../../schemas/audit.schema.json" with { type: "json" };
 import type { AuditConfig } from "../../schemas/audit.generated.d.ts";
+import { reviewTrust } from "../mail/trust.ts";
 import { prune, reconsider, tick } from "../mail/upkeep.ts";
 import { formatDiagnostic, formatPath } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
@@ -13,7 +14,10 @@ export function startUpkeep(service: Service): void {
   const unsubscribe = context.gatewayEvents?.onSessionsChanged((event) => {
     // An event with a phase reports a run's progress, which changes nothing that policy reads.
     const session = event.phase ? undefined : mail.attempt("following a session", () => service.sessionId(event));
-    if (session) changed.add(session);
+    if (!session) return;
+    changed.add(session);
+    // A class may be changed back before the next round, and always-allow must end all the same.
+    mail.attempt("following a session", () => reviewTrust(mail, session));
   });
   service.onStop(() => unsubscribe?.());
 
