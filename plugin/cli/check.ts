@@ -16,7 +16,8 @@ export function check(files: string[], options: { layer?: LayerName; json?: bool
 
   for (const { file, layer, valid, rules, tests, errors, warnings } of results) {
     printDiagnostics({ errors, warnings });
-    if (valid) print(`${file}: a valid ${layer} layer; ${count(rules, "rule")}, ${count(tests, "test")} passed`, "green");
+    if (valid)
+      print(`${file}: a valid ${layer} layer; ${count(rules, "rule")}, ${count(tests, "test")} passed`, "green");
     else print(`${file}: an invalid ${layer} layer; ${count(errors.length, "error")}`, "red");
   }
 }

@@ -54,7 +54,9 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
   const from = senderOf(fromText, "sender");
   const to = senderOf(toText, "receiver");
   if (!to || to.gateway) throw new WrongUse("the receiver must be a session of this gateway, whose policy decides");
-  const via = (options.via ?? []).map((text) => senderOf(text, "earlier")).map((one) => (one ? policy.partyOf(one) : SCRIPT));
+  const via = (options.via ?? [])
+    .map((text) => senderOf(text, "earlier"))
+    .map((one) => (one ? policy.partyOf(one) : SCRIPT));
   return {
     ...policy.explain({ from: from ?? SCRIPT, to, via }),
     stop: from && !from.gateway ? stopOf(policy, from, to) : undefined,

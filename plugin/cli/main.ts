@@ -40,7 +40,10 @@ program
   .description("say what a message would meet, and why")
   .argument("<from>", 'an agent with any fields, such as "support,mode=read-only"; or "script"')
   .argument("<to>", 'the same for the receiver, such as "ops,mode=full"')
-  .option("--via <session>", "an earlier sender in the chain; repeat for more", (one, all: string[] = []) => [...all, one])
+  .option("--via <session>", "an earlier sender in the chain; repeat for more", (one, all: string[] = []) => [
+    ...all,
+    one,
+  ])
   .option("--config <file>", "a gateway's config, for its agents and its policy")
   .addOption(managed)
   .addOption(new Option("--session <value>", "the receiver's session layer").choices(["accept", "hold", "refuse"]))
@@ -52,7 +55,9 @@ program
     "after",
     "\nFields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass.",
   )
-  .action(async (from: string, to: string, options: object) => (await import("./explain.ts")).explain(from, to, options));
+  .action(async (from: string, to: string, options: object) =>
+    (await import("./explain.ts")).explain(from, to, options),
+  );
 
 program
   .command("paths")

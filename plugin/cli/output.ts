@@ -26,7 +26,8 @@ export function printError(error: unknown): void {
 
 export function printDiagnostics({ errors, warnings = [] }: { errors: Diagnostic[]; warnings?: Diagnostic[] }): void {
   for (const error of errors) print(formatDiagnostic(error));
-  for (const warning of warnings) print(formatDiagnostic({ ...warning, message: `warning: ${warning.message}` }), "yellow");
+  for (const warning of warnings)
+    print(formatDiagnostic({ ...warning, message: `warning: ${warning.message}` }), "yellow");
 }
 
 /** Prints rows with their columns lined up. */

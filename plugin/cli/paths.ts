@@ -5,7 +5,10 @@ import { survey, type Survey, type SurveyOptions } from "./survey/survey.ts";
 
 const MAX_NAMES = 6;
 
-export function paths(config: string, options: Omit<SurveyOptions, "config"> & { json?: boolean; mermaid?: boolean }): void {
+export function paths(
+  config: string,
+  options: Omit<SurveyOptions, "config"> & { json?: boolean; mermaid?: boolean },
+): void {
   const result = survey({ ...options, config });
   exitWith(result.errors.length + result.routes.length === 0);
   if (options.json) return printJson({ ...result, mermaid: mermaid(result).join("\n") });

@@ -92,7 +92,11 @@ export class SimulatedHost implements Host {
   }
 
   /** Without a request, it is a turn that a person started, or one that is resumed after a crash and so not `fresh`. */
-  beginTurn(session: string, request?: TurnRequest, { fresh = true, carried }: { fresh?: boolean; carried?: Message } = {}): void {
+  beginTurn(
+    session: string,
+    request?: TurnRequest,
+    { fresh = true, carried }: { fresh?: boolean; carried?: Message } = {},
+  ): void {
     const run = request?.run ?? this.newId();
     const mail = this.#mail();
     this.#runs.set(session, run);

@@ -110,7 +110,8 @@ export class Simulation {
     const now = this.clock.now();
     const { messages, watches } = this.mail.store;
     const times = messages.open().flatMap(({ status, deadline, retryAt, run, to }) => {
-      const awaitsTrace = (run || status === "handed-off") && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
+      const awaitsTrace =
+        (run || status === "handed-off") && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
       return [deadline, retryAt, awaitsTrace ? now + TICK_MS : undefined];
     });
     return [...times, ...watches.all().map(({ deadline }) => deadline)].filter(

@@ -102,7 +102,8 @@ describe("profiles", () => {
       assert.equal(results.length, nativeTools.length);
       const denied = nativeTools.filter((_, index) => results[index].includes("tool-denied"));
       assert.deepEqual(denied, blocked);
-      for (const tool of blocked) assert.match(results[nativeTools.indexOf(tool)], new RegExp(`gateway policy.*${profile}`));
+      for (const tool of blocked)
+        assert.match(results[nativeTools.indexOf(tool)], new RegExp(`gateway policy.*${profile}`));
     });
   }
 });

@@ -30,11 +30,17 @@ export async function gatewayDriver(gateway: Gateway, places: Places, fixture: C
     const folder = path.join(gateway.home.dir, project + suffix);
     mkdirSync(path.join(folder, ".openclaw"), { recursive: true });
     const options = { agent, name: id + suffix, mode: mode === "bypassPermissions" ? "full" : mode, cwd: folder };
-    sessions.set(id, { ...(parent ? await spawn(session(parent), options.name) : await gateway.session(options)), folder });
+    sessions.set(id, {
+      ...(parent ? await spawn(session(parent), options.name) : await gateway.session(options)),
+      folder,
+    });
   }
 
   async function spawn(parent: Session, name: string): Promise<Session> {
-    const { childSessionKey: key, runId } = await gateway.call(parent, "sessions_spawn", { task: "SAY done", label: name });
+    const { childSessionKey: key, runId } = await gateway.call(parent, "sessions_spawn", {
+      task: "SAY done",
+      label: name,
+    });
     await gateway.rpc("agent.wait", { runId, timeoutMs: 120_000 });
     return { ...parent, key, name };
   }

@@ -30,4 +30,5 @@ test("its clock starts when it is first listed", () =>
     listHeld(simulation.mail);
   }));
 
-for (const kind of ["cron", "hook"]) test(`for a ${kind} session it starts at once`, () => assertLasts(5 * MINUTE, kind));
+for (const kind of ["cron", "hook"])
+  test(`for a ${kind} session it starts at once`, () => assertLasts(5 * MINUTE, kind));

@@ -77,7 +77,8 @@ function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) 
     const beyondReach = policy.outOfScope(session, "reach");
     const beyondNativeReach = policy.outOfScope(session, "native-reach");
     const beyondCaps = policy.outOfScope(session, "reply");
-    const allowed = agents.get(session.agent)?.subagents?.allowAgents ?? config.agents?.defaults?.subagents?.allowAgents;
+    const allowed =
+      agents.get(session.agent)?.subagents?.allowAgents ?? config.agents?.defaults?.subagents?.allowAgents;
     const maySpawn = matcher(allowed ?? []);
     return {
       message: (target) => (plugin && !beyondReach(target)) || (native && !beyondNativeReach(target)),

@@ -35,14 +35,18 @@ export function hasTool(config: GatewayConfig, agent: Agent | undefined, sandbox
   const among = (names: string[]): boolean =>
     matcher(names.flatMap((name) => SHORTHANDS.get(fold(name)) ?? name))(tool);
   return listsOf(config, agent, sandboxed).every(
-    ({ allow = [], alsoAllow = [], deny = [] }) => !among(deny) && (allow.length === 0 || among([...allow, ...alsoAllow])),
+    ({ allow = [], alsoAllow = [], deny = [] }) =>
+      !among(deny) && (allow.length === 0 || among([...allow, ...alsoAllow])),
   );
 }
 
 /** A tool must pass each of these. */
 function listsOf({ tools: shared = {} }: GatewayConfig, agent: Agent | undefined, sandboxed: boolean): ToolList[] {
   const own = agent?.tools ?? {};
-  const profile = { allow: PROFILES.get(own.profile ?? shared.profile ?? ""), alsoAllow: own.alsoAllow ?? shared.alsoAllow };
+  const profile = {
+    allow: PROFILES.get(own.profile ?? shared.profile ?? ""),
+    alsoAllow: own.alsoAllow ?? shared.alsoAllow,
+  };
   const sandbox = { allow: SANDBOX_ALLOWS, ...shared.sandbox?.tools, ...own.sandbox?.tools };
   return [profile, shared, own, sandboxed ? sandbox : {}];
 }

@@ -36,7 +36,12 @@ export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: Ru
       const party = policy.partyOf(session);
       const facts = factsOf(party);
       const matched = tests.flatMap((matches, index) => (matches(facts) ? index : []));
-      const signature = [party.class, session.powers.sandboxed, mainSeesMore && session.kind === "main", matched].join();
+      const signature = [
+        party.class,
+        session.powers.sandboxed,
+        mainSeesMore && session.kind === "main",
+        matched,
+      ].join();
       if (!distinct.has(signature)) distinct.set(signature, { session, party, ...policy.classOf(session) });
     }
     const standIns = [...distinct.values()];
@@ -48,7 +53,8 @@ export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: Ru
 function sessionsByOwner(config: GatewayConfig, sorts: Sort[]): [string, Session[]][] {
   let made = 0;
   const sessionOf = (agent: string, { kind, channel, key }: Sort): Omit<Session, "powers"> => {
-    const ownKey = key?.replace(/^(agent:\*(?=:)|\*)/, `agent:${agent}`) ?? `agent:${agent}:${kind === "main" ? kind : "*"}`;
+    const ownKey =
+      key?.replace(/^(agent:\*(?=:)|\*)/, `agent:${agent}`) ?? `agent:${agent}:${kind === "main" ? kind : "*"}`;
     return { id: String(made++), agent, kind, channel, key: ownKey };
   };
   const local = agentsOf(config).map((agent): [string, Session[]] => [
@@ -56,7 +62,9 @@ function sessionsByOwner(config: GatewayConfig, sorts: Sort[]): [string, Session
     sorts
       .map((sort) => sessionOf(agent.id, sort))
       .filter(({ key }) => !/^agent:[^:*]+:/.test(key) || key.startsWith(`agent:${agent.id}:`))
-      .flatMap((base) => powersOf(config, agent, base.kind).map((powers) => ({ ...base, project: agent.workspace, powers })))
+      .flatMap((base) =>
+        powersOf(config, agent, base.kind).map((powers) => ({ ...base, project: agent.workspace, powers })),
+      )
       .map((session) => ({ ...session, id: String(made++) })),
   ]);
   const gateways = Object.entries(config.plugins?.entries?.peers?.config?.remote?.gateways ?? {});
@@ -79,6 +87,8 @@ function sortsMatching({ agent, key, channel, gateway }: SelectorDocument): Sort
   const each = (patterns?: string | string[]): (string | undefined)[] =>
     patterns ? listOf(patterns).map(fold) : [undefined];
   return each(gateway && agent).flatMap((agent) =>
-    each(key).flatMap((key) => each(channel).flatMap((channel) => KINDS.map((kind) => ({ agent, key, channel, kind })))),
+    each(key).flatMap((key) =>
+      each(channel).flatMap((channel) => KINDS.map((kind) => ({ agent, key, channel, kind }))),
+    ),
   );
 }

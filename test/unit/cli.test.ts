@@ -1,0 +1,101 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { command } from "../harness/command.ts";
+
+const POLICY = `reach: all
+rules:
+  - { id: upward, via: { agent: support }, to: { agent: ops }, inbound: hold, expires: 30m }
+tests:
+  - { from: { agent: support }, to: { agent: ops }, expect: hold }
+`;
+
+describe("openclaw-peers", { concurrency: 2 }, () => {
+  test("help exits 0, and wrong use 2", async () => {
+    assert.match((await command(["--help"])).stdout, /check[^]*explain[^]*paths[^]*test/);
+    for (const args of [[], ["chek"], ["check"], ["explain", "a,mode=root", "b"], ["explain", "a", "script"]]) {
+      const { code, stdout, stderr } = await command(args);
+      assert.deepEqual([code, stdout, stderr !== ""], [2, "", true], args.join(" "));
+    }
+  });
+
+  test("check passes a valid file, and warns of what has no effect", async () => {
+    const files = { "a.yaml": POLICY, ".openclaw/peers.yaml": "limits: { maxHeld: 1 }" };
+    const { code, stdout } = await command(["check", ...Object.keys(files)], files);
+    assert.equal(code, 0);
+    assert.match(stdout, /^a.yaml: a valid gateway layer; 1 rule, 1 test passed$/m);
+    assert.match(stdout, /peers.yaml:1:1: warning: .*limits/);
+  });
+
+  test("check gives every error at its line, in each format", async () => {
+    const files = {
+      "a.yaml": "# policy\nraech: all\ncrossSessionInbound: reject\n",
+      "b.json": '{\n  "raech": "all",\n  "crossSessionInbound": "reject"\n}',
+      "c.json5": "{ // policy\n  raech: 'all',\n  crossSessionInbound: 'reject',\n}",
+    };
+    const { code, stdout } = await command(["check", "--json", ...Object.keys(files), "missing.yaml"], files);
+    const places = JSON.parse(stdout).files.map(({ errors }) => errors.map(({ line, column }) => `${line}:${column}`));
+    assert.deepEqual(places, [["2:1", "3:22"], ["2:3", "3:26"], ["2:3", "3:24"], ["undefined:undefined"]]);
+    assert.equal(code, 1);
+  });
+
+  test("explain gives the classes, each layer, the result and the way to change it", async () => {
+    const files = {
+      "a.yaml": POLICY,
+      "managed/managed.d/10.yaml": "enforcement: observe\ncrossSessionInbound: refuse",
+    };
+    const args = ["desk,exec=false", "ops,mode=full", "--via", "support", "--policy", "a.yaml", "--managed", "managed"];
+    const { code, stdout } = await command(["explain", ...args], files);
+    assert.equal(code, 0);
+    assert.match(stdout, /^sender .* prompting +it has no exec tool\nreceiver .* bypassing +its mode is full$/m);
+    assert.match(stdout, /^managed +refuse +.*only observing\ngateway +hold +rule upward: hold for 30m$/m);
+    assert.match(stdout, /^Result: hold, by the rule upward in the gateway layer\.$[^]*^- A person can approve/m);
+  });
+
+  test("explain takes agents and policy from a config, and says what stops a send earlier", async () => {
+    const config = { agents: { entries: { web: { tools: { exec: { mode: "deny" } } }, ops: {} } } };
+    const { stdout } = await command(["explain", "web", "ops", "--config", "c.json", "--json"], { "c.json": config });
+    assert.partialDeepStrictEqual(JSON.parse(stdout), {
+      sender: { class: "prompting" },
+      decision: { inbound: "hold", reason: "class" },
+      stop: { reason: "unreachable" },
+    });
+  });
+
+  test("explain fails on a layer that cannot be read", async () => {
+    const { code, stdout } = await command(["explain", "a", "a", "--managed", "nowhere.yaml"]);
+    assert.equal(code, 1);
+    assert.match(stdout, /does not exist[^]*Result: refuse/);
+  });
+
+  test("test shows the case, the step, expected and actual, with no escape and no noise", async () => {
+    const fixture = `cases:
+  - { name: fine, steps: [{ advance: 1s }] }
+  - name: "wrong \\e[2J"
+    sessions: { a: {} }
+    steps:
+      - { post: { to: a }, expect: { status: held, reason: class } }
+`;
+    assert.deepEqual(await command(["test", "f.yaml"], { "f.yaml": fixture }), {
+      code: 1,
+      stderr: "",
+      stdout: `FAIL  wrong \\u001b[2J
+      f.yaml:6:9: step 1 (post)
+        expected  status: "held"
+        actual    status: "delivered"
+
+1 passed, 1 failed
+`,
+    });
+  });
+
+  test("paths fails on a route, and draws it", async () => {
+    const entries = { 'w"eb': { tools: { deny: ["exec"] } }, ops: {} };
+    const files = { "c.json": { agents: { entries } }, "open.yaml": "crossSessionInbound: accept" };
+    assert.equal((await command(["paths", "c.json"], files)).code, 0);
+    const table = await command(["paths", "c.json", "--policy", "open.yaml"], files);
+    assert.equal(table.code, 1);
+    assert.match(table.stdout, /^w"eb +prompting +ops +-$[^]*^ {2}w"eb -> ops$[^]*own mode/m);
+    const graph = await command(["paths", "c.json", "--policy", "open.yaml", "--mermaid"], files);
+    assert.match(graph.stdout, /^flowchart LR\n {2}n0\["w#34;eb"\]:::prompting\n.*\n {2}n0 ==> n1\n {2}n1 --> n0\n/);
+  });
+});

@@ -1,0 +1,148 @@
+import assert from "node:assert/strict";
+import path from "node:path";
+import { test } from "node:test";
+import { survey } from "../../plugin/cli/survey/survey.ts";
+import { folderWith } from "../harness/command.ts";
+
+const ASKS = { tools: { exec: { mode: "ask" } } };
+const AGENTS = { web: ASKS, desk: ASKS, dev: ASKS, ops: {} };
+const accept = (from, to) => ({ id: `${from}-${to}`, from: { agent: from }, to: { agent: to }, inbound: "accept" });
+const LINE = [accept("web", "desk"), accept("desk", "dev"), accept("dev", "ops")];
+
+function surveyOf({ entries = AGENTS, policy, remote, files, ...rest }) {
+  const config = { agents: { entries }, plugins: { entries: { peers: { config: { policy, remote } } } }, ...rest };
+  const folder = folderWith({ "openclaw.json": config, ...files });
+  return survey({ config: path.join(folder, "openclaw.json"), managed: folder });
+}
+
+function routesOf(options) {
+  const { routes, errors } = surveyOf(options);
+  assert.deepEqual(errors, []);
+  return routes.map((hops) =>
+    [hops[0].from, ...hops.map(({ to, how }) => (how === "message" ? to : `${how}:${to}`))].join(" "),
+  );
+}
+
+const onlyBy = (...rules) => ({ policy: { crossSessionInbound: "refuse", rules } });
+
+test("with no policy, the class table holds every way up", () => {
+  const { senders, routes } = surveyOf({});
+  assert.deepEqual(routes, []);
+  assert.partialDeepStrictEqual(senders[0], {
+    name: "web",
+    class: "prompting",
+    delivered: ["desk", "dev"],
+    held: ["ops"],
+  });
+});
+
+test("a three-hop route is found, and goes once a rule holds it", () => {
+  assert.deepEqual(routesOf(onlyBy(...LINE)), ["web desk dev ops", "desk dev ops", "dev ops"]);
+  assert.deepEqual(routesOf(onlyBy(...LINE, { id: "stop", to: { agent: "ops" }, inbound: "hold" })), []);
+});
+
+test("the route is a shortest one", () => {
+  assert.equal(routesOf(onlyBy(...LINE, accept("web", "dev")))[0], "web dev ops");
+});
+
+test("a via rule follows the text over hops, and a way round it is found", () => {
+  const throughDesk = { id: "via", via: { agent: "desk" }, to: { agent: "ops" }, inbound: "hold" };
+  assert.deepEqual(routesOf(onlyBy(...LINE, throughDesk)), ["dev ops"]);
+  const round = onlyBy(...LINE, throughDesk, accept("web", "a"), accept("a", "b"), accept("b", "dev"));
+  assert.equal(routesOf({ ...round, entries: { ...AGENTS, a: ASKS, b: ASKS } })[0], "web a b dev ops");
+});
+
+test("a via rule that accepts opens a route only for text that came that way", () => {
+  const opens = { ...accept("dev", "ops"), via: { agent: "desk" } };
+  const policy = { ...onlyBy(LINE[0], LINE[1], opens).policy, permissions: { deny: ["peers_send"] } };
+  assert.deepEqual(routesOf({ policy }), ["web desk dev ops", "desk dev ops"]);
+});
+
+test("an awaited reply and a sub-agent's report are routes", () => {
+  assert.equal(routesOf({ policy: { rules: [accept("ops", "web")] } })[0], "web reply:ops");
+  const entries = { web: ASKS, ops: { subagents: { allowAgents: ["web"] } } };
+  assert.deepEqual(routesOf({ entries }), ["web report:ops"]);
+  assert.deepEqual(routesOf({ entries, policy: { tools: { profile: "messaging" } } }), []);
+});
+
+test("a rule that accepts only some sessions of an agent still opens a route", () => {
+  for (const from of [{ kind: "hook" }, { channel: "slack" }, { key: "agent:web:inbox-*" }, { key: "*:inbox" }]) {
+    const rules = [{ id: "some", from: { ...from, agent: "web" }, inbound: "accept" }];
+    assert.equal(routesOf({ policy: { rules } })[0], "web ops", JSON.stringify(from));
+  }
+});
+
+test("scopes, tools and the gateway's own settings close routes", () => {
+  const open = { crossSessionInbound: "accept" };
+  const entries = { web: ASKS, ops: {} };
+  assert.deepEqual(routesOf({ entries, policy: open }), ["web ops"]);
+  for (const closed of [
+    { policy: { ...open, reach: "agent" } },
+    { policy: { ...open, agents: { web: { tools: { deny: ["SendMessage"] } } } } },
+    { tools: { deny: ["sessions_send"] } },
+    { tools: { sessions: { visibility: "agent" } } },
+    { tools: { agentToAgent: { enabled: false } } },
+    { tools: { agentToAgent: { allow: ["ops"] } } },
+    { files: { "managed.yaml": "crossSessionInbound: hold" } },
+  ]) {
+    assert.deepEqual(routesOf({ entries, policy: open, ...closed }), [], JSON.stringify(closed));
+  }
+});
+
+test("classes come from the config", () => {
+  const sandbox = { mode: "all" };
+  const entries = {
+    plain: {},
+    listed: { tools: { exec: { security: "allowlist" } } },
+    always: { tools: { exec: { ask: "always" } } },
+    denied: { tools: { deny: ["group:runtime"] } },
+    chat: { tools: { profile: "messaging" } },
+    given: { tools: { profile: "messaging", alsoAllow: ["bash"] } },
+    boxed: { sandbox },
+    leaky: { sandbox, tools: { exec: { host: "gateway" } } },
+    mixed: { sandbox: { mode: "non-main" } },
+    harness: { runtime: { type: "acp" } },
+    told: {},
+  };
+  const { senders } = surveyOf({ entries, policy: { agents: { told: { class: "prompting" } } } });
+  const names = (wanted) => senders.filter((sender) => sender.class === wanted).map(({ name }) => name);
+  assert.deepEqual(names("bypassing"), ["plain", "given", "mixed (bypassing)"]);
+  assert.deepEqual(names("unknown"), ["leaky", "harness"]);
+  assert.deepEqual(names("prompting"), ["listed", "always", "denied", "chat", "boxed", "mixed (prompting)", "told"]);
+});
+
+test("agents.list and a policy file beside the config are read", () => {
+  const agents = { list: [{ id: "Web", ...ASKS }, { id: "ops" }] };
+  const files = { "peers.yaml": "crossSessionInbound: accept" };
+  assert.deepEqual(routesOf({ agents, policy: "peers.yaml", files }), ["web ops"]);
+});
+
+test("another gateway is a sender to what is published", () => {
+  const rules = [{ id: "theirs", from: { gateway: "laptop", agent: "ci", class: "prompting" }, inbound: "accept" }];
+  const gateways = { laptop: {} };
+  assert.deepEqual(routesOf({ policy: { rules }, remote: { gateways, publish: [{ agent: "ops" }] } }), [
+    "@laptop (prompting) ops",
+  ]);
+  assert.deepEqual(routesOf({ policy: { rules }, remote: { gateways, publish: [{ agent: "web" }] } }), []);
+  const asked = routesOf({ policy: { reach: "all" }, remote: { gateways, publish: [{ agent: "ops" }] } });
+  assert.equal(asked[0], "@laptop (prompting) reply:ops");
+});
+
+test("what cannot be seen or does not apply is an error", () => {
+  const messages = (options) =>
+    surveyOf(options)
+      .errors.map(({ message }) => message)
+      .join();
+  assert.match(messages({ entries: { $include: "agents.json" } }), /\$include is not followed/);
+  assert.equal(messages({ channels: { $include: "channels.json" } }), "");
+  assert.match(messages({ policy: { raech: "all" } }), /did you mean reach/);
+  assert.match(messages({ plugins: { enabled: false } }), /turned off/);
+  assert.throws(() => surveyOf({ tools: { deny: "exec" } }), /openclaw.json:\d+:\d+: "exec" is not/);
+});
+
+test("a line of 200 agents is followed to its end", () => {
+  const names = Array.from({ length: 200 }, (_, index) => `a${index}`);
+  const entries = Object.fromEntries(names.map((name) => [name, name === "a199" ? {} : ASKS]));
+  const rules = names.slice(1).map((name, index) => accept(names[index], name));
+  assert.equal(routesOf({ entries, ...onlyBy(...rules) })[0], names.join(" "));
+});
