@@ -35,11 +35,10 @@ export class Broker {
     const connection = await connect({ ...options, name, reconnect: false, timeout: 10_000, pingInterval: 20_000 });
     try {
       const limits = { history: 1, max_bytes: 64 * MIB, maxValueSize: PACKET_BYTES };
-      return new Broker(
-        connection,
-        await jetstreamManager(connection),
-        await new Kvm(connection).create(BUCKET, limits),
-      );
+      const manager = await jetstreamManager(connection);
+      const broker = new Broker(connection, manager, await new Kvm(connection).create(BUCKET, limits));
+      await broker.#renewConsumer(name);
+      return broker;
     } catch (error) {
       await connection.close();
       throw error;
@@ -87,15 +86,14 @@ export class Broker {
       const last = await streams.getMessage(stream, { last_by_subj: subjectOf(topic) });
       if (!last) return false;
       await streams.deleteMessage(stream, last.seq, false);
-      return (await consumers.info(stream, CONSUMER)).delivered.stream_seq < last.seq;
+      const { created, delivered } = await consumers.info(stream, CONSUMER);
+      return new Date(created) <= last.time && delivered.stream_seq < last.seq;
     });
   }
 
   /** Runs until the connection ends or the stream is lost. */
   async consume(gateway: string, take: (packet: JsMsg) => void): Promise<void> {
-    const consumer = await this.#inStream(gateway, (stream) =>
-      this.#manager.jetstream().consumers.get(stream, CONSUMER),
-    );
+    const consumer = await this.#manager.jetstream().consumers.get(streamOf(gateway), CONSUMER);
     const packets = await consumer.consume({ abort_on_missing_resource: true, idle_heartbeat: 5000 });
     for await (const packet of packets) take(packet);
   }
@@ -109,6 +107,14 @@ export class Broker {
     const keys = new Set(gateways.map(encode));
     for await (const { key, value } of await this.#bucket.watch({ ignoreDeletes: true }))
       if (keys.has(key)) take(value);
+  }
+
+  /** A broker that was killed can leave a consumer waiting for a packet that is gone, or past one that is still there. */
+  #renewConsumer(gateway: string): Promise<void> {
+    return this.#inStream(gateway, async (stream) => {
+      await this.#manager.consumers.delete(stream, CONSUMER);
+      await this.#manager.consumers.add(stream, READER);
+    });
   }
 
   /** Whoever needs a stream first makes it, so mail can wait for a gateway that is down. One that exists is left as it is. */

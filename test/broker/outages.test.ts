@@ -161,6 +161,21 @@ describe("outages", { skip, concurrency: 4 }, () => {
     assert.ok(b.given().join() === text);
   });
 
+  test("a consumer that is out of step with its stream holds up nothing", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    await fleet.broker.use(async (manager) => {
+      await manager.consumers.update(streamOf("b"), "gateway", { ack_wait: DAY * 1e6 });
+      const consumer = await manager.jetstream().consumers.get(streamOf("b"), "gateway");
+      a.send("dev@b", "never acknowledged");
+      assert.ok(await consumer.next());
+    });
+    b.start();
+    await a.reaches(a.send("dev@b", "behind it"), "delivered");
+    assert.deepEqual(b.given(), ["never acknowledged", "behind it"]);
+  });
+
   test("a full stream holds up only its own gateway's mail, and loses none", async () => {
     await using fleet = await startFleet(["a", "b", "c"]);
     const [a, b] = fleet.gateways;
