@@ -34,7 +34,8 @@ export function followRuns(service: Service): void {
     const { stream, data, runId } = event;
     if (stream === "lifecycle" && data.phase === "start") inTurn(event, () => undefined);
     else if (stream === "lifecycle" && (data.phase === "end" || data.phase === "error")) {
-      mail.attempt("ending a turn", () => mail.turns.end(runId, service.sessionId(event)));
+      const failed = data.phase === "error";
+      mail.attempt("ending a turn", () => mail.turns.end(runId, service.sessionId(event), { failed }));
     }
   });
   service.onStop(unsubscribe);

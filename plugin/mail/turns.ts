@@ -96,14 +96,17 @@ export class Turns {
     this.#mail.store.turns.put({ run, owes, borrowed, causes: ids(causes), unanswered: ids(unanswered) }, session);
   }
 
-  end(run: string, session?: string): void {
+  /** The turn is over whatever the store says, or nothing that waits for its end would go on. */
+  end(run: string, session?: string, { failed = false } = {}): void {
     const turn = this.#byRun.get(run) ?? (session ? this.enter(session, run) : undefined);
     if (!turn || turn.endedAt !== undefined) return;
-    // Some runtimes report no model call, and their news must not come again and again.
-    for (const id of turn.news.splice(0)) this.#mail.store.news.delete(turn.session, id);
     turn.endedAt = this.#mail.host.now();
-    const { turns } = this.#mail.store;
-    if (this.#bySession.get(turn.session) === turn && turns.get(turn.session)) turns.delete(turn.session);
+    this.#mail.attempt("ending a turn", () => {
+      const { news, turns } = this.#mail.store;
+      // Some runtimes report no model call, and their news must not come again and again.
+      if (!failed) for (const id of turn.news.splice(0)) news.delete(turn.session, id);
+      if (this.#bySession.get(turn.session) === turn && turns.get(turn.session)) turns.delete(turn.session);
+    });
     this.#mail.announce("turn-end", turn);
   }
 
