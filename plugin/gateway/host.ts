@@ -69,12 +69,12 @@ export class GatewayHost implements Host {
   }
 
   /** An input moves from the gateway's queue to the transcript, so the two are looked at in that order. */
-  async trace(session: Peer, { run, needle, since }: Trace): Promise<"given" | "pending" | "lost"> {
+  async trace(session: Peer, { run, needle }: Trace): Promise<"given" | "pending" | "lost"> {
     const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
     const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
     const waiting = pendingInputs?.items.filter(({ state }) => state === "queued") ?? [];
     if (run && waiting.some(({ runId }) => runId === run)) return "pending";
-    if (await transcriptHas(session, needle, since)) return "given";
+    if (await transcriptHas(session, needle)) return "given";
     return !run && waiting.length > 0 ? "pending" : "lost";
   }
 

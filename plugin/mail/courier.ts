@@ -125,7 +125,7 @@ export class Courier {
     if (started && mail.host.now() - started.at < START_GRACE_MS) return;
     for (const handed of inFlight) {
       const run = handed.run!;
-      const fate = to ? await mail.host.trace(to, { run, needle: needleOf(handed), since: handed.at }) : "lost";
+      const fate = to ? await mail.host.trace(to, { run, needle: needleOf(handed) }) : "lost";
       if (fate === "pending" || (fate === "lost" && to && mail.host.busy(to))) return;
       const message = mail.store.messages.get(handed.id);
       if (message?.status !== "queued" || message.run !== run) continue;

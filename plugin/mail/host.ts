@@ -13,7 +13,6 @@ export interface Trace {
   run?: string;
   /** Text that the transcript holds if the message was given. */
   needle: string;
-  since: number;
 }
 
 /** What mail needs of whatever runs the sessions. The gateway and the simulator both implement it. */

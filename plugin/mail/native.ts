@@ -62,6 +62,6 @@ async function fateOf(mail: Mail, message: Message): Promise<"given" | "pending"
   const steered = mail.turns.of(message.to.id)?.causes.some(({ id }) => id === message.id);
   const mayStillCome = (): boolean => host.now() - message.at < ADMISSION_MS || (to !== undefined && host.busy(to));
   if (!steered && mayStillCome()) return "pending";
-  const fate = to ? await host.trace(to, { needle: needleOf(message), since: message.at }) : "lost";
+  const fate = to ? await host.trace(to, { needle: needleOf(message) }) : "lost";
   return fate === "lost" && mayStillCome() ? "pending" : fate;
 }

@@ -246,7 +246,7 @@ describe("transcripts", () => {
 
   test("what a session was given is found, after a compaction and a reset too", async () => {
     const { key } = await gateway.session();
-    const [since, late, said] = [Date.now(), randomUUID(), randomUUID()];
+    const [late, said] = [randomUUID(), randomUUID()];
     await gateway.turn(key, `${"word ".repeat(20_000)}${late}`);
     await gateway.call(key, "exec", { command: "echo sum-$((6 * 7))" });
     await gateway.turn(
@@ -254,7 +254,7 @@ describe("transcripts", () => {
       gateway.model.task(() => ({ say: said })),
     );
     assert.equal((await probe("read", key, { limit: 9 })).rows.find((row) => row.tool).tool, "exec");
-    const found = () => Promise.all([late, "sum-42", said].map((needle) => probe("has", key, needle, since)));
+    const found = () => Promise.all([late, "sum-42", said].map((needle) => probe("has", key, needle)));
     assert.deepEqual(await found(), [true, true, false]);
     // The gateway refuses to compact for a moment after a turn has ended.
     const compaction = await gateway.until(() => gateway.rpc("sessions.compact", { key }).catch(() => undefined));
@@ -262,7 +262,6 @@ describe("transcripts", () => {
     assert.deepEqual(await found(), [true, true, false]);
     await gateway.rpc("sessions.reset", { key });
     assert.deepEqual(await found(), [true, true, false]);
-    assert.equal(await probe("has", key, late, Date.now()), false);
   });
 
   test("a credential is masked wherever it lies in a long text", async () => {

@@ -22,7 +22,7 @@ export default {
       withheld: (id, tools) => tools.filter((tool) => directory.hostSettings().withholds(directory.get(id), tool)),
       names: (id, tool) => directory.hostSettings().names(directory.get(id), tool),
       read: (id, page) => readTranscript(directory.get(id), page),
-      has: (id, needle, since) => transcriptHas(directory.get(id), needle, since),
+      has: (id, needle) => transcriptHas(directory.get(id), needle),
       mask,
       main() {
         const { tools, sandbox } = api.runtime.config.current().agents.entries.main;

@@ -29,12 +29,12 @@ export function readTranscript(peer: Peer, { limit, offset = 0, includeTools = t
   return { rows: rows.slice(start, end), more: start > 0 };
 }
 
-/** Whether the session was given this text since then, as a prompt or in a tool's result, even before a reset. */
-export async function transcriptHas(peer: Peer, needle: string, sinceMs: number): Promise<boolean> {
+/** Whether the session was given this text, as a prompt or in a tool's result, even before a reset. Times play no part: clocks differ, and are set back. */
+export async function transcriptHas(peer: Peer, needle: string): Promise<boolean> {
   const entry = getSessionEntry(storeOf(peer));
   const transcripts = new Set([entry?.sessionId, entry?.previousSessionId, ...(entry?.usageFamilySessionIds ?? [])]);
-  const isMatch = ({ role, text, at = sinceMs }: TranscriptRow) =>
-    role !== "assistant" && at >= sinceMs && text.includes(needle);
+  const isMatch = ({ role, text }: TranscriptRow) =>
+    role !== "assistant" && text.includes(needle);
   for (const sessionId of transcripts) {
     if (sessionId && rowsOf(load(peer, sessionId)).some(isMatch)) return true;
     await scheduler.yield();
