@@ -1,7 +1,7 @@
 /** The one place where a message is entered or moved, so that each change is checked, logged and announced. */
 import type { Decision } from "../policy/policy.ts";
 import type { Mail } from "./mail.ts";
-import { isOpen, mayMove, type Message, type Verdict } from "./message.ts";
+import { endedUndelivered, mayMove, type Message, type Verdict } from "./message.ts";
 import { leaveNews } from "./news.ts";
 import type { Tally } from "./store/messages.ts";
 
@@ -36,7 +36,7 @@ export function move(mail: Mail, before: Message, ruling: Ruling, changes: Parti
   if (before.status === "held" && message.status === "queued") message.released = true;
   mail.store.transaction(() => {
     mail.store.messages.update(message);
-    if (!isOpen(message.status) && message.status !== "delivered") leaveNews(mail, message);
+    if (endedUndelivered(message)) leaveNews(mail, message);
     record(mail, message, ruling, before);
   });
   return message;

@@ -117,6 +117,10 @@ export function isOpen(status: Status): boolean {
   return status in MOVES;
 }
 
+export function endedUndelivered({ status }: Message): boolean {
+  return !isOpen(status) && status !== "delivered";
+}
+
 export function mayMove(message: Message, to: Status): boolean {
   // Receipts can skip a step: the other gateway may have held and delivered it before this one hears of either.
   if (message.away) return isOpen(message.status);

@@ -1,6 +1,6 @@
 /** Answers: passing on a turn's final text, and giving a reply to the send that waits for it. */
 import type { Mail } from "./mail.ts";
-import { isOpen, isWaiting, type Message } from "./message.ts";
+import { endedUndelivered, isWaiting, type Message } from "./message.ts";
 import { send } from "./send.ts";
 import type { Turn } from "./turns.ts";
 
@@ -54,7 +54,7 @@ export class Waiters {
   notice(message: Message): void {
     const { id, status, replyTo } = message;
     if (status === "held") this.settle(id, { kind: "pending" });
-    else if (!isOpen(status) && status !== "delivered") this.settle(id, { kind: "none", why: `it was ${status}` });
+    else if (endedUndelivered(message)) this.settle(id, { kind: "none", why: `it was ${status}` });
     if (message.pass !== "awaited" || !replyTo || !this.has(replyTo) || status === "refused") return;
 
     const turn = this.#mail.turns.of(message.to.id);

@@ -1,6 +1,7 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import { asText, needleOf } from "../mail/envelope.ts";
 import { subscribe, type Subscription } from "../mail/idle-watches.ts";
+import { endedUndelivered } from "../mail/message.ts";
 import { receiptOf, type Receipt } from "../mail/receipt.ts";
 import type { Answer } from "../mail/replies.ts";
 import { findReceiver, recordRefusal, send, type SendRequest } from "../mail/send.ts";
@@ -52,12 +53,10 @@ const FAULT: Subscription = { watching: false, why: "the request could not be st
 
 async function waitForReply({ mail, caller, signal }: ToolCall, sent: Receipt, seconds: number): Promise<SendResult> {
   const answer = await mail.waiters.wait(sent.id, seconds * 1000, signal);
-  const receipt = mail.attempt("reading a receipt", () => {
-    // The result tells how it ended, so the next turn need not.
-    mail.store.news.delete(caller.id, sent.id);
-    return receiptOf(mail.store.messages.get(sent.id)!);
-  });
-  return withAnswer(receipt ?? sent, answer);
+  const message = mail.attempt("reading a receipt", () => mail.store.messages.get(sent.id));
+  // Once the model has this result, it knows how the message ended, and its next turn need not be told.
+  if (message && endedUndelivered(message)) mail.turns.of(caller.id)?.news.push(sent.id);
+  return withAnswer(message ? receiptOf(message) : sent, answer);
 }
 
 function withAnswer(receipt: Receipt, answer: Answer): SendResult {
