@@ -13,6 +13,7 @@ export interface Outcome {
 
 /** Lists the holds for a person, which starts the clock of each class hold. */
 export function listHeld(mail: Mail): Message[] {
+  mail.refreshPolicy();
   review(mail, mail.store.messages.open());
   const held = mail.store.messages.open().filter(isHeld);
   if (!held.some(({ unseen }) => unseen)) return held;

@@ -86,7 +86,10 @@ export class Mail<P extends LivePolicy = LivePolicy> {
 
   /** Takes up any edit of the policy, and judges waiting mail again if there was one. */
   refreshPolicy(sessions?: Session[]): void {
-    if (this.policy.refresh(sessions)) reconsider(this);
+    if (!this.policy.refresh(sessions)) return;
+    // All mail is judged again, so no folder's layers may be left out of date.
+    if (sessions) this.policy.refresh();
+    reconsider(this);
   }
 
   /** Runs work whose fault must not reach the caller. */
