@@ -25,7 +25,7 @@ export function judge(mail: Mail, message: Case, to: Peer, from?: Peer): Ruling 
     decision = mail.policy.inbound({ ...query, pass: message.pass ?? "trusted" });
   }
   const { inbound, fault, ...grounds } = decision;
-  if (message.approved && inbound !== "refuse") return { status: "queued", reason: "approved", revision };
+  if (message.approved && inbound !== "refuse" && !fault) return { status: "queued", reason: "approved", revision };
   // Nobody watches a job or a hook, so its class holds do not wait to be seen.
   if (inbound === "hold" && grounds.reason === "class" && (to.kind === "cron" || to.kind === "hook")) {
     grounds.expires = mail.policy.settings().dialogExpiry;

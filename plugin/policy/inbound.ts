@@ -28,7 +28,8 @@ function judge(query: InboundQuery, layers: Layers, rootLayers: Layers | undefin
   if (!rootLayers) return own;
   // A sub-agent's report will reach its root, so the root has a say.
   const root = judgeFor(rootOf(query.to), query, rootLayers, forceClasses);
-  return isStricter(root, own) || (root.inbound === own.inbound && firmness(root) > firmness(own)) ? root : own;
+  const winsTie = root.fault !== undefined || firmness(root) > firmness(own);
+  return isStricter(root, own) || (root.inbound === own.inbound && winsTie) ? root : own;
 }
 
 function isFamily({ from, to }: InboundQuery, layers: Layers): boolean {
@@ -112,6 +113,8 @@ export function closedIfInvalid<D extends Decision | undefined>(decision: D, lay
   const layer = layers.find((each) => each.invalid)?.name;
   if (!layer) return decision;
   const floor: Decision = { inbound: layer === "managed" ? "refuse" : "hold", reason: "policy-invalid", layer };
+  const unread = layers.find((each) => each.unread);
+  if (unread) floor.fault = `the ${unread.name} policy cannot be read from the store`;
   return decision && isStricter(decision, floor) ? decision : floor;
 }
 

@@ -16,6 +16,8 @@ export interface Layer {
   trusted: boolean;
   /** Its source is broken, and this is its last valid version. */
   invalid?: boolean;
+  /** The store could not give it, so nobody knows what it forbids. */
+  unread?: boolean;
   document: PolicyDocument;
   rules: RuleSet;
   subagentTools: string[];

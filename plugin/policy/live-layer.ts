@@ -100,8 +100,8 @@ export class LiveLayer {
   }
 
   #fallBack(problems: Diagnostic[]): string {
-    const use = (json: string) => {
-      this.layer = { ...compileLayer(this.#name, JSON.parse(json) as PolicyDocument), invalid: true };
+    const use = (json: string, unread?: boolean) => {
+      this.layer = { ...compileLayer(this.#name, JSON.parse(json) as PolicyDocument), invalid: true, unread };
       return json;
     };
     try {
@@ -112,7 +112,7 @@ export class LiveLayer {
         file: `${this.#name} policy`,
         message: `its last valid version cannot be read: ${messageOf(error)}`,
       });
-      return use(CLOSED);
+      return use(CLOSED, true);
     }
   }
 

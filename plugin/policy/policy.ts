@@ -25,7 +25,7 @@ export interface Decision {
   rule?: string;
   /** For a rule's hold: its `expires`, in milliseconds. */
   expires?: number;
-  /** For a `policy-invalid` that no layer caused: what failed. */
+  /** For a `policy-invalid` that a fault caused: what failed. The true decision may be `refuse`. */
   fault?: string;
   /** Stricter results that a layer or the class table would have given, were it not only observing. */
   observed?: Omit<Decision, "observed">[];
