@@ -71,7 +71,10 @@ export class LiveLayers {
     } catch (error) {
       const problems = [{ file: "session policy", message: `it cannot be read: ${messageOf(error)}` }];
       const { layer, report } = SESSION_LAYERS.hold;
-      return { layer: { ...layer, invalid: true, unread: true }, report: { ...report, revision: "unread", valid: false, problems } };
+      return {
+        layer: { ...layer, invalid: true, unread: true },
+        report: { ...report, revision: "unread", valid: false, problems },
+      };
     }
   }
 }

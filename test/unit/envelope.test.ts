@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { asText, envelope, needleOf } from "../../plugin/mail/envelope.ts";
+import { fuzzing } from "../harness/fuzzing.ts";
 
 const message = (id, name = "planner") => ({
   id,
@@ -27,7 +28,7 @@ test("no text or name opens or closes an envelope, or passes for the gateway's o
       assert.doesNotMatch(written.replace(/[\n\t]/g, ""), /[\p{Cc}\p{Bidi_Control}]/u);
       assert.match(written.split("\n")[1], /^<peer-message id=first [^<>]*>$/);
     }),
-    { seed: 1, numRuns: 2000 },
+    fuzzing(2000),
   );
 });
 

@@ -9,9 +9,10 @@ import { matcher } from "../../plugin/policy/pattern.ts";
 import { RuleSet, STRICTNESS } from "../../plugin/policy/rules.ts";
 import { compileSelector } from "../../plugin/policy/selector.ts";
 import { GOVERNED_TOOLS } from "../../plugin/policy/tool-names.ts";
+import { fuzzing } from "../harness/fuzzing.ts";
 import { decide, folder, memory, session, stack } from "./policy-setup.ts";
 
-const holds = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 20_260_906, numRuns });
+const holds = (numRuns, ...property) => fc.assert(fc.property(...property), fuzzing(numRuns));
 const some = (fields, requiredKeys = []) => fc.record(fields, { requiredKeys, noNullPrototype: true });
 const oneOf = fc.constantFrom;
 

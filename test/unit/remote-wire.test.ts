@@ -6,8 +6,9 @@ import { Assembly } from "../../plugin/remote/assembly.ts";
 import { subjectOf } from "../../plugin/remote/broker.ts";
 import { BadInput, PACKET_BYTES, PART_BYTES, readBody, seal, unseal } from "../../plugin/remote/wire.ts";
 import { mailBody, rawPacket } from "../harness/packets.ts";
+import { fuzzing } from "../harness/fuzzing.ts";
 
-const seeded = { seed: 6, numRuns: 300 };
+const seeded = fuzzing(300);
 const key = generateKeyPairSync("ed25519").privateKey;
 const gateways = new Map([["a", { keys: [createPublicKey(key)] }]]);
 const label = { type: "mail", from: "a", to: "b", id: "m", expires: 1 } as const;
@@ -28,7 +29,7 @@ test("any text comes out as it went in, wherever it is split", () => {
     const text = "x".repeat(length) + tail;
     assert.ok(receive(sealed(text))[0].text === text);
   };
-  fc.assert(fc.property(padding, fc.string({ unit, minLength: 20 }), roundTrip), { ...seeded, numRuns: 60 });
+  fc.assert(fc.property(padding, fc.string({ unit, minLength: 20 }), roundTrip), fuzzing(60));
 });
 
 test("a change to any one byte, and any cut, is turned away", () => {

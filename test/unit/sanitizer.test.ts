@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { sanitize } from "../../plugin/tools/sanitizer.ts";
+import { fuzzing } from "../harness/fuzzing.ts";
 
 const cases = [
   ["thinking", "<think>plan</think>Done.", "Done."],
@@ -45,7 +46,7 @@ test("leaves no scaffolding, however the pieces are mixed", () => {
     assert.doesNotMatch(clean, scaffolding);
     assert.equal(sanitize(clean), clean);
   });
-  fc.assert(property, { seed: 1, numRuns: 10_000 });
+  fc.assert(property, fuzzing(10_000));
 });
 
 // Work that grew with the square of the length would not end.

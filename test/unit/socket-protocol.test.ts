@@ -6,6 +6,7 @@ import { ERRORS } from "../../plugin/socket/answer.ts";
 import { MAX_CONNECTIONS, maxLineChars } from "../../plugin/socket/serve.ts";
 import { Tokens } from "../../plugin/socket/tokens.ts";
 import { until } from "../harness/until.ts";
+import { fuzzing } from "../harness/fuzzing.ts";
 import { dial, openInbox, outcomeOf } from "./socket-setup.ts";
 import { FULL, simulate } from "./tools-setup.ts";
 
@@ -170,6 +171,6 @@ test("whatever bytes come in whatever pieces, each line gets one answer and good
       }
     },
   );
-  await fc.assert(property, { seed: 7, numRuns: 100 });
+  await fc.assert(property, fuzzing(100));
   assert.deepEqual(host.warnings, []);
 });

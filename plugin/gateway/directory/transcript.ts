@@ -33,8 +33,7 @@ export function readTranscript(peer: Peer, { limit, offset = 0, includeTools = t
 export async function transcriptHas(peer: Peer, needle: string): Promise<boolean> {
   const entry = getSessionEntry(storeOf(peer));
   const transcripts = new Set([entry?.sessionId, entry?.previousSessionId, ...(entry?.usageFamilySessionIds ?? [])]);
-  const isMatch = ({ role, text }: TranscriptRow) =>
-    role !== "assistant" && text.includes(needle);
+  const isMatch = ({ role, text }: TranscriptRow) => role !== "assistant" && text.includes(needle);
   for (const sessionId of transcripts) {
     if (sessionId && rowsOf(load(peer, sessionId)).some(isMatch)) return true;
     await scheduler.yield();

@@ -1,0 +1,59 @@
+/** Long, seeded runs that look for a broken promise. See docs/testing.md. */
+import { Command, InvalidArgumentError, Argument } from "commander";
+import { fuzz } from "./soak/fuzz.ts";
+import { soakGateway } from "./soak/gateway/run.ts";
+import { checkLevel, megabytes } from "./soak/simulated/growth.ts";
+import { soakSimulated, type Sample } from "./soak/simulated/run.ts";
+
+type Options = Record<"seed" | "operations" | "times" | "sessions" | "messages" | "kills", number>;
+
+const PARTS: Record<string, (options: Options) => object | void | Promise<object>> = {
+  simulated,
+  fuzz,
+  gateway: soakGateway,
+};
+
+await new Command("npm run soak --")
+  .addArgument(new Argument("[parts...]").choices(Object.keys(PARTS)).default(Object.keys(PARTS), "all"))
+  .option("--seed <n>", "decides every random choice", atLeast(0), 1)
+  .option("--operations <n>", "simulated: how many", atLeast(1000), 1_000_000)
+  .option("--times <n>", "fuzz: how many times the usual number of cases", atLeast(1), 50)
+  .option("--sessions <n>", "gateway: how many", atLeast(2), 20)
+  .option("--messages <n>", "gateway: how many", atLeast(10), 1000)
+  .option("--kills <n>", "gateway: how many", atLeast(0), 10)
+  .action(async (parts: string[], options: Options) => {
+    for (const part of parts) await run(part, options);
+  })
+  .parseAsync();
+
+async function run(part: string, options: Options): Promise<void> {
+  console.log(`${part}, with seed ${options.seed}`);
+  const start = performance.now();
+  try {
+    const figures = (await PARTS[part]!(options)) ?? {};
+    for (const [name, figure] of Object.entries(figures)) console.log(`  ${name}: ${String(figure)}`);
+    console.log(`${part}: passed in ${Math.round((performance.now() - start) / 1000)} s\n`);
+  } catch (error) {
+    console.error(`${part}: FAILED. ${(error as Error).message}\n`);
+    process.exitCode = 1;
+  }
+}
+
+async function simulated(options: Options): Promise<object> {
+  const samples: Sample[] = [];
+  const onSample = (sample: Sample): void => {
+    samples.push(sample);
+    console.log(`  ${sample.operations}: heap ${megabytes(sample.heapBytes)}, store ${megabytes(sample.storeBytes)}`);
+  };
+  const counts = Object.entries(await soakSimulated({ ...options, onSample })).sort();
+  const levels = { "peak heap": checkLevel(samples, "heapBytes"), "peak store": checkLevel(samples, "storeBytes") };
+  return { ...Object.fromEntries(counts), ...levels };
+}
+
+function atLeast(least: number): (typed: string) => number {
+  return (typed) => {
+    if (!/^\d+$/.test(typed) || Number(typed) < least)
+      throw new InvalidArgumentError(`Give a whole number from ${least}.`);
+    return Number(typed);
+  };
+}

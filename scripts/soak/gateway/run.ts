@@ -1,0 +1,90 @@
+/** The soak on a real gateway: a flood with kills, after which the store, the receipts and the transcripts must agree. */
+import assert from "node:assert/strict";
+import path from "node:path";
+import type { Message } from "../../../plugin/mail/message.ts";
+import { Store } from "../../../plugin/mail/store/store.ts";
+import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";
+import { idsGiven } from "../../../test/harness/mailroom.ts";
+import { Dice } from "../dice.ts";
+import { approveAll, Flood, timeTurn } from "./flood.ts";
+
+export interface Options {
+  seed: number;
+  sessions: number;
+  messages: number;
+  kills: number;
+}
+
+type Stored = Message & { text: string };
+
+export async function soakGateway({
+  seed,
+  sessions: count,
+  messages,
+  kills,
+}: Options): Promise<Record<string, unknown>> {
+  const limits = { maxBurst: messages, maxQueued: messages, maxHeld: messages, maxChain: messages };
+  const gateway = await startGateway({ policy: { dialogExpiry: "never", limits } });
+  const store = new Store(path.join(gateway.home.stateDir, "peers", "peers.sqlite"), Date.now);
+  try {
+    const sessions: Session[] = [];
+    // Mail to or from one session in ten is held by class, and then approved.
+    for (let n = 0; n < count; n++) sessions.push(await gateway.session({ mode: n % 10 === 0 ? "full" : "guarded" }));
+    const bystander = await gateway.session({ mode: "guarded" });
+    const quietTimes: number[] = [];
+    for (let n = 0; n < 10; n++) quietTimes.push(await timeTurn(gateway, bystander));
+
+    const flood = new Flood(gateway, { dice: new Dice(seed), sessions, messages, kills });
+    await flood.run(bystander);
+    const drained = () => approveAll(gateway).then(() => store.messages.open().length === 0);
+    await gateway.until(drained, { what: "all mail to be delivered", timeoutMs: 300_000, everyMs: 1000 });
+
+    const stored = store.records<Stored>(
+      "SELECT json_set(record, '$.text', text) AS record FROM messages WHERE text IS NOT NULL ORDER BY seq",
+    );
+    checkReceipts(flood, stored);
+    for (const session of sessions) await checkTranscript(gateway, session, stored);
+    return {
+      SIGKILLs: flood.kills,
+      "messages written": messages,
+      "stored, and each given once": stored.length,
+      "of those, held and approved": stored.filter(({ released }) => released).length,
+      "receipts that reached their sender": flood.receipts.size,
+      "a person's turn, before the flood": spread(quietTimes.slice(1)),
+      "a person's turn, in the flood": spread(flood.turnTimes),
+    };
+  } finally {
+    store.close();
+    await gateway.stop();
+    gateway.model.close();
+  }
+}
+
+function checkReceipts({ receipts }: Flood, stored: Stored[]): void {
+  const texts = new Map(stored.map(({ id, text }) => [id, text]));
+  assert.ok(receipts.size > 0, "no sender got a receipt");
+  assert.equal(new Set(texts.values()).size, stored.length, "a text was stored twice");
+  for (const [id, { status, text }] of receipts) assert.equal(texts.get(id), text, `${id} was ${status}, and is lost`);
+  for (const { id, status, reason } of stored) assert.equal(status, "delivered", `${id} is ${status} (${reason})`);
+}
+
+async function checkTranscript(gateway: Gateway, session: Session, stored: Stored[]): Promise<void> {
+  await gateway.idle(session);
+  const given = await idsGiven(gateway, session);
+  const sent = stored.filter(({ to }) => to.key === session.key);
+  const ids = (messages: Stored[]) => messages.map(({ id }) => id);
+  assert.deepEqual(given.toSorted(), ids(sent).toSorted(), `${session.key} was not given each message once`);
+
+  const neverHeld = ids(sent.filter(({ released }) => !released));
+  const inOrder = given.filter((id) => neverHeld.includes(id));
+  assert.deepEqual(inOrder, neverHeld, `${session.key} was given its mail out of order`);
+
+  const requests = gateway.model.requests(session);
+  const unseen = given.filter((id) => !requests.some(({ context }) => context.includes(`<peer-message id=${id}`)));
+  assert.deepEqual(unseen, [], `these are delivered, and the model of ${session.key} never saw them`);
+}
+
+function spread(times: number[]): string {
+  const sorted = times.map(Math.round).sort((a, b) => a - b);
+  return `median ${sorted[sorted.length >> 1]} ms, slowest ${sorted.at(-1)} ms, of ${sorted.length}`;
+}

@@ -1,0 +1,38 @@
+/** What must be so for each status and reason to be the truth. */
+import type { AuditRow } from "../../../plugin/mail/store/audit.ts";
+import { mayBeHeld, verdictsOn, type Letter } from "./letter.ts";
+import type { World } from "./world.ts";
+
+const SHORTEST_DEADLINE_MS = 5 * 60_000;
+const ATTEMPTS = 5;
+
+export function whyUntrue(world: World, letter: Letter, { status, reason }: AuditRow): string | undefined {
+  const unless = (so: unknown, otherwise: string) => (so ? undefined : otherwise);
+  const to = world.session(letter.to);
+  // A deleted session takes its transcript along, and with it the only proof of a delivery that was not yet recorded.
+  if (letter.given && status !== "delivered" && to) return "it was given";
+
+  switch (status) {
+    case "delivered":
+      return unless(letter.given, "no model was given it");
+    case "denied":
+      return unless(letter.decision === "deny", "nobody denied it");
+    case "dropped":
+      return unless(letter.statuses.at(-1) === "held", "it was not held");
+    case "failed":
+      return unless(letter.handOvers >= ATTEMPTS, "it was not tried often enough");
+    case "expired":
+      return reason === "timeout"
+        ? unless(world.elapsed - letter.sentAt >= SHORTEST_DEADLINE_MS, "no deadline has passed")
+        : unless(!to || to.archived, "its receiver is still there");
+    case "held":
+      return unless(world.faults.struck || mayBeHeld(world, letter), "policy does not hold it");
+    case "refused": {
+      const byPolicy = reason === "setting" || reason === "rule" || reason === "policy-invalid";
+      return unless(
+        !byPolicy || letter.notice || verdictsOn(world, letter).includes("refuse"),
+        "policy does not refuse it",
+      );
+    }
+  }
+}

@@ -1,0 +1,104 @@
+/** The simulated soak: random operations, with the promises checked after each. */
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { tick } from "../../../plugin/mail/upkeep.ts";
+import { endTurn, OPERATIONS, readPolicy } from "./operations.ts";
+import { World } from "./world.ts";
+
+const REST_EVERY = 500;
+const SAMPLES = 30;
+/** The last part of a run has no restarts, since each one frees whatever had leaked. */
+const SHARE_WITH_RESTARTS = 0.7;
+
+export interface Sample {
+  operations: number;
+  restarts: boolean;
+  heapBytes: number;
+  storeBytes: number;
+}
+
+export interface Options {
+  seed: number;
+  operations: number;
+  onSample?(sample: Sample): void;
+}
+
+/** Gives how often each outcome and fault came about. Throws at the first broken promise. */
+export async function soakSimulated({ seed, operations, onSample }: Options): Promise<Record<string, number>> {
+  await using world = new World(seed);
+  let deck: string[] = [];
+  const recent: string[] = [];
+  let done = 0;
+  try {
+    while (done++ < operations) {
+      const restarts = done <= operations * SHARE_WITH_RESTARTS;
+      if (done % REST_EVERY === 1) deck = newStretch(world, restarts);
+      const [name, session] = [world.dice.pick(deck), world.someone()];
+      if (recent.push(`${name} (${session.name})`) > 12) recent.shift();
+      if (world.dice.chance(0.005)) world.faults.struck = world.host.directory.broken = true;
+      await step(world, () => OPERATIONS[name]!.run(world, session));
+      if (done % REST_EVERY === 0 || done === operations) await comeToRest(world);
+      if (onSample && done % Math.ceil(operations / SAMPLES) === 0) {
+        onSample({ operations: done, restarts, heapBytes: liveHeap(), storeBytes: world.witness.disk.bytes() });
+      }
+    }
+  } catch (cause) {
+    const where = `Seed ${seed}, operation ${done} of ${operations}, after: ${recent.join(", ")}`;
+    throw new Error(`${(cause as Error).message}\n${where}`, { cause });
+  }
+  return { ...world.witness.counts, ...world.faults.counts };
+}
+
+/** Gives each operation's name as often as it is to come. Each stretch has a mix of its own, and so its own corners. */
+function newStretch(world: World, withRestarts: boolean): string[] {
+  const { dice, sessions } = world;
+  world.active = dice.pick([2, 2, 3, sessions.length]);
+  return Object.entries(OPERATIONS).flatMap(([name, { weight, restarts }]) =>
+    restarts && !withRestarts ? [] : Array<string>(weight * dice.pick([0, 1, 1, 1, 1, 4])).fill(name),
+  );
+}
+
+async function step(world: World, act: () => void): Promise<void> {
+  try {
+    act();
+  } catch (error) {
+    world.host.warn("an operation", error);
+  }
+  await world.settle();
+}
+
+/** Takes every fault away and lets all turns end, so that whatever is left undone would have stayed so. */
+async function comeToRest(world: World): Promise<void> {
+  const { host, witness, sessions } = world;
+  world.faults.disarm();
+  world.calm = host.connected = true;
+  host.refusesTurns = false;
+  const isAstir = () => witness.anyQueued || host.late.length > 0 || sessions.some((session) => host.busy(session));
+  let rounds = 0;
+  do await finishWork(world);
+  while (isAstir() && ++rounds < 100);
+  for (const { id } of sessions) await step(world, () => host.beginTurn(id));
+  do await finishWork(world);
+  while (isAstir() && ++rounds < 100);
+  witness.checkAtRest();
+  host.forgetTranscripts();
+  world.calm = false;
+}
+
+async function finishWork(world: World): Promise<void> {
+  const { host } = world;
+  await step(world, () => host.late.splice(0).forEach((answer) => answer()));
+  await step(world, () => world.calls.forEach((call) => call.abort()));
+  for (const { id } of world.sessions) await step(world, () => endTurn(world, id));
+  const turn = host.nextPending();
+  if (turn) await step(world, () => host.beginTurn(turn.session, turn));
+  world.moveClock(5000);
+  await step(world, () => readPolicy(world));
+  await step(world, () => tick(world.mail));
+}
+
+function liveHeap(): number {
+  setFlagsFromString("--expose-gc");
+  (runInNewContext("gc") as () => void)();
+  return process.memoryUsage().heapUsed;
+}
