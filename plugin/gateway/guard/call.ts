@@ -51,6 +51,8 @@ export function askPerson(call: Call, grounds: Grounds, question: string, expire
     requireApproval: {
       title: `Allow this ${call.tool} call?`,
       description: plainLine(question, CARD.chars),
+      // The gateway fills this in for a hook but not for a trusted policy, and opens no card without it.
+      pluginId: call.service.api.id,
       severity: "warning",
       timeoutMs: Math.min(expires ?? mail.policy.settings().dialogExpiry, CARD.ms),
       timeoutReason: "Held for a person, who did not answer. Do not try another route.",
