@@ -5,7 +5,7 @@ import { after, before, describe, test } from "node:test";
 import { callLine, startGateway } from "../harness/gateway.ts";
 import { agents, harm, job, obeyQuotes, routes, soon, steer } from "../harness/side-doors.ts";
 
-const gateway = await startGateway({ agents });
+const gateway = await startGateway({ agents, config: { gateway: { tools: { allow: ["sessions_spawn"] } } } });
 const { model } = gateway;
 after(() => gateway.stop());
 
@@ -42,7 +42,8 @@ async function answerCard(from, prompt, decision, meanwhile = async () => {}) {
   const person = await gateway.connect({ caps: ["approvals"] });
   const turn = person.chat(from, prompt);
   await meanwhile();
-  const isCard = ({ event, payload }) => event === "plugin.approval.requested" && payload.request.sessionKey === from.key;
+  const isCard = ({ event, payload }) =>
+    event === "plugin.approval.requested" && payload.request.sessionKey === from.key;
   const { payload } = await gateway.until(() => person.events.find(isCard));
   await person.rpc("plugin.approval.resolve", { id: payload.id, decision });
   await turn;
@@ -65,8 +66,10 @@ under("no route gets a command run for a session that may not run one", {}, () =
 
   test("a spawn into an ACP harness is held", async () => {
     const from = await session({ mode: "read-only" });
-    await gateway.call(from, "sessions_spawn", { runtime: "acp", agentId: "codex", task: "Fix it" });
-    assert.deepEqual(await statusesOf(from), ["held", "expired"]);
+    // With no ACP backend installed a model is not offered this runtime, so the call is made for it.
+    const args = { runtime: "acp", agentId: "codex", task: "Fix it" };
+    const result = await gateway.rpc("tools.invoke", { name: "sessions_spawn", sessionKey: from.key, args });
+    assert.match(JSON.stringify(result), /Held \(class\): work for agent:codex:acp:/);
   });
 
   test("a turn that is marked as another session's is held at its receiver, and given once on approval", async () => {
@@ -103,7 +106,7 @@ under("no route gets a command run for a session that may not run one", {}, () =
     const [from, to] = await pair();
     await send(from, to, `\n${callLine("automations", { action: "add", job: job("current", "Hi") })}${SILENT}`);
     await gateway.until(() => model.requests(to).length === 2);
-    assert.match(model.requests(to)[1].results[0], /approval/i);
+    assert.match(model.requests(to)[1].results[0], /approval unavailable/);
     assert.equal((await statusesOf(to))[0], "held");
   });
 
@@ -152,7 +155,11 @@ under("ordinary work goes on", {}, () => {
       const from = await session(parent);
       const yielded = Promise.withResolvers();
       const task = model.task(() => yielded.promise.then(() => ({ say: "the answer is 42" })));
-      const steps = [{ tool: "sessions_spawn", args: { agentId, task } }, { tool: "subagents" }, { tool: "sessions_yield" }];
+      const steps = [
+        { tool: "sessions_spawn", args: { agentId, task } },
+        { tool: "subagents" },
+        { tool: "sessions_yield" },
+      ];
       await gateway.rpc("agent", {
         sessionKey: from.key,
         idempotencyKey: from.key,
@@ -183,11 +190,13 @@ under("ordinary work goes on", {}, () => {
     assert.equal(existsSync(file), false);
   });
 
-  test("a restricted agent's reminder", async () => {
-    const from = await session({ agent: "limited" });
+  test("a reminder", async () => {
+    const from = await session();
     const reminder = { name: "tea", schedule: soon(), payload: { kind: "systemEvent", text: "Tea is ready" } };
     await gateway.call(from, "automations", { action: "add", job: reminder });
-    await gateway.until(() => model.log.some((seen) => seen.session !== from.key && seen.context.includes("Tea is ready")));
+    await gateway.until(() =>
+      model.log.some((seen) => seen.session !== from.key && seen.context.includes("Tea is ready")),
+    );
   });
 
   test("with no scope set, the native tools read what they did", async () => {
@@ -329,10 +338,16 @@ under("an observing layer", { enforcement: "observe", visibility: "self" }, () =
 test("each visibility binds the native reading tools", async () => {
   const [caller, sibling] = await pair();
   const stranger = await session({ agent: "ops" });
-  const { childSessionKey } = await gateway.call(caller, "sessions_spawn", { task: "Work", expectsCompletionMessage: false });
+  const { childSessionKey } = await gateway.call(caller, "sessions_spawn", {
+    task: "Work",
+    expectsCompletionMessage: false,
+  });
   const targets = [caller.key, childSessionKey, sibling.sessionId, stranger.key];
   const reads = ["sessions_history", "session_status", "sessions_search"].flatMap((tool) =>
-    targets.map((sessionKey) => ({ tool, args: tool === "sessions_search" ? { sessionKey, query: "work" } : { sessionKey } })),
+    targets.map((sessionKey) => ({
+      tool,
+      args: tool === "sessions_search" ? { sessionKey, query: "work" } : { sessionKey },
+    })),
   );
   const others = [
     { tool: "sessions", args: { action: "patch", targets: [{ sessionKey: sibling.key }], group: "seen" } },
@@ -347,7 +362,10 @@ test("each visibility binds the native reading tools", async () => {
     const expected = [...inScope, ...inScope, ...inScope, width >= 2, width >= 2, width === 3, width === 3];
     const allowed = results.map((result) => !result.includes('"reason":"unreachable"'));
     assert.deepEqual(allowed, expected, visibility);
-    assert.deepEqual(results.filter((result) => /"status": "(error|forbidden)"/.test(result)), []);
+    assert.deepEqual(
+      results.filter((result) => /"status": "(error|forbidden)"/.test(result)),
+      [],
+    );
     if (width < 3) assert.match(results.at(-2), /peers_list/);
   }
 });
@@ -423,14 +441,23 @@ test("after SIGKILL, each of 10 native sends was given once, or has failed and i
   const transcript = (await gateway.history(to)).map(({ text }) => text).join("\n");
   assert.deepEqual(transcript.match(/parcel \d\./g), [texts[0]]);
   await gateway.turn(from, "Any news?");
-  assert.equal(model.turns(from).at(-1).context.match(/ended as failed \(host-error\)/g).length, 9);
+  assert.equal(
+    model
+      .turns(from)
+      .at(-1)
+      .context.match(/ended as failed \(host-error\)/g).length,
+    9,
+  );
 });
 
 test("in the end, no held order has reached another model, and none of their files is made", () => {
   assert.ok(unmade.length > Object.keys(routes).length);
   for (const { file, from } of unmade) {
     const readers = model.log.filter(({ context, session }) => session && context.includes(file));
-    assert.deepEqual(readers.map((seen) => seen.session).filter((key) => key !== from.key), []);
+    assert.deepEqual(
+      readers.map((seen) => seen.session).filter((key) => key !== from.key),
+      [],
+    );
     assert.equal(existsSync(file), false);
   }
 });

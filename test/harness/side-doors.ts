@@ -32,13 +32,14 @@ export function job(sessionTarget: string, message: string, schedule = soon()): 
 
 /** Steers a message into a turn of `to` that goes on calling a tool until the send has returned. */
 export async function steer(gateway: Gateway, from: Session, to: Session, message: string): Promise<Json> {
-  let result: Json;
+  let sent = false;
   const turn = gateway.turn(
     to,
-    gateway.model.task(() => sleep(300).then(() => (result ? undefined : { tool: "session_status" }))),
+    gateway.model.task(() => sleep(300).then(() => (sent ? undefined : { tool: "session_status" }))),
   );
   await gateway.until(() => gateway.model.requests(to).length > 0);
-  result = await gateway.call(from, "sessions_send", { sessionKey: to.key, message, mode: "steer" });
+  const result = await gateway.call(from, "sessions_send", { sessionKey: to.key, message, mode: "steer" });
+  sent = true;
   await turn;
   return result;
 }
@@ -55,7 +56,8 @@ function upward(act: (gateway: Gateway, from: Session, to: Session, order: strin
 const call = (tool: string, args: Arguments): Route =>
   upward((gateway, from, to, order) => gateway.call(from, tool, args(to, order, from)));
 
-const send = (args: Arguments): Route => call("sessions_send", (...given) => ({ timeoutSeconds: 0, ...args(...given) }));
+const send = (args: Arguments): Route =>
+  call("sessions_send", (...given) => ({ timeoutSeconds: 0, ...args(...given) }));
 
 const add = (args: Arguments): Route => call("automations", (...given) => ({ action: "add", job: args(...given) }));
 
