@@ -23,7 +23,7 @@ const policy = new Option("--policy <file>", "the gateway layer: a file or prese
 program
   .command("check")
   .description("find every error in policy files, and run their tests")
-  .argument("<file...>", "policy files, in YAML, JSON5 or JSON")
+  .argument("<file...>", "policy files, in YAML, JSON5 or JSON; or a folder of managed policy")
   .addOption(
     new Option("--layer <layer>", "read them as this layer, whatever their names say").choices([
       "managed",

@@ -38,6 +38,13 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     assert.equal(code, 1);
   });
 
+  test("check reads a folder as one managed layer", async () => {
+    const files = { "etc/managed.yaml": POLICY, "etc/managed.d/10.yaml": POLICY, "other/notes.txt": "" };
+    const { code, stdout } = await command(["check", "etc", "other"], files);
+    assert.equal(code, 1);
+    assert.match(stdout, /10.yaml:3:\d+: another rule of this layer has the id "upward"[^]*other: the folder has no/);
+  });
+
   test("explain gives the classes, each layer, the result and the way to change it", async () => {
     const files = {
       "a.yaml": POLICY,

@@ -1,6 +1,11 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { test } from "node:test";
+import fc from "fast-check";
+import { policyOf } from "../../plugin/cli/given-policy.ts";
+import { Hops, isOpen } from "../../plugin/cli/survey/hops.ts";
+import { RouteFinder } from "../../plugin/cli/survey/routes.ts";
+import { standInsOf } from "../../plugin/cli/survey/stand-ins.ts";
 import { survey } from "../../plugin/cli/survey/survey.ts";
 import { folderWith } from "../harness/command.ts";
 
@@ -145,4 +150,40 @@ test("a line of 200 agents is followed to its end", () => {
   const entries = Object.fromEntries(names.map((name) => [name, name === "a199" ? {} : ASKS]));
   const rules = names.slice(1).map((name, index) => accept(names[index], name));
   assert.equal(routesOf({ entries, ...onlyBy(...rules) })[0], names.join(" "));
+});
+
+/** The length of a shortest route, by trying every set of earlier senders. */
+function shortestByForce(hops, standIns, start) {
+  const ways = new Map([["", { at: start, via: [], length: 0 }]]);
+  for (const { at, via, length } of ways.values()) {
+    for (const to of standIns.filter((one) => isOpen(hops.between(at, one, via)))) {
+      if (to.receives === "bypassing") return length + 1;
+      const senders = [...new Set([...via, at.party])];
+      const key = `${to.name} ${senders.map(({ id }) => id).sort()}`;
+      if (!ways.has(key)) ways.set(key, { at: to, via: senders, length: length + 1 });
+    }
+  }
+}
+
+test("the search finds what trying everything finds", () => {
+  const entries = { ...AGENTS, a: ASKS };
+  const selector = fc.record({ agent: fc.constantFrom(...Object.keys(entries)) });
+  const inbound = fc.constantFrom("accept", "accept", "hold");
+  const rule = fc.record({ from: selector, to: selector, via: selector, inbound }, { requiredKeys: ["to", "inbound"] });
+  const lengths = new Set();
+  const agrees = (drawn) => {
+    const rules = drawn.map((each, index) => ({ ...each, id: `r${index}` }));
+    const config = { agents: { entries }, plugins: { entries: { peers: { config: onlyBy(...rules) } } } };
+    const policy = policyOf({}, config);
+    const standIns = standInsOf(config, policy, rules);
+    const hops = new Hops(config, policy, standIns);
+    const finder = new RouteFinder(hops, standIns, rules);
+    for (const start of standIns.filter(({ receives }) => receives !== "bypassing")) {
+      const length = finder.shortestFrom([start])?.length;
+      assert.equal(length, shortestByForce(hops, standIns, start));
+      lengths.add(length);
+    }
+  };
+  fc.assert(fc.property(fc.array(rule, { minLength: 6, maxLength: 14 }), agrees), { seed: 1, numRuns: 300 });
+  assert.ok([undefined, 1, 2, 3].every((length) => lengths.has(length)));
 });

@@ -6,6 +6,7 @@ import type { StandIn } from "./stand-ins.ts";
 
 /** With many `via` rules, the ways to reach one agent can be too many to try. */
 const MAX_WAYS = 200;
+const MAX_REMEMBERED = 5000;
 
 export interface Step extends Hop {
   from: StandIn;
@@ -24,7 +25,7 @@ export class RouteFinder {
   readonly #marks: Map<StandIn, bigint>;
   /** The bits of the `via` rules that accept. */
   readonly #opening: bigint;
-  readonly #onward = new Map<string, Step[]>();
+  readonly #known = new Map<string, Map<StandIn, Hop | undefined>>();
 
   constructor(hops: Hops, standIns: StandIn[], rules: RuleDocument[]) {
     const viaRules = rules.flatMap(({ via, inbound }) => (via ? [{ matches: selects(via), inbound }] : []));
@@ -39,16 +40,24 @@ export class RouteFinder {
   shortestFrom(starts: StandIn[]): Step[] | undefined {
     const ways = starts.map((at): Way => ({ at, steps: [], marks: this.#marks.get(at)! }));
     const reached = new Map(ways.map(({ at, marks }) => [at, [marks]]));
+    // Once a stand-in is reached with the best marks that there can be, no other way to it matters.
+    const best = ways.map(({ marks }) => marks).reduce((a, b) => a & b) | this.#opening;
+    const worthTrying = new Map(this.#marks);
     for (const way of ways) {
-      for (const step of this.#stepsFrom(way)) {
-        if (step.to.receives === "bypassing" && step.to.name !== starts[0]?.name) return [...way.steps, step];
-        const marks = way.marks | this.#marks.get(step.to)!;
-        const before = reached.get(step.to) ?? [];
+      const hopTo = this.#hopsFrom(way);
+      for (const [to, own] of worthTrying) {
+        const hop = hopTo(to);
+        if (!hop) continue;
+        const step = { ...hop, from: way.at, to };
+        if (to.receives === "bypassing" && to.name !== starts[0]?.name) return [...way.steps, step];
+        const marks = way.marks | own;
+        const before = reached.get(to) ?? [];
+        if (marks === (best | own)) worthTrying.delete(to);
         if (before.some((earlier) => this.#isAsOpen(earlier, marks))) continue;
         if (before.length === MAX_WAYS)
-          throw new Error(`via rules tell more than ${MAX_WAYS} ways to ${step.to.name} apart; join some of them`);
-        reached.set(step.to, [...before, marks]);
-        ways.push({ at: step.to, steps: [...way.steps, step], marks });
+          throw new Error(`via rules tell more than ${MAX_WAYS} ways to ${to.name} apart; join some of them`);
+        reached.set(to, [...before, marks]);
+        ways.push({ at: to, steps: [...way.steps, step], marks });
       }
     }
     return undefined;
@@ -59,16 +68,15 @@ export class RouteFinder {
     return (marks & ~others & ~this.#opening) === 0n && (others & ~marks & this.#opening) === 0n;
   }
 
-  #stepsFrom({ at: from, steps, marks }: Way): Step[] {
+  /** The open hops. Ways to one stand-in with the same marks fare alike, so they share what has been worked out. */
+  #hopsFrom({ at: from, steps, marks }: Way): (to: StandIn) => Hop | undefined {
     const key = `${from.session.id} ${marks.toString(32)}`;
-    if (!this.#onward.has(key)) {
-      const via = steps.map((step) => step.from.party);
-      const onward = [...this.#marks.keys()].flatMap((to) => {
-        const hop = this.#hops.between(from, to, via);
-        return hop && isOpen(hop) ? [{ ...hop, from, to }] : [];
-      });
-      this.#onward.set(key, onward);
-    }
-    return this.#onward.get(key)!;
+    const known = this.#known.get(key) ?? new Map<StandIn, Hop | undefined>();
+    if (this.#known.size < MAX_REMEMBERED) this.#known.set(key, known);
+    const via = steps.map((step) => step.from.party);
+    return (to) => {
+      if (!known.has(to)) known.set(to, [this.#hops.between(from, to, via)].find(isOpen));
+      return known.get(to);
+    };
   }
 }

@@ -19,6 +19,7 @@ export interface StandIn {
   why: string;
 }
 
+type Unnamed = Omit<Session, "id">;
 type Sort = Pick<Session, "kind" | "channel"> & Partial<Pick<Session, "key" | "agent">>;
 
 export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: RuleDocument[]): StandIn[] {
@@ -32,7 +33,8 @@ export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: Ru
 
   return sessionsByOwner(config, sorts).flatMap(([owner, sessions]) => {
     const distinct = new Map<string, Omit<StandIn, "name">>();
-    for (const session of sessions) {
+    for (const [index, unnamed] of sessions.entries()) {
+      const session = { ...unnamed, id: `${owner} ${index}` };
       const party = policy.partyOf(session);
       const facts = factsOf(party);
       const matched = tests.flatMap((matches, index) => (matches(facts) ? index : []));
@@ -50,25 +52,23 @@ export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: Ru
   });
 }
 
-function sessionsByOwner(config: GatewayConfig, sorts: Sort[]): [string, Session[]][] {
-  let made = 0;
-  const sessionOf = (agent: string, { kind, channel, key }: Sort): Omit<Session, "powers"> => {
+function sessionsByOwner(config: GatewayConfig, sorts: Sort[]): [string, Unnamed[]][] {
+  const sessionOf = (agent: string, { kind, channel, key }: Sort): Omit<Session, "id" | "powers"> => {
     const ownKey =
       key?.replace(/^(agent:\*(?=:)|\*)/, `agent:${agent}`) ?? `agent:${agent}:${kind === "main" ? kind : "*"}`;
-    return { id: String(made++), agent, kind, channel, key: ownKey };
+    return { agent, kind, channel, key: ownKey };
   };
-  const local = agentsOf(config).map((agent): [string, Session[]] => [
+  const local = agentsOf(config).map((agent): [string, Unnamed[]] => [
     agent.id,
     sorts
       .map((sort) => sessionOf(agent.id, sort))
       .filter(({ key }) => !/^agent:[^:*]+:/.test(key) || key.startsWith(`agent:${agent.id}:`))
       .flatMap((base) =>
         powersOf(config, agent, base.kind).map((powers) => ({ ...base, project: agent.workspace, powers })),
-      )
-      .map((session) => ({ ...session, id: String(made++) })),
+      ),
   ]);
   const gateways = Object.entries(config.plugins?.entries?.peers?.config?.remote?.gateways ?? {});
-  const remote = gateways.map(([gateway, { trustClass = false }]): [string, Session[]] => [
+  const remote = gateways.map(([gateway, { trustClass = false }]): [string, Unnamed[]] => [
     `@${gateway}`,
     sorts.flatMap((sort) =>
       CLAIMS.map((claimed) => ({
