@@ -70,7 +70,10 @@ export class AuditLog {
     return after === undefined ? rows.reverse() : rows;
   }
 
+  /** Rows are in order of time, so it looks no further than the first that stays. One dated in the future stops nothing. */
   prune(before: number): void {
-    this.#db.run("DELETE FROM audit WHERE at < ?", before);
+    const sql = "SELECT seq FROM audit WHERE at BETWEEN ? AND ? ORDER BY seq LIMIT 1";
+    const [kept] = this.#db.all<{ seq: number }>(sql, before, this.#db.now());
+    this.#db.run("DELETE FROM audit WHERE seq < ? AND at < ?", kept?.seq ?? Number.MAX_SAFE_INTEGER, before);
   }
 }

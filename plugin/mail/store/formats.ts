@@ -20,6 +20,8 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX open_messages ON messages (receiver) WHERE ended IS NULL;
   CREATE INDEX admitted_messages ON messages (pair, at) WHERE pair IS NOT NULL;
+  CREATE INDEX ended_messages ON messages (ended) WHERE ended IS NOT NULL;
+  CREATE INDEX unpruned_texts ON messages (ended) WHERE ended IS NOT NULL AND text IS NOT NULL;
 
   CREATE TABLE audit (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,

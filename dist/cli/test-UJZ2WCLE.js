@@ -279,8 +279,9 @@ this.store.close()}};var isParty=(end,value)=>`lower(${value}) IN (lower(record 
   AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7`,AuditLog=class{#db;constructor(db){this.#db=db}append(entry){this.#db.run("INSERT\
  INTO audit (at, record) VALUES (?, ?)",this.#db.now(),JSON.stringify(entry))}query({id,from,to,status,since,until,after,limit}){let rows=this.#db.records(`SELECT json_set(record, '$.seq', seq, '$.at'\
 , at) AS record FROM audit WHERE ${FILTER}
-       ORDER BY seq ${after===void 0?"DESC":"ASC"} LIMIT ?8`,...[id,from,to,status,since,until].map(value=>value??null),after??0,limit);return after===void 0?rows.reverse():rows}prune(before){this.#db.
-run("DELETE FROM audit WHERE at < ?",before)}};import{existsSync,mkdirSync}from"node:fs";import{dirname}from"node:path";import{DatabaseSync}from"node:sqlite";var MIGRATIONS=[`
+       ORDER BY seq ${after===void 0?"DESC":"ASC"} LIMIT ?8`,...[id,from,to,status,since,until].map(value=>value??null),after??0,limit);return after===void 0?rows.reverse():rows}prune(before){let sql="\
+SELECT seq FROM audit WHERE at BETWEEN ? AND ? ORDER BY seq LIMIT 1",[kept]=this.#db.all(sql,before,this.#db.now());this.#db.run("DELETE FROM audit WHERE seq < ? AND at < ?",kept?.seq??Number.MAX_SAFE_INTEGER,
+before)}};import{existsSync,mkdirSync}from"node:fs";import{dirname}from"node:path";import{DatabaseSync}from"node:sqlite";var MIGRATIONS=[`
   CREATE TABLE messages (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -294,6 +295,8 @@ run("DELETE FROM audit WHERE at < ?",before)}};import{existsSync,mkdirSync}from"
   ) STRICT;
   CREATE INDEX open_messages ON messages (receiver) WHERE ended IS NULL;
   CREATE INDEX admitted_messages ON messages (pair, at) WHERE pair IS NOT NULL;
+  CREATE INDEX ended_messages ON messages (ended) WHERE ended IS NOT NULL;
+  CREATE INDEX unpruned_texts ON messages (ended) WHERE ended IS NOT NULL AND text IS NOT NULL;
 
   CREATE TABLE audit (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
