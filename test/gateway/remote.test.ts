@@ -22,7 +22,8 @@ describe("two real gateways and a real broker", { skip }, () => {
     const start = (remote) =>
       startGateway({
         policy: { reach: "all" },
-        plugin: { remote: { ...remote, credentials: { user: "gateway", password } } },
+        plugin: { remote: { ...remote, credentials: { user: "gateway", password: "${BROKER_PASSWORD}" } } },
+        env: { BROKER_PASSWORD: password },
       });
     [laptop, desktop] = await Promise.all([start(configs.laptop), start(configs.desktop)]);
     planner = await laptop.session({ name: "planner", mode: "read-only" });
