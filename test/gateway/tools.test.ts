@@ -173,7 +173,7 @@ describe("the reading tools", () => {
         rows.filter((row) => row.model).map((row) => row.key),
         targets.slice(0, count),
       );
-      assert.deepEqual([rows[0].relation, rows[0].lastMessage], ["child", count > 0 ? "done" : undefined]);
+      assert.deepEqual([rows[0].relation, rows[0].lastMessage], ["child", count > 0 ? "ok" : undefined]);
       assert.equal("warning" in list.visibility, visibility !== "all");
 
       const [inside, outside] = [targets[count - 1] ?? me.key, targets[count]];
@@ -302,6 +302,7 @@ describe("the inbox for scripts", () => {
       await gateway.until(async () =>
         expected.test(JSON.stringify((await gateway.call(session, "peers_status")).inbox)),
       );
+      assert.match(JSON.stringify(await gateway.rpc("peers.status")), expected);
     };
     await inboxWith(7, /7 is neither false nor an absolute path/);
     await inboxWith(false, /turned off/);
