@@ -43,7 +43,7 @@ export class UnrulyHost extends SimulatedHost {
 
   override beginTurn(session: string, request?: TurnRequest, { fresh = true } = {}): void {
     if (this.#world.faults.crashed) return;
-    if (fresh) this.#world.witness.turnBegins(session);
+    if (fresh) this.#world.witness.read.delete(session);
     super.beginTurn(session, request, { fresh });
   }
 

@@ -20,7 +20,9 @@ export interface Letter {
   notice: boolean;
   /** It is an own child's, or the first reply to a send that was waiting. */
   pass: boolean;
+  /** What a person last tried to decide. */
   decision?: "approve" | "always" | "deny";
+  approved?: boolean;
   handOvers: number;
   given?: boolean;
 }
@@ -45,8 +47,10 @@ export function verdictsOn(world: World, letter: Letter): Verdict[] {
 export const mayBeHeld = (world: World, letter: Letter): boolean =>
   verdictsOn(world, letter).some((verdict) => verdict === "hold" || verdict === "class hold");
 
-/** Always-allow lasts while this stays the same. */
-export function standingOf(world: World, { from, to }: Letter): string {
-  const ends = [world.session(from), world.session(to)];
-  return ends.map((session) => session && `${classOf(session)} ${session.startedAt}`).join();
+export function mayBeGiven(world: World, letter: Letter): boolean {
+  const { approved, to } = letter;
+  if (!world.session(to) || world.session(to)?.archived) return false;
+  const trusted = world.witness.trust.covers(letter);
+  const passes = { accept: true, "class hold": approved || trusted, hold: approved, refuse: false };
+  return verdictsOn(world, letter).some((verdict) => passes[verdict]);
 }

@@ -1,15 +1,15 @@
 /** What can happen next, and how often. Each changes the world first, and only then lets the plugin act. */
 import type { Peer } from "../../../plugin/mail/directory.ts";
 import { approve, deny, listHeld } from "../../../plugin/mail/holds.ts";
-import { post } from "../../../plugin/mail/send.ts";
 import { prune, reconsider, tick } from "../../../plugin/mail/upkeep.ts";
-import { peersSend } from "../../../plugin/tools/send.ts";
+import { abortTurn, answerByTool, callSend, endTurn, postFromScript } from "./agents.ts";
 import type { Fault } from "./faults.ts";
+import { statusOf, type Letter } from "./letter.ts";
 import { VALUES } from "./oracle.ts";
 import type { World } from "./world.ts";
 
 const MINUTE = 60_000;
-export const RETENTION = { texts: 10 * MINUTE, log: 120 * MINUTE };
+const RETENTION = { texts: 10 * MINUTE, log: 120 * MINUTE };
 
 export interface Operation {
   weight: number;
@@ -22,19 +22,14 @@ const often = (weight: number, run: Operation["run"]): Operation => ({ weight, r
 const restarting = (weight: number, run: Operation["run"]): Operation => ({ weight, run, restarts: true });
 
 const SENDS = {
-  send: often(110, (world, from) => callSend(world, from, {})),
+  send: often(110, callSend),
   "send and wait": often(40, (world, from) => callSend(world, from, { timeoutSeconds: 3600 })),
   converse: often(20, (world, from) => callSend(world, from, { converse: true })),
   "converse and wait": often(10, (world, from) => callSend(world, from, { converse: true, timeoutSeconds: 3600 })),
   "send and watch": often(10, (world, from) => callSend(world, from, { notifyWhenIdle: true })),
   watch: often(10, (world, from) => callSend(world, from, { notifyWhenIdle: true, message: "" })),
-  "answer by tool": often(30, (world, from) => callSend(world, from, world.witness.lastGiven(from.id) ?? {})),
-  post: often(25, ({ mail, witness, dice, faults }, to) => {
-    const ownChild = dice.chance(0.4);
-    const text = witness.compose(ownChild ? to.id : undefined, ownChild);
-    const receipt = post(mail, { to: to.key, text, ownChild });
-    if (!faults.crashed) witness.receipt(text, receipt);
-  }),
+  "answer by tool": often(30, answerByTool),
+  post: often(25, postFromScript),
 };
 
 const TURNS = {
@@ -58,14 +53,10 @@ const TURNS = {
   "host answers": often(60, ({ host, dice }) => host.late.splice(dice.below(host.late.length), 1)[0]?.()),
 };
 
-const by = "soak";
-
 const PEOPLE = {
-  approve: often(35, ({ mail, witness, dice }) => {
-    const always = dice.chance(0.2);
-    witness.decide(always ? "always" : "approve", (id) => approve(mail, id, { by, always }));
-  }),
-  deny: often(10, ({ mail, witness }) => witness.decide("deny", (id) => deny(mail, id, { by }))),
+  approve: often(28, (world) => decide(world, "approve")),
+  "always allow": often(7, (world) => decide(world, "always")),
+  deny: often(10, (world) => decide(world, "deny")),
   "list holds": often(5, ({ mail }) => listHeld(mail)),
   "edit policy": often(20, ({ files, dice }) =>
     (files.find(({ invalid }) => invalid) ?? dice.pick(files)).rewrite(dice),
@@ -106,7 +97,9 @@ const UPKEEP = {
   reconsider: often(10, (world) => readPolicy(world)),
   "clock jumps": often(3, (world) => world.moveClock(world.dice.pick([-2, 1, 6, 6, 31, 150]) * MINUTE)),
   prune: often(2, ({ mail, witness, time }) => {
-    witness.pruning(time - RETENTION.log);
+    // News and a turn's causes are kept no longer than the log.
+    witness.news.pruning(time - RETENTION.log);
+    witness.read.clear();
     prune(mail, RETENTION);
   }),
 };
@@ -135,8 +128,13 @@ export function readPolicy({ mail, sessions, files, faults }: World): void {
   reconsider(mail);
 }
 
-export function endTurn({ host, witness, dice, calm }: World, session: string): void {
-  host.endTurn(session, calm || dice.chance(0.2) ? "NO_REPLY" : witness.compose(session));
+/** A person decides a hold, or now and then something that is no longer one. */
+function decide({ mail, witness, dice }: World, decision: Letter["decision"]): void {
+  const letter = dice.pick([...witness.letters.open].filter((each) => statusOf(each) === "held" || dice.chance(0.1)));
+  if (!letter) return;
+  letter.decision = decision;
+  if (decision === "deny") deny(mail, letter.id, { by: "soak" });
+  else approve(mail, letter.id, { by: "soak", always: decision === "always" });
 }
 
 /** Half strike anywhere. The others aim at one kind of statement, so that the rare ones are met too. */
@@ -148,31 +146,4 @@ function plant({ faults, dice }: World, kinds: Fault[]): void {
     after: dice.below(topic ? 4 : 40),
     times: dice.pick([1, 1, 1, 2, 8, 30]),
   });
-}
-
-/** The result of a tool call that is under way never reaches the model. */
-function abortTurn({ host, calls }: World, session: string): void {
-  calls.get(session)?.abort();
-  calls.delete(session);
-  host.endTurn(session);
-}
-
-function callSend(world: World, caller: Peer, args: object): void {
-  const { host, calls, witness, dice, faults } = world;
-  if (calls.has(caller.id) || caller.archived) return;
-  if (!host.busy(caller)) host.beginTurn(caller.id);
-  if (!host.inTurn(caller.id, () => true)) return;
-
-  const request = { to: world.someone().name!, message: witness.compose(caller.id), ...args };
-  const call = new AbortController();
-  calls.set(caller.id, call);
-  witness.calling(caller, request);
-  void peersSend
-    .run({ mail: world.mail, caller, signal: call.signal }, request)
-    .catch((error: unknown) => host.warn("calling peers_send", error))
-    .then((result) => {
-      const shown = calls.get(caller.id) === call && calls.delete(caller.id) && !faults.crashed;
-      witness.returned(request.message, shown ? result : undefined);
-      if (shown) host.showToolResult(caller.id, JSON.stringify(result ?? "failed"));
-    });
 }

@@ -13,6 +13,10 @@ export function whyUntrue(world: World, letter: Letter, { status, reason }: Audi
   if (letter.given && status !== "delivered" && to) return "it was given";
 
   switch (status) {
+    case "queued": {
+      const approved = letter.approved || letter.decision === "approve" || letter.decision === "always";
+      return unless(reason !== "approved" || approved, "nobody approved it");
+    }
     case "delivered":
       return unless(letter.given, "no model was given it");
     case "denied":

@@ -2,7 +2,9 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { tick } from "../../../plugin/mail/upkeep.ts";
-import { endTurn, OPERATIONS, readPolicy } from "./operations.ts";
+import { endTurn } from "./agents.ts";
+import { statusOf } from "./letter.ts";
+import { OPERATIONS, readPolicy } from "./operations.ts";
 import { World } from "./world.ts";
 
 const REST_EVERY = 500;
@@ -46,7 +48,7 @@ export async function soakSimulated({ seed, operations, onSample }: Options): Pr
     const where = `Seed ${seed}, operation ${done} of ${operations}, after: ${recent.join(", ")}`;
     throw new Error(`${(cause as Error).message}\n${where}`, { cause });
   }
-  return { ...world.witness.counts, ...world.faults.counts };
+  return { ...world.witness.letters.counts, ...world.faults.counts };
 }
 
 /** Gives each operation's name as often as it is to come. Each stretch has a mix of its own, and so its own corners. */
@@ -73,7 +75,10 @@ async function comeToRest(world: World): Promise<void> {
   world.faults.disarm();
   world.calm = host.connected = true;
   host.refusesTurns = false;
-  const isAstir = () => witness.anyQueued || host.late.length > 0 || sessions.some((session) => host.busy(session));
+  const isAstir = () =>
+    witness.letters.open.values().some((letter) => statusOf(letter) === "queued") ||
+    host.late.length > 0 ||
+    sessions.some((session) => host.busy(session));
   let rounds = 0;
   do await finishWork(world);
   while (isAstir() && ++rounds < 100);

@@ -39,6 +39,8 @@ export class World {
   calm = false;
   /** How many of the sessions take part just now. The fewer, the more often their mail crosses. */
   active = SESSIONS;
+  /** How many texts have been written. */
+  texts = 0;
   #interrupted: Peer[] = [];
   #made = 0;
 

@@ -1,0 +1,65 @@
+/** What the sessions and their scripts do. */
+import type { Peer } from "../../../plugin/mail/directory.ts";
+import type { Receipt } from "../../../plugin/mail/receipt.ts";
+import { post } from "../../../plugin/mail/send.ts";
+import { peersSend } from "../../../plugin/tools/send.ts";
+import type { ToolArguments } from "../../../schemas/tools.generated.d.ts";
+import type { World } from "./world.ts";
+
+/** Too long for a tool's result. */
+const LONG_TAIL = ".".repeat(15_000);
+
+export function callSend(world: World, caller: Peer, args: Partial<ToolArguments["peers_send"]> = {}): void {
+  const { host, calls, witness, faults } = world;
+  const { letters } = witness;
+  if (calls.has(caller.id) || caller.archived) return;
+  if (!host.busy(caller)) host.beginTurn(caller.id);
+  if (!host.inTurn(caller.id, () => true)) return;
+
+  const request = { to: world.someone().name!, message: compose(world, caller.id), ...args };
+  const call = new AbortController();
+  calls.set(caller.id, call);
+  if (args.timeoutSeconds) letters.waiting.add(request.message);
+  if (args.notifyWhenIdle) letters.watches.set(caller.id, (letters.watches.get(caller.id) ?? 0) + 1);
+  void peersSend
+    .run({ mail: world.mail, caller, signal: call.signal }, request)
+    .catch((error: unknown) => host.warn("calling peers_send", error))
+    .then((result) => {
+      letters.catchUp();
+      letters.waiting.delete(request.message);
+      if (faults.crashed || calls.get(caller.id) !== call) return;
+      calls.delete(caller.id);
+      if (result && request.message) witness.receipt(request.message, result as Receipt);
+      host.showToolResult(caller.id, JSON.stringify(result ?? "failed"));
+    });
+}
+
+export function answerByTool(world: World, caller: Peer): void {
+  const letter = world.witness.read.get(caller.id)?.at(-1);
+  callSend(world, caller, letter && { to: letter.from, replyTo: letter.id });
+}
+
+export function postFromScript(world: World, to: Peer): void {
+  const ownChild = world.dice.chance(0.4);
+  const text = ownChild ? `own-child ${compose(world, to.id)}` : compose(world, "a script");
+  const receipt = post(world.mail, { to: to.key, text, ownChild });
+  if (!world.faults.crashed) world.witness.receipt(text, receipt);
+}
+
+export function endTurn(world: World, session: string): void {
+  world.host.endTurn(session, world.calm || world.dice.chance(0.2) ? "NO_REPLY" : compose(world, session));
+}
+
+/** The result of a tool call that is under way never reaches the model. */
+export function abortTurn({ host, calls }: World, session: string): void {
+  calls.get(session)?.abort();
+  calls.delete(session);
+  host.endTurn(session);
+}
+
+/** A new text. It names the agents whose words its author's turn has read, which is how the oracle knows them. */
+function compose(world: World, author: string): string {
+  const read = (world.host.busy({ id: author }) && world.witness.read.get(author)) || [];
+  const via = new Set(read.flatMap(({ via, sender }) => via.concat(sender.agent ?? [])));
+  return [`text-${world.texts++}`, ...via, world.dice.chance(0.01) ? LONG_TAIL : "."].join(" ");
+}

@@ -1,0 +1,95 @@
+/** Follows every message through the audit log, and checks that each status is true when it is reached. */
+import type { AuditRow } from "../../../plugin/mail/store/audit.ts";
+import type { Store } from "../../../plugin/mail/store/store.ts";
+import { classOf, isOpen, type Letter } from "./letter.ts";
+import { AGENTS } from "./policy-file.ts";
+import { whyUntrue } from "./receipts.ts";
+import type { World } from "./world.ts";
+
+export class Letters {
+  readonly byId = new Map<string, Letter>();
+  /** Oldest first. */
+  readonly open = new Set<Letter>();
+  /** The texts of the sends that are waiting for their first reply. */
+  readonly waiting = new Set<string>();
+  /** For each session, how many idle notices it has asked for and not had. */
+  readonly watches = new Map<string, number>();
+  /** How often each status and reason was reached. */
+  readonly counts: Record<string, number> = {};
+  readonly #world: World;
+  readonly #disk: Store;
+  #logged = 0;
+
+  constructor(world: World, disk: Store) {
+    this.#world = world;
+    this.#disk = disk;
+  }
+
+  catchUp(): void {
+    const sql = "SELECT json_set(record, '$.seq', seq) AS record FROM audit WHERE seq > ? ORDER BY seq";
+    for (const row of this.#disk.records<AuditRow>(sql, this.#logged)) {
+      this.#logged = row.seq;
+      if (row.event === "message") this.#moved(this.byId.get(row.id!) ?? this.#entered(row.id!), row);
+    }
+  }
+
+  checkNoneLost(): void {
+    const { witness } = this.#world;
+    const sql = "SELECT id FROM messages INDEXED BY open_messages WHERE ended IS NULL AND text IS NOT NULL";
+    const stored = new Set(this.#disk.all<{ id: string }>(sql).map(({ id }) => id));
+    for (const letter of this.open) if (!stored.delete(letter.id)) witness.broken("lost from the store", letter);
+    if (stored.size > 0) witness.broken(`open in the store, and not in the log: ${[...stored].join()}`);
+  }
+
+  forgetEnded(): void {
+    for (const letter of this.byId.values()) if (!isOpen(letter)) this.byId.delete(letter.id);
+    for (const id of this.watches.keys()) if (!this.#world.session(id)) this.watches.delete(id);
+  }
+
+  #entered(id: string): Letter {
+    const { from, to, notice, pass, replyTo = "" } = this.#disk.messages.get(id)!;
+    const text = this.#disk.messages.text(id);
+    const words = notice ? [] : (text?.split(" ") ?? []);
+    const sender = this.#world.session(from.id);
+    const question = this.byId.get(replyTo);
+    const answers = text !== undefined && pass === "awaited" && question?.to === from.id;
+    const letter: Letter = {
+      id,
+      from: from.id,
+      to: to.id,
+      text: text ?? "(refused, so not stored)",
+      sender: sender && !notice?.ended ? { agent: sender.agent, class: classOf(sender) } : { class: "unknown" },
+      via: AGENTS.filter((agent) => words.includes(agent)),
+      sentAt: this.#world.elapsed,
+      statuses: [],
+      notice: notice !== undefined,
+      pass: words.includes("own-child") || (answers && this.waiting.delete(question.text)),
+      handOvers: 0,
+    };
+    if (notice) this.#useUpWatch(letter);
+    this.byId.set(id, letter);
+    return letter;
+  }
+
+  #useUpWatch(notice: Letter): void {
+    const asked = this.watches.get(notice.to) ?? 0;
+    if (asked === 0) this.#world.witness.broken("an idle notice that nobody asked for", notice);
+    this.watches.set(notice.to, asked - 1);
+  }
+
+  #moved(letter: Letter, row: AuditRow): void {
+    const { witness, time } = this.#world;
+    const outcome = `${row.status} (${row.reason})`;
+    const admitted = letter.statuses.length > 0;
+    const untrue = admitted && !isOpen(letter) ? "it had ended" : whyUntrue(this.#world, letter, row);
+    if (untrue) witness.broken(`its receipt says ${outcome}, but ${untrue}`, letter);
+    letter.statuses.push(row.status!);
+    this.counts[outcome] = (this.counts[outcome] ?? 0) + 1;
+
+    letter.approved ||= row.reason === "approved";
+    if (row.by && letter.decision === "always") witness.trust.grant(letter);
+    if (isOpen(letter)) return void this.open.add(letter);
+    this.open.delete(letter);
+    if (admitted && row.status !== "delivered" && !letter.notice) witness.news.owe(letter, time);
+  }
+}
