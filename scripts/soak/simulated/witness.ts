@@ -48,17 +48,20 @@ export class Witness {
 
   /** The plugin lets go of the letters in this text, so policy must allow each now, and none may pass an older one. */
   handedOver(session: string, text: string): void {
-    const due = () => [...this.letters.open].filter((each) => each.to === session && statusOf(each) === "queued");
-    for (const [place, letter] of this.#lettersIn(text).entries()) {
+    const letters = this.#lettersIn(text);
+    if (letters.length === 0) return;
+    for (const letter of letters) {
       letter.handOvers++;
       if (letter.given) this.broken("given twice", letter);
       if (letter.to !== session) this.broken(`handed to ${session}`, letter);
       if (!mayBeGiven(this.#world, letter)) this.broken("handed over against policy", letter);
       if (!text.includes(letter.text)) this.broken("handed over without its text", letter);
-      // A reply in the result of the call that waited for it does not stand in the queue.
-      const inResult = text.includes(`"replyMark":"<peer-message id=${letter.id}`);
-      if (!inResult && due().filter(({ given }) => !given)[place] !== letter) this.broken("out of order", letter);
     }
+    // A reply in the result of the call that waited for it does not stand in the queue.
+    const inQueue = (letter: Letter) => !letter.given && !text.includes(`"replyMark":"<peer-message id=${letter.id}`);
+    const due = [...this.letters.open].filter((each) => each.to === session && statusOf(each) === "queued" && inQueue(each));
+    const early = letters.filter(inQueue).find((letter, place) => letter !== due[place]);
+    if (early) this.broken("out of order", early);
   }
 
   /** A text has reached a session's transcript. */
