@@ -100,7 +100,8 @@ function sendFromSession(mail: Mail, request: SendRequest): Message {
   const to = found.session;
   mail.refreshPolicy([to]);
 
-  const turn = request.turn ?? mail.turns.of(from.id);
+  const current = mail.turns.of(from.id);
+  const turn = request.turn ?? current;
   const question = [...(turn?.unanswered ?? [])].find(({ replyAddress }) => replyAddress === to.id);
   const signer = signerOf(from, to);
   const converse = request.converse || question?.converse;
@@ -127,6 +128,8 @@ function sendFromSession(mail: Mail, request: SendRequest): Message {
   });
   if (turn && question && message.status !== "refused") {
     turn.unanswered = turn.unanswered.filter(({ replyAddress }) => replyAddress !== to.id);
+    // The turn may be resumed after a crash, and must not answer again then.
+    if (turn === current) mail.attempt("following a turn", () => mail.turns.save(current));
   }
   return message;
 }

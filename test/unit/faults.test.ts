@@ -1,7 +1,8 @@
-/** The smallest case of each fault that the soak has found and that a fixture cannot express. */
+/** The smallest case of each fault that soaking or mutation has shown, where a fixture cannot express it. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { approve, listHeld } from "../../plugin/mail/holds.ts";
+import { move } from "../../plugin/mail/ledger.ts";
 import { post, send } from "../../plugin/mail/send.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
@@ -62,6 +63,29 @@ test("news outlasts a crash that keeps a waiting call's result from its model", 
   simulation.restart({ crash: true });
   host.beginTurn(a.id);
   assert.match(host.transcript(a.id)[0].text, /ended as expired/);
+});
+
+test("a turn that answered by tool and is resumed after a crash does not answer again", async (t) => {
+  const { simulation, mail, host, a, b } = twoSessions(t);
+  host.model = () => undefined;
+  send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await simulation.settled();
+  send(mail, { from: b, to: a, text: "pong" });
+  await simulation.settled();
+  simulation.restart({ crash: true });
+  host.beginTurn(b.id, undefined, { fresh: false });
+  host.endTurn(b.id, "words for nobody");
+  await simulation.tick();
+  assert.doesNotMatch(JSON.stringify(host.transcript(a.id)), /words for nobody/);
+  assert.match(JSON.stringify(host.transcript(a.id)), /pong/);
+});
+
+test("a message that has ended cannot be moved", async (t) => {
+  const { simulation, mail, a, b } = twoSessions(t);
+  const { id } = send(mail, { from: a, to: b, text: "hello" });
+  await simulation.settled();
+  const again = { status: "queued", reason: "class" };
+  assert.throws(() => move(mail, mail.store.messages.get(id), again), /cannot go from delivered to queued/);
 });
 
 const judgesAgain = { "a listing": listHeld, "another session's mail": (mail) => post(mail, { to: "a", text: "hi" }) };
