@@ -18,6 +18,8 @@ export class Letters {
   readonly counts: Record<string, number> = {};
   readonly #world: World;
   readonly #disk: Store;
+  /** No text is written twice, so none may be admitted twice. */
+  readonly #texts = new Set<string>();
   #logged = 0;
 
   constructor(world: World, disk: Store) {
@@ -42,6 +44,7 @@ export class Letters {
   }
 
   forgetEnded(): void {
+    this.#texts.clear();
     for (const letter of this.byId.values()) if (!isOpen(letter)) this.byId.delete(letter.id);
     for (const id of this.watches.keys()) if (!this.#world.session(id)) this.watches.delete(id);
   }
@@ -67,6 +70,8 @@ export class Letters {
       handOvers: 0,
     };
     if (notice) this.#useUpWatch(letter);
+    else if (text && this.#texts.has(text)) this.#world.witness.broken("admitted twice", letter);
+    if (text) this.#texts.add(text);
     this.byId.set(id, letter);
     return letter;
   }

@@ -59,7 +59,9 @@ export class Witness {
     }
     // A reply in the result of the call that waited for it does not stand in the queue.
     const inQueue = (letter: Letter) => !letter.given && !text.includes(`"replyMark":"<peer-message id=${letter.id}`);
-    const due = [...this.letters.open].filter((each) => each.to === session && statusOf(each) === "queued" && inQueue(each));
+    const due = [...this.letters.open].filter(
+      (each) => each.to === session && statusOf(each) === "queued" && inQueue(each),
+    );
     const early = letters.filter(inQueue).find((letter, place) => letter !== due[place]);
     if (early) this.broken("out of order", early);
   }
