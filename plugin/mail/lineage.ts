@@ -3,15 +3,20 @@ import type { Mail } from "./mail.ts";
 import { expose } from "./native.ts";
 import type { Turn } from "./turns.ts";
 
-/** Records that a turn's causes have reached a sub-agent. */
-export function bequeath(mail: Mail, { causes }: Turn, child: string): void {
-  if (causes.length === 0) return;
-  const { lineages } = mail.store;
-  lineages.put([...new Set([...(lineages.get(child) ?? []), ...causes.map(({ id }) => id)])], child);
+/** The turn that inherits: the sub-agent's first one, or the one that its report starts. */
+type Heir = "task" | "report";
+
+export function bequeath(mail: Mail, { causes }: Turn, child: string, heir: Heir): void {
+  const ids = causes.map(({ id }) => id);
+  if (ids.length > 0) mail.store.lineages.put(ids, child, heir);
 }
 
-/** Joins a sub-agent's turn, or the turn that its report starts, to what has reached that sub-agent. */
-export function inherit(mail: Mail, turn: Turn, child: string): void {
-  const causes = mail.store.lineages.get(child)?.flatMap((id) => mail.store.messages.get(id) ?? []);
-  if (causes) expose(mail, turn, causes);
+export function inherit(mail: Mail, turn: Turn, child: string, heir: Heir): void {
+  const { lineages, messages } = mail.store;
+  const causes = lineages.get(child, heir)?.flatMap((id) => messages.get(id) ?? []);
+  if (!causes) return;
+  // A parent's own words, coming back to it, borrow nothing.
+  const borrowed = turn.borrowed || causes.some(({ reason, via }) => reason !== "family" || via.length > 0);
+  expose(mail, turn, causes, { borrowed });
+  if (heir === "task") lineages.delete(child, heir);
 }

@@ -13,6 +13,8 @@ import type { Turn } from "./turns.ts";
 
 /** A turn that ends in silence is never answered, so only this many are kept for a session. */
 const KEPT = 100;
+/** The gateway passes on no more replies than this. */
+const GATEWAY_REPLIES = 5;
 
 /** A turn whose final text the gateway may pass to `peer`. */
 export interface Exchange {
@@ -86,7 +88,8 @@ export function admitTurn(
   if (exchange) close(mail, exchange);
   if (message.status !== "handed-off") return message;
   arrive(mail, turn, message);
-  if (from) openExchange(mail, turn, from.id, (exchange?.replies ?? 0) + 1);
+  const replies = (exchange?.replies ?? 0) + 1;
+  if (from && replies < GATEWAY_REPLIES) openExchange(mail, turn, from.id, replies);
   return message;
 }
 

@@ -23,8 +23,8 @@ export function wayBackIsOpen(mail: Mail, from: Peer, to: Peer): boolean {
 }
 
 /** The gateway lends a turn its sender's owner rights, so one that has a peer's words counts as borrowed. */
-export function expose(mail: Mail, turn: Turn, messages: Message[]): void {
-  turn.borrowed = true;
+export function expose(mail: Mail, turn: Turn, messages: Message[], { borrowed = true } = {}): void {
+  turn.borrowed = borrowed;
   turn.causes.push(...messages.filter((message) => !turn.causes.includes(message)));
   mail.turns.save(turn);
 }

@@ -16,7 +16,8 @@ export function followNativeSends(service: Service): void {
   const { mail } = service;
   mail.on("turn-end", (turn) => {
     endExchange(mail, turn);
-    if (turn.causes.length > 0 && mail.directory.get(turn.session)?.parent) bequeath(mail, turn, turn.session);
+    if (turn.causes.length > 0 && mail.directory.get(turn.session)?.parent)
+      bequeath(mail, turn, turn.session, "report");
   });
   let settling = false;
   service.every(1000, "following native sends", () => {
@@ -47,8 +48,11 @@ export function registerArrivals(api: OpenClawPluginApi): void {
       const parent =
         service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? directory.get(child)?.parent?.id;
       const [spawning, spawned] = [parent ? mail.turns.of(parent) : undefined, mail.turns.of(child)];
-      if (spawning) bequeath(mail, spawning, child);
-      if (spawned) inherit(mail, spawned, child);
+      if (!spawning) return;
+      bequeath(mail, spawning, child, "task");
+      bequeath(mail, spawning, child, "report");
+      // The child's turn may have begun already.
+      if (spawned) inherit(mail, spawned, child, "task");
     });
   });
 }
@@ -57,11 +61,11 @@ function follow(service: Service, turn: Turn, prompt: string, provenance?: Prove
   const { mail } = service;
   const arrived = messagesIn(mail, turn.session, prompt).filter(({ status }) => status === "handed-off");
   for (const message of arrived) arrive(mail, turn, message);
-  inherit(mail, turn, turn.session);
+  inherit(mail, turn, turn.session, "task");
 
   const source = isForeign(provenance) && sourceOf(service, turn, provenance);
   if (!source || source === turn.session) return;
-  if (isReport(provenance)) return inherit(mail, turn, source);
+  if (isReport(provenance)) return inherit(mail, turn, source, "report");
   if (arrived.length > 0) return openExchange(mail, turn, source, 0);
   const exchange = isAnnounceStep(prompt)
     ? lastExchange(mail, turn.session, source)

@@ -13,15 +13,24 @@ export async function guardAutomation(call: Call): Promise<Outcome> {
   if (!action || HARMLESS_ACTIONS.includes(action)) return undefined;
   if (action === "wake") return judge(call, [{ session: woken(call) }], params);
   const given = action === "run" ? {} : jobIn(params);
-  if (action === "add") return judge(call, receiversOf(call, { ...given, ...boundToCaller(call, given) }), given);
+  if (action === "add") return judge(call, receiversOf(call, given), given);
   if (given.enabled === false && Object.keys(given).length === 1) return undefined;
 
+  const job = await patchedJob(call, given);
+  return judge(call, receiversOf(call, job), job);
+}
+
+async function patchedJob({ service, params }: Call, patch: Params): Promise<Params> {
   const id = readStringParam(params, "jobId") ?? readStringParam(params, "id");
-  const stored = await call.service.connection.request<Params>("cron.get", { id });
-  const job = { ...stored, ...given };
-  // The gateway ignores a target that it cannot read, which leaves the stored one.
-  const keepsTarget = targetOf(given) === undefined;
-  return judge(call, receiversOf(call, keepsTarget ? { ...job, sessionTarget: stored.sessionTarget } : job), job);
+  const stored = await service.connection.request<Params>("cron.get", { id });
+  const job = { ...stored, ...patch };
+  return {
+    ...job,
+    // A stored job that names no agent is the default agent's, not the caller's.
+    agentId: job.agentId ?? service.directory.find("main")?.agent,
+    // The gateway ignores a target that it cannot read, which leaves the stored one.
+    sessionTarget: targetOf(patch) ?? stored.sessionTarget,
+  };
 }
 
 function judge(call: Call, receivers: Receiver[], job: Params): Outcome {
@@ -48,11 +57,6 @@ function jobIn(params: Params): Params {
   const job = given ? [given.data, given.job, given].find(isRecord)! : params;
   const padded = Object.entries(given ? job : {}).map(([key, value]) => [key.trim(), value]);
   return { ...(Object.fromEntries(padded) as Params), ...job };
-}
-
-/** A new job for the `current` session is bound to its caller, whatever key it gives. */
-function boundToCaller({ caller }: Call, job: Params): Params {
-  return targetOf(job) === "current" ? { sessionKey: caller.key } : {};
 }
 
 function receiversOf(call: Call, job: Params): Receiver[] {
