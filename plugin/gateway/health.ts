@@ -36,10 +36,11 @@ function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Fi
   ];
 }
 
-function checkHooks({ api }: Service, { plugins }: OpenClawConfig): Finding[] {
-  const { allowConversationAccess, allowPromptInjection } = plugins?.entries?.[api.id]?.hooks ?? {};
+/** Hooks go by the config that the plugin was loaded with, and a busy gateway puts off loading it again. */
+function checkHooks({ api }: Service): Finding[] {
+  const { allowConversationAccess, allowPromptInjection } = api.config.plugins?.entries?.[api.id]?.hooks ?? {};
   const missing = (key: string, loss: string): Finding[] => {
-    const fix = `Run openclaw peers setup, or set plugins.entries.peers.hooks.${key} to true.`;
+    const fix = `Run openclaw peers setup, or set plugins.entries.peers.hooks.${key} to true. If it is, restart the gateway.`;
     return [{ part: "hooks", level: "error", text: `hooks.${key} is off, so ${loss}`, fix }];
   };
   const promptLoss = "senders hear no news of their messages, and a turn without exec keeps its session's class";

@@ -51,7 +51,7 @@ export async function setUp(options: SetupOptions): Promise<void> {
     afterWrite: { mode: "auto" },
     mutate: (draft) => offers.flatMap(({ edits }) => edits).forEach((edit) => applyEdit(draft, edit)),
   });
-  say("Written. A running gateway takes it up by itself; check with: openclaw peers status");
+  say("Written. Next, openclaw peers status says whether the gateway has taken it up or needs a restart.");
 }
 
 async function choosePolicy(

@@ -14,7 +14,7 @@ export const inbound = defineOperation({
 
   run(desk, { value, session: typed = desk.here }) {
     const { mail } = desk;
-    if (!typed) throw new BadRequest("name the session");
+    if (!typed) throw new BadRequest("name the session, as in: inbound hold NAME");
     const session = sessionNamed(mail, typed);
     if (session.gateway) throw new BadRequest(`that session is on ${session.gateway}; set its inbound value there`);
     if (value) setLayer(desk, session, value === "unset" ? undefined : value);

@@ -19,8 +19,8 @@ stdout.isTTY?(await import("openclaw/plugin-sdk/setup-runtime")).createClackProm
 config,join(resolveStateDir(),"peers","bin")).filter(({name})=>!skipped.includes(name)),offers=[...await choosePolicy(config,options,prompter),...await chooseSettings(lacking,prompter)];if(offers.length===
 0)return say(`Nothing to change in ${snapshot.path}.`);if(say(`Changes to ${snapshot.path}`,"",...offers.flatMap(describeOffer),""),!options.yes){if(!prompter)throw new Error("nothing was written, bec\
 ause there is no terminal to ask in. Add --yes.");if(!await prompter.confirm({message:"Write these changes?",initialValue:!0}))return say("Nothing was written.")}await mutateConfigFile({baseHash:snapshot.
-hash,afterWrite:{mode:"auto"},mutate:draft=>offers.flatMap(({edits})=>edits).forEach(edit=>applyEdit(draft,edit))}),say("Written. A running gateway takes it up by itself; check with: openclaw peers st\
-atus")}async function choosePolicy(config,options,prompter){let policy=policyIn(config),typed=options.preset??(policy===void 0?await askForPreset(prompter):void 0);if(!typed)return[];let preset=choice(
+hash,afterWrite:{mode:"auto"},mutate:draft=>offers.flatMap(({edits})=>edits).forEach(edit=>applyEdit(draft,edit))}),say("Written. Next, openclaw peers status says whether the gateway has taken it up o\
+r needs a restart.")}async function choosePolicy(config,options,prompter){let policy=policyIn(config),typed=options.preset??(policy===void 0?await askForPreset(prompter):void 0);if(!typed)return[];let preset=choice(
 typed.replace(/^preset:/i,""),Object.keys(PRESETS),"a preset");if(presetOf(policy)===preset)return[];if(policy!==void 0&&!presetOf(policy)&&!options.replacePolicy){let message=`Replace your own policy\
  with the ${preset} preset?`;if(!prompter)throw new Error("the config has a policy of your own. Leave out --preset, or add --replace-policy.");if(!await prompter.confirm({message,initialValue:!1}))return[]}
 return[offerPreset(config,preset)]}async function askForPreset(prompter){let presets=Object.entries(PRESETS).map(([value,hint])=>({value,label:value,hint})),none={value:"",label:"none",hint:"Sessions \
