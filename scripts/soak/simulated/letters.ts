@@ -71,7 +71,7 @@ export class Letters {
     };
     if (notice) this.#useUpWatch(letter);
     else if (text && this.#texts.has(text)) this.#world.witness.broken("admitted twice", letter);
-    if (text) this.#texts.add(text);
+    else if (text) this.#texts.add(text);
     this.byId.set(id, letter);
     return letter;
   }
