@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError, Argument } from "commander";
 import { fuzz } from "./soak/fuzz.ts";
 import { soakGateway } from "./soak/gateway/run.ts";
-import { checkLevel, megabytes } from "./soak/simulated/growth.ts";
+import { checkHeap, checkStore, megabytes } from "./soak/simulated/growth.ts";
 import { soakSimulated, type Sample } from "./soak/simulated/run.ts";
 
 type Options = Record<"seed" | "operations" | "times" | "sessions" | "messages" | "kills", number>;
@@ -16,7 +16,7 @@ const PARTS: Record<string, (options: Options) => object | void | Promise<object
 await new Command("npm run soak --")
   .addArgument(new Argument("[parts...]").choices(Object.keys(PARTS)).default(Object.keys(PARTS), "all"))
   .option("--seed <n>", "decides every random choice", atLeast(0), 1)
-  .option("--operations <n>", "simulated: how many", atLeast(1000), 1_000_000)
+  .option("--operations <n>", "simulated: how many", atLeast(50_000), 1_000_000)
   .option("--times <n>", "fuzz: how many times the usual number of cases", atLeast(1), 50)
   .option("--sessions <n>", "gateway: how many", atLeast(2), 20)
   .option("--messages <n>", "gateway: how many", atLeast(10), 1000)
@@ -46,7 +46,7 @@ async function simulated(options: Options): Promise<object> {
     console.log(`  ${sample.operations}: heap ${megabytes(sample.heapBytes)}, store ${megabytes(sample.storeBytes)}`);
   };
   const counts = Object.entries(await soakSimulated({ ...options, onSample })).sort();
-  const levels = { "peak heap": checkLevel(samples, "heapBytes"), "peak store": checkLevel(samples, "storeBytes") };
+  const levels = { "peak heap": checkHeap(samples), "peak store": checkStore(samples) };
   return { ...Object.fromEntries(counts), ...levels };
 }
 

@@ -1,7 +1,7 @@
 /** The short form of `npm run soak`. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { checkLevel } from "../../scripts/soak/simulated/growth.ts";
+import { checkHeap, checkStore } from "../../scripts/soak/simulated/growth.ts";
 import { soakSimulated } from "../../scripts/soak/simulated/run.ts";
 import { SimulatedHost } from "../../plugin/simulator/host.ts";
 
@@ -20,7 +20,9 @@ test("the soak fails when mail in flight is not looked for in the transcript", a
 });
 
 test("steady growth fails the soak, and a level does not", () => {
-  const run = (sizes) => sizes.map((megabytes) => ({ restarts: false, heapBytes: megabytes * 1e6 }));
-  assert.throws(() => checkLevel(run([20, 22, 24, 26]), "heapBytes"), /keeps growing/);
-  assert.equal(checkLevel(run([20, 21, 20, 21]), "heapBytes"), "21.0 MB, then 21.0 MB");
+  const run = (...sizes) => sizes.map((size) => ({ restarts: false, heapBytes: size * 1e6, storeBytes: size * 1e6 }));
+  for (const check of [checkHeap, checkStore]) {
+    assert.throws(() => check(run(1, 2, 3, 4, 5, 6)), /keeps growing/);
+    assert.equal(check(run(2, 3, 2, 3, 2, 3)), "3.0 MB, then 3.0 MB");
+  }
 });
