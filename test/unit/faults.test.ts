@@ -7,6 +7,7 @@ import { post, send } from "../../plugin/mail/send.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { peersSend } from "../../plugin/tools/send.ts";
+import { decide, memory, session, stack, verdict } from "./policy-setup.ts";
 
 const fails = () => assert.fail("the disk is gone");
 
@@ -101,3 +102,50 @@ for (const [cause, act] of Object.entries(judgesAgain)) {
     assert.equal(statusOf(held), "queued");
   });
 }
+
+test("a person's decision, and the list of holds, meet the policy and the clock as they are now", (t) => {
+  let gateway = {};
+  const { simulation, mail, b } = twoSessions(t, { gateway: () => gateway });
+  const pass = (minutes) => simulation.clock.moveToward(simulation.clock.now() + minutes * 60_000);
+  const hold = (text) => post(mail, { to: b, text }).id;
+  const listed = () => listHeld(mail).map(({ id }) => id);
+  b.powers.mode = "full";
+  post(mail, { to: b, text: "queued", ownChild: true });
+
+  const first = hold("first");
+  assert.deepEqual(listed(), [first]);
+  pass(3);
+  const second = hold("second");
+  assert.deepEqual(listed(), [first, second]);
+  pass(2);
+  assert.deepEqual(listed(), [second]);
+  pass(3);
+  assert.equal(approve(mail, second, { by: "a person" }).message.status, "expired");
+
+  const third = hold("third");
+  gateway = { crossSessionInbound: "refuse" };
+  assert.equal(approve(mail, third, { by: "a person" }).message.status, "refused");
+});
+
+test("a fault in reading a session or the host's settings closes every answer", (t) => {
+  const { mail, a, b } = twoSessions(t);
+  const unreadable = Object.defineProperty({ ...b }, "powers", { get: fails });
+  const { inbound, reason } = mail.policy.inbound({ from: mail.policy.partyOf(a), to: unreadable });
+  assert.deepEqual([inbound, reason], ["hold", "policy-invalid"]);
+  assert.equal(mail.policy.scopes(unreadable).reach, "self");
+});
+
+test("a last valid version that cannot be read counts as a fault, until it can", () => {
+  const store = { ...memory(), lastValid: fails };
+  const policy = stack({ gateway: { raech: "all" } }, { store });
+  assert.match(decide(policy, session("a"), session("b")).fault, /gateway policy cannot be read/);
+  store.lastValid = () => JSON.stringify({ crossSessionInbound: "refuse" });
+  policy.refresh();
+  assert.equal(verdict(policy, session("a"), session("b")), "refuse setting gateway");
+});
+
+test("a root's unreadable layer counts as a fault for its sub-agent, whatever holds it there", () => {
+  const store = { ...memory(), sessionInbound: (id) => (id === "root" ? fails() : "hold") };
+  const kid = session("kid", { parent: session("root") });
+  assert.match(decide(stack({}, { store }), session("a"), kid).fault, /session policy cannot be read/);
+});
