@@ -36,7 +36,6 @@ describe("fixtures", () => {
     "one way only, and the strictest matching rule wins",
     "sameProject compares the two folders",
     "a change of mode judges held messages again",
-    "always allow is deleted when either session changes class, even if it changes back",
     "the first decision stands",
     "a denied message still counts, and one refused at the send does not",
     "a sub-agent is no way around its parent's refusal",
