@@ -12,29 +12,32 @@ if (program.skip) throw new Error(program.skip);
 
 const rules = [{ id: "not-from-support", from: { agent: "support" }, to: { agent: "ops" }, inbound: "refuse" }];
 const gateway = await startGateway({
-  agents: { ops: {}, support: { tools: { exec: { mode: "deny" } } } },
+  agents: { ops: {}, support: {} },
   policy: { reach: "all", rules },
   config: { gateway: { controlUi: { experimental: { customPlugins: true } } } },
 });
 const planner = await gateway.session({ name: "planner", mode: "read-only" });
 const reviewer = await gateway.session({ name: "reviewer", mode: "read-only" });
 const deployer = await gateway.session({ name: "deployer", mode: "full", agent: "ops" });
-const send = (from: Session | string, to: Session, message: string) =>
-  gateway.call(from, "peers_send", { to: to.key, message });
+const helpdesk = await gateway.session({ name: "helpdesk", mode: "read-only", agent: "support" });
+const send = (from: Session, to: Session, message: string) => gateway.call(from, "peers_send", { to: to.key, message });
 
 await reaches(gateway, await send(planner, reviewer, "Is the plan for 2.4 sound?"), "delivered");
-await send("agent:support:main", deployer, "Restart everything");
+await send(helpdesk, deployer, "Restart everything");
 await send(planner, deployer, "The review passed. Please deploy 2.4 to staging, then run the smoke tests.");
 
 const browser = await startBrowser(program.path);
 const page = await signIn(browser, gateway);
 await page.getByRole("button", { name: "planner to deployer" }).click();
 await page.getByText("To change it").waitFor();
-await page.screenshot({ path: path.join(checkout, "docs/page.png") });
+const whole = (await page.locator(".peers-page").boundingBox())!;
+const { y: bottom } = (await page.locator(".peers-traffic").boundingBox())!;
+await page.screenshot({ path: path.join(checkout, "docs/page.png"), clip: { ...whole, height: bottom - whole.y - 4 } });
 
 if (folder) {
   const chat = await signIn(browser, gateway, deployer);
-  await chat.getByRole("button", { name: "Allow once" }).waitFor();
+  await chat.getByRole("button", { name: "Allow once", exact: true }).waitFor();
+
   await chat.screenshot({ path: path.join(folder, "card.png") });
   await page.bringToFront();
   for (const [name, colorScheme, width] of [

@@ -53,7 +53,7 @@ void 0}catch(error){this.#error=error.message}this.#page.draw(),await new Promis
 view(list))}}function list({findings}){return b`<ul>
     ${findings.toSorted((a2,b2)=>LEVELS.indexOf(a2.level)-LEVELS.indexOf(b2.level)).map(item)}
   </ul>`}function item({level,part,text,fix}){return b`<li>
-    <p>${badge(level)} <b>${part}</b> ${plainText(text)}</p>
+    <p>${badge(level)} <b>${part}:</b> ${plainText(text)}</p>
     ${fix?b`<p class="peers-quiet">Fix: ${plainText(fix)}</p>`:A}
   </li>`}var t2={ATTRIBUTE:1,CHILD:2,PROPERTY:3,BOOLEAN_ATTRIBUTE:4,EVENT:5,ELEMENT:6},e2=t4=>(...e3)=>({_$litDirective$:t4,values:e3}),i2=class{constructor(t4){}get _$AU(){return this._$AM._$AU}_$AT(t4,e3,i4){
 this._$Ct=t4,this._$AM=e3,this._$Ci=i4}_$AS(t4,e3){return this.update(t4,e3)}update(t4,e3){return this.render(...e3)}};var{I:t3}=j,i3=o2=>o2;var s2=()=>document.createComment(""),v2=(o2,n2,e3)=>{let l2=o2._$AA.parentNode,d2=n2===void 0?o2._$AB:n2._$AA;if(e3===void 0){let i4=l2.insertBefore(s2(),d2),n3=l2.insertBefore(s2(),d2);e3=new t3(i4,

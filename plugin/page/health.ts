@@ -21,7 +21,7 @@ function list({ findings }: ResultOf<typeof status>): TemplateResult {
 
 function item({ level, part, text, fix }: Finding): TemplateResult {
   return html`<li>
-    <p>${badge(level)} <b>${part}</b> ${plainText(text)}</p>
+    <p>${badge(level)} <b>${part}:</b> ${plainText(text)}</p>
     ${fix ? html`<p class="peers-quiet">Fix: ${plainText(fix)}</p>` : nothing}
   </li>`;
 }

@@ -1,8 +1,11 @@
 /** What people see on a real gateway: approval cards, notices and the Control UI page. */
 import assert from "node:assert/strict";
-import { after, describe, test } from "node:test";
+import { after, before, describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { signIn, startBrowser } from "../harness/browser.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
+import { chromium } from "../harness/programs.ts";
 
 const gateway = await startGateway({
   policy: { reach: "all", visibility: "all" },
@@ -58,7 +61,8 @@ describe("cards", () => {
     const someone = await person(t);
     const { from, to, send } = await pair();
     const held = await send(`Deploy now. ${"\u00ad`".repeat(400)}`);
-    const { id, request } = await cardIn(to);
+    const { id, request, createdAtMs, expiresAtMs } = await cardIn(to);
+    assert.equal(Math.round((expiresAtMs - createdAtMs) / 60_000), 5);
     assert.ok(request.description.includes(from.name));
     assert.match(request.description, new RegExp(`Deploy now.*\\(cut\\).*\n.*/peers show ${held.id}`));
 
@@ -154,7 +158,145 @@ describe("notices", () => {
     assert.equal(history.messages.at(-1).text, "my answer");
     assert.doesNotMatch(JSON.stringify(history), /\[Peers\]/);
     await gateway.call(from, "peers_send", { to: to.key, notifyWhenIdle: true });
-    await gateway.until(() => gateway.model.requests(from).some(({ prompt }) => prompt.includes("my answer")));
+    await gateway.until(() =>
+      gateway.model.requests(from).some(({ context }) => context.includes("my answer\n</peer-message")),
+    );
     await noticeIn(to, "is waiting for this session to be idle");
+  });
+
+  test("a notice that meets the very start of a turn does the turn no harm", async () => {
+    const session = await gateway.session();
+    for (const delay of [0, 50, 150, 300]) {
+      const notice = sleep(delay).then(() =>
+        gateway.rpc("chat.inject", { sessionKey: session.key, label: "Peers", message: "a notice" }),
+      );
+      await Promise.all([gateway.turn(session, `SAY after ${delay}`), notice]);
+    }
+    const { messages } = await gateway.call(session, "peers_history", { session: session.key });
+    const answers = messages.filter(({ role }) => role === "assistant").map(({ text }) => text);
+    assert.deepEqual(answers, ["after 0", "after 50", "after 150", "after 300"]);
+    assert.doesNotMatch(JSON.stringify(gateway.model.requests(session)), /a notice/);
+  });
+});
+
+const program = chromium();
+
+describe("in a browser", { skip: program.skip }, () => {
+  const HOSTILE = '<img src=x onerror="window.hacked=1"> [link](http://x.invalid) \u202eevil';
+  let browser;
+  before(async () => (browser = await startBrowser(program.path)));
+  after(() => browser?.close());
+
+  async function open(t, session) {
+    const tab = await signIn(browser, gateway, session);
+    t.after(() => tab.close());
+    return tab;
+  }
+
+  const region = (tab, name) => tab.getByRole("region", { name });
+
+  async function assertInert(tab) {
+    assert.equal(await tab.locator('img[src="x"], a[href*="x.invalid"]').count(), 0);
+    assert.equal(await tab.evaluate("window.hacked"), undefined);
+  }
+
+  test("a hold appears on the page, stays text, is read whole, and is approved by keyboard", async (t) => {
+    const tab = await open(t);
+    const queue = region(tab, "Held messages");
+    await queue.getByText("Nothing is held").waitFor();
+
+    const { to, send } = await pair({ from: "<img src=x onerror=hacked=1>" });
+    const held = await send(`${HOSTILE}\n${"more ".repeat(100)}the very end`);
+    await queue.getByText("[link](http://x.invalid) \\u{202e}evil").waitFor();
+    await queue.getByText("<img src=x onerror=hacked=1>").waitFor();
+    assert.match(await queue.locator("pre").textContent(), /… \(cut\)$/);
+    await queue.getByRole("button", { name: "Show all" }).click();
+    await queue.getByText("the very end").waitFor();
+    await cardIn(to);
+
+    await queue.getByRole("button", { name: "Approve" }).press("Enter");
+    await reaches(gateway, held, "delivered");
+    await queue.getByText("Nothing is held").waitFor();
+    await noCardIn(to);
+    await region(tab, "Recent traffic")
+      .getByRole("listitem")
+      .filter({ hasText: to.name })
+      .getByText("delivered")
+      .waitFor();
+    await assertInert(tab);
+  });
+
+  test("a pair in the grid is explained, and the arrow keys move between pairs", async (t) => {
+    const { from, to } = await pair({ from: "a-asker", to: "a-doer" });
+    const reach = region(await open(t), "Who can reach whom");
+    await reach.getByRole("button", { name: `${from.name} to ${to.name}: held` }).click();
+    await reach.getByText("A person can approve the message.").waitFor();
+    await reach.locator(":focus").press("ArrowDown");
+    assert.match(
+      await reach.locator(":focus").getAttribute("aria-label"),
+      new RegExp(`^(?!${from.name}).* to ${to.name}:`),
+    );
+  });
+
+  test("a hidden page does not read the held messages, and catches up when it is shown", async (t) => {
+    const tab = await open(t);
+    await tab.getByText("Nothing is held").waitFor();
+    const setHidden = (hidden) =>
+      tab.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"))`);
+    await setHidden(true);
+    const { to, send } = await pair();
+    const held = await send("Are you looking?");
+    await noticeIn(to, held.id);
+    assert.equal(await tab.getByText("Nothing is held").count(), 1);
+
+    await setHidden(false);
+    await region(tab, "Held messages").getByRole("button", { name: "Deny" }).click();
+    await reaches(gateway, held, "denied");
+  });
+
+  test("with the read scope alone, the page shows what it may and says what the rest takes", async (t) => {
+    const reader = await gateway.connect({ scopes: ["operator.read"] });
+    t.after(() => reader.close());
+    const tab = await open(t);
+    // A browser that has the token has every scope, so the page's own calls are put to the gateway by a lesser client.
+    await tab.routeWebSocket(/./, (socket) => {
+      const server = socket.connectToServer();
+      socket.onMessage(async (frame) => {
+        const { id, method, params } = JSON.parse(frame);
+        if (!method?.startsWith("peers.")) return server.send(frame);
+        const answer = await reader.rpc(method, params).then(
+          (payload) => ({ ok: true, payload }),
+          ({ code, message }) => ({ ok: false, error: { code, message } }),
+        );
+        socket.send(JSON.stringify({ type: "res", id, ...answer }));
+      });
+    });
+    await tab.getByText("Nothing is held").waitFor();
+    await tab.reload();
+    await region(tab, "Held messages").getByText("takes the operator.approvals scope").waitFor();
+    await region(tab, "Recent traffic").getByText("takes the operator.admin scope").waitFor();
+    await region(tab, "Health").getByText("approval cards open").waitFor();
+  });
+
+  test("a card comes when a person does, comes back after a crash, and delivers", async (t) => {
+    const { to, send } = await pair();
+    const held = await send(HOSTILE);
+    await gateway.until(async () => JSON.stringify(await gateway.rpc("peers.status")).includes("nobody can see"));
+    const tab = await open(t, to);
+    const card = tab.locator(".exec-approval-card");
+    await card.getByText("[link](http://x.invalid) \\u{202e}evil").first().waitFor();
+    const first = await card.getAttribute("data-approval-id");
+
+    await gateway.kill();
+    await gateway.restart();
+    await tab
+      .locator(`.exec-approval-card:not([data-approval-id="${first}"])`)
+      .getByRole("button", { name: "Allow once" })
+      .click();
+    await reaches(gateway, held, "delivered");
+    assert.match((await logOf(held)).find(({ by }) => by).by, /on device \w+ via an approval card$/);
+    await tab.getByText("was approved").first().waitFor();
+    await assertInert(tab);
   });
 });

@@ -227,8 +227,8 @@ test("no name or text makes a description too long, or adds a line or a hidden c
     .tuple(fc.string({ unit, minLength: 1 }), fc.nat(400))
     .map(([some, times]) => some.repeat(times + 1));
   const property = fc.property(hostile, hostile, hostile, (text, name, rule) => {
-    const { description } = describe(text, { name, rule, reason: "rule" });
-    assert.ok(description.length <= 512);
+    const { title, description } = describe(text, { name, rule, reason: "rule" });
+    assert.ok(title.length <= 80 && description.length <= 512);
     assert.match(description, /^From .*\nHeld because .*\n`.*`(\nThis is a preview.*)?$/);
     assert.doesNotMatch(description.replaceAll("\n", ""), /[\p{Cc}\p{Cf}\u3164\u00a0]/u);
   });

@@ -17,6 +17,7 @@ function setUp(t, policy = {}, name = "web") {
   const posts = { web: [], ops: [] };
   const notices = new Notices(mail, {
     ready: () => true,
+    hasOpenTurn: () => false,
     mask: (text) => text.replace("secret", "***"),
     post: async ({ id }, text) => void posts[id].push(text),
   });

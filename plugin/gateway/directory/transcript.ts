@@ -41,6 +41,11 @@ export async function transcriptHas(peer: Peer, needle: string): Promise<boolean
   return false;
 }
 
+/** Whether a turn has begun and not ended: on any runtime, or one that a crash cut off and the gateway will resume. */
+export function hasOpenTurn(peer: Peer): boolean {
+  return getSessionEntry(storeOf(peer))?.status === "running";
+}
+
 function load(peer: Peer, sessionId: string): TranscriptEvent[] {
   return loadTranscriptEventsSync({ ...storeOf(peer), sessionId }) as TranscriptEvent[];
 }

@@ -1,5 +1,6 @@
 /** `Approvals`, by the gateway's own methods. */
 import type { Mail } from "../../mail/mail.ts";
+import type { Message } from "../../mail/message.ts";
 import type { Connection } from "../connection.ts";
 import { mask } from "../directory/mask.ts";
 import { bareCardFor, cardFor, type CardText, type Choice } from "./card-text.ts";
@@ -34,6 +35,12 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection): Approva
     return `an operator${where} via an approval card`;
   }
 
+  /** A card counts down, so it ends with its hold: just after it, or it would lapse and be made again. */
+  function lifeOfCard({ unseen, deadline = Infinity }: Message): number {
+    const left = unseen ? mail.policy.settings().dialogExpiry : deadline - mail.host.now();
+    return Math.min(Math.max(left, 0) + 3000, CARD_LIFE_MS);
+  }
+
   return {
     ready: () => !connect().problem,
 
@@ -45,7 +52,7 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection): Approva
           toolCallId: MARK + message.id,
           agentId: session?.agent,
           sessionKey: session?.key,
-          timeoutMs: CARD_LIFE_MS,
+          timeoutMs: lifeOfCard(message),
           twoPhase: true,
         });
       const { id, deliveryRoute } = await request(

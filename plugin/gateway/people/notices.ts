@@ -11,6 +11,7 @@ export interface Board {
   /** Asked only when there is something to show, and may connect then. */
   ready(): boolean;
   post(session: Peer, text: string): Promise<void>;
+  hasOpenTurn: (session: Peer) => boolean;
   mask: (text: string) => string;
 }
 
@@ -66,10 +67,11 @@ export class Notices {
     await this.#board.post(session, this.#textOf(waiting));
   }
 
-  /** A notice is a row of the transcript, where it must not come between the rows of a turn. */
+  /** A notice is a row of the transcript, and the gateway judges from the last row how to resume a turn. */
   #hasWork(session: Peer): boolean {
     const { host, store } = this.#mail;
-    return host.busy(session) || store.messages.open(session.id).some(({ status }) => status !== "held");
+    if (host.busy(session) || this.#board.hasOpenTurn(session)) return true;
+    return store.messages.open(session.id).some(({ status }) => status !== "held");
   }
 
   #textOf({ notices, leftOut }: Waiting): string {
