@@ -1,8 +1,12 @@
 /** Each operation on the real gateway, through RPC, chat and the terminal. */
 import assert from "node:assert/strict";
+import path from "node:path";
 import { after, test } from "node:test";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches } from "../harness/mailroom.ts";
+import { checkout, packedPlugin } from "../harness/packed-plugin.ts";
+import { buildProbe } from "../harness/probe.ts";
+import { endProcess, throwawayProcess } from "../harness/throwaway.ts";
 
 const POLICY = {
   reach: "all",
@@ -15,7 +19,16 @@ const SCOPES = {
   "operator.admin": ["log", "receipt", "inbound", "trust"],
 };
 
-const gateway = await startGateway({ agents: { ops: {}, vault: {}, lonely: {} }, policy: POLICY });
+const openclaw = path.join(checkout, "node_modules/openclaw/openclaw.mjs");
+const probe = buildProbe(path.join(import.meta.dirname, "group-probe.ts"));
+const gateway = await startGateway({
+  agents: { ops: {}, vault: {}, lonely: {} },
+  policy: POLICY,
+  config: {
+    commands: { allowFrom: { "*": ["*"] }, ownerAllowFrom: ["owner"] },
+    plugins: { allow: ["peers", "probe"], load: { paths: [packedPlugin().folder, probe] } },
+  },
+});
 after(() => gateway.stop());
 const desk = await gateway.session();
 
@@ -61,6 +74,18 @@ test("chat enforces the same scopes", async () => {
   assert.deepEqual(gateway.model.turns(desk), []);
   writer.close();
   approver.close();
+});
+
+test("in a group chat, a guest learns nothing and decides nothing, and the owner can", async () => {
+  const { id, to } = await hold();
+  const say = async (sender, line) => (await gateway.rpc("probe", { sender, line })).reply;
+  for (const line of ["/list-agents", "/peers held", `/peers show ${id}`, `/peers approve ${id}`]) {
+    assert.match(await say("guest", line), /^⚠️ This command requires [\w :.]+$/);
+  }
+  assert.equal(await statusOf(id), "held");
+  assert.match(await say("owner", "/list-agents"), new RegExp(to.name));
+  assert.match(await say("owner", `/peers approve ${id}`), /Approved/);
+  assert.equal((await gateway.rpc("peers.log", { id })).entries[1].by, "owner via /peers in irc");
 });
 
 test("a hold is listed, shown and approved once, and the log says by whom", async () => {
@@ -158,7 +183,7 @@ test("explain and reach foretell what a send meets, with the true cause", async 
   assert.match(await gateway.chat(desk, `/peers explain script ${other.name}`), /held \(class\)/);
 });
 
-test("the terminal prints tables and JSON, decides, and exports the log", async () => {
+test("the terminal prints tables and JSON, decides, and exports and follows the log", async (t) => {
   const text = "wipe \u001b[2J \u009b \u202e it";
   const { id } = await hold(text);
   const unsafe = /[^\P{Cc}\n]|\p{Bidi_Control}/u;
@@ -168,17 +193,25 @@ test("the terminal prints tables and JSON, decides, and exports the log", async 
     assert.doesNotMatch(stdout, unsafe);
     return stdout;
   };
-  assert.match(await peers("held"), new RegExp(`^ID +FROM +TO[^]*\n${id} .* wipe \\\\u\\{1b\\}`));
-  assert.equal(JSON.parse(await peers("show", id, "--json")).text, text);
+  const [listing, shown] = await Promise.all([peers("held"), peers("show", id, "--json")]);
+  assert.match(listing, new RegExp(`^ID +FROM +TO[^]*\n${id} .* wipe \\\\u\\{1b\\}`));
+  assert.equal(JSON.parse(shown).text, text);
+
+  const { env, dir } = gateway.home;
+  const args = [openclaw, "peers", "log", "--export", "--follow", "--limit", "2"];
+  const follower = throwawayProcess(process.execPath, args, { env, cwd: dir });
+  t.after(() => endProcess(follower));
+  let output = "";
+  follower.stdout!.setEncoding("utf8").on("data", (chunk) => (output += chunk));
+  await gateway.until(() => output.includes(id), { timeoutMs: 180_000 });
+
   assert.match(await peers("approve", id), /^Approved/);
   await delivery(id);
-
-  const until = Date.now();
-  const lines = (await peers("log", "--export", "--limit", "20", "--until", String(until))).trim().split("\n");
-  const { entries } = await gateway.rpc("peers.log", { until, limit: 1000 });
-  assert.ok(entries.length > 20);
+  const { entries, cursor } = await gateway.rpc("peers.log", { limit: 1000 });
+  await gateway.until(() => output.includes(`"seq":${cursor},`) && output.endsWith("\n"));
+  assert.doesNotMatch(output, unsafe);
   assert.deepEqual(
-    lines.map((line) => JSON.parse(line)),
+    output.split("\n", entries.length).map((line) => JSON.parse(line)),
     entries,
   );
 });
@@ -186,7 +219,7 @@ test("the terminal prints tables and JSON, decides, and exports the log", async 
 test("an agent's shell cannot approve by accident", async () => {
   const { id } = await hold();
   const shell = await gateway.session({ mode: "full" });
-  const command = `node ${import.meta.dirname}/../../node_modules/openclaw/openclaw.mjs peers approve ${id}`;
+  const command = `node ${openclaw} peers approve ${id}`;
   const result = await gateway.call(shell, "exec", { command, yieldMs: 120_000 });
   assert.match(JSON.stringify(result), /approve is for a person/);
   assert.equal(await statusOf(id), "held");
