@@ -4,8 +4,8 @@ import { endedUndelivered, isWaiting, type Message } from "./message.ts";
 import { send } from "./send.ts";
 import type { Turn } from "./turns.ts";
 
-/** The gateway cuts longer tool results, so a longer reply comes as a message. */
-const MAX_INLINE_CHARS = 12_000;
+/** The gateway may cut a result at 16,000 characters, and Tool Search shows it twice. A longer reply comes as a message. */
+const MAX_INLINE_CHARS = 7000;
 const SILENCE = /^\s*(REPLY_SKIP|NO_REPLY|ANNOUNCE_SKIP)?\s*$/;
 
 export type Answer =

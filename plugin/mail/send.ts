@@ -50,7 +50,9 @@ export function send(mail: Mail, request: SendRequest): Receipt {
 
 export function post(mail: Mail, { to, text, ownChild }: PostRequest): Receipt {
   try {
-    const found = locate(mail, to, reachBarrier(mail, undefined, "reach"));
+    // A session's own script reaches it even where no peer can, as in a thread.
+    const own = ownChild && typeof to !== "string" && !to.archived;
+    const found = own ? { session: to } : locate(mail, to, reachBarrier(mail, undefined, "reach"));
     if ("refusal" in found) return receiptOf(enter(mail, draftFromScript(mail, unresolved(to), []), found.refusal));
     const { session } = found;
     mail.refreshPolicy([session]);

@@ -1,6 +1,6 @@
 /** Who can reach whom, as a grid with senders in rows. Choosing a cell explains it. */
 import { html, nothing, type TemplateResult } from "lit-html";
-import type { Outcome } from "../operator/forecast.ts";
+import type { Outcome } from "../operator/operations/reach.ts";
 import type { Explained } from "../operator/operations/explain.ts";
 import type { reach } from "../operator/operations/reach.ts";
 import { explanation } from "./explanation.ts";

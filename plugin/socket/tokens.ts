@@ -1,14 +1,13 @@
 /** Tokens by which a script proves which session started it. The store keeps only their hashes. */
 import { hash, randomBytes } from "node:crypto";
-import type { Peer } from "../mail/directory.ts";
+import { lifeOf, type Peer } from "../mail/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { Shelf } from "../mail/store/shelf.ts";
 
 interface Grant {
   digest: string;
   session: string;
-  /** The transcript that the session had then. */
-  sessionId?: string;
+  life?: string;
 }
 
 export class Tokens {
@@ -23,13 +22,15 @@ export class Tokens {
     mail.on("reset", (id) => this.#revoke(({ session }) => session === id));
   }
 
-  issue({ id, sessionId }: Peer): string {
+  issue(session: Peer): string {
+    const { id } = session;
+    const life = lifeOf(session);
     const latest = this.#latest.get(id);
     const grant = latest === undefined ? undefined : this.#grants.get(digestOf(latest));
-    if (latest && grant && grant.sessionId === sessionId) return latest;
+    if (latest && grant && grant.life === life) return latest;
     const token = randomBytes(32).toString("hex");
     const digest = digestOf(token);
-    this.#grants.put({ digest, session: id, sessionId }, digest);
+    this.#grants.put({ digest, session: id, life }, digest);
     this.#latest.set(id, token);
     return token;
   }
@@ -46,7 +47,7 @@ export class Tokens {
 
   #sessionOf(grant: Grant): Peer | undefined {
     const session = this.#mail.host.directory.get(grant.session);
-    return session && !session.archived && session.sessionId === grant.sessionId ? session : undefined;
+    return session && !session.archived && lifeOf(session) === grant.life ? session : undefined;
   }
 
   #revoke(isDead: (grant: Grant) => boolean): void {

@@ -1,10 +1,11 @@
 /** One session as `peers_list` shows it. These fields cost reads, so they are worked out for one page only. */
+import { viaOf } from "../mail/drafts.ts";
+import { forecast } from "../mail/forecast.ts";
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { excerptOf, inertName, isoTime } from "./excerpt.ts";
-import { forecast } from "./listed.ts";
 import type { Records, Row } from "./records.ts";
 import type { ToolCall } from "./tool.ts";
 
@@ -14,7 +15,7 @@ const TITLE_CHARS = 60;
 
 /** What anyone who can reach the session is told. */
 export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
-  const { status, reason } = forecast(mail, caller, session);
+  const [{ status, reason }] = forecast(mail, caller, session, viaOf(mail.turns.of(caller.id)?.causes ?? []));
   return {
     name: inertName(name),
     key: session.gateway ? session.id : session.key,

@@ -1,11 +1,6 @@
-/** Whom a session finds when it lists its peers, and what a message to each would meet. */
+/** Whom a session finds when it lists its peers. */
 import type { Peer } from "../mail/directory.ts";
-import { senderOf, signerOf, viaOf } from "../mail/drafts.ts";
-import { judge } from "../mail/judge.ts";
 import type { Mail } from "../mail/mail.ts";
-import type { Verdict } from "../mail/message.ts";
-import { addressOf } from "../mail/names.ts";
-import { findReceiver } from "../mail/send.ts";
 import { reachBarrier } from "../mail/target.ts";
 
 /** Every other session within the caller's reach: this gateway's and then the remote ones, each newest first. */
@@ -19,15 +14,6 @@ export function archivedFor(mail: Mail, caller: Peer): Peer[] {
   const outOfReach = mail.policy.outOfScope(caller, "reach");
   const hidden = mail.policy.outOfScope(caller, "read");
   return othersWhere(mail, caller, (session) => Boolean(session.archived) && !outOfReach(session) && !hidden(session));
-}
-
-/** What a message sent now would meet, its text and the limits aside. Nothing is stored. */
-export function forecast(mail: Mail, from: Peer, to: Peer): Verdict {
-  const found = findReceiver(mail, { from, to });
-  if ("refusal" in found) return found.refusal;
-  const signer = signerOf(from, to);
-  const via = viaOf(mail.turns.of(from.id)?.causes ?? []);
-  return judge(mail, { from: addressOf(signer), sender: senderOf(mail, from, signer), via, chars: 1 }, to, signer);
 }
 
 function othersWhere(mail: Mail, caller: Peer, wanted: (session: Peer) => boolean): Peer[] {

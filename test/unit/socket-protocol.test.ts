@@ -27,6 +27,13 @@ test("a token makes a message the session's own child's, or its own send; withou
   assert.deepEqual(mail.store.messages.get(strange[0].id)!.sender, { kind: "script", class: "unknown" });
 });
 
+test("a thread takes its own script's message, and no stranger's", async (t) => {
+  const { add, tokens, exchange } = await openInbox(t);
+  const thread = add("thread", { threadOf: "agent:main:main" });
+  assert.deepEqual(await outcomes(exchange(auth(tokens.issue(thread)), message("a"))), ["queued own-child"]);
+  assert.deepEqual(await outcomes(exchange(message("b", "thread"))), ["refused thread-target"]);
+});
+
 test("a token gets a script past nothing that stops its session", async (t) => {
   const policy = { crossSessionInbound: "refuse", tools: { deny: ["peers_send"] } };
   const { add, tokens, exchange } = await openInbox(t, { policy });
@@ -49,6 +56,7 @@ test("a script's message joins the chain of its session's turn", async (t) => {
 const DEATHS = {
   reset: ({ mail }, me) => mail.announce("reset", me.id),
   "given a new transcript": (_, me) => (me.sessionId = "second"),
+  "started anew under the same id": (_, me) => (me.startedAt = 1),
   archived: (_, me) => (me.archived = true),
   deleted: ({ host }, me) => host.directory.delete(me.id),
 };

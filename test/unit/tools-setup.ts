@@ -15,7 +15,18 @@ export function peer(name: string, fields: Partial<Peer> = {}): Peer {
   const { agent = "main" } = fields;
   const key = `agent:${agent}:${name}`;
   const powers = { mode: "guarded", sandboxed: false, exec: true };
-  return { id: key, key, agent, name, label: name, kind: "other", sessionId: `first-${key}`, powers, ...fields };
+  return {
+    id: key,
+    key,
+    agent,
+    name,
+    label: name,
+    kind: "other",
+    sessionId: `first-${key}`,
+    startedAt: 0,
+    powers,
+    ...fields,
+  };
 }
 
 export function simulate(t: TestContext, policy: object = { visibility: "all" }) {

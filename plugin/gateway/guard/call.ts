@@ -5,6 +5,7 @@ import { addressOf } from "../../mail/names.ts";
 import { plainLine } from "../../mail/plain-text.ts";
 import type { AuditEntry } from "../../mail/store/audit.ts";
 import type { Access } from "../../policy/policy.ts";
+import { logObserved } from "../../tools/access.ts";
 import type { Service } from "../service.ts";
 
 type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
@@ -63,11 +64,8 @@ export function askPerson(call: Call, grounds: Grounds, question: string, expire
   };
 }
 
-/** Puts on record what a layer that only observes would have stopped. */
-export function recordObserved(call: Call, aim?: { access: Access; target: Peer }): void {
-  for (const { layer, why } of call.service.mail.policy.observedStops(call.caller, call.tool, aim)) {
-    record(call, { to: aim && addressOf(aim.target), layer, detail: `would have been stopped: ${why}` });
-  }
+export function recordObserved({ service, caller, tool }: Call, aim?: { access: Access; target: Peer }): void {
+  logObserved({ mail: service.mail, caller }, tool, aim);
 }
 
 function endOf(answer: string): Pick<AuditEntry, "status" | "reason"> {

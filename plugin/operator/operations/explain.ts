@@ -2,7 +2,7 @@ import type { Peer } from "../../mail/directory.ts";
 import { senderOf, signerOf } from "../../mail/drafts.ts";
 import { addressOf, fold } from "../../mail/names.ts";
 import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
-import { forecast, type Forecast } from "../forecast.ts";
+import { forecast, type Forecast } from "../../mail/forecast.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
 import { defineOperation, type Desk } from "../operation.ts";

@@ -1,9 +1,11 @@
 import type { Peer } from "../../mail/directory.ts";
 import { fold, uniqueNames } from "../../mail/names.ts";
-import { forecast, type Outcome } from "../forecast.ts";
+import { forecast, type Outcome } from "../../mail/forecast.ts";
 import { table } from "../layout.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";
+
+export type { Outcome };
 
 const MARKS: Record<Outcome, string> = { delivered: "D", held: "H", refused: "R", forwarded: "F", unreachable: "." };
 

@@ -1,13 +1,14 @@
 /** What a message would meet now, by the checks of a real send that do not depend on its text or its timing. */
-import type { Peer } from "../mail/directory.ts";
-import { senderOf, signerOf } from "../mail/drafts.ts";
-import { judge } from "../mail/judge.ts";
-import { verdictOf, type Ruling } from "../mail/ledger.ts";
-import type { Mail } from "../mail/mail.ts";
-import type { Verdict } from "../mail/message.ts";
-import { addressOf } from "../mail/names.ts";
-import { findReceiver, locate } from "../mail/send.ts";
-import { reachBarrier, type Found } from "../mail/target.ts";
+import type { Party } from "../policy/session.ts";
+import type { Peer } from "./directory.ts";
+import { senderOf, signerOf } from "./drafts.ts";
+import { judge } from "./judge.ts";
+import { verdictOf, type Ruling } from "./ledger.ts";
+import type { Mail } from "./mail.ts";
+import type { Verdict } from "./message.ts";
+import { addressOf } from "./names.ts";
+import { findReceiver, locate } from "./send.ts";
+import { reachBarrier, type Found } from "./target.ts";
 
 /** `forwarded` leaves for another gateway, whose policy then decides. */
 export type Outcome = "delivered" | "forwarded" | "held" | "refused" | "unreachable";
@@ -21,14 +22,14 @@ export interface Forecast extends Verdict {
 const SCRIPT = { from: { id: "script", name: "script" }, sender: { kind: "script", class: "unknown" } } as const;
 
 /** Without `from`, the sender is a script with no token. Gives the receiver too, if the message gets that far. */
-export function forecast(mail: Mail, from: Peer | undefined, to: string | Peer): [Forecast, Peer?] {
+export function forecast(mail: Mail, from: Peer | undefined, to: string | Peer, via: Party[] = []): [Forecast, Peer?] {
   const found = receiverOf(mail, from, to);
   if ("refusal" in found) return [settled(found.refusal, found.refusal.reason === "tool-denied" ? "tool" : "target")];
 
   const { session } = found;
   const signer = from && signerOf(from, session);
   const origin = signer ? { from: addressOf(signer), sender: senderOf(mail, from, signer) } : SCRIPT;
-  const ruling = judge(mail, { ...origin, via: [], chars: 1 }, session, from?.gateway ? undefined : signer);
+  const ruling = judge(mail, { ...origin, via, chars: 1 }, session, from?.gateway ? undefined : signer);
   return [settled(ruling, session.gateway ? "departure" : "inbound"), session];
 }
 
