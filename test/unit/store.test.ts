@@ -106,3 +106,14 @@ test("a rollback that fails leaves no transaction open", (t) => {
   store.transaction(() => store.chains.put(3, "later"));
   assert.deepEqual(new Store(store.file, Date.now).chains.all().sort(), [1, 3]);
 });
+
+test("a store that failed to open is tried again although the clock was set back", () => {
+  let now = 1_000_000;
+  const file = closedStore();
+  const store = new Store(file, () => now);
+  alter(file, "PRAGMA user_version = 99");
+  assert.throws(() => store.chains.all(), /newer release/);
+  alter(file, `PRAGMA user_version = ${MIGRATIONS.length}`);
+  now -= 60_000;
+  assert.deepEqual(store.chains.all(), [1]);
+});

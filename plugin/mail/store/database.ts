@@ -21,7 +21,8 @@ export class Database {
   readonly file: string;
   readonly now: () => number;
   #connection?: DatabaseSync;
-  #failure?: { error: StoreError; until: number };
+  #failure?: { error: StoreError; at: number };
+  #closed = false;
   #statements = new Map<string, StatementSync>();
   #transaction?: { afterCommit: (() => void)[]; fault?: StoreError };
 
@@ -76,7 +77,7 @@ export class Database {
   /** Closes it for good. */
   close(): void {
     this.#disconnect();
-    this.#failure = { error: new StoreError(this.file, new Error("the plugin has stopped")), until: Infinity };
+    this.#closed = true;
   }
 
   /** A fault dooms its transaction even if it is caught: SQLite may have rolled back, and would commit the rest singly. */
@@ -110,11 +111,13 @@ export class Database {
   }
 
   #connect(): DatabaseSync {
-    if (this.#failure && this.now() < this.#failure.until) throw this.#failure.error;
+    if (this.#closed) throw new StoreError(this.file, new Error("the plugin has stopped"));
+    // The clock may have been set back since.
+    if (this.#failure && Math.abs(this.now() - this.#failure.at) < REOPEN_AFTER_MS) throw this.#failure.error;
     try {
       return open(this.file);
     } catch (cause) {
-      this.#failure = { error: new StoreError(this.file, cause), until: this.now() + REOPEN_AFTER_MS };
+      this.#failure = { error: new StoreError(this.file, cause), at: this.now() };
       throw this.#failure.error;
     }
   }
