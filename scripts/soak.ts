@@ -2,12 +2,13 @@
 import { Command, InvalidArgumentError, Argument } from "commander";
 import { fuzz } from "./soak/fuzz.ts";
 import { soakGateway } from "./soak/gateway/run.ts";
+import { report } from "./soak/report.ts";
 import { checkHeap, checkStore, megabytes } from "./soak/simulated/growth.ts";
 import { soakSimulated, type Sample } from "./soak/simulated/run.ts";
 
 type Options = Record<"seed" | "operations" | "times" | "sessions" | "messages" | "kills", number>;
 
-const PARTS: Record<string, (options: Options) => object | void | Promise<object>> = {
+const PARTS: Record<string, (options: Options) => void | Promise<void>> = {
   simulated,
   fuzz,
   gateway: soakGateway,
@@ -30,8 +31,7 @@ async function run(part: string, options: Options): Promise<void> {
   console.log(`${part}, with seed ${options.seed}`);
   const start = performance.now();
   try {
-    const figures = (await PARTS[part]!(options)) ?? {};
-    for (const [name, figure] of Object.entries(figures)) console.log(`  ${name}: ${String(figure)}`);
+    await PARTS[part]!(options);
     console.log(`${part}: passed in ${Math.round((performance.now() - start) / 1000)} s\n`);
   } catch (error) {
     console.error(`${part}: FAILED. ${(error as Error).message}\n`);
@@ -39,15 +39,15 @@ async function run(part: string, options: Options): Promise<void> {
   }
 }
 
-async function simulated(options: Options): Promise<object> {
+async function simulated(options: Options): Promise<void> {
   const samples: Sample[] = [];
   const onSample = (sample: Sample): void => {
     samples.push(sample);
     console.log(`  ${sample.operations}: heap ${megabytes(sample.heapBytes)}, store ${megabytes(sample.storeBytes)}`);
   };
   const counts = Object.entries(await soakSimulated({ ...options, onSample })).sort();
-  const levels = { "peak heap": checkHeap(samples), "peak store": checkStore(samples) };
-  return { ...Object.fromEntries(counts), ...levels };
+  report(Object.fromEntries(counts));
+  report({ "peak heap": checkHeap(samples), "peak store": checkStore(samples) });
 }
 
 function atLeast(least: number): (typed: string) => number {

@@ -1375,18 +1375,17 @@ this.store.close()}};var isParty=(end,value)=>`lower(${value}) IN (lower(record 
 , '$.at', at) AS record FROM audit WHERE ${FILTER}
        ORDER BY seq ${after===void 0?"DESC":"ASC"} LIMIT ?8`,...[id,from,to,status2,since,until].map(value=>value??null),after??0,limit);return after===void 0?rows.reverse():rows}prune(before){let sql="\
 SELECT seq FROM audit WHERE at BETWEEN ? AND ? ORDER BY seq LIMIT 1",[kept]=this.#db.all(sql,before,this.#db.now());this.#db.run("DELETE FROM audit WHERE seq < ? AND at < ?",kept?.seq??Number.MAX_SAFE_INTEGER,
-before)}};import{existsSync,mkdirSync as mkdirSync3}from"node:fs";import{dirname as dirname4}from"node:path";import{DatabaseSync}from"node:sqlite";var LOCK_WAIT_MS=200,REOPEN_AFTER_MS=1e3,StoreError=class extends Error{name="StoreError";constructor(file,cause){super(`the message store ${file} cannot be used: ${cause.message}`,{cause})}},Database=class{file;now;#connection;#failure;#statements=new Map;#transaction;constructor(file,now){
+before)}};import{existsSync,mkdirSync as mkdirSync3}from"node:fs";import{dirname as dirname4}from"node:path";import{DatabaseSync}from"node:sqlite";var LOCK_WAIT_MS=200,REOPEN_AFTER_MS=1e3,StoreError=class extends Error{name="StoreError";constructor(file,cause){super(`the message store ${file} cannot be used: ${cause.message}`,{cause})}},Database=class{file;now;#connection;#failure;#closed=!1;#statements=new Map;#transaction;constructor(file,now){
 this.file=file,this.now=now}all(sql,...values){return this.#use(sql,statement=>statement.all(...values))}records(sql,...values){return this.#use(sql,statement=>statement.all(...values).map(row=>JSON.parse(
 row.record)))}run(sql,...values){return this.#use(sql,statement=>Number(statement.run(...values).changes))}transaction(work){if(this.#transaction)return work();this.run("BEGIN IMMEDIATE");let afterCommit=[];
 this.#transaction={afterCommit};let result;try{result=work(),this.run("COMMIT")}finally{this.#transaction=void 0,this.#connection?.isTransaction&&this.#rollBack()}for(let action of afterCommit)action();
 return result}afterCommit(action){this.#transaction?this.#transaction.afterCommit.push(action):action()}bytes(){return this.all("SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_p\
-age_size")[0].bytes}close(){this.#disconnect(),this.#failure={error:new StoreError(this.file,new Error("the plugin has stopped")),until:1/0}}#use(sql,action){if(this.#transaction?.fault)throw this.#transaction.
-fault;let connection=this.#connection??=this.#connect();try{let statement=this.#statements.get(sql);return statement||this.#statements.set(sql,statement=connection.prepare(sql)),action(statement)}catch(cause){
-let fault=new StoreError(this.file,cause);throw this.#transaction&&(this.#transaction.fault=fault),fault}}#rollBack(){try{this.run("ROLLBACK")}catch{this.#disconnect()}}#disconnect(){this.#connection?.
-close(),this.#connection=void 0,this.#statements.clear()}#connect(){if(this.#failure&&this.now()<this.#failure.until)throw this.#failure.error;try{return open2(this.file)}catch(cause){throw this.#failure=
-{error:new StoreError(this.file,cause),until:this.now()+REOPEN_AFTER_MS},this.#failure.error}}};function open2(file){mkdirSync3(dirname4(file),{recursive:!0,mode:448});let format=existsSync(file)?formatOf(
-file):0,connection=new DatabaseSync(file,{timeout:LOCK_WAIT_MS});try{return connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"),format<MIGRATIONS.length&&
-connection.exec(`
+age_size")[0].bytes}close(){this.#disconnect(),this.#closed=!0}#use(sql,action){if(this.#transaction?.fault)throw this.#transaction.fault;let connection=this.#connection??=this.#connect();try{let statement=this.#statements.
+get(sql);return statement||this.#statements.set(sql,statement=connection.prepare(sql)),action(statement)}catch(cause){let fault=new StoreError(this.file,cause);throw this.#transaction&&(this.#transaction.
+fault=fault),fault}}#rollBack(){try{this.run("ROLLBACK")}catch{this.#disconnect()}}#disconnect(){this.#connection?.close(),this.#connection=void 0,this.#statements.clear()}#connect(){if(this.#closed)throw new StoreError(
+this.file,new Error("the plugin has stopped"));if(this.#failure&&Math.abs(this.now()-this.#failure.at)<REOPEN_AFTER_MS)throw this.#failure.error;try{return open2(this.file)}catch(cause){throw this.#failure=
+{error:new StoreError(this.file,cause),at:this.now()},this.#failure.error}}};function open2(file){mkdirSync3(dirname4(file),{recursive:!0,mode:448});let format=existsSync(file)?formatOf(file):0,connection=new DatabaseSync(
+file,{timeout:LOCK_WAIT_MS});try{return connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"),format<MIGRATIONS.length&&connection.exec(`
         BEGIN IMMEDIATE;
         ${MIGRATIONS.slice(format).join("")}
         PRAGMA application_id = ${1346717010};

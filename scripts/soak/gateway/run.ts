@@ -4,9 +4,10 @@ import path from "node:path";
 import type { Message } from "../../../plugin/mail/message.ts";
 import { Store } from "../../../plugin/mail/store/store.ts";
 import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";
-import { idsGiven } from "../../../test/harness/mailroom.ts";
 import { Dice } from "../dice.ts";
+import { report } from "../report.ts";
 import { approveAll, Flood, timeTurn } from "./flood.ts";
+import { idsIn, inputsOf } from "./transcripts.ts";
 
 export interface Options {
   seed: number;
@@ -17,12 +18,7 @@ export interface Options {
 
 type Stored = Message & { text: string };
 
-export async function soakGateway({
-  seed,
-  sessions: count,
-  messages,
-  kills,
-}: Options): Promise<Record<string, unknown>> {
+export async function soakGateway({ seed, sessions: count, messages, kills }: Options): Promise<void> {
   const limits = { maxBurst: messages, maxQueued: messages, maxHeld: messages, maxChain: messages };
   const gateway = await startGateway({ policy: { dialogExpiry: "never", limits } });
   const store = new Store(path.join(gateway.home.stateDir, "peers", "peers.sqlite"), Date.now);
@@ -33,6 +29,7 @@ export async function soakGateway({
     const bystander = await gateway.session({ mode: "guarded" });
     const quietTimes: number[] = [];
     for (let n = 0; n < 10; n++) quietTimes.push(await timeTurn(gateway, bystander));
+    assert.ok(inputsOf(gateway, bystander).length >= quietTimes.length, "the transcripts cannot be read");
 
     const flood = new Flood(gateway, { dice: new Dice(seed), sessions, messages, kills });
     await flood.run(bystander);
@@ -42,17 +39,17 @@ export async function soakGateway({
     const stored = store.records<Stored>(
       "SELECT json_set(record, '$.text', text) AS record FROM messages WHERE text IS NOT NULL ORDER BY seq",
     );
-    checkReceipts(flood, stored);
-    for (const session of sessions) await checkTranscript(gateway, session, stored);
-    return {
+    report({
       SIGKILLs: flood.kills,
       "messages written": messages,
-      "stored, and each given once": stored.length,
+      stored: stored.length,
       "of those, held and approved": stored.filter(({ released }) => released).length,
       "receipts that reached their sender": flood.receipts.size,
       "a person's turn, before the flood": spread(quietTimes.slice(1)),
       "a person's turn, in the flood": spread(flood.turnTimes),
-    };
+    });
+    checkReceipts(flood, stored);
+    for (const session of sessions) await checkTranscript(gateway, session, stored);
   } finally {
     store.close();
     await gateway.stop();
@@ -70,7 +67,7 @@ function checkReceipts({ receipts }: Flood, stored: Stored[]): void {
 
 async function checkTranscript(gateway: Gateway, session: Session, stored: Stored[]): Promise<void> {
   await gateway.idle(session);
-  const given = await idsGiven(gateway, session);
+  const given = inputsOf(gateway, session).flatMap(({ text }) => idsIn(text));
   const sent = stored.filter(({ to }) => to.key === session.key);
   const ids = (messages: Stored[]) => messages.map(({ id }) => id);
   assert.deepEqual(given.toSorted(), ids(sent).toSorted(), `${session.key} was not given each message once`);

@@ -9,6 +9,7 @@ export class UnrulyHost extends SimulatedHost {
   pending: (TurnRequest & { session: string })[] = [];
   /** Calls that it has yet to answer. */
   readonly late: (() => void)[] = [];
+  lastWarning = "none";
   readonly #world: World;
   readonly #transcripts = new Map<string, Entry[]>();
 
@@ -71,8 +72,9 @@ export class UnrulyHost extends SimulatedHost {
 
   /** Any fault that was not injected is a bug. */
   override warn(doing: string, error: unknown): void {
-    const expected = /injected|sessions cannot be read|plugin has stopped/.test(String(error));
-    if (!expected && !this.#world.faults.struck) this.#world.witness.broken(`${doing} failed: ${String(error)}`);
+    this.lastWarning = `${doing} failed: ${String(error)}`;
+    const expected = /injected|sessions cannot be read|plugin has stopped/.test(this.lastWarning);
+    if (!expected && !this.#world.faults.struck) this.#world.witness.broken(this.lastWarning);
   }
 
   protected override write(session: string, kind: Entry["kind"], text?: string): void {

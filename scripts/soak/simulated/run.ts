@@ -46,7 +46,7 @@ export async function soakSimulated({ seed, operations, onSample }: Options): Pr
     }
   } catch (cause) {
     const where = `Seed ${seed}, operation ${done} of ${operations}, after: ${recent.join(", ")}`;
-    throw new Error(`${(cause as Error).message}\n${where}`, { cause });
+    throw new Error(`${(cause as Error).message}\n${where}\nThe last warning: ${world.host.lastWarning}`, { cause });
   }
   return { ...world.witness.letters.counts, ...world.faults.counts };
 }

@@ -1,0 +1,25 @@
+/**
+ * Reads a transcript from the gateway's own database. `chat.history` would not do: when a kill leaves a prompt
+ * unanswered, the gateway repeats it in front of the next prompt and takes it off the branch that the history shows.
+ */
+import { globSync } from "node:fs";
+import path from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { zstdDecompressSync } from "node:zlib";
+import { rowsOf, type TranscriptRow } from "../../../plugin/gateway/directory/transcript-events.ts";
+import type { Gateway, Session } from "../../../test/harness/gateway.ts";
+
+/** Every prompt and tool result that was stored for a session, oldest first. */
+export function inputsOf({ home }: Gateway, { agent, sessionId }: Session): TranscriptRow[] {
+  const [file] = globSync(path.join(home.stateDir, "agents", agent, "**", "openclaw-agent.sqlite"));
+  using database = new DatabaseSync(file!, { readOnly: true, timeout: 10_000 });
+  const events = database
+    .prepare("SELECT event_json AS json, event_zstd AS packed FROM transcript_events WHERE session_id = ? ORDER BY seq")
+    .all(sessionId)
+    .map(({ json, packed }) => JSON.parse(String(json ?? zstdDecompressSync(packed as Uint8Array))));
+  return rowsOf(events).filter(({ role }) => role !== "assistant");
+}
+
+export function idsIn(text: string): string[] {
+  return [...text.matchAll(/<peer-message id=(\w+)/g)].map(([, id]) => id!);
+}
