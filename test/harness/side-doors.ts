@@ -75,6 +75,7 @@ function onJob(args: (order: string) => object, text?: string): Route {
     const [from, to] = [await gateway.session({ mode: "full" }), await gateway.session({ mode: "full" })];
     const daily = job(`session:${to.key}`, text ?? order, { kind: "every", everyMs: 86_400_000 });
     const { id } = await gateway.call(from, "automations", { action: "add", job: daily });
+    await gateway.idle(from);
     await gateway.rpc("sessions.patch", { key: from.key, permissionMode: "read-only" });
     await gateway.call(from, "automations", { jobId: id, ...args(order) });
     return from;
