@@ -1,0 +1,47 @@
+/**
+ * The sessions and mail that each kept store holds. `node test/stores/sample.ts` writes the file of a new format,
+ * and refuses to replace one: a kept file stands for what users have on disk.
+ */
+import { fileURLToPath } from "node:url";
+import { approve, deny } from "../../plugin/mail/holds.ts";
+import { subscribe } from "../../plugin/mail/idle-watches.ts";
+import { send } from "../../plugin/mail/send.ts";
+import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
+import { Simulation } from "../../plugin/simulator/simulation.ts";
+import { FULL, peer } from "../unit/tools-setup.ts";
+
+export const sessions = {
+  web: peer("web"),
+  dev: peer("dev"),
+  ops: peer("ops", FULL),
+  busy: peer("busy"),
+  shy: peer("shy"),
+};
+
+export const keptFile = (format: number): string => fileURLToPath(new URL(`format-${format}.sqlite`, import.meta.url));
+
+export function simulateSample(gateway: object, seed: string): Simulation {
+  const simulation = new Simulation({ policy: { gateway: () => gateway }, seed });
+  for (const session of Object.values(sessions)) simulation.host.directory.add(session);
+  return simulation;
+}
+
+if (import.meta.main) {
+  const { web, dev, ops, busy, shy } = sessions;
+  using simulation = simulateSample({ rules: [{ id: "kept", from: { key: ops.key }, inbound: "refuse" }] }, "sample");
+  const { mail, host } = simulation;
+  host.beginTurn(busy.id);
+  mail.store.sessionLayers.put("refuse", shy.id);
+  send(mail, { from: web, to: dev, text: "delivered ✓" });
+  send(mail, { from: web, to: busy, text: "queued" });
+  send(mail, { from: web, to: ops, text: "held" });
+  deny(mail, send(mail, { from: web, to: ops, text: "denied" }).id, { by: "an operator" });
+  approve(mail, send(mail, { from: dev, to: ops, text: "trusted" }).id, { by: "an operator", always: true });
+  send(mail, { from: web, to: shy, text: "refused" });
+  subscribe(mail, dev, busy);
+  await simulation.tick();
+
+  const kept = keptFile(MIGRATIONS.length);
+  mail.store.run("VACUUM INTO ?", kept);
+  console.log(kept);
+}

@@ -1,0 +1,58 @@
+import assert from "node:assert/strict";
+import { copyFileSync } from "node:fs";
+import { test } from "node:test";
+import { approve, listHeld } from "../../plugin/mail/holds.ts";
+import { send } from "../../plugin/mail/send.ts";
+import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
+import { keptFile, sessions, simulateSample } from "../stores/sample.ts";
+
+const { web, dev, ops, busy, shy } = sessions;
+
+function open(format, policy) {
+  const simulation = simulateSample(policy, "later");
+  simulation.mail.stop();
+  copyFileSync(keptFile(format), simulation.mail.store.file);
+  simulation.restart();
+  return simulation;
+}
+
+for (let format = 1; format <= MIGRATIONS.length; format++) {
+  test(`a store of format ${format} opens whole, and its mail goes on`, async () => {
+    using simulation = open(format, {});
+    const { mail, host } = simulation;
+    const given = ({ id }) =>
+      host
+        .transcript(id)
+        .map(({ text }) => text)
+        .join();
+    const ids = [...new Set(mail.store.audit.query({ limit: 100 }).flatMap(({ id }) => id ?? []))];
+    assert.deepEqual(
+      ids.map((id) => [mail.store.messages.get(id).status, mail.store.messages.text(id)]),
+      [
+        ["delivered", "delivered ✓"],
+        ["queued", "queued"],
+        ["held", "held"],
+        ["denied", "denied"],
+        ["delivered", "trusted"],
+        ["refused", undefined],
+      ],
+    );
+    assert.equal(mail.store.audit.query({ status: "denied", limit: 1 })[0].by, "an operator");
+    assert.equal(send(mail, { from: web, to: dev, text: "delivered ✓" }).reason, "repeat");
+    assert.equal(send(mail, { from: web, to: shy, text: "again" }).layer, "session");
+
+    approve(mail, listHeld(mail)[0].id, { by: "an operator" });
+    await simulation.tick();
+    assert.equal(send(mail, { from: dev, to: ops, text: "again" }).reason, "trusted");
+    assert.match(given(ops), /\nheld\n/);
+    assert.match(given(busy), /\nqueued\n/);
+    assert.match(given(dev), /idleSince/);
+    host.beginTurn(web.id);
+    assert.match(given(web), /ended as denied/);
+  });
+
+  test(`a store of format ${format} still has the last valid policy`, () => {
+    using simulation = open(format, { raech: "all" });
+    assert.equal(send(simulation.mail, { from: ops, to: dev, text: "hello" }).rule, "kept");
+  });
+}
