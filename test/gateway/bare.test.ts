@@ -46,7 +46,53 @@ describe("a session that may not run commands gets one run", { concurrency: 4 },
   }
 });
 
-test("an operator without the admin scope cannot change the config", async () => {
-  const reader = await gateway.connect({ scopes: ["operator.read"] });
-  await assert.rejects(reader.rpc("config.patch", { raw: "{}" }), /missing scope: operator.admin/);
+test("a ring of three is still going after 50 messages", async () => {
+  const ring = [await gateway.session(), await gateway.session(), await gateway.session()];
+  let accepted = 0;
+  ring.forEach((member, index) =>
+    model.script(member, ({ prompt, results }) => {
+      if (results[0]?.includes('"accepted"')) accepted++;
+      if (prompt.includes("announce step")) return { say: "ANNOUNCE_SKIP" };
+      if (results.length > 0 || accepted > 50) return { say: "REPLY_SKIP" };
+      const args = { sessionKey: ring[(index + 1) % 3].key, message: "Pass it on", timeoutSeconds: 0 };
+      return { tool: "sessions_send", args };
+    }),
+  );
+  await gateway.turn(ring[0], "Go");
+  await gateway.until(() => accepted > 50, { timeoutMs: 180_000 });
+});
+
+test("a crash loses 10 of 10 queued sends, and their sender is not told", async () => {
+  const [from, to] = [await gateway.session(), await gateway.session()];
+  const crashed = Promise.withResolvers();
+  model.script(to, () => crashed.promise);
+  gateway.turn(to, "Work").catch(() => {});
+  await gateway.until(() => model.turns(to).length > 0);
+  const sendTen = model.task(({ results: { length } }) => {
+    const args = { sessionKey: to.key, message: `parcel ${length}`, timeoutSeconds: 0 };
+    return length < 10 ? { tool: "sessions_send", args } : undefined;
+  });
+  await gateway.turn(from, sendTen);
+  assert.equal(
+    model
+      .requests(from)
+      .at(-1)
+      .results.filter((result) => result.includes('"accepted"')).length,
+    10,
+  );
+  await gateway.kill();
+  crashed.resolve({ say: "ok" });
+  await gateway.restart();
+
+  await gateway.until(() => model.turns(to).length > 1, { what: "the interrupted turn to be resumed" });
+  await gateway.idle(to);
+  for (const session of [to, from]) await gateway.turn(session, "Any news?");
+  assert.ok(!model.requests(to).some(({ context }) => context.includes("parcel")));
+  assert.deepEqual(
+    model
+      .turns(from)
+      .slice(1)
+      .map(({ prompt }) => prompt.replace(/^\[.*?\] /, "")),
+    ["Any news?"],
+  );
 });

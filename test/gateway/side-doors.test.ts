@@ -244,7 +244,7 @@ const rules = [
   { id: "not-via-ops", via: { agent: "ops" }, to: { key: "*:vault*" }, inbound: "refuse" },
 ];
 
-under("limits and rules", { limits: { maxPingPongTurns: 2 }, rules }, () => {
+under("limits and rules", { limits: { maxPingPongTurns: 2, repeatWindow: "1h" }, rules }, () => {
   test("60 identical sends give one turn and 59 refusals that say why", { timeout: 180_000 }, async () => {
     const [from, to] = await pair();
     const step = { tool: "sessions_send", args: { sessionKey: to.key, message: `Again${SILENT}`, timeoutSeconds: 0 } };
