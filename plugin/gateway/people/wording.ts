@@ -17,7 +17,7 @@ export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
 
 export function whyHeld({ reason, rule, layer }: Verdict): string {
   const where = layer ? ` in the ${layer} layer` : "";
-  if (reason === "class") return "the two sessions' permission classes call for approval";
+  if (reason === "class") return "the permission classes of the two sides call for approval";
   if (reason === "rule") return `rule ${quote(rule ?? "")}${where} holds it`;
   if (reason === "leaves-machine") return "it would leave this machine";
   if (reason === "policy-invalid") return `the policy has an error${where}`;
