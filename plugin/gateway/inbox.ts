@@ -1,6 +1,7 @@
 /** Runs the inbox for scripts, and tells each session's commands how to reach it. */
 import { join } from "node:path";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Turn } from "../mail/turns.ts";
 import type { Finding } from "../operator/finding.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { writeLauncher } from "../socket/launcher.ts";
@@ -52,13 +53,21 @@ export function registerInboxVariables(api: OpenClawPluginApi): void {
   });
 }
 
-function tokenFor({ mail, directory, inbox }: Service, sessionKey = "", agentId?: string): string | undefined {
+/** A turn lies within one life of its session, so only its first command has to read the gateway's store. */
+const tokenOfTurn = new WeakMap<Turn, string | undefined>();
+
+function tokenFor(service: Service, sessionKey = "", agentId?: string): string | undefined {
+  const { mail, directory, inbox } = service;
   if (!inbox?.path) return undefined;
   return mail.attempt("making a token", () => {
+    const turn = mail.turns.of(service.sessionId({ sessionKey, agentId }) ?? "");
+    if (turn && tokenOfTurn.get(turn)) return tokenOfTurn.get(turn);
     const found = directory.find(sessionKey, agentId);
     // A cron run may be stored only as its job.
     const session = found?.limitId ? (directory.get(found.id) ?? directory.get(found.limitId)) : found;
-    return session && inbox.tokens.issue(session);
+    const token = session && inbox.tokens.issue(session);
+    if (turn) tokenOfTurn.set(turn, token);
+    return token;
   });
 }
 

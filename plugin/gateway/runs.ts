@@ -21,11 +21,17 @@ export function inTurn<T>(
 ): T | undefined {
   const service = running();
   return service?.mail.attempt("following a turn", () => {
-    const session = service.sessionId(context);
+    const session = sessionOfRun(service, context);
     return session && context.runId
       ? work(service.mail.turns.enter(session, context.runId, options), service)
       : undefined;
   });
+}
+
+/** A key is resolved once for a run, not at each of its hooks. */
+function sessionOfRun(service: Service, context: RunContext): string | undefined {
+  if (!context.sessionKey) return undefined;
+  return service.mail.turns.sessionOf(context.runId ?? "") ?? service.sessionId(context);
 }
 
 export function followRuns(service: Service): void {
@@ -35,7 +41,7 @@ export function followRuns(service: Service): void {
     if (stream === "lifecycle" && data.phase === "start") inTurn(event, () => undefined);
     else if (stream === "lifecycle" && (data.phase === "end" || data.phase === "error")) {
       const failed = data.phase === "error";
-      mail.attempt("ending a turn", () => mail.turns.end(runId, service.sessionId(event), { failed }));
+      mail.attempt("ending a turn", () => mail.turns.end(runId, sessionOfRun(service, event), { failed }));
     }
   });
   service.onStop(unsubscribe);

@@ -7,6 +7,7 @@ import { peersList } from "../tools/list.ts";
 import { peersSend } from "../tools/send.ts";
 import { peersStatus } from "../tools/status.ts";
 import type { Tool } from "../tools/tool.ts";
+import { offerOf } from "./offer.ts";
 import { records } from "./records.ts";
 import { running, whenRunning } from "./running.ts";
 import type { Service } from "./service.ts";
@@ -33,13 +34,7 @@ export function callerOf(
 /** Where it cannot be told, all are offered: each call is checked again, and then says what is wrong. */
 function offeredTo(context: OpenClawPluginToolContext): Tool[] {
   const service = running();
-  if (!service || !context.sessionKey) return TOOLS;
-  const allowed = service.mail.attempt("choosing tools", () => {
-    const caller = callerOf(service, context);
-    service.mail.refreshPolicy([caller]);
-    return TOOLS.filter(({ name }) => !service.mail.policy.toolDenial(caller, name));
-  });
-  return allowed ?? TOOLS;
+  return service?.mail.attempt("choosing tools", () => offerOf(service, context, TOOLS)) ?? TOOLS;
 }
 
 function bind(tool: Tool, context: OpenClawPluginToolContext): AnyAgentTool {

@@ -50,6 +50,11 @@ export class Turns {
     return turn?.endedAt === undefined ? turn : undefined;
   }
 
+  /** The session of a run that has been seen before. */
+  sessionOf(run: string): string | undefined {
+    return this.#byRun.get(run)?.session;
+  }
+
   /**
    * Any sign that a run is under way. Unless it is known to be `fresh`, a session's first run after a start may be
    * an interrupted one going on under a new id, and takes over that one's mail.

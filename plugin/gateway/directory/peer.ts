@@ -39,6 +39,7 @@ export class GatewayPeer implements Peer {
   readonly #below: readonly string[];
   #parent?: GatewayPeer;
   #powers?: Powers;
+  #toolLayers?: Layer[];
 
   constructor(reading: Reading, facts: Facts, below: readonly string[] = []) {
     const { key, entry } = facts;
@@ -78,7 +79,8 @@ export class GatewayPeer implements Peer {
   }
 
   get toolLayers(): Layer[] {
-    return layersOf(this.#facts, modelOf(this.#facts), this.powers.sandboxed);
+    const facts = this.#facts;
+    return (this.#toolLayers ??= layersOf(facts, modelOf(facts), this.#reading.isSandboxed(facts)));
   }
 
   get root(): string {
