@@ -117,3 +117,15 @@ test("a store that failed to open is tried again although the clock was set back
   now -= 60_000;
   assert.deepEqual(store.chains.all(), [1]);
 });
+
+test("the log is pruned past a row that a wrong clock dated in the future", () => {
+  let now = 0;
+  const store = new Store(newFile(), () => now);
+  for (now of [10, 9000, 20, 50, 60]) store.audit.append({ event: "test", revision: "r" });
+  const left = () => store.audit.query({ limit: 10 }).map(({ at }) => at);
+  store.audit.prune(50);
+  assert.deepEqual(left(), [9000, 50, 60]);
+  now = 100;
+  store.audit.prune(70);
+  assert.deepEqual(left(), [9000]);
+});
