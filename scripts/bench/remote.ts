@@ -83,9 +83,3 @@ function tally(gateways: FleetGateway[], messages: number) {
   );
   return { lost: messages - distinct, twice: given.flat().length - distinct, outOfOrder: overtaken.length };
 }
-
-if (import.meta.main) {
-  const results = await benchRemote();
-  console.table(results);
-  process.exitCode = results.some((row) => row.lost + row.twice + row.outOfOrder + row.noReceipt > 0) ? 1 : 0;
-}

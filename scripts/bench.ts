@@ -1,0 +1,51 @@
+/** `npm run bench [-- NAME…]` prints the table of docs/performance.md, which says how each row is measured. */
+import { availableParallelism, cpus, totalmem, type } from "node:os";
+import { benchDecisions } from "./bench/decisions.ts";
+import { benchDelivery } from "./bench/delivery.ts";
+import { table, type Row } from "./bench/figures.ts";
+import { benchFleet } from "./bench/fleet.ts";
+import { benchCommands, benchTools } from "./bench/footprint.ts";
+import { stopGateways } from "./bench/gateways.ts";
+import { benchModelCalls } from "./bench/model-calls.ts";
+import { benchSessions } from "./bench/sessions.ts";
+import { benchStart } from "./bench/start.ts";
+import { benchStore } from "./bench/store.ts";
+import { benchUnrelated } from "./bench/unrelated.ts";
+
+/** They run in this order: `sessions` leaves the shared gateway full, and `start` stops it. */
+const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
+  decisions: benchDecisions,
+  store: benchStore,
+  remote: benchFleet,
+  delivery: benchDelivery,
+  unrelated: benchUnrelated,
+  "model-calls": benchModelCalls,
+  tools: benchTools,
+  commands: benchCommands,
+  sessions: benchSessions,
+  start: benchStart,
+};
+
+const wanted = process.argv.slice(2);
+const unknown = wanted.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown !== undefined) {
+  console.error(`"${unknown}" is not a benchmark; use ${Object.keys(BENCHMARKS).join(", ")}.`);
+  process.exit(2);
+}
+
+const rows: Row[] = [];
+for (const [name, run] of Object.entries(BENCHMARKS)) {
+  if (wanted.length > 0 && !wanted.includes(name)) continue;
+  const start = performance.now();
+  try {
+    rows.push(...(await run()));
+    console.error(`${name} took ${Math.round((performance.now() - start) / 1000)} s`);
+  } catch (error) {
+    console.error(`${name} failed:`, error);
+    process.exitCode = 1;
+  }
+}
+await stopGateways();
+
+const machine = `${availableParallelism()} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GB`;
+console.log(`\n${table(rows)}\n\nMeasured on ${machine}, ${type()}, Node ${process.versions.node}.`);

@@ -1,0 +1,113 @@
+/** A send into a full store, beside the least that any durable send could do. Policy and store are real files. */
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import type { Peer } from "../../plugin/mail/directory.ts";
+import { markDelivered } from "../../plugin/mail/ledger.ts";
+import { Mail } from "../../plugin/mail/mail.ts";
+import { send } from "../../plugin/mail/send.ts";
+import { Store } from "../../plugin/mail/store/store.ts";
+import { prune, tick } from "../../plugin/mail/upkeep.ts";
+import { fileSources } from "../../plugin/policy/sources.ts";
+import { PolicyStack } from "../../plugin/policy/stack.ts";
+import { SimulatedHost } from "../../plugin/simulator/host.ts";
+import { throwawayFolder } from "../../test/harness/throwaway.ts";
+import { interleave, median, millisecondsOf, ratios, spread, time, type Row } from "./figures.ts";
+
+const STORED = 100_000;
+const SESSIONS = 20;
+const SENDS_PER_ROUND = 100;
+const FILL_BATCH = 2000;
+const PRUNED_PER_ROUND = 1000;
+
+const textOf = (n: number) => `message ${n} `.padEnd(500, "x");
+
+export async function benchStore(): Promise<Row[]> {
+  const folder = throwawayFolder();
+  const { mail, sendNext, deliverAll } = openMail(folder);
+  const commit = openBare(folder);
+  for (let stored = 0; stored < STORED; stored += FILL_BATCH) {
+    mail.store.transaction(() => {
+      for (let n = 1; n <= FILL_BATCH; n++) {
+        sendNext();
+        if (n % SESSIONS === 0) deliverAll();
+      }
+    });
+    await mail.settled();
+  }
+
+  const each = (work: (n: number) => void) =>
+    millisecondsOf(() => Array.from({ length: SENDS_PER_ROUND }, (_, n) => work(n))) / SENDS_PER_ROUND;
+  async function sends() {
+    const took = each(sendNext);
+    deliverAll();
+    await mail.settled();
+    return took;
+  }
+  const { plugin, bare } = await interleave({ plugin: sends, bare: () => each(commit) }, { rounds: 31, warmUp: 2 });
+  const upkeep = await interleave(
+    {
+      tick: () => millisecondsOf(() => tick(mail)),
+      prune(round) {
+        const keep = mail.host.now() - (round + 1) * PRUNED_PER_ROUND * 1000;
+        return millisecondsOf(() => prune(mail, { texts: keep, log: keep }));
+      },
+    },
+    { rounds: 9 },
+  );
+  mail.stop();
+
+  const cost = ratios(plugin, bare);
+  return [
+    {
+      work: "A durable send, 100,000 stored",
+      plugin: time(plugin),
+      beside: `one SQLite commit ${time(bare)}`,
+      result: spread(cost, "×"),
+      goal: "at most 2 ×",
+      met: median(cost) <= 2,
+    },
+    { work: "Upkeep each second, same store", plugin: time(upkeep.tick) },
+    { work: "Hourly pruning of 1,000, same store", plugin: time(upkeep.prune) },
+  ];
+}
+
+/** Each send moves the clock by a second. The host starts no turns, so only the send is timed. */
+function openMail(folder: string) {
+  let sent = 0;
+  const now = () => sent * 1000;
+  const host: SimulatedHost = new SimulatedHost({ now, seed: "", mail: () => mail });
+  host.connected = false;
+  const sessions = Array.from({ length: SESSIONS }, (_, n): Peer => {
+    const key = `agent:main:s${n}`;
+    return { id: key, key, agent: "main", kind: "other", root: folder, powers: { sandboxed: false, exec: false } };
+  });
+  for (const session of sessions) host.directory.add(session);
+
+  writeFileSync(join(folder, "policy.yaml"), "reach: all");
+  const store = new Store(join(folder, "peers.sqlite"), now);
+  const env = { OPENCLAW_PEERS_MANAGED_DIR: join(folder, "managed") };
+  const sources = fileSources({ gateway: "policy.yaml", configDir: folder, env, platform: process.platform });
+  const policy = new PolicyStack({ sources, memory: store.policyMemory, host: () => ({ agentToAgent: true }) });
+  const mail: Mail = new Mail({ store, policy, host });
+
+  function sendNext() {
+    const n = sent++;
+    const to = sessions[(n + 1 + (n % (SESSIONS - 1))) % SESSIONS]!;
+    assert.equal(send(mail, { from: sessions[n % SESSIONS]!, to: to.key, text: textOf(n) }).status, "queued");
+  }
+  const deliverAll = () => store.transaction(() => store.messages.open().map((one) => markDelivered(mail, one)));
+  return { mail, sendNext, deliverAll };
+}
+
+/** One row into a table without an index, synced as the store is. */
+function openBare(folder: string): (n: number) => void {
+  const database = new DatabaseSync(join(folder, "bare.sqlite"));
+  database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE messages (text TEXT)");
+  const insert = database.prepare("INSERT INTO messages VALUES (?)");
+  database.exec("BEGIN");
+  for (let n = 0; n < STORED; n++) insert.run(textOf(n));
+  database.exec("COMMIT");
+  return (n) => void insert.run(textOf(n));
+}
