@@ -1,4 +1,5 @@
 /** Answers: passing on a turn's final text, and giving a reply to the send that waits for it. */
+import { needleOf } from "./envelope.ts";
 import type { Mail } from "./mail.ts";
 import { endedUndelivered, isWaiting, type Message } from "./message.ts";
 import { send } from "./send.ts";
@@ -70,7 +71,8 @@ export class Waiters {
 /** Sends a turn's final text to the sender that it is owed to, and releases the senders that get no answer. */
 export async function answerFor(mail: Mail, turn: Turn): Promise<void> {
   // Mail that the run never showed its model is offered again, and answered then.
-  const given = turn.unanswered.filter(({ id }) => mail.store.messages.get(id)?.status === "delivered");
+  const given: Message[] = [];
+  for (const message of turn.unanswered) if (await wasGiven(mail, turn, message)) given.push(message);
   const question = given.find(({ id }) => id === turn.owes);
   let why = "its turn ended without an answer";
   if (question) {
@@ -85,4 +87,12 @@ export async function answerFor(mail: Mail, turn: Turn): Promise<void> {
   }
   turn.unanswered = [];
   for (const { id } of given) mail.waiters.settle(id, { kind: "none", why });
+}
+
+/** Only the gateway's own runtime reports its model calls. On another, the transcript tells. */
+async function wasGiven(mail: Mail, { session, run }: Turn, question: Message): Promise<boolean> {
+  const message = mail.store.messages.get(question.id);
+  if (message?.status !== "queued" || message.run !== run) return message?.status === "delivered";
+  const to = mail.directory.get(session);
+  return to !== undefined && (await mail.host.trace(to, { run, needle: needleOf(message) })) === "given";
 }

@@ -149,3 +149,12 @@ test("a root's unreadable layer counts as a fault for its sub-agent, whatever ho
   const kid = session("kid", { parent: session("root") });
   assert.match(decide(stack({}, { store }), session("a"), kid).fault, /session policy cannot be read/);
 });
+
+test("an answer goes back from a runtime that reports no model call", async (t) => {
+  const { simulation, mail, host, a, b } = twoSessions(t);
+  t.mock.method(mail.turns, "modelCalled", () => undefined);
+  host.model = ({ id }) => host.endTurn(id, id === b.id ? "pong" : undefined);
+  send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await simulation.tick();
+  assert.equal(host.transcript(a.id).filter(({ text }) => text.includes("pong")).length, 1);
+});
