@@ -103,7 +103,8 @@ export class Turns {
 
   /** The turn is over whatever the store says, or nothing that waits for its end would go on. */
   end(run: string, session?: string, { failed = false } = {}): void {
-    const turn = this.#byRun.get(run) ?? (session ? this.enter(session, run) : undefined);
+    // A run that ends before it began must not take the place of the one that is under way.
+    const turn = this.#byRun.get(run) ?? (session && !this.of(session) ? this.enter(session, run) : undefined);
     if (!turn || turn.endedAt !== undefined) return;
     turn.endedAt = this.#mail.host.now();
     this.#mail.attempt("ending a turn", () => {

@@ -158,3 +158,14 @@ test("an answer goes back from a runtime that reports no model call", async (t) 
   await simulation.tick();
   assert.equal(host.transcript(a.id).filter(({ text }) => text.includes("pong")).length, 1);
 });
+
+test("a run that ends before it began leaves the turn under way in its chain", async (t) => {
+  const { simulation, mail, host, a, b } = twoSessions(t);
+  host.model = () => undefined;
+  const first = send(mail, { from: a, to: b, text: "ping" });
+  await simulation.settled();
+  mail.turns.end("aborted while it waited", b.id, { failed: true });
+  const second = send(mail, { from: b, to: a, text: "pong" });
+  assert.equal(mail.store.messages.get(second.id).chain, first.id);
+  assert.deepEqual(mail.store.turns.get(b.id).causes, [first.id]);
+});
