@@ -2,7 +2,7 @@
 import { ancestorsOf } from "../policy/session.ts";
 import { admit } from "./admission.ts";
 import type { Peer } from "./directory.ts";
-import { draftFromScript, viaOf } from "./drafts.ts";
+import { draftFromScript } from "./drafts.ts";
 import { judge } from "./judge.ts";
 import { deadlineAfter, type Ruling } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
@@ -50,7 +50,7 @@ export function subscribe(mail: Mail, asker: Peer, target: Peer, after?: string)
 }
 
 export function settleWatches(mail: Mail): void {
-  for (const watch of mail.store.watches.all()) settleWatch(mail, watch);
+  for (const watch of mail.store.watches.all()) mail.attempt("sending an idle notice", () => settleWatch(mail, watch));
 }
 
 function settleWatch(mail: Mail, watch: Watch): void {
@@ -88,7 +88,6 @@ function notify(mail: Mail, watch: Watch, asker: Peer, target: Peer | undefined,
     ...blank,
     from: watch.target,
     sender: target ? mail.policy.partyOf(target) : blank.sender,
-    via: viaOf(causes),
     notice: { at: mail.host.now(), ended: !target },
   };
   const accepted = judge(mail, { ...draft, chars: words.length }, asker, target).status === "queued";

@@ -48,7 +48,10 @@ export function judgeAgain(mail: Mail, message: Message, to: Peer): Message {
 export async function settleHandedOff(mail: Mail): Promise<void> {
   for (const message of mail.store.messages.open()) {
     if (message.status !== "handed-off" || !mail.host.ready()) continue;
-    const fate = await fateOf(mail, message);
+    const fate = await fateOf(mail, message).catch((error: unknown) => {
+      mail.host.warn("following a native send", error);
+      return "pending";
+    });
     const current = mail.store.messages.get(message.id);
     if (fate === "pending" || current?.status !== "handed-off" || current.run !== message.run) continue;
     if (fate === "given") markDelivered(mail, current);

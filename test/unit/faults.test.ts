@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { approve, listHeld } from "../../plugin/mail/holds.ts";
+import { subscribe } from "../../plugin/mail/idle-watches.ts";
 import { move } from "../../plugin/mail/ledger.ts";
 import { post, send } from "../../plugin/mail/send.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
@@ -168,4 +169,25 @@ test("a run that ends before it began leaves the turn under way in its chain", a
   const second = send(mail, { from: b, to: a, text: "pong" });
   assert.equal(mail.store.messages.get(second.id).chain, first.id);
   assert.deepEqual(mail.store.turns.get(b.id).causes, [first.id]);
+});
+
+test("a transcript that cannot be read holds up no other session's native send or idle notice", async (t) => {
+  const { simulation, mail, host, a, b, statusOf } = twoSessions(t, { gateway: () => ({ visibility: "all" }) });
+  const c = peerOf("c", {});
+  host.directory.add(c);
+  t.mock.method(host, "trace", async ({ id }) => (id === b.id ? fails() : "lost"));
+  t.mock.method(host, "lastWords", ({ id }) => (id === b.id ? fails() : "done"));
+  t.mock.method(host, "carry", () => undefined);
+  const sent = [b, c].map((to) => send(mail, { from: a, to, text: "hello", handOff: () => true }));
+  for (const target of [b, c]) subscribe(mail, a, target);
+  await simulation.advance(15_000);
+  assert.deepEqual(sent.map(statusOf), ["handed-off", "failed"]);
+
+  host.beginTurn(c.id);
+  move(mail, mail.store.messages.get(sent[0].id), { status: "failed", reason: "host-error" });
+  subscribe(mail, a, c);
+  await simulation.settled();
+  host.endTurn(c.id);
+  await simulation.tick();
+  assert.equal(host.transcript(a.id).filter(({ text }) => text.includes("idleSince")).length, 2);
 });
