@@ -39,6 +39,11 @@ export function asText(text: string): string {
     .replace(PATH, (path) => (PICTURE.test(path) ? `\\${path}` : path));
 }
 
+/** Agents choose names, so a name is a peer's text too. */
+export function inertName(name: string, maxChars = 200): string {
+  return asText(plainLine(name, maxChars));
+}
+
 function wrap({ message, text, reply }: Letter): string {
   const { from, author, notice } = message;
   const attributes = Object.entries({
@@ -67,8 +72,8 @@ function replyHint(message: Message, reply: Letter["reply"]): string {
   return `${lead}: peers_send {"to":${attribute(reply.to, 500)},"replyTo":"${message.id}","message":…}`;
 }
 
-function attribute(value: string, maxChars = 200): string {
-  return JSON.stringify(asText(plainLine(value, maxChars)))
+function attribute(value: string, maxChars?: number): string {
+  return JSON.stringify(inertName(value, maxChars))
     .replaceAll("<", "\\u003c")
     .replaceAll(">", "\\u003e");
 }

@@ -1,4 +1,5 @@
 /** What a sender is told of its message, with a sentence on what to do next. */
+import { asText, inertName } from "./envelope.ts";
 import { verdictOf } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message, Reason, Status, Verdict } from "./message.ts";
@@ -39,6 +40,9 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
   "host-error": "Not sent. Stop, and tell your user",
 };
 
+/** These refusals come before the receiver is known to be within reach, so they must not tell its name. */
+const NAMELESS: Reason[] = ["tool-denied", "unreachable"];
+
 const ONE_WAY = " It has no reply address, because this session is not published to other gateways.";
 
 export function receiptOf(message: Verdict & Pick<Message, "id" | "replyAddress"> & { to?: Message["to"] }): Receipt {
@@ -48,8 +52,9 @@ export function receiptOf(message: Verdict & Pick<Message, "id" | "replyAddress"
       ? (BY_REFUSAL[verdict.reason] ?? "The receiver's policy refuses it. Do not resend or try another route")
       : BY_STATUS[verdict.status];
   const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
-  const next = `${detail ? `${advice} (${detail})` : advice}.${oneWay}`;
-  return { id: message.id, ...verdict, to: message.to?.name, next };
+  const next = `${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}`;
+  const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
+  return { id: message.id, ...verdict, to, next };
 }
 
 /** Nothing was stored, so this id cannot be looked up. */

@@ -1,11 +1,9 @@
 /** Makes one session's words fit for another's prompt: no scaffolding, no credentials, no structure, and not too long. */
 import { asText } from "../mail/envelope.ts";
-import { plainLine } from "../mail/plain-text.ts";
 import type { Records, Row } from "./records.ts";
 import { sanitize } from "./sanitizer.ts";
 
 const CUT_MARK = "…(truncated)…";
-const MAX_NAME_CHARS = 200;
 
 export interface Excerpt {
   text: string;
@@ -24,11 +22,6 @@ export function excerptOf(records: Records, { role, text }: Row, maxChars: numbe
     truncated,
     redacted: !said.startsWith(masked.slice(0, maxChars)),
   };
-}
-
-/** Agents choose names, so a name is a peer's text too. */
-export function inertName(name: string): string {
-  return asText(plainLine(name, MAX_NAME_CHARS));
 }
 
 export function isoTime(at: number | undefined): string | undefined {

@@ -1,7 +1,8 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
+import { inertName } from "../mail/envelope.ts";
 import { nameOf } from "../mail/names.ts";
 import { checkTool, openSession } from "./access.ts";
-import { excerptOf, inertName, isoTime, type Excerpt } from "./excerpt.ts";
+import { excerptOf, isoTime, type Excerpt } from "./excerpt.ts";
 import type { Records, Row } from "./records.ts";
 import { bytesOf, fill, shareOf } from "./room.ts";
 import { defineTool, type Tool, type ToolCall } from "./tool.ts";

@@ -1,11 +1,12 @@
 /** One session as `peers_list` shows it. These fields cost reads, so they are worked out for one page only. */
 import { viaOf } from "../mail/drafts.ts";
+import { inertName } from "../mail/envelope.ts";
 import { forecast } from "../mail/forecast.ts";
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { ancestorsOf } from "../policy/session.ts";
-import { excerptOf, inertName, isoTime } from "./excerpt.ts";
+import { excerptOf, isoTime } from "./excerpt.ts";
 import type { Records, Row } from "./records.ts";
 import type { ToolCall } from "./tool.ts";
 

@@ -1,8 +1,8 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/directory.ts";
+import { inertName } from "../mail/envelope.ts";
 import { fold, nameOf, uniqueNames } from "../mail/names.ts";
 import { checkTool, logObserved } from "./access.ts";
-import { inertName } from "./excerpt.ts";
 import { detailsOf, previewsOf, summaryOf } from "./list-row.ts";
 import { archivedFor, listedFor } from "./listed.ts";
 import type { Records } from "./records.ts";

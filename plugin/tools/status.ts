@@ -1,9 +1,10 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/directory.ts";
+import { inertName } from "../mail/envelope.ts";
 import { nameOf } from "../mail/names.ts";
 import { receiptOf } from "../mail/receipt.ts";
 import { checkTool, logObserved, openSession } from "./access.ts";
-import { excerptOf, inertName, isoTime } from "./excerpt.ts";
+import { excerptOf, isoTime } from "./excerpt.ts";
 import { stateOf } from "./list-row.ts";
 import type { Records } from "./records.ts";
 import { defineTool, type Tool, type ToolCall } from "./tool.ts";
