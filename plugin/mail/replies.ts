@@ -1,5 +1,5 @@
 /** Answers: passing on a turn's final text, and giving a reply to the send that waits for it. */
-import { needleOf } from "./envelope.ts";
+import { asText, needleOf } from "./envelope.ts";
 import type { Mail } from "./mail.ts";
 import { endedUndelivered, isWaiting, type Message } from "./message.ts";
 import { send } from "./send.ts";
@@ -60,7 +60,7 @@ export class Waiters {
 
     const turn = this.#mail.turns.of(message.to.id);
     const text = this.#mail.store.messages.text(id) ?? "";
-    if (!turn || status !== "queued" || !isWaiting(message) || JSON.stringify(text).length > MAX_INLINE_CHARS) {
+    if (!turn || status !== "queued" || !isWaiting(message) || JSON.stringify(asText(text)).length > MAX_INLINE_CHARS) {
       return this.settle(replyTo, { kind: "pending" });
     }
     this.#mail.courier.give(turn, [message], { owed: message.converse });

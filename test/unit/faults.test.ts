@@ -211,3 +211,12 @@ test("a session's name stays text in a receipt", (t) => {
   assert.equal(reason, "ambiguous");
   assert.doesNotMatch(next, /<\|/);
 });
+
+test("a reply that outgrows a result once it is spelled out comes as a message", async (t) => {
+  const { mail, host, a, b } = twoSessions(t);
+  host.beginTurn(a.id);
+  host.model = () => host.endTurn(b.id, "\u200B".repeat(6000));
+  const { reply, next } = await peersSend.run({ mail, caller: a }, { to: "b", message: "ping", timeoutSeconds: 60 });
+  assert.equal(reply?.length, undefined);
+  assert.match(next, /reply pending/);
+});
