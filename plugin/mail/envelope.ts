@@ -73,7 +73,5 @@ function replyHint(message: Message, reply: Letter["reply"]): string {
 }
 
 function attribute(value: string, maxChars?: number): string {
-  return JSON.stringify(inertName(value, maxChars))
-    .replaceAll("<", "\\u003c")
-    .replaceAll(">", "\\u003e");
+  return JSON.stringify(inertName(value, maxChars)).replaceAll("<", "\\u003c").replaceAll(">", "\\u003e");
 }

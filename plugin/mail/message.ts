@@ -2,23 +2,15 @@
 import type { LayerName } from "../policy/policy.ts";
 import type { Party } from "../policy/session.ts";
 
-const ACCEPTED = [
-  "class",
-  "setting",
-  "rule",
-  "family",
-  "own-child",
-  "trusted",
-  "awaited",
-  "approved",
-  "idle-notice",
-] as const;
+/** The plugin itself carries what is accepted for any other reason. */
+const HANDED_OFF = ["class", "setting", "rule", "family", "trusted"] as const;
+const ACCEPTED = [...HANDED_OFF, "own-child", "awaited", "approved", "idle-notice"] as const;
 
 /** Every status, with the reasons that it can have. These codes are public. */
 export const REASONS = {
   held: ["class", "setting", "rule", "policy-invalid", "leaves-machine"],
   queued: [...ACCEPTED, "forwarded"],
-  "handed-off": ACCEPTED,
+  "handed-off": HANDED_OFF,
   delivered: ACCEPTED,
   refused: [
     "tool-denied",

@@ -15,8 +15,6 @@ import { throwawayFolder } from "../harness/throwaway.ts";
 
 const INBOUND = { queued: "accept", "handed-off": "accept", held: "hold", refused: "refuse" };
 const DECIDED_BY = ["class", "setting", "rule", "family", "own-child", "trusted", "awaited", "policy-invalid"];
-/** The plugin itself carries what was approved, an awaited reply, a script's post and a notice. */
-const NEVER_GIVEN = ["approved", "awaited", "own-child", "idle-notice"].map((reason) => `handed-off ${reason}`);
 
 const folder = throwawayFolder();
 const expected = new Set();
@@ -97,7 +95,7 @@ test("some case expects each reason code", () => {
 test("each status comes about with each of its reasons, and with no other", () => {
   const pairs = Object.entries(REASONS).flatMap(([status, reasons]) => reasons.map((reason) => `${status} ${reason}`));
   met.delete("undefined undefined");
-  assert.deepEqual([...met].sort(), pairs.filter((pair) => !NEVER_GIVEN.includes(pair)).sort());
+  assert.deepEqual([...met].sort(), pairs.sort());
 });
 
 test("explain was asked about the decisions", () => {
