@@ -66,6 +66,7 @@ describe("two real gateways and a real broker", { skip }, () => {
     assert.equal(held.text, "Deploy.");
     await desktop.rpc("peers.approve", { id: held.id });
     assert.equal((await reaches(laptop, sent, "delivered")).reason, "approved");
+    await desktop.idle(deployer);
     assert.equal(desktop.model.turns(deployer).length, 1);
   });
 
