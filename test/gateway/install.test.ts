@@ -44,6 +44,7 @@ async function deliversAndHolds(gateway: Gateway): Promise<void> {
   assert.partialDeepStrictEqual(held, { status: "held", reason: "class" });
   const sent = await gateway.call(dev, "peers_send", { to: ops.name, message: "the build is green" });
   await reaches(gateway, sent, "delivered");
+  await gateway.idle(ops);
   const prompts = gateway.model
     .turns(ops)
     .map(({ prompt }) => prompt)

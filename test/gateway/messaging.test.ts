@@ -65,7 +65,7 @@ describe("a message", () => {
     );
 
     const full = await gateway.session({ mode: "full" });
-    await reaches(gateway, await send(full, { name: "guest" }, "hello"), "delivered");
+    await delivered(await send(full, { name: "guest" }, "hello"), "agent:guest:main");
     assert.equal(turns("agent:guest:main").length, 1);
   });
 

@@ -80,6 +80,7 @@ under("no route gets a command run for a session that may not run one", {}, () =
     assert.ok(!model.requests(to).some(({ context }) => context.includes("back stairs")));
     await gateway.rpc("peers.approve", { id: (await logOf(from))[0].id });
     await untilLogged(from, "delivered");
+    await gateway.idle(to);
     assert.equal(given(to, "back stairs").length, 1);
   });
 
@@ -425,6 +426,7 @@ test("a send that waits at the gateway is judged again when its turn comes", asy
   assert.deepEqual(given(to, "Too late"), []);
   gateway.setPolicy({});
   await untilLogged(from, "delivered");
+  await gateway.idle(to);
   assert.equal(given(to, "Too late").length, 1);
 });
 
