@@ -6,9 +6,9 @@ import { admit } from "./admission.ts";
 import type { Peer } from "./directory.ts";
 import { draftFromScript, draftFromSession, signerOf } from "./drafts.ts";
 import type { Mail } from "./mail.ts";
-import type { Message } from "./message.ts";
+import type { Message, Verdict } from "./message.ts";
 import { addressOf } from "./names.ts";
-import { arrive } from "./native.ts";
+import { arrive, judgeAgain } from "./native.ts";
 import type { Turn } from "./turns.ts";
 
 /** A turn that ends in silence is never answered, so only this many are kept for a session. */
@@ -25,6 +25,12 @@ export interface Exchange {
   replies: number;
   causes: string[];
   state: "running" | "ended" | "answered";
+}
+
+interface Arrival {
+  from?: Peer;
+  to: Peer;
+  text: string;
 }
 
 export function openExchange(mail: Mail, { session, run, causes }: Turn, peer: string, replies: number): void {
@@ -63,12 +69,22 @@ export function endsAtCap(mail: Mail, from: Peer, to: Peer): boolean {
   return true;
 }
 
+/** Judges a turn that the gateway starts with another session's text. `named` have their envelopes in that text. */
+export function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, named: Message[]): Verdict {
+  // A run that is tried again has its message already.
+  const own = turn.causes.find(({ run }) => run === turn.run);
+  const message = own ? mail.store.messages.get(own.id) : named.find(({ deliveredAt }) => !deliveredAt);
+  if (!message) return admitTurn(mail, turn, arrival);
+  // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
+  if (message.status === "queued") return { ...message, status: "held" };
+  if (message.status !== "handed-off") return message;
+  // A reload or a fault kept it from being followed, and the turn would have its sender's rights and no chain.
+  if (!own) arrive(mail, turn, message);
+  return judgeAgain(mail, message, arrival.to);
+}
+
 /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
-export function admitTurn(
-  mail: Mail,
-  turn: Turn,
-  { from, to, text }: { from?: Peer; to: Peer; text: string },
-): Message {
+function admitTurn(mail: Mail, turn: Turn, { from, to, text }: Arrival): Message {
   mail.refreshPolicy([to]);
   const exchange = from && exchangeAnswered(mail, from.id, to.id);
   const signer = from && signerOf(from, to);

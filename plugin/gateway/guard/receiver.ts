@@ -4,8 +4,7 @@ import type { Peer } from "../../mail/directory.ts";
 import { judge } from "../../mail/judge.ts";
 import type { Verdict } from "../../mail/message.ts";
 import { addressOf } from "../../mail/names.ts";
-import { admitTurn, endsAtCap } from "../../mail/native-replies.ts";
-import { judgeAgain } from "../../mail/native.ts";
+import { endsAtCap, judgeArrival } from "../../mail/native-replies.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { isBelow } from "../../policy/host-caps.ts";
@@ -68,14 +67,7 @@ function judgeTurn(service: Service, run: Run, provenance: Provenance, prompt: s
   if (from && isAnnounceStep(prompt)) return judgeAnnounceStep(mail, from, to);
 
   const turn = mail.turns.enter(to.id, run.runId!);
-  // A run that is tried again has its message already.
-  const own = turn.causes.find((message) => message.run === turn.run);
-  const named = messagesIn(mail, to.id, prompt).filter((message) => !message.deliveredAt);
-  const message = own ? mail.store.messages.get(own.id) : named[0];
-  if (message?.status === "handed-off") return judgeAgain(mail, message, to);
-  // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
-  if (message?.status === "queued") return { ...message, status: "held" };
-  return message ?? admitTurn(mail, turn, { from, to, text: textOf(prompt) });
+  return judgeArrival(mail, turn, { from, to, text: textOf(prompt) }, messagesIn(mail, to.id, prompt));
 }
 
 /** It has no text of its own, but its system prompt quotes the exchange. */
