@@ -1,6 +1,7 @@
 /** Native sends, in the cases that a real gateway is hard to bring about. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { guardSend } from "../../plugin/gateway/guard/send.ts";
 import { judgeArrival } from "../../plugin/mail/native-replies.ts";
 import { send } from "../../plugin/mail/send.ts";
 import { simulate } from "./tools-setup.ts";
@@ -17,4 +18,18 @@ test("a turn whose message went unnoticed in its prompt is borrowed all the same
   locked.mock.restore();
   assert.deepEqual([judge().status, judge().status], ["handed-off", "handed-off"]);
   assert.deepEqual([turn.borrowed, turn.causes.map(({ id }) => id)], [true, [message.id]]);
+});
+
+test("the plugin carries a send between agents if either end has the key that they share", async (t) => {
+  const { mail, add, host } = simulate(t);
+  const directory = { find: (id) => host.directory.get(id), hostSettings: () => ({}) };
+  const [shared, near] = [add("global", { key: "global" }), add("near")];
+  const far = add("far", { agent: "ops" });
+  const carrierOf = async (caller, { id }) => {
+    const params = { sessionKey: id, message: "hello", timeoutSeconds: 0 };
+    const outcome = await guardSend({ service: { mail, directory }, caller, tool: "sessions_send", params });
+    return outcome.block ? JSON.parse(outcome.blockReason).status : "handed-off";
+  };
+  assert.deepEqual([await carrierOf(shared, far), await carrierOf(far, shared)], ["queued", "queued"]);
+  assert.deepEqual([await carrierOf(shared, near), await carrierOf(near, far)], ["handed-off", "handed-off"]);
 });

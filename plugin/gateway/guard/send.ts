@@ -73,12 +73,14 @@ function gatewayMayCarry(call: Call, to: Peer, mode?: string): boolean {
 /** Whether the gateway might take the message, or its reply, to another place than the one that was judged. */
 function wouldStray({ service: { mail, api }, caller }: Call, to: Peer): boolean {
   const isCronRun = to.limitId !== undefined;
+  // The gateway signs with the key alone, and each agent takes `global` for its own.
+  const losesAgent = caller.agent !== to.agent && [caller, to].some(({ id, key }) => id !== key);
   const repliesGoToMain =
     /:(direct|dm):/.test(caller.key) && (api.runtime.config.current().session?.dmScope ?? "main") === "main";
   const answersWaitingSend = mail.turns
     .of(caller.id)
     ?.unanswered.some(({ id, replyAddress }) => replyAddress === to.id && mail.waiters.has(id));
-  return isCronRun || repliesGoToMain || answersWaitingSend === true;
+  return isCronRun || losesAgent || repliesGoToMain || answersWaitingSend === true;
 }
 
 function enterRunningTurn({ service: { mail } }: Call, to: Peer, message: Message): void {
