@@ -22,7 +22,7 @@ const REPORTS = ["subagent_announce", "subagent_settle"];
 
 /** The two lines that the gateway puts before another session's text. */
 const HEADER = /^[^]*?\[Inter-session message\].*\n.*\n/;
-const REPLY_HEADER = /^(?:\[.*?\] )?\[Inter-session message\] sourceSession=(\S+) .*?\bsourceTool=sessions_send /;
+const REPLY_HEADER = /^(?:\[[^\]\n]*\] )?\[Inter-session message\] sourceSession=(\S+) .*?\bsourceTool=sessions_send /;
 
 /** Whether another session started the turn by some way other than this plugin's. */
 export function isForeign(provenance?: Provenance): provenance is Provenance {
