@@ -1,5 +1,5 @@
 /** Addresses a new message: who it is from, and the chain that it joins. */
-import { ancestorsOf, rootOf, type Party } from "../policy/session.ts";
+import { rootOf, type Party } from "../policy/session.ts";
 import { chainLength } from "./admission.ts";
 import type { Peer } from "./directory.ts";
 import type { Draft } from "./ledger.ts";
@@ -7,10 +7,10 @@ import type { Mail } from "./mail.ts";
 import type { Address, Message } from "./message.ts";
 import { addressOf } from "./names.ts";
 
-/** The session that a message is judged and signed as: outside its own line, a sub-agent speaks as its root. */
+/** The session that a message is judged and signed as: outside its root's tree, a sub-agent speaks as that root. */
 export function signerOf(from: Peer, to: Peer): Peer {
-  const isAbove = (one: Peer, other: Peer): boolean => ancestorsOf(other).some(({ id }) => id === one.id);
-  return isAbove(from, to) || isAbove(to, from) ? from : rootOf(from);
+  const root = rootOf(from);
+  return root.id === rootOf(to).id ? from : root;
 }
 
 /** The signer as policy sees it. A turn that lacks `exec`, such as a guest's, sends as `prompting`. */

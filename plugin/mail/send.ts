@@ -70,7 +70,7 @@ export function post(mail: Mail, { to, text, ownChild }: PostRequest): Receipt {
 export function findReceiver(mail: Mail, request: Omit<SendRequest, "text">): Found {
   const { from, tool = "peers_send" } = request;
   const denial = mail.policy.toolDenial(from, tool);
-  // A sub-agent has no send tool, and still answers the session above it.
+  // A sub-agent has no send tool, and still answers within its family.
   const answersFamily =
     request.automatic && typeof request.to !== "string" && from.parent && signerOf(from, request.to) === from;
   if (denial && !answersFamily) {
