@@ -141,7 +141,9 @@ test("what cannot be seen or does not apply is an error", () => {
   assert.match(messages({ entries: { $include: "agents.json" } }), /\$include is not followed/);
   assert.equal(messages({ channels: { $include: "channels.json" } }), "");
   assert.match(messages({ policy: { raech: "all" } }), /did you mean reach/);
-  assert.match(messages({ plugins: { enabled: false } }), /turned off/);
+  for (const plugins of [{ enabled: false }, { deny: ["peers"] }, { allow: ["slack"] }])
+    assert.match(messages({ plugins }), /turned off/);
+  assert.equal(messages({ plugins: { allow: ["slack", "peers"] } }), "");
   assert.throws(() => surveyOf({ tools: { deny: "exec" } }), /openclaw.json:\d+:\d+: "exec" is not/);
 });
 

@@ -46,12 +46,14 @@ export interface GatewayConfig {
   models?: object;
   plugins?: {
     enabled?: boolean;
+    allow?: string[];
+    deny?: string[];
     entries?: { peers?: { enabled?: boolean; config?: { policy?: unknown; remote?: Remote } } };
   };
 }
 
 /** Where an `$include` could hold something that is read here. */
-const READ_HERE = /^(agents|tools|models|plugins(\.entries)?$|plugins\.entries\.peers|$)/;
+const READ_HERE = /^(agents|tools|models|plugins(\.(entries|allow|deny))?$|plugins\.entries\.peers|$)/;
 
 /** Throws if the file cannot be read. `hidden` says where the config does not tell all. */
 export function readConfig(file: string): { config: GatewayConfig; hidden: Diagnostic[] } {

@@ -1,6 +1,7 @@
 /** Surveys a gateway from its config: each agent's class, whom it can reach, and the routes that no person stands in. */
 import { checkSource } from "../../policy/check.ts";
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
+import { fold } from "../../policy/pattern.ts";
 import type { Decision } from "../../policy/policy.ts";
 import type { PermissionClass } from "../../policy/session.ts";
 import { policyOf, sourcesOf } from "../given-policy.ts";
@@ -81,6 +82,8 @@ function groundsOf({ reason, layer, rule }: Decision): string {
 }
 
 function turnedOff(file: string, { plugins }: GatewayConfig): Diagnostic[] {
-  const off = plugins?.enabled === false || plugins?.entries?.peers?.enabled === false;
+  const { enabled, entries, allow = [], deny = [] } = plugins ?? {};
+  const barred = deny.map(fold).includes("peers") || (allow.length > 0 && !allow.map(fold).includes("peers"));
+  const off = barred || enabled === false || entries?.peers?.enabled === false;
   return off ? [{ file, path: "plugins", message: "the peers plugin is turned off, so no policy applies" }] : [];
 }
