@@ -1,15 +1,15 @@
 /** `openclaw-peers check`: reads policy files as the gateway would, and runs their tests. */
 import { statSync } from "node:fs";
-import { checkPolicyFile, checkSource, layerByName, type CheckResult } from "../policy/check.ts";
+import { checkPolicyFile, checkSource, layerByName } from "../policy/check.ts";
 import type { LayerName } from "../policy/policy.ts";
-import { fileSources } from "../policy/sources.ts";
+import { managedFolder } from "./managed-folder.ts";
 import { count, exitWith, print, printDiagnostics, printJson } from "./output.ts";
 
 export function check(files: string[], options: { layer?: LayerName; json?: boolean }): void {
   const results = files.map((file) => {
     const isFolder = statSync(file, { throwIfNoEntry: false })?.isDirectory();
     const layer = isFolder ? "managed" : (options.layer ?? layerByName(file));
-    const { errors, warnings, document } = isFolder ? checkManagedFolder(file) : checkPolicyFile(file, layer);
+    const { errors, warnings, document } = isFolder ? checkSource(managedFolder(file), layer) : checkPolicyFile(file, layer);
     const [rules, tests] = [document?.rules?.length, document?.tests?.length];
     return { file, layer, valid: errors.length === 0, rules: rules ?? 0, tests: tests ?? 0, errors, warnings };
   });
@@ -23,18 +23,4 @@ export function check(files: string[], options: { layer?: LayerName; json?: bool
       print(`${file}: a valid ${layer} layer; ${count(rules, "rule")}, ${count(tests, "test")} passed`, "green");
     else print(`${file}: an invalid ${layer} layer; ${count(errors.length, "error")}`, "red");
   }
-}
-
-/** Its files are checked as the one layer that they make, since two that are valid alone can clash. */
-function checkManagedFolder(folder: string): CheckResult {
-  const sources = fileSources({
-    gateway: undefined,
-    configDir: ".",
-    env: {},
-    platform: process.platform,
-    systemDir: folder,
-  });
-  const result = checkSource(sources.managed, "managed");
-  const none = { file: folder, message: "the folder has no managed.* file, and none in managed.d; name a file" };
-  return result.files.length + result.errors.length > 0 ? result : { ...result, errors: [none] };
 }

@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import type { Inbound } from "../policy/policy.ts";
 import { fileSources, type Source, type Sources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
+import { managedFolder } from "./managed-folder.ts";
 import type { GatewayConfig } from "./survey/config.ts";
 import { hostSettingsOf } from "./survey/host-settings.ts";
 
@@ -26,13 +27,11 @@ export function sourcesOf(options: LayerOptions, config: GatewayConfig): Sources
   const found = fileSources({
     gateway: policy ?? config.plugins?.entries?.peers?.config?.policy,
     configDir: policy === undefined ? dirname(options.config ?? ".") : ".",
-    env: managed === undefined ? env : { HOME: env.HOME },
+    env,
     platform,
-    systemDir: managed,
   });
-  const inFolder = managed === undefined ? options.config : statSync(managed, { throwIfNoEntry: false })?.isDirectory();
   return {
-    managed: inFolder ? found.managed : fromFile(managed),
+    managed: managed === undefined && options.config ? found.managed : fromPath(managed),
     gateway: found.gateway,
     folder: (_root, layer) => fromFile(options[layer]),
   };
@@ -42,6 +41,10 @@ export function policyOf(options: LayerOptions, config: GatewayConfig): PolicySt
   const host = hostSettingsOf(config);
   const memory = { lastValid: () => undefined, keepValid: () => undefined, sessionInbound: () => options.session };
   return new PolicyStack({ sources: sourcesOf(options, config), memory, host: () => host });
+}
+
+function fromPath(path?: string): Source {
+  return path && statSync(path, { throwIfNoEntry: false })?.isDirectory() ? managedFolder(path) : fromFile(path);
 }
 
 function fromFile(file?: string): Source {

@@ -74,7 +74,7 @@ function gatewayOrigins({ gateway, configDir, env }: FileSourceOptions): Origin[
   ];
 }
 
-function managedIn(folder: string, watch: Watch): Found {
+export function managedIn(folder: string, watch: Watch): Found {
   const found = [
     documentsIn(folder, /^managed\.(?!d$)\w+$/i, watch),
     documentsIn(join(folder, "managed.d"), /^[^.]/, watch),

@@ -72,6 +72,9 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     const { code, stdout } = await command(["explain", "a", "a", "--managed", "nowhere.yaml"]);
     assert.equal(code, 1);
     assert.match(stdout, /does not exist[^]*Result: refuse/);
+    const wrongFolder = await command(["explain", "a", "a", "--managed", "org"], { "org/policy.yaml": "" });
+    assert.equal(wrongFolder.code, 1);
+    assert.match(wrongFolder.stdout, /org has no managed\.\* file/);
   });
 
   test("test shows the case, the step, expected and actual, with no escape and no noise", async () => {

@@ -16,7 +16,7 @@ const LINE = [accept("web", "desk"), accept("desk", "dev"), accept("dev", "ops")
 
 function surveyOf({ entries = AGENTS, policy, remote, files, ...rest }) {
   const config = { agents: { entries }, plugins: { entries: { peers: { config: { policy, remote } } } }, ...rest };
-  const folder = folderWith({ "openclaw.json": config, ...files });
+  const folder = folderWith({ "openclaw.json": config, "managed.yaml": "", ...files });
   return survey({ config: path.join(folder, "openclaw.json"), managed: folder });
 }
 
