@@ -48,8 +48,10 @@ export function explain(from: string, to: string, options: ExplainOptions): void
 export function explained(fromText: string, toText: string, options: ExplainOptions): Explained {
   const read = options.config === undefined ? undefined : readConfig(options.config);
   const policy = policyOf(options, read?.config ?? {});
-  const senderOf = (text: string, id: string): Session | undefined =>
-    fold(text) === "script" ? undefined : describedSession(text, id, read?.config);
+  const senderOf = (text: string, id: string): Session | undefined => {
+    const session = fold(text) === "script" ? undefined : describedSession(text, id, read?.config);
+    return session?.kind === "script" ? undefined : session;
+  };
 
   const from = senderOf(fromText, "sender");
   const to = senderOf(toText, "receiver");

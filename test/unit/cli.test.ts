@@ -68,6 +68,11 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     });
   });
 
+  test("explain gives a sender of the kind script no class", async () => {
+    const { stdout } = await command(["explain", "kind=script,mode=full", "ops,mode=full"]);
+    assert.match(stdout, /unknown[^]*Result: hold/);
+  });
+
   test("explain fails on a layer that cannot be read", async () => {
     const { code, stdout } = await command(["explain", "a", "a", "--managed", "nowhere.yaml"]);
     assert.equal(code, 1);
