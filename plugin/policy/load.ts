@@ -27,7 +27,7 @@ export function loadLayer(name: LayerName, source: Source, watch: Watch): Loaded
     return {
       ...gathered,
       ...build(name, gathered),
-      warnings: [...warnings, ...gathered.warnings, ...gathered.parts.flatMap(lint)],
+      warnings: [...warnings, ...gathered.warnings, ...gathered.parts.flatMap(lint), ...(origins.length > 1 ? observingAll(gathered.parts) : [])],
       ignoredOverride,
     };
   } catch (error) {
@@ -49,6 +49,13 @@ function build(name: LayerName, { parts, problems: unread }: Gathered): Pick<Loa
     }),
   );
   return failures.length > 0 ? { problems: failures } : { problems, valid: { document, layer } };
+}
+
+/** One file that is dropped in to be tried out would otherwise switch off its neighbours unnoticed. */
+function observingAll(parts: Part[]): Diagnostic[] {
+  const last = parts.findLast(({ value }) => value.enforcement);
+  if (last?.value.enforcement !== "observe") return [];
+  return [last.at(["enforcement"], "observe covers the whole layer, so none of its other files is enforced either")];
 }
 
 function ruleProblems(parts: Part[]): Diagnostic[] {

@@ -45,6 +45,12 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     assert.match(stdout, /10.yaml:3:\d+: another rule of this layer has the id "upward"[^]*other: the folder has no/);
   });
 
+  test("check warns when one managed file keeps the others from being enforced", async () => {
+    const files = { "org/managed.yaml": "reach: self", "org/managed.d/trial.yaml": "enforcement: observe" };
+    assert.match((await command(["check", "org"], files)).stdout, /trial.yaml:1:14: warning: observe covers the whole/);
+    assert.doesNotMatch((await command(["check", "org/managed.d/trial.yaml"], files)).stdout, /warning/);
+  });
+
   test("explain gives the classes, each layer, the result and the way to change it", async () => {
     const files = {
       "a.yaml": POLICY,
