@@ -1,6 +1,6 @@
 /** How the commands speak. Whatever a file or an argument holds reaches the terminal as text. */
 import { styleText } from "node:util";
-import { formatDiagnostic, messageOf, type Diagnostic } from "../policy/document/diagnostic.ts";
+import { formatDiagnostic, messageOf, visible, type Diagnostic } from "../policy/document/diagnostic.ts";
 
 export const EXIT = { ok: 0, problem: 1, wrongUse: 2 } as const;
 
@@ -50,9 +50,4 @@ export function count(amount: number, noun: string): string {
 
 export function exitWith(ok: boolean): void {
   process.exitCode = ok ? EXIT.ok : EXIT.problem;
-}
-
-function visible(text: string): string {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, escape);
 }

@@ -16,7 +16,7 @@ import type { Watch } from "./watch.ts";
 export const MAX_EXTENDS_DEPTH = 8;
 export const MAX_DOCUMENTS = 256;
 
-export const policySchema = new Schema<PolicyDocument>(definition);
+const policySchema = new Schema<PolicyDocument>(definition);
 
 /** A document that fits the schema, without the keys that its layer ignores. */
 export interface Part {

@@ -36,7 +36,7 @@ const POWERS_OF_CLASS: Record<PermissionClass, Powers> = {
   unknown: { opaque: "its class is given as unknown", sandboxed: false, exec: true },
 };
 
-export function sampleSession(sample: SampleSession, id: string): Session {
+function sampleSession(sample: SampleSession, id: string): Session {
   const { agent = "main", kind = "other", project = "shared", channel, gateway } = sample;
   const { mode = "guarded", sandboxed = false, exec = true, bypassAvailable } = sample;
   const powers = sample.class ? POWERS_OF_CLASS[sample.class] : { mode, sandboxed, exec, bypassAvailable };

@@ -19,7 +19,12 @@ export interface Diagnostic extends Partial<Position> {
 /** `ops.yaml:4:22: "reject" is not an inbound value; use accept, hold or refuse` */
 export function formatDiagnostic({ file, line, column, path, message }: Diagnostic): string {
   const place = line === undefined ? [file, path].filter(Boolean).join(": ") : `${file}:${line}:${column}`;
-  return `${place}: ${message}`.replace(/[\p{Cc}\p{Bidi_Control}]/gu, escape);
+  return visible(`${place}: ${message}`);
+}
+
+/** With control characters spelt out, so that a terminal shows them and does not obey them. */
+export function visible(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, escape);
 }
 
 function escape(character: string): string {
