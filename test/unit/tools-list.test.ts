@@ -89,7 +89,7 @@ test("a row tells its relation, and the verdict that a send then gets", async (t
   const { sessions } = await call(me, "peers_list");
   assert.deepEqual(
     sessions.map(({ relation, send }) => `${relation} ${send.status}`),
-    ["parent queued", "child queued", "sibling queued", "peer queued", "peer refused", "peer refused"],
+    ["parent queued", "child queued", "sibling held", "peer queued", "peer refused", "peer refused"],
   );
   for (const { name, send } of sessions) {
     const { status, reason } = await call(me, "peers_send", { to: name, message: "hello" });
