@@ -9,7 +9,9 @@ export function check(files: string[], options: { layer?: LayerName; json?: bool
   const results = files.map((file) => {
     const isFolder = statSync(file, { throwIfNoEntry: false })?.isDirectory();
     const layer = isFolder ? "managed" : (options.layer ?? layerByName(file));
-    const { errors, warnings, document } = isFolder ? checkSource(managedFolder(file), layer) : checkPolicyFile(file, layer);
+    const { errors, warnings, document } = isFolder
+      ? checkSource(managedFolder(file), layer)
+      : checkPolicyFile(file, layer);
     const [rules, tests] = [document?.rules?.length, document?.tests?.length];
     return { file, layer, valid: errors.length === 0, rules: rules ?? 0, tests: tests ?? 0, errors, warnings };
   });

@@ -27,7 +27,12 @@ export function loadLayer(name: LayerName, source: Source, watch: Watch): Loaded
     return {
       ...gathered,
       ...build(name, gathered),
-      warnings: [...warnings, ...gathered.warnings, ...gathered.parts.flatMap(lint), ...(origins.length > 1 ? observingAll(gathered.parts) : [])],
+      warnings: [
+        ...warnings,
+        ...gathered.warnings,
+        ...gathered.parts.flatMap(lint),
+        ...(origins.length > 1 ? observingAll(gathered.parts) : []),
+      ],
       ignoredOverride,
     };
   } catch (error) {
