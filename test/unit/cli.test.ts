@@ -42,7 +42,7 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     const files = { "etc/managed.yaml": POLICY, "etc/managed.d/10.yaml": POLICY, "other/notes.txt": "" };
     const { code, stdout } = await command(["check", "etc", "other"], files);
     assert.equal(code, 1);
-    assert.match(stdout, /10.yaml:3:\d+: another rule of this layer has the id "upward"[^]*other: the folder has no/);
+    assert.match(stdout, /10.yaml:3:\d+: another rule of this layer has the id "upward"[^]*other has no managed/);
   });
 
   test("check warns when one managed file keeps the others from being enforced", async () => {

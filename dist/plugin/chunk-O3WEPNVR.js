@@ -21,10 +21,10 @@ ${plain}
 ${fence}`}let ticks="`".repeat(longestRun+1),padding=/^$|^[` ]|[` ]$/.test(plain)?" ":"";return ticks+padding+plain+padding+ticks}function plainJson(value,indent){let escape2=unit=>`\\u${unit.charCodeAt(
 0).toString(16).padStart(4,"0")}`;return JSON.stringify(value,void 0,indent).replace(unsafe,character=>character===`
 `?character:character.split("").map(escape2).join(""))}function spellOut(character){return character===`
-`||character==="	"?character:`\\u{${character.codePointAt(0)?.toString(16)}}`}var import_fastest_levenshtein=__toESM(require_mod(),1);function formatDiagnostic({file,line,column,path,message}){return`${line===void 0?[file,path].filter(Boolean).join(": "):`${file}:${line}:${column}`}\
-: ${message}`.replace(/[\p{Cc}\p{Bidi_Control}]/gu,escape)}function escape(character){return`\\u${character.charCodeAt(0).toString(16).padStart(4,"0")}`}function formatPath(path){return path.map((step,index)=>typeof step==
-"number"?`[${step}]`:index?`.${step}`:step).join("")}function show(value){return Array.isArray(value)?"a list":value==null?"an empty value":typeof value=="string"?JSON.stringify(value.length>60?`${value.
-slice(0,60)}\u2026`:value):typeof value=="number"||typeof value=="boolean"?String(value):"a mapping"}function oneOf(choices){return choices.length>1?`${choices.slice(0,-1).join(", ")} or ${choices.at(
--1)}`:choices.join("")}function suggest(typed,choices){let word=typed.trim().toLowerCase().slice(0,60),lowered=choices.map(choice=>choice.toLowerCase()),nearest=(0,import_fastest_levenshtein.closest)(
-word,lowered);return nearest!==void 0&&(0,import_fastest_levenshtein.distance)(word,nearest)<=Math.max(2,word.length/4)?`did you mean ${choices[lowered.indexOf(nearest)]}?`:`use ${oneOf(choices)}`}function messageOf(error){
-return error instanceof Error?error.message:String(error)}export{__require,__commonJS,__toESM,plainText,plainLine,asCode,plainJson,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf};
+`||character==="	"?character:`\\u{${character.codePointAt(0)?.toString(16)}}`}var import_fastest_levenshtein=__toESM(require_mod(),1);function formatDiagnostic({file,line,column,path,message}){let place=line===void 0?[file,path].filter(Boolean).join(": "):`${file}:${line}:${column}`;
+return visible(`${place}: ${message}`)}function visible(text){return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu,escape)}function escape(character){return`\\u${character.charCodeAt(0).toString(16).padStart(
+4,"0")}`}function formatPath(path){return path.map((step,index)=>typeof step=="number"?`[${step}]`:index?`.${step}`:step).join("")}function show(value){return Array.isArray(value)?"a list":value==null?
+"an empty value":typeof value=="string"?JSON.stringify(value.length>60?`${value.slice(0,60)}\u2026`:value):typeof value=="number"||typeof value=="boolean"?String(value):"a mapping"}function oneOf(choices){
+return choices.length>1?`${choices.slice(0,-1).join(", ")} or ${choices.at(-1)}`:choices.join("")}function suggest(typed,choices){let word=typed.trim().toLowerCase().slice(0,60),lowered=choices.map(choice=>choice.
+toLowerCase()),nearest=(0,import_fastest_levenshtein.closest)(word,lowered);return nearest!==void 0&&(0,import_fastest_levenshtein.distance)(word,nearest)<=Math.max(2,word.length/4)?`did you mean ${choices[lowered.
+indexOf(nearest)]}?`:`use ${oneOf(choices)}`}function messageOf(error){return error instanceof Error?error.message:String(error)}export{__require,__commonJS,__toESM,plainText,plainLine,asCode,plainJson,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf};
