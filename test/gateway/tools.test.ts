@@ -269,6 +269,15 @@ describe("the inbox for scripts", () => {
     assert.ok(gateway.model.requests(full).every(({ context }) => !context.includes("stranger")));
   });
 
+  test("a message of full size arrives whole, and one character more is refused", async () => {
+    const session = await gateway.session({ mode: "guarded" });
+    const text = "word ".repeat(300_000).slice(0, 1_048_574);
+    assert.partialDeepStrictEqual(await postTo(socket, { to: session.key, text: `${text}!` }), { reason: "too-large" });
+    assert.partialDeepStrictEqual(await postTo(socket, { to: session.key, text }), { status: "queued" });
+    await gateway.until(() => gateway.model.turns(session).length === 1);
+    assert.ok(lastPrompt(session).includes(`\n${text}\n</peer-message`));
+  });
+
   test("a sub-agent has a token of its own", async () => {
     const parent = await gateway.session({ mode: "full" });
     const token = await tokenOf(parent);
