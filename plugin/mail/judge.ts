@@ -10,7 +10,7 @@ import { isTrusted } from "./trust.ts";
 const STATUS: Record<Inbound, Status> = { accept: "queued", hold: "held", refuse: "refused" };
 const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypassing: 2 };
 
-export type Case = Pick<Draft, "from" | "sender" | "via" | "chars" | "pass" | "notice" | "approved">;
+export type Case = Pick<Draft, "from" | "sender" | "via" | "chars" | "pass" | "notice" | "approved"> & Pick<Ruling, "layer">;
 
 /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
 export function judge(mail: Mail, message: Case, to: Peer, from?: Peer): Ruling {
@@ -40,8 +40,8 @@ function neverRisen(sender: Party, current: PermissionClass): Party {
 /** The other gateway's policy decides whether it is delivered. This one decides only whether it may leave. */
 function judgeDeparture(mail: Mail, message: Case, from?: Peer): Ruling {
   if (message.approved) return { status: "queued", reason: "forwarded" };
-  if (!from) return { status: "expired", reason: "session-ended", detail: "its sender ended before it left" };
-  const layer = mail.policy.isolation(from);
+  // A sender that has ended, as a job's run soon does, has no folder left to ask, so a hold that it had stands.
+  const layer = mail.policy.isolation(from) ?? (from ? undefined : message.layer);
   const revision = mail.policy.revision(from);
   return layer
     ? { status: "held", reason: "leaves-machine", layer, revision }

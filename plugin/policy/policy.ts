@@ -100,7 +100,7 @@ export interface Policy {
   /** Why the session may not use the tool, or nothing. Tools that policy does not govern are never denied. */
   toolDenial(session: Session, tool: string): ToolDenial | undefined;
   /** The layer that makes this session's mail wait for a person before it leaves the gateway. */
-  isolation(session: Session): LayerName | undefined;
+  isolation(session?: Session): LayerName | undefined;
   /** For a call that was let through: each observing layer whose tools or scopes would have stopped it, and why. */
   observedStops(caller: Session, tool: string, aim?: { access: Access; target: Session }): Required<ToolDenial>[];
 }

@@ -133,7 +133,7 @@ export class PolicyStack implements Policy {
     );
   }
 
-  isolation(session: Session): LayerName | undefined {
+  isolation(session?: Session): LayerName | undefined {
     return this.#layersOf(session).find((layer) => layer.invalid || layer.document.isolatePeerMachines)?.name;
   }
 

@@ -52,6 +52,24 @@ describe("outages", { skip, concurrency: 4 }, () => {
     assert.deepEqual(b.given(), ["waits"]);
   });
 
+  test("waiting mail outlives its sender, as a job's must, and so does a hold on its leaving", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await fleet.broker.kill();
+    const [job, isolated] = [a.session("job"), a.session("isolated")];
+    a.policy = { isolatePeerMachines: true };
+    const held = a.send("dev@b", "held", { from: isolated });
+    a.host.directory.delete(isolated.id);
+    a.policy = {};
+    const free = a.send("dev@b", "free", { from: job });
+    a.host.directory.delete(job.id);
+    await fleet.broker.start();
+    await a.reaches(free, "delivered");
+    assert.deepEqual([a.message(held).reason, b.given()], ["leaves-machine", ["free"]]);
+    approve(a.mail, held.id, { by: "owner" });
+    await a.reaches(held, "delivered");
+  });
+
   test("the two need never be up together, and a backlog is no burst", async () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
