@@ -60,7 +60,7 @@ export function routeOf(query: InboundQuery, receiver: Session, receives: Permis
   return {
     from,
     to: factsOf({ agent, key, kind, channel, gateway, class: receives }),
-    via: query.via ? [from, ...query.via.map(factsOf)] : [from],
+    via: query.via ? [from, ...query.via.map((hop) => ({ ...factsOf(hop), hearsay: hop.hearsay }))] : [from],
     doubted: query.from.doubted || query.via?.some((hop) => hop.doubted),
     sameProject: () => from.gateway === undefined && project !== undefined && project === projectOf(receiver),
   };

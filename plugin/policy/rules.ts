@@ -11,7 +11,7 @@ export interface Route {
   from: Facts;
   to: Facts;
   /** The sender, and the senders of the messages that led to this one. */
-  via: Facts[];
+  via: (Facts & { hearsay?: boolean })[];
   /** Whether the sender's class is only a claim. */
   doubted?: boolean;
   sameProject(): boolean;
@@ -115,7 +115,7 @@ function compileRule(rule: RuleDocument): Rule["matches"] {
   return (route) =>
     from(route.from) &&
     to(route.to) &&
-    (!via || route.via.some(via)) &&
+    (!via || route.via.some((hop) => via(hop) && !(hop.hearsay && rule.inbound === "accept"))) &&
     (sameProject === undefined || sameProject === route.sameProject()) &&
     !(trustsClass && route.doubted);
 }

@@ -54,6 +54,8 @@ export interface Party {
   class: PermissionClass;
   /** It claims to be `bypassing` from a gateway that is not believed, so the class table holds it for every receiver. */
   doubted?: boolean;
+  /** An earlier sender on this gateway, by another gateway's word. It can make a rule hold or refuse, and never accept. */
+  hearsay?: boolean;
   /** The ids of the sessions above it, nearest first. */
   ancestors?: string[];
 }

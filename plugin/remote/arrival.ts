@@ -20,6 +20,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
   const repliesLeft = Math.min(body.repliesLeft ?? 0, Math.max(1, mail.policy.settings().maxPingPongTurns));
   // Only an answer that uses up one of the turns which the question allowed is exempt from the chain limit.
   const automatic = repliesLeft < (question?.repliesLeft ?? 0) && question?.chain === chain;
+  const via = body.via.map((hop) => partyOf(hop, settings.name));
 
   const draft: Draft = {
     id: qualified(header.from, header.id),
@@ -31,7 +32,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
     replyTo: question?.id,
     chars: body.text.length,
     chain,
-    ...withStanding(mail.policy.partyOf(from), partiesOf(station, body.via, chain), settings.gateways),
+    ...withStanding(mail.policy.partyOf(from), via, settings.gateways),
     pass: question && mail.waiters.has(question.id) ? "awaited" : undefined,
     ...(repliesLeft > 0 && { repliesLeft, converse: body.converse }),
   };
@@ -48,11 +49,7 @@ function questionOf({ mail }: Station, { replyTo }: MailBody, from: Peer, to: Pe
   return question?.away && question.to.id === from.id && question.replyAddress === to.id ? question : undefined;
 }
 
-/** A hop on this gateway counts only if this gateway remembers it in that chain, and then as it is remembered. */
-function partiesOf({ settings, ownHops }: Station, hops: Hop[], chain: string): Party[] {
-  return hops.flatMap((hop) =>
-    hop.gateway === settings.name
-      ? (ownHops.get(chain, hop.id) ?? [])
-      : { ...hop, id: hop.id && sessionIdHere(hop.gateway, hop.id) },
-  );
+function partyOf(hop: Hop, own: string): Party {
+  if (hop.gateway === own) return { ...hop, gateway: undefined, hearsay: true };
+  return { ...hop, id: hop.id && sessionIdHere(hop.gateway, hop.id) };
 }

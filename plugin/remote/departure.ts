@@ -15,10 +15,9 @@ export function expiryOf({ mail }: Station, { deadline = Infinity }: Message): n
 
 /** Call it before the first byte leaves. From then on neither policy nor the clock can move the message here. */
 export function markAway(station: Station, message: Message, broker?: string): Message {
-  const { mail, departures, ownHops } = station;
+  const { mail, departures } = station;
   return mail.store.transaction(() => {
     departures.put({ onlyCopyWith: broker }, message.id);
-    for (const hop of [...message.via, message.sender]) if (!hop.gateway) ownHops.put(hop, message.chain, hop.id);
     return amend(mail, message, { away: true, deadline: expiryOf(station, message) });
   });
 }

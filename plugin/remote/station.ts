@@ -3,7 +3,6 @@ import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts"
 import type { Mail } from "../mail/mail.ts";
 import type { Verdict } from "../mail/message.ts";
 import { Shelf } from "../mail/store/shelf.ts";
-import type { Party } from "../policy/session.ts";
 import { Rejects } from "./rejects.ts";
 import type { Settings } from "./settings.ts";
 import { INQUIRY_PERIOD, MAX_LIFETIME } from "./wire.ts";
@@ -28,8 +27,6 @@ export class Station {
   readonly arrivals: Shelf<{ ended?: Verdict }>;
   /** By gateway and id: the ids whose last receipt has not been published. */
   readonly owed: Shelf<string>;
-  /** By chain and session: this gateway's own senders in the chains that left it. */
-  readonly ownHops: Shelf<Party>;
   /** By gateway. */
   readonly rosters: Shelf<RosterBody>;
   /** By id in lower case: the reply addresses that came with mail, which a roster may have cut or not have yet. */
@@ -42,7 +39,6 @@ export class Station {
     this.departures = new Shelf(mail.store, "remote-departures");
     this.arrivals = new Shelf(mail.store, "remote-arrivals");
     this.owed = new Shelf(mail.store, "remote-owed");
-    this.ownHops = new Shelf(mail.store, "remote-own-hops");
     this.rosters = new Shelf(mail.store, "remote-rosters");
     this.correspondents = new Shelf(mail.store, "remote-correspondents");
   }
@@ -50,7 +46,7 @@ export class Station {
   prune(): void {
     const before = this.mail.host.now() - MEMORY;
     this.mail.store.transaction(() => {
-      for (const shelf of [this.departures, this.arrivals, this.ownHops, this.correspondents]) shelf.prune(before);
+      for (const shelf of [this.departures, this.arrivals, this.owed, this.correspondents]) shelf.prune(before);
     });
   }
 }

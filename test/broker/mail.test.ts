@@ -163,6 +163,18 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     assert.equal((await b.reaches(passedOn[1], "held")).rule, "not-laundered");
   });
 
+  test("a via rule holds a local hop that comes back in another chain", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    a.policy = { rules: [{ id: "not-laundered", via: { agent: "support" }, inbound: "hold" }] };
+    const sent = [a.dev, a.session("desk", { agent: "support" })].map((from) => a.send("dev@b", "hello", { from }));
+    for (const receipt of sent) await a.reaches(receipt, "delivered");
+    const causes = sent.map(({ id }) => b.message({ id: `a.${id}` }));
+    const back = b.send("dev@a", "both in one turn", { turn: { causes, unanswered: [] } });
+    await until(() => b.message(back).reason !== "forwarded");
+    assert.equal(b.message(back).rule, "not-laundered");
+  });
+
   test("a full-size message gets through, and one beyond the wire's limit holds up nothing", async () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
