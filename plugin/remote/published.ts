@@ -24,7 +24,7 @@ export function publishedSession(station: Station, id: string): Peer | undefined
 export function describeSession(party: Party, { name, main, updatedAt }: Partial<Peer> = {}): WireSession {
   const { id = "", key = "", agent = "", kind, channel } = party;
   const about = { name: plainLine(name ?? "", 200) || undefined, main, updatedAt: updatedAt && Math.trunc(updatedAt) };
-  return { id, key, agent, kind, channel, class: party.class, ...about };
+  return { id, key, agent, kind: kind as WireSession["kind"], channel, class: party.class, ...about };
 }
 
 /** The newest that fit in one packet. */

@@ -98,6 +98,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
       { id: "local", from: { agent: "main" }, inbound: "accept" },
       { id: "local-hop", via: { agent: "main" }, inbound: "accept" },
       { id: "powerful-hop", via: { class: "bypassing" }, inbound: "accept" },
+      { id: "scripts", from: { kind: "script" }, inbound: "accept" },
       { id: "project", sameProject: true, inbound: "accept" },
     ];
     b.policy = { rules };
@@ -120,7 +121,9 @@ describe("bad input", { skip, concurrency: 4 }, () => {
       { type: "receipt", id: question.id },
       { at: 1, status: "delivered", reason: "class" },
     );
-    await inject(fleet, "b", [...mail, receipt]);
+    const script = rawPacket(keyOf(a), { id: "script" }, mailBody({ from: { ...SENDER, kind: "script" } }));
+    await inject(fleet, "b", [...mail, receipt, script]);
+    assert.equal(b.message({ id: "a.script" }), undefined);
 
     for (const id of Object.keys(claims)) assert.equal(b.message({ id: `a.${id}` }).status, "held", id);
     assert.equal(b.message(question).reason, "forwarded");
