@@ -20,6 +20,15 @@ export function plainLine(text: string, maxChars: number): string {
   return (kept.isWellFormed() ? kept : kept.slice(0, -1)) + mark;
 }
 
+/** A name on one line. A long one is cut before its `@gateway`, or it could pass for a local session's. */
+export function plainName(name: string, maxChars: number): string {
+  const line = plainLine(name, maxChars);
+  const gateway = /@[\w.#-]+$/.exec(name)?.[0];
+  if (!gateway || line.endsWith(gateway)) return line;
+  const tail = plainLine(gateway, Math.floor(maxChars / 2));
+  return plainLine(name.slice(0, -gateway.length), maxChars - tail.length) + tail;
+}
+
 /**
  * The text as Markdown code, in which HTML, links and mentions do nothing. One line gives a code span. More give a
  * fenced block, which the caller must put on lines of its own.

@@ -1,6 +1,6 @@
 /** Lays results out as text, for a terminal or a chat's code block. */
 import type { Verdict } from "../mail/message.ts";
-import { plainLine } from "../mail/plain-text.ts";
+import { plainLine, plainName } from "../mail/plain-text.ts";
 
 const MAX_CELL_CHARS = 100;
 const MAX_SENTENCE_CHARS = 2000;
@@ -26,7 +26,7 @@ export function table(rows: Record<string, Cell>[]): string[] {
 
 /** For a name, which an agent may have written to look like several lines of output. */
 export function oneLine(text: string): string {
-  return plainLine(text, MAX_CELL_CHARS);
+  return plainName(text, MAX_CELL_CHARS);
 }
 
 /** The same for a sentence that may hold names. */

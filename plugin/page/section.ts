@@ -1,7 +1,7 @@
 /** What the sections share. Text reaches the document only through lit-html's bindings, which keep it text. */
 import { html, type TemplateResult } from "lit-html";
 import type { ControlUiHost } from "openclaw/plugin-sdk/control-ui";
-import { plainLine } from "../mail/plain-text.ts";
+import { plainLine, plainName } from "../mail/plain-text.ts";
 import type { Operation } from "../operator/operation.ts";
 
 export interface Page {
@@ -26,7 +26,7 @@ export function frame(id: string, title: string, content: unknown): TemplateResu
 
 /** Isolated, so that a name in a right-to-left script cannot reorder the words around it. */
 export function named(name: string, key?: string): TemplateResult {
-  return html`<bdi class="peers-name" title=${plainLine(key ?? name, 200)}>${plainLine(name, 60)}</bdi>`;
+  return html`<bdi class="peers-name" title=${plainLine(key ?? name, 200)}>${plainName(name, 60)}</bdi>`;
 }
 
 export function badge(word: string): TemplateResult {

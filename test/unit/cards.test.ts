@@ -216,6 +216,12 @@ test("a card says when its preview is not the whole text", () => {
   }
 });
 
+test("a long name on a card keeps its gateway", () => {
+  const { title, description } = describe("x", { name: `agent:main:dashboard:${crypto.randomUUID()}@laptop` });
+  assert.match(title, /^Deliver a message from `agent:main:.*\(cut\)@laptop`\?$/);
+  assert.match(description, /^From `.*@laptop` to `.*@laptop`\./);
+});
+
 test("a card offers always-allow only where that would lift the hold", () => {
   assert.ok(describe("x").allowedDecisions.includes("allow-always"));
   assert.ok(!describe("x", { reason: "rule", rule: "r" }).allowedDecisions.includes("allow-always"));

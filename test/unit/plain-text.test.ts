@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { asCode, plainLine, plainText } from "../../plugin/mail/plain-text.ts";
+import { asCode, plainLine, plainName, plainText } from "../../plugin/mail/plain-text.ts";
 
 test("plainText spells out what could act on a screen or hide from it", () => {
   assert.equal(plainText("\x1b[2Ja\rb\x9b\u202Ec\u{E0041}"), "\\u{1b}[2Ja\\u{d}b\\u{9b}\\u{202e}c\\u{e0041}");
@@ -29,6 +29,13 @@ test("plainLine is short and safe for any text", () => {
     assert.doesNotMatch(line, /[\p{Cc}\p{Cs}\p{Bidi_Control}]/u);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
+});
+
+test("plainName cuts before the gateway, and is never longer for it", () => {
+  assert.equal(plainName("ops@laptop", 10), "ops@laptop");
+  assert.equal(plainName(`ops${"\u2800".repeat(200)}@laptop#1a2b3c`, 30), `ops${"\u2800".repeat(6)}… (cut)@laptop#1a2b3c`);
+  assert.equal(plainName(`${"n".repeat(50)}@${"g".repeat(63)}`, 20), "nnn… (cut)@gg… (cut)");
+  assert.equal(plainName(`n@${"g".repeat(17)}`, 20), `n@${"g".repeat(17)}`);
 });
 
 for (const [name, text, expected] of [

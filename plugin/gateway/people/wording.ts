@@ -1,6 +1,6 @@
 /** Phrases that cards and notices share. Both can be shown as Markdown. */
 import type { Verdict } from "../../mail/message.ts";
-import { asCode, plainLine } from "../../mail/plain-text.ts";
+import { asCode, plainName } from "../../mail/plain-text.ts";
 
 const MAX_NAME_CHARS = 40;
 
@@ -10,9 +10,9 @@ const invisible = /[\p{Cf}\u115F\u1160\u3164\uFFA0]/gu;
 /** An agent's words as one line of code, at most four characters longer than `maxChars`. */
 export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
   const visible = text.replace(invisible, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-  const code = asCode(plainLine(visible, maxChars));
+  const code = asCode(plainName(visible, maxChars));
   // A run of backticks needs a longer run on either side of it.
-  return code.length <= maxChars + 4 ? code : asCode(plainLine(visible, Math.floor(maxChars / 3)));
+  return code.length <= maxChars + 4 ? code : asCode(plainName(visible, Math.floor(maxChars / 3)));
 }
 
 export function whyHeld({ reason, rule, layer }: Verdict): string {
