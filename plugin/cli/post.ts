@@ -12,6 +12,8 @@ const POST_EXIT = { ...EXIT, held: 3, noInbox: 4 } as const;
 /** Far above any message that a gateway takes, so that an endless pipe ends in an error. */
 const MAX_INPUT_CHARS = 16 * 1024 * 1024;
 
+const ASK_STATUS = '"openclaw peers status" names the socket, or says why there is none';
+
 export interface PostOptions {
   to?: string;
   socket?: string;
@@ -20,6 +22,8 @@ export interface PostOptions {
 
 export async function post(words: string[], { to, socket, json }: PostOptions): Promise<void> {
   const { OPENCLAW_PEERS_SOCKET: ownSocket, OPENCLAW_PEERS_TOKEN: ownToken } = process.env;
+  // The usual place may be another gateway's.
+  if (!socket && ownSocket === "") return cannotPost(`this session's gateway has no socket; ${ASK_STATUS}`);
   const path = socket ? pathOf(socket) : ownSocket || usualSocket();
   // A token goes to no gateway but the one that gave it.
   const token = !ownSocket || ownSocket === path ? ownToken : undefined;
@@ -31,9 +35,13 @@ export async function post(words: string[], { to, socket, json }: PostOptions): 
     report(answer, json);
     process.exitCode = exitCodeOf(answer);
   } catch (error) {
-    printError(`cannot post to ${path}: ${causeOf(error as NodeJS.ErrnoException)}`);
-    process.exitCode = POST_EXIT.noInbox;
+    cannotPost(`cannot post to ${path}: ${causeOf(error as NodeJS.ErrnoException)}`);
   }
+}
+
+function cannotPost(why: string): void {
+  printError(why);
+  process.exitCode = POST_EXIT.noInbox;
 }
 
 function pathOf(socket: string): string {
@@ -74,6 +82,6 @@ function exitCodeOf(answer: Answer): number {
 function causeOf({ code, message }: NodeJS.ErrnoException): string {
   const isAbsent = code === "ENOENT" || code === "ECONNREFUSED";
   return isAbsent
-    ? 'no gateway listens there; "openclaw peers status" names the socket, or says why there is none'
+    ? `no gateway listens there; ${ASK_STATUS}`
     : message;
 }

@@ -49,9 +49,16 @@ test("a session's variables lead to it, and its token goes to no other socket", 
   assert.match((await post(["--socket", other.socket, "--to", "calm", "hi"], env)).output, /^queued \(class\)/);
 });
 
-test("with no variables it finds the socket in its usual place", async (t) => {
+test("with no variables it finds the socket in its usual place, which a session without a socket does not try", async (t) => {
   const home = throwawayFolder();
   const { add } = await openInbox(t, { places: [join(home, ".openclaw/peers/inbox.sock")] });
   add("calm");
   assert.equal((await post(["--to", "calm", "hello"], { home })).code, 0);
+
+  const withoutSocket = { home, OPENCLAW_PEERS_SOCKET: "", OPENCLAW_PEERS_TOKEN: "" };
+  for (const args of [["hello"], ["--to", "calm", "to the wrong gateway"]]) {
+    const { code, output } = await post(args, withoutSocket);
+    assert.match(output, /this session's gateway has no socket/);
+    assert.equal(code, 4);
+  }
 });
