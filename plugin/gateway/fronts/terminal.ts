@@ -13,8 +13,8 @@ import type { SetupOptions } from "./setup.ts";
 const FOLLOW_EVERY_MS = 2000;
 const LOG_PAGE = 1000;
 
-/** These can loosen what reaches a session. */
-const FOR_PEOPLE_ONLY = ["approve", "inbound", "trust", "setup"];
+/** The other commands decide for a person, or would show an agent a text that is held from it. */
+const FOR_AGENTS_TOO: string[] = OPERATIONS.filter(({ scope }) => scope === "operator.read").map(({ name }) => name);
 
 type Options = GatewayRpcOpts & { follow?: boolean; export?: boolean };
 
@@ -56,7 +56,7 @@ function addOperation(peers: Command, operation: Operation): void {
 function act(command: Command, work: () => Promise<void>): void {
   command.action(async () => {
     try {
-      if (process.env.OPENCLAW_SHELL === "exec" && FOR_PEOPLE_ONLY.includes(command.name())) {
+      if (process.env.OPENCLAW_SHELL === "exec" && !FOR_AGENTS_TOO.includes(command.name())) {
         throw new Error(`${command.name()} is for a person, and this is an agent's shell. Ask your user to run it.`);
       }
       await work();
