@@ -9,9 +9,4 @@ import { status } from "./operations/status.ts";
 import { trust } from "./operations/trust.ts";
 import type { Operation } from "./operation.ts";
 
-const byName = { list, status, explain, reach, held, show, approve, deny, log, receipt, inbound, trust };
-
-export const OPERATIONS: Operation[] = Object.values(byName);
-
-/** What the RPC method `peers.<name>` answers, as in `Results["held"]`. */
-export type Results = { [Name in keyof typeof byName]: Awaited<ReturnType<(typeof byName)[Name]["run"]>> };
+export const OPERATIONS: Operation[] = [list, status, explain, reach, held, show, approve, deny, log, receipt, inbound, trust];
