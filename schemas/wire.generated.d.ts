@@ -66,7 +66,7 @@ export interface WireSession {
   id: Line;
   key: Line;
   agent: Line;
-  kind: "main" | "group" | "cron" | "hook" | "node" | "other" | "script";
+  kind: "main" | "group" | "cron" | "hook" | "node" | "other";
   channel?: Line;
   class: "bypassing" | "prompting" | "unknown";
   name?: Line;

@@ -39,11 +39,13 @@ M(this,t4)}},j={M:h,P:o,A:n,C:1,L:N,R,D:d,V:M,I:k,H,N:L,U:z,B:I,F:Z},B=t.litHtml
 if(h3===void 0){let t5=s3?.renderBefore??null;e3._$litPart$=h3=new k(i4.insertBefore(c(),t5),t5,void 0,s3??{})}return h3._$AI(t4),h3};var unsafe=/[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}\u200B\u2060-\u2064\uFEFF\u{E0000}-\u{E007F}]/gu,cutMark="\u2026 (cut)";function plainText(text){return text.replaceAll(`\r
 `,`
 `).replace(unsafe,spellOut)}function plainLine(text,maxChars){let oneLine2=text.replace(/\s+/g," ").trim(),line=plainText(oneLine2.slice(0,maxChars+1));if(line.length<=maxChars)return line;let mark=maxChars>
-cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function spellOut(character){return character===`
+cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function plainName(name,maxChars){let line=plainLine(name,maxChars),
+gateway=/@[\w.#-]+$/.exec(name)?.[0];if(!gateway||line.endsWith(gateway))return line;let tail=plainLine(gateway,Math.floor(maxChars/2));return plainLine(name.slice(0,-gateway.length),maxChars-tail.length)+
+tail}function spellOut(character){return character===`
 `||character==="	"?character:`\\u{${character.codePointAt(0)?.toString(16)}}`}function frame(id,title,content){return b`<section class="card peers-${id}" aria-labelledby="peers-${id}">
     <h2 id="peers-${id}" tabindex="-1">${title}</h2>
     ${content}
-  </section>`}function named(name,key){return b`<bdi class="peers-name" title=${plainLine(key??name,200)}>${plainLine(name,60)}</bdi>`}function badge(word){return b`<span class="peers-badge" data-tone=${word}>${word}</span>`}
+  </section>`}function named(name,key){return b`<bdi class="peers-name" title=${plainLine(key??name,200)}>${plainName(name,60)}</bdi>`}function badge(word){return b`<span class="peers-badge" data-tone=${word}>${word}</span>`}
 function quiet(text){return b`<p class="peers-quiet">${text}</p>`}var Feed=class{value;#page;#read;#restMs;#error;#reading=!1;#stale=!1;constructor(page,read,restMs=250){this.#page=page,this.#read=read,this.#restMs=restMs}refresh=()=>{this.#stale=!0,this.#reading||this.#catchUp()};view(show){
 let scope=/missing scope: (\S+)/.exec(this.#error??"")?.[1];if(scope)return quiet(`Seeing this takes the ${scope} scope, which this sign-in does not have.`);if(!this.#error&&!this.value)return quiet("\
 Loading\u2026");let problem=b`<p class="peers-problem" role="alert">
@@ -65,7 +67,7 @@ k2=0,w2=p3.length-1;for(;x2<=j2&&k2<=w2;)if(d2[x2]===null)x2++;else if(d2[j2]===
 w2--;else if(h3[x2]===a2[w2])v3[w2]=u2(d2[x2],p3[w2]),v2(s3,v3[w2+1],d2[x2]),x2++,w2--;else if(h3[j2]===a2[k2])v3[k2]=u2(d2[j2],p3[k2]),v2(s3,d2[x2],d2[j2]),j2--,k2++;else if(m3===void 0&&(m3=u3(a2,k2,
 w2),y2=u3(h3,x2,j2)),m3.has(h3[x2]))if(m3.has(h3[j2])){let e3=y2.get(a2[k2]),t5=e3!==void 0?d2[e3]:null;if(t5===null){let e4=v2(s3,d2[x2]);u2(e4,p3[k2]),v3[k2]=e4}else v3[k2]=u2(t5,p3[k2]),v2(s3,d2[x2],
 t5),d2[e3]=null;k2++}else h2(d2[j2]),j2--;else h2(d2[x2]),x2++;for(;k2<=w2;){let e3=v2(s3,v3[w2+1]);u2(e3,p3[k2]),v3[k2++]=e3}for(;x2<=j2;){let e3=d2[x2++];e3!==null&&h2(e3)}return this.ut=a2,p2(s3,v3),
-E}});var MAX_CELL_CHARS=100;var UNITS={d:864e5,h:36e5,m:6e4};function oneLine(text){return plainLine(text,MAX_CELL_CHARS)}function grounds({reason,layer,rule}){return[reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(Boolean).join(" ")}function span(ms){let[unit,size]=Object.entries(UNITS).find(([,size2])=>ms>=size2)??
+E}});var MAX_CELL_CHARS=100;var UNITS={d:864e5,h:36e5,m:6e4};function oneLine(text){return plainName(text,MAX_CELL_CHARS)}function grounds({reason,layer,rule}){return[reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(Boolean).join(" ")}function span(ms){let[unit,size]=Object.entries(UNITS).find(([,size2])=>ms>=size2)??
 ["s",1e3];return`${Math.max(0,Math.round(ms/size))}${unit}`}var previewOf=text=>text.slice(0,300).split(`
 `,4).join(`
 `).toWellFormed();function heldSection(page){let feed=new Feed(page,()=>page.host.request("peers.held",{})),wholeTexts=new Map,outcome;async function act(work){try{await work()}catch(error){outcome=`T\

@@ -81,7 +81,5 @@ function exitCodeOf(answer: Answer): number {
 
 function causeOf({ code, message }: NodeJS.ErrnoException): string {
   const isAbsent = code === "ENOENT" || code === "ECONNREFUSED";
-  return isAbsent
-    ? `no gateway listens there; ${ASK_STATUS}`
-    : message;
+  return isAbsent ? `no gateway listens there; ${ASK_STATUS}` : message;
 }

@@ -10,7 +10,8 @@ import { isTrusted } from "./trust.ts";
 const STATUS: Record<Inbound, Status> = { accept: "queued", hold: "held", refuse: "refused" };
 const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypassing: 2 };
 
-export type Case = Pick<Draft, "from" | "sender" | "via" | "chars" | "pass" | "notice" | "approved"> & Pick<Ruling, "layer">;
+export type Case = Pick<Draft, "from" | "sender" | "via" | "chars" | "pass" | "notice" | "approved"> &
+  Pick<Ruling, "layer">;
 
 /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
 export function judge(mail: Mail, message: Case, to: Peer, from?: Peer): Ruling {

@@ -9,4 +9,17 @@ import { status } from "./operations/status.ts";
 import { trust } from "./operations/trust.ts";
 import type { Operation } from "./operation.ts";
 
-export const OPERATIONS: Operation[] = [list, status, explain, reach, held, show, approve, deny, log, receipt, inbound, trust];
+export const OPERATIONS: Operation[] = [
+  list,
+  status,
+  explain,
+  reach,
+  held,
+  show,
+  approve,
+  deny,
+  log,
+  receipt,
+  inbound,
+  trust,
+];

@@ -33,7 +33,10 @@ test("plainLine is short and safe for any text", () => {
 
 test("plainName cuts before the gateway, and is never longer for it", () => {
   assert.equal(plainName("ops@laptop", 10), "ops@laptop");
-  assert.equal(plainName(`ops${"\u2800".repeat(200)}@laptop#1a2b3c`, 30), `ops${"\u2800".repeat(6)}… (cut)@laptop#1a2b3c`);
+  assert.equal(
+    plainName(`ops${"\u2800".repeat(200)}@laptop#1a2b3c`, 30),
+    `ops${"\u2800".repeat(6)}… (cut)@laptop#1a2b3c`,
+  );
   assert.equal(plainName(`${"n".repeat(50)}@${"g".repeat(63)}`, 20), "nnn… (cut)@gg… (cut)");
   assert.equal(plainName(`n@${"g".repeat(17)}`, 20), `n@${"g".repeat(17)}`);
 });

@@ -8,8 +8,8 @@ The second line of a packet. A roster is addressed to "*".',type:"object",additi
 enum:["mail","receipt","inquiry","roster"]},from:{$ref:"#/definitions/gateway"},to:{anyOf:[{$ref:"#/definitions/gateway"},{const:"*"}]},id:{$ref:"#/definitions/id"},expires:{$ref:"#/definitions/time"},
 digest:{description:"SHA-256 of the whole body, in hex.",type:"string",pattern:"^[0-9a-f]{64}$"},part:{type:"integer",minimum:1,maximum:32},parts:{type:"integer",minimum:1,maximum:32}}},session:{title:"\
 WireSession",description:"A session, as its own gateway describes it.",type:"object",additionalProperties:!1,required:["id","key","agent","kind","class"],properties:{id:{$ref:"#/definitions/line"},key:{
-$ref:"#/definitions/line"},agent:{$ref:"#/definitions/line"},kind:{enum:["main","group","cron","hook","node","other","script"]},channel:{$ref:"#/definitions/line"},class:{enum:["bypassing","prompting",
-"unknown"]},name:{$ref:"#/definitions/line"},main:{type:"boolean"},updatedAt:{$ref:"#/definitions/time"}}},hop:{title:"Hop",description:"The sender of an earlier message in the chain.",type:"object",additionalProperties:!1,
+$ref:"#/definitions/line"},agent:{$ref:"#/definitions/line"},kind:{enum:["main","group","cron","hook","node","other"]},channel:{$ref:"#/definitions/line"},class:{enum:["bypassing","prompting","unknown"]},
+name:{$ref:"#/definitions/line"},main:{type:"boolean"},updatedAt:{$ref:"#/definitions/time"}}},hop:{title:"Hop",description:"The sender of an earlier message in the chain.",type:"object",additionalProperties:!1,
 required:["kind","class","gateway"],properties:{id:{$ref:"#/definitions/line"},key:{$ref:"#/definitions/line"},agent:{$ref:"#/definitions/line"},kind:{enum:["main","group","cron","hook","node","other",
 "script"]},channel:{$ref:"#/definitions/line"},class:{enum:["bypassing","prompting","unknown"]},gateway:{$ref:"#/definitions/gateway"}}},mail:{title:"MailBody",description:"A message.",type:"object",additionalProperties:!1,
 required:["at","from","to","chain","chainLength","via","text"],properties:{at:{$ref:"#/definitions/time"},from:{$ref:"#/definitions/session"},to:{$ref:"#/definitions/line"},author:{$ref:"#/definitions\

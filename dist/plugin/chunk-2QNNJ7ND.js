@@ -14,8 +14,9 @@ if(a.length<b.length){var tmp=b;b=a,a=tmp}return b.length===0?a.length:a.length<
 i=0;i<arr.length;i++){var dist=distance2(str,arr[i]);dist<min_distance&&(min_distance=dist,min_index=i)}return arr[min_index]};exports.closest=closest2}});var unsafe=/[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}\u200B\u2060-\u2064\uFEFF\u{E0000}-\u{E007F}]/gu,cutMark="\u2026 (cut)";function plainText(text){return text.replaceAll(`\r
 `,`
 `).replace(unsafe,spellOut)}function plainLine(text,maxChars){let oneLine=text.replace(/\s+/g," ").trim(),line=plainText(oneLine.slice(0,maxChars+1));if(line.length<=maxChars)return line;let mark=maxChars>
-cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function asCode(text){let plain=plainText(text),longestRun=plain.
-matchAll(/`+/g).reduce((longest,[run])=>Math.max(longest,run.length),0);if(plain.includes(`
+cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function plainName(name,maxChars){let line=plainLine(name,maxChars),
+gateway=/@[\w.#-]+$/.exec(name)?.[0];if(!gateway||line.endsWith(gateway))return line;let tail=plainLine(gateway,Math.floor(maxChars/2));return plainLine(name.slice(0,-gateway.length),maxChars-tail.length)+
+tail}function asCode(text){let plain=plainText(text),longestRun=plain.matchAll(/`+/g).reduce((longest,[run])=>Math.max(longest,run.length),0);if(plain.includes(`
 `)){let fence="`".repeat(Math.max(3,longestRun+1));return`${fence}
 ${plain}
 ${fence}`}let ticks="`".repeat(longestRun+1),padding=/^$|^[` ]|[` ]$/.test(plain)?" ":"";return ticks+padding+plain+padding+ticks}function plainJson(value,indent){let escape2=unit=>`\\u${unit.charCodeAt(
@@ -27,4 +28,4 @@ return visible(`${place}: ${message}`)}function visible(text){return text.replac
 "an empty value":typeof value=="string"?JSON.stringify(value.length>60?`${value.slice(0,60)}\u2026`:value):typeof value=="number"||typeof value=="boolean"?String(value):"a mapping"}function oneOf(choices){
 return choices.length>1?`${choices.slice(0,-1).join(", ")} or ${choices.at(-1)}`:choices.join("")}function suggest(typed,choices){let word=typed.trim().toLowerCase().slice(0,60),lowered=choices.map(choice=>choice.
 toLowerCase()),nearest=(0,import_fastest_levenshtein.closest)(word,lowered);return nearest!==void 0&&(0,import_fastest_levenshtein.distance)(word,nearest)<=Math.max(2,word.length/4)?`did you mean ${choices[lowered.
-indexOf(nearest)]}?`:`use ${oneOf(choices)}`}function messageOf(error){return error instanceof Error?error.message:String(error)}export{__require,__commonJS,__toESM,plainText,plainLine,asCode,plainJson,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf};
+indexOf(nearest)]}?`:`use ${oneOf(choices)}`}function messageOf(error){return error instanceof Error?error.message:String(error)}export{__require,__commonJS,__toESM,plainText,plainLine,plainName,asCode,plainJson,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf};
