@@ -53,7 +53,7 @@ export class Letters {
     const { from, to, notice, pass, replyTo = "" } = this.#disk.messages.get(id)!;
     const text = this.#disk.messages.text(id);
     const words = notice ? [] : (text?.split(" ") ?? []);
-    const sender = this.#world.session(from.id);
+    const sender = this.#world.session(from.id) ?? this.#world.deleted.find(({ id }) => id === from.id);
     const question = this.byId.get(replyTo);
     const answers = text !== undefined && pass === "awaited" && question?.to === from.id;
     const letter: Letter = {

@@ -81,7 +81,7 @@ const PEOPLE = {
   restore: often(15, (_, session) => (session.archived = false)),
   delete: often(1, (world, session) => {
     const { host, sessions } = world;
-    sessions.splice(sessions.indexOf(session), 1);
+    world.deleted.push(...sessions.splice(sessions.indexOf(session), 1));
     host.pending = host.pending.filter((turn) => turn.session !== session.id);
     host.directory.delete(session.id);
     world.addSession(session.agent);

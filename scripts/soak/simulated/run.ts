@@ -87,6 +87,7 @@ async function comeToRest(world: World): Promise<void> {
   while (isAstir() && ++rounds < 100);
   witness.checkAtRest();
   host.forgetTranscripts();
+  world.deleted.length = 0;
   world.calm = false;
 }
 

@@ -21,6 +21,8 @@ const LIMITS = { maxBurst: 6, maxChain: 8, maxQueued: 6, maxHeld: 4, queueExpiry
 export class World {
   readonly dice: Dice;
   readonly sessions: Peer[] = [];
+  /** Those deleted since the last rest. The final answer of one may still be on its way. */
+  readonly deleted: Peer[] = [];
   readonly managed = new PolicyFile();
   readonly gateway = new PolicyFile({ visibility: "all", reach: "all", limits: LIMITS });
   /** By folder. Each agent has one. */
