@@ -39,7 +39,7 @@ export function subscribe(mail: Mail, asker: Peer, target: Peer, after?: string)
     asker: addressOf(asker),
     target: addressOf(target),
     after,
-    causes: after ? [after] : (mail.turns.of(asker.id)?.causes.map(({ id }) => id) ?? []),
+    causes: after ? [after] : mail.turns.causesOf(asker).map(({ id }) => id),
     deadline: deadlineAfter(mail, mail.policy.settings().idleWatchExpiry),
   };
   const isNew = !mail.store.watches.get(target.id, asker.id);

@@ -57,7 +57,7 @@ export function post(mail: Mail, { to, text, ownChild }: PostRequest): Receipt {
     const { session } = found;
     mail.refreshPolicy([session]);
     // A turn that a message caused cannot start a new chain by posting to itself.
-    const causes = (ownChild && mail.turns.of(session.id)?.causes) || [];
+    const causes = ownChild ? mail.turns.causesOf(session) : [];
     const draft = { ...draftFromScript(mail, addressOf(session), causes), chars: text.length };
     if (!ownChild) return receiptOf(admit(mail, { draft, text, to: session }));
     return receiptOf(admit(mail, { draft: { ...draft, pass: "own-child" }, text, to: session, payer: session.id }));
@@ -114,7 +114,7 @@ function sendFromSession(mail: Mail, request: SendRequest): Message {
   );
   const message = admit(mail, {
     draft: {
-      ...draftFromSession(mail, from, signer, addressOf(to), turn?.causes ?? []),
+      ...draftFromSession(mail, from, signer, addressOf(to), turn?.causes ?? mail.turns.causesOf(from)),
       chars: text.length,
       quiet: request.quiet || undefined,
       replyTo: question?.id ?? answered(mail, request)?.id,

@@ -1,5 +1,6 @@
 /** Follows the host's runs: which mail each was given, so that what it sends joins the right chain. */
 import { wantsAnswer } from "./batch.ts";
+import type { Peer } from "./directory.ts";
 import { markDelivered } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
@@ -53,6 +54,13 @@ export class Turns {
   /** The session of a run that has been seen before. */
   sessionOf(run: string): string | undefined {
     return this.#byRun.get(run)?.session;
+  }
+
+  /** What has reached a session's turn. If a store fault kept that turn from being followed, it is all that may have. */
+  causesOf(session: Peer): Message[] {
+    const turn = this.of(session.id);
+    if (turn) return turn.causes;
+    return this.#mail.host.busy(session) ? this.#begin(session.id, "unknown", true).causes : [];
   }
 
   /**

@@ -220,3 +220,22 @@ test("a reply that outgrows a result once it is spelled out comes as a message",
   assert.equal(reply?.length, undefined);
   assert.match(next, /reply pending/);
 });
+
+test("the log keeps the true cause of a refusal, and the revision of the receiver's layers", (t) => {
+  const { mail, a, b } = twoSessions(t, { folder: () => ({ project: { crossSessionInbound: "hold" } }) });
+  const logged = (to) => mail.store.audit.query({ id: send(mail, { from: a, to, text: "hello" }).id, limit: 1 })[0];
+  assert.match(logged("nobody").detail, /no session answers to that name/);
+  assert.equal(logged("b").revision, mail.policy.revision(b));
+});
+
+test("a turn that began while the store failed still carries its mail's chain", async (t) => {
+  const { simulation, mail, host, a, b } = twoSessions(t);
+  const chainOf = ({ id }) => mail.store.messages.get(id).chain;
+  host.model = () => undefined;
+  const unreadable = t.mock.method(mail.store.turns, "get", fails);
+  const first = send(mail, { from: a, to: b, text: "hello" });
+  await simulation.settled();
+  unreadable.mock.restore();
+  assert.equal(chainOf(post(mail, { to: b, text: "again", ownChild: true })), first.id);
+  assert.equal(chainOf(send(mail, { from: b, to: a, text: "back" })), first.id);
+});
