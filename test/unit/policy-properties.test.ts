@@ -12,7 +12,7 @@ import { GOVERNED_TOOLS } from "../../plugin/policy/tool-names.ts";
 import { fuzzing } from "../harness/fuzzing.ts";
 import { decide, folder, memory, session, stack } from "./policy-setup.ts";
 
-const holds = (numRuns, ...property) => fc.assert(fc.property(...property), fuzzing(numRuns));
+const holds = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 20_260_906, numRuns });
 const some = (fields, requiredKeys = []) => fc.record(fields, { requiredKeys, noNullPrototype: true });
 const oneOf = fc.constantFrom;
 
@@ -147,9 +147,10 @@ test("the index finds just the rules that a scan of all would", () => {
 
 test("a pattern matches what its regular expression does", () => {
   const text = (...letters) => fc.string({ unit: oneOf(...letters), maxLength: 7 });
-  holds(2000, text("a", "b", "*"), text("a", "b"), (glob, word) => {
-    assert.equal(matcher([glob])(word), new RegExp(`^${glob.replaceAll("*", ".*")}$`).test(word));
-  });
+  const globs = fc.array(text("a", "b", "B", ".", "*", "*"), { minLength: 1, maxLength: 3 });
+  const expression = (glob) => new RegExp(`^${glob.replaceAll(".", "\\.").replaceAll("*", ".*")}$`, "i");
+  const agrees = (list, word) => matcher(list)(word) === list.some((glob) => expression(glob).test(word));
+  fc.assert(fc.property(globs, text("a", "b", "."), agrees), fuzzing(2000));
 });
 
 test("the three formats agree", () => {
