@@ -20,7 +20,7 @@ export async function benchDecisions(): Promise<Row[]> {
     checkAgreement(Object.values(engines), messages);
     for (const [name, engine] of Object.entries(engines)) sides[`${name} ${size}`] = timing(engine, messages);
   }
-  const samples = await interleave(sides, { rounds: 21, warmUp: 3 });
+  const samples = await interleave(sides, { rounds: 15, warmUp: 3 });
   const of = (engine: string, size: number) => samples[`${engine} ${size}`]!;
 
   const rows = SIZES.map((size) => {

@@ -13,7 +13,7 @@ export async function benchDelivery(): Promise<Row[]> {
     native: await sending(bare, nativeSend),
     floor: await startingTurns(bare),
   };
-  const { plugin, native, floor } = await interleave(sides, { rounds: 21, warmUp: 2 });
+  const { plugin, native, floor } = await interleave(sides, { rounds: 15, warmUp: 2 });
   const cost = ratios(plugin, native);
   return [
     {

@@ -7,10 +7,10 @@ import { stopGateways } from "./gateways.ts";
 export async function benchStart(): Promise<Row[]> {
   await stopGateways();
   const memory = { plugin: [] as number[], bare: [] as number[] };
-  const sides = {
-    plugin: await restarting(await startGateway(), memory.plugin),
-    bare: await restarting(await startGateway({ plugin: false }), memory.bare),
-  };
+  // A first start makes the gateway's state, and is not timed.
+  const [plugged, bare] = await Promise.all([startGateway(), startGateway({ plugin: false })]);
+  await Promise.all([plugged.stop(), bare.stop()]);
+  const sides = { plugin: restarting(plugged, memory.plugin), bare: restarting(bare, memory.bare) };
   const start = await interleave(sides, { rounds: 3 });
   const [later, larger] = [differences(start.plugin, start.bare), differences(memory.plugin, memory.bare)];
   return [
@@ -33,9 +33,7 @@ export async function benchStart(): Promise<Row[]> {
   ];
 }
 
-/** A first start makes the gateway's state, and is not timed. */
-async function restarting(gateway: Gateway, memory: number[]): Promise<Side> {
-  await gateway.stop();
+function restarting(gateway: Gateway, memory: number[]): Side {
   return async () => {
     const start = performance.now();
     await gateway.restart();
