@@ -1272,7 +1272,7 @@ readAll=`Read all ${chars} characters with /peers show ${id}`,[sender,receiver]=
 ${readAll}`:"",detail=isWhole?void 0:plainText(masked.slice(0,DETAIL_CHARS))+cut;return{...bareCardFor(message),title,description:lines.join(`
 `),detail}}function bareCardFor({id,reason}){return{title:"Let a held message through?",description:`A message is held. Read it with /peers show ${id}`,allowedDecisions:reason==="class"?["allow-once",
 "allow-always","deny"]:["allow-once","deny"]}}var CARD_LIFE_MS=6e5,MARK="peers-hold:";function gatewayApprovals(mail,connect2){async function whoAnswered(id){let found=await connect2().request("approval.get",{id}).catch(()=>{}),{kind,id:name=""}=found?.
-approval.resolver??{};return`an operator${kind==="device"?` on device ${name.slice(0,12)}`:kind==="channel"?` in ${name}`:""} via an approval card`}function lifeOfCard({unseen,deadline=1/0}){let left=unseen?
+approval.resolver??{};return`an operator${kind==="device"?` on device ${name.slice(0,12)}`:name&&` in ${plainLine(name,60)}`} via an approval card`}function lifeOfCard({unseen,deadline=1/0}){let left=unseen?
 mail.policy.settings().dialogExpiry:deadline-mail.host.now();return Math.min(Math.max(left,0)+3e3,CARD_LIFE_MS)}return{ready:()=>!connect2().problem,async open(message,session){let request=text=>connect2().
 request("plugin.approval.request",{...text,pluginId:"peers",toolCallId:MARK+message.id,agentId:session?.agent,sessionKey:session?.key,timeoutMs:lifeOfCard(message),twoPhase:!0}),{id,deliveryRoute}=await request(
 cardFor(message,mail.store.messages.text(message.id)??"",mask)).catch(error=>{if(!error.message.includes("display limit"))throw error;return request(bareCardFor(message))});return deliveryRoute?{id,message:message.

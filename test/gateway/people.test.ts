@@ -295,7 +295,7 @@ describe("in a browser", { skip: program.skip }, () => {
       .getByRole("button", { name: "Allow once" })
       .click();
     await reaches(gateway, held, "delivered");
-    assert.match((await logOf(held)).find(({ by }) => by).by, /on device \w+ via an approval card$/);
+    assert.match((await logOf(held)).find(({ by }) => by).by, FROM_CARD);
     await tab.getByText("was approved").first().waitFor();
     await assertInert(tab);
   });

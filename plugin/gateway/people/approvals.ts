@@ -1,6 +1,7 @@
 /** `Approvals`, by the gateway's own methods. */
 import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
+import { plainLine } from "../../mail/plain-text.ts";
 import type { Connection } from "../connection.ts";
 import { mask } from "../directory/mask.ts";
 import { bareCardFor, cardFor, type CardText, type Choice } from "./card-text.ts";
@@ -24,14 +25,14 @@ interface Ended {
 }
 
 export function gatewayApprovals(mail: Mail, connect: () => Connection): Approvals {
-  /** The gateway knows the device or the chat account, and no more. */
+  /** The gateway records a device, a chat account or only the name of an app, and never a person. */
   async function whoAnswered(id: string): Promise<string> {
     type Found = { approval: { resolver?: { kind: string; id?: string } } };
     const found = await connect()
       .request<Found>("approval.get", { id })
       .catch(() => undefined);
     const { kind, id: name = "" } = found?.approval.resolver ?? {};
-    const where = kind === "device" ? ` on device ${name.slice(0, 12)}` : kind === "channel" ? ` in ${name}` : "";
+    const where = kind === "device" ? ` on device ${name.slice(0, 12)}` : name && ` in ${plainLine(name, 60)}`;
     return `an operator${where} via an approval card`;
   }
 
