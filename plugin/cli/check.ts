@@ -3,7 +3,8 @@ import { statSync } from "node:fs";
 import { checkPolicyFile, checkSource, layerByName } from "../policy/check.ts";
 import type { LayerName } from "../policy/policy.ts";
 import { managedFolder } from "./managed-folder.ts";
-import { count, exitWith, print, printDiagnostics, printJson } from "./output.ts";
+import { count } from "../operator/layout.ts";
+import { exitWith, print, printDiagnostics, printJson } from "./output.ts";
 
 export function check(files: string[], options: { layer?: LayerName; json?: boolean }): void {
   const results = files.map((file) => {

@@ -1,5 +1,7 @@
 /** How the commands speak. Whatever a file or an argument holds reaches the terminal as text. */
 import { styleText } from "node:util";
+import { plainJson } from "../mail/plain-text.ts";
+import { aligned } from "../operator/layout.ts";
 import { formatDiagnostic, messageOf, visible, type Diagnostic } from "../policy/document/diagnostic.ts";
 
 export const EXIT = { ok: 0, problem: 1, wrongUse: 2 } as const;
@@ -17,7 +19,7 @@ export function print(line = "", style?: Style): void {
 }
 
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, undefined, 2).split("\n").map(visible).join("\n"));
+  console.log(plainJson(value, 2));
 }
 
 export function printError(error: unknown): void {
@@ -32,20 +34,7 @@ export function printDiagnostics({ errors, warnings = [] }: { errors: Diagnostic
 
 /** Prints rows with their columns lined up. */
 export function printTable(rows: string[][], indent = ""): void {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  for (const row of rows)
-    print(
-      indent +
-        row
-          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-          .join("  ")
-          .trimEnd(),
-    );
-}
-
-/** `1 rule`, `2 rules` */
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+  for (const line of aligned(rows)) print(indent + line);
 }
 
 export function exitWith(ok: boolean): void {

@@ -1,5 +1,6 @@
 /** `openclaw-peers paths`: who can reach whom, and where text can get to a shell with no person between. */
-import { count, exitWith, print, printDiagnostics, printJson, printTable } from "./output.ts";
+import { count } from "../operator/layout.ts";
+import { exitWith, print, printDiagnostics, printJson, printTable } from "./output.ts";
 import { mermaid } from "./survey/mermaid.ts";
 import { survey, type Survey, type SurveyOptions } from "./survey/survey.ts";
 

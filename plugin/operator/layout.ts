@@ -11,14 +11,17 @@ type Cell = string | number | undefined;
 /** Aligned columns under their headings. A column with nothing in it is left out. */
 export function table(rows: Record<string, Cell>[]): string[] {
   const headings = Object.keys(rows[0] ?? {}).filter((heading) => rows.some((row) => row[heading] !== undefined));
-  const lines = [
+  return aligned([
     headings.map((heading) => heading.toUpperCase()),
     ...rows.map((row) => headings.map((heading) => oneLine(String(row[heading] ?? "-")))),
-  ];
-  const widths = headings.map((_, column) => Math.max(...lines.map((cells) => cells[column]!.length)));
+  ]);
+}
+
+export function aligned(lines: string[][]): string[] {
+  const widths = (lines[0] ?? []).map((_, column) => Math.max(...lines.map((cells) => cells[column]?.length ?? 0)));
   return lines.map((cells) =>
     cells
-      .map((cell, column) => cell.padEnd(widths[column]!))
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
       .join("  ")
       .trimEnd(),
   );

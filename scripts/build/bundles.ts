@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import path from "node:path";
 import { build, type BuildOptions } from "esbuild";
 import { licenceNotices } from "./licences.ts";
@@ -47,7 +46,6 @@ const entries = [
 export async function bundles(): Promise<[string, string][]> {
   const results = await Promise.all(
     entries
-      .filter(({ source }) => existsSync(source))
       .map(({ source, folder, name, options }) =>
         build({
           ...shared,
