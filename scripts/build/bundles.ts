@@ -45,16 +45,15 @@ const entries = [
 /** All of dist/, as pairs of file and text. */
 export async function bundles(): Promise<[string, string][]> {
   const results = await Promise.all(
-    entries
-      .map(({ source, folder, name, options }) =>
-        build({
-          ...shared,
-          ...options,
-          absWorkingDir: process.cwd(),
-          entryPoints: { [name]: source },
-          outdir: `dist/${folder}`,
-        }),
-      ),
+    entries.map(({ source, folder, name, options }) =>
+      build({
+        ...shared,
+        ...options,
+        absWorkingDir: process.cwd(),
+        entryPoints: { [name]: source },
+        outdir: `dist/${folder}`,
+      }),
+    ),
   );
   const sources = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
   const files = results

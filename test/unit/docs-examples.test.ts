@@ -1,0 +1,78 @@
+/** Runs or validates the examples that no reference page's own test does. */
+import assert from "node:assert/strict";
+import { globSync, readFileSync } from "node:fs";
+import { test } from "node:test";
+import JSON5 from "json5";
+import { envelope } from "../../plugin/mail/envelope.ts";
+import { parseWords } from "../../plugin/operator/command-line.ts";
+import { OPERATIONS } from "../../plugin/operator/operations.ts";
+import { Schema } from "../../plugin/policy/document/schema.ts";
+import { wantedSocket } from "../../plugin/socket/setting.ts";
+import { command } from "../harness/command.ts";
+
+const read = (file) => readFileSync(file, "utf8");
+const manual = ["README.md", ...globSync("docs/*.md")].map(read).join("\n");
+const blocks = (language) =>
+  [...manual.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, text]) => text);
+const problems = (schema, value) => new Schema(JSON.parse(read(`schemas/${schema}.schema.json`))).check(value);
+
+test("every config example is valid", () => {
+  const configs = blocks("json5")
+    .map((text) => JSON5.parse(text))
+    .map((whole) => whole.plugins?.entries?.peers?.config ?? whole);
+  assert.ok(configs.length >= 4);
+  for (const [key, value] of configs.flatMap(Object.entries)) {
+    if (key === "socket") assert.match(wantedSocket(value, "/state"), /peers\.sock$/);
+    else assert.deepEqual(problems(key, value), [], key);
+  }
+});
+
+test("every `openclaw peers` example names an operation, with arguments that it takes", () => {
+  const lines = [
+    ...blocks("sh")
+      .join("")
+      .matchAll(/^openclaw peers (?!setup)([^#>\n]+)/gm),
+  ];
+  assert.ok(lines.length >= 5);
+  for (const [, line] of lines) {
+    const [name, ...args] = line
+      .replace(/ --(follow|export)/, "")
+      .trim()
+      .split(/ +/);
+    const operation = OPERATIONS.find((each) => each.name === name);
+    assert.deepEqual(new Schema(operation.parameters).check(parseWords(operation, args)), [], line);
+  }
+});
+
+const prompting = { tools: { exec: { mode: "ask" } } };
+const rules = [{ id: "desk-may-page", from: { agent: "desk" }, to: { agent: "ops" }, inbound: "accept" }];
+const backToDesk = { id: "ops-may-answer", from: { agent: "ops" }, to: { agent: "desk" }, inbound: "accept" };
+const files = {
+  "ops.yaml": "raech: all\nrules:\n  - id: closed\n    inbound: reject\n",
+  "cases.yaml": `cases:
+  - name: support can page ops
+    sessions: { web: {}, ops: { mode: full } }
+    steps:
+      - { send: { from: web, to: ops }, expect: { status: delivered } }
+`,
+  "~/.openclaw/openclaw.json": {
+    agents: { entries: { web: prompting, desk: prompting, ops: {} } },
+    plugins: {
+      entries: { peers: { enabled: true, config: { policy: { reach: "all", rules: [...rules, backToDesk] } } } },
+    },
+  },
+};
+
+for (const session of blocks("console")) {
+  const [typed, ...printed] = session.split("\n");
+  test(`${typed} prints what its page shows`, async () => {
+    const { stdout } = await command(typed.split(" ").slice(2), files);
+    assert.equal(stdout, printed.join("\n"));
+  });
+}
+
+test("the envelope is as its page shows it", () => {
+  const from = { id: "agent:main:web", key: "agent:main:web", name: "web" };
+  const message = { id: "k7m2xq9fw4hcde", at: Date.parse("2026-01-05T09:30Z"), from };
+  assert.ok(manual.includes(envelope([{ message, text: "Is the deploy done?", reply: { to: from.key } }])));
+});
