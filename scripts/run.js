@@ -23,7 +23,7 @@ const tasks = {
   test:
     files.length > 0
       ? [build, inTurn(...files)]
-      : [build, unitTests, inTurn("test/broker/**/*.test.ts", "test/gateway/**/*.test.ts")],
+      : [build, unitTests, inTurn("test/broker/**/*.test.ts"), ["node", "scripts/gateway-tests.ts", ...flags]],
   "test:quick": [build, unitTests],
   demo: [["node", "scripts/demo.ts", ...args]],
   bench: [["node", "scripts/bench.ts", ...args]],
