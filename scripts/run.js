@@ -2,7 +2,7 @@
 // This file and setup/ are plain JavaScript without dependencies, because they start under Node 20 in a fresh clone.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { constants } from "node:os";
+import { availableParallelism, constants } from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { installDependencies } from "./setup/dependencies.js";
@@ -15,7 +15,7 @@ const build = ["node", "scripts/build.ts"];
 const test = ["node", "--import", "tsx", "--test"];
 const flags = args.filter((arg) => arg.startsWith("-"));
 const files = args.filter((arg) => !arg.startsWith("-"));
-const unitTests = [...test, ...flags, "test/unit/**/*.test.ts"];
+const unitTests = [...test, `--test-concurrency=${availableParallelism()}`, ...flags, "test/unit/**/*.test.ts"];
 const inTurn = (...patterns) => [...test, "--test-concurrency=1", ...flags, ...patterns];
 
 /** Each task's commands, in order. */
@@ -39,6 +39,7 @@ try {
   if (!Object.hasOwn(tasks, task)) throw new Error(`Name a task: ${Object.keys(tasks).join(", ")}.`);
   const programs = [path.dirname(findNode(root)), path.join(root, "node_modules/.bin")];
   process.env.PATH = [...programs, process.env.PATH].join(path.delimiter);
+  if (task.startsWith("test")) process.env.NODE_COMPILE_CACHE ??= path.join(root, ".cache/compiled");
   // The CLI is a bundle, and takes paths from where the user stands. npm has left that folder, and names it INIT_CWD.
   if (task !== "peers") installDependencies(root);
   const cwd = task === "peers" ? process.env.INIT_CWD : root;
