@@ -51,6 +51,13 @@ for (let format = 1; format <= MIGRATIONS.length; format++) {
     assert.match(given(web), /ended as denied/);
   });
 
+  test(`a store of format ${format} comes to have the tables of a new one`, () => {
+    using kept = open(format, {});
+    using fresh = simulateSample({}, "fresh");
+    const tables = ({ mail }) => mail.store.all("SELECT name, sql FROM sqlite_schema ORDER BY name");
+    assert.deepEqual(tables(kept), tables(fresh));
+  });
+
   test(`a store of format ${format} still has the last valid policy`, () => {
     using simulation = open(format, { raech: "all" });
     assert.equal(send(simulation.mail, { from: ops, to: dev, text: "hello" }).rule, "kept");
