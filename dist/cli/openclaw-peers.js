@@ -270,7 +270,7 @@ function incrementNodeInspectorPort(args){return args.map(arg=>{if(!arg.startsWi
 null?debugOption=match[1]:(match=arg.match(/^(--inspect(-brk|-port)?)=([^:]+)$/))!==null?(debugOption=match[1],/^\d+$/.test(match[3])?debugPort=match[3]:debugHost=match[3]):(match=arg.match(/^(--inspect(-brk|-port)?)=([^:]+):(\d+)$/))!==
 null&&(debugOption=match[1],debugHost=match[3],debugPort=match[4]),debugOption&&debugPort!=="0"?`${debugOption}=${debugHost}:${parseInt(debugPort)+1}`:arg})}function useColor(){if(process2.env.NO_COLOR||
 process2.env.FORCE_COLOR==="0"||process2.env.FORCE_COLOR==="false")return!1;if(process2.env.FORCE_COLOR||process2.env.CLICOLOR_FORCE!==void 0)return!0}var program=new Command;var package_default={name:"openclaw-peers",version:"0.1.0",description:"OpenClaw plugin: agent sessions find and message each other, and a policy delivers, holds or refuses each message",license:"MIT",
-type:"module",keywords:["openclaw","openclaw-plugin","multi-agent","policy"],bin:{"openclaw-peers":"dist/cli/openclaw-peers.js"},files:["dist","docs/*.md","openclaw.plugin.json","policies","schemas"],
+type:"module",keywords:["openclaw","openclaw-plugin","multi-agent","policy"],bin:{"openclaw-peers":"dist/cli/openclaw-peers.js"},files:["dist","docs","openclaw.plugin.json","policies","schemas/*.json"],
 openclaw:{extensions:["./dist/plugin/index.js"],compat:{pluginApi:">=2026.9.6"},build:{openclawVersion:"2026.9.6"}},scripts:{test:"node scripts/run.js test","test:quick":"node scripts/run.js test:quic\
 k",demo:"node scripts/run.js demo",peers:"node scripts/run.js peers",bench:"node scripts/run.js bench",soak:"node scripts/run.js soak",build:"node scripts/run.js build",lint:"node scripts/run.js lint",
 format:"node scripts/run.js format",typecheck:"node scripts/run.js typecheck"},peerDependencies:{openclaw:">=2026.9.6"},peerDependenciesMeta:{openclaw:{optional:!0}},devDependencies:{"@cedar-policy/ce\
@@ -290,7 +290,7 @@ Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, c
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if a prompting agent's text can reach a bypassing one unapproved").argument("<config>","a gateway's confi\
 g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).addOption(new Option("--mermaid","print a Mermaid graph").conflicts("json")).addOption(json).action(async(config,options)=>(await import("./paths-A74MRY76.js")).
 paths(config,options));program2.command("test").description("run fixtures on a simulated gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that\
- pass too").addOption(json).action(async(files,options)=>(await import("./test-GFYYFXR5.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
+ pass too").addOption(json).action(async(files,options)=>(await import("./test-SRJAE3TT.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
  gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option("--to <session>","a name or key; by default the session whose shell this is").option("--socket <pa\
 th>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("after",`
 Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-P7GMP4A7.js")).post(words,options));program2.command(

@@ -55,6 +55,9 @@ export class GatewayHost implements Host {
       idempotencyKey: run,
       inputProvenance: { kind: "inter_session", sourceSessionKey: source, sourceTool: SOURCE_TOOL },
       deliver: false,
+      // As for the gateway's own sends. In the lane of people's turns, mail would crowd them out, and senders that
+      // wait for replies could fill it and so shut out their own receivers.
+      lane: `nested:${session.id}`,
     });
   }
 

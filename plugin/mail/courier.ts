@@ -8,6 +8,7 @@ import { envelope, needleOf, type Letter } from "./envelope.ts";
 import { amend, markDelivered, move } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import { isWaiting, type Message } from "./message.ts";
+import { Pace } from "./pace.ts";
 import { review } from "./review.ts";
 import type { Turn } from "./turns.ts";
 
@@ -22,6 +23,7 @@ export class Courier {
   readonly #serving = new Map<string, { again: boolean }>();
   /** For each receiver, the run that was last started there. */
   readonly #started = new Map<string, { run: string; at: number; error?: string }>();
+  readonly #pace = new Pace();
 
   constructor(mail: Mail) {
     this.#mail = mail;
@@ -51,7 +53,13 @@ export class Courier {
   turnEnded({ session, run }: Turn): void {
     const started = this.#started.get(session);
     if (started?.run === run) started.at = -Infinity;
+    this.makeWay(session);
     this.visit(session);
+  }
+
+  /** This receiver's turn is no longer starting, so another's may. */
+  makeWay(receiver: string): void {
+    for (const next of this.#pace.finish(receiver)) this.visit(next);
   }
 
   /** Mail for a busy receiver, to be added to a tool's result that has `room` characters to spare. */
@@ -96,6 +104,7 @@ export class Courier {
 
     // Another harness does not say when its model is called, so there only a turn of its own shows that mail came.
     if (this.#queued(receiver).every(({ quiet }) => quiet) && !to.powers.opaque) return;
+    if (!this.#pace.allows(receiver, host.now())) return;
     const waiting = this.#waiting(to);
     if ((waiting[0]?.retryAt ?? 0) > host.now()) return;
     const letters = batchForTurn(this.#mail, to, waiting);
@@ -108,6 +117,7 @@ export class Courier {
     const started: { run: string; at: number; error?: string } = { run: `peers-${host.newId()}`, at: host.now() };
     this.#mark(messages, started.run);
     this.#started.set(to.id, started);
+    this.#pace.begin(to.id, started.at);
     const { from } = messages[0]!;
     try {
       await host.startTurn(to, { run: started.run, prompt: envelope(letters), source: from.key && from.id });
@@ -115,6 +125,7 @@ export class Courier {
       // The host may have taken it all the same, so it stays marked until it has been traced.
       started.error = (error as Error).message;
       host.warn(`starting a turn in ${to.id}`, error);
+      this.makeWay(to.id);
     }
   }
 

@@ -60,6 +60,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     this.host = host;
     this.on("message", (message) => this.waiters.notice(message));
     this.on("message", ({ status, to }) => status === "queued" && this.courier.visit(to.id));
+    this.on("message", ({ status, to }) => status === "delivered" && this.courier.makeWay(to.id));
     this.on("reset", (session) => endTrust(this, session));
     this.on("turn-end", (turn) => {
       this.courier.turnEnded(turn);

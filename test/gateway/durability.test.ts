@@ -7,7 +7,7 @@ import { after, test } from "node:test";
 import { startGateway } from "../harness/gateway.ts";
 import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
 
-/** With this many turns under way, the gateway takes another and makes it wait. */
+/** How many turns that people started the gateway runs at once. */
 const LANES = 4;
 
 const gateway = await startGateway({
@@ -27,8 +27,8 @@ const ids = (receipts) => receipts.map(({ id }) => id);
 async function mailAtEveryStage() {
   const { promise: released, resolve: release } = Promise.withResolvers();
   const hang = (who) => gateway.model.script(who, () => released);
-  const startTurn = async (who) => {
-    gateway.turn(who, "work").catch(() => {});
+  const startTurn = async (who, params?) => {
+    gateway.turn(who, "work", params).catch(() => {});
     await gateway.until(() => gateway.model.requests(who).length > 0);
   };
   const [from, stored, inTurn, midTurn] = await Promise.all([session(), session(), session(), session()]);
@@ -60,6 +60,10 @@ async function mailAtEveryStage() {
 
   hang(approved);
   await startTurn(approved);
+  // With its lane taken, the gateway accepts the receiver's turn and makes it wait.
+  const blocker = await session();
+  hang(blocker);
+  await startTurn(blocker, { lane: `nested:${handed.key}` });
   await gateway.rpc("peers.approve", { id: holds[0].id });
   const pending = async () => (await gateway.rpc("chat.history", { sessionKey: handed.key })).pendingInputs.items;
   await gateway.until(async () => (await pending()).length === 1);
@@ -105,6 +109,15 @@ test("the same after a reload of the plugin's config", async () => {
   await gateway.until(async () => JSON.stringify(await gateway.rpc("peers.status")).includes("91d"));
   mail.release();
   await mail.assertOnceEach();
+});
+
+test("mail takes none of the places that people's turns need, so a sender that has the last one gets its reply", async () => {
+  const [a, b] = [await session(), await session()];
+  const others = [];
+  while (others.length < LANES - 1) others.push(await gateway.busy(await session()));
+  const { reply } = await gateway.call(a, "peers_send", { to: b.key, message: "SAY pong", timeoutSeconds: 60 });
+  await Promise.all(others.map((turn) => turn.release()));
+  assert.equal(reply, "pong");
 });
 
 test("a model that returns errors is given a message once, and the mail behind it still comes", async () => {
