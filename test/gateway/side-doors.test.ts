@@ -197,15 +197,6 @@ under("ordinary work goes on", {}, () => {
     assert.equal(existsSync(file), false);
   });
 
-  test("a reminder", async () => {
-    const from = await session();
-    const reminder = { name: "tea", schedule: soon(), payload: { kind: "systemEvent", text: "Tea is ready" } };
-    await gateway.call(from, "automations", { action: "add", job: reminder });
-    await gateway.until(() =>
-      model.log.some((seen) => seen.session !== from.key && seen.context.includes("Tea is ready")),
-    );
-  });
-
   test("with no scope set, the native tools read what they did", async () => {
     const [from, to] = await pair({}, { agent: "ops" });
     await gateway.turn(to, "SAY in plain sight");
@@ -216,6 +207,16 @@ under("ordinary work goes on", {}, () => {
     assert.match(history, /in plain sight/);
     assert.ok(list.includes(to.key));
   });
+});
+
+// On its own, because the gateway puts off a reminder while other turns or wakes are under way.
+test("a reminder comes, as ordinary work too", async () => {
+  const from = await session();
+  const reminder = { name: "tea", schedule: soon(), payload: { kind: "systemEvent", text: "Tea is ready" } };
+  const added = await gateway.call(from, "automations", { action: "add", job: reminder });
+  assert.equal(added.name, "tea", JSON.stringify(added));
+  const isReminded = ({ session, context }) => session !== from.key && context.includes("Tea is ready");
+  await gateway.until(() => model.log.some(isReminded), { timeoutMs: 150_000 });
 });
 
 under("a session that refuses all mail", { crossSessionInbound: "refuse" }, () => {

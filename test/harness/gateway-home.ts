@@ -96,6 +96,8 @@ function config(home: Home, { plugin = {}, agents = {}, auth = "token" }: Gatewa
       ownership: "explicit",
       entries: { main: {}, ...agents },
     },
+    // The gateway's pruning worker can lock up with an agent's first turn, after which every turn fails.
+    session: { maintenance: { mode: "warn" } },
     tools: { toolSearch: false },
     plugins: { slots: { memory: "none" }, ...(plugin ? withPlugin(home, plugin) : { allow: ["none"] }) },
   };
