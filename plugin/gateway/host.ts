@@ -8,7 +8,7 @@ import { messageOf } from "../policy/document/diagnostic.ts";
 import { sanitize } from "../tools/sanitizer.ts";
 import type { Connection } from "./connection.ts";
 import { mask } from "./directory/mask.ts";
-import { readTranscript, transcriptHas } from "./directory/transcript.ts";
+import { readFinalText, readTranscript, transcriptHas } from "./directory/transcript.ts";
 
 /** People type these, so they have one letter case and no lookalikes. */
 const newId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 14);
@@ -62,9 +62,11 @@ export class GatewayHost implements Host {
   }
 
   async finalText(session: Peer, run: string): Promise<string | undefined> {
-    type End = { terminalReply?: { text?: string } };
-    const { terminalReply } = await this.#connection.request<End>("agent.wait", { runId: run, timeoutMs: 20_000 });
-    const text = terminalReply?.text;
+    type End = { endedAt?: number; terminalReply?: { text?: string } };
+    const end = await this.#connection.request<End>("agent.wait", { runId: run, timeoutMs: 20_000 });
+    const text = end.terminalReply?.text;
+    // The gateway forgets its runs when it restarts.
+    if (end.endedAt === undefined) return text ?? readFinalText(session, run);
     if (!text?.endsWith("…")) return text;
     // The gateway reports only the beginning of a long answer.
     const { rows } = readTranscript(session, { limit: 50, includeTools: false });

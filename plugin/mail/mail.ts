@@ -1,12 +1,13 @@
 /** The mail of one gateway: its parts, wired together. The functions in this folder take it as their first argument. */
 import type { Policy } from "../policy/policy.ts";
 import type { Session } from "../policy/session.ts";
+import { Answers } from "./answers.ts";
 import { Courier } from "./courier.ts";
 import type { Directory, RemoteDirectory } from "./directory.ts";
 import type { Host } from "./host.ts";
 import { settleWatches, type Watch } from "./idle-watches.ts";
 import type { Message } from "./message.ts";
-import { answerFor, Waiters } from "./replies.ts";
+import { Waiters } from "./replies.ts";
 import type { AuditEntry } from "./store/audit.ts";
 import type { Store } from "./store/store.ts";
 import { endTrust } from "./trust.ts";
@@ -36,6 +37,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   readonly host: Host;
   readonly turns: Turns = new Turns(this);
   readonly courier: Courier = new Courier(this);
+  readonly answers: Answers = new Answers(this);
   readonly waiters: Waiters = new Waiters(this);
   /** The sessions of other gateways, when that is configured. */
   remote?: RemoteDirectory;
@@ -64,7 +66,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     this.on("reset", (session) => endTrust(this, session));
     this.on("turn-end", (turn) => {
       this.courier.turnEnded(turn);
-      if (turn.unanswered.length > 0) this.background("passing on a reply", () => answerFor(this, turn));
+      this.answers.passOn(turn);
       this.background("sending idle notices", () => settleWatches(this));
     });
   }

@@ -1,13 +1,10 @@
-/** Answers: passing on a turn's final text, and giving a reply to the send that waits for it. */
-import { asText, needleOf } from "./envelope.ts";
+/** Gives a reply to the send that waits for it. */
+import { asText } from "./envelope.ts";
 import type { Mail } from "./mail.ts";
 import { endedUndelivered, isWaiting, type Message } from "./message.ts";
-import { send } from "./send.ts";
-import type { Turn } from "./turns.ts";
 
 /** The gateway may cut a result at 16,000 characters, and Tool Search shows it twice. A longer reply comes as a message. */
 const MAX_INLINE_CHARS = 7000;
-const SILENCE = /^\s*(REPLY_SKIP|NO_REPLY|ANNOUNCE_SKIP)?\s*$/;
 
 export type Answer =
   | { kind: "reply"; message: Message; text: string }
@@ -66,33 +63,4 @@ export class Waiters {
     this.#mail.courier.give(turn, [message], { owed: message.converse });
     this.settle(replyTo, { kind: "reply", message, text });
   }
-}
-
-/** Sends a turn's final text to the sender that it is owed to, and releases the senders that get no answer. */
-export async function answerFor(mail: Mail, turn: Turn): Promise<void> {
-  // Mail that the run never showed its model is offered again, and answered then.
-  const given: Message[] = [];
-  for (const message of turn.unanswered) if (await wasGiven(mail, turn, message)) given.push(message);
-  const question = given.find(({ id }) => id === turn.owes);
-  let why = "its turn ended without an answer";
-  if (question) {
-    const from = mail.directory.get(turn.session);
-    const text = (from && (await mail.host.finalText(from, turn.run))) ?? "";
-    const to = mail.directory.get(question.replyAddress!);
-    if (from && to && !SILENCE.test(text)) {
-      const request = { from, to, text, replyTo: question.id, automatic: true };
-      const receipt = send(mail, { ...request, turn: { causes: turn.causes, unanswered: [question] } });
-      why = `its answer was ${receipt.status} (${receipt.reason})`;
-    }
-  }
-  turn.unanswered = [];
-  for (const { id } of given) mail.waiters.settle(id, { kind: "none", why });
-}
-
-/** Only the gateway's own runtime reports its model calls. On another, the transcript tells. */
-async function wasGiven(mail: Mail, { session, run }: Turn, question: Message): Promise<boolean> {
-  const message = mail.store.messages.get(question.id);
-  if (message?.status !== "queued" || message.run !== run) return message?.status === "delivered";
-  const to = mail.directory.get(session);
-  return to !== undefined && (await mail.host.trace(to, { run, needle: needleOf(message) })) === "given";
 }

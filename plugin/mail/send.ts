@@ -1,4 +1,4 @@
-/** A send, from a session or a script, up to its receipt. Neither entry point throws: a fault is a refusal. */
+/** A send, from a session or a script, up to its receipt. For `send` and `post`, a fault is a refusal. */
 import { admit } from "./admission.ts";
 import type { Peer } from "./directory.ts";
 import { draftFromScript, draftFromSession, signerOf } from "./drafts.ts";
@@ -94,7 +94,8 @@ export function recordRefusal(mail: Mail, { from, to }: Pick<SendRequest, "from"
   return enter(mail, draftFromSession(mail, from, from, unresolved(to), []), refusal);
 }
 
-function sendFromSession(mail: Mail, request: SendRequest): Message {
+/** As `send`, but a fault is thrown. */
+export function sendFromSession(mail: Mail, request: SendRequest): Message {
   const { from, text, automatic } = request;
   mail.refreshPolicy([from]);
   const found = findReceiver(mail, request);

@@ -104,9 +104,8 @@ export class Turns {
     turn.news = [];
   }
 
-  save({ session, run, owes, borrowed, causes, unanswered }: Turn): void {
-    const ids = (messages: Message[]): string[] => messages.map(({ id }) => id);
-    this.#mail.store.turns.put({ run, owes, borrowed, causes: ids(causes), unanswered: ids(unanswered) }, session);
+  save(turn: Turn): void {
+    this.#mail.store.turns.put(stored(turn), turn.session);
   }
 
   /** The turn is over whatever the store says, or nothing that waits for its end would go on. */
@@ -116,17 +115,35 @@ export class Turns {
     if (!turn || turn.endedAt !== undefined) return;
     turn.endedAt = this.#mail.host.now();
     this.#mail.attempt("ending a turn", () => {
-      const { news, turns } = this.#mail.store;
+      const { store } = this.#mail;
       // Some runtimes report no model call, and their news must not come again and again.
-      if (!failed) for (const id of turn.news.splice(0)) news.delete(turn.session, id);
-      if (this.#bySession.get(turn.session) === turn && turns.get(turn.session)) turns.delete(turn.session);
+      if (!failed) for (const id of turn.news.splice(0)) store.news.delete(turn.session, id);
+      const isSaved = this.#bySession.get(turn.session) === turn && store.turns.get(turn.session);
+      const owes = turn.unanswered.some(({ id }) => id === turn.owes);
+      if (!isSaved && !owes) return;
+      store.transaction(() => {
+        if (isSaved) store.turns.delete(turn.session);
+        if (owes) store.debts.put({ ...stored(turn), session: turn.session }, turn.session, run);
+      });
     });
     this.#mail.announce("turn-end", turn);
   }
 
+  /** The turns that have ended with mail unanswered, in this process or before a crash. */
+  owing(): Turn[] {
+    for (const debt of this.#mail.store.debts.all()) {
+      if (!this.#byRun.has(debt.run))
+        this.#byRun.set(debt.run, { ...this.#restore(debt.session, debt.run, debt), endedAt: this.#mail.host.now() });
+    }
+    return [...this.#byRun.values()].filter(
+      ({ endedAt, unanswered }) => endedAt !== undefined && unanswered.length > 0,
+    );
+  }
+
   forgetEnded(): void {
     for (const turn of this.#byRun.values()) {
-      if (turn.endedAt === undefined || this.#mail.host.now() - turn.endedAt < LINGER_MS) continue;
+      const lingers = turn.endedAt === undefined || this.#mail.host.now() - turn.endedAt < LINGER_MS;
+      if (lingers || turn.unanswered.length > 0) continue;
       this.#byRun.delete(turn.run);
       if (this.#bySession.get(turn.session) === turn) this.#bySession.delete(turn.session);
     }
@@ -134,20 +151,25 @@ export class Turns {
 
   #begin(session: string, run: string, mayResume: boolean): Turn {
     const { messages, turns } = this.#mail.store;
-    const turn: Turn = { session, run, causes: [], unanswered: [], news: [] };
     const inFlight = messages.open(session).filter((message) => message.run);
     const own = inFlight.filter((message) => message.run === run);
     const resumed = mayResume && own.length === 0;
-    const stored = turns.get(session);
-    if (stored && (stored.run === run || resumed)) {
-      turn.causes = stored.causes.flatMap((id) => messages.get(id) ?? []);
-      turn.unanswered = turn.causes.filter(({ id }) => stored.unanswered.includes(id));
-      turn.owes = stored.owes;
-      turn.borrowed = stored.borrowed;
-    }
+    const saved = turns.get(session);
+    const turn = this.#restore(session, run, saved?.run === run || resumed ? saved : undefined);
     this.join(turn, own, { owed: !turn.borrowed });
     // Whether these reached the interrupted run is not known yet, so they bind its chain and ask nothing of it.
     if (resumed) turn.causes.push(...inFlight);
     return turn;
   }
+
+  #restore(session: string, run: string, saved?: StoredTurn): Turn {
+    const causes = saved?.causes.flatMap((id) => this.#mail.store.messages.get(id) ?? []) ?? [];
+    const unanswered = causes.filter(({ id }) => saved?.unanswered.includes(id));
+    return { session, run, causes, unanswered, owes: saved?.owes, borrowed: saved?.borrowed, news: [] };
+  }
+}
+
+function stored({ run, owes, borrowed, causes, unanswered }: Turn): StoredTurn {
+  const ids = (messages: Message[]): string[] => messages.map(({ id }) => id);
+  return { run, owes, borrowed, causes: ids(causes), unanswered: ids(unanswered) };
 }

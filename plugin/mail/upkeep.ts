@@ -14,6 +14,7 @@ export function tick(mail: Mail): void {
   );
   const queued = open.filter(({ status }) => status === "queued");
   for (const receiver of new Set(queued.map(({ to }) => to.id))) mail.courier.visit(receiver);
+  for (const turn of mail.turns.owing()) mail.answers.passOn(turn);
   settleWatches(mail);
   mail.turns.forgetEnded();
 }
@@ -40,6 +41,7 @@ export function prune(mail: Mail, keep: Retention): void {
   store.transaction(() => {
     store.messages.prune({ texts: now - keep.texts, records });
     store.audit.prune(now - keep.log);
-    for (const shelf of [store.chains, store.exchanges, store.lineages, store.news, store.turns]) shelf.prune(records);
+    const { chains, debts, exchanges, lineages, news, turns } = store;
+    for (const shelf of [chains, debts, exchanges, lineages, news, turns]) shelf.prune(records);
   });
 }

@@ -178,6 +178,27 @@ test("a locked store refuses a send, and takes the next once it is free", async 
   assert.deepEqual(await idsGiven(gateway, b), [receipt.id]);
 });
 
+test("an answer that SIGKILL kept from being stored is read from the transcript, and goes back once", async () => {
+  const [a, b] = [await session(), await session()];
+  const answer = Promise.withResolvers();
+  gateway.model.script(b, () => answer.promise);
+  await gateway.call(a, "peers_send", { to: b.key, message: "ping", timeoutSeconds: 1 });
+  const alterStore = (sql) => {
+    using store = new DatabaseSync(storeFile, { timeout: 10_000 });
+    store.exec(sql);
+  };
+  alterStore("CREATE TRIGGER jam BEFORE INSERT ON messages BEGIN SELECT RAISE(ABORT, 'jammed'); END");
+  answer.resolve({ say: "a late pong" });
+  await gateway.until(() => /passing on a reply failed.*jammed/.test(readFileSync(gateway.home.logFile, "utf8")));
+  await gateway.kill();
+  alterStore("DROP TRIGGER jam");
+  await gateway.restart();
+
+  await gateway.until(() => gateway.model.turns(a).some(({ prompt }) => prompt.includes("a late pong")));
+  await gateway.idle(a);
+  assert.equal((await idsGiven(gateway, a)).length, 1);
+});
+
 test("a damaged store refuses sends, stays as it is, and blocks no person", async () => {
   const [a, b] = [await session(), await session()];
   await gateway.stop();

@@ -47,6 +47,27 @@ test("a turn ends, and its answer goes back, although the store failed as it end
   assert.match(host.transcript(a.id)[0].text, /pong/);
 });
 
+for (const crash of [false, true]) {
+  test(`an answer that could not be stored goes back once${crash ? ", after a crash" : ""}`, async (t) => {
+    const { simulation, mail, host, a, b } = twoSessions(t, { gateway: () => ({ limits: { repeatWindow: "1s" } }) });
+    host.model = () => undefined;
+    send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+    await simulation.settled();
+    const full = t.mock.method(mail.store.messages, "insert", fails);
+    host.endTurn(b.id, "pong");
+    await simulation.tick();
+    assert.deepEqual(host.transcript(a.id), []);
+
+    full.mock.restore();
+    if (crash) simulation.restart({ crash });
+    await simulation.tick();
+    host.endTurn(a.id);
+    simulation.restart({ crash: true });
+    await simulation.advance(60_000);
+    assert.equal(host.transcript(a.id).filter(({ text }) => text.includes("pong")).length, 1);
+  });
+}
+
 test("news outlasts a run that fails before its model call", (t) => {
   const { mail, a } = twoSessions(t);
   mail.store.news.put({ id: "m", line: "It expired." }, a.id, "m");

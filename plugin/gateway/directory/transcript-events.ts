@@ -12,7 +12,14 @@ export interface TranscriptEvent {
   targetId?: string | null;
   /** `side` for an event that does not move the conversation. */
   appendMode?: string;
-  message?: { role: string; content?: string | { type: string; text?: string }[]; toolName?: string; model?: string };
+  message?: {
+    role: string;
+    content?: string | { type: string; text?: string }[];
+    toolName?: string;
+    model?: string;
+    stopReason?: string;
+    __openclaw?: { runId?: string };
+  };
 }
 
 export interface TranscriptRow {

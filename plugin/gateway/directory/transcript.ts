@@ -29,6 +29,13 @@ export function readTranscript(peer: Peer, { limit, offset = 0, includeTools = t
   return { rows: rows.slice(start, end), more: start > 0 };
 }
 
+/** What a run said last, if it came to its end. */
+export function readFinalText(peer: Peer, run: string): string | undefined {
+  const events = peer.sessionId ? load(peer, peer.sessionId) : [];
+  const last = events.findLast(({ message }) => message?.__openclaw?.runId === run);
+  return last?.message?.stopReason === "stop" ? rowsOf([last])[0]?.text : undefined;
+}
+
 /** Whether the session was given this text, as a prompt or in a tool's result, even before a reset. Times play no part: clocks differ, and are set back. */
 export async function transcriptHas(peer: Peer, needle: string): Promise<boolean> {
   const entry = getSessionEntry(storeOf(peer));

@@ -15,6 +15,8 @@ export class Store extends Database {
   readonly audit = new AuditLog(this);
   /** How many messages each chain has, once it has more than its first. */
   readonly chains = new Shelf<number>(this, "chains");
+  /** Turns that have ended, until their final text has been passed on. */
+  readonly debts = new Shelf<StoredTurn & { session: string }>(this, "debts");
   readonly exchanges = new Shelf<Exchange>(this, "exchanges");
   /** For a sub-agent, the ids of the messages that led to its work. */
   readonly lineages = new Shelf<string[]>(this, "lineages");
