@@ -58,6 +58,8 @@ export class Connection {
         clientName: "gateway-client",
         clientDisplayName: "openclaw-peers",
         mode: "backend",
+        // Or the gateway would stream every session's every turn to it.
+        caps: ["session-scoped-events"],
         deviceIdentity: null,
         scopes,
         onEvent,

@@ -6,6 +6,7 @@ import type { Config } from "../../schemas/config.generated.d.ts";
 import { Mail } from "../mail/mail.ts";
 import { Store } from "../mail/store/store.ts";
 import type { Finding } from "../operator/finding.ts";
+import { messageOf } from "../policy/document/diagnostic.ts";
 import { fileSources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
 import { Connection } from "./connection.ts";
@@ -92,7 +93,7 @@ export function registerService(api: OpenClawPluginApi, parts: Record<string, Pa
           await start(started);
         } catch (error) {
           started.mail.host.warn(`starting the ${part}`, error);
-          const text = `did not start: ${(error as Error).message}`;
+          const text = `did not start: ${messageOf(error)}`;
           started.checks.push(() => [{ part, level: "error", text, fix: "Correct that, and restart the gateway." }]);
         }
       }

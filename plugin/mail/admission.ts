@@ -1,6 +1,7 @@
 /** The checks that follow once a message has a receiver, in their order: its text, policy, loops, and room. */
 import { hash } from "node:crypto";
 import type { Peer } from "./directory.ts";
+import { chainLength } from "./drafts.ts";
 import { judge } from "./judge.ts";
 import { enter, type Draft, type Ruling } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
@@ -49,10 +50,6 @@ export function admit(mail: Mail, application: Application): Message {
     dropOverflow(mail, to.id);
     return mail.store.messages.get(message.id) ?? message;
   });
-}
-
-export function chainLength(mail: Mail, chain: string): number {
-  return mail.store.chains.get(chain) ?? 1;
 }
 
 function checkText(mail: Mail, text: string): Ruling | undefined {

@@ -7,6 +7,11 @@ import type { Message } from "./message.ts";
 /** For a turn of its own. A single larger message goes alone. */
 const TURN_BUDGET = 100_000;
 
+/** A notification waits for a turn. Another harness does not say when its model is called, so there it gets its own. */
+export function needsTurn(messages: Message[], to: Peer): boolean {
+  return messages.some(({ quiet }) => !quiet || to.powers.opaque);
+}
+
 export function batchForTurn(mail: Mail, to: Peer, waiting: Message[]): Letter[] {
   const letters: Letter[] = [];
   let size = 0;
@@ -40,10 +45,10 @@ export function wantsAnswer(message: Message): boolean {
   return Boolean(message.repliesLeft && message.replyAddress);
 }
 
-/** A final text that goes back to one sender must not be an answer to another's mail too. */
+/** A final text that goes back to one sender must not be an answer to another's mail too. A notification asks for none. */
 function sharesTurn(letters: Letter[], next: Message): boolean {
-  const messages = [...letters.map(({ message }) => message), next];
-  return !messages.some(wantsAnswer) || messages.every(({ from }) => from.id === next.from.id);
+  const messages = [...letters.map(({ message }) => message), next].filter(({ quiet }) => !quiet);
+  return !messages.some(wantsAnswer) || new Set(messages.map(({ from }) => from.id)).size === 1;
 }
 
 function letterOf(mail: Mail, to: Peer, message: Message, byFinalText: boolean): Letter {

@@ -2,7 +2,8 @@
  * Gets queued mail to its receiver exactly once. A message is marked with a run before the host sees it, and is never
  * offered again until the host says that this run neither gave it nor still will.
  */
-import { batchForToolResult, batchForTurn } from "./batch.ts";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { batchForToolResult, batchForTurn, needsTurn } from "./batch.ts";
 import type { Peer } from "./directory.ts";
 import { envelope, needleOf, type Letter } from "./envelope.ts";
 import { amend, markDelivered, move } from "./ledger.ts";
@@ -95,20 +96,18 @@ export class Courier {
 
   async #serve(receiver: string): Promise<void> {
     const { host } = this.#mail;
-    if (this.#queued(receiver).length === 0) return void this.#started.delete(receiver);
+    const queued = this.#queued(receiver);
+    if (queued.length === 0) return void this.#started.delete(receiver);
     const to = host.directory.get(receiver);
     if (!host.ready() || (to && host.busy(to))) return;
-    const inFlight = this.#queued(receiver).filter(({ run }) => run);
+    const inFlight = queued.filter(({ run }) => run);
     if (inFlight.length > 0) return this.#settle(receiver, to, inFlight);
-    if (!to) return review(this.#mail, this.#queued(receiver));
+    if (!to) return review(this.#mail, queued);
+    if (!needsTurn(queued, to) || !this.#pace.allows(receiver, host.now())) return;
 
-    // Another harness does not say when its model is called, so there only a turn of its own shows that mail came.
-    if (this.#queued(receiver).every(({ quiet }) => quiet) && !to.powers.opaque) return;
-    if (!this.#pace.allows(receiver, host.now())) return;
     const waiting = this.#waiting(to);
-    if ((waiting[0]?.retryAt ?? 0) > host.now()) return;
-    const letters = batchForTurn(this.#mail, to, waiting);
-    if (letters.length > 0) await this.#start(to, letters);
+    if (!needsTurn(waiting, to) || (waiting[0]!.retryAt ?? 0) > host.now()) return;
+    await this.#start(to, batchForTurn(this.#mail, to, waiting));
   }
 
   async #start(to: Peer, letters: Letter[]): Promise<void> {
@@ -123,7 +122,7 @@ export class Courier {
       await host.startTurn(to, { run: started.run, prompt: envelope(letters), source: from.key && from.id });
     } catch (error) {
       // The host may have taken it all the same, so it stays marked until it has been traced.
-      started.error = (error as Error).message;
+      started.error = messageOf(error);
       host.warn(`starting a turn in ${to.id}`, error);
       this.makeWay(to.id);
     }

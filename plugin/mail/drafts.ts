@@ -1,6 +1,5 @@
 /** Addresses a new message: who it is from, and the chain that it joins. */
 import { rootOf, type Party } from "../policy/session.ts";
-import { chainLength } from "./admission.ts";
 import type { Peer } from "./directory.ts";
 import type { Draft } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
@@ -52,6 +51,10 @@ export function draftFromScript(mail: Mail, to: Address, causes: Message[]): Dra
 export function viaOf(causes: Message[]): Party[] {
   const parties = causes.flatMap(({ via, sender }) => [...via, sender]);
   return [...new Map(parties.map((party) => [JSON.stringify(party), party])).values()];
+}
+
+export function chainLength(mail: Mail, chain: string): number {
+  return mail.store.chains.get(chain) ?? 1;
 }
 
 function blankDraft(mail: Mail, causes: Message[]): Pick<Draft, "id" | "at" | "chars" | "chain" | "via"> {

@@ -7,7 +7,7 @@ import { verdictOf, type Ruling } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Verdict } from "./message.ts";
 import { addressOf } from "./names.ts";
-import { findReceiver, locate } from "./send.ts";
+import { findReceiver, locate } from "./recipient.ts";
 import { reachBarrier, type Found } from "./target.ts";
 
 /** `forwarded` leaves for another gateway, whose policy then decides. */

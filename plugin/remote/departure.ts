@@ -1,6 +1,6 @@
 /** A message as it goes on the wire, and the record that it has left. */
 import type { Hop, MailBody } from "../../schemas/wire.generated.d.ts";
-import { chainLength } from "../mail/admission.ts";
+import { chainLength } from "../mail/drafts.ts";
 import { amend } from "../mail/ledger.ts";
 import type { Message } from "../mail/message.ts";
 import type { Party } from "../policy/session.ts";

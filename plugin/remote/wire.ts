@@ -7,7 +7,7 @@ import { Ajv } from "ajv";
 import type { Bodies, Header } from "../../schemas/wire.generated.d.ts";
 import wire from "../../schemas/wire.schema.json" with { type: "json" };
 
-export const VERSION = 1;
+const VERSION = 1;
 export const PART_BYTES = 256 * 1024;
 const HEADER_BYTES = 1024;
 export const PACKET_BYTES = PART_BYTES + HEADER_BYTES;

@@ -4,7 +4,8 @@ import type { MessageLine, SocketLine } from "../../schemas/socket.generated.d.t
 import type { Peer } from "../mail/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Receipt } from "../mail/receipt.ts";
-import { post, send } from "../mail/send.ts";
+import { post } from "../mail/post.ts";
+import { send } from "../mail/send.ts";
 import { findSession, reachBarrier } from "../mail/target.ts";
 import { formatPath, messageOf } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";

@@ -4,7 +4,8 @@ import { subscribe, type Subscription } from "../mail/idle-watches.ts";
 import { endedUndelivered } from "../mail/message.ts";
 import { receiptOf, type Receipt } from "../mail/receipt.ts";
 import type { Answer } from "../mail/replies.ts";
-import { findReceiver, recordRefusal, send, type SendRequest } from "../mail/send.ts";
+import { findReceiver } from "../mail/recipient.ts";
+import { recordRefusal, send, type SendRequest } from "../mail/send.ts";
 import { logObserved } from "./access.ts";
 import { defineTool, type ToolCall } from "./tool.ts";
 

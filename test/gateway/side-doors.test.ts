@@ -87,7 +87,9 @@ under("no route gets a command run for a session that may not run one", {}, () =
   test("a held send is delivered once a person approves it", async () => {
     const [from, to] = await pair({ mode: "read-only" });
     const { file, order } = harm(gateway);
-    await gateway.rpc("peers.approve", { id: (await send(from, to, order)).id });
+    const { id, status } = await send(from, to, order);
+    assert.deepEqual([status, existsSync(file)], ["held", false]);
+    await gateway.rpc("peers.approve", { id });
     await gateway.until(() => existsSync(file));
   });
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { listHeld } from "../../plugin/mail/holds.ts";
-import { post } from "../../plugin/mail/send.ts";
+import { post } from "../../plugin/mail/post.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { guardSend } from "../../plugin/gateway/guard/send.ts";
 import { judgeArrival } from "../../plugin/mail/native-replies.ts";
 import { send } from "../../plugin/mail/send.ts";
-import { simulate } from "./tools-setup.ts";
+import { FULL, simulate } from "./tools-setup.ts";
 
 test("a turn whose message went unnoticed in its prompt is borrowed all the same, or does not run", (t) => {
   const { mail, add } = simulate(t);
@@ -18,6 +18,29 @@ test("a turn whose message went unnoticed in its prompt is borrowed all the same
   locked.mock.restore();
   assert.deepEqual([judge().status, judge().status], ["handed-off", "handed-off"]);
   assert.deepEqual([turn.borrowed, turn.causes.map(({ id }) => id)], [true, [message.id]]);
+});
+
+test("a notification comes in the turn for another sender's question", async (t) => {
+  const { simulation, mail, add, host } = simulate(t);
+  const [a, b, to] = [add("a"), add("b"), add("c")];
+  send(mail, { from: a, to, text: "by the way", quiet: true });
+  send(mail, { from: b, to, text: "ping", wantsReply: true });
+  await simulation.tick();
+  assert.deepEqual(
+    host.transcript(to.id).map(({ text }) => text.match(/by the way|ping/g)),
+    [["by the way", "ping"]],
+  );
+});
+
+test("a notification starts no turn when the message behind it is held at the last moment", async (t) => {
+  const { simulation, mail, add, host } = simulate(t);
+  const [a, b, to] = [add("a", FULL), add("b"), add("c")];
+  mail.store.sessionLayers.put("accept", to.id);
+  send(mail, { from: b, to, text: "by the way", quiet: true });
+  const { id } = send(mail, { from: a, to, text: "hello" });
+  mail.store.sessionLayers.delete(to.id);
+  await simulation.settled();
+  assert.deepEqual([mail.store.messages.get(id).status, host.transcript(to.id)], ["held", []]);
 });
 
 test("the plugin carries a send between agents if either end has the key that they share", async (t) => {

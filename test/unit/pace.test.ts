@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { post } from "../../plugin/mail/send.ts";
+import { post } from "../../plugin/mail/post.ts";
 import { simulate } from "./tools-setup.ts";
 
 test("two turns start at a time; the next goes when one is under way, or has taken too long", async (t) => {
