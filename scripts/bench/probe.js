@@ -20,6 +20,16 @@ function overlay(base, changes) {
   return new Proxy(changes, { get: (_, key) => changes[key] ?? base[key] });
 }
 
+/** Times what the service does for a turn. What its timers do is the same with or without one. */
+async function start(service, context) {
+  const { gatewayEvents } = context;
+  const onSessionsChanged = (listener) => gatewayEvents.onSessionsChanged(timed("session events", listener));
+  await service.start(overlay(context, { gatewayEvents: overlay(gatewayEvents, { onSessionsChanged }) }));
+  const { mail } = globalThis[Symbol.for("openclaw-peers.service")];
+  const background = mail.background.bind(mail);
+  mail.background = (doing, work) => background(doing, doing === "sending idle notices" ? timed(doing, work) : work);
+}
+
 function timing(api) {
   const onAgentEvent = (listener) => api.runtime.events.onAgentEvent(timed("agent events", listener));
   return overlay(api, {
@@ -29,6 +39,7 @@ function timing(api) {
       api.registerAgentToolResultMiddleware(timed("middleware", handler), options),
     registerTrustedToolPolicy: (policy) =>
       api.registerTrustedToolPolicy({ ...policy, evaluate: timed("guard", policy.evaluate) }),
+    registerService: (service) => api.registerService({ ...service, start: (context) => start(service, context) }),
     runtime: overlay(api.runtime, { events: overlay(api.runtime.events, { onAgentEvent }) }),
   });
 }

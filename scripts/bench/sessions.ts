@@ -48,12 +48,16 @@ async function measure(gateway: Gateway, receiver: Session, size: number) {
     const probe = async () => (guarding = (await gateway.rpc("bench.spent")).guard ?? 0);
     const [timed] = await timedCalls(gateway, await gateway.session(), [{ tool, args }], probe);
     check(JSON.parse(timed!.result));
-    return timed!.ms - guarding;
+    return timed!.ms - (tool === "sessions_list" ? guarding : 0);
   }
   const isFullPage = ({ sessions }: Json) => assert.equal(sessions.length, PAGE.limit);
+  const listsAll = (page: Json) => {
+    isFullPage(page);
+    assert.ok(page.total >= size, `only ${page.total} sessions were found`);
+  };
   const isSent = ({ status, to }: Json) => assert.deepEqual([status, to], ["queued", receiver.name]);
   const sides = {
-    "`peers_list`": () => call("peers_list", PAGE, isFullPage),
+    "`peers_list`": () => call("peers_list", PAGE, listsAll),
     "A send by name": () => call("peers_send", { to: receiver.name, message: "Hello" }, isSent),
     native: () => call("sessions_list", PAGE, isFullPage),
   };

@@ -9,22 +9,22 @@ import type { Gateway } from "../../test/harness/gateway.ts";
 import { throwawayFolder } from "../../test/harness/throwaway.ts";
 import type { ToolCall } from "../../test/harness/tool-surface.ts";
 import { timedCalls } from "./calls.ts";
-import { interleave, median, time, type Row, type Side } from "./figures.ts";
+import { differences, interleave, median, time, type Row, type Side } from "./figures.ts";
 import { gateways } from "./gateways.ts";
 
 const CALLS_PER_TURN = 5;
 const WORD = "unrelated";
 
 /** Does some work on a gateway, and calls `mark` before and after each piece. Gives the time of a piece. */
-type Work = (gateway: Gateway, mark?: () => Promise<void>) => Promise<number>;
+type Work = (gateway: Gateway, mark: () => Promise<void>) => Promise<number>;
 
 export async function benchUnrelated(): Promise<Row[]> {
   const path = join(throwawayFolder(), "note.txt");
   writeFileSync(path, WORD);
   return [
     await compare("An unrelated turn", turn, 21),
-    await compare("An unrelated `read` call", calling({ tool: "read", args: { path } }), 5),
-    await compare("An unrelated `exec` call", calling({ tool: "exec", args: { command: `echo ${WORD}` } }), 5),
+    await compare("An unrelated `read` call", calling({ tool: "read", args: { path } }), 15),
+    await compare("An unrelated `exec` call", calling({ tool: "exec", args: { command: `echo ${WORD}` } }), 15),
   ];
 }
 
@@ -38,13 +38,15 @@ async function compare(name: string, work: Work, rounds: number): Promise<Row> {
     if (round >= warmUp) inside.push(...marks.slice(1));
     return took;
   };
-  const whole = await interleave({ plugged: probed, bare: () => work(bare) }, { rounds, warmUp });
+  // The probe's request leaves the gateway a moment to catch up, so the other side makes one too.
+  const unprobed: Side = () => work(bare, () => bare.rpc("system-presence"));
+  const whole = await interleave({ plugged: probed, bare: unprobed }, { rounds, warmUp });
   assert.ok(Math.min(...inside) > 0, "the probe saw no handler run");
   return {
     work: name,
     plugin: time(whole.plugged),
     beside: `no plugin ${time(whole.bare)}`,
-    result: `${time(inside)} in handlers`,
+    result: `${time(inside)} in handlers; whole, ${time(differences(whole.plugged, whole.bare))}`,
     goal: "under 1 ms",
     met: median(inside) < 1,
   };
@@ -53,11 +55,11 @@ async function compare(name: string, work: Work, rounds: number): Promise<Row> {
 const SESSION = "agent:main:main";
 
 const turn: Work = async (gateway, mark) => {
-  await mark?.();
+  await mark();
   const start = performance.now();
   await gateway.turn(SESSION, "Hello");
   const took = performance.now() - start;
-  await mark?.();
+  await mark();
   return took;
 };
 

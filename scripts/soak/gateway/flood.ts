@@ -10,6 +10,9 @@ const SENDS_IN_A_TURN = 5;
 const TURNS_AT_ONCE = 2;
 const SHARE_FROM_SESSIONS = 0.5;
 
+/** A kill can cut short the sends of the turns that run or were resumed, and one post. */
+export const SENDS_A_KILL_CUTS = 2 * TURNS_AT_ONCE + 1;
+
 export interface Plan {
   dice: Dice;
   sessions: Session[];

@@ -4,9 +4,10 @@ import path from "node:path";
 import type { Message } from "../../../plugin/mail/message.ts";
 import { Store } from "../../../plugin/mail/store/store.ts";
 import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";
+import { median } from "../../bench/figures.ts";
 import { Dice } from "../dice.ts";
 import { report } from "../report.ts";
-import { approveAll, Flood, timeTurn } from "./flood.ts";
+import { approveAll, Flood, SENDS_A_KILL_CUTS, timeTurn } from "./flood.ts";
 import { idsIn, inputsOf } from "./transcripts.ts";
 
 export interface Options {
@@ -17,6 +18,9 @@ export interface Options {
 }
 
 type Stored = Message & { text: string };
+
+/** A person's turn shares the gateway's one thread with two senders' turns, two that mail is starting, and their ends. */
+const MAX_SLOWDOWN = 10;
 
 export async function soakGateway({ seed, sessions: count, messages, kills }: Options): Promise<void> {
   const limits = { maxBurst: messages, maxQueued: messages, maxHeld: messages, maxChain: messages };
@@ -48,8 +52,11 @@ export async function soakGateway({ seed, sessions: count, messages, kills }: Op
       "a person's turn, before the flood": spread(quietTimes.slice(1)),
       "a person's turn, in the flood": spread(flood.turnTimes),
     });
+    assert.ok(stored.length >= messages - kills * SENDS_A_KILL_CUTS, "more sends failed than the kills can explain");
     checkReceipts(flood, stored);
     for (const session of sessions) await checkTranscript(gateway, session, stored);
+    const slowdown = median(flood.turnTimes) / median(quietTimes);
+    assert.ok(slowdown <= MAX_SLOWDOWN, `the flood made a person's turn ${slowdown.toFixed(1)} times as slow`);
   } finally {
     store.close();
     await gateway.stop();
@@ -82,6 +89,5 @@ async function checkTranscript(gateway: Gateway, session: Session, stored: Store
 }
 
 function spread(times: number[]): string {
-  const sorted = times.map(Math.round).sort((a, b) => a - b);
-  return `median ${sorted[sorted.length >> 1]} ms, slowest ${sorted.at(-1)} ms, of ${sorted.length}`;
+  return `median ${Math.round(median(times))} ms, slowest ${Math.round(Math.max(...times))} ms, of ${times.length}`;
 }
