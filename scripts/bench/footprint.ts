@@ -24,7 +24,7 @@ export async function benchTools(): Promise<Row[]> {
 
 export async function benchCommands(): Promise<Row[]> {
   const { plugged } = await gateways();
-  const receiver = await plugged.session();
+  const receiver = await plugged.session({ mode: "read-only" });
   const turn = await plugged.busy(receiver);
   const { folder } = packedPlugin();
   const cli = join(folder, "dist/cli/openclaw-peers.js");

@@ -61,7 +61,7 @@ async function measure(gateway: Gateway, receiver: Session, size: number) {
     "A send by name": () => call("peers_send", { to: receiver.name, message: "Hello" }, isSent),
     native: () => call("sessions_list", PAGE, isFullPage),
   };
-  return { size, samples: await interleave(sides, { rounds: 5, warmUp: 1 }) };
+  return { size, samples: await interleave(sides, { rounds: 15, warmUp: 2 }) };
 }
 
 async function fill(gateway: Gateway, size: number): Promise<void> {

@@ -11,7 +11,7 @@ export async function benchStart(): Promise<Row[]> {
   const [plugged, bare] = await Promise.all([startGateway(), startGateway({ plugin: false })]);
   await Promise.all([plugged.stop(), bare.stop()]);
   const sides = { plugin: restarting(plugged, memory.plugin), bare: restarting(bare, memory.bare) };
-  const start = await interleave(sides, { rounds: 7 });
+  const start = await interleave(sides, { rounds: 11 });
   const [later, larger] = [differences(start.plugin, start.bare), differences(memory.plugin, memory.bare)];
   return [
     {
