@@ -8,24 +8,29 @@ import { Schema } from "../policy/document/schema.ts";
 import { parseDuration } from "../policy/duration.ts";
 import type { Service } from "./service.ts";
 
+/** Every turn raises these, and none of them is about a session's powers. */
+const TURN_EVENTS = new Set(["send", "participants", "agent.run.started", "agent.input.settled"]);
+
 export function startUpkeep(service: Service): void {
   const { mail, api, context } = service;
-  const changed = new Set<string>();
+  const changed = new Map<string, { sessionKey: string; agentId?: string }>();
   const unsubscribe = context.gatewayEvents?.onSessionsChanged((event) => {
     // An event with a phase reports a run's progress, which changes nothing that policy reads.
-    const session = event.phase ? undefined : mail.attempt("following a session", () => service.sessionId(event));
-    if (!session) return;
-    changed.add(session);
+    if (event.phase) return;
+    // The gateway merges events that come close together, so even a turn's may stand for a change.
+    changed.set(`${event.agentId} ${event.sessionKey}`, event);
+    if (TURN_EVENTS.has(event.reason ?? "")) return;
     // A class may be changed back before the next round, and always-allow must end all the same.
-    mail.attempt("following a session", () => reviewTrust(mail, session));
+    mail.attempt("following a session", () => reviewTrust(mail, service.sessionId(event)));
   });
   service.onStop(() => unsubscribe?.());
 
   service.every(1000, "looking after the mail", () => {
     tick(mail);
-    for (const session of changed) {
-      reconsider(mail, session);
-      changed.delete(session);
+    for (const [key, event] of changed) {
+      const session = mail.attempt("following a session", () => service.sessionId(event));
+      if (session) reconsider(mail, session);
+      changed.delete(key);
     }
   });
   // No event tells of a change to an agent's config or to exec approvals, and either can change a class.
