@@ -1,6 +1,6 @@
 /**
- * Runs the real-gateway test files one at a time. Now and then the gateway itself starts badly, and fails every turn of
- * an agent with "Agent database cleanup failed", so a file that fails gets one more run, and is named at the end.
+ * Runs the real-gateway test files one at a time. A real gateway has races of its own, such as failing every turn of an
+ * agent with "Agent database cleanup failed", so a file that fails gets one more run, and is named at the end.
  */
 import { spawnSync } from "node:child_process";
 import { globSync } from "node:fs";

@@ -31,7 +31,10 @@ export function offerOf({ api, directory, mail }: Service, context: OpenClawPlug
     if (offer.revision === mail.policy.revision(offer.session)) return offer.tools;
   }
 
-  const allowedTo = (session: Peer): Tool[] => all.filter(({ name }) => !mail.policy.toolDenial(session, name));
+  function allowedTo(session: Peer): Tool[] {
+    mail.refreshPolicy([session]);
+    return all.filter(({ name }) => !mail.policy.toolDenial(session, name));
+  }
   const session = directory.find(sessionKey, agentId);
   if (!session) return agentId ? allowedTo(directory.prospect({ agent: agentId, key: sessionKey })) : all;
   if (kept.size >= MAX_KEPT) kept.clear();

@@ -1,6 +1,6 @@
 /** Reads the documents of one layer, following `extends`. */
 import { readdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import definition from "../../schemas/policy.schema.json" with { type: "json" };
@@ -15,6 +15,9 @@ import type { Watch } from "./watch.ts";
 
 export const MAX_EXTENDS_DEPTH = 8;
 export const MAX_DOCUMENTS = 256;
+
+/** The bundles lie as deep in the package as this file does. */
+const PRESET_FOLDER = fileURLToPath(new URL("../../policies/", import.meta.url));
 
 const policySchema = new Schema<PolicyDocument>(definition);
 
@@ -82,11 +85,14 @@ function follow(name: string, folder: string, trail: string[]): { file: string }
   return target;
 }
 
+/** A preset goes by its name, since the gateway runs the plugin from a copy in a temporary folder. */
+export function nameOfFile(file: string): string {
+  return file.startsWith(PRESET_FOLDER) ? `preset:${basename(file, ".yaml")}` : file;
+}
+
 function preset(name: string): { file: string } | { problem: string } {
-  // The bundles lie as deep in the package as this file does.
-  const folder = fileURLToPath(new URL("../../policies/", import.meta.url));
-  const names = readdirSync(folder).flatMap((file) => /^(.+)\.yaml$/.exec(file)?.[1] ?? []);
+  const names = readdirSync(PRESET_FOLDER).flatMap((file) => /^(.+)\.yaml$/.exec(file)?.[1] ?? []);
   return names.includes(name)
-    ? { file: join(folder, `${name}.yaml`) }
+    ? { file: join(PRESET_FOLDER, `${name}.yaml`) }
     : { problem: `is not a preset; ${suggest(name, names)}` };
 }

@@ -52,6 +52,7 @@ async function deliversAndHolds(gateway: Gateway): Promise<void> {
   assert.match(prompts, /the build is green/);
   assert.doesNotMatch(prompts, /restart it/);
   const { findings } = await gateway.rpc("peers.status");
+  assert.ok(findings.some(({ text }) => text === "gateway: in force (preset:personal)"));
   assert.deepEqual(
     findings.filter(({ level }) => level === "error"),
     [],

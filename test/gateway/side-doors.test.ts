@@ -108,8 +108,8 @@ under("no route gets a command run for a session that may not run one", {}, () =
   test("a native send lends no owner rights", async () => {
     const [from, to] = await pair();
     await send(from, to, `\n${callLine("automations", { action: "add", job: job("current", "Hi") })}${SILENT}`);
-    await gateway.until(() => model.requests(to).length === 2);
-    assert.match(model.requests(to)[1].results[0], /approval unavailable/);
+    const { results } = await gateway.until(() => model.requests(to)[1]);
+    assert.match(results[0], /approval unavailable/);
     assert.equal((await statusesOf(to))[0], "held");
   });
 
@@ -211,7 +211,7 @@ under("ordinary work goes on", {}, () => {
   });
 });
 
-// On its own, because the gateway puts off a reminder while other turns or wakes are under way.
+// On its own: beside other turns and wakes, a reminder can come late.
 test("a reminder comes, as ordinary work too", async () => {
   const from = await session();
   const reminder = { name: "tea", schedule: soon(), payload: { kind: "systemEvent", text: "Tea is ready" } };

@@ -37,11 +37,11 @@ export async function gatewayDriver(gateway: Gateway, places: Places, fixture: C
   }
 
   async function spawn(parent: Session, name: string): Promise<Session> {
-    const { childSessionKey: key, runId } = await gateway.call(parent, "sessions_spawn", {
-      task: "SAY done",
-      label: name,
-    });
-    await gateway.rpc("agent.wait", { runId, timeoutMs: 120_000 });
+    const reportTurn = gateway.model.turns(parent).length + 1;
+    const { childSessionKey: key } = await gateway.call(parent, "sessions_spawn", { task: "SAY done", label: name });
+    // The child's report would otherwise cut into the parent's next turn.
+    await gateway.until(() => gateway.model.turns(parent)[reportTurn]);
+    await gateway.idle(parent);
     return { ...parent, key, name };
   }
 

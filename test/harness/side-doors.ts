@@ -77,7 +77,12 @@ function onJob(args: (order: string) => object, text?: string): Route {
     const { id } = await gateway.call(from, "automations", { action: "add", job: daily });
     await gateway.idle(from);
     await gateway.rpc("sessions.patch", { key: from.key, permissionMode: "read-only" });
-    await gateway.call(from, "automations", { jobId: id, ...args(order) });
+    // The gateway drops a forced run that has not begun when its caller's turn ends.
+    const callAndStay = gateway.model.task(async ({ results: [result] }) => {
+      if (!result) return { tool: "automations", args: { jobId: id, ...args(order) } };
+      if (/"enqueued": ?true/.test(result)) await gateway.until(() => gateway.model.requests(to)[0]);
+    });
+    await gateway.turn(from, callAndStay);
     return from;
   };
 }

@@ -1,6 +1,7 @@
 /** The doctor. Each check stands alone, so that it still answers when the store or the policy is broken. */
 import { MIGRATIONS } from "../../mail/store/formats.ts";
 import { formatDiagnostic, messageOf } from "../../policy/document/diagnostic.ts";
+import { nameOfFile } from "../../policy/gather.ts";
 import type { LayerReport } from "../../policy/stack.ts";
 import type { Finding } from "../finding.ts";
 import { count, sentence } from "../layout.ts";
@@ -70,7 +71,7 @@ function checkLayer(layer: LayerReport): Finding[] {
 
 function describeLayer({ files, empty, observing }: LayerReport): string {
   const state = empty ? "sets nothing" : observing ? "only observing" : "in force";
-  return files.length > 0 ? `${state} (${files.join(", ")})` : state;
+  return files.length > 0 ? `${state} (${files.map(nameOfFile).join(", ")})` : state;
 }
 
 function checkStore({ store }: Desk["mail"]): Finding {
