@@ -2,6 +2,7 @@
 import type { Peer } from "../../plugin/mail/directory.ts";
 import type { Message } from "../../plugin/mail/message.ts";
 import { send, type SendRequest } from "../../plugin/mail/send.ts";
+import { tick } from "../../plugin/mail/upkeep.ts";
 import { findingsOf, readSettings, Remote } from "../../plugin/remote/index.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { remoteConfigs, startBroker, type TestBroker } from "./broker.ts";
@@ -57,7 +58,7 @@ export class FleetGateway {
 
   start(): void {
     this.remote = new Remote(this.mail, readSettings(structuredClone(this.config), "."));
-    this.#ticker = setInterval(() => void this.simulation.tick(), 1000);
+    this.#ticker = setInterval(() => this.mail.attempt("looking after the mail", () => tick(this.mail)), 1000);
   }
 
   /** The store closes first, so nothing that was under way gets to finish. */
