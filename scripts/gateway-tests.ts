@@ -9,7 +9,7 @@ const flags = process.argv.slice(2);
 
 function passes(file: string): boolean {
   console.log(`\n${file}`);
-  const { status, signal } = spawnSync(process.execPath, ["--import", "tsx", "--test", ...flags, file], {
+  const { status, signal } = spawnSync(process.execPath, ["--test", ...flags, file], {
     stdio: "inherit",
   });
   if (signal) process.kill(process.pid, signal);

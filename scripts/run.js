@@ -12,7 +12,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const [task, ...args] = process.argv.slice(2);
 
 const build = ["node", "scripts/build.ts"];
-const test = ["node", "--import", "tsx", "--test"];
+const test = ["node", "--test"];
 const flags = args.filter((arg) => arg.startsWith("-"));
 const files = args.filter((arg) => !arg.startsWith("-"));
 const unitTests = [...test, `--test-concurrency=${availableParallelism()}`, ...flags, "test/unit/**/*.test.ts"];

@@ -6,6 +6,6 @@ const TESTS = ["sanitizer", "envelope", "policy-properties", "socket-protocol", 
 export function fuzz({ seed, times }: { seed: number; times: number }): void {
   const files = TESTS.map((name) => `test/unit/${name}.test.ts`);
   const env = { ...process.env, FUZZ_SEED: String(seed), FUZZ_TIMES: String(times) };
-  const args = ["--import", "tsx", "--test", "--test-concurrency=1", "--test-reporter=dot", ...files];
+  const args = ["--test", "--test-concurrency=1", "--test-reporter=dot", ...files];
   if (spawnSync(process.execPath, args, { env, stdio: "inherit" }).status !== 0) throw new Error("A property failed.");
 }
