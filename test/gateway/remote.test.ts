@@ -3,7 +3,8 @@ import { chmodSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
 import { remoteConfigs, skip, startBroker } from "../harness/broker.ts";
 import { startGateway } from "../harness/gateway.ts";
-import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
+import { reaches, sendAll } from "../harness/mailroom.ts";
+import { idsIn, inputsOf } from "../harness/transcripts.ts";
 
 describe("two real gateways and a real broker", { skip }, () => {
   const password = "a-password-for-the-broker";
@@ -90,10 +91,13 @@ describe("two real gateways and a real broker", { skip }, () => {
 
     for (const receipt of sent) await reaches(laptop, receipt, "delivered");
     await desktop.idle(reader);
+    const ids = sent.map(({ id }) => `laptop.${id}`);
     assert.deepEqual(
-      await idsGiven(desktop, reader),
-      sent.map(({ id }) => `laptop.${id}`),
+      inputsOf(desktop, reader).flatMap(({ text }) => idsIn(text)),
+      ids,
     );
+    const seen = desktop.model.requests(reader).flatMap(({ context }) => idsIn(context));
+    assert.deepEqual([...new Set(seen)], ids);
   });
 
   test("a key that others can read is an error in status, and no secret is there or in a log", async () => {

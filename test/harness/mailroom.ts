@@ -1,6 +1,7 @@
 /** Shorthands for tests that follow messages through a real gateway. */
 import type { Gateway, Session } from "./gateway.ts";
 import type { Json } from "./tool-surface.ts";
+import { idsIn } from "./transcripts.ts";
 
 /** Waits until a message has this status, and returns its receipt. */
 export function reaches(gateway: Gateway, { id }: { id: string }, status: string): Promise<Json> {
@@ -27,5 +28,5 @@ export async function sendAll(gateway: Gateway, from: Session, calls: object[]):
 /** The ids of the messages in a session's transcript, in order, as often as each is there. */
 export async function idsGiven(gateway: Gateway, session: Session): Promise<string[]> {
   const rows = (await gateway.history(session)).filter(({ role }) => role !== "assistant");
-  return rows.flatMap(({ text }) => [...text.matchAll(/<peer-message id=([\w.-]+)/g)].map((match) => match[1]));
+  return rows.flatMap(({ text }) => idsIn(text));
 }

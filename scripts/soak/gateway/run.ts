@@ -4,11 +4,11 @@ import path from "node:path";
 import type { Message } from "../../../plugin/mail/message.ts";
 import { Store } from "../../../plugin/mail/store/store.ts";
 import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";
+import { idsIn, inputsOf } from "../../../test/harness/transcripts.ts";
 import { median } from "../../bench/figures.ts";
 import { Dice } from "../dice.ts";
 import { report } from "../report.ts";
 import { approveAll, Flood, SENDS_A_KILL_CUTS, timeTurn } from "./flood.ts";
-import { idsIn, inputsOf } from "./transcripts.ts";
 
 export interface Options {
   seed: number;

@@ -6,8 +6,8 @@ import { globSync } from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { zstdDecompressSync } from "node:zlib";
-import { rowsOf, type TranscriptRow } from "../../../plugin/gateway/directory/transcript-events.ts";
-import type { Gateway, Session } from "../../../test/harness/gateway.ts";
+import { rowsOf, type TranscriptRow } from "../../plugin/gateway/directory/transcript-events.ts";
+import type { Gateway, Session } from "./gateway.ts";
 
 /** Every prompt and tool result that was stored for a session, oldest first. */
 export function inputsOf({ home }: Gateway, { agent, sessionId }: Session): TranscriptRow[] {
@@ -21,5 +21,5 @@ export function inputsOf({ home }: Gateway, { agent, sessionId }: Session): Tran
 }
 
 export function idsIn(text: string): string[] {
-  return [...text.matchAll(/<peer-message id=(\w+)/g)].map(([, id]) => id!);
+  return [...text.matchAll(/<peer-message id=([\w.-]+)/g)].map(([, id]) => id!);
 }
