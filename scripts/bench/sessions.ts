@@ -50,7 +50,7 @@ async function measure(gateway: Gateway, receiver: Session, size: number) {
     check(JSON.parse(timed!.result));
     return timed!.ms - (tool === "sessions_list" ? guarding : 0);
   }
-  const isFullPage = ({ sessions }: Json) => assert.equal(sessions.length, PAGE.limit);
+  const isFullPage = (page: Json) => assert.equal(page.sessions?.length, PAGE.limit, JSON.stringify(page));
   const listsAll = (page: Json) => {
     isFullPage(page);
     assert.ok(page.total >= size, `only ${page.total} sessions were found`);
@@ -68,4 +68,7 @@ async function fill(gateway: Gateway, size: number): Promise<void> {
   const { totalCount } = await gateway.rpc("sessions.list", { limit: 1 });
   const labels = Array.from({ length: size - totalCount }, (_, n) => `Session ${totalCount + n}`);
   await gateway.rpc("bench.addSessions", { labels });
+  // The gateway's first list of so many new sessions can take longer than its own tool waits.
+  const listed = async () => (await gateway.rpc("sessions.list", { limit: 1 })).totalCount >= size;
+  await gateway.until(listed, { what: "the new sessions to be listed", timeoutMs: 300_000 });
 }
