@@ -3,7 +3,7 @@
  * one gateway, so that they read one store, and the time that the plugin's handlers take is taken off the native side.
  */
 import assert from "node:assert/strict";
-import type { Gateway, Session } from "../../test/harness/gateway.ts";
+import type { Gateway } from "../../test/harness/gateway.ts";
 import type { Json } from "../../test/harness/tool-surface.ts";
 import { timedCalls } from "./calls.ts";
 import { interleave, median, ratios, short, spread, time, type Row } from "./figures.ts";
@@ -13,12 +13,8 @@ const PAGE = { limit: 20 };
 
 export async function benchSessions(): Promise<Row[]> {
   const { plugged: gateway } = await gateways();
-  const receiver = await gateway.session();
-  // The receiver stays busy, so that no turn of its own competes with the sender's.
-  const turn = await gateway.busy(receiver);
-  const few = await measure(gateway, receiver, 1000);
-  const many = await measure(gateway, receiver, 10_000);
-  await turn.release();
+  const few = await measure(gateway, 1000);
+  const many = await measure(gateway, 10_000);
 
   return (["`peers_list`", "A send by name"] as const).flatMap((work) => {
     const rows = [few, many].map(({ size, samples }) => {
@@ -41,8 +37,11 @@ export async function benchSessions(): Promise<Row[]> {
   });
 }
 
-async function measure(gateway: Gateway, receiver: Session, size: number) {
+async function measure(gateway: Gateway, size: number) {
   await fill(gateway, size);
+  const receiver = await gateway.session();
+  // The receiver stays busy, so that no turn of its own competes with the sender's.
+  const turn = await gateway.busy(receiver);
   async function call(tool: string, args: object, check: (result: Json) => void): Promise<number> {
     let guarding = 0;
     const probe = async () => (guarding = (await gateway.rpc("bench.spent")).guard ?? 0);
@@ -61,14 +60,17 @@ async function measure(gateway: Gateway, receiver: Session, size: number) {
     "A send by name": () => call("peers_send", { to: receiver.name, message: "Hello" }, isSent),
     native: () => call("sessions_list", PAGE, isFullPage),
   };
-  return { size, samples: await interleave(sides, { rounds: 15, warmUp: 2 }) };
+  const samples = await interleave(sides, { rounds: 15, warmUp: 2 });
+  await turn.release();
+  return { size, samples };
 }
 
 async function fill(gateway: Gateway, size: number): Promise<void> {
   const { totalCount } = await gateway.rpc("sessions.list", { limit: 1 });
   const labels = Array.from({ length: size - totalCount }, (_, n) => `Session ${totalCount + n}`);
   await gateway.rpc("bench.addSessions", { labels });
-  // The gateway's first list of so many new sessions can take longer than its own tool waits.
-  const listed = async () => (await gateway.rpc("sessions.list", { limit: 1 })).totalCount >= size;
-  await gateway.until(listed, { what: "the new sessions to be listed", timeoutMs: 300_000 });
+  // Thousands of sessions made at once keep a gateway busy for minutes, as sessions that it starts with do not.
+  await gateway.kill();
+  await gateway.restart();
+  await gateway.rpc("sessions.list", { limit: 1 });
 }
