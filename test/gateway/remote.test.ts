@@ -4,7 +4,7 @@ import { after, before, describe, test } from "node:test";
 import { remoteConfigs, skip, startBroker } from "../harness/broker.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches, sendAll } from "../harness/mailroom.ts";
-import { idsIn, inputsOf } from "../harness/transcripts.ts";
+import { idsSeen, idsStored } from "../harness/transcripts.ts";
 
 describe("two real gateways and a real broker", { skip }, () => {
   const password = "a-password-for-the-broker";
@@ -92,12 +92,8 @@ describe("two real gateways and a real broker", { skip }, () => {
     for (const receipt of sent) await reaches(laptop, receipt, "delivered");
     await desktop.idle(reader);
     const ids = sent.map(({ id }) => `laptop.${id}`);
-    assert.deepEqual(
-      inputsOf(desktop, reader).flatMap(({ text }) => idsIn(text)),
-      ids,
-    );
-    const seen = desktop.model.requests(reader).flatMap(({ context }) => idsIn(context));
-    assert.deepEqual([...new Set(seen)], ids);
+    assert.deepEqual(idsStored(desktop, reader), ids);
+    assert.deepEqual([...idsSeen(desktop, reader)], ids);
   });
 
   test("a key that others can read is an error in status, and no secret is there or in a log", async () => {

@@ -20,6 +20,16 @@ export function inputsOf({ home }: Gateway, { agent, sessionId }: Session): Tran
   return rowsOf(events).filter(({ role }) => role !== "assistant");
 }
 
+/** The ids of the messages that were stored for a session, in order, as often as each was. */
+export function idsStored(gateway: Gateway, session: Session): string[] {
+  return inputsOf(gateway, session).flatMap(({ text }) => idsIn(text));
+}
+
+/** The ids of the messages in any request to a session's model, in the order in which they first came. */
+export function idsSeen({ model }: Gateway, session: Session): Set<string> {
+  return new Set(model.requests(session).flatMap(({ context }) => idsIn(context)));
+}
+
 export function idsIn(text: string): string[] {
   return [...text.matchAll(/<peer-message id=([\w.-]+)/g)].map(([, id]) => id!);
 }

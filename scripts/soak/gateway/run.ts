@@ -4,7 +4,7 @@ import path from "node:path";
 import type { Message } from "../../../plugin/mail/message.ts";
 import { Store } from "../../../plugin/mail/store/store.ts";
 import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";
-import { idsIn, inputsOf } from "../../../test/harness/transcripts.ts";
+import { idsSeen, idsStored, inputsOf } from "../../../test/harness/transcripts.ts";
 import { median } from "../../bench/figures.ts";
 import { Dice } from "../dice.ts";
 import { report } from "../report.ts";
@@ -74,7 +74,7 @@ function checkReceipts({ receipts }: Flood, stored: Stored[]): void {
 
 async function checkTranscript(gateway: Gateway, session: Session, stored: Stored[]): Promise<void> {
   await gateway.idle(session);
-  const given = inputsOf(gateway, session).flatMap(({ text }) => idsIn(text));
+  const given = idsStored(gateway, session);
   const sent = stored.filter(({ to }) => to.key === session.key);
   const ids = (messages: Stored[]) => messages.map(({ id }) => id);
   assert.deepEqual(given.toSorted(), ids(sent).toSorted(), `${session.key} was not given each message once`);
@@ -83,8 +83,8 @@ async function checkTranscript(gateway: Gateway, session: Session, stored: Store
   const inOrder = given.filter((id) => neverHeld.includes(id));
   assert.deepEqual(inOrder, neverHeld, `${session.key} was given its mail out of order`);
 
-  const requests = gateway.model.requests(session);
-  const unseen = given.filter((id) => !requests.some(({ context }) => context.includes(`<peer-message id=${id}`)));
+  const seen = idsSeen(gateway, session);
+  const unseen = given.filter((id) => !seen.has(id));
   assert.deepEqual(unseen, [], `these are delivered, and the model of ${session.key} never saw them`);
 }
 
