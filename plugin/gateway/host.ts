@@ -3,12 +3,12 @@ import { customAlphabet } from "nanoid";
 import { resolveActiveEmbeddedRunSessionId } from "openclaw/plugin-sdk/agent-harness-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Directory, Peer } from "../mail/directory.ts";
-import type { Host, Trace, TurnRequest } from "../mail/host.ts";
+import type { Fate, Host, Trace, TurnRequest } from "../mail/host.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { sanitize } from "../tools/sanitizer.ts";
 import type { Connection } from "./connection.ts";
 import { mask } from "./directory/mask.ts";
-import { readFinalText, readTranscript, transcriptHas } from "./directory/transcript.ts";
+import { fateInTranscript, hasOpenTurn, readFinalText, readTranscript } from "./directory/transcript.ts";
 
 /** People type these, so they have one letter case and no lookalikes. */
 const newId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 14);
@@ -18,6 +18,9 @@ export const SOURCE_TOOL = "peers_send";
 
 /** A fault that lasts is met every second, and logged this often. */
 const WARN_EVERY_MS = 60_000;
+
+/** After a start the gateway resumes the turns that were cut off, one by one. It leaves some out, and does not say which. */
+const RESUME_WAIT_MS = 120_000;
 
 interface History {
   pendingInputs?: { items: { runId?: string; state: string }[] };
@@ -29,6 +32,7 @@ export class GatewayHost implements Host {
   readonly newId = (): string => newId();
   readonly #api: OpenClawPluginApi;
   readonly #connection: Connection;
+  readonly #startedAt = performance.now();
   readonly #warned = new Map<string, number>();
 
   constructor(api: OpenClawPluginApi, directory: Directory, connection: Connection) {
@@ -74,13 +78,15 @@ export class GatewayHost implements Host {
   }
 
   /** An input moves from the gateway's queue to the transcript, so the two are looked at in that order. */
-  async trace(session: Peer, { run, needle }: Trace): Promise<"given" | "pending" | "lost"> {
+  async trace(session: Peer, { run, needle }: Trace): Promise<Fate> {
     const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
     const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
     const waiting = pendingInputs?.items.filter(({ state }) => state === "queued") ?? [];
     if (run && waiting.some(({ runId }) => runId === run)) return "pending";
-    if (await transcriptHas(session, needle)) return "given";
-    return !run && waiting.length > 0 ? "pending" : "lost";
+    const fate = await fateInTranscript(session, needle);
+    if (fate === "given") return fate;
+    const willResume = performance.now() - this.#startedAt < RESUME_WAIT_MS && hasOpenTurn(session);
+    return willResume || (!run && waiting.length > 0) ? "pending" : fate;
   }
 
   lastWords(session: Peer): string | undefined {

@@ -1,5 +1,6 @@
 /** Tells mail what the gateway's runs are doing, and adds mail and news to them. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { NEEDLE } from "../mail/envelope.ts";
 import type { Turn } from "../mail/turns.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
@@ -61,8 +62,17 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
     { requiresToolAuthority: true },
   );
 
+  api.on("before_agent_run", ({ prompt }, context) => {
+    if (prompt.includes(NEEDLE)) inTurn(context, (turn, { mail }) => mail.courier.adopt(turn, prompt));
+  });
+
   api.on("model_call_started", (event, context) => {
     inTurn({ ...context, runId: event.runId }, (turn, { mail }) => mail.turns.modelCalled(turn));
+  });
+
+  api.on("model_call_ended", ({ runId }) => {
+    const mail = running()?.mail;
+    mail?.attempt("ending a model call", () => mail.turns.modelAnswered(runId));
   });
 
   api.registerAgentToolResultMiddleware(({ result }, context) => {

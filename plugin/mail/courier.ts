@@ -5,25 +5,30 @@
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { batchForToolResult, batchForTurn, needsTurn } from "./batch.ts";
 import type { Peer } from "./directory.ts";
-import { envelope, needleOf, type Letter } from "./envelope.ts";
-import { amend, markDelivered, move } from "./ledger.ts";
+import { envelope, needleOf, REMINDER } from "./envelope.ts";
+import { arrived, inFlightTo, retry } from "./in-flight.ts";
+import { amend } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import { isWaiting, type Message } from "./message.ts";
 import { Pace } from "./pace.ts";
 import { review } from "./review.ts";
 import type { Turn } from "./turns.ts";
 
-/** How long to wait after each failed attempt. After the last, the message has failed. */
-const RETRY_MS = [1000, 5000, 15_000, 60_000];
 /** How long a run has to show itself before the host is asked about it. */
 const START_GRACE_MS = 3000;
+
+interface Started {
+  run: string;
+  at: number;
+  error?: string;
+}
 
 export class Courier {
   readonly #mail: Mail;
   /** The receivers being served, and whether each is to be looked at once more. */
   readonly #serving = new Map<string, { again: boolean }>();
   /** For each receiver, the run that was last started there. */
-  readonly #started = new Map<string, { run: string; at: number; error?: string }>();
+  readonly #started = new Map<string, Started>();
   readonly #pace = new Pace();
 
   constructor(mail: Mail) {
@@ -65,9 +70,9 @@ export class Courier {
 
   /** Mail for a busy receiver, to be added to a tool's result that has `room` characters to spare. */
   handOver(turn: Turn, room: number): string | undefined {
-    const open = this.#queued(turn.session);
+    if (this.#queued(turn.session).length === 0) return undefined;
     // Mail that another run holds came first, and may yet come back.
-    if (open.length === 0 || open.some(({ run }) => run && run !== turn.run)) return undefined;
+    if (inFlightTo(this.#mail, turn.session).some(({ run }) => run !== turn.run)) return undefined;
     const to = this.#mail.directory.get(turn.session);
     const letters = to ? batchForToolResult(this.#mail, to, this.#waiting(to), room) : [];
     if (letters.length === 0) return undefined;
@@ -94,32 +99,44 @@ export class Courier {
     }
   }
 
+  /** The host puts a prompt that had no answer in front of the next one, and then this turn has its mail. */
+  adopt(turn: Turn, prompt: string): void {
+    const others = inFlightTo(this.#mail, turn.session).filter(({ run }) => run !== turn.run);
+    const repeated = others.filter((message) => prompt.includes(needleOf(message)));
+    if (repeated.length > 0) this.give(turn, repeated);
+  }
+
   async #serve(receiver: string): Promise<void> {
     const { host } = this.#mail;
-    const queued = this.#queued(receiver);
-    if (queued.length === 0) return void this.#started.delete(receiver);
+    const [inFlight, queued] = [inFlightTo(this.#mail, receiver), this.#queued(receiver)];
+    if (inFlight.length + queued.length === 0) return void this.#started.delete(receiver);
     const to = host.directory.get(receiver);
     if (!host.ready() || (to && host.busy(to))) return;
-    const inFlight = queued.filter(({ run }) => run);
-    if (inFlight.length > 0) return this.#settle(receiver, to, inFlight);
+    if (inFlight.length > 0) return this.#isDue(inFlight) ? this.#settle(receiver, to, inFlight) : undefined;
     if (!to) return review(this.#mail, queued);
     if (!needsTurn(queued, to) || !this.#pace.allows(receiver, host.now())) return;
 
     const waiting = this.#waiting(to);
-    if (!needsTurn(waiting, to) || (waiting[0]!.retryAt ?? 0) > host.now()) return;
-    await this.#start(to, batchForTurn(this.#mail, to, waiting));
+    if (needsTurn(waiting, to) && this.#isDue(waiting)) await this.#offer(to, waiting);
   }
 
-  async #start(to: Peer, letters: Letter[]): Promise<void> {
-    const { host } = this.#mail;
-    const messages = letters.map(({ message }) => message);
-    const started: { run: string; at: number; error?: string } = { run: `peers-${host.newId()}`, at: host.now() };
-    this.#mark(messages, started.run);
+  #offer(to: Peer, messages: Message[]): Promise<void> {
+    const letters = batchForTurn(this.#mail, to, messages);
+    return this.#start(to, messages.slice(0, letters.length), envelope(letters));
+  }
+
+  async #start(to: Peer, messages: Message[], prompt: string): Promise<void> {
+    const { host, store, turns } = this.#mail;
+    const started: Started = { run: `peers-${host.newId()}`, at: host.now() };
+    store.transaction(() => {
+      this.#mark(messages, started.run);
+      if (prompt === REMINDER) turns.carryOn(to.id, started.run);
+    });
     this.#started.set(to.id, started);
     this.#pace.begin(to.id, started.at);
     const { from } = messages[0]!;
     try {
-      await host.startTurn(to, { run: started.run, prompt: envelope(letters), source: from.key && from.id });
+      await host.startTurn(to, { run: started.run, prompt, source: from.key && from.id });
     } catch (error) {
       // The host may have taken it all the same, so it stays marked until it has been traced.
       started.error = messageOf(error);
@@ -128,31 +145,30 @@ export class Courier {
     }
   }
 
-  /** Finds out what became of mail whose run is over, or was cut short by a crash. */
+  /** Finds out what became of mail whose run is over, or was cut short by a crash, and sees it through. */
   async #settle(receiver: string, to: Peer | undefined, inFlight: Message[]): Promise<void> {
     const mail = this.#mail;
     const started = this.#started.get(receiver);
     if (started && mail.host.now() - started.at < START_GRACE_MS) return;
+    const left: Record<"unread" | "lost", Message[]> = { unread: [], lost: [] };
     for (const handed of inFlight) {
       const run = handed.run!;
       const fate = to ? await mail.host.trace(to, { run, needle: needleOf(handed) }) : "lost";
-      if (fate === "pending" || (fate === "lost" && to && mail.host.busy(to))) return;
+      if (fate === "pending" || (fate !== "given" && to && mail.host.busy(to))) return;
       const message = mail.store.messages.get(handed.id);
-      if (message?.status !== "queued" || message.run !== run) continue;
-      if (fate === "given") markDelivered(mail, message);
-      else this.#retry(message, started?.run === run ? started : undefined);
+      if (message?.status !== handed.status || message.run !== run) continue;
+      const failed = started?.run === run ? started : undefined;
+      if (fate === "given") arrived(mail, message);
+      else if (!retry(mail, message, { fate, failed, gone: !to || to.archived })) left[fate].push(message);
     }
-    this.visit(receiver);
+    this.#started.delete(receiver);
+    if (!to || left.unread.length + left.lost.length === 0) return this.visit(receiver);
+    if (mail.host.busy(to) || !this.#pace.allows(receiver, mail.host.now())) return;
+    await (left.unread.length > 0 ? this.#start(to, left.unread, REMINDER) : this.#offer(to, left.lost));
   }
 
-  /** Only a turn that this process started and saw fail counts as an attempt. A crash or a reload does not. */
-  #retry(message: Message, failed?: { error?: string }): void {
-    const mail = this.#mail;
-    if (!failed) return void amend(mail, message, { run: undefined });
-    const attempts = message.attempts ?? 0;
-    const wait = RETRY_MS[attempts];
-    if (wait === undefined) move(mail, message, { status: "failed", reason: "host-error", detail: failed.error });
-    else amend(mail, message, { run: undefined, attempts: attempts + 1, retryAt: mail.host.now() + wait });
+  #isDue([first]: Message[]): boolean {
+    return (first?.retryAt ?? 0) <= this.#mail.host.now();
   }
 
   #mark(messages: Message[], run: string): Message[] {

@@ -15,6 +15,14 @@ export interface Trace {
   needle: string;
 }
 
+/**
+ * - `given`: a model has answered it.
+ * - `unread`: it stands in the conversation, and no model has answered since.
+ * - `pending`: the host will still run the turn that has it.
+ * - `lost`: it is not in the conversation.
+ */
+export type Fate = "given" | "unread" | "pending" | "lost";
+
 /** What mail needs of whatever runs the sessions. The gateway and the simulator both implement it. */
 export interface Host {
   directory: Directory;
@@ -27,8 +35,8 @@ export interface Host {
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
   /** The final text of a run that has ended. */
   finalText(session: Peer, run: string): Promise<string | undefined>;
-  /** What became of a message that was handed to a run: in the transcript, still to be run, or neither. */
-  trace(session: Peer, trace: Trace): Promise<"given" | "pending" | "lost">;
+  /** What became of a message that was handed to a run. */
+  trace(session: Peer, trace: Trace): Promise<Fate>;
   /** The last thing that the session's model said, sanitized and masked. */
   lastWords(session: Peer): string | undefined;
   /** Reports a fault that no caller is waiting to hear of. */

@@ -2,6 +2,7 @@
 import type { Peer } from "./directory.ts";
 import { senderOf, signerOf, viaOf } from "./drafts.ts";
 import { needleOf } from "./envelope.ts";
+import type { Fate } from "./host.ts";
 import { judge } from "./judge.ts";
 import { amend, markDelivered, move } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
@@ -59,12 +60,12 @@ export async function settleHandedOff(mail: Mail): Promise<void> {
   }
 }
 
-async function fateOf(mail: Mail, message: Message): Promise<"given" | "pending" | "lost"> {
+async function fateOf(mail: Mail, message: Message): Promise<Fate> {
   const { host } = mail;
   const to = host.directory.get(message.to.id);
   const steered = mail.turns.of(message.to.id)?.causes.some(({ id }) => id === message.id);
   const mayStillCome = (): boolean => host.now() - message.at < ADMISSION_MS || (to !== undefined && host.busy(to));
   if (!steered && mayStillCome()) return "pending";
   const fate = to ? await host.trace(to, { needle: needleOf(message) }) : "lost";
-  return fate === "lost" && mayStillCome() ? "pending" : fate;
+  return fate !== "given" && mayStillCome() ? "pending" : fate;
 }

@@ -1,6 +1,7 @@
 /** Follows the host's runs: which mail each was given, so that what it sends joins the right chain. */
 import { wantsAnswer } from "./batch.ts";
 import type { Peer } from "./directory.ts";
+import { inFlightTo } from "./in-flight.ts";
 import { markDelivered } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
@@ -24,6 +25,8 @@ export interface Turn {
   lacksExec?: boolean;
   /** The news in its prompt, which counts as told once the model is called. */
   news: string[];
+  /** The messages that the model call under way is the first to have. */
+  reading?: Message[];
   endedAt?: number;
 }
 
@@ -77,8 +80,9 @@ export class Turns {
 
   /** Adds messages to a turn. With `owed`, its final text goes back to the last of them that wants an answer. */
   join(turn: Turn, messages: Message[], { owed = false } = {}): void {
-    const questions = messages.filter(wantsAnswer);
-    turn.causes.push(...messages);
+    const added = newTo(turn, messages);
+    const questions = added.filter(wantsAnswer);
+    turn.causes.push(...added);
     turn.unanswered.push(...questions);
     if (owed) turn.owes = questions.at(-1)?.id ?? turn.owes;
   }
@@ -94,14 +98,34 @@ export class Turns {
   modelCalled(turn: Turn): void {
     const { store } = this.#mail;
     if (turn.causes.length + turn.news.length === 0) return;
-    const given = store.messages.open(turn.session).filter(({ run }) => run === turn.run);
+    const given = this.#handedTo(turn.session).filter(({ run }) => run === turn.run);
     if (given.length + turn.news.length === 0) return;
     store.transaction(() => {
-      for (const message of given) markDelivered(this.#mail, message);
+      for (const message of given.filter(({ status }) => status !== "delivered")) {
+        markDelivered(this.#mail, message);
+        store.unread.put({ id: message.id, session: turn.session }, turn.session, message.id);
+      }
       for (const id of turn.news) store.news.delete(turn.session, id);
       this.save(turn);
     });
     turn.news = [];
+    turn.reading = given;
+  }
+
+  /** The call is over, with an answer or an error, so no crash can keep its mail from the model any more. */
+  modelAnswered(run: string): void {
+    const { store } = this.#mail;
+    const turn = this.#byRun.get(run);
+    if (!turn?.reading?.length) return;
+    const { session, reading } = turn;
+    store.transaction(() => reading.forEach(({ id }) => store.unread.delete(session, id)));
+    turn.reading = undefined;
+  }
+
+  /** Lets a run go on with the turn that was cut off. Its final text goes to a peer only if that turn's would have. */
+  carryOn(session: string, run: string): void {
+    const { turns } = this.#mail.store;
+    turns.put({ causes: [], unanswered: [], ...turns.get(session), run, borrowed: true }, session);
   }
 
   save(turn: Turn): void {
@@ -114,6 +138,7 @@ export class Turns {
     const turn = this.#byRun.get(run) ?? (session && !this.of(session) ? this.enter(session, run) : undefined);
     if (!turn || turn.endedAt !== undefined) return;
     turn.endedAt = this.#mail.host.now();
+    this.#mail.attempt("ending a model call", () => this.modelAnswered(run));
     this.#mail.attempt("ending a turn", () => {
       const { store } = this.#mail;
       // Some runtimes report no model call, and their news must not come again and again.
@@ -150,16 +175,21 @@ export class Turns {
   }
 
   #begin(session: string, run: string, mayResume: boolean): Turn {
-    const { messages, turns } = this.#mail.store;
-    const inFlight = messages.open(session).filter((message) => message.run);
+    const inFlight = this.#handedTo(session);
     const own = inFlight.filter((message) => message.run === run);
     const resumed = mayResume && own.length === 0;
-    const saved = turns.get(session);
+    const saved = this.#mail.store.turns.get(session);
     const turn = this.#restore(session, run, saved?.run === run || resumed ? saved : undefined);
     this.join(turn, own, { owed: !turn.borrowed });
     // Whether these reached the interrupted run is not known yet, so they bind its chain and ask nothing of it.
-    if (resumed) turn.causes.push(...inFlight);
+    if (resumed) turn.causes.push(...newTo(turn, inFlight));
     return turn;
+  }
+
+  /** By the plugin or by the host. */
+  #handedTo(session: string): Message[] {
+    const carried = this.#mail.store.messages.open(session).filter(({ status, run }) => status === "handed-off" && run);
+    return [...inFlightTo(this.#mail, session), ...carried];
   }
 
   #restore(session: string, run: string, saved?: StoredTurn): Turn {
@@ -167,6 +197,11 @@ export class Turns {
     const unanswered = causes.filter(({ id }) => saved?.unanswered.includes(id));
     return { session, run, causes, unanswered, owes: saved?.owes, borrowed: saved?.borrowed, news: [] };
   }
+}
+
+function newTo({ causes }: Turn, messages: Message[]): Message[] {
+  const known = new Set(causes.map(({ id }) => id));
+  return messages.filter(({ id }) => !known.has(id));
 }
 
 function stored({ run, owes, borrowed, causes, unanswered }: Turn): StoredTurn {

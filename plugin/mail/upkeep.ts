@@ -13,7 +13,8 @@ export function tick(mail: Mail): void {
     open.filter((message) => isOverdue(mail, message)),
   );
   const queued = open.filter(({ status }) => status === "queued");
-  for (const receiver of new Set(queued.map(({ to }) => to.id))) mail.courier.visit(receiver);
+  const receivers = [...queued.map(({ to }) => to.id), ...mail.store.unread.all().map(({ session }) => session)];
+  for (const receiver of new Set(receivers)) mail.courier.visit(receiver);
   for (const turn of mail.turns.owing()) mail.answers.passOn(turn);
   settleWatches(mail);
   mail.turns.forgetEnded();
@@ -41,7 +42,7 @@ export function prune(mail: Mail, keep: Retention): void {
   store.transaction(() => {
     store.messages.prune({ texts: now - keep.texts, records });
     store.audit.prune(now - keep.log);
-    const { chains, debts, exchanges, lineages, news, turns } = store;
-    for (const shelf of [chains, debts, exchanges, lineages, news, turns]) shelf.prune(records);
+    const { chains, debts, exchanges, lineages, news, turns, unread } = store;
+    for (const shelf of [chains, debts, exchanges, lineages, news, turns, unread]) shelf.prune(records);
   });
 }

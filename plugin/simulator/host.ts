@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { Peer } from "../mail/directory.ts";
 import { envelope } from "../mail/envelope.ts";
-import type { Host, Trace, TurnRequest } from "../mail/host.ts";
+import type { Fate, Host, Trace, TurnRequest } from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
 import { arrive, judgeAgain } from "../mail/native.ts";
@@ -64,7 +64,7 @@ export class SimulatedHost implements Host {
     return Promise.resolve(this.transcript(id).findLast((entry) => entry.run === run && entry.kind === "answer")?.text);
   }
 
-  trace({ id }: Peer, { needle }: Trace): Promise<"given" | "pending" | "lost"> {
+  trace({ id }: Peer, { needle }: Trace): Promise<Fate> {
     return Promise.resolve(this.transcript(id).some(({ text }) => text.includes(needle)) ? "given" : "lost");
   }
 
@@ -111,6 +111,7 @@ export class SimulatedHost implements Host {
 
   /** Shows a tool's result to the model, with any mail that fits. */
   showToolResult(session: string, result: string): void {
+    this.inTurn(session, ({ run }) => this.#mail().turns.modelAnswered(run));
     const handed = this.inTurn(session, (turn) =>
       this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length),
     );

@@ -1,7 +1,7 @@
 /** A plugin that shows what the directory sees from inside a gateway. */
 import { createDirectory } from "../../plugin/gateway/directory/directory.ts";
 import { mask } from "../../plugin/gateway/directory/mask.ts";
-import { readTranscript, transcriptHas } from "../../plugin/gateway/directory/transcript.ts";
+import { fateInTranscript, readTranscript } from "../../plugin/gateway/directory/transcript.ts";
 
 function describe(peer) {
   return (
@@ -22,7 +22,7 @@ export default {
       withheld: (id, tools) => tools.filter((tool) => directory.hostSettings().withholds(directory.get(id), tool)),
       names: (id, tool) => directory.hostSettings().names(directory.get(id), tool),
       read: (id, page) => readTranscript(directory.get(id), page),
-      has: (id, needle) => transcriptHas(directory.get(id), needle),
+      has: async (id, needle) => (await fateInTranscript(directory.get(id), needle)) === "given",
       mask,
       main() {
         const { tools, sandbox } = api.runtime.config.current().agents.entries.main;

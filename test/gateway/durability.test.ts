@@ -6,6 +6,7 @@ import { DatabaseSync } from "node:sqlite";
 import { after, test } from "node:test";
 import { startGateway } from "../harness/gateway.ts";
 import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
+import { idsStored } from "../harness/transcripts.ts";
 
 /** How many turns that people started the gateway runs at once. */
 const LANES = 4;
@@ -86,7 +87,7 @@ async function mailAtEveryStage() {
       for (const receipt of [...expected.values()].flat()) await reaches(gateway, receipt, "delivered");
       for (const [who, receipts] of expected) {
         await gateway.idle(who);
-        assert.deepEqual(await idsGiven(gateway, who), ids(receipts));
+        assert.deepEqual(idsStored(gateway, who), ids(receipts));
         assert.ok(gateway.model.requests(who).some(({ context }) => context.includes(receipts.at(-1).id)));
       }
       assert.equal(await statusOf(holds[1]), "held");

@@ -16,6 +16,7 @@ export interface TranscriptEvent {
     role: string;
     content?: string | { type: string; text?: string }[];
     toolName?: string;
+    provider?: string;
     model?: string;
     stopReason?: string;
     __openclaw?: { runId?: string };
@@ -42,6 +43,24 @@ export function activeBranch(events: TranscriptEvent[]): TranscriptEvent[] {
     wanted = event.type === "leaf" ? event.targetId : event.parentId;
   }
   return branch.reverse();
+}
+
+/** What became of a text that a session was given, as a prompt or in a tool's result. */
+export function fateIn(events: TranscriptEvent[], needle: string): "given" | "unread" | "lost" {
+  const holders = events.filter((event) => holds(event, needle));
+  const after = new Set(holders.map(({ id }) => id));
+  for (const { type, id, parentId, targetId, message } of events) {
+    const before = type === "leaf" ? targetId : parentId;
+    if (type === "reset" || !before || !after.has(before)) continue;
+    // The gateway names itself as the provider of rows that no model wrote.
+    if (message?.role === "assistant" && message.provider !== "openclaw") return "given";
+    after.add(id);
+  }
+  return activeBranch(events).some((event) => holders.includes(event)) ? "unread" : "lost";
+}
+
+export function holds(event: TranscriptEvent, needle: string): boolean {
+  return rowsOf([event]).some(({ role, text }) => role !== "assistant" && text.includes(needle));
 }
 
 /** Thinking, images and tool calls have no text, and make no row. Nor does a notice, which the session did not say. */

@@ -3,7 +3,8 @@ import { scheduler } from "node:timers/promises";
 import { getRuntimeConfig } from "openclaw/plugin-sdk/runtime-config-snapshot";
 import { getSessionEntry, loadTranscriptEventsSync, resolveStorePath } from "openclaw/plugin-sdk/session-store-runtime";
 import type { Peer } from "../../mail/directory.ts";
-import { activeBranch, rowsOf, type TranscriptEvent, type TranscriptRow } from "./transcript-events.ts";
+import type { Fate } from "../../mail/host.ts";
+import { activeBranch, fateIn, holds, rowsOf, type TranscriptEvent, type TranscriptRow } from "./transcript-events.ts";
 
 export interface TranscriptPage {
   /** Newest last. Neither masked nor cut. */
@@ -36,16 +37,21 @@ export function readFinalText(peer: Peer, run: string): string | undefined {
   return last?.message?.stopReason === "stop" ? rowsOf([last])[0]?.text : undefined;
 }
 
-/** Whether the session was given this text, as a prompt or in a tool's result, even before a reset. Times play no part: clocks differ, and are set back. */
-export async function transcriptHas(peer: Peer, needle: string): Promise<boolean> {
+/** What became of a text that a session was given, even before a reset. Times play no part: clocks are set back. */
+export async function fateInTranscript(peer: Peer, needle: string): Promise<Fate> {
   const entry = getSessionEntry(storeOf(peer));
   const transcripts = new Set([entry?.sessionId, entry?.previousSessionId, ...(entry?.usageFamilySessionIds ?? [])]);
-  const isMatch = ({ role, text }: TranscriptRow) => role !== "assistant" && text.includes(needle);
+  let fate: Fate = "lost";
   for (const sessionId of transcripts) {
-    if (sessionId && rowsOf(load(peer, sessionId)).some(isMatch)) return true;
+    const events = sessionId ? load(peer, sessionId) : [];
+    // Another runtime keeps the conversation itself, and the gateway's copy need not have its answers.
+    if (peer.powers.opaque && events.some((event) => holds(event, needle))) return "given";
+    const found = fateIn(events, needle);
+    if (found === "given") return found;
+    if (sessionId === entry?.sessionId) fate = found;
     await scheduler.yield();
   }
-  return false;
+  return fate;
 }
 
 /** Whether a turn has begun and not ended: on any runtime, or one that a crash cut off and the gateway will resume. */

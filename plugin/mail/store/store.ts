@@ -1,6 +1,7 @@
 /** Everything that the plugin keeps on disk. */
 import type { Inbound } from "../../policy/policy.ts";
 import type { Watch } from "../idle-watches.ts";
+import type { Unread } from "../in-flight.ts";
 import type { Exchange } from "../native-replies.ts";
 import type { News } from "../news.ts";
 import type { Trust } from "../trust.ts";
@@ -23,6 +24,7 @@ export class Store extends Database {
   readonly news = new Shelf<News>(this, "news");
   readonly trust = new Shelf<Trust>(this, "trust");
   readonly turns = new Shelf<StoredTurn>(this, "turns");
+  readonly unread = new Shelf<Unread>(this, "unread");
   readonly watches = new Shelf<Watch>(this, "watches");
   /** The `session` layer of policy. */
   readonly sessionLayers = new Shelf<Inbound>(this, "session-layers");

@@ -1,7 +1,8 @@
 /** A host on its worst day: it refuses turns, takes them while reporting failure, keeps them waiting, and answers late. */
 import type { Peer } from "../../../plugin/mail/directory.ts";
-import type { Trace, TurnRequest } from "../../../plugin/mail/host.ts";
+import type { Fate, Trace, TurnRequest } from "../../../plugin/mail/host.ts";
 import { SimulatedHost, type Entry } from "../../../plugin/simulator/host.ts";
+import { statusOf, type Letter } from "./letter.ts";
 import type { World } from "./world.ts";
 
 export class UnrulyHost extends SimulatedHost {
@@ -9,6 +10,8 @@ export class UnrulyHost extends SimulatedHost {
   pending: (TurnRequest & { session: string })[] = [];
   /** Calls that it has yet to answer. */
   readonly late: (() => void)[] = [];
+  /** By session, the delivered mail that a crash has kept from its model. */
+  readonly unread = new Map<string, Letter[]>();
   lastWarning = "none";
   readonly #world: World;
   readonly #transcripts = new Map<string, Entry[]>();
@@ -29,10 +32,11 @@ export class UnrulyHost extends SimulatedHost {
   }
 
   /** As on the gateway, the queue and the transcript are two separate readings. */
-  override async trace(session: Peer, trace: Trace): Promise<"given" | "pending" | "lost"> {
+  override async trace(session: Peer, trace: Trace): Promise<Fate> {
     const waits = this.pending.some(({ run }) => run === trace.run);
     await this.#dawdle();
-    const fate = waits ? "pending" : await super.trace(session, trace);
+    const unread = this.unread.get(session.id)?.some(({ id }) => trace.needle.endsWith(id));
+    const fate = waits ? "pending" : unread ? "unread" : await super.trace(session, trace);
     await this.#dawdle();
     return fate;
   }
@@ -45,6 +49,7 @@ export class UnrulyHost extends SimulatedHost {
   override beginTurn(session: string, request?: TurnRequest, { fresh = true } = {}): void {
     if (this.#world.faults.crashed) return;
     if (fresh) this.#world.witness.read.delete(session);
+    this.unread.delete(session);
     super.beginTurn(session, request, { fresh });
   }
 
@@ -66,6 +71,14 @@ export class UnrulyHost extends SimulatedHost {
   }
 
   override dropRuns(): void {
+    const { sessions, witness } = this.#world;
+    for (const { id } of sessions.filter((session) => this.busy(session) && this.#misbehaves(0.5))) {
+      const wasLast = (letter: Letter) => this.transcript(id).at(-1)?.text.includes(`id=${letter.id}`);
+      this.unread.set(
+        id,
+        witness.read.get(id)?.filter((each) => statusOf(each) === "delivered" && wasLast(each)) ?? [],
+      );
+    }
     super.dropRuns();
     this.pending = [];
   }

@@ -104,7 +104,9 @@ const UPKEEP = {
   }),
 };
 
-const TOPICS = "COMMIT,UPDATE,DELETE,WHERE id,audit,news,turns,watches,trust,session-layers,valid-layers".split(",");
+const TOPICS = "COMMIT,UPDATE,DELETE,WHERE id,audit,news,turns,unread,watches,trust,session-layers,valid-layers".split(
+  ",",
+);
 
 const MISHAPS = {
   "store fails": often(25, (world) => plant(world, ["error", "rollback"])),

@@ -1,0 +1,131 @@
+/** Mail whose turn is cut off before a model has answered it. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fateIn } from "../../plugin/gateway/directory/transcript-events.ts";
+import { REMINDER } from "../../plugin/mail/envelope.ts";
+import { send } from "../../plugin/mail/send.ts";
+import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
+import { Simulation } from "../../plugin/simulator/simulation.ts";
+
+/** A question is on its way to a model that has not answered, and the host's traces say `fate`. */
+async function asked(t, fate, { modelIsCalled = true } = {}) {
+  const simulation = new Simulation();
+  t.after(() => simulation[Symbol.dispose]());
+  const { host } = simulation;
+  const [a, b] = [peerOf("a", { project: "a" }), peerOf("b", { project: "b" })];
+  for (const session of [a, b]) host.directory.add(session);
+  host.model = () => undefined;
+  const trace = t.mock.method(host, "trace", async () => fate);
+  if (!modelIsCalled) t.mock.method(simulation.mail.turns, "modelCalled", () => undefined);
+  const { id } = send(simulation.mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await simulation.settled();
+  return {
+    simulation,
+    host,
+    a,
+    b,
+    trace,
+    status: () => simulation.mail.store.messages.get(id).status,
+    prompts: (session = b) => host.transcript(session.id).flatMap(({ kind, text }) => (kind === "mail" ? text : [])),
+    async crash() {
+      simulation.restart({ crash: true });
+      await simulation.tick();
+    },
+  };
+}
+
+test("delivered mail that stands unanswered gets a turn after each crash, and its answer goes back", async (t) => {
+  const { simulation, host, a, b, prompts, crash } = await asked(t, "unread");
+  await crash();
+  await crash();
+  assert.deepEqual(prompts().slice(1), [REMINDER, REMINDER]);
+  host.endTurn(b.id, "pong");
+  await simulation.settled();
+  assert.match(prompts(a).join(), /pong/);
+  await crash();
+  assert.equal(prompts().length, 3);
+});
+
+test("delivered mail that the host has dropped unanswered is shown again", async (t) => {
+  const { prompts, crash, status } = await asked(t, "lost");
+  await crash();
+  assert.deepEqual([prompts(), status()], [[prompts()[0], prompts()[0]], "delivered"]);
+});
+
+for (const fate of ["given", "pending"]) {
+  test(`mail that is ${fate} after a crash starts no turn`, async (t) => {
+    const { prompts, crash } = await asked(t, fate);
+    await crash();
+    assert.equal(prompts().length, 1);
+  });
+}
+
+test("once the model's call is over, no crash brings its mail back", async (t) => {
+  const { host, b, prompts, crash } = await asked(t, "lost");
+  host.showToolResult(b.id, "a result");
+  await crash();
+  assert.equal(prompts().length, 1);
+});
+
+test("later mail waits while the host may still resume the turn", async (t) => {
+  const { simulation, a, b, prompts, trace, crash } = await asked(t, "pending");
+  send(simulation.mail, { from: a, to: b, text: "later" });
+  await crash();
+  assert.equal(prompts().length, 1);
+  trace.mock.mockImplementation(async () => "given");
+  await simulation.tick();
+  assert.match(prompts()[1], /later/);
+});
+
+test("a person's turn that the host puts the mail in front of has it, and answers no peer", async (t) => {
+  const { simulation, host, a, b, prompts } = await asked(t, "lost");
+  simulation.restart({ crash: true });
+  const { turns, courier } = simulation.mail;
+  const turn = turns.enter(b.id, "a person's", { fresh: true });
+  courier.adopt(turn, `${prompts()[0]}\n\nHello`);
+  turns.modelCalled(turn);
+  turns.end(turn.run);
+  await simulation.tick();
+  assert.deepEqual([prompts().length, host.transcript(a.id), turn.borrowed], [1, [], true]);
+});
+
+test("mail that is only stored in the transcript is not delivered until a model is called", async (t) => {
+  const { simulation, host, status, prompts, crash } = await asked(t, "unread", { modelIsCalled: false });
+  host.refusesTurns = true;
+  await crash();
+  assert.equal(status(), "queued");
+  host.refusesTurns = false;
+  await simulation.advance(10_000);
+  assert.deepEqual([status(), prompts().slice(1)], ["delivered", [REMINDER]]);
+});
+
+for (const [modelIsCalled, end] of [
+  [false, "failed"],
+  [true, "delivered"],
+] as const) {
+  test(`five turns are tried for unanswered mail, which is then left as ${end}`, async (t) => {
+    const { simulation, host, status, crash } = await asked(t, "unread", { modelIsCalled });
+    const starts = t.mock.method(host, "startTurn", () => Promise.reject(new Error("no")));
+    await crash();
+    for (let seconds = 0; seconds < 200; seconds += 4) await simulation.advance(4000);
+    assert.deepEqual([starts.mock.callCount(), status()], [5, end]);
+  });
+}
+
+test("a transcript shows whether a model has answered a text", () => {
+  const row = (id, parentId, role, more = {}) => ({
+    type: "message",
+    id,
+    parentId,
+    message: { role, content: id, ...more },
+  });
+  const fate = (...events) => fateIn([row("start", null, "user"), row("mail", "start", "user"), ...events], "mail");
+  const dropped = { type: "leaf", id: "leaf", parentId: "mail", targetId: "start" };
+  const reset = { type: "reset", id: "reset", parentId: "mail" };
+  assert.equal(fate(), "unread");
+  assert.equal(fate(row("notice", "mail", "assistant", { provider: "openclaw" })), "unread");
+  assert.equal(fate(row("next", "mail", "user"), row("answer", "next", "assistant")), "given");
+  assert.equal(fate(row("answer", "mail", "assistant"), { ...dropped, parentId: "answer" }), "given");
+  for (const cut of [dropped, reset])
+    assert.equal(fate(cut, row("next", cut.id, "user"), row("answer", "next", "assistant")), "lost");
+});
