@@ -22,27 +22,26 @@ export function inTurn<T>(
 ): T | undefined {
   const service = running();
   return service?.mail.attempt("following a turn", () => {
-    const session = sessionOfRun(service, context);
-    return session && context.runId
-      ? work(service.mail.turns.enter(session, context.runId, options), service)
-      : undefined;
+    const { runId } = context;
+    const session = runId && sessionOfRun(service, runId, context);
+    return session ? work(service.mail.turns.enter(session, runId, options), service) : undefined;
   });
 }
 
 /** A key is resolved once for a run, not at each of its hooks. */
-function sessionOfRun(service: Service, context: RunContext): string | undefined {
-  if (!context.sessionKey) return undefined;
-  return service.mail.turns.sessionOf(context.runId ?? "") ?? service.sessionId(context);
+function sessionOfRun(service: Service, run: string, context: RunContext): string | undefined {
+  return context.sessionKey && (service.mail.turns.sessionOf(run) ?? service.sessionId(context));
 }
 
 export function followRuns(service: Service): void {
   const { mail } = service;
   const unsubscribe = service.api.runtime.events.onAgentEvent((event) => {
-    const { stream, data, runId } = event;
-    if (stream === "lifecycle" && data.phase === "start") inTurn(event, () => undefined);
-    else if (stream === "lifecycle" && (data.phase === "end" || data.phase === "error")) {
-      const failed = data.phase === "error";
-      mail.attempt("ending a turn", () => mail.turns.end(runId, sessionOfRun(service, event), { failed }));
+    if (event.stream !== "lifecycle") return;
+    const { phase } = event.data;
+    if (phase === "start") inTurn(event, () => undefined);
+    else if (phase === "end" || phase === "error") {
+      const [run, failed] = [event.runId, phase === "error"];
+      mail.attempt("ending a turn", () => mail.turns.end(run, sessionOfRun(service, run, event), { failed }));
     }
   });
   service.onStop(unsubscribe);
@@ -66,8 +65,8 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
     if (prompt.includes(NEEDLE)) inTurn(context, (turn, { mail }) => mail.courier.adopt(turn, prompt));
   });
 
-  api.on("model_call_started", (event, context) => {
-    inTurn({ ...context, runId: event.runId }, (turn, { mail }) => mail.turns.modelCalled(turn));
+  api.on("model_call_started", ({ runId }, { sessionKey, agentId }) => {
+    inTurn({ sessionKey, agentId, runId }, (turn, { mail }) => mail.turns.modelCalled(turn));
   });
 
   api.on("model_call_ended", ({ runId }) => {

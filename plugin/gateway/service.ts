@@ -1,6 +1,7 @@
 /** The one long-lived part of the plugin: it owns the store, the policy and delivery. */
 import { dirname, join } from "node:path";
 import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
+import { getRuntimeConfig } from "openclaw/plugin-sdk/runtime-config-snapshot";
 import { resolveConfigPath } from "openclaw/plugin-sdk/state-paths";
 import type { Config } from "../../schemas/config.generated.d.ts";
 import { Mail } from "../mail/mail.ts";
@@ -11,7 +12,7 @@ import { fileSources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
 import { Connection } from "./connection.ts";
 import { createDirectory, type GatewayDirectory } from "./directory/directory.ts";
-import { addressOf, idOf } from "./directory/keys.ts";
+import { sessionIdOf } from "./directory/keys.ts";
 import { GatewayHost } from "./host.ts";
 import type { RunningInbox } from "./inbox.ts";
 import { running, setRunning } from "./running.ts";
@@ -54,7 +55,7 @@ export class Service {
 
   /** The id of the session that a hook, event or tool call is for. It reads no store. */
   sessionId({ sessionKey, agentId }: { sessionKey?: string; agentId?: string }): string | undefined {
-    return sessionKey ? idOf(addressOf(this.api.runtime.config.current() as never, sessionKey, agentId)) : undefined;
+    return sessionKey ? sessionIdOf(getRuntimeConfig(), sessionKey, agentId) : undefined;
   }
 
   onStop(cleanup: () => unknown): void {

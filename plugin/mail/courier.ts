@@ -60,7 +60,7 @@ export class Courier {
     const started = this.#started.get(session);
     if (started?.run === run) started.at = -Infinity;
     this.makeWay(session);
-    this.visit(session);
+    if (started || this.#mail.store.messages.open(session).length > 0) this.visit(session);
   }
 
   /** This receiver's turn is no longer starting, so another's may. */

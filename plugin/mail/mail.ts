@@ -67,7 +67,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     this.on("turn-end", (turn) => {
       this.courier.turnEnded(turn);
       this.answers.passOn(turn);
-      this.background("sending idle notices", () => settleWatches(this));
+      if (store.watches.all().length > 0) this.background("sending idle notices", () => settleWatches(this));
     });
   }
 

@@ -176,9 +176,10 @@ export class Turns {
 
   #begin(session: string, run: string, mayResume: boolean): Turn {
     const inFlight = this.#handedTo(session);
+    const saved = this.#mail.store.turns.get(session);
+    if (inFlight.length === 0 && !saved) return { session, run, causes: [], unanswered: [], news: [] };
     const own = inFlight.filter((message) => message.run === run);
     const resumed = mayResume && own.length === 0;
-    const saved = this.#mail.store.turns.get(session);
     const turn = this.#restore(session, run, saved?.run === run || resumed ? saved : undefined);
     this.join(turn, own, { owed: !turn.borrowed });
     // Whether these reached the interrupted run is not known yet, so they bind its chain and ask nothing of it.

@@ -28,11 +28,16 @@ export class LiveLayers {
   }
 
   refresh(sessions?: readonly Session[]): boolean {
-    const covered = sessions?.flatMap((session) => [session, rootOf(session)]);
-    const folders = covered?.map((session) => this.#folderOf(session)) ?? [...this.#folders.values()];
-    covered?.forEach((session) => this.#givenLayerOf(session));
-    const layers = new Set([this.#managed, this.#gateway, ...folders.flat()]);
-    return [...layers].filter((layer) => layer.refresh()).length > 0;
+    const folders = new Set(sessions ? [] : this.#folders.values());
+    for (const session of sessions ?? []) {
+      for (const covered of session.parent ? [session, rootOf(session)] : [session]) {
+        folders.add(this.#folderOf(covered));
+        this.#givenLayerOf(covered);
+      }
+    }
+    let changed = false;
+    for (const layer of [this.#managed, this.#gateway].concat(...folders)) changed = layer.refresh() || changed;
+    return changed;
   }
 
   /** In order of precedence. Without a session, only the gateway-wide layers. */

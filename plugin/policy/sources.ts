@@ -75,10 +75,9 @@ function gatewayOrigins({ gateway, configDir, env }: FileSourceOptions): Origin[
 }
 
 export function managedIn(folder: string, watch: Watch): Found {
-  const found = [
-    documentsIn(folder, /^managed\.(?!d$)\w+$/i, watch),
-    documentsIn(join(folder, "managed.d"), /^[^.]/, watch),
-  ];
+  const found = [documentsIn(folder, /^managed\.(?!d$)\w+$/i, watch)];
+  // While the folder is empty or missing, watching it is enough.
+  if (namesIn(folder).length > 0) found.push(documentsIn(join(folder, "managed.d"), /^[^.]/, watch));
   return { origins: found.flatMap((each) => each.origins), warnings: found.flatMap((each) => each.warnings ?? []) };
 }
 

@@ -70,8 +70,13 @@ export class PolicyStack implements Policy {
     return this.#live.over(session).map((each) => each.report);
   }
 
+  /** With its root's, for a sub-agent. A report is replaced when its layer changes. */
+  layersBearingOn(session?: Session): LayerReport[] {
+    return session?.parent ? [...this.layers(session), ...this.layers(rootOf(session))] : this.layers(session);
+  }
+
   revision(session?: Session): string {
-    const reports = session?.parent ? [...this.layers(session), ...this.layers(rootOf(session))] : this.layers(session);
+    const reports = this.layersBearingOn(session);
     return revisionOf(reports.map(({ name, revision }) => `${name} ${revision}`).join());
   }
 

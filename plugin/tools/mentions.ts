@@ -13,6 +13,7 @@ const MENTION = /(?<=^|[\s([{,;*])@(?:["“]([^"”\n]{1,200})["”]|([\p{L}\p{N
 
 /** The names that a text mentions, once each. */
 export function mentionsIn(text: string): string[] {
+  if (!text.includes("@")) return [];
   const names = new Set<string>();
   for (const [, quoted, bare = ""] of text.matchAll(MENTION)) {
     names.add(fold(quoted ?? bare.replace(/[.:-]+$/, "")));

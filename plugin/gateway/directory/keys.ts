@@ -39,6 +39,18 @@ export function addressOf(config: OpenClawConfig, spelling: string, agentId?: st
   return { agent, key };
 }
 
+const MAX_KNOWN = 1000;
+let known = { config: {}, ids: new Map<string, string>() };
+
+/** Every turn asks this, so the answers are kept while the config stays the same. */
+export function sessionIdOf(config: OpenClawConfig, spelling: string, agentId?: string): string {
+  if (known.config !== config || known.ids.size >= MAX_KNOWN) known = { config, ids: new Map() };
+  const asked = `${agentId ?? ""} ${spelling}`;
+  const id = known.ids.get(asked) ?? idOf(addressOf(config, spelling, agentId));
+  known.ids.set(asked, id);
+  return id;
+}
+
 /** For a run of a cron job: the job's key. */
 export function cronJobOf(key: string): string | undefined {
   return /^(agent:[^:]+:cron:[^:]+):run:/.exec(key)?.[1];

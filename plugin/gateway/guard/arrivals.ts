@@ -28,17 +28,15 @@ export function followNativeSends(service: Service): void {
 }
 
 export function registerArrivals(api: OpenClawPluginApi): void {
-  api.on("before_prompt_build", ({ prompt }, context) => {
-    inTurn(context, (turn, service) => follow(service, turn, prompt, context.inputProvenance));
-  });
-
-  api.on("before_prompt_build", (_event, context) => {
-    if (context.inputProvenance?.kind === "inter_session") return undefined;
-    return inTurn(context, (turn, { mail }) => {
-      const notified = mail.store.messages.open(turn.session).some(({ quiet }) => quiet);
-      return { prependContext: notified ? mail.courier.handOver(turn, NOTIFICATION_CHARS) : undefined };
-    });
-  });
+  api.on("before_prompt_build", ({ prompt }, context) =>
+    inTurn(context, (turn, service) => {
+      const { store, courier } = service.mail;
+      follow(service, turn, prompt, context.inputProvenance);
+      if (context.inputProvenance?.kind === "inter_session") return undefined;
+      const notified = store.messages.open(turn.session).some(({ quiet }) => quiet);
+      return notified ? { prependContext: courier.handOver(turn, NOTIFICATION_CHARS) } : undefined;
+    }),
+  );
 
   api.on("subagent_spawned", ({ childSessionKey, agentId }, { requesterSessionKey }) => {
     const service = running();

@@ -19,6 +19,12 @@ interface Run {
   runId?: string;
 }
 
+interface Block {
+  outcome: "block";
+  reason: string;
+  message: string;
+}
+
 const PASSING: Verdict["status"][] = ["queued", "handed-off", "delivered"];
 
 export function registerReceiver(api: OpenClawPluginApi): void {
@@ -31,9 +37,13 @@ export function registerReceiver(api: OpenClawPluginApi): void {
     return ends ? { handled: true, reply: { text: "REPLY_SKIP" } } : undefined;
   });
 
-  api.on("before_agent_run", async ({ prompt }, context) => {
+  api.on("before_agent_run", ({ prompt }, context) => {
     const provenance = context.inputProvenance;
-    if (!isForeign(provenance) || provenance.sourceSessionKey === context.sessionKey) return undefined;
+    const isAnothers = isForeign(provenance) && provenance.sourceSessionKey !== context.sessionKey;
+    return isAnothers ? admit(context, provenance, prompt) : undefined;
+  });
+
+  async function admit(context: Run, provenance: Provenance, prompt: string): Promise<Block | undefined> {
     try {
       const verdict = judgeTurn(await whenRunning(), context, provenance, prompt);
       if (!verdict || PASSING.includes(verdict.status)) return undefined;
@@ -42,10 +52,10 @@ export function registerReceiver(api: OpenClawPluginApi): void {
       api.logger.warn(`peers: judging a turn failed: ${messageOf(error)}`);
       return isReport(provenance) ? undefined : stop(`could not be judged: ${messageOf(error)}`);
     }
-  });
+  }
 }
 
-function stop(what: string): { outcome: "block"; reason: string; message: string } {
+function stop(what: string): Block {
   const message = `Another session's message ${what}`;
   return { outcome: "block", reason: message, message };
 }

@@ -31,6 +31,10 @@ export class Database {
     this.now = now;
   }
 
+  get inTransaction(): boolean {
+    return this.#transaction !== undefined;
+  }
+
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
     return this.#use(sql, (statement) => statement.all(...values) as Row[]);
   }

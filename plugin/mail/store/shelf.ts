@@ -1,30 +1,36 @@
+import { Blanks } from "./blanks.ts";
 import type { Database } from "./database.ts";
 
 /** Small records of one kind, each under an owner (most often a session's id) and, if an owner has several, a key. */
 export class Shelf<T> {
   readonly #db: Database;
   readonly #name: string;
+  readonly #blanks: Blanks;
 
   constructor(db: Database, name: string) {
     this.#db = db;
     this.#name = name;
+    this.#blanks = new Blanks(db);
   }
 
   get(owner: string, key = ""): T | undefined {
     const sql = "SELECT record FROM shelves WHERE shelf = ? AND owner = ? AND key = ?";
-    return this.#db.records<T>(sql, this.#name, owner, key)[0];
+    return this.#blanks.read(() => this.#db.records<T>(sql, this.#name, owner, key), owner, key)[0];
   }
 
   /** Oldest first: every record, or one owner's. */
   all(owner?: string): T[] {
     const select = "SELECT record FROM shelves WHERE shelf = ?";
-    return owner === undefined
-      ? this.#db.records(`${select} ORDER BY at`, this.#name)
-      : this.#db.records(`${select} AND owner = ? ORDER BY at`, this.#name, owner);
+    const query = (): T[] =>
+      owner === undefined
+        ? this.#db.records(`${select} ORDER BY at`, this.#name)
+        : this.#db.records(`${select} AND owner = ? ORDER BY at`, this.#name, owner);
+    return this.#blanks.read(query, owner);
   }
 
   put(record: T, owner: string, key = ""): void {
     const sql = "INSERT OR REPLACE INTO shelves VALUES (?, ?, ?, ?, ?)";
+    this.#blanks.fill(owner);
     this.#db.run(sql, this.#name, owner, key, this.#db.now(), JSON.stringify(record));
   }
 

@@ -25,7 +25,8 @@ export class Flood {
   readonly receipts = new Map<string, { status: string; text: string }>();
   /** How long a bystander's turns took, in milliseconds. */
   readonly turnTimes: number[] = [];
-  kills = 0;
+  /** When each kill came, by the clock. */
+  readonly kills: number[] = [];
   readonly #gateway: Gateway;
   readonly #plan: Plan;
   #up: Promise<unknown> = Promise.resolve();
@@ -68,12 +69,13 @@ export class Flood {
       while (this.#written < after) await sleep(20);
       await sleep(ms);
       await (this.#up = this.#killAndRestart());
-      console.log(`  SIGKILL ${++this.kills} of ${kills}, after ${this.#written} messages`);
+      console.log(`  SIGKILL ${this.kills.length} of ${kills}, after ${this.#written} messages`);
     }
   }
 
   async #killAndRestart(): Promise<void> {
     await this.#gateway.kill();
+    this.kills.push(Date.now());
     await this.#gateway.restart();
     await this.#gateway.until(() => this.#postLine("", ""), { what: "the inbox to listen" });
   }

@@ -1,5 +1,6 @@
 /** What can happen next, and how often. Each changes the world first, and only then lets the plugin act. */
 import type { Peer } from "../../../plugin/mail/directory.ts";
+import type { Inbound } from "../../../plugin/policy/policy.ts";
 import { approve, deny, listHeld } from "../../../plugin/mail/holds.ts";
 import { prune, reconsider, tick } from "../../../plugin/mail/upkeep.ts";
 import { abortTurn, answerByTool, callSend, endTurn, postFromScript } from "./agents.ts";
@@ -68,7 +69,8 @@ const PEOPLE = {
       if (value) mail.store.sessionLayers.put(value, id);
       else mail.store.sessionLayers.delete(id);
     } finally {
-      sessionLayers.set(id, witness.disk.sessionLayers.get(id));
+      const sql = "SELECT record FROM shelves WHERE shelf = 'session-layers' AND owner = ?";
+      sessionLayers.set(id, witness.disk.records<Inbound>(sql, id)[0]);
     }
   }),
   "change mode": often(8, ({ dice }, { powers }) => (powers.mode = dice.pick(["guarded", "read-only", "full"]))),
