@@ -15,7 +15,7 @@ const build = ["node", "scripts/build.ts"];
 const test = ["node", "--test"];
 const flags = args.filter((arg) => arg.startsWith("-"));
 const files = args.filter((arg) => !arg.startsWith("-"));
-const unitTests = [...test, `--test-concurrency=${availableParallelism()}`, ...flags, "test/unit/**/*.test.ts"];
+const atOnce = (...patterns) => [...test, `--test-concurrency=${availableParallelism()}`, ...flags, ...patterns];
 const inTurn = (...patterns) => [...test, "--test-concurrency=1", ...flags, ...patterns];
 
 /** Each task's commands, in order. */
@@ -23,8 +23,13 @@ const tasks = {
   test:
     files.length > 0
       ? [build, inTurn(...files)]
-      : [build, unitTests, inTurn("test/broker/**/*.test.ts"), ["node", "scripts/gateway-tests.ts", ...flags]],
-  "test:quick": [build, unitTests],
+      : [
+          build,
+          atOnce("test/{unit,slow}/**/*.test.ts"),
+          inTurn("test/broker/**/*.test.ts"),
+          ["node", "scripts/gateway-tests.ts", ...flags],
+        ],
+  "test:quick": [atOnce("test/unit/**/*.test.ts")],
   demo: [["node", "scripts/demo.ts", ...args]],
   bench: [["node", "scripts/bench.ts", ...args]],
   soak: [["node", "scripts/soak.ts", ...args]],

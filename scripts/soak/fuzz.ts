@@ -1,10 +1,10 @@
 /** Runs the parsers' property tests with another seed and many more cases. */
 import { spawnSync } from "node:child_process";
 
-const TESTS = ["sanitizer", "envelope", "policy-properties", "socket-protocol", "remote-wire"];
+const TESTS = ["unit/sanitizer", "unit/envelope", "slow/policy-properties", "unit/socket-protocol", "unit/remote-wire"];
 
 export function fuzz({ seed, times }: { seed: number; times: number }): void {
-  const files = TESTS.map((name) => `test/unit/${name}.test.ts`);
+  const files = TESTS.map((name) => `test/${name}.test.ts`);
   const env = { ...process.env, FUZZ_SEED: String(seed), FUZZ_TIMES: String(times) };
   const args = ["--test", "--test-concurrency=1", "--test-reporter=dot", ...files];
   if (spawnSync(process.execPath, args, { env, stdio: "inherit" }).status !== 0) throw new Error("A property failed.");

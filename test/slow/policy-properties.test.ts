@@ -10,7 +10,7 @@ import { RuleSet, STRICTNESS } from "../../plugin/policy/rules.ts";
 import { compileSelector } from "../../plugin/policy/selector.ts";
 import { GOVERNED_TOOLS } from "../../plugin/policy/tool-names.ts";
 import { fuzzing } from "../harness/fuzzing.ts";
-import { decide, folder, memory, session, stack } from "./policy-setup.ts";
+import { decide, folder, memory, session, stack } from "../unit/policy-setup.ts";
 
 const holds = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 20_260_906, numRuns });
 const some = (fields, requiredKeys = []) => fc.record(fields, { requiredKeys, noNullPrototype: true });

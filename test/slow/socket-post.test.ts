@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { checkout } from "../harness/packed-plugin.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
-import { openInbox } from "./socket-setup.ts";
-import { FULL } from "./tools-setup.ts";
+import { openInbox } from "../unit/socket-setup.ts";
+import { FULL } from "../unit/tools-setup.ts";
 
 /** Runs the built command in a home of its own. */
 function post(args, { input = "", home = throwawayFolder(), ...env } = {}): Promise<{ code: number; output: string }> {
