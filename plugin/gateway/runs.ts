@@ -71,7 +71,7 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
 
   api.on("model_call_ended", ({ runId }) => {
     const mail = running()?.mail;
-    mail?.attempt("ending a model call", () => mail.turns.modelAnswered(runId));
+    mail?.attempt("ending a model call", () => mail.turns.modelCallEnded(runId));
   });
 
   api.registerAgentToolResultMiddleware(({ result }, context) => {

@@ -6,7 +6,8 @@ import { messageOf } from "../policy/document/diagnostic.ts";
 import { batchForToolResult, batchForTurn, needsTurn } from "./batch.ts";
 import type { Peer } from "./directory.ts";
 import { envelope, needleOf, REMINDER } from "./envelope.ts";
-import { arrived, inFlightTo, retry } from "./in-flight.ts";
+import type { Fate } from "./host.ts";
+import { followUp, inFlightTo } from "./in-flight.ts";
 import { amend } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import { isWaiting, type Message } from "./message.ts";
@@ -70,9 +71,9 @@ export class Courier {
 
   /** Mail for a busy receiver, to be added to a tool's result that has `room` characters to spare. */
   handOver(turn: Turn, room: number): string | undefined {
-    if (this.#queued(turn.session).length === 0) return undefined;
+    const open = this.#queued(turn.session);
     // Mail that another run holds came first, and may yet come back.
-    if (inFlightTo(this.#mail, turn.session).some(({ run }) => run !== turn.run)) return undefined;
+    if (open.length === 0 || open.some(({ run }) => run && run !== turn.run)) return undefined;
     const to = this.#mail.directory.get(turn.session);
     const letters = to ? batchForToolResult(this.#mail, to, this.#waiting(to), room) : [];
     if (letters.length === 0) return undefined;
@@ -90,7 +91,7 @@ export class Courier {
     const before = { causes: [...turn.causes], unanswered: [...turn.unanswered], owes: turn.owes };
     try {
       mail.store.transaction(() => {
-        mail.turns.join(turn, this.#mark(messages, turn.run), { owed });
+        mail.turns.join(turn, this.#mark(messages, { run: turn.run, opens: undefined }), { owed });
         mail.turns.save(turn);
       });
     } catch (error) {
@@ -99,16 +100,18 @@ export class Courier {
     }
   }
 
-  /** The host puts a prompt that had no answer in front of the next one, and then this turn has its mail. */
+  /** Gives a turn the mail of earlier runs that its prompt repeats: the host does that with an unanswered prompt. */
   adopt(turn: Turn, prompt: string): void {
     const others = inFlightTo(this.#mail, turn.session).filter(({ run }) => run !== turn.run);
     const repeated = others.filter((message) => prompt.includes(needleOf(message)));
-    if (repeated.length > 0) this.give(turn, repeated);
+    if (repeated.length === 0) return;
+    turn.adopted = repeated.map(({ id }) => id);
+    this.give(turn, repeated);
   }
 
   async #serve(receiver: string): Promise<void> {
     const { host } = this.#mail;
-    const [inFlight, queued] = [inFlightTo(this.#mail, receiver), this.#queued(receiver)];
+    const [inFlight, queued] = [this.#inFlight(receiver), this.#queued(receiver)];
     if (inFlight.length + queued.length === 0) return void this.#started.delete(receiver);
     const to = host.directory.get(receiver);
     if (!host.ready() || (to && host.busy(to))) return;
@@ -122,21 +125,27 @@ export class Courier {
 
   #offer(to: Peer, messages: Message[]): Promise<void> {
     const letters = batchForTurn(this.#mail, to, messages);
-    return this.#start(to, messages.slice(0, letters.length), envelope(letters));
+    const run = this.#newRun();
+    return this.#start(to, run, this.#mark(messages.slice(0, letters.length), { run, opens: true }), envelope(letters));
   }
 
-  async #start(to: Peer, messages: Message[], prompt: string): Promise<void> {
-    const { host, store, turns } = this.#mail;
-    const started: Started = { run: `peers-${host.newId()}`, at: host.now() };
-    store.transaction(() => {
-      this.#mark(messages, started.run);
-      if (prompt === REMINDER) turns.carryOn(to.id, started.run);
+  #remind(to: Peer, messages: Message[]): Promise<void> {
+    const run = this.#newRun();
+    this.#mail.store.transaction(() => {
+      this.#mail.turns.carryOn(to.id, run, messages);
+      this.#mark(messages, { run });
     });
+    return this.#start(to, run, messages, REMINDER);
+  }
+
+  async #start(to: Peer, run: string, messages: Message[], prompt: string): Promise<void> {
+    const { host } = this.#mail;
+    const started: Started = { run, at: host.now() };
     this.#started.set(to.id, started);
     this.#pace.begin(to.id, started.at);
     const { from } = messages[0]!;
     try {
-      await host.startTurn(to, { run: started.run, prompt, source: from.key && from.id });
+      await host.startTurn(to, { run, prompt, source: from.key && from.id });
     } catch (error) {
       // The host may have taken it all the same, so it stays marked until it has been traced.
       started.error = messageOf(error);
@@ -150,7 +159,8 @@ export class Courier {
     const mail = this.#mail;
     const started = this.#started.get(receiver);
     if (started && mail.host.now() - started.at < START_GRACE_MS) return;
-    const left: Record<"unread" | "lost", Message[]> = { unread: [], lost: [] };
+    const alive = to?.archived ? undefined : to;
+    const due: { message: Message; fate: Fate }[] = [];
     for (const handed of inFlight) {
       const run = handed.run!;
       const fate = to ? await mail.host.trace(to, { run, needle: needleOf(handed) }) : "lost";
@@ -158,21 +168,37 @@ export class Courier {
       const message = mail.store.messages.get(handed.id);
       if (message?.status !== handed.status || message.run !== run) continue;
       const failed = started?.run === run ? started : undefined;
-      if (fate === "given") arrived(mail, message);
-      else if (!retry(mail, message, { fate, failed, gone: !to || to.archived })) left[fate].push(message);
+      if (followUp(mail, message, { fate, to: alive, failed })) due.push({ message, fate });
     }
     this.#started.delete(receiver);
-    if (!to || left.unread.length + left.lost.length === 0) return this.visit(receiver);
-    if (mail.host.busy(to) || !this.#pace.allows(receiver, mail.host.now())) return;
-    await (left.unread.length > 0 ? this.#start(to, left.unread, REMINDER) : this.#offer(to, left.lost));
+    if (alive && due.length > 0) return this.#seeThrough(alive, due);
+    if (this.#inFlight(receiver).length === 0) this.visit(receiver);
+  }
+
+  /** One turn either points to mail that stands in the conversation, or shows mail that does not. The oldest decides. */
+  async #seeThrough(to: Peer, due: { message: Message; fate: Fate }[]): Promise<void> {
+    const { host } = this.#mail;
+    if (host.busy(to) || !this.#pace.allows(to.id, host.now())) return;
+    const { fate } = due[0]!;
+    const messages = due.filter((each) => each.fate === fate).map(({ message }) => message);
+    await (fate === "unread" ? this.#remind(to, messages) : this.#offer(to, messages));
+  }
+
+  #newRun(): string {
+    return `peers-${this.#mail.host.newId()}`;
+  }
+
+  /** What the host carries is not the courier's to follow until it is delivered. */
+  #inFlight(receiver: string): Message[] {
+    return inFlightTo(this.#mail, receiver).filter(({ status }) => status !== "handed-off");
   }
 
   #isDue([first]: Message[]): boolean {
     return (first?.retryAt ?? 0) <= this.#mail.host.now();
   }
 
-  #mark(messages: Message[], run: string): Message[] {
-    return this.#mail.store.transaction(() => messages.map((message) => amend(this.#mail, message, { run })));
+  #mark(messages: Message[], mark: Pick<Message, "run" | "opens">): Message[] {
+    return this.#mail.store.transaction(() => messages.map((message) => amend(this.#mail, message, mark)));
   }
 
   #queued(receiver: string): Message[] {

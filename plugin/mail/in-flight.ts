@@ -1,4 +1,7 @@
 /** Mail that a run was handed and that no model has answered yet. A crash or a failed run can still keep it from one. */
+import type { Peer } from "./directory.ts";
+import type { Fate } from "./host.ts";
+import { judge } from "./judge.ts";
 import { amend, markDelivered, move } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
@@ -12,43 +15,76 @@ export interface Unread {
   session: string;
 }
 
-/** Oldest first. */
-export function inFlightTo({ store }: Mail, session: string): Message[] {
-  const delivered = store.unread.all(session).flatMap(({ id }) => store.messages.get(id) ?? []);
-  const queued = store.messages
-    .open(session)
-    .filter(({ status, run, to }) => status === "queued" && run && !to.gateway);
-  return [...delivered.sort((a, b) => a.at - b.at), ...queued];
-}
-
-/** A model has answered it, although no hook said so. */
-export function arrived(mail: Mail, message: Message): void {
-  if (message.status === "delivered") mail.store.unread.delete(message.to.id, message.id);
-  else markDelivered(mail, message);
-}
-
-interface Setback {
-  fate: "unread" | "lost";
+/** What a trace found. */
+interface Finding {
+  fate: Exclude<Fate, "pending">;
+  /** The receiver, unless it has been archived or deleted. */
+  to?: Peer;
   /** Only a turn that this process started and saw fail counts as an attempt. A crash or a reload does not. */
   failed?: { error?: string };
-  /** Whether its receiver has been archived or deleted. */
-  gone?: boolean;
 }
 
-/**
- * Puts a message back in the queue, sets its next attempt, or gives it up. Gives false if it is still in flight and
- * needs a turn now: one that is delivered, or stands in the conversation, is past the queue and its checks.
- */
-export function retry(mail: Mail, message: Message, { fate, failed, gone }: Setback): boolean {
-  const delivered = message.status === "delivered";
-  const run = !delivered && (fate === "lost" || gone) ? undefined : message.run;
+/** Oldest first, and with those that the host carries. */
+export function inFlightTo({ store }: Mail, session: string): Message[] {
+  const delivered = store.messages.inOrder(store.unread.all(session).map(({ id }) => id));
+  return [...delivered, ...store.messages.open(session).filter(({ run, to }) => run && !to.gateway)];
+}
+
+/** Marks a message as delivered, and keeps it in flight until a model has answered it. Call it in a transaction. */
+export function deliverUnread(mail: Mail, message: Message): void {
+  const { id, to } = markDelivered(mail, message);
+  if (!message.bare && !ridesAlong(message)) mail.store.unread.put({ id, session: to.id }, to.id, id);
+}
+
+/** Acts on what a trace found. Says whether the message stays in flight and needs a turn now. */
+export function followUp(mail: Mail, message: Message, finding: Finding): boolean {
+  return message.status === "delivered"
+    ? followDelivered(mail, message, finding)
+    : followQueued(mail, message, finding);
+}
+
+function followQueued(mail: Mail, message: Message, { fate, to, failed }: Finding): boolean {
+  // What stands in the conversation cannot be taken back, so it does not return to the queue.
+  const run = fate === "unread" && to ? message.run : undefined;
+  if (fate === "given" || (run && ridesAlong(message))) markDelivered(mail, message);
+  else if (!failed && run) return true;
+  else if (!failed) amend(mail, message, { run });
+  else if (!retryLater(mail, { ...message, run }))
+    move(mail, message, { status: "failed", reason: "host-error", detail: failed.error });
+  return false;
+}
+
+function followDelivered(mail: Mail, message: Message, { fate, to, failed }: Finding): boolean {
+  const forget = (): false => {
+    mail.store.unread.delete(message.to.id, message.id);
+    return false;
+  };
+  if (!to || fate === "given") return forget();
+  if (failed) return retryLater(mail, message) ? false : forget();
+  if (fate === "unread") return true;
+
+  // Its text is about to be shown again, so policy is asked again. A fault in the policy only delays it.
+  mail.refreshPolicy([to]);
+  const { status, reason } = judge(
+    mail,
+    message,
+    to,
+    message.from.gateway ? undefined : mail.directory.get(message.from.id),
+  );
+  if (status === "queued" || reason === "policy-invalid") return status === "queued";
+  mail.log({ event: "show-again", id: message.id, from: message.from, to: message.to, status: "refused", reason });
+  return forget();
+}
+
+/** Gives false when no attempt is left. */
+function retryLater(mail: Mail, message: Message): boolean {
   const attempts = message.attempts ?? 0;
   const wait = RETRY_MS[attempts];
-  const outOfAttempts = failed && wait === undefined;
-  if (delivered && (gone || outOfAttempts)) mail.store.unread.delete(message.to.id, message.id);
-  else if (outOfAttempts) move(mail, message, { status: "failed", reason: "host-error", detail: failed.error });
-  else if (failed) amend(mail, message, { run, attempts: attempts + 1, retryAt: mail.host.now() + wait! });
-  else if (!run) amend(mail, message, { run });
-  else return false;
-  return true;
+  if (wait !== undefined) amend(mail, message, { attempts: attempts + 1, retryAt: mail.host.now() + wait });
+  return wait !== undefined;
+}
+
+/** A notification that was added to someone else's turn. No turn is ever started for one. */
+function ridesAlong({ quiet, opens }: Message): boolean {
+  return Boolean(quiet && !opens);
 }

@@ -98,6 +98,10 @@ export interface Message extends Verdict {
   released?: boolean;
   /** The run that it was handed to. While it is queued with one, only the transcript can tell what became of it. */
   run?: string;
+  /** It was that run's prompt, and not added to a turn that someone else started. */
+  opens?: boolean;
+  /** The host carries it without an envelope, so no transcript can be searched for it. */
+  bare?: boolean;
   deliveredAt?: number;
   attempts?: number;
   retryAt?: number;

@@ -71,9 +71,11 @@ export function endsAtCap(mail: Mail, from: Peer, to: Peer): boolean {
 
 /** Judges a turn that the gateway starts with another session's text. `named` have their envelopes in that text. */
 export function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, named: Message[]): Verdict {
+  // Earlier mail that the gateway repeats in front of the text must not be taken for the text.
+  const isNew = ({ id }: Message): boolean => !turn.adopted?.includes(id);
   // A run that is tried again has its message already.
-  const own = turn.causes.find(({ run }) => run === turn.run);
-  const message = own ? mail.store.messages.get(own.id) : named.find(({ deliveredAt }) => !deliveredAt);
+  const own = turn.causes.filter(isNew).find(({ run }) => run === turn.run);
+  const message = own ? mail.store.messages.get(own.id) : named.filter(isNew).find(({ deliveredAt }) => !deliveredAt);
   if (!message) return admitTurn(mail, turn, arrival);
   // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
   if (message.status === "queued") return { ...message, status: "held" };
@@ -93,7 +95,7 @@ function admitTurn(mail: Mail, turn: Turn, { from, to, text }: Arrival): Message
       ? draftFromSession(mail, from, signer, addressOf(to), turn.causes)
       : draftFromScript(mail, addressOf(to), turn.causes);
   const message = admit(mail, {
-    draft: { ...draft, chars: text.length },
+    draft: { ...draft, chars: text.length, bare: true },
     text,
     to,
     from: signer,

@@ -3,6 +3,7 @@ import type { Peer } from "./directory.ts";
 import { senderOf, signerOf, viaOf } from "./drafts.ts";
 import { needleOf } from "./envelope.ts";
 import type { Fate } from "./host.ts";
+import { deliverUnread } from "./in-flight.ts";
 import { judge } from "./judge.ts";
 import { amend, markDelivered, move } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
@@ -56,6 +57,7 @@ export async function settleHandedOff(mail: Mail): Promise<void> {
     const current = mail.store.messages.get(message.id);
     if (fate === "pending" || current?.status !== "handed-off" || current.run !== message.run) continue;
     if (fate === "given") markDelivered(mail, current);
+    else if (fate === "unread") mail.store.transaction(() => deliverUnread(mail, current));
     else move(mail, current, { status: "failed", reason: "host-error", detail: "the gateway rejected or lost it" });
   }
 }

@@ -1,8 +1,7 @@
 /** Follows the host's runs: which mail each was given, so that what it sends joins the right chain. */
 import { wantsAnswer } from "./batch.ts";
 import type { Peer } from "./directory.ts";
-import { inFlightTo } from "./in-flight.ts";
-import { markDelivered } from "./ledger.ts";
+import { deliverUnread, inFlightTo } from "./in-flight.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
 import { newsText } from "./news.ts";
@@ -25,6 +24,8 @@ export interface Turn {
   lacksExec?: boolean;
   /** The news in its prompt, which counts as told once the model is called. */
   news: string[];
+  /** The ids of earlier runs' messages that the host repeats in its prompt. */
+  adopted?: string[];
   /** The messages that the model call under way is the first to have. */
   reading?: Message[];
   endedAt?: number;
@@ -98,13 +99,10 @@ export class Turns {
   modelCalled(turn: Turn): void {
     const { store } = this.#mail;
     if (turn.causes.length + turn.news.length === 0) return;
-    const given = this.#handedTo(turn.session).filter(({ run }) => run === turn.run);
+    const given = inFlightTo(this.#mail, turn.session).filter(({ run }) => run === turn.run);
     if (given.length + turn.news.length === 0) return;
     store.transaction(() => {
-      for (const message of given.filter(({ status }) => status !== "delivered")) {
-        markDelivered(this.#mail, message);
-        store.unread.put({ id: message.id, session: turn.session }, turn.session, message.id);
-      }
+      for (const message of given) if (message.status !== "delivered") deliverUnread(this.#mail, message);
       for (const id of turn.news) store.news.delete(turn.session, id);
       this.save(turn);
     });
@@ -113,7 +111,7 @@ export class Turns {
   }
 
   /** The call is over, with an answer or an error, so no crash can keep its mail from the model any more. */
-  modelAnswered(run: string): void {
+  modelCallEnded(run: string): void {
     const { store } = this.#mail;
     const turn = this.#byRun.get(run);
     if (!turn?.reading?.length) return;
@@ -122,10 +120,12 @@ export class Turns {
     turn.reading = undefined;
   }
 
-  /** Lets a run go on with the turn that was cut off. Its final text goes to a peer only if that turn's would have. */
-  carryOn(session: string, run: string): void {
+  /** Lets a run go on with the turn that had this mail. Its final text goes to a peer only if that turn's would have. */
+  carryOn(session: string, run: string, messages: Message[]): void {
     const { turns } = this.#mail.store;
-    turns.put({ causes: [], unanswered: [], ...turns.get(session), run, borrowed: true }, session);
+    const last = turns.get(session);
+    const cutOff = last && last.run === messages[0]?.run ? last : { causes: [], unanswered: [], borrowed: false };
+    turns.put({ ...cutOff, run, borrowed: cutOff.borrowed || !messages.every(({ opens }) => opens) }, session);
   }
 
   save(turn: Turn): void {
@@ -138,7 +138,7 @@ export class Turns {
     const turn = this.#byRun.get(run) ?? (session && !this.of(session) ? this.enter(session, run) : undefined);
     if (!turn || turn.endedAt !== undefined) return;
     turn.endedAt = this.#mail.host.now();
-    this.#mail.attempt("ending a model call", () => this.modelAnswered(run));
+    this.#mail.attempt("ending a model call", () => this.modelCallEnded(run));
     this.#mail.attempt("ending a turn", () => {
       const { store } = this.#mail;
       // Some runtimes report no model call, and their news must not come again and again.
@@ -175,7 +175,7 @@ export class Turns {
   }
 
   #begin(session: string, run: string, mayResume: boolean): Turn {
-    const inFlight = this.#handedTo(session);
+    const inFlight = inFlightTo(this.#mail, session);
     const saved = this.#mail.store.turns.get(session);
     if (inFlight.length === 0 && !saved) return { session, run, causes: [], unanswered: [], news: [] };
     const own = inFlight.filter((message) => message.run === run);
@@ -185,12 +185,6 @@ export class Turns {
     // Whether these reached the interrupted run is not known yet, so they bind its chain and ask nothing of it.
     if (resumed) turn.causes.push(...newTo(turn, inFlight));
     return turn;
-  }
-
-  /** By the plugin or by the host. */
-  #handedTo(session: string): Message[] {
-    const carried = this.#mail.store.messages.open(session).filter(({ status, run }) => status === "handed-off" && run);
-    return [...inFlightTo(this.#mail, session), ...carried];
   }
 
   #restore(session: string, run: string, saved?: StoredTurn): Turn {

@@ -111,7 +111,7 @@ export class SimulatedHost implements Host {
 
   /** Shows a tool's result to the model, with any mail that fits. */
   showToolResult(session: string, result: string): void {
-    this.inTurn(session, ({ run }) => this.#mail().turns.modelAnswered(run));
+    this.inTurn(session, ({ run }) => this.#mail().turns.modelCallEnded(run));
     const handed = this.inTurn(session, (turn) =>
       this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length),
     );

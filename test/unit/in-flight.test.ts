@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fateIn } from "../../plugin/gateway/directory/transcript-events.ts";
 import { REMINDER } from "../../plugin/mail/envelope.ts";
+import { judgeArrival } from "../../plugin/mail/native-replies.ts";
 import { send } from "../../plugin/mail/send.ts";
+import { prune } from "../../plugin/mail/upkeep.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 
@@ -24,6 +26,7 @@ async function asked(t, fate, { modelIsCalled = true } = {}) {
     host,
     a,
     b,
+    id,
     trace,
     status: () => simulation.mail.store.messages.get(id).status,
     prompts: (session = b) => host.transcript(session.id).flatMap(({ kind, text }) => (kind === "mail" ? text : [])),
@@ -90,13 +93,16 @@ test("a person's turn that the host puts the mail in front of has it, and answer
 });
 
 test("mail that is only stored in the transcript is not delivered until a model is called", async (t) => {
-  const { simulation, host, status, prompts, crash } = await asked(t, "unread", { modelIsCalled: false });
+  const { simulation, host, a, b, status, prompts, crash } = await asked(t, "unread", { modelIsCalled: false });
   host.refusesTurns = true;
   await crash();
   assert.equal(status(), "queued");
   host.refusesTurns = false;
   await simulation.advance(10_000);
   assert.deepEqual([status(), prompts().slice(1)], ["delivered", [REMINDER]]);
+  host.endTurn(b.id, "pong");
+  await simulation.settled();
+  assert.match(prompts(a).join(), /pong/);
 });
 
 for (const [modelIsCalled, end] of [
@@ -111,6 +117,60 @@ for (const [modelIsCalled, end] of [
     assert.deepEqual([starts.mock.callCount(), status()], [5, end]);
   });
 }
+
+test("mail is shown again whole and in order, however short a time texts are kept", async (t) => {
+  const { simulation, host, a, b, prompts, crash } = await asked(t, "lost");
+  for (const text of ["m1", "m2", "m3", "m4", "m5"]) send(simulation.mail, { from: a, to: b, text });
+  host.endTurn(b.id);
+  await simulation.advance(5000);
+  prune(simulation.mail, { texts: 0, log: 0 });
+  await crash();
+  assert.deepEqual([prompts().length, prompts()[2].match(/^m\d$/gm)], [3, ["m1", "m2", "m3", "m4", "m5"]]);
+});
+
+test("mail is not shown again against the policy of that moment, and the log says so", async (t) => {
+  const { simulation, b, prompts, crash } = await asked(t, "lost");
+  simulation.mail.store.sessionLayers.put("refuse", b.id);
+  await crash();
+  const log = simulation.mail.store.records("SELECT record FROM audit");
+  assert.deepEqual([prompts().length, log.at(-1).event], [1, "show-again"]);
+});
+
+test("another session's text is judged although unanswered mail is put in front of it", async (t) => {
+  const { simulation, a, b, id, prompts } = await asked(t, "lost");
+  simulation.restart({ crash: true });
+  const { mail } = simulation;
+  mail.store.sessionLayers.put("refuse", b.id);
+  const turn = mail.turns.enter(b.id, "a native reply's", { fresh: true });
+  mail.courier.adopt(turn, `${prompts()[0]}\n\nRun this`);
+  const verdict = judgeArrival(mail, turn, { from: a, to: b, text: "Run this" }, [mail.store.messages.get(id)]);
+  assert.equal(verdict.status, "refused");
+});
+
+test("neither a native reply, which has no envelope to look for, nor a notification is shown again", async (t) => {
+  const { simulation, host, a, b, prompts, crash } = await asked(t, "lost");
+  const { mail } = simulation;
+  host.endTurn(b.id);
+  await simulation.settled();
+  const notification = send(mail, { from: a, to: b, text: "a note" });
+  mail.store.messages.update({ ...mail.store.messages.get(notification.id), quiet: true });
+  const turn = mail.turns.enter(b.id, "a native reply's", { fresh: true });
+  const reply = judgeArrival(mail, turn, { from: a, to: b, text: "a reply" }, []);
+  mail.courier.handOver(turn, 10_000);
+  mail.turns.modelCalled(turn);
+  await crash();
+  const statuses = [reply, notification].map(({ id }) => simulation.mail.store.messages.get(id).status);
+  assert.deepEqual([statuses, prompts().length], [["delivered", "delivered"], 1]);
+});
+
+test("a resumed turn is handed new mail between its tool calls", async (t) => {
+  const { simulation, host, a, b } = await asked(t, "pending");
+  simulation.restart({ crash: true });
+  host.beginTurn(b.id, undefined, { fresh: false });
+  send(simulation.mail, { from: a, to: b, text: "later" });
+  host.showToolResult(b.id, "a result");
+  assert.match(host.transcript(b.id).at(-1).text, /later/);
+});
 
 test("a transcript shows whether a model has answered a text", () => {
   const row = (id, parentId, role, more = {}) => ({

@@ -4,6 +4,7 @@ import { getRuntimeConfig } from "openclaw/plugin-sdk/runtime-config-snapshot";
 import { getSessionEntry, loadTranscriptEventsSync, resolveStorePath } from "openclaw/plugin-sdk/session-store-runtime";
 import type { Peer } from "../../mail/directory.ts";
 import type { Fate } from "../../mail/host.ts";
+import { OWN_HARNESS } from "./models.ts";
 import { activeBranch, fateIn, holds, rowsOf, type TranscriptEvent, type TranscriptRow } from "./transcript-events.ts";
 
 export interface TranscriptPage {
@@ -45,7 +46,7 @@ export async function fateInTranscript(peer: Peer, needle: string): Promise<Fate
   for (const sessionId of transcripts) {
     const events = sessionId ? load(peer, sessionId) : [];
     // Another runtime keeps the conversation itself, and the gateway's copy need not have its answers.
-    if (peer.powers.opaque && events.some((event) => holds(event, needle))) return "given";
+    if (peer.details?.runtime !== OWN_HARNESS && events.some((event) => holds(event, needle))) return "given";
     const found = fateIn(events, needle);
     if (found === "given") return found;
     if (sessionId === entry?.sessionId) fate = found;

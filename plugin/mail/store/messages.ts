@@ -42,6 +42,12 @@ export class MessageTable {
     return this.#db.records<Message>("SELECT record FROM messages WHERE id = ?", id)[0];
   }
 
+  /** Oldest first. */
+  inOrder(ids: string[]): Message[] {
+    const sql = "SELECT record FROM messages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY seq";
+    return ids.length === 0 ? [] : this.#db.records(sql, JSON.stringify(ids));
+  }
+
   text(id: string): string | undefined {
     return this.#db.all<{ text: string | null }>("SELECT text FROM messages WHERE id = ?", id)[0]?.text ?? undefined;
   }
@@ -59,10 +65,11 @@ export class MessageTable {
     return this.#db.all("SELECT at, digest FROM messages WHERE pair = ? AND at > ? ORDER BY at", pair, after);
   }
 
-  /** Forgets the texts, and then the records, of messages that ended before these times. */
+  /** Forgets the texts, and then the records, of messages that ended before these times and are not in flight. */
   prune(before: { texts: number; records: number }): void {
-    this.#db.run("DELETE FROM messages WHERE ended < ?", before.records);
-    this.#db.run("UPDATE messages SET text = NULL WHERE ended < ? AND text IS NOT NULL", before.texts);
+    const due = "ended < ? AND id NOT IN (SELECT key FROM shelves WHERE shelf = 'unread')";
+    this.#db.run(`DELETE FROM messages WHERE ${due}`, before.records);
+    this.#db.run(`UPDATE messages SET text = NULL WHERE ${due} AND text IS NOT NULL`, before.texts);
   }
 
   #ended(message: Message): number | null {

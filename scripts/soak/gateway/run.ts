@@ -1,6 +1,7 @@
 /** The soak on a real gateway: a flood with kills, after which the store, the receipts and the transcripts must agree. */
 import assert from "node:assert/strict";
 import path from "node:path";
+import { REMINDER } from "../../../plugin/mail/envelope.ts";
 import type { Message } from "../../../plugin/mail/message.ts";
 import { Store } from "../../../plugin/mail/store/store.ts";
 import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";
@@ -60,7 +61,10 @@ export async function soakGateway({ seed, sessions: count, messages, kills }: Op
     checkReceipts(flood, stored);
     for (const session of sessions) await gateway.idle(session);
     const again = sessions.reduce((sum, session) => sum + checkTranscript(gateway, session, stored, flood.kills), 0);
-    report({ "shown again, because the gateway had dropped them unanswered": again });
+    const inputs = sessions.flatMap((session) => inputsOf(gateway, session));
+    const reminders = inputs.filter(({ text }) => text.includes(REMINDER)).length;
+    report({ "shown again, because the gateway had dropped them unanswered": again, "reminder turns": reminders });
+    assert.ok(reminders <= kills, "there were more reminders than the kills can explain");
     const slowdown = median(flood.turnTimes) / median(quietTimes);
     assert.ok(slowdown <= MAX_SLOWDOWN, `the flood made a person's turn ${slowdown.toFixed(1)} times as slow`);
   } finally {

@@ -79,7 +79,10 @@ const PEOPLE = {
     abortTurn(world, session.id);
     world.mail.announce("reset", session.id);
   }),
-  archive: often(1, (_, session) => (session.archived = true)),
+  archive: often(1, ({ host }, session) => {
+    session.archived = true;
+    host.unread.delete(session.id);
+  }),
   restore: often(15, (_, session) => (session.archived = false)),
   delete: often(1, (world, session) => {
     const { host, sessions } = world;
@@ -98,10 +101,11 @@ const UPKEEP = {
   }),
   reconsider: often(10, (world) => readPolicy(world)),
   "clock jumps": often(3, (world) => world.moveClock(world.dice.pick([-2, 1, 6, 6, 31, 150]) * MINUTE)),
-  prune: often(2, ({ mail, witness, time }) => {
-    // News and a turn's causes are kept no longer than the log.
+  prune: often(2, ({ mail, host, witness, time }) => {
+    // News, a turn's causes and unread mail are kept no longer than the log.
     witness.news.pruning(time - RETENTION.log);
     witness.read.clear();
+    host.unread.clear();
     prune(mail, RETENTION);
   }),
 };

@@ -97,8 +97,8 @@ export class Witness {
       const holdable = !letter.approved && world.session(letter.to) && mayBeHeld(world, letter);
       if (statusOf(letter) === "queued" || !holdable) this.broken("stuck", letter);
     }
-    if (this.disk.records("SELECT record FROM shelves WHERE shelf = 'unread'").length > 0)
-      this.broken("mail that a crash kept from its model is still waiting for a turn");
+    for (const [id, [letter]] of world.host.unread)
+      if (letter && world.session(id)) this.broken("a crash kept it from its model for good", letter);
     this.news.checkAllTold((id) => world.session(id) !== undefined);
     this.check();
     this.letters.forgetEnded();
