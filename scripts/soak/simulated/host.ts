@@ -72,7 +72,9 @@ export class UnrulyHost extends SimulatedHost {
 
   override dropRuns(): void {
     const { sessions, witness } = this.#world;
-    for (const { id } of sessions.filter((session) => this.busy(session) && this.#misbehaves(0.5))) {
+    for (const { id } of sessions.filter(
+      (session) => this.busy(session) && !session.archived && this.#misbehaves(0.5),
+    )) {
       const wasLast = (letter: Letter) => this.transcript(id).at(-1)?.text.includes(`id=${letter.id}`);
       this.unread.set(
         id,

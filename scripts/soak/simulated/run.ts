@@ -39,7 +39,11 @@ export async function soakSimulated({ seed, operations, onSample }: Options): Pr
       if (recent.push(`${name} (${session.name})`) > 12) recent.shift();
       if (world.dice.chance(0.005)) world.faults.struck = world.host.directory.broken = true;
       await step(world, () => OPERATIONS[name]!.run(world, session));
-      if (done % REST_EVERY === 0 || done === operations) await comeToRest(world);
+      if (done % REST_EVERY === 0 || done === operations) {
+        // Amid the traffic, some later turn would make up for whatever a crash leaves undone.
+        if (restarts && world.dice.chance(0.5)) await step(world, () => world.faults.crash());
+        await comeToRest(world);
+      }
       if (onSample && done % Math.ceil(operations / SAMPLES) === 0) {
         onSample({ operations: done, restarts, heapBytes: liveHeap(), storeBytes: world.witness.disk.bytes() });
       }
@@ -77,11 +81,12 @@ async function comeToRest(world: World): Promise<void> {
   host.refusesTurns = false;
   const isAstir = () =>
     witness.letters.open.values().some((letter) => statusOf(letter) === "queued") ||
-    host.late.length > 0 ||
+    witness.unread().length + host.late.length > 0 ||
     sessions.some((session) => host.busy(session));
   let rounds = 0;
   do await finishWork(world);
   while (isAstir() && ++rounds < 100);
+  for (const letter of witness.unread()) witness.broken("a crash kept it from its model for good", letter);
   for (const { id } of sessions) await step(world, () => host.beginTurn(id));
   do await finishWork(world);
   while (isAstir() && ++rounds < 100);

@@ -90,6 +90,13 @@ export class Witness {
     if (this.#broken) throw new Error(this.#broken);
   }
 
+  /** What a crash has kept from a model, and the plugin has not given up after its last attempt. */
+  unread(): Letter[] {
+    const letters = [...this.#world.host.unread.values()].flat();
+    const isWanted = ({ to }: Letter) => this.#world.session(to) && !this.#world.session(to)!.archived;
+    return letters.filter((letter) => isWanted(letter) && (this.disk.messages.get(letter.id)?.attempts ?? 0) < 4);
+  }
+
   /** With every fault gone and every turn over, only what policy holds may be left. The rest is then forgotten. */
   checkAtRest(): void {
     const world = this.#world;
@@ -97,8 +104,6 @@ export class Witness {
       const holdable = !letter.approved && world.session(letter.to) && mayBeHeld(world, letter);
       if (statusOf(letter) === "queued" || !holdable) this.broken("stuck", letter);
     }
-    for (const [id, [letter]] of world.host.unread)
-      if (letter && world.session(id)) this.broken("a crash kept it from its model for good", letter);
     this.news.checkAllTold((id) => world.session(id) !== undefined);
     this.check();
     this.letters.forgetEnded();
