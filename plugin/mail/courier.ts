@@ -7,7 +7,7 @@ import { batchForToolResult, batchForTurn, needsTurn } from "./batch.ts";
 import type { Peer } from "./directory.ts";
 import { envelope, needleOf, REMINDER } from "./envelope.ts";
 import type { Fate } from "./host.ts";
-import { followUp, inFlightTo } from "./in-flight.ts";
+import { followUp, inFlightTo, isDue } from "./in-flight.ts";
 import { amend } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import { isWaiting, type Message } from "./message.ts";
@@ -115,12 +115,12 @@ export class Courier {
     if (inFlight.length + queued.length === 0) return void this.#started.delete(receiver);
     const to = host.directory.get(receiver);
     if (!host.ready() || (to && host.busy(to))) return;
-    if (inFlight.length > 0) return this.#isDue(inFlight) ? this.#settle(receiver, to, inFlight) : undefined;
+    if (inFlight.length > 0) return isDue(this.#mail, inFlight[0]!) ? this.#settle(receiver, to, inFlight) : undefined;
     if (!to) return review(this.#mail, queued);
     if (!needsTurn(queued, to) || !this.#pace.allows(receiver, host.now())) return;
 
     const waiting = this.#waiting(to);
-    if (needsTurn(waiting, to) && this.#isDue(waiting)) await this.#offer(to, waiting);
+    if (needsTurn(waiting, to) && isDue(this.#mail, waiting[0]!)) await this.#offer(to, waiting);
   }
 
   #offer(to: Peer, messages: Message[]): Promise<void> {
@@ -158,7 +158,7 @@ export class Courier {
   async #settle(receiver: string, to: Peer | undefined, inFlight: Message[]): Promise<void> {
     const mail = this.#mail;
     const started = this.#started.get(receiver);
-    if (started && mail.host.now() - started.at < START_GRACE_MS) return;
+    if (started && Math.abs(mail.host.now() - started.at) < START_GRACE_MS) return;
     const alive = to?.archived ? undefined : to;
     const due: { message: Message; fate: Fate }[] = [];
     for (const handed of inFlight) {
@@ -191,10 +191,6 @@ export class Courier {
   /** What the host carries is not the courier's to follow until it is delivered. */
   #inFlight(receiver: string): Message[] {
     return inFlightTo(this.#mail, receiver).filter(({ status }) => status !== "handed-off");
-  }
-
-  #isDue([first]: Message[]): boolean {
-    return (first?.retryAt ?? 0) <= this.#mail.host.now();
   }
 
   #mark(messages: Message[], mark: Pick<Message, "run" | "opens">): Message[] {

@@ -76,6 +76,12 @@ function followDelivered(mail: Mail, message: Message, { fate, to, failed }: Fin
   return forget();
 }
 
+/** Whether its wait after a failed attempt is over. One that ends further off than any can means a clock set back. */
+export function isDue({ host }: Mail, { retryAt = 0 }: Message): boolean {
+  const left = retryAt - host.now();
+  return left <= 0 || left > RETRY_MS.at(-1)!;
+}
+
 /** Gives false when no attempt is left. */
 function retryLater(mail: Mail, message: Message): boolean {
   const attempts = message.attempts ?? 0;

@@ -20,7 +20,7 @@ export class Rejects {
     const mail = this.#mail;
     const last = gateway ? `from ${gateway}: ${message}` : message;
     this.counts.set(flaw, { total: (this.counts.get(flaw)?.total ?? 0) + 1, last });
-    if (mail.host.now() - this.#since >= HOUR) {
+    if (Math.abs(mail.host.now() - this.#since) >= HOUR) {
       this.#since = mail.host.now();
       this.#logged.clear();
     }

@@ -261,3 +261,18 @@ test("a turn that began while the store failed still carries its mail's chain", 
   assert.equal(chainOf(post(mail, { to: b, text: "again", ownChild: true })), first.id);
   assert.equal(chainOf(send(mail, { from: b, to: a, text: "back" })), first.id);
 });
+
+for (const when of ["as a turn is refused", "before the next attempt"]) {
+  test(`a clock that is set back ${when} does not keep mail waiting`, async (t) => {
+    const { simulation, mail, host, a, b, statusOf } = twoSessions(t);
+    const pass = (ms) => simulation.clock.moveToward(simulation.clock.now() + ms);
+    host.refusesTurns = true;
+    const sent = send(mail, { from: a, to: b, text: "hello" });
+    await simulation.settled();
+    if (when === "before the next attempt") await simulation.advance(3000);
+    host.refusesTurns = false;
+    pass(-3_600_000);
+    for (let second = 0; second < 5; second++) await simulation.advance(1000);
+    assert.equal(statusOf(sent), "delivered");
+  });
+}

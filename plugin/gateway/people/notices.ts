@@ -41,7 +41,8 @@ export class Notices {
     if (this.#working) return;
     this.#working = true;
     try {
-      for (const [id, at] of this.#postedAt) if (this.#mail.host.now() - at >= GAP_MS) this.#postedAt.delete(id);
+      for (const [id, at] of this.#postedAt)
+        if (Math.abs(this.#mail.host.now() - at) >= GAP_MS) this.#postedAt.delete(id);
       for (const id of [...this.#waiting.keys()]) if (!this.#postedAt.has(id)) await this.#post(id);
     } finally {
       this.#working = false;
