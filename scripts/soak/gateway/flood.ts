@@ -27,11 +27,14 @@ export class Flood {
   readonly turnTimes: number[] = [];
   /** When each kill came, by the clock. */
   readonly kills: number[] = [];
+  /** How many turns the gateway refused to start because it was just resuming that session. */
+  clashes = 0;
   readonly #gateway: Gateway;
   readonly #plan: Plan;
   #up: Promise<unknown> = Promise.resolve();
   #written = 0;
   #bySessions = 0;
+  #failure?: Error;
 
   constructor(gateway: Gateway, plan: Plan) {
     this.#gateway = gateway;
@@ -39,25 +42,32 @@ export class Flood {
   }
 
   async run(bystander: Session): Promise<void> {
-    await Promise.all([
+    const parts = [
       this.#killNowAndThen(),
       ...Array.from({ length: TURNS_AT_ONCE }, () => this.#repeat(() => this.#sendFromSession(), 0)),
       this.#repeat(() => this.#post(), 100),
       this.#repeat(() => approveAll(this.#gateway), 3000),
       this.#repeat(async () => void this.turnTimes.push(await timeTurn(this.#gateway, bystander)), 3000),
-    ]);
+    ];
+    // Every part ends before a failure is thrown, or a kill under way would start a gateway that nobody stops.
+    await Promise.all(parts.map((part) => part.catch((error: Error) => (this.#failure ??= error))));
+    if (this.#failure) throw this.#failure;
   }
 
   get #over(): boolean {
-    return this.#written >= this.#plan.messages;
+    return this.#written >= this.#plan.messages || this.#failure !== undefined;
   }
 
-  /** Only a kill excuses a failure. */
+  /** Only a kill excuses a failure, or the gateway's resuming of a turn after one. */
   async #repeat(work: () => Promise<void>, pauseMs: number): Promise<void> {
     while (!this.#over) {
       const up = this.#up;
       await up;
-      await work().catch((error: unknown) => (up === this.#up ? Promise.reject(error) : undefined));
+      await work().catch((error: Error) => {
+        if (up !== this.#up) return;
+        const clashed = /^.*SESSION_WORK_START_CHANGED/.test(error.message);
+        if (!clashed || ++this.clashes > this.kills.length) throw error;
+      });
       await sleep(pauseMs);
     }
   }
@@ -66,7 +76,8 @@ export class Flood {
     const { dice, kills, messages } = this.#plan;
     const moments = Array.from({ length: kills }, () => ({ after: dice.below(messages), ms: dice.below(1000) }));
     for (const { after, ms } of moments.sort((a, b) => a.after - b.after)) {
-      while (this.#written < after) await sleep(20);
+      while (this.#written < after && !this.#failure) await sleep(20);
+      if (this.#failure) return;
       await sleep(ms);
       await (this.#up = this.#killAndRestart());
       console.log(`  SIGKILL ${this.kills.length} of ${kills}, after ${this.#written} messages`);

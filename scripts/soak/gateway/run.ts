@@ -54,6 +54,7 @@ export async function soakGateway({ seed, sessions: count, messages, kills }: Op
       stored: stored.length,
       "of those, held and approved": stored.filter(({ released }) => released).length,
       "receipts that reached their sender": flood.receipts.size,
+      "turns that clashed with one that the gateway resumed": flood.clashes,
       "a person's turn, before the flood": spread(quietTimes.slice(1)),
       "a person's turn, in the flood": spread(flood.turnTimes),
     });

@@ -81,7 +81,7 @@ async function comeToRest(world: World): Promise<void> {
   host.refusesTurns = false;
   const isAstir = () =>
     witness.letters.open.values().some((letter) => statusOf(letter) === "queued") ||
-    witness.unread().length + host.late.length > 0 ||
+    witness.unread().length + witness.inFlight().length + host.late.length > 0 ||
     sessions.some((session) => host.busy(session));
   let rounds = 0;
   do await finishWork(world);

@@ -97,6 +97,11 @@ export class Witness {
     return letters.filter((letter) => isWanted(letter) && (this.disk.messages.get(letter.id)?.attempts ?? 0) < 4);
   }
 
+  /** The delivered mail that the plugin is still following. */
+  inFlight(): string[] {
+    return this.disk.all<{ key: string }>("SELECT key FROM shelves WHERE shelf = 'unread'").map(({ key }) => key);
+  }
+
   /** With every fault gone and every turn over, only what policy holds may be left. The rest is then forgotten. */
   checkAtRest(): void {
     const world = this.#world;
@@ -104,6 +109,7 @@ export class Witness {
       const holdable = !letter.approved && world.session(letter.to) && mayBeHeld(world, letter);
       if (statusOf(letter) === "queued" || !holdable) this.broken("stuck", letter);
     }
+    for (const id of this.inFlight()) this.broken(`${id} stays in flight`);
     this.news.checkAllTold((id) => world.session(id) !== undefined);
     this.check();
     this.letters.forgetEnded();
