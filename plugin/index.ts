@@ -4,16 +4,17 @@ import { registerCli } from "./gateway/fronts/cli.ts";
 import { registerRpc } from "./gateway/fronts/rpc.ts";
 import { checkHealth } from "./gateway/health.ts";
 import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
-import { registerMentions } from "./gateway/mentions.ts";
-import { followNativeSends, registerArrivals } from "./gateway/guard/arrivals.ts";
+import { followNativeSends, registerSpawns } from "./gateway/guard/arrivals.ts";
 import { registerGuard } from "./gateway/guard/guard.ts";
-import { registerReceiver } from "./gateway/guard/receiver.ts";
+import { registerReplyCap } from "./gateway/guard/receiver.ts";
 import { startRemote } from "./gateway/remote.ts";
 import { startPageEvents } from "./gateway/people/page.ts";
 import { startPeople } from "./gateway/people/people.ts";
 import { registerRunHooks, followRuns } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
+import { followSessionChanges } from "./gateway/session-changes.ts";
 import { registerTools } from "./gateway/tools.ts";
+import { registerTurnStart } from "./gateway/turn-start.ts";
 import { startPruning, startUpkeep } from "./gateway/upkeep.ts";
 
 type Api = Parameters<typeof registerService>[0];
@@ -25,6 +26,7 @@ const PARTS: Record<string, Part> = {
   // Before upkeep, so that nothing is delivered from a gateway that is no longer listed or believed.
   remote: startRemote,
   upkeep: startUpkeep,
+  sessions: followSessionChanges,
   audit: startPruning,
   inbox: startInbox,
   cards: startPeople,
@@ -34,11 +36,11 @@ const PARTS: Record<string, Part> = {
 const REGISTRATIONS: ((api: Api) => void)[] = [
   (api) => registerService(api, PARTS),
   registerTools,
-  registerMentions,
+  registerTurnStart,
   registerInboxVariables,
   registerRunHooks,
-  registerArrivals,
-  registerReceiver,
+  registerSpawns,
+  registerReplyCap,
   registerGuard,
   registerRpc,
   registerChat,

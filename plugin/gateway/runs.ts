@@ -1,17 +1,18 @@
-/** Tells mail what the gateway's runs are doing, and adds mail and news to them. Nothing here can fail a turn. */
+/** Tells mail what the gateway's runs are doing, and adds mail to their tool results. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { NEEDLE } from "../mail/envelope.ts";
 import type { Turn } from "../mail/turns.ts";
+import type { Provenance } from "./guard/origin.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
 
 /** The least that the gateway lets through of one tool result, less a margin. It would cut anything beyond. */
 const TOOL_RESULT_CHARS = 15_000;
 
-interface RunContext {
+export interface RunContext {
   sessionKey?: string;
   agentId?: string;
   runId?: string;
+  inputProvenance?: Provenance;
 }
 
 /** Runs `work` for the turn that a hook was called in. */
@@ -48,23 +49,6 @@ export function followRuns(service: Service): void {
 }
 
 export function registerRunHooks(api: OpenClawPluginApi): void {
-  api.on("before_prompt_build", (_event, context) => {
-    // The gateway resumes an interrupted turn under a new id, as `internal_system`.
-    const fresh = context.inputProvenance?.kind !== "internal_system";
-    return inTurn(context, (turn, { mail }) => ({ prependContext: mail.turns.newsFor(turn) }), { fresh });
-  });
-
-  api.on(
-    "before_prompt_build",
-    (_event, context) =>
-      void inTurn(context, (turn) => (turn.lacksExec = context.toolAuthority?.allows("exec") === false)),
-    { requiresToolAuthority: true },
-  );
-
-  api.on("before_agent_run", ({ prompt }, context) => {
-    if (prompt.includes(NEEDLE)) inTurn(context, (turn, { mail }) => mail.courier.adopt(turn, prompt));
-  });
-
   api.on("model_call_started", ({ runId }, { sessionKey, agentId }) => {
     inTurn({ sessionKey, agentId, runId }, (turn, { mail }) => mail.turns.modelCalled(turn));
   });

@@ -141,6 +141,17 @@ describe("policy", () => {
     assert.equal((await reaches(gateway, receipt, "delivered")).reason, "class");
   });
 
+  test("ends always-allow when the receiver's mode changes, although it changes back", async () => {
+    const [a, b] = [await gateway.session({ mode: "guarded" }), await gateway.session({ mode: "full" })];
+    const first = await send(a, b, "hello");
+    await gateway.rpc("peers.approve", { id: first.id, always: true });
+    await delivered(first, b);
+    await gateway.rpc("sessions.patch", { key: b.key, permissionMode: "guarded" });
+    await gateway.turn(b, "a turn in between");
+    await gateway.rpc("sessions.patch", { key: b.key, permissionMode: "full" });
+    assert.equal((await send(a, b, "hello again")).status, "held");
+  });
+
   test("takes a guest's turn in a full session as prompting", async () => {
     const [a, b] = await pair("full");
     await gateway.patchConfig({ tools: { toolsBySender: { "*": { deny: ["exec"] } } } });

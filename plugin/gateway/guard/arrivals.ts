@@ -5,7 +5,7 @@ import { causesOf, endExchange, exchangeAnswered, lastExchange, openExchange } f
 import { arrive, expose, settleHandedOff } from "../../mail/native.ts";
 import type { Turn } from "../../mail/turns.ts";
 import { running } from "../running.ts";
-import { inTurn } from "../runs.ts";
+import { inTurn, type RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
 import { isAnnounceStep, isForeign, isReport, messagesIn, type Provenance } from "./origin.ts";
 
@@ -27,17 +27,18 @@ export function followNativeSends(service: Service): void {
   });
 }
 
-export function registerArrivals(api: OpenClawPluginApi): void {
-  api.on("before_prompt_build", ({ prompt }, context) =>
-    inTurn(context, (turn, service) => {
-      const { store, courier } = service.mail;
-      follow(service, turn, prompt, context.inputProvenance);
-      if (context.inputProvenance?.kind === "inter_session") return undefined;
-      const notified = store.messages.open(turn.session).some(({ quiet }) => quiet);
-      return notified ? { prependContext: courier.handOver(turn, NOTIFICATION_CHARS) } : undefined;
-    }),
-  );
+/** Joins a turn to the mail in its prompt. Gives the notifications that are to ride along with it. */
+export function takeInArrivals(prompt: string, context: RunContext): string | undefined {
+  return inTurn(context, (turn, service) => {
+    const { store, courier } = service.mail;
+    follow(service, turn, prompt, context.inputProvenance);
+    if (context.inputProvenance?.kind === "inter_session") return undefined;
+    const notified = store.messages.open(turn.session).some(({ quiet }) => quiet);
+    return notified ? courier.handOver(turn, NOTIFICATION_CHARS) : undefined;
+  });
+}
 
+export function registerSpawns(api: OpenClawPluginApi): void {
   api.on("subagent_spawned", ({ childSessionKey, agentId }, { requesterSessionKey }) => {
     const service = running();
     service?.mail.attempt("following a spawn", () => {

@@ -9,15 +9,10 @@ import type { Mail } from "../../mail/mail.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { running, whenRunning } from "../running.ts";
+import type { RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
 import { callerOf } from "../tools.ts";
 import { claimedSource, isAnnounceStep, isForeign, isReport, messagesIn, textOf, type Provenance } from "./origin.ts";
-
-interface Run {
-  sessionKey?: string;
-  agentId?: string;
-  runId?: string;
-}
 
 interface Block {
   outcome: "block";
@@ -27,7 +22,7 @@ interface Block {
 
 const PASSING: Verdict["status"][] = ["queued", "handed-off", "delivered"];
 
-export function registerReceiver(api: OpenClawPluginApi): void {
+export function registerReplyCap(api: OpenClawPluginApi): void {
   // Only this hook can end an exchange without a failed run. It gets no provenance, so it goes by the prompt.
   api.on("before_agent_reply", ({ cleanedBody: prompt }, context) => {
     const source = claimedSource(prompt);
@@ -36,22 +31,19 @@ export function registerReceiver(api: OpenClawPluginApi): void {
       source && service?.mail.attempt("counting replies", () => isOneTooMany(service, context, source, prompt));
     return ends ? { handled: true, reply: { text: "REPLY_SKIP" } } : undefined;
   });
+}
 
-  api.on("before_agent_run", ({ prompt }, context) => {
-    const provenance = context.inputProvenance;
-    const isAnothers = isForeign(provenance) && provenance.sourceSessionKey !== context.sessionKey;
-    return isAnothers ? admit(context, provenance, prompt) : undefined;
-  });
-
-  async function admit(context: Run, provenance: Provenance, prompt: string): Promise<Block | undefined> {
-    try {
-      const verdict = judgeTurn(await whenRunning(), context, provenance, prompt);
-      if (!verdict || PASSING.includes(verdict.status)) return undefined;
-      return stop(`was ${verdict.status} (${verdict.reason})`);
-    } catch (error) {
-      api.logger.warn(`peers: judging a turn failed: ${messageOf(error)}`);
-      return isReport(provenance) ? undefined : stop(`could not be judged: ${messageOf(error)}`);
-    }
+/** Gives nothing if the turn may go on. */
+export async function admitTurn(api: OpenClawPluginApi, prompt: string, run: RunContext): Promise<Block | undefined> {
+  const provenance = run.inputProvenance;
+  if (!isForeign(provenance) || provenance.sourceSessionKey === run.sessionKey) return undefined;
+  try {
+    const verdict = judgeTurn(await whenRunning(), run, provenance, prompt);
+    if (!verdict || PASSING.includes(verdict.status)) return undefined;
+    return stop(`was ${verdict.status} (${verdict.reason})`);
+  } catch (error) {
+    api.logger.warn(`peers: judging a turn failed: ${messageOf(error)}`);
+    return isReport(provenance) ? undefined : stop(`could not be judged: ${messageOf(error)}`);
   }
 }
 
@@ -60,7 +52,7 @@ function stop(what: string): Block {
   return { outcome: "block", reason: message, message };
 }
 
-function isOneTooMany(service: Service, run: Run, source: string, prompt: string): boolean {
+function isOneTooMany(service: Service, run: RunContext, source: string, prompt: string): boolean {
   const to = callerOf(service, run);
   const from = service.directory.find(source, to.agent);
   const isReply = !isAnnounceStep(prompt) && messagesIn(service.mail, to.id, prompt).every(({ run }) => run);
@@ -68,7 +60,7 @@ function isOneTooMany(service: Service, run: Run, source: string, prompt: string
 }
 
 /** Gives nothing for a turn that needs no judging. */
-function judgeTurn(service: Service, run: Run, provenance: Provenance, prompt: string): Verdict | undefined {
+function judgeTurn(service: Service, run: RunContext, provenance: Provenance, prompt: string): Verdict | undefined {
   const { mail, directory } = service;
   const to = callerOf(service, run);
   const from = directory.find(provenance.sourceSessionKey ?? "", to.agent);

@@ -1,0 +1,52 @@
+/**
+ * Judges mail and always-allow again when one of their sessions changes. While a plugin listens for such changes the
+ * gateway describes each turn's session several times over, so this listens only while there is something to judge.
+ */
+import { reviewTrust } from "../mail/trust.ts";
+import { reconsider } from "../mail/upkeep.ts";
+import type { Service } from "./service.ts";
+
+/** Every turn raises these, and none of them is about a session's powers. */
+const TURN_EVENTS = new Set(["send", "participants", "agent.run.started", "agent.input.settled"]);
+
+interface Change {
+  sessionKey: string;
+  agentId?: string;
+  reason?: string;
+  phase?: string;
+}
+
+export function followSessionChanges(service: Service): void {
+  const { mail, context } = service;
+  const changed = new Map<string, Change>();
+  const listen = (): (() => void) | undefined => context.gatewayEvents?.onSessionsChanged(note);
+  let unsubscribe = listen();
+  service.onStop(() => unsubscribe?.());
+  // Always-allow begins with a hold, and must see every change from then on.
+  mail.on("message", ({ status }) => status === "held" && (unsubscribe ??= listen()));
+
+  service.every(1000, "following sessions", () => {
+    if (mail.store.trust.all().length + mail.store.messages.open().length === 0) {
+      unsubscribe?.();
+      unsubscribe = undefined;
+    } else if (!unsubscribe) {
+      unsubscribe = listen();
+      reconsider(mail);
+    }
+    for (const [key, change] of changed) {
+      const session = mail.attempt("following a session", () => service.sessionId(change));
+      if (session) reconsider(mail, session);
+      changed.delete(key);
+    }
+  });
+
+  function note(change: Change): void {
+    // An event with a phase reports a run's progress, which changes nothing that policy reads.
+    if (change.phase) return;
+    // The gateway merges events that come close together, so even a turn's may stand for a change.
+    changed.set(`${change.agentId} ${change.sessionKey}`, change);
+    if (TURN_EVENTS.has(change.reason ?? "")) return;
+    // A class may be changed back before the next round, and always-allow must end all the same.
+    mail.attempt("following a session", () => reviewTrust(mail, service.sessionId(change)));
+  }
+}

@@ -1,0 +1,63 @@
+/** The plugin listens for changes to sessions only while it has something to judge, and misses none that matters. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { followSessionChanges } from "../../plugin/gateway/session-changes.ts";
+import { approve } from "../../plugin/mail/holds.ts";
+import { send } from "../../plugin/mail/send.ts";
+import { Simulation } from "../../plugin/simulator/simulation.ts";
+import { FULL, peer } from "./tools-setup.ts";
+
+function following(t) {
+  const simulation = new Simulation();
+  t.after(() => simulation[Symbol.dispose]());
+  const { mail, host } = simulation;
+  const [web, dev, ops] = [peer("web"), peer("dev"), peer("ops", FULL)];
+  for (const session of [web, dev, ops]) host.directory.add(session);
+  const listeners = new Set();
+  const onSessionsChanged = (listener) => (listeners.add(listener), () => listeners.delete(listener));
+  let round;
+  followSessionChanges({
+    mail,
+    context: { gatewayEvents: { onSessionsChanged } },
+    sessionId: ({ sessionKey }) => sessionKey,
+    onStop: () => undefined,
+    every: (_ms, _doing, work) => (round = work),
+  });
+  round();
+  assert.equal(listeners.size, 0, "it listens with nothing to judge");
+  function setPowers(session, powers) {
+    session.powers = powers;
+    for (const listener of listeners) listener({ sessionKey: session.id, reason: "patch" });
+  }
+  return { simulation, mail, host, web, dev, ops, listeners, round, setPowers };
+}
+
+test("always-allow ends at a change that is undone before any round", (t) => {
+  const { mail, web, ops, setPowers } = following(t);
+  approve(mail, send(mail, { from: web, to: ops, text: "hello" }).id, { by: "a person", always: true });
+  assert.equal(mail.store.trust.all().length, 1);
+  const { powers } = ops;
+  setPowers(ops, web.powers);
+  setPowers(ops, powers);
+  assert.deepEqual(mail.store.trust.all(), []);
+});
+
+test("always-allow alone keeps it listening", async (t) => {
+  const { simulation, mail, web, ops, listeners, round } = following(t);
+  approve(mail, send(mail, { from: web, to: ops, text: "hello" }).id, { by: "a person", always: true });
+  await simulation.settled();
+  round();
+  assert.deepEqual([mail.store.messages.open(), listeners.size], [[], 1]);
+});
+
+test("queued mail is judged again for a change before it listened, and for one after", async (t) => {
+  const { simulation, mail, host, web, dev, ops, listeners, round, setPowers } = following(t);
+  host.beginTurn(dev.id);
+  const { id } = send(mail, { from: web, to: dev, text: "hello" });
+  const statusAfter = (powers) => (setPowers(dev, powers), round(), mail.store.messages.get(id).status);
+  assert.deepEqual([statusAfter(ops.powers), statusAfter(web.powers)], ["held", "queued"]);
+  host.endTurn(dev.id);
+  await simulation.settled();
+  round();
+  assert.equal(listeners.size, 0);
+});
