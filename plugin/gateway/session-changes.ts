@@ -6,13 +6,9 @@ import { reviewTrust } from "../mail/trust.ts";
 import { reconsider } from "../mail/upkeep.ts";
 import type { Service } from "./service.ts";
 
-/** Every turn raises these, and none of them is about a session's powers. */
-const TURN_EVENTS = new Set(["send", "participants", "agent.run.started", "agent.input.settled"]);
-
 interface Change {
   sessionKey: string;
   agentId?: string;
-  reason?: string;
   phase?: string;
 }
 
@@ -45,7 +41,6 @@ export function followSessionChanges(service: Service): void {
     if (change.phase) return;
     // The gateway merges events that come close together, so even a turn's may stand for a change.
     changed.set(`${change.agentId} ${change.sessionKey}`, change);
-    if (TURN_EVENTS.has(change.reason ?? "")) return;
     // A class may be changed back before the next round, and always-allow must end all the same.
     mail.attempt("following a session", () => reviewTrust(mail, service.sessionId(change)));
   }

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { after, describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import JSON5 from "json5";
 import { callLine, startGateway } from "../harness/gateway.ts";
 import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
@@ -147,7 +148,7 @@ describe("policy", () => {
     await gateway.rpc("peers.approve", { id: first.id, always: true });
     await delivered(first, b);
     await gateway.rpc("sessions.patch", { key: b.key, permissionMode: "guarded" });
-    await gateway.turn(b, "a turn in between");
+    await sleep(1000); // The gateway merges a session's events for up to half a second.
     await gateway.rpc("sessions.patch", { key: b.key, permissionMode: "full" });
     assert.equal((await send(a, b, "hello again")).status, "held");
   });

@@ -27,7 +27,8 @@ function following(t) {
   assert.equal(listeners.size, 0, "it listens with nothing to judge");
   function setPowers(session, powers) {
     session.powers = powers;
-    for (const listener of listeners) listener({ sessionKey: session.id, reason: "patch" });
+    // The gateway reports a patch that a turn follows closely under the turn's reason.
+    for (const listener of listeners) listener({ sessionKey: session.id, reason: "agent.run.started" });
   }
   return { simulation, mail, host, web, dev, ops, listeners, round, setPowers };
 }
