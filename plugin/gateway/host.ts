@@ -97,7 +97,7 @@ export class GatewayHost implements Host {
 
   warn(doing: string, error: unknown): void {
     const line = `peers: ${doing} failed: ${messageOf(error)}`;
-    if (this.now() - (this.#warned.get(line) ?? 0) < WARN_EVERY_MS) return;
+    if (Math.abs(this.now() - (this.#warned.get(line) ?? 0)) < WARN_EVERY_MS) return;
     if (this.#warned.size > 100) this.#warned.clear();
     this.#warned.set(line, this.now());
     this.#api.logger.warn(line);

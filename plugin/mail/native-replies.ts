@@ -76,7 +76,7 @@ export function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, named: Me
   // A run that is tried again has its message already.
   const own = turn.causes.filter(isNew).find(({ run }) => run === turn.run);
   const message = own ? mail.store.messages.get(own.id) : named.filter(isNew).find(({ deliveredAt }) => !deliveredAt);
-  if (!message) return admitTurn(mail, turn, arrival);
+  if (!message) return admitUnannounced(mail, turn, arrival);
   // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
   if (message.status === "queued") return { ...message, status: "held" };
   if (message.status !== "handed-off") return message;
@@ -86,7 +86,7 @@ export function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, named: Me
 }
 
 /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
-function admitTurn(mail: Mail, turn: Turn, { from, to, text }: Arrival): Message {
+function admitUnannounced(mail: Mail, turn: Turn, { from, to, text }: Arrival): Message {
   mail.refreshPolicy([to]);
   const exchange = from && exchangeAnswered(mail, from.id, to.id);
   const signer = from && signerOf(from, to);

@@ -66,8 +66,7 @@ async function fateOf(mail: Mail, message: Message): Promise<Fate> {
   const { host } = mail;
   const to = host.directory.get(message.to.id);
   const steered = mail.turns.of(message.to.id)?.causes.some(({ id }) => id === message.id);
-  const mayStillCome = (): boolean =>
-    Math.abs(host.now() - message.at) < ADMISSION_MS || (to !== undefined && host.busy(to));
+  const mayStillCome = (): boolean => host.now() - message.at < ADMISSION_MS || (to !== undefined && host.busy(to));
   if (!steered && mayStillCome()) return "pending";
   const fate = to ? await host.trace(to, { needle: needleOf(message) }) : "lost";
   return fate !== "given" && mayStillCome() ? "pending" : fate;

@@ -150,7 +150,8 @@ export class Outbox {
 
   #isDue({ id, deadline = Infinity }: Message): boolean {
     const last = this.#checked.get(id);
-    return !last || this.#now() >= Math.min(last.at + last.pause, last.at < deadline ? deadline : Infinity);
+    if (!last || this.#now() < last.at) return true; // New, or the clock was set back.
+    return this.#now() >= Math.min(last.at + last.pause, last.at < deadline ? deadline : Infinity);
   }
 
   #noteChecked(id: string): void {

@@ -101,6 +101,18 @@ describe("outages", { skip, concurrency: 4 }, () => {
     assert.deepEqual(b.given(), ["first", "second"]);
   });
 
+  test("a message that the broker lost is sent again although the clock was set back", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await b.crash();
+    const { id } = a.send("dev@b", "hello");
+    await holds(fleet.broker, "b", 1);
+    await purge(fleet.broker, "b");
+    a.lead = -3_600_000;
+    await holds(fleet.broker, "b", 1);
+    assert.match((await fleet.broker.waitingFor("b")).join(), new RegExp(id));
+  });
+
   test("a receipt that is owed survives a crash, and one that the broker lost is asked for", async () => {
     await using fleet = await startFleet(["a", "b"], { policy: { crossSessionInbound: "hold" } });
     const [a, b] = fleet.gateways;

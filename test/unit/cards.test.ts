@@ -122,6 +122,17 @@ test("with nobody to see it, a card is tried less and less often, and its clock 
   assert.deepEqual([stored(id).status, approvals.cards.size], ["expired", 0]);
 });
 
+test("a clock that is set back does not keep a session without cards", async (t) => {
+  const { approvals, simulation, hold, pass } = setUp(t);
+  approvals.route = undefined;
+  const id = hold();
+  await pass();
+  approvals.route = "app";
+  simulation.clock.moveToward(simulation.clock.now() - 60 * MINUTE);
+  await pass();
+  assert.deepEqual([...approvals.cards.keys()], [id]);
+});
+
 test("a lapsed card denies nothing, and is back at once in an app and later in a chat", async (t) => {
   const { hold, pass, approvals, stored } = setUp(t);
   const id = hold();

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { guardSend } from "../../plugin/gateway/guard/send.ts";
+import { settleHandedOff } from "../../plugin/mail/native.ts";
 import { judgeArrival } from "../../plugin/mail/native-replies.ts";
 import { send } from "../../plugin/mail/send.ts";
 import { FULL, simulate } from "./tools-setup.ts";
@@ -18,6 +19,14 @@ test("a turn whose message went unnoticed in its prompt is borrowed all the same
   locked.mock.restore();
   assert.deepEqual([judge().status, judge().status], ["handed-off", "handed-off"]);
   assert.deepEqual([turn.borrowed, turn.causes.map(({ id }) => id)], [true, [message.id]]);
+});
+
+test("a clock that is set back does not fail a send that is still on its way", async (t) => {
+  const { simulation, mail, add } = simulate(t);
+  const { id } = send(mail, { from: add("a"), to: add("b"), text: "hello", handOff: () => true });
+  simulation.clock.moveToward(simulation.clock.now() - 3_600_000);
+  await settleHandedOff(mail);
+  assert.equal(mail.store.messages.get(id).status, "handed-off");
 });
 
 test("a notification comes in the turn for another sender's question", async (t) => {

@@ -15,14 +15,15 @@ function following(t) {
   for (const session of [web, dev, ops]) host.directory.add(session);
   const listeners = new Set();
   const onSessionsChanged = (listener) => (listeners.add(listener), () => listeners.delete(listener));
-  let round;
+  let round, stop;
   followSessionChanges({
     mail,
     context: { gatewayEvents: { onSessionsChanged } },
     sessionId: ({ sessionKey }) => sessionKey,
-    onStop: () => undefined,
+    onStop: (work) => (stop = work),
     every: (_ms, _doing, work) => (round = work),
   });
+  assert.equal(listeners.size, 1, "stored always-allow goes unwatched until the first round");
   round();
   assert.equal(listeners.size, 0, "it listens with nothing to judge");
   function setPowers(session, powers) {
@@ -30,7 +31,7 @@ function following(t) {
     // The gateway reports a patch that a turn follows closely under the turn's reason.
     for (const listener of listeners) listener({ sessionKey: session.id, reason: "agent.run.started" });
   }
-  return { simulation, mail, host, web, dev, ops, listeners, round, setPowers };
+  return { simulation, mail, host, web, dev, ops, listeners, round, stop, setPowers };
 }
 
 test("always-allow ends at a change that is undone before any round", (t) => {
@@ -43,12 +44,14 @@ test("always-allow ends at a change that is undone before any round", (t) => {
   assert.deepEqual(mail.store.trust.all(), []);
 });
 
-test("always-allow alone keeps it listening", async (t) => {
-  const { simulation, mail, web, ops, listeners, round } = following(t);
+test("always-allow alone keeps it listening, until the service stops", async (t) => {
+  const { simulation, mail, web, ops, listeners, round, stop } = following(t);
   approve(mail, send(mail, { from: web, to: ops, text: "hello" }).id, { by: "a person", always: true });
   await simulation.settled();
   round();
   assert.deepEqual([mail.store.messages.open(), listeners.size], [[], 1]);
+  stop();
+  assert.equal(listeners.size, 0);
 });
 
 test("queued mail is judged again for a change before it listened, and for one after", async (t) => {

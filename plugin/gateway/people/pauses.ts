@@ -32,10 +32,11 @@ export class Pauses {
     this.#bySession.set(session, { cause, since, length, until: since + length });
   }
 
-  /** Nothing, unless the session is paused now. */
+  /** Nothing, unless the session is paused now. A clock that is set back ends the pause. */
   causeFor(session: string): Cause | undefined {
     const pause = this.#bySession.get(session);
-    return pause && this.#now() < pause.until ? pause.cause : undefined;
+    const now = this.#now();
+    return pause && pause.since <= now && now < pause.until ? pause.cause : undefined;
   }
 
   /** For when someone may have come who can see cards. */
