@@ -1,6 +1,7 @@
 import type { Database } from "./database.ts";
 
-const MAX_OWNERS = 5000;
+/** Sessions that have ended stay here until it is full. Starting afresh costs each live one a few reads. */
+const MAX_OWNERS = 500;
 
 /**
  * Remembers which reads found nothing, so that a turn with no mail asks SQLite nothing. It holds because one process
