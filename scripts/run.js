@@ -12,7 +12,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const [task, ...args] = process.argv.slice(2);
 
 const build = ["node", "scripts/build.ts"];
-const test = ["node", "--test"];
+const test = ["node", "--import=tsx", "--test"];
 const flags = args.filter((arg) => arg.startsWith("-"));
 const files = args.filter((arg) => !arg.startsWith("-"));
 const atOnce = (...patterns) => [...test, `--test-concurrency=${availableParallelism()}`, ...flags, ...patterns];
@@ -29,6 +29,7 @@ const tasks = {
           inTurn("test/broker/**/*.test.ts"),
           ["node", "scripts/gateway-tests.ts", ...flags],
         ],
+  "test:full": [["node", "scripts/run.js", "test"], inTurn("test/full/**/*.test.ts")],
   "test:quick": [atOnce("test/unit/**/*.test.ts")],
   demo: [["node", "scripts/demo.ts", ...args]],
   bench: [["node", "scripts/bench.ts", ...args]],

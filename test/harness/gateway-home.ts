@@ -17,6 +17,8 @@ export interface GatewayOptions {
   config?: object;
   auth?: "token" | "password";
   env?: Record<string, string>;
+  /** The folder of the `openclaw` package to run, if not the pinned one. */
+  release?: string;
 }
 
 export interface Home {
@@ -29,6 +31,8 @@ export interface Home {
   /** `{token}` or `{password}`. */
   auth: Record<string, string>;
   env: Record<string, string>;
+  /** The gateway's entry script. */
+  program: string;
 }
 
 export async function createHome(options: GatewayOptions, modelUrl: string): Promise<Home> {
@@ -43,6 +47,7 @@ export async function createHome(options: GatewayOptions, modelUrl: string): Pro
     port: await freePort(),
     auth: { [options.auth ?? "token"]: randomUUID() },
     env: { ...environment(dir, stateDir), ...options.env },
+    program: path.join(options.release ?? path.join(checkout, "node_modules/openclaw"), "openclaw.mjs"),
   };
   mkdirSync(stateDir, { mode: 0o700 });
   replaceFile(home.policyFile, options.policy ?? "");

@@ -1,16 +1,12 @@
 import type { ChildProcess, StdioOptions } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, readFileSync } from "node:fs";
-import path from "node:path";
 import { text } from "node:stream/consumers";
 import { Client, type ClientOptions } from "./client.ts";
 import { replaceFile, type Home } from "./gateway-home.ts";
-import { checkout } from "./packed-plugin.ts";
 import { endProcess, throwawayProcess } from "./throwaway.ts";
 import type { Json } from "./tool-surface.ts";
 import { until } from "./until.ts";
-
-const openclaw = path.join(checkout, "node_modules/openclaw/openclaw.mjs");
 
 /** A real gateway as its operator handles it: start and stop, connections, config, the CLI and the log. */
 export class GatewayProcess {
@@ -92,7 +88,8 @@ export class GatewayProcess {
   }
 
   #run(args: string[], stdio: StdioOptions): ChildProcess {
-    return throwawayProcess(process.execPath, [openclaw, ...args], { env: this.home.env, cwd: this.home.dir, stdio });
+    const { program, env, dir } = this.home;
+    return throwawayProcess(process.execPath, [program, ...args], { env, cwd: dir, stdio });
   }
 
   async #end(signal: NodeJS.Signals): Promise<void> {
