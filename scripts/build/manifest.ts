@@ -40,6 +40,7 @@ export function manifest(): string {
       { name: "peers", description: "See and decide messages between agent sessions", hasSubcommands: true },
     ],
     controlUi: { entry: "dist/control-ui/index.js", styles: ["dist/control-ui/index.css"] },
+    backupResources: [{ disposition: "include", scope: "state", relativePath: "peers/peers.sqlite" }],
     configSchema,
   };
   return `${JSON.stringify(fields, null, 2)}\n`;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import { DatabaseSync, StatementSync } from "node:sqlite";
 import { test } from "node:test";
 import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { Store } from "../../plugin/mail/store/store.ts";
@@ -99,7 +99,7 @@ test("a rollback that fails leaves no transaction open", (t) => {
   const store = storeWithOneRecord();
   const work = () => {
     store.chains.put(2, "undone");
-    t.mock.method(store, "run", () => assert.fail("no rollback"), { times: 1 });
+    t.mock.method(StatementSync.prototype, "run", () => assert.fail("no rollback"), { times: 1 });
     throw new Error("given up");
   };
   assert.throws(() => store.transaction(work), /given up/);

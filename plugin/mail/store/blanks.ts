@@ -10,6 +10,7 @@ const MAX_OWNERS = 500;
 export class Blanks {
   readonly #db: Database;
   readonly #byOwner = new Map<string | undefined, Set<string | undefined>>();
+  #generation = 0;
 
   constructor(db: Database) {
     this.#db = db;
@@ -17,6 +18,8 @@ export class Blanks {
 
   /** For a query of one record, all of an owner's, or with no owner everyone's. */
   read<T>(query: () => T[], owner?: string, key?: string): T[] {
+    if (this.#generation !== this.#db.generation) this.#byOwner.clear();
+    this.#generation = this.#db.generation;
     const blanks = this.#byOwner.get(owner);
     if (blanks?.has(key)) return [];
     const rows = query();

@@ -1,11 +1,11 @@
 /** The doctor. Each check stands alone, so that it still answers when the store or the policy is broken. */
-import { MIGRATIONS } from "../../mail/store/formats.ts";
 import { formatDiagnostic, messageOf } from "../../policy/document/diagnostic.ts";
 import { nameOfFile } from "../../policy/gather.ts";
 import type { LayerReport } from "../../policy/stack.ts";
 import type { Finding } from "../finding.ts";
 import { count, sentence } from "../layout.ts";
 import { defineOperation, type Desk } from "../operation.ts";
+import { checkStore } from "../store-check.ts";
 
 export const status = defineOperation({
   name: "status",
@@ -14,7 +14,7 @@ export const status = defineOperation({
 
   async run({ mail, checks }) {
     const layers = layersInForce(mail);
-    const all = [() => layers.flatMap(checkLayer), () => [checkStore(mail)], ...checks];
+    const all = [() => layers.flatMap(checkLayer), () => checkStore(mail.store), ...checks];
     const findings = (await Promise.all(all.map(findingsOf))).flat();
     return { ok: findings.every(({ level }) => level !== "error"), revision: mail.policy.revision(), layers, findings };
   },
@@ -72,17 +72,4 @@ function checkLayer(layer: LayerReport): Finding[] {
 function describeLayer({ files, empty, observing }: LayerReport): string {
   const state = empty ? "sets nothing" : observing ? "only observing" : "in force";
   return files.length > 0 ? `${state} (${files.map(nameOfFile).join(", ")})` : state;
-}
-
-function checkStore({ store }: Desk["mail"]): Finding {
-  try {
-    const open = store.messages.open();
-    const held = open.filter((message) => message.status === "held").length;
-    const waiting = `${held} held, ${open.length - held} on their way`;
-    const size = `${(store.bytes() / 1e6).toFixed(1)} MB`;
-    return { part: "store", level: "ok", text: `${store.file}: format ${MIGRATIONS.length}, ${size}; ${waiting}` };
-  } catch (error) {
-    const fix = "Repair the file, or move it aside to start an empty one. Until then, every send is refused.";
-    return { part: "store", level: "error", text: messageOf(error), fix };
-  }
 }

@@ -977,40 +977,7 @@ gateway,class:mail.policy.classOf(session).receives})),matrix:shown.map(from=>sh
 hes."];let rows=sessions.map((session,row)=>({from:`#${row+1} ${session.name}`,class:session.class,...Object.fromEntries(matrix[row].map((cell,to)=>[`#${to+1}`,cell?MARKS[cell.outcome]:""]))})),legend=Object.
 entries(MARKS).map(([outcome,mark])=>`${mark} ${outcome}`),cut=`${sessions.length} of ${total} sessions: the newest of each agent. Give --agent or --limit.`;return[...table(rows),"",legend.join("   "),
 ...total>sessions.length?[cut]:[]]}});function someOfEachAgent(newestFirst,limit){return[...Map.groupBy(newestFirst,({agent,gateway=""})=>`${gateway} ${agent}`).values()].flatMap((sessions,group)=>sessions.
-map((session,rank)=>({session,group,rank}))).sort((a,b)=>a.rank-b.rank).slice(0,limit).sort((a,b)=>a.group-b.group).map(({session})=>session)}var MIGRATIONS=[`
-  CREATE TABLE messages (
-    seq INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    at INTEGER NOT NULL,
-    receiver TEXT NOT NULL,
-    pair TEXT,        -- sender and receiver as the limits count them; null if it was never admitted
-    digest TEXT,
-    ended INTEGER,    -- when it reached a final status
-    record TEXT NOT NULL,
-    text TEXT         -- null once pruned
-  ) STRICT;
-  CREATE INDEX open_messages ON messages (receiver) WHERE ended IS NULL;
-  CREATE INDEX admitted_messages ON messages (pair, at) WHERE pair IS NOT NULL;
-  CREATE INDEX ended_messages ON messages (ended) WHERE ended IS NOT NULL;
-  CREATE INDEX unpruned_texts ON messages (ended) WHERE ended IS NOT NULL AND text IS NOT NULL;
-
-  CREATE TABLE audit (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
-    at INTEGER NOT NULL,
-    record TEXT NOT NULL
-  ) STRICT;
-  CREATE TRIGGER audit_is_append_only BEFORE UPDATE ON audit
-    BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
-
-  CREATE TABLE shelves (
-    shelf TEXT NOT NULL,
-    owner TEXT NOT NULL,
-    key TEXT NOT NULL,
-    at INTEGER NOT NULL,
-    record TEXT NOT NULL,
-    PRIMARY KEY (shelf, owner, key)
-  ) STRICT, WITHOUT ROWID;
-  `];import{readdirSync}from"node:fs";import{basename,dirname,join,resolve}from"node:path";import{fileURLToPath}from"node:url";var policy_schema_default={$schema:"http://json-schema.org/draft-07/schema#",title:"PolicyDocument",description:"A policy for openclaw-peers. Every key is optional.",type:"object",additionalProperties:!1,
+map((session,rank)=>({session,group,rank}))).sort((a,b)=>a.rank-b.rank).slice(0,limit).sort((a,b)=>a.group-b.group).map(({session})=>session)}import{readdirSync}from"node:fs";import{basename,dirname,join,resolve}from"node:path";import{fileURLToPath}from"node:url";var policy_schema_default={$schema:"http://json-schema.org/draft-07/schema#",title:"PolicyDocument",description:"A policy for openclaw-peers. Every key is optional.",type:"object",additionalProperties:!1,
 properties:{$schema:{description:"Where an editor finds this schema.",type:"string"},extends:{description:"Presets (preset:NAME) and files to merge first, in order. Later values win; rules, tests and \
 deny lists add up.",anyOf:[{$ref:"#/definitions/name"},{type:"array",items:{$ref:"#/definitions/name"}}]},enforcement:{description:"With observe, the layer acts as if it set nothing, and what it would\
  have stopped is recorded.",allOf:[{$ref:"#/definitions/enforcement"}]},classes:{description:"With observe, the class table holds nothing, and what it would have held is recorded.",allOf:[{$ref:"#/def\
@@ -1161,35 +1128,35 @@ token)}}let docBody=parseValue();if(next())throw new UnexpectedToken(tokenizer.t
 return options.tokens&&(docParts.tokens=tokens),options.ranges&&(docParts.range=[docParts.loc.start.offset,docParts.loc.end.offset]),types.document(docBody,docParts)}var TOO_DEEP="this is nested more than 32 levels deep; flatten it";function duplicateKey(key){return`the key ${JSON.stringify(key)} is given twice; keep one`}function excessOf(root,maxValues){let pending=[
 [root,0]];for(let[value,depth]of pending)if(!(typeof value!="object"||value===null)){if(depth===32)return TOO_DEEP;for(let inner of Object.values(value))pending.push([inner,depth+1]);if(pending.length>
 maxValues)return`the document has more than ${maxValues} values; shorten it`}}function parseJson(text){if(text.replace(/\/\/.*|\/\*[^]*?(\*\/|$)/g,"").trim()==="")return{value:null,errors:[]};let errors=[];try{let{body}=parse(text,{mode:"json5"});return{value:valueOf(body,errors),
-errors,locate:(path,part)=>positionOf(find(body,path,part))}}catch(error){if(error instanceof RangeError)return{value:void 0,errors:[{message:TOO_DEEP}]};let{line,column}=error,message=`${messageOf(error).
-replace(/\.? \(\d+:\d+\)$/,"")}; look for a missing comma, quote or bracket`;return{value:void 0,errors:[{line,column,message}]}}}function valueOf(node,errors){if(node.type==="Array")return node.elements.
-map(element=>valueOf(element.value,errors));if(node.type==="NaN"||node.type==="Infinity")return Number(node.type);if(node.type!=="Object")return"value"in node?node.value:null;let entries=new Map;for(let member of node.
-members){let key=keyOf2(member);entries.has(key)&&errors.push({...positionOf(member),message:duplicateKey(key)}),entries.set(key,valueOf(member.value,errors))}return Object.fromEntries(entries)}function keyOf2({
-name}){return name.type==="String"?name.value:name.name}function positionOf({loc}){return{line:loc.start.line,column:loc.start.column}}function find(node,[step,...rest],part){let element=node.type==="\
-Array"?node.elements[Number(step)]:void 0;if(element)return find(element.value,rest,part);let member=node.type==="Object"?node.members.findLast(each=>keyOf2(each)===step):void 0;return member?rest.length===
-0&&part==="key"?member:find(member.value,rest,part):node}var import_yaml=__toESM(require_dist(),1);var OPTIONS={uniqueKeys:!1,merge:!0,resolveKnownTags:!1,prettyErrors:!1,logLevel:"error"},MAX_SYNTAX_ERRORS=20,CAUSES=[[/^ *\t/m,"YAML does not allow a tab as indentation; use spaces"],[/\u00a0/,"ther\
+errors,locate:(path,part2)=>positionOf(find(body,path,part2))}}catch(error){if(error instanceof RangeError)return{value:void 0,errors:[{message:TOO_DEEP}]};let{line,column}=error,message=`${messageOf(
+error).replace(/\.? \(\d+:\d+\)$/,"")}; look for a missing comma, quote or bracket`;return{value:void 0,errors:[{line,column,message}]}}}function valueOf(node,errors){if(node.type==="Array")return node.
+elements.map(element=>valueOf(element.value,errors));if(node.type==="NaN"||node.type==="Infinity")return Number(node.type);if(node.type!=="Object")return"value"in node?node.value:null;let entries=new Map;
+for(let member of node.members){let key=keyOf2(member);entries.has(key)&&errors.push({...positionOf(member),message:duplicateKey(key)}),entries.set(key,valueOf(member.value,errors))}return Object.fromEntries(
+entries)}function keyOf2({name}){return name.type==="String"?name.value:name.name}function positionOf({loc}){return{line:loc.start.line,column:loc.start.column}}function find(node,[step,...rest],part2){
+let element=node.type==="Array"?node.elements[Number(step)]:void 0;if(element)return find(element.value,rest,part2);let member=node.type==="Object"?node.members.findLast(each=>keyOf2(each)===step):void 0;
+return member?rest.length===0&&part2==="key"?member:find(member.value,rest,part2):node}var import_yaml=__toESM(require_dist(),1);var OPTIONS={uniqueKeys:!1,merge:!0,resolveKnownTags:!1,prettyErrors:!1,logLevel:"error"},MAX_SYNTAX_ERRORS=20,CAUSES=[[/^ *\t/m,"YAML does not allow a tab as indentation; use spaces"],[/\u00a0/,"ther\
 e is a no-break space here; use a plain space"],[/^`/m,"a Markdown fence is not YAML; remove it"],[/[:,[-] *\*/,"a value that starts with * needs quotes in YAML"],[/^---/,"the file holds more than one\
  document; remove this ---"]];function parseYaml(written,maxAliases){let text=written.replace(/\r\n?/g,`
 `),lines=new import_yaml.LineCounter,document=(0,import_yaml.parseDocument)(text,{...OPTIONS,lineCounter:lines}),at=(offset=0)=>({line:lines.linePos(offset).line,column:lines.linePos(offset).col}),faults=[
 ...document.errors,...document.warnings].slice(0,MAX_SYNTAX_ERRORS);if(faults.length>0)return{value:void 0,errors:[...Map.groupBy(faults,({pos})=>at(pos[0]).line).values()].flatMap(group=>group.slice(
 0,1)).map(fault=>({...at(fault.pos[0]),message:causeOf(fault,text)}))};let errors=[];if(!inspect(document.contents,maxAliases,(node,message)=>errors.push({...at(node.range?.[0]),message})))return{value:void 0,
-errors};try{return{value:document.toJS({maxAliasCount:maxAliases+1}),errors,locate:(path,part)=>at(find2(document.contents,path,part)?.range?.[0])}}catch(error){return{value:void 0,errors:[{message:`i\
-ts aliases cannot be expanded (${messageOf(error)}); write values out`}]}}}function causeOf({code,pos:[start,end],message},text){if(code==="RESOURCE_EXHAUSTION")return TOO_DEEP;let nearby=text.slice(text.
-lastIndexOf(`
+errors};try{return{value:document.toJS({maxAliasCount:maxAliases+1}),errors,locate:(path,part2)=>at(find2(document.contents,path,part2)?.range?.[0])}}catch(error){return{value:void 0,errors:[{message:`\
+its aliases cannot be expanded (${messageOf(error)}); write values out`}]}}}function causeOf({code,pos:[start,end],message},text){if(code==="RESOURCE_EXHAUSTION")return TOO_DEEP;let nearby=text.slice(
+text.lastIndexOf(`
 `,start)+1,end+1);return CAUSES.find(([sign])=>sign.test(nearby))?.[1]??`${message}; check the indentation, quotes and brackets`}function inspect(root,maxAliases,report){let anchors=new Set,aliases=0,
 fail=(node,message)=>(report(node,message),!1);function walk(node,depth){if(!(0,import_yaml.isNode)(node))return!0;if((0,import_yaml.isAlias)(node))return anchors.has(node.source)?++aliases<=maxAliases||
 fail(node,`the file has more than ${maxAliases} aliases; write values out`):fail(node,`*${node.source} names no anchor; put a pattern in quotes`);if(node.anchor&&anchors.add(node.anchor),!(0,import_yaml.isCollection)(
 node))return!0;if(depth===32)return fail(node,TOO_DEEP);if((0,import_yaml.isSeq)(node))return node.items.every(item=>walk(item,depth+1));let keys=new Set;return node.items.every(pair=>(0,import_yaml.isScalar)(
 pair.key)?(keys.has(keyOf3(pair))&&report(pair.key,duplicateKey(keyOf3(pair))),keys.add(keyOf3(pair)),walk(pair.value,depth+1)):fail(node,"a key must be plain text"))}return walk(root,0)}function keyOf3(pair){
-return(0,import_yaml.isScalar)(pair.key)?String(pair.key.value):""}function find2(node,[step,...rest],part){if(!(0,import_yaml.isNode)(node))return;if(step===void 0)return node;if((0,import_yaml.isSeq)(
-node))return find2(node.items[Number(step)],rest,part)??node;let pair=(0,import_yaml.isMap)(node)?node.items.findLast(item=>keyOf3(item)===step):void 0;return find2(rest.length===0&&part==="key"?pair?.
-key:pair?.value,rest,part)??node}var TRUSTED_LIMITS={maxBytes:8*1024*1024,maxAliases:1e3,maxValues:1e6},UNTRUSTED_LIMITS={maxBytes:64*1024,maxAliases:50,maxValues:5e3,confined:!0},PARSERS=new Map([[".yaml",parseYaml],[".yml",parseYaml],
+return(0,import_yaml.isScalar)(pair.key)?String(pair.key.value):""}function find2(node,[step,...rest],part2){if(!(0,import_yaml.isNode)(node))return;if(step===void 0)return node;if((0,import_yaml.isSeq)(
+node))return find2(node.items[Number(step)],rest,part2)??node;let pair=(0,import_yaml.isMap)(node)?node.items.findLast(item=>keyOf3(item)===step):void 0;return find2(rest.length===0&&part2==="key"?pair?.
+key:pair?.value,rest,part2)??node}var TRUSTED_LIMITS={maxBytes:8*1024*1024,maxAliases:1e3,maxValues:1e6},UNTRUSTED_LIMITS={maxBytes:64*1024,maxAliases:50,maxValues:5e3,confined:!0},PARSERS=new Map([[".yaml",parseYaml],[".yml",parseYaml],
 [".json5",parseJson],[".jsonc",parseJson],[".json",parseJson]]);function isDocumentName(file){return PARSERS.has(extname(file).toLowerCase())}function readDocument(file,schema,limits=TRUSTED_LIMITS){return checked(
 file,parseFile(file,limits),schema,limits)}function inlineDocument(name,value,schema){return checked(name,{value:structuredClone(value)??null,errors:[]},schema,TRUSTED_LIMITS)}function parseFile(file,limits){
 try{let parse2=PARSERS.get(extname(file).toLowerCase());if(!parse2)throw new Error(`the name does not tell the format; end it in ${oneOf([...PARSERS.keys()])}`);return parse2(readText(file,limits),limits.
-maxAliases)}catch(error){return{value:void 0,errors:[{message:messageOf(error)}]}}}function checked(file,syntax,schema,{maxValues}){let at=(path,message,part="value")=>({file,...syntax.locate?.(path,part),
-path:formatPath(path),message}),problems=syntax.errors.map(error=>({file,...error}));if(syntax.value===void 0)return{problems,at};let value=syntax.value??{},excess=excessOf(value,maxValues);if(excess)
-return{problems:[at([],excess)],at};for(let{path,message,part}of schema.check(value))problems.push(at(path,message,part));return problems.sort((a,b)=>(a.line??0)-(b.line??0)||(a.column??0)-(b.column??
+maxAliases)}catch(error){return{value:void 0,errors:[{message:messageOf(error)}]}}}function checked(file,syntax,schema,{maxValues}){let at=(path,message,part2="value")=>({file,...syntax.locate?.(path,
+part2),path:formatPath(path),message}),problems=syntax.errors.map(error=>({file,...error}));if(syntax.value===void 0)return{problems,at};let value=syntax.value??{},excess=excessOf(value,maxValues);if(excess)
+return{problems:[at([],excess)],at};for(let{path,message,part:part2}of schema.check(value))problems.push(at(path,message,part2));return problems.sort((a,b)=>(a.line??0)-(b.line??0)||(a.column??0)-(b.column??
 0)),problems.length>0?{problems,at}:{value,problems,at}}var TIGHTENING=["$schema","crossSessionInbound","rules","visibility","reach","tools","permissions","isolatePeerMachines","agents"],KEYS={session:["crossSessionInbound"],project:TIGHTENING,local:TIGHTENING};
 function permitted(document,layer,warn){let keys=KEYS[layer];if(!keys)return document;let keep=(values,path)=>{let entries=Object.entries(values);for(let[key]of entries.filter(([each])=>!keys.includes(
 each)))warn([...path,key],`${show(key)} is ignored in the ${layer} layer; set it in the gateway's or the managed policy`);return Object.fromEntries(entries.filter(([key])=>keys.includes(key)))},kept=keep(
@@ -1204,24 +1171,73 @@ if(visits>MAX_DOCUMENTS){let message=`the layer is made of more than ${MAX_DOCUM
 let target=/^preset:/i.test(name)?preset(fold(name.slice(7))):{file:resolve(folder,name)};return"problem"in target?target:trail.includes(target.file)?{problem:"leads back to this file; remove one exte\
 nds of the cycle"}:trail.length>MAX_EXTENDS_DEPTH?{problem:`is more than ${MAX_EXTENDS_DEPTH} extends deep; flatten them`}:target}function nameOfFile(file){return file.startsWith(PRESET_FOLDER)?`prese\
 t:${basename(file,".yaml")}`:file}function preset(name){let names=readdirSync(PRESET_FOLDER).flatMap(file=>/^(.+)\.yaml$/.exec(file)?.[1]??[]);return names.includes(name)?{file:join(PRESET_FOLDER,`${name}\
-.yaml`)}:{problem:`is not a preset; ${suggest(name,names)}`}}var status=defineOperation({name:"status",scope:"operator.read",summary:"Check the policy, the store, delivery and the gateway's settings",async run({mail,checks}){let layers=layersInForce(mail),all=[
-()=>layers.flatMap(checkLayer),()=>[checkStore(mail)],...checks],findings=(await Promise.all(all.map(findingsOf))).flat();return{ok:findings.every(({level})=>level!=="error"),revision:mail.policy.revision(),
-layers,findings}},failed:({ok})=>!ok,render({findings,revision}){let width=Math.max(...findings.map(({part})=>part.length)),lines=findings.flatMap(({level,part,text,fix})=>[`${level.padEnd(7)}  ${part.
-padEnd(width)}  ${sentence(text)}`,...fix?[`${"".padEnd(width+11)}Fix: ${fix}`]:[]]),tally=level=>count(findings.filter(each=>each.level===level).length,level);return[...lines,"",`${tally("error")}, ${tally(
-"warning")}. Policy revision ${revision}.`]}});async function findingsOf(check){try{return await check()}catch(error){return[{part:"status",level:"warning",text:`a check could not be made: ${messageOf(
-error)}`}]}}function layersInForce(mail){let sessions=mail.attempt("listing sessions",()=>mail.host.directory.all())??[],inFolders=[...new Map(sessions.filter(({archived})=>!archived).map(session=>[session.
-root,session])).values()].flatMap(session=>mail.policy.layers(session)).filter(({name,files,valid})=>(name==="project"||name==="local")&&(files.length>0||!valid));return[...mail.policy.layers(),...inFolders]}
-function checkLayer(layer){let{name,valid,problems,warnings,ignoredOverride}=layer,part="policy",meanwhile=name==="managed"?"refused":"held",findings=problems.map(problem=>({part,level:"error",text:`t\
-he ${name} layer is invalid: ${formatDiagnostic(problem)}`,fix:`Correct it. Until then, messages to the sessions that it covers are ${meanwhile}.`}));valid&&findings.push({part,level:"ok",text:`${name}\
-: ${describeLayer2(layer)}`});for(let warning of warnings)findings.push({part,level:"warning",text:formatDiagnostic(warning)});if(ignoredOverride){let text=`${ignoredOverride} is ignored, because the \
-system folder holds a managed policy`;findings.push({part,level:"warning",text,fix:"Unset OPENCLAW_PEERS_MANAGED_DIR."})}return findings}function describeLayer2({files,empty,observing}){let state=empty?
-"sets nothing":observing?"only observing":"in force";return files.length>0?`${state} (${files.map(nameOfFile).join(", ")})`:state}function checkStore({store}){try{let open=store.messages.open(),held2=open.
-filter(message=>message.status==="held").length,waiting=`${held2} held, ${open.length-held2} on their way`,size=`${(store.bytes()/1e6).toFixed(1)} MB`;return{part:"store",level:"ok",text:`${store.file}\
-: format ${MIGRATIONS.length}, ${size}; ${waiting}`}}catch(error){return{part:"store",level:"error",text:messageOf(error),fix:"Repair the file, or move it aside to start an empty one. Until then, ever\
-y send is refused."}}}var trust=defineOperation({name:"trust",scope:"operator.admin",summary:"List or revoke the senders that are always allowed",words:["action","from","to"],run({mail,by},{action,from,to}){reviewTrust(mail);
-let matching=mail.store.trust.all().filter(grant=>isNamed(grant.from,from)&&isNamed(grant.to,to));if(action!=="revoke")return{trusted:matching.map(describe2),revoked:[]};if(!from&&!to)throw new BadRequest(
+.yaml`)}:{problem:`is not a preset; ${suggest(name,names)}`}}import{existsSync as existsSync2,statfsSync}from"node:fs";import{dirname as dirname3}from"node:path";import{mkdirSync,renameSync,statSync,writeFileSync,existsSync}from"node:fs";import{dirname as dirname2,join as join2}from"node:path";var markerOf=file=>join2(dirname2(file),"store.marker"),rescuedOf=file=>join2(
+dirname2(file),"rescued.sqlite");function makeFolder(file){mkdirSync(dirname2(file),{recursive:!0,mode:448})}function leaveMarker(file){existsSync(markerOf(file))||writeFileSync(markerOf(file),"")}var stat=path=>statSync(
+path,{bigint:!0,throwIfNoEntry:!1});function stampOf(file){return{main:stat(file),wal:stat(`${file}-wal`),shm:stat(`${file}-shm`)}}function isSameFile(a,b){return a?.ino===b?.ino&&a?.dev===b?.dev}function isUnchanged(a,b){
+return isSameFile(a,b)&&a?.size===b?.size&&a?.mtimeNs===b?.mtimeNs}function setAsideWal(file,old){let{wal}=stampOf(file);wal?.size&&isUnchanged(wal,old.wal)&&renameSync(`${file}-wal`,join2(dirname2(file),
+`orphaned-${wal.mtimeMs}.wal`))}var MIGRATIONS=[`
+  CREATE TABLE messages (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    at INTEGER NOT NULL,
+    receiver TEXT NOT NULL,
+    pair TEXT,        -- sender and receiver as the limits count them; null if it was never admitted
+    digest TEXT,
+    ended INTEGER,    -- when it reached a final status
+    record TEXT NOT NULL,
+    text TEXT         -- null once pruned
+  ) STRICT;
+  CREATE INDEX open_messages ON messages (receiver) WHERE ended IS NULL;
+  CREATE INDEX admitted_messages ON messages (pair, at) WHERE pair IS NOT NULL;
+  CREATE INDEX ended_messages ON messages (ended) WHERE ended IS NOT NULL;
+  CREATE INDEX unpruned_texts ON messages (ended) WHERE ended IS NOT NULL AND text IS NOT NULL;
+
+  CREATE TABLE audit (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    at INTEGER NOT NULL,
+    record TEXT NOT NULL
+  ) STRICT;
+  CREATE TRIGGER audit_is_append_only BEFORE UPDATE ON audit
+    BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+
+  CREATE TABLE shelves (
+    shelf TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    key TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (shelf, owner, key)
+  ) STRICT, WITHOUT ROWID;
+  `];var part="store",SEARCH_WAIT_MS=5e3,LITTLE_ROOM_BYTES=16e6,megabytes=bytes=>`${(bytes/1e6).toFixed(1)} MB`;async function checkStore(store){try{store.tryWriting();let doubt=await searchForDamage(store);
+return[describe2(store),...doubt,...checkRoom(store.file)]}catch(error){let fix=`${remedy(error.kind,store.file)} Until then, every send is refused.`;return[{part,level:"error",text:messageOf(error),fix}]}}
+function describe2(store){let open=store.messages.open(),held2=open.filter(message=>message.status==="held").length,waiting=`${held2} held, ${open.length-held2} on their way`,text=`${store.file}: form\
+at ${MIGRATIONS.length}, ${megabytes(store.bytes())}; ${waiting}`;return{part,level:"ok",text}}async function searchForDamage(store){let late=Promise.withResolvers(),timer=setTimeout(late.resolve,SEARCH_WAIT_MS,
+"late"),fault=await Promise.race([store.searchForDamage(),late.promise]);if(clearTimeout(timer),!fault)return[];if(fault!=="late"&&fault.kind==="damaged")throw fault;let text=`the search for damage ${fault===
+"late"?"is still running":`failed: ${messageOf(fault.cause)}`}`;return[{part,level:"warning",text,fix:"Run status again in a minute."}]}function checkRoom(file){let{bavail,bsize,blocks}=statfsSync(dirname3(
+file));if(blocks===0||bavail*bsize>=LITTLE_ROOM_BYTES)return[];let text=`its disk has only ${megabytes(bavail*bsize)} free`;return[{part,level:"warning",text,fix:"Free some space. A send that does not\
+ fit is refused."}]}function remedy(kind,file){let[folder,marker,rescued]=[dirname3(file),markerOf(file),rescuedOf(file)],loss="which loses waiting mail, always-allow, sessions' settings and the log";
+switch(kind){case"full":return`Free some space on the disk of ${folder}. Keep the store's files, whose data is sound.`;case"locked":return"Close the other program that is writing to the file, such as \
+a second gateway. Keep the store's files.";case"read-only":return`Let the gateway's user read and write ${folder} and every file in it, on a disk that is mounted for writing.`;case"newer":return"Upgra\
+de openclaw-peers. Keep the file, whose data is sound.";case"foreign":return`Move the file elsewhere and put the store back, from a backup if need be. To start empty instead, move the file and delete \
+any ${marker}.`;case"damaged":return`Move ${file}* to another folder, and put a repaired copy or a backup in its place (docs/store.md says how). To start empty instead, ${loss}, move those files and d\
+elete any ${marker}.`;case"replaced":return`To go on with the earlier data, move ${rescued} over ${file}. To go on with the new file, move ${rescued} to another folder.`;case"missing":return existsSync2(
+rescued)?`Its data was saved: rename ${rescued} to ${file}. To start empty instead, ${loss}, delete that copy and ${marker}.`:`Put the file back, or restore it from a backup. To start empty instead, ${loss}\
+, delete ${marker}.`;default:return`Check the disk of ${folder} and the gateway's log. Keep the store's files.`}}var status=defineOperation({name:"status",scope:"operator.read",summary:"Check the policy, the store, delivery and the gateway's settings",async run({mail,checks}){let layers=layersInForce(mail),all=[
+()=>layers.flatMap(checkLayer),()=>checkStore(mail.store),...checks],findings=(await Promise.all(all.map(findingsOf))).flat();return{ok:findings.every(({level})=>level!=="error"),revision:mail.policy.
+revision(),layers,findings}},failed:({ok})=>!ok,render({findings,revision}){let width=Math.max(...findings.map(({part:part2})=>part2.length)),lines=findings.flatMap(({level,part:part2,text,fix})=>[`${level.
+padEnd(7)}  ${part2.padEnd(width)}  ${sentence(text)}`,...fix?[`${"".padEnd(width+11)}Fix: ${fix}`]:[]]),tally=level=>count(findings.filter(each=>each.level===level).length,level);return[...lines,"",`${tally(
+"error")}, ${tally("warning")}. Policy revision ${revision}.`]}});async function findingsOf(check){try{return await check()}catch(error){return[{part:"status",level:"warning",text:`a check could not b\
+e made: ${messageOf(error)}`}]}}function layersInForce(mail){let sessions=mail.attempt("listing sessions",()=>mail.host.directory.all())??[],inFolders=[...new Map(sessions.filter(({archived})=>!archived).
+map(session=>[session.root,session])).values()].flatMap(session=>mail.policy.layers(session)).filter(({name,files,valid})=>(name==="project"||name==="local")&&(files.length>0||!valid));return[...mail.
+policy.layers(),...inFolders]}function checkLayer(layer){let{name,valid,problems,warnings,ignoredOverride}=layer,part2="policy",meanwhile=name==="managed"?"refused":"held",findings=problems.map(problem=>({
+part:part2,level:"error",text:`the ${name} layer is invalid: ${formatDiagnostic(problem)}`,fix:`Correct it. Until then, messages to the sessions that it covers are ${meanwhile}.`}));valid&&findings.push(
+{part:part2,level:"ok",text:`${name}: ${describeLayer2(layer)}`});for(let warning of warnings)findings.push({part:part2,level:"warning",text:formatDiagnostic(warning)});if(ignoredOverride){let text=`${ignoredOverride}\
+ is ignored, because the system folder holds a managed policy`;findings.push({part:part2,level:"warning",text,fix:"Unset OPENCLAW_PEERS_MANAGED_DIR."})}return findings}function describeLayer2({files,empty,
+observing}){let state=empty?"sets nothing":observing?"only observing":"in force";return files.length>0?`${state} (${files.map(nameOfFile).join(", ")})`:state}var trust=defineOperation({name:"trust",scope:"operator.admin",summary:"List or revoke the senders that are always allowed",words:["action","from","to"],run({mail,by},{action,from,to}){reviewTrust(mail);
+let matching=mail.store.trust.all().filter(grant=>isNamed(grant.from,from)&&isNamed(grant.to,to));if(action!=="revoke")return{trusted:matching.map(describe3),revoked:[]};if(!from&&!to)throw new BadRequest(
 "name the sender, the receiver or both");if(matching.length===0)throw new BadRequest("no such pair is always allowed");for(let grant of matching)revokeTrust(mail,grant,{by,detail:"revoked"});return reconsider(
-mail),{trusted:mail.store.trust.all().map(describe2),revoked:matching.map(describe2)}},render({trusted,revoked}){let rows=(revoked.length>0?revoked:trusted).map(({fromName,toName,by,at})=>({from:fromName,
+mail),{trusted:mail.store.trust.all().map(describe3),revoked:matching.map(describe3)}},render({trusted,revoked}){let rows=(revoked.length>0?revoked:trusted).map(({fromName,toName,by,at})=>({from:fromName,
 to:toName,"allowed by":by,since:timestamp(at)}));return revoked.length>0?[`Revoked ${count(revoked.length,"pair")}:`,...table(rows)]:rows.length>0?table(rows):["No sender is always allowed."]}});function isNamed(end,typed){
-return!typed||[end.id,keyOf(end),end.name].map(fold2).includes(fold2(typed))}function describe2(grant){return{...endsOf(grant),by:grant.by,at:grant.at}}var OPERATIONS=[list,status,explain,reach,held,show2,approve2,deny2,log,receipt,inbound,trust];export{BadRequest,splitWords,usageOf,placeholderOf,flagOf,optionsOf,parseWords,paramsFrom,markSeen,approve,deny,oneLine,count,findSession,reachBarrier,listedSessions,subscribe,settleWatches,findReceiver,
-locate,answered,unresolved,forecast,tick,reconsider,prune,log,MIGRATIONS,policy_schema_default,isDocumentName,gather,OPERATIONS};
+return!typed||[end.id,keyOf(end),end.name].map(fold2).includes(fold2(typed))}function describe3(grant){return{...endsOf(grant),by:grant.by,at:grant.at}}var OPERATIONS=[list,status,explain,reach,held,show2,approve2,deny2,log,receipt,inbound,trust];export{BadRequest,splitWords,usageOf,placeholderOf,flagOf,optionsOf,parseWords,paramsFrom,markSeen,approve,deny,oneLine,count,findSession,reachBarrier,listedSessions,subscribe,settleWatches,findReceiver,
+locate,answered,unresolved,forecast,tick,reconsider,prune,log,policy_schema_default,isDocumentName,gather,markerOf,rescuedOf,makeFolder,leaveMarker,stampOf,isSameFile,isUnchanged,setAsideWal,MIGRATIONS,
+OPERATIONS};

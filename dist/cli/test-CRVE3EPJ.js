@@ -2,7 +2,7 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{addressOf,castOf,fixture_schema_default,fold,match,nameOf,typedTarget,uniqueNames}from"./chunk-UAWPKHHM.js";import{PolicyStack}from"./chunk-CZBNLIBE.js";import{GOVERNED_TOOLS,Schema,
 ancestorsOf,inlineSources,milliseconds,parseDuration,readDocument,rootOf}from"./chunk-KP6GUCQ2.js";import"./chunk-G7JTKA7I.js";import{__callDispose,__using,exitWith,formatDiagnostic,formatPath,
-messageOf,oneOf,plainLine,plainText,print,printJson,show,suggest}from"./chunk-DLSTJNAM.js";import{dirname as dirname2}from"node:path";var{properties,dependencies}=fixture_schema_default.definitions.step,ACTIONS=Object.keys(properties).filter(key=>key!=="expect"),SESSION_FIELDS="send.from set.session end reset inbox list read.from re\
+messageOf,oneOf,plainLine,plainText,print,printJson,show,suggest}from"./chunk-DLSTJNAM.js";import{dirname as dirname4}from"node:path";var{properties,dependencies}=fixture_schema_default.definitions.step,ACTIONS=Object.keys(properties).filter(key=>key!=="expect"),SESSION_FIELDS="send.from set.session end reset inbox list read.from re\
 ad.to tools toolCall finish.session".split(" "),MESSAGE_FIELDS="send.causedBy send.replyTo receipt approve deny trust reply.to".split(" ");function mistakesIn({sessions={},steps}){let ids=Object.keys(
 sessions),messages=[],inSteps=steps.flatMap((step,index)=>{let found=[...shapeMistakes(step),...SESSION_FIELDS.flatMap(field=>unknownName(step,field,ids,"a session of this case")),...MESSAGE_FIELDS.flatMap(
 field=>unknownName(step,field,messages,"the id of an earlier message"))],id=(step.send??step.post??step.reply)?.id;return id!==void 0&&messages.push(id),found.map(violation=>({...violation,path:["step\
@@ -227,7 +227,7 @@ callBy=id=>({mail:simulation.mail,caller:stage.session(id)});return{inbox(name){
 host.transcript(id),simulation.mail.store),shownToPerson}},list(id){let call=callBy(id);return{names:(checkTool(call,"peers_list")?[]:listedFor(call.mail,call.caller)).map(nameOf)}},read:({from,to})=>({
 allowed:!("error"in openSession(callBy(from),"read",stage.cast.get(to).id))}),tools(id){let lacks=GOVERNED_TOOLS.filter(tool=>simulation.mail.policy.toolDenial(stage.session(id),tool));return{has:GOVERNED_TOOLS.
 filter(tool=>!lacks.includes(tool)),lacks}}}}import{DatabaseSync as DatabaseSync2}from"node:sqlite";var SimulatedDirectory=class{broken=!1;#sessions=new Map;get(id){return this.#read().get(id)}all(){return[...this.#read().values()]}add(session){this.#sessions.set(session.id,session)}delete(id){this.#sessions.
-delete(id);for(let session of this.#sessions.values())session.parent?.id===id&&(session.parent=void 0)}#read(){if(this.broken)throw new Error("the sessions cannot be read");return this.#sessions}};import{mkdtempSync,rmSync}from"node:fs";import{tmpdir}from"node:os";import{join}from"node:path";import{setImmediate}from"node:timers/promises";var SILENCE=/^\s*(REPLY_SKIP|NO_REPLY|ANNOUNCE_SKIP)?\s*$/,Answers=class{#mail;#underWay=new Set;constructor(mail){this.#mail=mail}passOn(turn){turn.unanswered.length===0||this.#underWay.has(turn)||(this.#underWay.
+delete(id);for(let session of this.#sessions.values())session.parent?.id===id&&(session.parent=void 0)}#read(){if(this.broken)throw new Error("the sessions cannot be read");return this.#sessions}};import{mkdtempSync,rmSync as rmSync2}from"node:fs";import{tmpdir}from"node:os";import{join as join2}from"node:path";import{setImmediate}from"node:timers/promises";var SILENCE=/^\s*(REPLY_SKIP|NO_REPLY|ANNOUNCE_SKIP)?\s*$/,Answers=class{#mail;#underWay=new Set;constructor(mail){this.#mail=mail}passOn(turn){turn.unanswered.length===0||this.#underWay.has(turn)||(this.#underWay.
 add(turn),this.#mail.background("passing on a reply",()=>answerFor(this.#mail,turn).finally(()=>this.#underWay.delete(turn))))}};async function answerFor(mail,turn){let given=[];for(let message of turn.
 unanswered)await wasGiven(mail,turn,message)&&given.push(message);let question=given.find(({id})=>id===turn.owes),from=question&&mail.directory.get(turn.session),text=(from&&await mail.host.finalText(
 from,turn.run))??"",to=question&&mail.directory.get(question.replyAddress);from&&to&&mail.refreshPolicy([from,to]);let answer=mail.store.transaction(()=>{if(mail.store.debts.delete(turn.session,turn.run),
@@ -309,7 +309,16 @@ for(;this.#tasks.size>0;)await Promise.all(this.#tasks)}stop(){this.#stopped=!0,
 , at) AS record FROM audit WHERE ${FILTER}
        ORDER BY seq ${after===void 0?"DESC":"ASC"} LIMIT ?8`,...[id,from,to,status,since,until].map(value=>value??null),after??0,limit);return after===void 0?rows.reverse():rows}prune(before){let sql="\
 SELECT seq FROM audit WHERE at BETWEEN ? AND ? ORDER BY seq LIMIT 1",[kept]=this.#db.all(sql,before,this.#db.now());this.#db.run("DELETE FROM audit WHERE seq < ? AND at < ?",kept?.seq??Number.MAX_SAFE_INTEGER,
-before)}};import{existsSync,mkdirSync}from"node:fs";import{dirname}from"node:path";import{DatabaseSync}from"node:sqlite";var MIGRATIONS=[`
+before)}};import{accessSync,constants,existsSync,statfsSync}from"node:fs";import{dirname}from"node:path";var KINDS={EACCES:"read-only",EDQUOT:"full",ENOSPC:"full",EPERM:"read-only",EROFS:"read-only",5:"locked",
+8:"read-only",11:"damaged",13:"full",26:"damaged"},SQLITE_IOERR=10,SQLITE_CANTOPEN=14,StoreError=class _StoreError extends Error{name="StoreError";kind;constructor(file,kind,reason,cause){super(`the m\
+essage store ${file} cannot be used: ${reason}`,{cause}),this.kind=kind}static from(file,cause){return cause instanceof _StoreError?cause:new _StoreError(file,kindOf(file,cause),cause.message,cause)}};
+function kindOf(file,cause){let{code="",errcode=0}=cause,primary=errcode&255;if(primary!==SQLITE_IOERR&&primary!==SQLITE_CANTOPEN)return KINDS[primary]??KINDS[code]??"other";try{for(let path of[dirname(
+file),file].filter(existsSync))accessSync(path,constants.R_OK|constants.W_OK);let{bavail,bsize,files,ffree}=statfsSync(dirname(file));return bavail*bsize<65536||files>0&&ffree===0?"full":"other"}catch(error){
+return kindOf(file,error)}}import{existsSync as existsSync3,statSync as statSync2}from"node:fs";import{dirname as dirname3}from"node:path";import{DatabaseSync}from"node:sqlite";import{mkdirSync,renameSync,statSync,writeFileSync,existsSync as existsSync2}from"node:fs";import{dirname as dirname2,join}from"node:path";var markerOf=file=>join(dirname2(file),"store.marker"),rescuedOf=file=>join(
+dirname2(file),"rescued.sqlite");function makeFolder(file){mkdirSync(dirname2(file),{recursive:!0,mode:448})}function leaveMarker(file){existsSync2(markerOf(file))||writeFileSync(markerOf(file),"")}var stat=path=>statSync(
+path,{bigint:!0,throwIfNoEntry:!1});function stampOf(file){return{main:stat(file),wal:stat(`${file}-wal`),shm:stat(`${file}-shm`)}}function isSameFile(a,b){return a?.ino===b?.ino&&a?.dev===b?.dev}function isUnchanged(a,b){
+return isSameFile(a,b)&&a?.size===b?.size&&a?.mtimeNs===b?.mtimeNs}function setAsideWal(file,old){let{wal}=stampOf(file);wal?.size&&isUnchanged(wal,old.wal)&&renameSync(`${file}-wal`,join(dirname2(file),
+`orphaned-${wal.mtimeMs}.wal`))}var MIGRATIONS=[`
   CREATE TABLE messages (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -342,27 +351,77 @@ before)}};import{existsSync,mkdirSync}from"node:fs";import{dirname}from"node:pat
     record TEXT NOT NULL,
     PRIMARY KEY (shelf, owner, key)
   ) STRICT, WITHOUT ROWID;
-  `];var LOCK_WAIT_MS=200,REOPEN_AFTER_MS=1e3,StoreError=class extends Error{name="StoreError";constructor(file,cause){super(`the message store ${file} cannot be used: ${cause.message}`,{cause})}},Database=class{file;now;#connection;#failure;#closed=!1;#statements=new Map;#transaction;constructor(file,now){
-this.file=file,this.now=now}get inTransaction(){return this.#transaction!==void 0}all(sql,...values){return this.#use(sql,statement=>statement.all(...values))}records(sql,...values){return this.#use(sql,
-statement=>statement.all(...values).map(row=>JSON.parse(row.record)))}run(sql,...values){return this.#use(sql,statement=>Number(statement.run(...values).changes))}transaction(work){if(this.#transaction)
-return work();this.run("BEGIN IMMEDIATE");let afterCommit=[];this.#transaction={afterCommit};let result;try{result=work(),this.run("COMMIT")}finally{this.#transaction=void 0,this.#connection?.isTransaction&&
-this.#rollBack()}for(let action of afterCommit)action();return result}afterCommit(action){this.#transaction?this.#transaction.afterCommit.push(action):action()}bytes(){return this.all("SELECT page_cou\
-nt * page_size AS bytes FROM pragma_page_count, pragma_page_size")[0].bytes}close(){this.#disconnect(),this.#closed=!0}#use(sql,action){if(this.#transaction?.fault)throw this.#transaction.fault;let connection=this.#connection??=
-this.#connect();try{let statement=this.#statements.get(sql);return statement||this.#statements.set(sql,statement=connection.prepare(sql)),action(statement)}catch(cause){let fault=new StoreError(this.file,
-cause);throw this.#transaction&&(this.#transaction.fault=fault),fault}}#rollBack(){try{this.run("ROLLBACK")}catch{this.#disconnect()}}#disconnect(){this.#connection?.close(),this.#connection=void 0,this.#statements.
-clear()}#connect(){if(this.#closed)throw new StoreError(this.file,new Error("the plugin has stopped"));if(this.#failure&&Math.abs(this.now()-this.#failure.at)<REOPEN_AFTER_MS)throw this.#failure.error;
-try{return open(this.file)}catch(cause){throw this.#failure={error:new StoreError(this.file,cause),at:this.now()},this.#failure.error}}};function open(file){mkdirSync(dirname(file),{recursive:!0,mode:448});
-let format=existsSync(file)?formatOf(file):0,connection=new DatabaseSync(file,{timeout:LOCK_WAIT_MS});try{return connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_de\
-lete = ON"),format<MIGRATIONS.length&&connection.exec(`
+  `];import{realpathSync,statfsSync as statfsSync2}from"node:fs";var SHARED_ON_LINUX=[26985,20859,4283649346,4266872130,16914839,1702057286];function journalModeFor(folder,platform=process.platform){return isLocal(
+folder,platform)?"wal":"delete"}function isLocal(folder,platform){if(platform==="win32")return!realpathSync.native(folder).startsWith("\\\\");let{type}=statfsSync2(folder,{bigint:!0});return platform===
+"linux"?!SHARED_ON_LINUX.includes(Number(BigInt.asUintN(32,type))):type===statfsSync2("/",{bigint:!0}).type}var LOCK_WAIT_MS=200;function open(file){makeFolder(file);let size=statSync2(file,{throwIfNoEntry:!1})?.size;if(existsSync3(rescuedOf(file)))throw lostError(file);let format=size?peekFormat(file):0;if(format===
+0&&existsSync3(markerOf(file)))throw size===void 0?lostError(file):new StoreError(file,"damaged","it has been emptied");return connect(file,database=>{database.exec(`PRAGMA journal_mode = ${journalModeFor(
+dirname3(file))}`),database.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"),format<MIGRATIONS.length&&database.exec(`
         BEGIN IMMEDIATE;
         ${MIGRATIONS.slice(format).join("")}
         PRAGMA application_id = ${1346717010};
         PRAGMA user_version = ${MIGRATIONS.length};
-        COMMIT`),connection}catch(error){throw connection.close(),error}}function formatOf(file){let connection=new DatabaseSync(file,{readOnly:!0,timeout:LOCK_WAIT_MS});try{let{application,format,tables}=connection.
-prepare(`SELECT application_id AS application, user_version AS format, (SELECT count(*) FROM sqlite_schema) AS tables
-         FROM pragma_application_id, pragma_user_version`).get();if(tables>0&&application!==1346717010)throw new Error("it is another program's database");if(format>MIGRATIONS.length)throw new Error(`\
-a newer release wrote it (format ${format}; this one reads up to ${MIGRATIONS.length}). It was left untouched: upgrade openclaw-peers`);return format}finally{connection.close()}}var Blanks=class{#db;#byOwner=new Map;constructor(db){this.#db=db}read(query,owner,key){let blanks=this.#byOwner.get(owner);if(blanks?.has(key))return[];let rows=query();return rows.length>0||this.#db.
-inTransaction||(this.#byOwner.size>=500&&this.#byOwner.clear(),this.#byOwner.set(owner,(blanks??new Set).add(key))),rows}fill(owner){this.#byOwner.delete(owner),this.#byOwner.delete(void 0)}};var MessageTable=class{#db;#blanks;constructor(db){this.#db=db,this.#blanks=new Blanks(db)}insert(message,text,tally){this.#blanks.fill(message.to.id),this.#db.run("INSERT INTO messages (id, at, recei\
+        COMMIT`),leaveMarker(file)})}function openOnFullDisk(file){try{return statSync2(file).size?connect(file,database=>{if(database.exec("PRAGMA locking_mode = EXCLUSIVE"),formatOf(file,database)<MIGRATIONS.
+length)throw new Error("it has yet to be migrated")}):void 0}catch{return}}function lostError(file){return existsSync3(file)?new StoreError(file,"replaced","another file took its place while it was in\
+ use"):new StoreError(file,"missing","it has been deleted or moved")}function connect(file,setUp){let database=new DatabaseSync(file,{timeout:LOCK_WAIT_MS});try{return setUp(database),database}catch(error){
+throw database.close(),error}}function peekFormat(file){let database=new DatabaseSync(file,{readOnly:!0,timeout:LOCK_WAIT_MS});try{return formatOf(file,database)}finally{database.close()}}function formatOf(file,database){
+let{application,format,tables}=database.prepare(`SELECT application_id AS application, user_version AS format, (SELECT count(*) FROM sqlite_schema) AS tables
+       FROM pragma_application_id, pragma_user_version`).get();if(tables>0&&application!==1346717010)throw new StoreError(file,"foreign","it is another program's database");if(format>MIGRATIONS.length){
+let formats=`format ${format}; this one reads up to ${MIGRATIONS.length}`;throw new StoreError(file,"newer",`a newer release wrote it (${formats}). It was left untouched`)}return format}import{renameSync as renameSync2,rmSync}from"node:fs";var Connection=class{#file;#database;#statements=new Map;#dataVersion;#stamp;constructor(file,database){this.#file=file,this.#database=database;try{this.#dataVersion=this.#readDataVersion(),this.#stamp=
+stampOf(file)}catch(error){throw database.close(),error}}get inTransaction(){return this.#database.isTransaction}prepare(sql){let statement=this.#statements.get(sql);return statement||this.#statements.
+set(sql,statement=this.#database.prepare(sql)),statement}isGone(now=stampOf(this.#file)){return!isSameFile(now.main,this.#stamp.main)}change(){let[before,now]=[this.#stamp,stampOf(this.#file)];if(this.
+isGone(now))return"gone";if(!isSameFile(now.wal,before.wal)||!isSameFile(now.shm,before.shm))return"sidecar-gone";if(!(isUnchanged(now.main,before.main)&&isUnchanged(now.wal,before.wal)))return now.main.
+size<before.main.size&&this.#readDataVersion()===this.#dataVersion?"cut-short":(this.#stamp=now,"written")}noteOwnWrite(){try{let now=stampOf(this.#file),{main,wal}=this.#stamp;if(this.isGone(now)||!isSameFile(
+now.wal,wal)||now.main.size<main.size)return;this.#stamp={...this.#stamp,main:now.main,wal:now.wal}}catch{}}checkpoint(){if(this.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get().busy)throw Object.assign(
+new Error("database is locked"),{errcode:5})}rescue(){let partial=`${rescuedOf(this.#file)}.partial`;makeFolder(this.#file),leaveMarker(this.#file),rmSync(partial,{force:!0});try{this.prepare("VACUUM \
+INTO ?").run(partial),renameSync2(partial,rescuedOf(this.#file))}finally{rmSync(partial,{force:!0})}}close(){return this.#database.close(),this.#stamp}#readDataVersion(){return this.prepare("PRAGMA da\
+ta_version").get().data_version}};import{once}from"node:events";import{Worker}from"node:worker_threads";var FIRST_PROBLEM=`
+  SELECT integrity_check AS problem FROM pragma_integrity_check WHERE problem != 'ok'
+  ${["messages","shelves","audit"].map(table=>`UNION ALL SELECT 'a record in ${table} is unreadable' FROM ${table} WHERE NOT json_valid(record)`).join(`
+`)}
+  LIMIT 1`,PROGRAM=`
+  const { parentPort, workerData: { file, sql } } = process.getBuiltinModule("node:worker_threads");
+  const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
+  let database, report;
+  try {
+    database = new DatabaseSync(file, { readOnly: true, timeout: 1000 });
+    report = { ...database.prepare(sql).get() };
+  } catch ({ message, errcode }) {
+    report = { error: { message, errcode } };
+  }
+  database?.close();
+  parentPort.postMessage(report);`;async function findDamage(file){try{let worker=new Worker(PROGRAM,{eval:!0,execArgv:[],workerData:{file,sql:FIRST_PROBLEM}}),[{problem,error}]=await once(worker,"mes\
+sage");return problem?new StoreError(file,"damaged",`it is malformed (${problem.split(`
+`).at(-1)})`):error&&StoreError.from(file,Object.assign(new Error,error))}catch(error){return StoreError.from(file,error)}}var LOOK_AGAIN_MS=1e3,SEARCH_AGAIN_MS=6e5,SUSPECT_AGAIN_MS=6e4,StoreFile=class{generation=0;#path;#now;#connection;#closed=!1;#lookedAt=-1/0;#failure;#damage;#isSuspect=!1;#search;constructor(path,now){
+this.#path=path,this.#now=now}connection(purpose){if(this.#closed)throw new StoreError(this.#path,"other","the plugin has stopped");(this.#isOlder(this.#lookedAt,LOOK_AGAIN_MS)||!this.#failure&&(purpose===
+"write"||!this.#connection))&&this.#look();let fault=this.#damage?.error??this.#failure;if(fault&&(purpose==="write"||!this.#connection))throw fault;return purpose==="write"&&this.#isSuspect&&this.#isOlder(
+this.#search?.at??-1/0,SUSPECT_AGAIN_MS)&&this.searchForDamage(),this.#connection}lookAgain(){this.#lookedAt=-1/0}report(fault){if(!(fault.kind!=="damaged"&&fault.kind!=="read-only"))try{this.#connection?.
+isGone()?this.lookAgain():fault.kind==="damaged"?this.#condemn(fault):this.disconnect()}catch{this.lookAgain()}}searchForDamage(){let{generation}=this,last=this.#search;if(last?.generation===generation&&
+!this.#isOlder(last.at,SEARCH_AGAIN_MS))return last.result;this.#isSuspect=!1;let result=findDamage(this.#path).then(fault=>(!fault||this.#search?.result!==result||(this.#search=void 0,fault.kind==="d\
+amaged"&&generation===this.generation&&this.report(fault)),fault));return this.#search={result,generation,at:this.#now()},result}disconnect(){let connection=this.#connection;return this.#connection=void 0,
+this.generation++,connection?.close()}close(){if(!this.#closed){this.#closed=!0;try{this.#followFiles()}catch{}this.disconnect()}}#look(){this.#lookedAt=this.#now();try{this.#followFiles(),this.#failure&&
+this.#connection&&this.disconnect(),this.#connect(),this.#failure=void 0}catch(cause){this.#failure=StoreError.from(this.#path,cause),this.report(this.#failure)}}#connect(){if(!this.#damage?.stamp.wal?.
+size)try{this.#connection??=new Connection(this.#path,open(this.#path))}catch(cause){let forReading=StoreError.from(this.#path,cause).kind==="full"&&openOnFullDisk(this.#path);throw forReading&&(this.#connection=
+new Connection(this.#path,forReading)),cause}}#followFiles(){if(this.#damage){if(isUnchanged(stampOf(this.#path).main,this.#damage.stamp.main))return;this.disconnect(),setAsideWal(this.#path,this.#damage.
+stamp),this.#damage=void 0,this.#isSuspect=!0}let connection=this.#connection;switch(connection?.change()){case"gone":return this.#rescue(connection);case"sidecar-gone":return connection.checkpoint(),
+void this.disconnect();case"cut-short":return this.#condemn(new StoreError(this.#path,"damaged","another program cut it short or wrote over it"));case"written":this.generation++,this.#isSuspect=!0}}#rescue(connection){
+try{connection.rescue()}catch(cause){let{kind}=StoreError.from(this.#path,cause),reason=`it has been deleted or replaced, and its data cannot be saved yet: ${cause.message}`;if(kind!=="damaged")throw new StoreError(
+this.#path,kind==="full"?kind:"other",reason,cause)}throw this.#checkpointAndDisconnect(),lostError(this.#path)}#condemn(error){this.#damage||(this.#checkpointAndDisconnect(),this.#damage={error,stamp:stampOf(
+this.#path)})}#checkpointAndDisconnect(){let isGone=this.#connection?.isGone();try{this.#connection?.checkpoint()}catch{}let stamp=this.disconnect();isGone&&setAsideWal(this.#path,stamp)}#isOlder(time,ms){
+return Math.abs(this.#now()-time)>=ms}};var LARGE_TRIAL_BYTES=256*1024,Database=class{file;now;#file;#transaction;#passedTrial=!1;constructor(file,now){this.file=file,this.now=now,this.#file=new StoreFile(file,now)}get inTransaction(){return this.#transaction!==
+void 0}get generation(){return this.#file.generation}all(sql,...values){return this.#use("read",sql,statement=>statement.all(...values))}records(sql,...values){return this.#use("read",sql,statement=>statement.
+all(...values).map(row=>JSON.parse(row.record)))}run(sql,...values){return this.#use("write",sql,statement=>Number(statement.run(...values).changes))}transaction(work){if(this.#transaction)return work();
+let transaction={connection:this.#file.connection("write"),afterCommit:[]},{connection}=this.#transaction=transaction,result;try{this.run("BEGIN IMMEDIATE"),result=work(),this.#use("write","COMMIT",commit=>{
+if(connection.isGone())throw lostError(this.file);commit.run()})}finally{this.#transaction=void 0,this.#finish(transaction)}for(let action of transaction.afterCommit)action();return result}afterCommit(action){
+this.#transaction?this.#transaction.afterCommit.push(action):action()}bytes(){return this.all("SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size")[0].bytes}tryWriting(){let bytes=this.#passedTrial?
+1:LARGE_TRIAL_BYTES;this.#file.lookAgain(),this.transaction(()=>{this.run("INSERT INTO shelves VALUES ('trial', '', '', 0, ?)","0".repeat(bytes)),this.run("DELETE FROM shelves WHERE shelf = 'trial'"),
+this.run("SAVEPOINT trial"),this.run("INSERT INTO messages (id, at, receiver, record) VALUES ('', 0, '', '{}')"),this.run("INSERT INTO audit (at, record) VALUES (0, '{}')"),this.run("ROLLBACK TO trial")}),
+this.#passedTrial=!0}searchForDamage(){return this.#file.searchForDamage()}close(){this.#transaction&&(this.#transaction.fault??=new StoreError(this.file,"other","the plugin has stopped")),this.#file.
+close()}#use(purpose,sql,action){let transaction=this.#transaction;if(transaction?.fault)throw transaction.fault;let connection=transaction?.connection??this.#file.connection(purpose);try{return action(
+connection.prepare(sql))}catch(cause){let fault=StoreError.from(this.file,cause);throw this.#passedTrial=!1,transaction?transaction.fault=fault:this.#file.report(fault),fault}finally{!transaction&&purpose===
+"write"&&connection.noteOwnWrite()}}#finish({connection,fault}){try{connection.inTransaction&&connection.prepare("ROLLBACK").run()}catch{this.#file.disconnect()}connection.noteOwnWrite(),fault&&this.#file.
+report(fault)}};var Blanks=class{#db;#byOwner=new Map;#generation=0;constructor(db){this.#db=db}read(query,owner,key){this.#generation!==this.#db.generation&&this.#byOwner.clear(),this.#generation=this.#db.generation;
+let blanks=this.#byOwner.get(owner);if(blanks?.has(key))return[];let rows=query();return rows.length>0||this.#db.inTransaction||(this.#byOwner.size>=500&&this.#byOwner.clear(),this.#byOwner.set(owner,
+(blanks??new Set).add(key))),rows}fill(owner){this.#byOwner.delete(owner),this.#byOwner.delete(void 0)}};var MessageTable=class{#db;#blanks;constructor(db){this.#db=db,this.#blanks=new Blanks(db)}insert(message,text,tally){this.#blanks.fill(message.to.id),this.#db.run("INSERT INTO messages (id, at, recei\
 ver, pair, digest, ended, record, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",message.id,message.at,message.to.id,tally?.pair??null,tally?.digest??null,this.#ended(message),JSON.stringify(message),text??null)}update(message){
 this.#db.run("UPDATE messages SET ended = ?, record = ? WHERE id = ?",this.#ended(message),JSON.stringify(message),message.id)}get(id){return this.#db.records("SELECT record FROM messages WHERE id = ?",
 id)[0]}inOrder(ids){return ids.length===0?[]:this.#db.records("SELECT record FROM messages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY seq",JSON.stringify(ids))}text(id){return this.#db.all(
@@ -392,15 +451,15 @@ courier.handOver(turn,TOOL_RESULT_CHARS-result.length));this.write(session,"tool
 ()=>this.#mail().turns.end(run,session)))}inTurn(session,work){let run=this.#runs.get(session),mail=this.#mail();return run===void 0?void 0:mail.attempt("following a turn",()=>work(mail.turns.enter(session,
 run)))}dropRuns(){this.#runs.clear()}#callModel(session){this.inTurn(session,turn=>this.#mail().turns.modelCalled(turn))}write(session,kind,text){let run=this.#runs.get(session);text&&run&&this.transcript(
 session).push({kind,run,text})}};var TICK_MS=1e3,Simulation=class{clock=new SimulatedClock;host;mail;#options;#folder;constructor(options={}){let{now=this.clock.now,seed="",scratch=tmpdir()}=options;this.#options=options,this.#folder=
-mkdtempSync(join(scratch,"peers-simulation-"));let wiring={now,seed,mail:()=>this.mail};this.host=options.host?.(wiring)??new SimulatedHost(wiring),this.mail=this.#start()}restart({crash=!1}={}){this.
+mkdtempSync(join2(scratch,"peers-simulation-"));let wiring={now,seed,mail:()=>this.mail};this.host=options.host?.(wiring)??new SimulatedHost(wiring),this.mail=this.#start()}restart({crash=!1}={}){this.
 mail.stop(),crash&&this.host.dropRuns(),this.mail=this.#start()}async tick(){this.mail.attempt("looking after the mail",()=>tick(this.mail)),await this.settled(),await this.carryNativeSends(),this.mail.
 background("following native sends",()=>settleHandedOff(this.mail)),await this.settled()}async carryNativeSends(){for(let message of this.mail.store.messages.open())message.status!=="handed-off"||message.
 run||(this.mail.attempt("carrying a native send",()=>this.host.carry(message)),await this.settled())}async reconsider(){this.mail.attempt("judging waiting mail again",()=>reconsider(this.mail)),await this.
 tick()}async settled(){await this.mail.settled(),await setImmediate()}async advance(ms,atEachStop){let end=this.clock.now()+ms;for(;this.clock.now()<end;)this.clock.moveToward(this.#dueTimes().reduce(
-(a,b)=>Math.min(a,b),end)),await this.tick(),atEachStop?.()}[Symbol.dispose](){this.mail.stop(),rmSync(this.#folder,{recursive:!0,force:!0})}#dueTimes(){let now=this.clock.now(),{messages,watches}=this.
+(a,b)=>Math.min(a,b),end)),await this.tick(),atEachStop?.()}[Symbol.dispose](){this.mail.stop(),rmSync2(this.#folder,{recursive:!0,force:!0})}#dueTimes(){let now=this.clock.now(),{messages,watches}=this.
 mail.store;return[...messages.open().flatMap(({status,deadline,retryAt,run,to})=>{let awaitsTrace=(run||status==="handed-off")&&this.host.ready()&&!this.host.busy(to)&&!this.host.directory.broken;return[
 deadline,retryAt,awaitsTrace?now+TICK_MS:void 0]}),...watches.all().map(({deadline})=>deadline)].filter(time=>time!==void 0&&time>now)}#start(){let{policy:documents={},hostSettings={agentToAgent:!0}}=this.#options,
-store=new Store(join(this.#folder,"peers.sqlite"),this.host.now),sources=inlineSources(documents),policy=new PolicyStack({sources,memory:store.policyMemory,host:()=>hostSettings}),mail=new Mail({store,
+store=new Store(join2(this.#folder,"peers.sqlite"),this.host.now),sources=inlineSources(documents),policy=new PolicyStack({sources,memory:store.policyMemory,host:()=>hostSettings}),mail=new Mail({store,
 policy,host:this.host});return this.#options.onStart?.(mail),mail}};import{isDeepStrictEqual as isDeepStrictEqual2}from"node:util";var CaseLayers=class{baseDir;#gatewayWide={};#folders=new Map;#sessions=new Map;constructor(baseDir){this.baseDir=baseDir}managed(){return this.#gatewayWide.
 managed}gateway(){return this.#gatewayWide.gateway}folder(root){return this.#folders.get(root)}session(id){return this.#sessions.get(id)}replace(layers={}){Object.assign(this.#gatewayWide,layers)}replaceFor({
 id,root},{session,...inFolder}={}){session!==void 0&&this.#sessions.set(id,session),this.#folders.set(root,{...this.#folders.get(root),...inFolder})}declareFor(session,layers={}){let shared=this.#folders.
@@ -421,7 +480,7 @@ simulation;mail.attempt("listing holds",()=>mail.store.messages.open().some(({un
 this.simulation.mail.policy.refresh([...this.cast.values()])}#follow(mail){mail.attempt("opening the store",()=>mail.store.run("PRAGMA synchronous = OFF")),mail.remote=this.#remote,mail.on("idle-for-p\
 erson",({asker})=>this.shownToPerson.push(asker.id)),mail.on("message",(message,before)=>!before&&this.entered.push(message))}};function settingsOf({visibility,agentToAgent=!0,withholds=[],names=[]}={}){
 return{visibility,agentToAgent:Array.isArray(agentToAgent)&&agentToAgent.length===0||agentToAgent,withholds:(_session,tool)=>withholds.some(name=>name===tool),names:(_session,tool)=>names.some(name=>name===
-tool)}}async function*runFixture(file){for(let read of readFixture(file)){var _stack=[];try{let stage=__using(_stack,read.value&&new Stage(read.value,dirname2(file)));yield resultOf(file,read,stage&&await runSteps(
+tool)}}async function*runFixture(file){for(let read of readFixture(file)){var _stack=[];try{let stage=__using(_stack,read.value&&new Stage(read.value,dirname4(file)));yield resultOf(file,read,stage&&await runSteps(
 read.value,simulatedDriver(stage)))}catch(_){var _error=_,_hasError=!0}finally{__callDispose(_stack,_error,_hasError)}}}function resultOf(file,read,failure){let problems=failure?[read.at(["steps",failure.
 step],describe(failure))]:read.problems;return{file,name:read.name,passed:problems.length===0,problems,differences:failure?.differences??[]}}function describe({step,action,time,error}){return`step ${step+
 1} (${action}${time?`, time ${time}`:""})${error?`: ${error}`:""}`}var MAX_VALUE_CHARS=400;async function test(files,{json,verbose}){let cases=[];for(let file of files)for await(let result of runFixture(file))cases.push(result),!json&&(result.passed?verbose&&print(`o\

@@ -1,0 +1,50 @@
+/**
+ * The store's files, as seen from outside SQLite. Nothing here opens one, because closing a second descriptor would
+ * drop SQLite's locks on it.
+ */
+import { mkdirSync, renameSync, statSync, writeFileSync, existsSync, type BigIntStats } from "node:fs";
+import { dirname, join } from "node:path";
+
+/** An empty file which says that a store has been here, so that a lost store is not taken for a first start. */
+export const markerOf = (file: string): string => join(dirname(file), "store.marker");
+
+/** Where the data goes when the store's file is deleted or replaced while it is open. */
+export const rescuedOf = (file: string): string => join(dirname(file), "rescued.sqlite");
+
+export function makeFolder(file: string): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+}
+
+export function leaveMarker(file: string): void {
+  if (!existsSync(markerOf(file))) writeFileSync(markerOf(file), "");
+}
+
+/** Undefined for a file that is not there. */
+type Stat = BigIntStats | undefined;
+
+export interface Stamp {
+  main: Stat;
+  wal: Stat;
+  shm: Stat;
+}
+
+const stat = (path: string): Stat => statSync(path, { bigint: true, throwIfNoEntry: false });
+
+export function stampOf(file: string): Stamp {
+  return { main: stat(file), wal: stat(`${file}-wal`), shm: stat(`${file}-shm`) };
+}
+
+export function isSameFile(a: Stat, b: Stat): boolean {
+  return a?.ino === b?.ino && a?.dev === b?.dev;
+}
+
+export function isUnchanged(a: Stat, b: Stat): boolean {
+  return isSameFile(a, b) && a?.size === b?.size && a?.mtimeNs === b?.mtimeNs;
+}
+
+/** SQLite would replay the write-ahead log of a file that has gone into whichever file takes its place. */
+export function setAsideWal(file: string, old: Stamp): void {
+  const { wal } = stampOf(file);
+  if (wal?.size && isUnchanged(wal, old.wal))
+    renameSync(`${file}-wal`, join(dirname(file), `orphaned-${wal.mtimeMs}.wal`));
+}
