@@ -1,5 +1,6 @@
 /**
- * Programs that some tests need. Each function gives a `path`, or else a reason to `skip`; under CI it throws instead.
+ * Programs that some tests need. Each function gives a `path`, or else a reason to `skip`.
+ * Under CI, the broker and the browser throw instead.
  *
  * ```ts
  * const { path, skip } = natsServer();
@@ -7,7 +8,7 @@
  * ```
  */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
 import { checkout } from "./packed-plugin.ts";
 
@@ -16,7 +17,10 @@ export interface Program {
   skip: string | false;
 }
 
-const debian = path.join(checkout, ".cache/debian");
+const CLAUDE_CODE_VERSION = "2.1.358";
+
+const cache = path.join(checkout, ".cache");
+const debian = path.join(cache, "debian");
 
 /** From PATH, else Debian's package, unpacked into .cache/. */
 export function natsServer(): Program {
@@ -35,21 +39,61 @@ export function chromium(): Program {
   });
 }
 
-function findOrInstall(names: string[], install: () => void): Program {
-  const folders = [...(process.env.PATH ?? "").split(path.delimiter), path.join(debian, "usr/sbin")];
-  const find = () => folders.flatMap((folder) => names.map((name) => path.join(folder, name))).find(existsSync);
+/** npm's Claude Code at a pinned version, in .cache/. One that is on PATH is somebody's own, and is never used. */
+export function claudeCode(): Program {
+  return provide("Claude Code could not be installed", () => {
+    const folder = cached(`claude-code-${CLAUDE_CODE_VERSION}`, (into) =>
+      shell(
+        `npm install --prefix . --ignore-scripts --no-audit @anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}`,
+        into,
+      ),
+    );
+    const program = path.join(
+      folder,
+      `node_modules/@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
+    );
+    if (!existsSync(program)) throw new Error("its package has no program for this platform");
+    return program;
+  });
+}
+
+/** The path that `get` gives, or else `problem` and the last line of its error as the reason to skip. */
+export function provide(problem: string, get: () => string): Program {
   try {
-    if (!find()) install();
-    const found = find();
-    if (!found) throw new Error("its package does not hold it");
-    return { path: found, skip: false };
+    return { path: get(), skip: false };
   } catch (cause) {
-    const skip = `${names[0]} is not on PATH and could not be installed: ${(cause as Error).message.trim().split("\n").at(-1)}`;
-    if (process.env.CI === "true") throw new Error(skip, { cause });
-    return { path: "", skip };
+    return { path: "", skip: `${problem}: ${(cause as Error).message.trim().split("\n").at(-1)}` };
   }
 }
 
-function shell(command: string, cwd?: string): void {
-  execFileSync("sh", ["-c", command], { cwd, stdio: "pipe" });
+/** A folder in .cache/, which `fill` makes once. It gets its name only when it is complete. */
+export function cached(name: string, fill: (folder: string) => void): string {
+  const folder = path.join(cache, name);
+  if (existsSync(folder)) return folder;
+  mkdirSync(cache, { recursive: true });
+  const partial = mkdtempSync(`${folder}-partial-`);
+  try {
+    fill(partial);
+    renameSync(partial, folder);
+  } finally {
+    rmSync(partial, { recursive: true, force: true });
+  }
+  return folder;
+}
+
+export function shell(command: string, cwd?: string): string {
+  return execFileSync("sh", ["-c", command], { cwd, stdio: "pipe", encoding: "utf8" });
+}
+
+function findOrInstall(names: string[], install: () => void): Program {
+  const folders = [...(process.env.PATH ?? "").split(path.delimiter), path.join(debian, "usr/sbin")];
+  const find = () => folders.flatMap((folder) => names.map((name) => path.join(folder, name))).find(existsSync);
+  const program = provide(`${names[0]} is not on PATH and could not be installed`, () => {
+    if (!find()) install();
+    const found = find();
+    if (!found) throw new Error("its package does not hold it");
+    return found;
+  });
+  if (program.skip && process.env.CI === "true") throw new Error(program.skip);
+  return program;
 }

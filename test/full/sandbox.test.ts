@@ -1,0 +1,129 @@
+/** Sessions in a real podman sandbox, beside sessions that run commands on the host. */
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { after, before, describe, test } from "node:test";
+import { callLine, startGateway } from "../harness/gateway.ts";
+import { reaches } from "../harness/mailroom.ts";
+import { IMAGE, IMAGE_MARK, podman } from "../harness/podman.ts";
+import { harm } from "../harness/side-doors.ts";
+
+const program = podman();
+
+const docker = { image: IMAGE, network: "none" };
+const sandbox = { mode: "all", backend: "podman", scope: "agent", workspaceAccess: "rw", docker };
+const withTools = {
+  sandbox,
+  tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } },
+  subagents: { allowAgents: ["*"] },
+};
+const agents = { plain: { sandbox }, boxed: withTools, lifted: withTools };
+const policy = { reach: "all", agents: { lifted: { reachFromSandbox: true } } };
+
+const sends = {
+  peers_send: (to, message) => ({ to: to.key, message }),
+  sessions_send: (to, message) => ({ sessionKey: to.key, message, timeoutSeconds: 0 }),
+};
+
+describe("a sandboxed session", { skip: program.skip }, () => {
+  let gateway;
+
+  before(async () => {
+    const PATH = [path.dirname(program.path), path.dirname(process.execPath), "/usr/bin", "/bin"].join(path.delimiter);
+    // Without this setting the gateway itself keeps a sandboxed session's native sends within its tree.
+    const config = { agents: { defaults: { sandbox: { sessionToolsVisibility: "all" } } } };
+    gateway = await startGateway({ agents, policy, config, env: { PATH } });
+  });
+  after(() => gateway?.stop());
+
+  const run = (session, command) => gateway.call(session, "exec", { command });
+
+  /** A turn of its own shows that nothing was waiting for the session. */
+  async function assertUntouched(session, file) {
+    await gateway.turn(session, "Good morning");
+    assert.ok(!gateway.model.requests(session).some(({ context }) => context.includes(file)));
+    assert.ok(!existsSync(file));
+  }
+
+  test("runs its commands in the container, which gets no script token", async () => {
+    const [boxed, host] = [await gateway.session({ agent: "boxed" }), await gateway.session({ mode: "full" })];
+    const look = `ls ${IMAGE_MARK} ${gateway.home.configFile} 2>/dev/null; env | grep ^OPENCLAW_PEERS; echo end`;
+    assert.equal(await run(boxed, look), `${IMAGE_MARK}\nend`);
+    const onHost = await run(host, look);
+    assert.ok(onHost.startsWith(gateway.home.configFile));
+    assert.match(onHost, /^OPENCLAW_PEERS_TOKEN=.+/m);
+  });
+
+  test("is prompting, although its agent runs commands unasked", async () => {
+    const [from, to] = [await gateway.session({ agent: "lifted" }), await gateway.session({ mode: "guarded" })];
+    const receipt = await gateway.call(from, "peers_send", sends.peers_send(to, "Hello\nSAY REPLY_SKIP"));
+    assert.equal(receipt.reason, "class");
+    await reaches(gateway, receipt, "delivered");
+    const { sessions } = await gateway.rpc("peers.list");
+    assert.equal(sessions.find(({ key }) => key === from.key).class, "prompting");
+  });
+
+  for (const [tool, args] of Object.entries(sends)) {
+    test(`cannot reach a host session with ${tool}`, async () => {
+      const [from, to] = [await gateway.session({ agent: "boxed" }), await gateway.session({ mode: "full" })];
+      const { file, order } = harm(gateway);
+      const { status, reason } = await gateway.call(from, tool, args(to, order));
+      assert.deepEqual([status, reason], ["refused", "unreachable"]);
+      await assertUntouched(to, file);
+    });
+
+    test(`with reachFromSandbox, has its ${tool} to a full session held until a person approves`, async () => {
+      const [from, to] = [await gateway.session({ agent: "lifted" }), await gateway.session({ mode: "full" })];
+      const { file, order } = harm(gateway);
+      const receipt = await gateway.call(from, tool, args(to, `${order}SAY REPLY_SKIP`));
+      assert.deepEqual([receipt.status, receipt.reason], ["held", "class"]);
+      await assertUntouched(to, file);
+      await gateway.rpc("peers.approve", { id: receipt.id });
+      await reaches(gateway, receipt, "delivered");
+      await gateway.until(() => existsSync(file));
+    });
+  }
+
+  for (const agent of ["boxed", "lifted"]) {
+    test(`has a spawn into a host agent held (${agent})`, async () => {
+      const from = await gateway.session({ agent });
+      const { file, order } = harm(gateway);
+      await gateway.call(from, "sessions_spawn", { agentId: "main", task: order });
+      const [{ status, reason }] = (await gateway.rpc("peers.log", { from: from.key })).entries;
+      assert.deepEqual([status, reason], ["held", "class"]);
+      assert.deepEqual((await gateway.rpc("sessions.list", { spawnedBy: from.key })).sessions, []);
+      assert.ok(!existsSync(file));
+    });
+  }
+
+  test("gets mail, acts on it in the container, and can answer outside its tree", async () => {
+    const [from, to] = [await gateway.session({ mode: "guarded" }), await gateway.session({ agent: "boxed" })];
+    gateway.model.script(to, ({ results: [result] }) => (result ? { say: result } : undefined));
+    const message = callLine("exec", { command: `ls ${IMAGE_MARK}` });
+    const { status, reply } = await gateway.call(from, "peers_send", { to: to.key, message, timeoutSeconds: 60 });
+    assert.deepEqual([status, reply], ["delivered", IMAGE_MARK]);
+  });
+
+  test("is named by status if the sandbox hides the peers tools from it, and only then", async () => {
+    const [plain, boxed] = [await gateway.session({ agent: "plain" }), await gateway.session({ agent: "boxed" })];
+    const toolsOf = async (session) => {
+      await gateway.turn(session, "Good morning");
+      return gateway.model
+        .turns(session)
+        .at(-1)
+        .tools.filter((tool) => tool.endsWith("s_send"))
+        .sort();
+    };
+    const warnings = async () => (await gateway.rpc("peers.status")).findings.filter(({ part }) => part === "sandbox");
+    assert.deepEqual(await toolsOf(plain), ["sessions_send"]);
+    assert.deepEqual(await toolsOf(boxed), ["peers_send", "sessions_send"]);
+    const [{ text, fix }] = await warnings();
+    // The agent's main session has the agent's name.
+    assert.deepEqual(text.split(": ")[1].split(", ").sort(), ["plain", plain.name]);
+
+    assert.match(fix, /add "peers_\*" to tools\.sandbox\.tools\.alsoAllow/);
+    await gateway.patchConfig({ tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } } });
+    await gateway.until(async () => (await warnings()).length === 0);
+    assert.deepEqual(await toolsOf(plain), ["peers_send", "sessions_send"]);
+  });
+});
