@@ -1,5 +1,6 @@
 /** Each fault of the store's files is an error in `status`, and its advice works without a restart. */
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs, { copyFileSync, existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import path from "node:path";
@@ -8,7 +9,7 @@ import { test } from "node:test";
 import { journalModeFor } from "../../plugin/mail/store/journal.ts";
 import { Store } from "../../plugin/mail/store/store.ts";
 import { checkStore } from "../../plugin/operator/store-check.ts";
-import { throwawayFolder } from "../harness/throwaway.ts";
+import { endProcess, throwawayFolder, throwawayProcess } from "../harness/throwaway.ts";
 import { until } from "../harness/until.ts";
 import { beside, cutShort, deleteFiles, moveAside, query, zeroPage } from "../stores/harm.ts";
 
@@ -272,6 +273,22 @@ test("a write-ahead log that a reader pins is kept from the file that replaces i
   rmSync(world.rescued);
   await world.isWell("hold");
   assert.ok(readdirSync(path.dirname(world.file)).some((name) => name.startsWith("orphaned-")));
+});
+
+test("a program that keeps the old file open does not spoil a larger one that replaces it", async (t) => {
+  const world = setUp(t);
+  const program = `const database = new (require("node:sqlite").DatabaseSync)(process.argv[1]);
+    console.log(database.prepare("SELECT * FROM shelves").get());
+    setInterval(() => database, 1000);`;
+  const reader = throwawayProcess(process.execPath, ["-e", program, world.file], {});
+  t.after(() => endProcess(reader));
+  await once(reader.stdout, "data");
+  const larger = otherStore();
+  query(larger, "INSERT INTO audit (at, record) VALUES (0, json_quote(hex(zeroblob(200000))))");
+  renameSync(larger, world.file);
+  await world.isBroken(/took its place/, /new file/);
+  rmSync(world.rescued);
+  await world.isWell("hold");
 });
 
 test("another connection's VACUUM is not taken for damage", async (t) => {

@@ -2,7 +2,7 @@
  * The store's files, as seen from outside SQLite. Nothing here opens one, because closing a second descriptor would
  * drop SQLite's locks on it.
  */
-import { mkdirSync, renameSync, statSync, writeFileSync, existsSync, type BigIntStats } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync, type BigIntStats } from "node:fs";
 import { dirname, join } from "node:path";
 
 /** An empty file which says that a store has been here, so that a lost store is not taken for a first start. */
@@ -42,9 +42,15 @@ export function isUnchanged(a: Stat, b: Stat): boolean {
   return isSameFile(a, b) && a?.size === b?.size && a?.mtimeNs === b?.mtimeNs;
 }
 
-/** SQLite would replay the write-ahead log of a file that has gone into whichever file takes its place. */
-export function setAsideWal(file: string, old: Stamp): void {
-  const { wal } = stampOf(file);
-  if (wal?.size && isUnchanged(wal, old.wal))
-    renameSync(`${file}-wal`, join(dirname(file), `orphaned-${wal.mtimeMs}.wal`));
+/**
+ * SQLite would apply the sidecars of a file that has gone to whichever file takes its place. A write-ahead log that
+ * still has commits is kept under another name.
+ */
+export function retireSidecars(file: string, old: Stamp): void {
+  const { wal, shm } = stampOf(file);
+  if (wal && isUnchanged(wal, old.wal)) {
+    if (wal.size) renameSync(`${file}-wal`, join(dirname(file), `orphaned-${wal.mtimeMs}.wal`));
+    else rmSync(`${file}-wal`);
+  }
+  if (shm && isSameFile(shm, old.shm)) rmSync(`${file}-shm`);
 }

@@ -4,7 +4,7 @@
  */
 import { Connection } from "./connection.ts";
 import { StoreError } from "./error.ts";
-import { isUnchanged, setAsideWal, stampOf, type Stamp } from "./files.ts";
+import { isUnchanged, retireSidecars, stampOf, type Stamp } from "./files.ts";
 import { findDamage } from "./integrity.ts";
 import { lostError, open, openOnFullDisk } from "./open.ts";
 
@@ -132,7 +132,7 @@ export class StoreFile {
     if (this.#damage) {
       if (isUnchanged(stampOf(this.#path).main, this.#damage.stamp.main)) return;
       this.disconnect();
-      setAsideWal(this.#path, this.#damage.stamp);
+      retireSidecars(this.#path, this.#damage.stamp);
       this.#damage = undefined;
       this.#isSuspect = true;
     }
@@ -179,7 +179,7 @@ export class StoreFile {
       // The write-ahead log stays, and is set aside once its file has gone.
     }
     const stamp = this.disconnect();
-    if (isGone) setAsideWal(this.#path, stamp!);
+    if (isGone) retireSidecars(this.#path, stamp!);
   }
 
   /** The clock may have been set back since. */

@@ -1171,11 +1171,11 @@ if(visits>MAX_DOCUMENTS){let message=`the layer is made of more than ${MAX_DOCUM
 let target=/^preset:/i.test(name)?preset(fold(name.slice(7))):{file:resolve(folder,name)};return"problem"in target?target:trail.includes(target.file)?{problem:"leads back to this file; remove one exte\
 nds of the cycle"}:trail.length>MAX_EXTENDS_DEPTH?{problem:`is more than ${MAX_EXTENDS_DEPTH} extends deep; flatten them`}:target}function nameOfFile(file){return file.startsWith(PRESET_FOLDER)?`prese\
 t:${basename(file,".yaml")}`:file}function preset(name){let names=readdirSync(PRESET_FOLDER).flatMap(file=>/^(.+)\.yaml$/.exec(file)?.[1]??[]);return names.includes(name)?{file:join(PRESET_FOLDER,`${name}\
-.yaml`)}:{problem:`is not a preset; ${suggest(name,names)}`}}import{existsSync as existsSync2,statfsSync}from"node:fs";import{dirname as dirname3}from"node:path";import{mkdirSync,renameSync,statSync,writeFileSync,existsSync}from"node:fs";import{dirname as dirname2,join as join2}from"node:path";var markerOf=file=>join2(dirname2(file),"store.marker"),rescuedOf=file=>join2(
+.yaml`)}:{problem:`is not a preset; ${suggest(name,names)}`}}import{existsSync as existsSync2,statfsSync}from"node:fs";import{dirname as dirname3}from"node:path";import{existsSync,mkdirSync,renameSync,rmSync,statSync,writeFileSync}from"node:fs";import{dirname as dirname2,join as join2}from"node:path";var markerOf=file=>join2(dirname2(file),"store.marker"),rescuedOf=file=>join2(
 dirname2(file),"rescued.sqlite");function makeFolder(file){mkdirSync(dirname2(file),{recursive:!0,mode:448})}function leaveMarker(file){existsSync(markerOf(file))||writeFileSync(markerOf(file),"")}var stat=path=>statSync(
 path,{bigint:!0,throwIfNoEntry:!1});function stampOf(file){return{main:stat(file),wal:stat(`${file}-wal`),shm:stat(`${file}-shm`)}}function isSameFile(a,b){return a?.ino===b?.ino&&a?.dev===b?.dev}function isUnchanged(a,b){
-return isSameFile(a,b)&&a?.size===b?.size&&a?.mtimeNs===b?.mtimeNs}function setAsideWal(file,old){let{wal}=stampOf(file);wal?.size&&isUnchanged(wal,old.wal)&&renameSync(`${file}-wal`,join2(dirname2(file),
-`orphaned-${wal.mtimeMs}.wal`))}var MIGRATIONS=[`
+return isSameFile(a,b)&&a?.size===b?.size&&a?.mtimeNs===b?.mtimeNs}function retireSidecars(file,old){let{wal,shm}=stampOf(file);wal&&isUnchanged(wal,old.wal)&&(wal.size?renameSync(`${file}-wal`,join2(
+dirname2(file),`orphaned-${wal.mtimeMs}.wal`)):rmSync(`${file}-wal`)),shm&&isSameFile(shm,old.shm)&&rmSync(`${file}-shm`)}var MIGRATIONS=[`
   CREATE TABLE messages (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -1239,5 +1239,5 @@ let matching=mail.store.trust.all().filter(grant=>isNamed(grant.from,from)&&isNa
 mail),{trusted:mail.store.trust.all().map(describe3),revoked:matching.map(describe3)}},render({trusted,revoked}){let rows=(revoked.length>0?revoked:trusted).map(({fromName,toName,by,at})=>({from:fromName,
 to:toName,"allowed by":by,since:timestamp(at)}));return revoked.length>0?[`Revoked ${count(revoked.length,"pair")}:`,...table(rows)]:rows.length>0?table(rows):["No sender is always allowed."]}});function isNamed(end,typed){
 return!typed||[end.id,keyOf(end),end.name].map(fold2).includes(fold2(typed))}function describe3(grant){return{...endsOf(grant),by:grant.by,at:grant.at}}var OPERATIONS=[list,status,explain,reach,held,show2,approve2,deny2,log,receipt,inbound,trust];export{BadRequest,splitWords,usageOf,placeholderOf,flagOf,optionsOf,parseWords,paramsFrom,markSeen,approve,deny,oneLine,count,findSession,reachBarrier,listedSessions,subscribe,settleWatches,findReceiver,
-locate,answered,unresolved,forecast,tick,reconsider,prune,log,policy_schema_default,isDocumentName,gather,markerOf,rescuedOf,makeFolder,leaveMarker,stampOf,isSameFile,isUnchanged,setAsideWal,MIGRATIONS,
+locate,answered,unresolved,forecast,tick,reconsider,prune,log,policy_schema_default,isDocumentName,gather,markerOf,rescuedOf,makeFolder,leaveMarker,stampOf,isSameFile,isUnchanged,retireSidecars,MIGRATIONS,
 OPERATIONS};
