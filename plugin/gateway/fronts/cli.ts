@@ -8,9 +8,9 @@ const description = "See and decide messages between agent sessions";
 export function registerCli(api: OpenClawPluginApi): void {
   const machineOutput = ({ argv }: { argv: readonly string[] }): boolean => argv.includes("--export");
   api.registerCli(
-    async ({ program }) => {
+    async ({ program, config }) => {
       const { addCommands } = await import("./terminal.ts");
-      addCommands(program.command("peers").description(description));
+      addCommands(program.command("peers").description(description), config);
     },
     { descriptors: [{ name: "peers", description, hasSubcommands: true, machineOutput }] },
   );

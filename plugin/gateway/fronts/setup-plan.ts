@@ -12,6 +12,8 @@ export interface Offer {
   why: string;
   /** The plugin does not work properly without it. */
   needed?: boolean;
+  /** What a person should know before choosing it. */
+  notes?: string[];
   edits: Edit[];
 }
 
@@ -103,13 +105,14 @@ export function offerPreset(config: OpenClawConfig, preset: string): Offer {
 export function applyEdit(config: object, { path, after }: Edit): void {
   type Node = Record<string, unknown>;
   const holder = path.slice(0, -1).reduce((node, key) => (node[key] ??= {}) as Node, config as Node);
-  holder[path.at(-1)!] = after;
+  if (after === undefined) delete holder[path.at(-1)!];
+  else holder[path.at(-1)!] = after;
 }
 
-export function describeOffer({ why, edits }: Offer): string[] {
+export function describeOffer({ why, edits, notes = [] }: Offer): string[] {
   const lines = edits.flatMap(({ path, before, after }) => [
     ...(before === undefined ? [] : [`  - ${path.join(".")}: ${JSON.stringify(before)}`]),
-    `  + ${path.join(".")}: ${JSON.stringify(after)}`,
+    ...(after === undefined ? [] : [`  + ${path.join(".")}: ${JSON.stringify(after)}`]),
   ]);
-  return [`${why}:`, ...lines];
+  return [`${why}:`, ...lines, ...notes.map((note) => `  ${note}`)];
 }

@@ -1,11 +1,13 @@
 /** `openclaw peers setup`: shows what the config lacks, and writes it with the gateway's own config writer. */
 import { join } from "node:path";
+import { toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtime";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { mutateConfigFile, readConfigFileSnapshotForWrite } from "openclaw/plugin-sdk/config-mutation";
 import type { WizardPrompter } from "openclaw/plugin-sdk/setup-runtime";
 import { resolveStateDir } from "openclaw/plugin-sdk/state-paths";
 import { plainText } from "../../mail/plain-text.ts";
 import { show, suggest } from "../../policy/document/diagnostic.ts";
+import { offerNativeSendDenial } from "./setup-native-send.ts";
 import {
   applyEdit,
   describeOffer,
@@ -20,6 +22,7 @@ import {
 const OPTIONAL = ["cards", "page", "path"];
 
 export interface SetupOptions {
+  denySessionsSend?: boolean;
   preset?: string;
   replacePolicy?: boolean;
   skip?: string[];
@@ -36,7 +39,11 @@ export async function setUp(options: SetupOptions): Promise<void> {
   const lacking = offersFor(config, join(resolveStateDir(), "peers", "bin")).filter(
     ({ name }) => !skipped.includes(name),
   );
-  const offers = [...(await choosePolicy(config, options, prompter)), ...(await chooseSettings(lacking, prompter))];
+  const offers = [
+    ...(await choosePolicy(config, options, prompter)),
+    ...(await chooseSettings(lacking, prompter)),
+    ...(await chooseDenial(config, options, prompter)),
+  ];
   if (offers.length === 0) return say(`Nothing to change in ${snapshot.path}.`);
 
   say(`Changes to ${snapshot.path}`, "", ...offers.flatMap(describeOffer), "");
@@ -91,6 +98,20 @@ async function chooseSettings(offers: Offer[], prompter?: WizardPrompter): Promi
     initialValues: optional.map(({ name }) => name),
   });
   return offers.filter(({ name, needed }) => needed || chosen.includes(name));
+}
+
+/** It takes a tool from every agent, so `--yes` alone does not choose it. */
+async function chooseDenial(
+  config: OpenClawConfig,
+  options: SetupOptions,
+  prompter?: WizardPrompter,
+): Promise<Offer[]> {
+  if (!options.denySessionsSend && !prompter) return [];
+  const offer = offerNativeSendDenial(config, toolPolicy.createToolPolicyMatcher);
+  if (!offer) return [];
+  if (options.denySessionsSend || !prompter) return [offer];
+  await prompter.note(offer.notes!.join("\n\n"), offer.why);
+  return (await prompter.confirm({ message: "Deny sessions_send?", initialValue: false })) ? [offer] : [];
 }
 
 function choice(typed: string, choices: string[], what: string): string {

@@ -1,5 +1,6 @@
 /** The operations as subcommands of `openclaw peers`, each of which calls the running gateway. */
 import { setTimeout as sleep } from "node:timers/promises";
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { addGatewayClientOptions, callGatewayFromCli, type GatewayRpcOpts } from "openclaw/plugin-sdk/gateway-runtime";
 import { plainJson, plainText } from "../../mail/plain-text.ts";
 import { flagOf, optionsOf, paramsFrom, placeholderOf } from "../../operator/command-line.ts";
@@ -18,16 +19,36 @@ const FOR_AGENTS_TOO: string[] = OPERATIONS.filter(({ scope }) => scope === "ope
 
 type Options = GatewayRpcOpts & { follow?: boolean; export?: boolean };
 
-export function addCommands(peers: Command): void {
+export function addCommands(peers: Command, config: OpenClawConfig): void {
   const setup = peers
     .command("setup")
     .description("Choose a policy, and give the plugin the gateway settings that it needs")
     .option("--preset <name>", "Use this preset as the policy")
     .option("--replace-policy", "Let --preset replace a policy that you wrote")
     .option("--skip <settings...>", "Leave these out: cards, page, path")
+    .option("--deny-sessions-send", "Deny sessions_send in the gateway's config, which holds without the plugin too")
     .option("--yes", "Ask nothing");
   act(setup, async () => (await import("./setup.ts")).setUp(setup.opts<SetupOptions>()));
+  addSelftest(peers, config);
   for (const operation of OPERATIONS) addOperation(peers, operation);
+}
+
+function addSelftest(peers: Command, config: OpenClawConfig): void {
+  const command = peers.command("selftest").description("Prove that the running gateway holds a send that it should");
+  addGatewayClientOptions(command.option("--json", "Print JSON"));
+
+  act(command, async () => {
+    const options = command.opts<Options>();
+    // The gateway serves a session's tools on its own loopback, where another machine cannot call them.
+    const elsewhere = process.env.OPENCLAW_GATEWAY_URL || config.gateway?.mode === "remote";
+    if (options.url || (elsewhere && !options.port)) {
+      throw new Error("selftest runs on the gateway's own machine. There, choose a gateway with --port, not a URL.");
+    }
+    const { renderReport, runSelftest } = await import("../selftest/command.ts");
+    const report = await runSelftest((method, params) => request(method, "operator.admin", params, options));
+    await print(options.json ? [plainJson(report, 2)] : renderReport(report));
+    if (!report.ok) process.exitCode = 1;
+  });
 }
 
 function addOperation(peers: Command, operation: Operation): void {
@@ -82,11 +103,20 @@ async function streamLog(filters: object, options: Options): Promise<void> {
   }
 }
 
-async function call<Result>({ name, scope }: Operation<Result>, params: object, options: Options): Promise<Result> {
+function call<Result>({ name, scope }: Operation<Result>, params: object, options: Options): Promise<Result> {
+  return request(`peers.${name}`, scope, params, options);
+}
+
+async function request<Result>(
+  method: string,
+  scope: Operation["scope"],
+  params: object,
+  options: Options,
+): Promise<Result> {
   try {
-    return (await callGatewayFromCli(`peers.${name}`, options, params, { scopes: [scope], progress: false })) as Result;
+    return (await callGatewayFromCli(method, options, params, { scopes: [scope], progress: false })) as Result;
   } catch (cause) {
-    if (!/unknown method|missing scope/.test(messageOf(cause))) throw cause;
+    if (!method.startsWith("peers.") || !/unknown method|missing scope/.test(messageOf(cause))) throw cause;
     throw new Error(
       `${messageOf(cause)}. If the gateway has not loaded the plugin, run openclaw peers setup and restart it.`,
       { cause },
