@@ -1,18 +1,19 @@
 /** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
+import { checkCompatibility } from "./gateway/compatibility.ts";
 import { registerChat } from "./gateway/fronts/chat.ts";
 import { registerCli } from "./gateway/fronts/cli.ts";
 import { registerRpc } from "./gateway/fronts/rpc.ts";
+import { reportGaps, type Gap } from "./gateway/gaps.ts";
 import { checkHealth } from "./gateway/health.ts";
 import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
 import { followNativeSends, registerSpawns } from "./gateway/guard/arrivals.ts";
-import { registerGuard } from "./gateway/guard/guard.ts";
-import { registerReplyCap } from "./gateway/guard/receiver.ts";
+import { registerGuard } from "./gateway/guard/register.ts";
 import { startRemote } from "./gateway/remote.ts";
 import { startPageEvents } from "./gateway/people/page.ts";
 import { startPeople } from "./gateway/people/people.ts";
-import { registerRunHooks, followRuns } from "./gateway/runs.ts";
+import { followRuns, registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
-import { followSessionChanges } from "./gateway/session-changes.ts";
+import { followSessionChanges, registerSessionPatches } from "./gateway/session-changes.ts";
 import { registerTools } from "./gateway/tools.ts";
 import { registerTurnStart } from "./gateway/turn-start.ts";
 import { startPruning, startUpkeep } from "./gateway/upkeep.ts";
@@ -20,6 +21,7 @@ import { startPruning, startUpkeep } from "./gateway/upkeep.ts";
 type Api = Parameters<typeof registerService>[0];
 
 const PARTS: Record<string, Part> = {
+  compatibility: checkCompatibility,
   health: checkHealth,
   runs: followRuns,
   guard: followNativeSends,
@@ -33,30 +35,35 @@ const PARTS: Record<string, Part> = {
   page: startPageEvents,
 };
 
-const REGISTRATIONS: ((api: Api) => void)[] = [
-  (api) => registerService(api, PARTS),
-  registerTools,
-  registerTurnStart,
-  registerInboxVariables,
-  registerRunHooks,
-  registerSpawns,
-  registerReplyCap,
-  registerGuard,
-  registerRpc,
-  registerChat,
-  registerCli,
+/** Each part, by the member of the plugin API that it rests on. With `closes`, the guard cannot do without it. */
+const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true }[] = [
+  { uses: "registerService", register: (api) => registerService(api, PARTS), closes: true },
+  { uses: "registerTrustedToolPolicy", register: registerGuard, closes: true },
+  { uses: "on", register: registerTurnStart, closes: true },
+  { uses: "on", register: registerRunHooks, closes: true },
+  { uses: "on", register: registerSpawns, closes: true },
+  { uses: "on", register: registerInboxVariables },
+  { uses: "registerHook", register: registerSessionPatches },
+  { uses: "registerAgentToolResultMiddleware", register: registerMailInToolResults },
+  { uses: "registerTool", register: registerTools },
+  { uses: "registerGatewayMethod", register: registerRpc },
+  { uses: "registerCommand", register: registerChat },
+  { uses: "registerCli", register: registerCli },
 ];
 
 export default {
   id: "peers",
   name: "Peers",
   register(api: Api): void {
-    for (const register of REGISTRATIONS) {
+    const gaps: Gap[] = [];
+    for (const { uses, register, closes = false } of REGISTRATIONS) {
       try {
         register(api);
       } catch (error) {
-        api.logger.error(`peers: a part of the plugin did not load: ${String(error)}`);
+        gaps.push({ text: `a part of the plugin did not load, because api.${uses} failed: ${String(error)}`, closes });
       }
     }
+    reportGaps(`registration ${api.registrationMode}`, gaps);
+    for (const { text } of gaps) api.logger.error(`peers: ${text}`);
   },
 };

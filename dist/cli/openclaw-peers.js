@@ -271,9 +271,9 @@ null?debugOption=match[1]:(match=arg.match(/^(--inspect(-brk|-port)?)=([^:]+)$/)
 null&&(debugOption=match[1],debugHost=match[3],debugPort=match[4]),debugOption&&debugPort!=="0"?`${debugOption}=${debugHost}:${parseInt(debugPort)+1}`:arg})}function useColor(){if(process2.env.NO_COLOR||
 process2.env.FORCE_COLOR==="0"||process2.env.FORCE_COLOR==="false")return!1;if(process2.env.FORCE_COLOR||process2.env.CLICOLOR_FORCE!==void 0)return!0}var program=new Command;var package_default={name:"openclaw-peers",version:"0.1.0",description:"OpenClaw plugin: agent sessions find and message each other, and a policy delivers, holds or refuses each message",license:"MIT",
 type:"module",keywords:["openclaw","openclaw-plugin","multi-agent","policy"],bin:{"openclaw-peers":"dist/cli/openclaw-peers.js"},files:["dist","docs","openclaw.plugin.json","policies","schemas/*.json"],
-openclaw:{extensions:["./dist/plugin/index.js"],compat:{pluginApi:">=2026.9.6"},build:{openclawVersion:"2026.9.6"}},scripts:{test:"node scripts/run.js test","test:full":"node scripts/run.js test:full",
+openclaw:{extensions:["./dist/plugin/index.js"],compat:{pluginApi:">=2026.1.1"},build:{openclawVersion:"2026.9.6"}},scripts:{test:"node scripts/run.js test","test:full":"node scripts/run.js test:full",
 "test:quick":"node scripts/run.js test:quick",demo:"node scripts/run.js demo",peers:"node scripts/run.js peers",bench:"node scripts/run.js bench",soak:"node scripts/run.js soak",build:"node scripts/ru\
-n.js build",lint:"node scripts/run.js lint",format:"node scripts/run.js format",typecheck:"node scripts/run.js typecheck"},peerDependencies:{openclaw:">=2026.9.6"},peerDependenciesMeta:{openclaw:{optional:!0}},
+n.js build",lint:"node scripts/run.js lint",format:"node scripts/run.js format",typecheck:"node scripts/run.js typecheck"},peerDependencies:{openclaw:"*"},peerDependenciesMeta:{openclaw:{optional:!0}},
 devDependencies:{"@cedar-policy/cedar-wasm":"4.13.0","@eslint/js":"10.0.1","@humanwhocodes/momoa":"3.3.15","@nats-io/jetstream":"3.4.0","@nats-io/kv":"3.4.0","@nats-io/transport-node":"3.4.0","@opencl\
 aw/plugin-inspector":"0.3.20","@types/node":"24.19.5",ajv:"8.20.0",casbin:"5.51.1",commander:"15.0.0",esbuild:"0.28.2",eslint:"10.17.0","fast-check":"4.11.1","fastest-levenshtein":"1.0.16","json-schem\
 a-to-typescript":"16.0.0",json5:"2.2.3","lit-html":"3.3.3",nanoid:"5.1.16",openclaw:"2026.9.6","playwright-core":"1.66.1",prettier:"3.10.3",tsx:"4.23.16",typescript:"6.0.3","typescript-eslint":"8.77.0",
@@ -282,16 +282,16 @@ package_default.version).showHelpAfterError("Add --help for usage.").addHelpText
 Exit codes: 0 all is well, 1 found a problem, 2 wrong use.`).exitOverride(),json=new Option("--json","print the result as JSON"),managed=new Option("--managed <path>","the managed layer: a file or a f\
 older"),policy=new Option("--policy <file>","the gateway layer: a file or preset:NAME");program2.command("check").description("find every error in policy files, and run their tests").argument("<file..\
 .>","policy files, in YAML, JSON5 or JSON; or a folder of managed policy").addOption(new Option("--layer <layer>","read them as this layer, whatever their names say").choices(["managed","gateway","pro\
-ject","local"])).addOption(json).action(async(files,options)=>(await import("./check-PMDUNY2B.js")).check(files,options));program2.command("explain").description("say what a message would meet, \
+ject","local"])).addOption(json).action(async(files,options)=>(await import("./check-ZYTY6OOZ.js")).check(files,options));program2.command("explain").description("say what a message would meet, \
 and why").argument("<from>",'an agent with any fields, such as "support,mode=read-only"; or "script"').argument("<to>",'the same for the receiver, such as "ops,mode=full"').option("--via <session>","a\
 n earlier sender in the chain; repeat for more",(one,all=[])=>[...all,one]).option("--config <file>","a gateway's config, for its agents and its policy").addOption(managed).addOption(new Option("--ses\
 sion <value>","the receiver's session layer").choices(["accept","hold","refuse"])).addOption(policy).option("--project <file>","the project layer").option("--local <file>","the local layer").addOption(
 json).addHelpText("after",`
-Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass.`).action(async(from,to,options)=>(await import("./explain-KFF3RHPW.js")).
+Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass.`).action(async(from,to,options)=>(await import("./explain-GITBCGGP.js")).
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if a prompting agent's text can reach a bypassing one unapproved").argument("<config>","a gateway's confi\
-g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).addOption(new Option("--mermaid","print a Mermaid graph").conflicts("json")).addOption(json).action(async(config,options)=>(await import("./paths-NGK3X2JX.js")).
+g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).addOption(new Option("--mermaid","print a Mermaid graph").conflicts("json")).addOption(json).action(async(config,options)=>(await import("./paths-CTVRD2EG.js")).
 paths(config,options));program2.command("test").description("run fixtures on a simulated gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that\
- pass too").addOption(json).action(async(files,options)=>(await import("./test-XTSW64CF.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
+ pass too").addOption(json).action(async(files,options)=>(await import("./test-6DMMZO4L.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
  gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option("--to <session>","a name or key; by default the session whose shell this is").option("--socket <pa\
 th>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("after",`
 Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-P7GMP4A7.js")).post(words,options));program2.command(

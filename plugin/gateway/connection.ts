@@ -5,11 +5,11 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { resolveUserPath } from "openclaw/plugin-sdk/account-resolution";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import { GatewayClient, resolveGatewayAuth } from "openclaw/plugin-sdk/gateway-runtime";
+import type { GatewayClient } from "openclaw/plugin-sdk/gateway-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { messageOf } from "../policy/document/diagnostic.ts";
+import { sdk } from "./sdk/sdk.ts";
 
 const FIRST_RETRY_MS = 200;
 const LAST_RETRY_MS = 5000;
@@ -53,7 +53,7 @@ export class Connection {
     const { scopes, onEvent, onReady } = this.#options;
     try {
       const lost = (why: string): void => void (this.#client === client && this.#reconnect(why));
-      const client: GatewayClient = new GatewayClient({
+      const client: GatewayClient = new sdk.GatewayClient({
         ...endpoint(this.#api),
         clientName: "gateway-client",
         clientDisplayName: "openclaw-peers",
@@ -90,7 +90,7 @@ function endpoint(api: OpenClawPluginApi): Pick<ClientOptions, "url" | "token" |
   const { gateway = {} } = api.runtime.config.current() as OpenClawConfig;
   // The gateway sets this variable to the port that it listens on, whichever way that was chosen.
   const port = process.env.OPENCLAW_GATEWAY_PORT ?? gateway.port;
-  const { mode, token, password } = resolveGatewayAuth({
+  const { mode, token, password } = sdk.resolveGatewayAuth({
     authConfig: gateway.auth,
     tailscaleMode: gateway.tailscale?.mode,
   });
@@ -100,7 +100,7 @@ function endpoint(api: OpenClawPluginApi): Pick<ClientOptions, "url" | "token" |
   if (!gateway.tls?.enabled) return { url: `ws://127.0.0.1:${port}`, ...credentials };
 
   const certificate = gateway.tls.certPath
-    ? resolveUserPath(gateway.tls.certPath)
+    ? (sdk.resolveUserPath?.(gateway.tls.certPath) ?? gateway.tls.certPath)
     : join(api.runtime.state.resolveStateDir(), "gateway", "tls", "gateway-cert.pem");
   const tlsFingerprint = new X509Certificate(readFileSync(certificate)).fingerprint256;
   return { url: `wss://127.0.0.1:${port}`, tlsFingerprint, ...credentials };

@@ -1,7 +1,5 @@
 /** What `status` says of the gateway around the plugin: delivery, hooks, and the settings that get in its way. */
-import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import { resolveGatewayAuth } from "openclaw/plugin-sdk/gateway-runtime";
 import type { Peer } from "../mail/directory.ts";
 import { nameOf } from "../mail/names.ts";
 import type { Finding } from "../operator/finding.ts";
@@ -10,6 +8,7 @@ import { listedSessions } from "../operator/lookup.ts";
 import { OWN_HARNESS } from "./directory/models.ts";
 import { GatewayPeer } from "./directory/peer.ts";
 import { allows } from "./directory/tool-policy.ts";
+import { sdk } from "./sdk/sdk.ts";
 import type { Service } from "./service.ts";
 
 const NAMES_SHOWN = 3;
@@ -22,14 +21,14 @@ const AUTH_FIXES: Record<string, string> = {
 
 export function checkHealth(service: Service): void {
   const checks = [checkDelivery, checkHooks, checkCaps, checkCodeMode, checkSandboxes, checkRuntimes];
-  const config = (): OpenClawConfig => service.api.runtime.config.current() as OpenClawConfig;
+  const config = (): OpenClawConfig => service.directory.config();
   service.checks.push(...checks.map((check) => () => check(service, config())));
 }
 
 function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Finding[] {
   const part = "delivery";
   if (!connection.problem) return [{ part, level: "ok", text: "connected to this gateway" }];
-  const { mode } = resolveGatewayAuth({ authConfig: gateway?.auth, tailscaleMode: gateway?.tailscale?.mode });
+  const { mode } = sdk.resolveGatewayAuth({ authConfig: gateway?.auth, tailscaleMode: gateway?.tailscale?.mode });
   const text = `messages wait, because the plugin cannot connect to its own gateway: ${connection.problem}`;
   return [
     { part, level: "error", text, fix: `${AUTH_FIXES[mode] ?? ""} The gateway must listen on 127.0.0.1.`.trim() },
@@ -37,7 +36,7 @@ function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Fi
 }
 
 /** Hooks go by the config that the plugin was loaded with, and a busy gateway puts off loading it again. */
-function checkHooks({ api }: Service): Finding[] {
+function checkHooks({ api, callbacks }: Service): Finding[] {
   const { allowConversationAccess, allowPromptInjection } = api.config.plugins?.entries?.[api.id]?.hooks ?? {};
   const missing = (key: string, loss: string): Finding[] => {
     const fix = `Run openclaw peers setup, or set plugins.entries.peers.hooks.${key} to true. If it is, restart the gateway.`;
@@ -48,7 +47,8 @@ function checkHooks({ api }: Service): Finding[] {
     return missing("allowConversationAccess", `turns are not checked at the receiver, ${promptLoss}`);
   }
   if (allowPromptInjection === false) return missing("allowPromptInjection", promptLoss);
-  return [{ part: "hooks", level: "ok", text: "the run hooks are allowed" }];
+  const ignored = callbacks.findings();
+  return ignored.length > 0 ? ignored : [{ part: "hooks", level: "ok", text: "the run hooks are allowed" }];
 }
 
 function checkCaps({ directory }: Service): Finding[] {
@@ -69,10 +69,10 @@ function checkCaps({ directory }: Service): Finding[] {
   return findings;
 }
 
-function checkCodeMode(service: Service, config: OpenClawConfig): Finding[] {
+async function checkCodeMode(service: Service, config: OpenClawConfig): Promise<Finding[]> {
   const exposed = (session: Peer): boolean =>
     service.mail.policy.classOf(session).receives === "prompting" && mayRunCodeOnNode(config, session);
-  return warnOf(localSessions(service).filter(exposed), {
+  return warnOf((await localSessions(service)).filter(exposed), {
     part: "code mode",
     text: "Code Mode's node executor is no security boundary, yet these sessions count as prompting and may run on it",
     fix: 'Set tools.codeMode to { enabled: "auto", executor: "quickjs" }, or to false.',
@@ -81,7 +81,7 @@ function checkCodeMode(service: Service, config: OpenClawConfig): Finding[] {
 
 /** With `auto`, only the provider's catalog knows whether a model uses Code Mode, so it is taken that it may. */
 function mayRunCodeOnNode(config: OpenClawConfig, session: Peer): boolean {
-  const agent = resolveAgentConfig(config, session.agent);
+  const agent = sdk.resolveAgentConfig(config, session.agent);
   const [own, shared] = [agent?.tools?.codeMode, config.tools?.codeMode ?? "auto"].map((setting) =>
     typeof setting === "object" ? setting : { enabled: setting, executor: undefined },
   );
@@ -94,22 +94,22 @@ function mayRunCodeOnNode(config: OpenClawConfig, session: Peer): boolean {
   return Boolean(enabled) && (own?.executor ?? shared?.executor ?? "node") === "node";
 }
 
-function checkSandboxes(service: Service): Finding[] {
+async function checkSandboxes(service: Service): Promise<Finding[]> {
   const hidden = (session: Peer): boolean =>
     session instanceof GatewayPeer &&
     session.powers.sandboxed &&
     !session.role &&
     allows(session.toolLayers, "sessions_send") &&
     !service.directory.hostSettings().names?.(session, "peers_send");
-  return warnOf(localSessions(service).filter(hidden), {
+  return warnOf((await localSessions(service)).filter(hidden), {
     part: "sandbox",
     text: "a sandbox hides the peers tools from these sessions",
     fix: 'If they should have them, add "peers_*" to tools.sandbox.tools.alsoAllow.',
   });
 }
 
-function checkRuntimes(service: Service): Finding[] {
-  const byRuntime = Map.groupBy(localSessions(service), ({ details }) => details?.runtime ?? OWN_HARNESS);
+async function checkRuntimes(service: Service): Promise<Finding[]> {
+  const byRuntime = Map.groupBy(await localSessions(service), ({ details }) => details?.runtime ?? OWN_HARNESS);
   byRuntime.delete(OWN_HARNESS);
   return [...byRuntime].flatMap(([runtime, sessions]) =>
     warnOf(sessions, {
@@ -122,8 +122,8 @@ function checkRuntimes(service: Service): Finding[] {
   );
 }
 
-function localSessions({ mail }: Service): Peer[] {
-  return listedSessions(mail).filter(({ gateway }) => !gateway);
+async function localSessions({ mail }: Service): Promise<Peer[]> {
+  return (await listedSessions(mail)).filter(({ gateway }) => !gateway);
 }
 
 /** One warning for all these sessions, or none if there are none. */

@@ -1,20 +1,19 @@
 /** Mail's `Host`, on the real gateway. */
 import { customAlphabet } from "nanoid";
-import { resolveActiveEmbeddedRunSessionId } from "openclaw/plugin-sdk/agent-harness-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Directory, Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/directory.ts";
 import type { Fate, Host, Trace, TurnRequest } from "../mail/host.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { sanitize } from "../tools/sanitizer.ts";
 import type { Connection } from "./connection.ts";
+import type { GatewayDirectory } from "./directory/directory.ts";
 import { mask } from "./directory/mask.ts";
-import { fateInTranscript, hasOpenTurn, readFinalText, readTranscript } from "./directory/transcript.ts";
+import { whyUnguarded } from "./gaps.ts";
+import { SOURCE_TOOL } from "./guard/origin.ts";
+import { sdk } from "./sdk/sdk.ts";
 
 /** People type these, so they have one letter case and no lookalikes. */
 const newId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 14);
-
-/** Marks the turns that this plugin starts. */
-export const SOURCE_TOOL = "peers_send";
 
 /** A fault that lasts is met every second, and logged this often. */
 const WARN_EVERY_MS = 60_000;
@@ -27,7 +26,8 @@ interface History {
 }
 
 export class GatewayHost implements Host {
-  readonly directory: Directory;
+  readonly directory: GatewayDirectory;
+  readonly unguarded = whyUnguarded;
   readonly now = Date.now;
   readonly newId = (): string => newId();
   readonly #api: OpenClawPluginApi;
@@ -35,7 +35,7 @@ export class GatewayHost implements Host {
   readonly #startedAt = performance.now();
   readonly #warned = new Map<string, number>();
 
-  constructor(api: OpenClawPluginApi, directory: Directory, connection: Connection) {
+  constructor(api: OpenClawPluginApi, directory: GatewayDirectory, connection: Connection) {
     this.#api = api;
     this.directory = directory;
     this.#connection = connection;
@@ -46,7 +46,7 @@ export class GatewayHost implements Host {
   }
 
   busy({ key, sessionId }: Peer): boolean {
-    const active = resolveActiveEmbeddedRunSessionId(key);
+    const active = sdk.resolveActiveEmbeddedRunSessionId(key);
     // Agents share the key `global`, so there the session's id must match too.
     return active !== undefined && (key !== "global" || active === sessionId);
   }
@@ -70,10 +70,10 @@ export class GatewayHost implements Host {
     const end = await this.#connection.request<End>("agent.wait", { runId: run, timeoutMs: 20_000 });
     const text = end.terminalReply?.text;
     // The gateway forgets its runs when it restarts.
-    if (end.endedAt === undefined) return text ?? readFinalText(session, run);
+    if (end.endedAt === undefined) return text ?? this.directory.transcripts.finalText(session, run);
     if (!text?.endsWith("…")) return text;
     // The gateway reports only the beginning of a long answer.
-    const { rows } = readTranscript(session, { limit: 50, includeTools: false });
+    const { rows } = await this.directory.transcripts.page(session, { limit: 50, includeTools: false });
     return rows.findLast((row) => row.role === "assistant" && row.text.includes(text.slice(0, 200)))?.text ?? text;
   }
 
@@ -83,14 +83,15 @@ export class GatewayHost implements Host {
     const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
     const waiting = pendingInputs?.items.filter(({ state }) => state === "queued") ?? [];
     if (run && waiting.some(({ runId }) => runId === run)) return "pending";
-    const fate = await fateInTranscript(session, needle);
+    const fate = await this.directory.transcripts.fate(session, needle);
     if (fate === "given") return fate;
-    const willResume = performance.now() - this.#startedAt < RESUME_WAIT_MS && hasOpenTurn(session);
+    const mayResume = performance.now() - this.#startedAt < RESUME_WAIT_MS;
+    const willResume = mayResume && (await this.directory.transcripts.lastTurn(session)) !== "ended";
     return willResume || (!run && waiting.length > 0) ? "pending" : fate;
   }
 
-  lastWords(session: Peer): string | undefined {
-    const { rows } = readTranscript(session, { limit: 10, includeTools: false });
+  async lastWords(session: Peer): Promise<string | undefined> {
+    const { rows } = await this.directory.transcripts.page(session, { limit: 10, includeTools: false });
     const last = rows.findLast(({ role }) => role === "assistant");
     return last && mask(sanitize(last.text));
   }

@@ -40,7 +40,7 @@ export function describeInbox(inbox: Listening | undefined): { socket: string } 
 }
 
 export function registerInboxVariables(api: OpenClawPluginApi): void {
-  api.on("resolve_exec_env", ({ host, sessionKey }, context) => {
+  api.on("resolve_exec_env", async ({ host, sessionKey }, context) => {
     // A sandbox or another machine cannot reach the socket, and is not to hold a token.
     if (host !== "gateway") return undefined;
     const service = running();
@@ -48,7 +48,7 @@ export function registerInboxVariables(api: OpenClawPluginApi): void {
     return {
       OPENCLAW_PEERS_BIN: service?.inbox?.launcher ?? "",
       OPENCLAW_PEERS_SOCKET: service?.inbox?.path ?? "",
-      OPENCLAW_PEERS_TOKEN: (service && tokenFor(service, sessionKey, context.agentId)) ?? "",
+      OPENCLAW_PEERS_TOKEN: (service && (await tokenFor(service, sessionKey, context.agentId))) ?? "",
     };
   });
 }
@@ -56,15 +56,15 @@ export function registerInboxVariables(api: OpenClawPluginApi): void {
 /** A turn lies within one life of its session, so only its first command has to read the gateway's store. */
 const tokenOfTurn = new WeakMap<Turn, string | undefined>();
 
-function tokenFor(service: Service, sessionKey = "", agentId?: string): string | undefined {
+async function tokenFor(service: Service, sessionKey = "", agentId?: string): Promise<string | undefined> {
   const { mail, directory, inbox } = service;
   if (!inbox?.path) return undefined;
-  return mail.attempt("making a token", () => {
+  return mail.attemptAsync("making a token", async () => {
     const turn = mail.turns.of(service.sessionId({ sessionKey, agentId }) ?? "");
     if (turn && tokenOfTurn.get(turn)) return tokenOfTurn.get(turn);
-    const found = directory.find(sessionKey, agentId);
+    const found = await directory.find(sessionKey, agentId);
     // A cron run may be stored only as its job.
-    const session = found?.limitId ? (directory.get(found.id) ?? directory.get(found.limitId)) : found;
+    const session = found?.limitId ? ((await directory.get(found.id)) ?? (await directory.get(found.limitId))) : found;
     const token = session && inbox.tokens.issue(session);
     if (turn) tokenOfTurn.set(turn, token);
     return token;

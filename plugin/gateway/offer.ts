@@ -1,9 +1,7 @@
 /**
- * Which tools a session is shown. Working that out reads the gateway's store, which costs more than all else that the
- * plugin does in a turn, so the answer is kept until its grounds change. It grants nothing: each call is checked afresh.
+ * Which tools a session is shown. The gateway wants that answer at once, so the session is read beforehand, and kept
+ * until its grounds change. The offer grants nothing: each call is checked afresh.
  */
-import type { OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
-import { getRuntimeConfig } from "openclaw/plugin-sdk/runtime-config-snapshot";
 import type { Peer } from "../mail/directory.ts";
 import type { LayerReport } from "../policy/stack.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -11,38 +9,65 @@ import type { Service } from "./service.ts";
 
 const MAX_KEPT = 200;
 
-interface Offer {
-  tools: Tool[];
-  session: Peer;
-  config: object;
-  layers: LayerReport[];
+interface Context {
+  sessionKey?: string;
+  agentId?: string;
+  sessionId?: string;
 }
 
-const kept = new Map<string, Offer>();
+interface Offer {
+  session: Peer;
+  /** The directory's revision when the session was read. */
+  revision: number;
+  /** The names of the tools that these layers leave it. */
+  last?: { layers: LayerReport[]; names: string[] };
+}
 
-/** A session that is not stored yet is shown what the gateway would make of it. */
-export function offerOf({ directory, mail }: Service, context: OpenClawPluginToolContext, all: Tool[]): Tool[] {
-  const { sessionKey, agentId, sessionId, activeModel, sandboxed, workspaceDir } = context;
-  if (!sessionKey) return all;
-  // What else decides a session's tools is fixed when it is spawned.
-  const key = JSON.stringify([sessionKey, agentId, sessionId, activeModel, sandboxed, workspaceDir]);
-  const config = getRuntimeConfig();
-  const offer = kept.get(key);
-  if (offer?.config === config) {
-    mail.refreshPolicy([offer.session]);
-    const layers = mail.policy.layersBearingOn(offer.session);
-    if (layers.length === offer.layers.length && layers.every((layer, n) => layer === offer.layers[n]))
-      return offer.tools;
+export class Offers {
+  readonly #service: Pick<Service, "mail" | "directory">;
+  readonly #kept = new Map<string, Offer>();
+
+  constructor(service: Pick<Service, "mail" | "directory">) {
+    this.#service = service;
   }
 
-  function allowedTo(session: Peer): Tool[] {
+  /** Reads a session that is about to have a turn, unless what is kept of it still holds. */
+  async prepare(context: Context): Promise<void> {
+    const { directory } = this.#service;
+    if (!context.sessionKey || this.#current(context)) return;
+    const revision = directory.revision();
+    const session = await directory.find(context.sessionKey, context.agentId);
+    if (this.#kept.size >= MAX_KEPT) this.#kept.clear();
+    if (session) this.#kept.set(keyOf(context), { session, revision });
+  }
+
+  /** A session that has not been read is shown what its key and the config tell of it. */
+  offer(context: Context, all: Tool[]): Tool[] {
+    const { mail, directory } = this.#service;
+    const { sessionKey: key, agentId: agent } = context;
+    // A tool that is hidden could not say what the gateway lacks.
+    if (!key || mail.host.unguarded()) return all;
+    const kept = this.#current(context);
+    if (!kept) mail.background("choosing tools", () => this.prepare(context));
+    const session = kept?.session ?? (agent ? directory.sketch({ agent, key }) : undefined);
+    if (!session) return all;
+
     mail.refreshPolicy([session]);
-    return all.filter(({ name }) => !mail.policy.toolDenial(session, name));
+    const layers = mail.policy.layersBearingOn(session);
+    const isSame = kept?.last?.layers.length === layers.length && kept.last.layers.every((one, n) => one === layers[n]);
+    const names = isSame
+      ? kept.last!.names
+      : all.flatMap(({ name }) => (mail.policy.toolDenial(session, name) ? [] : name));
+    if (kept) kept.last = { layers, names };
+    return all.filter(({ name }) => names.includes(name));
   }
-  const session = directory.find(sessionKey, agentId);
-  if (!session) return agentId ? allowedTo(directory.prospect({ agent: agentId, key: sessionKey })) : all;
-  if (kept.size >= MAX_KEPT) kept.clear();
-  const tools = allowedTo(session);
-  kept.set(key, { tools, session, config, layers: mail.policy.layersBearingOn(session) });
-  return tools;
+
+  #current(context: Context): Offer | undefined {
+    const kept = this.#kept.get(keyOf(context));
+    return kept?.revision === this.#service.directory.revision() ? kept : undefined;
+  }
+}
+
+function keyOf({ sessionKey, agentId, sessionId }: Context): string {
+  return JSON.stringify([sessionKey, agentId, sessionId]);
 }

@@ -1,21 +1,30 @@
 /** What the reading tools need, from the real gateway. */
-import type { Records } from "../tools/records.ts";
+import type { Peer } from "../mail/directory.ts";
+import type { Records, Task } from "../tools/records.ts";
 import { mask } from "./directory/mask.ts";
-import { readTranscript } from "./directory/transcript.ts";
 import { describeInbox } from "./inbox.ts";
 import { running, whenRunning } from "./running.ts";
+import { tasksOf } from "./sdk/runtime.ts";
+import type { Service } from "./service.ts";
 
 export const records: Records = {
-  transcript: readTranscript,
+  transcript: async (session, page) => (await whenRunning()).directory.transcripts.page(session, page),
   mask,
-  async tasks({ key: sessionKey, agent: agentId }) {
-    const { api } = await whenRunning();
-    const tasks = await api.runtime.tasks.async.runs.bindSession({ sessionKey, agentId }).list();
-    // The gateway also keeps a task for each turn that the session itself runs.
-    return tasks
-      .filter(({ runtime, childSessionKey }) => runtime !== "cli" || childSessionKey !== sessionKey)
-      .toSorted((a, b) => b.createdAt - a.createdAt)
-      .map(({ id, status, label, title }) => ({ id, status, title: label ?? title }));
+  async tasks(session) {
+    const service = await whenRunning();
+    return (await tasksOf(service.api.runtime, session)) ?? childrenOf(service, session);
   },
   inbox: () => describeInbox(running()?.inbox),
 };
+
+/** Where the gateway keeps no list of tasks, a session's background work is its sub-agents. */
+async function childrenOf({ directory, mail }: Service, { id }: Peer): Promise<Task[]> {
+  return (await directory.all())
+    .filter(({ parent, archived, incognito }) => parent?.id === id && !archived && !incognito)
+    .toSorted((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0))
+    .map((child) => ({
+      id: child.key,
+      status: mail.host.busy(child) ? "running" : "ended",
+      title: child.name ?? child.key,
+    }));
+}

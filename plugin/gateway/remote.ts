@@ -1,6 +1,4 @@
 /** Starts messaging with other gateways. The broker's client is loaded only if that is configured. */
-import { dirname } from "node:path";
-import { resolveConfigPath } from "openclaw/plugin-sdk/state-paths";
 import { applyListing, applyTrustClass } from "../remote/standing.ts";
 import type { Service } from "./service.ts";
 
@@ -11,7 +9,7 @@ export async function startRemote(service: Service): Promise<void> {
   }
   try {
     const { findingsOf, readSettings, Remote } = await import("../remote/index.ts");
-    const remote = new Remote(mail, readSettings(config.remote, dirname(resolveConfigPath())));
+    const remote = new Remote(mail, readSettings(config.remote, service.configDir));
     service.onStop(() => remote.stop());
     service.every(3_600_000, "pruning what is kept of other gateways", () => remote.station.prune());
     service.checks.push(() => findingsOf(remote));

@@ -1,22 +1,20 @@
-/**
- * The gateway loads this plugin several times, each in a fresh copy of the module: the service runs in one copy, and
- * tools and hooks in others. They meet here.
- */
+/** Where tools and hooks find the service, which runs in another copy of the plugin. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { allGaps } from "./gaps.ts";
 import type { Service } from "./service.ts";
+import { shared } from "./shared.ts";
 
-const SLOT = Symbol.for("openclaw-peers.service");
-const shared = globalThis as { [SLOT]?: Service };
+const slot = shared<{ service?: Service }>("service", () => ({}));
 
 /** A config reload leaves a short gap between one service and the next. */
 const RELOAD_WAIT_MS = 5000;
 
 export function running(): Service | undefined {
-  return shared[SLOT];
+  return slot.service;
 }
 
 export function setRunning(service: Service | undefined): void {
-  shared[SLOT] = service;
+  slot.service = service;
 }
 
 /** For a call that cannot go on without the service. */
@@ -26,7 +24,6 @@ export async function whenRunning(): Promise<Service> {
     if (service) return service;
     await sleep(100);
   }
-  throw new Error(
-    "the peers service is not running; it runs only inside a gateway, whose log says why it did not start",
-  );
+  const why = allGaps()[0]?.text ?? "it runs only inside a gateway, whose log says why it did not start";
+  throw new Error(`the peers service is not running; ${why}`);
 }

@@ -4,9 +4,13 @@ import type { Turn } from "../mail/turns.ts";
 import type { Provenance } from "./guard/origin.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
+import { shared } from "./shared.ts";
 
 /** The least that the gateway lets through of one tool result, less a margin. It would cut anything beyond. */
 const TOOL_RESULT_CHARS = 15_000;
+
+/** The runs under way that the gateway's own runtime has called a model for. */
+const calledModel = shared("runs with a model call", () => new Set<string>());
 
 export interface RunContext {
   sessionKey?: string;
@@ -42,6 +46,7 @@ export function followRuns(service: Service): void {
     if (phase === "start") inTurn(event, () => undefined);
     else if (phase === "end" || phase === "error") {
       const [run, failed] = [event.runId, phase === "error"];
+      if (calledModel.delete(run) && !failed) service.callbacks.expect("before_prompt_build", "before_agent_run");
       mail.attempt("ending a turn", () => mail.turns.end(run, sessionOfRun(service, run, event), { failed }));
     }
   });
@@ -50,7 +55,10 @@ export function followRuns(service: Service): void {
 
 export function registerRunHooks(api: OpenClawPluginApi): void {
   api.on("model_call_started", ({ runId }, { sessionKey, agentId }) => {
-    inTurn({ sessionKey, agentId, runId }, (turn, { mail }) => mail.turns.modelCalled(turn));
+    inTurn({ sessionKey, agentId, runId }, (turn, { mail }) => {
+      calledModel.add(runId);
+      mail.turns.modelCalled(turn);
+    });
   });
 
   api.on("model_call_ended", ({ runId }) => {
@@ -58,21 +66,24 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
     mail?.attempt("ending a model call", () => mail.turns.modelCallEnded(runId));
   });
 
-  api.registerAgentToolResultMiddleware(({ result }, context) => {
-    const text = inTurn(context, (turn, { mail }) => {
-      const used = result.content.reduce((sum, part) => sum + (part.type === "text" ? part.text.length : 0), 0);
-      return mail.courier.handOver(turn, TOOL_RESULT_CHARS - used);
-    });
-    return text
-      ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }
-      : undefined;
-  });
-
   api.on("before_reset", (_event, context) => {
     const service = running();
+    service?.directory.noteChange();
     service?.mail.attempt("following a reset", () => {
       const session = service.sessionId(context);
       if (session) service.mail.announce("reset", session);
     });
+  });
+}
+
+export function registerMailInToolResults(api: OpenClawPluginApi): void {
+  api.registerAgentToolResultMiddleware(async ({ result }, context) => {
+    const text = await inTurn(context, (turn, { mail }) => {
+      const used = result.content.reduce((sum, part) => sum + (part.type === "text" ? part.text.length : 0), 0);
+      return mail.attemptAsync("adding mail to a result", () => mail.courier.handOver(turn, TOOL_RESULT_CHARS - used));
+    });
+    return text
+      ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }
+      : undefined;
   });
 }

@@ -1,8 +1,6 @@
 /** The one long-lived part of the plugin: it owns the store, the policy and delivery. */
 import { dirname, join } from "node:path";
 import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
-import { getRuntimeConfig } from "openclaw/plugin-sdk/runtime-config-snapshot";
-import { resolveConfigPath } from "openclaw/plugin-sdk/state-paths";
 import type { Config } from "../../schemas/config.generated.d.ts";
 import { Mail } from "../mail/mail.ts";
 import { Store } from "../mail/store/store.ts";
@@ -10,42 +8,54 @@ import type { Finding } from "../operator/finding.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { fileSources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
+import { ExpectedCallbacks } from "./callbacks.ts";
+import { bindGateway } from "./compatibility.ts";
 import { Connection } from "./connection.ts";
-import { createDirectory, type GatewayDirectory } from "./directory/directory.ts";
-import { sessionIdOf } from "./directory/keys.ts";
+import { GatewayDirectory } from "./directory/directory.ts";
+import { reportGaps } from "./gaps.ts";
+import type { GuardService, Params } from "./guard/call.ts";
 import { GatewayHost } from "./host.ts";
 import type { RunningInbox } from "./inbox.ts";
+import { Offers } from "./offer.ts";
 import { running, setRunning } from "./running.ts";
+import { configPath, sessionSource } from "./sdk/runtime.ts";
 
 /** Something that runs while the service does. One that fails to start leaves the others running. */
 export type Part = (service: Service) => void | Promise<void>;
 
-export class Service {
+export class Service implements GuardService {
   readonly api: OpenClawPluginApi;
+  readonly pluginId: string;
   readonly context: OpenClawPluginServiceContext;
   readonly config: Config;
   /** Where the plugin keeps its files. */
   readonly folder: string;
+  /** The folder of the gateway's config file, from which relative paths start. */
+  readonly configDir: string;
   readonly directory: GatewayDirectory;
   /** It has `operator.write` and no more, so no turn that it starts is an owner's. */
   readonly connection: Connection;
   readonly mail: Mail<PolicyStack>;
   /** What each part has to say in `status`. */
   readonly checks: (() => Finding[] | Promise<Finding[]>)[] = [];
+  readonly offers: Offers = new Offers(this);
+  readonly callbacks = new ExpectedCallbacks();
   /** Set once the inbox for scripts has started, with or without a socket. */
   inbox?: RunningInbox;
   readonly #cleanups: (() => unknown)[] = [];
 
   constructor(api: OpenClawPluginApi, context: OpenClawPluginServiceContext) {
     this.api = api;
+    this.pluginId = api.id;
     this.context = context;
     this.config = context.config.plugins?.entries?.[api.id]?.config ?? {};
     this.folder = join(context.stateDir, "peers");
-    this.directory = createDirectory(api);
+    this.configDir = dirname(configPath(context.stateDir));
+    this.directory = new GatewayDirectory(sessionSource(api.runtime), api.id);
     const store = new Store(join(this.folder, "peers.sqlite"), Date.now);
     const { env, platform } = process;
     const policy = new PolicyStack({
-      sources: fileSources({ gateway: this.config.policy, configDir: dirname(resolveConfigPath()), env, platform }),
+      sources: fileSources({ gateway: this.config.policy, configDir: this.configDir, env, platform }),
       memory: store.policyMemory,
       host: () => this.directory.hostSettings(),
     });
@@ -55,7 +65,11 @@ export class Service {
 
   /** The id of the session that a hook, event or tool call is for. It reads no store. */
   sessionId({ sessionKey, agentId }: { sessionKey?: string; agentId?: string }): string | undefined {
-    return sessionKey ? sessionIdOf(getRuntimeConfig(), sessionKey, agentId) : undefined;
+    return sessionKey ? this.directory.idOf(sessionKey, agentId) : undefined;
+  }
+
+  storedJob(id?: string): Promise<Params> {
+    return this.connection.request("cron.get", { id });
   }
 
   onStop(cleanup: () => unknown): void {
@@ -63,10 +77,10 @@ export class Service {
   }
 
   /** Runs work now and at this interval, until the service stops. A fault is logged. */
-  every(ms: number, doing: string, work: () => void): void {
-    const timer = setInterval(() => this.mail.attempt(doing, work), ms).unref();
+  every(ms: number, doing: string, work: () => unknown): void {
+    const timer = setInterval(() => this.mail.routine(doing, work), ms).unref();
     this.onStop(() => clearInterval(timer));
-    setImmediate(() => this.mail.attempt(doing, work));
+    setImmediate(() => this.mail.routine(doing, work));
   }
 
   async stop(): Promise<void> {
@@ -80,12 +94,12 @@ export function registerService(api: OpenClawPluginApi, parts: Record<string, Pa
   let service: Service | undefined;
   // By default a config edit replaces the whole plugin, which the gateway refuses to do while any turn is running.
   const configPrefixes = [`plugins.entries.${api.id}.config`];
-  api.registerReload({ hotPrefixes: configPrefixes });
+  api.registerReload?.({ hotPrefixes: configPrefixes });
   api.registerService({
     id: "peers",
     reload: { configPrefixes },
     async start(context) {
-      const started = new Service(api, context);
+      const started = await create(api, context);
       if (service) started.mail.turns.takeOver(service.mail.turns);
       service = started;
       setRunning(started);
@@ -104,4 +118,17 @@ export function registerService(api: OpenClawPluginApi, parts: Record<string, Pa
       await service?.stop();
     },
   });
+}
+
+/** The gateway keeps the plugin's hooks when its service fails to start, and they are to say why. */
+async function create(api: OpenClawPluginApi, context: OpenClawPluginServiceContext): Promise<Service> {
+  try {
+    await bindGateway(api);
+    const service = new Service(api, context);
+    reportGaps("service", []);
+    return service;
+  } catch (error) {
+    reportGaps("service", [{ text: `the service did not start: ${messageOf(error)}`, closes: true }]);
+    throw error;
+  }
 }

@@ -2,8 +2,11 @@
  * Judges mail and always-allow again when one of their sessions changes. While a plugin listens for such changes the
  * gateway describes each turn's session several times over, so this listens only while there is something to judge.
  */
-import { reviewTrust } from "../mail/trust.ts";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { reviewTrust, reviewTrustAt } from "../mail/trust.ts";
 import { reconsider } from "../mail/upkeep.ts";
+import type { Entry } from "./directory/facts.ts";
+import { running } from "./running.ts";
 import type { Service } from "./service.ts";
 
 interface Change {
@@ -21,18 +24,18 @@ export function followSessionChanges(service: Service): void {
   // Always-allow begins with a hold, and must see every change from then on.
   mail.on("message", ({ status }) => status === "held" && (unsubscribe ??= listen()));
 
-  service.every(1000, "following sessions", () => {
+  service.every(1000, "following sessions", async () => {
     if (mail.store.trust.all().length + mail.store.messages.open().length === 0) {
       unsubscribe?.();
       unsubscribe = undefined;
     } else if (!unsubscribe) {
       unsubscribe = listen();
-      reconsider(mail);
+      await reconsider(mail);
     }
-    for (const [key, change] of changed) {
-      const session = mail.attempt("following a session", () => service.sessionId(change));
-      if (session) reconsider(mail, session);
+    for (const [key, change] of [...changed]) {
       changed.delete(key);
+      const session = mail.attempt("following a session", () => service.sessionId(change));
+      if (session) await reconsider(mail, session);
     }
   });
 
@@ -42,6 +45,25 @@ export function followSessionChanges(service: Service): void {
     // The gateway merges events that come close together, so even a turn's may stand for a change.
     changed.set(`${change.agentId} ${change.sessionKey}`, change);
     // A class may be changed back before the next round, and always-allow must end all the same.
-    mail.attempt("following a session", () => reviewTrust(mail, service.sessionId(change)));
+    mail.background("following a session", () => reviewTrust(mail, service.sessionId(change)));
   }
+}
+
+/** The gateway calls this hook at once for each patch of a session, whereas it merges the events above. */
+export function registerSessionPatches(api: OpenClawPluginApi): void {
+  api.registerHook(
+    "session:patch",
+    ({ sessionKey, context }) => {
+      const service = running();
+      if (service) followPatch(service, sessionKey, context.sessionEntry as Entry);
+    },
+    { name: "peers-session-patch" },
+  );
+}
+
+export function followPatch({ mail, directory }: Service, sessionKey: string, entry: Entry): void {
+  directory.noteChange();
+  mail.background("following a session", async () => {
+    if (mail.store.trust.all().length > 0) reviewTrustAt(mail, await directory.describe(sessionKey, entry));
+  });
 }

@@ -7,10 +7,8 @@ import { peersList } from "../tools/list.ts";
 import { peersSend } from "../tools/send.ts";
 import { peersStatus } from "../tools/status.ts";
 import type { Tool } from "../tools/tool.ts";
-import { offerOf } from "./offer.ts";
 import { records } from "./records.ts";
 import { running, whenRunning } from "./running.ts";
-import type { Service } from "./service.ts";
 
 const TOOLS: Tool[] = [peersList(records), peersSend, peersHistory(records), peersStatus(records)];
 
@@ -20,21 +18,10 @@ export function registerTools(api: OpenClawPluginApi): void {
   });
 }
 
-/** The session that a tool call comes from. A first turn can begin before its session is stored. */
-export function callerOf(
-  { directory }: Service,
-  { sessionKey, agentId }: { sessionKey?: string; agentId?: string },
-): Peer {
-  const caller = sessionKey ? directory.find(sessionKey, agentId) : undefined;
-  if (caller) return caller;
-  if (!sessionKey || !agentId) throw new Error("the call comes from no session");
-  return directory.prospect({ agent: agentId, key: sessionKey });
-}
-
 /** Where it cannot be told, all are offered: each call is checked again, and then says what is wrong. */
 function offeredTo(context: OpenClawPluginToolContext): Tool[] {
   const service = running();
-  return service?.mail.attempt("choosing tools", () => offerOf(service, context, TOOLS)) ?? TOOLS;
+  return service?.mail.attempt("choosing tools", () => service.offers.offer(context, TOOLS)) ?? TOOLS;
 }
 
 function bind(tool: Tool, context: OpenClawPluginToolContext): AnyAgentTool {
@@ -59,7 +46,8 @@ async function run(
 ): Promise<object> {
   try {
     const service = await whenRunning();
-    const caller = callerOf(service, context);
+    if (tool === peersSend) service.callbacks.expect("the trusted tool policy");
+    const caller = await service.directory.caller(context);
     return await tool.run({ mail: service.mail, caller, signal, maxResultChars: maxResultChars(caller) }, args);
   } catch (error) {
     return { error: messageOf(error), next: "Nothing was done. Stop, and tell your user." };

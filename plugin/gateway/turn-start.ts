@@ -1,20 +1,32 @@
 /** What happens as a turn starts. The gateway walks the whole conversation for each of these handlers, so add none. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { NEEDLE } from "../mail/envelope.ts";
+import { noteCall } from "./callbacks.ts";
 import { takeInArrivals } from "./guard/arrivals.ts";
-import { admitTurn } from "./guard/receiver.ts";
+import { claimedProvenance, isForeign } from "./guard/origin.ts";
+import { admitTurn, endAtCap } from "./guard/receiver.ts";
 import { noteOnMentions } from "./mentions.ts";
+import { noteOf, noteRun } from "./run-notes.ts";
+import { running } from "./running.ts";
 import { inTurn } from "./runs.ts";
 
 export function registerTurnStart(api: OpenClawPluginApi): void {
-  api.on("before_prompt_build", ({ prompt }, context) => {
+  api.on("before_agent_reply", async ({ cleanedBody: prompt }, context) => {
+    const service = running();
+    await service?.mail.attemptAsync("choosing tools", () => service.offers.prepare(context));
+    return service && endAtCap(service, prompt, context);
+  });
+
+  api.on("before_prompt_build", async ({ prompt }, context) => {
+    noteCall("before_prompt_build");
+    const { runId, inputProvenance: provenance } = context;
+    noteRun(runId, { provenance, unfollowed: isForeign(provenance) });
     // The gateway resumes an interrupted turn under a new id, as `internal_system`.
-    const fresh = context.inputProvenance?.kind !== "internal_system";
-    const notes = [
-      noteOnMentions(prompt, context),
-      inTurn(context, (turn, { mail }) => mail.turns.newsFor(turn), { fresh }),
-      takeInArrivals(prompt, context),
-    ].filter(Boolean);
+    const fresh = provenance?.kind !== "internal_system";
+    const news = inTurn(context, (turn, { mail }) => mail.turns.newsFor(turn), { fresh });
+    const arrivals = await takeInArrivals(prompt, context);
+    if (arrivals) noteRun(runId, { provenance });
+    const notes = [await noteOnMentions(prompt, context), news, arrivals?.notifications].filter(Boolean);
     return notes.length > 0 ? { prependContext: notes.join("\n\n") } : undefined;
   });
 
@@ -26,7 +38,10 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
   );
 
   api.on("before_agent_run", ({ prompt }, context) => {
+    noteCall("before_agent_run");
     if (prompt.includes(NEEDLE)) inTurn(context, (turn, { mail }) => mail.courier.adopt(turn, prompt));
-    return admitTurn(api, prompt, context);
+    const note = noteOf(context.runId);
+    const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
+    return admitTurn(api, prompt, { ...context, inputProvenance });
   });
 }

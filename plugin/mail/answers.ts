@@ -1,8 +1,10 @@
 /** Passes a turn's final text on to the sender that it is owed to, once, and tries again after a fault or a crash. */
+import type { Peer } from "./directory.ts";
 import { needleOf } from "./envelope.ts";
+import { withFacts } from "./gather.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
-import { sendFromSession } from "./send.ts";
+import { commitSend, gatherSend, type SendFacts, type SendRequest } from "./send.ts";
 import type { Turn } from "./turns.ts";
 
 const SILENCE = /^\s*(REPLY_SKIP|NO_REPLY|ANNOUNCE_SKIP)?\s*$/;
@@ -31,16 +33,23 @@ async function answerFor(mail: Mail, turn: Turn): Promise<void> {
   const given: Message[] = [];
   for (const message of turn.unanswered) if (await wasGiven(mail, turn, message)) given.push(message);
   const question = given.find(({ id }) => id === turn.owes);
-  const from = question && mail.directory.get(turn.session);
-  const text = (from && (await mail.host.finalText(from, turn.run))) ?? "";
-  const to = question && mail.directory.get(question.replyAddress!);
-  if (from && to) mail.refreshPolicy([from, to]);
+  const speaker = question && (await mail.directory.get(turn.session));
+  const text = (speaker && (await mail.host.finalText(speaker, turn.run))) ?? "";
 
-  const answer = mail.store.transaction(() => {
-    mail.store.debts.delete(turn.session, turn.run);
-    if (!from || !to || SILENCE.test(text)) return undefined;
+  const gather = async (): Promise<[SendRequest & { to: Peer }, SendFacts] | undefined> => {
+    if (!question || SILENCE.test(text)) return undefined;
+    const [from, to] = await Promise.all([turn.session, question.replyAddress!].map((id) => mail.directory.get(id)));
+    if (!from || !to) return undefined;
     const answering = { causes: turn.causes, unanswered: [question] };
-    return sendFromSession(mail, { from, to, text, replyTo: question.id, automatic: true, turn: answering });
+    const request = { from, to, text, replyTo: question.id, automatic: true, turn: answering };
+    return [request, await gatherSend(mail, request)];
+  };
+  const answer = await withFacts(mail.directory, gather, (reply) => {
+    if (reply) mail.refreshPolicy([reply[0].from, reply[0].to]);
+    return mail.store.transaction(() => {
+      mail.store.debts.delete(turn.session, turn.run);
+      return reply && commitSend(mail, ...reply);
+    });
   });
   turn.unanswered = [];
   const why = answer ? `its answer was ${answer.status} (${answer.reason})` : "its turn ended without an answer";
@@ -51,6 +60,6 @@ async function answerFor(mail: Mail, turn: Turn): Promise<void> {
 async function wasGiven(mail: Mail, { session, run }: Turn, question: Message): Promise<boolean> {
   const message = mail.store.messages.get(question.id);
   if (message?.status !== "queued" || message.run !== run) return message?.status === "delivered";
-  const to = mail.directory.get(session);
+  const to = await mail.directory.get(session);
   return to !== undefined && (await mail.host.trace(to, { run, needle: needleOf(message) })) === "given";
 }

@@ -6,13 +6,15 @@ import { messageOf } from "../policy/document/diagnostic.ts";
 import { batchForToolResult, batchForTurn, needsTurn } from "./batch.ts";
 import type { Peer } from "./directory.ts";
 import { envelope, needleOf, REMINDER } from "./envelope.ts";
+import { withSessions, type Sessions } from "./gather.ts";
 import type { Fate } from "./host.ts";
 import { followUp, inFlightTo, isDue } from "./in-flight.ts";
+import { localEndsOf } from "./judge.ts";
 import { amend } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import { isWaiting, type Message } from "./message.ts";
 import { Pace } from "./pace.ts";
-import { review } from "./review.ts";
+import { reviewWith } from "./review.ts";
 import type { Turn } from "./turns.ts";
 
 /** How long a run has to show itself before the host is asked about it. */
@@ -70,18 +72,21 @@ export class Courier {
   }
 
   /** Mail for a busy receiver, to be added to a tool's result that has `room` characters to spare. */
-  handOver(turn: Turn, room: number): string | undefined {
-    const open = this.#queued(turn.session);
-    // Mail that another run holds came first, and may yet come back.
-    if (open.length === 0 || open.some(({ run }) => run && run !== turn.run)) return undefined;
-    const to = this.#mail.directory.get(turn.session);
-    const letters = to ? batchForToolResult(this.#mail, to, this.#waiting(to), room) : [];
-    if (letters.length === 0) return undefined;
-    this.give(
-      turn,
-      letters.map(({ message }) => message),
-    );
-    return envelope(letters);
+  async handOver(turn: Turn, room: number): Promise<string | undefined> {
+    if (this.#queued(turn.session).length === 0) return undefined;
+    return this.#withSessions(turn.session, (sessions) => {
+      const to = sessions(turn.session);
+      // Mail that another run holds came first, and may yet come back.
+      const isTaken = this.#queued(turn.session).some(({ run }) => run && run !== turn.run);
+      if (!to || isTaken || turn.endedAt !== undefined) return undefined;
+      const letters = batchForToolResult(this.#mail, to, this.#waiting(to, sessions), sessions, room);
+      if (letters.length === 0) return undefined;
+      this.give(
+        turn,
+        letters.map(({ message }) => message),
+      );
+      return envelope(letters);
+    });
   }
 
   /** Records that a turn under way is about to be shown these messages. */
@@ -111,20 +116,26 @@ export class Courier {
 
   async #serve(receiver: string): Promise<void> {
     const { host } = this.#mail;
-    const [inFlight, queued] = [this.#inFlight(receiver), this.#queued(receiver)];
-    if (inFlight.length + queued.length === 0) return void this.#started.delete(receiver);
-    const to = host.directory.get(receiver);
+    if (this.#inFlight(receiver).length + this.#queued(receiver).length === 0)
+      return void this.#started.delete(receiver);
+    const to = await host.directory.get(receiver);
     if (!host.ready() || (to && host.busy(to))) return;
+    const inFlight = this.#inFlight(receiver);
     if (inFlight.length > 0) return isDue(this.#mail, inFlight[0]!) ? this.#settle(receiver, to, inFlight) : undefined;
-    if (!to) return review(this.#mail, queued);
-    if (!needsTurn(queued, to) || !this.#pace.allows(receiver, host.now())) return;
-
-    const waiting = this.#waiting(to);
-    if (needsTurn(waiting, to) && isDue(this.#mail, waiting[0]!)) await this.#offer(to, waiting);
+    if (to && !(needsTurn(this.#queued(receiver), to) && this.#pace.allows(receiver, host.now()))) return;
+    await this.#withSessions(receiver, (sessions) => this.#offerWaiting(receiver, sessions));
   }
 
-  #offer(to: Peer, messages: Message[]): Promise<void> {
-    const letters = batchForTurn(this.#mail, to, messages);
+  async #offerWaiting(receiver: string, sessions: Sessions): Promise<void> {
+    const to = sessions(receiver);
+    if (!to) return reviewWith(this.#mail, this.#queued(receiver), sessions);
+    if (this.#inFlight(receiver).length > 0 || !this.#mayStart(to)) return;
+    const waiting = this.#waiting(to, sessions);
+    if (needsTurn(waiting, to) && isDue(this.#mail, waiting[0]!)) await this.#offer(to, waiting, sessions);
+  }
+
+  #offer(to: Peer, messages: Message[], sessions: Sessions): Promise<void> {
+    const letters = batchForTurn(this.#mail, to, messages, sessions);
     const run = this.#newRun();
     return this.#start(to, run, this.#mark(messages.slice(0, letters.length), { run, opens: true }), envelope(letters));
   }
@@ -159,29 +170,52 @@ export class Courier {
     const mail = this.#mail;
     const started = this.#started.get(receiver);
     if (started && Math.abs(mail.host.now() - started.at) < START_GRACE_MS) return;
-    const alive = to?.archived ? undefined : to;
-    const due: { message: Message; fate: Fate }[] = [];
+    const traced: { handed: Message; fate: Exclude<Fate, "pending"> }[] = [];
     for (const handed of inFlight) {
-      const run = handed.run!;
-      const fate = to ? await mail.host.trace(to, { run, needle: needleOf(handed) }) : "lost";
-      if (fate === "pending" || (fate !== "given" && to && mail.host.busy(to))) return;
-      const message = mail.store.messages.get(handed.id);
-      if (message?.status !== handed.status || message.run !== run) continue;
-      const failed = started?.run === run ? started : undefined;
-      if (followUp(mail, message, { fate, to: alive, failed })) due.push({ message, fate });
+      const fate = to ? await mail.host.trace(to, { run: handed.run, needle: needleOf(handed) }) : "lost";
+      if (fate === "pending" || (fate !== "given" && to && mail.host.busy(to))) break;
+      traced.push({ handed, fate });
     }
-    this.#started.delete(receiver);
-    if (alive && due.length > 0) return this.#seeThrough(alive, due);
-    if (this.#inFlight(receiver).length === 0) this.visit(receiver);
+
+    await this.#withSessions(receiver, (sessions) => {
+      const found = sessions(receiver);
+      const alive = found?.archived ? undefined : found;
+      const stillInFlight = new Map(this.#inFlight(receiver).map((message) => [message.id, message]));
+      const due: { message: Message; fate: Fate }[] = [];
+      for (const { handed, fate } of traced) {
+        if (fate !== "given" && found && mail.host.busy(found)) return;
+        const message = stillInFlight.get(handed.id);
+        if (message?.status !== handed.status || message.run !== handed.run) continue;
+        const failed = started?.run === handed.run ? started : undefined;
+        if (followUp(mail, message, { fate, to: alive, sessions, failed })) due.push({ message, fate });
+      }
+      if (traced.length < inFlight.length) return;
+      this.#started.delete(receiver);
+      if (alive && due.length > 0) return this.#seeThrough(alive, due, sessions);
+      if (this.#inFlight(receiver).length === 0) this.visit(receiver);
+    });
   }
 
   /** One turn either points to mail that stands in the conversation, or shows mail that does not. The oldest decides. */
-  async #seeThrough(to: Peer, due: { message: Message; fate: Fate }[]): Promise<void> {
-    const { host } = this.#mail;
-    if (host.busy(to) || !this.#pace.allows(to.id, host.now())) return;
+  async #seeThrough(to: Peer, due: { message: Message; fate: Fate }[], sessions: Sessions): Promise<void> {
+    if (!this.#mayStart(to)) return;
     const { fate } = due[0]!;
     const messages = due.filter((each) => each.fate === fate).map(({ message }) => message);
-    await (fate === "unread" ? this.#remind(to, messages) : this.#offer(to, messages));
+    await (fate === "unread" ? this.#remind(to, messages) : this.#offer(to, messages, sessions));
+  }
+
+  #mayStart(to: Peer): boolean {
+    const { host } = this.#mail;
+    return !host.busy(to) && this.#pace.allows(to.id, host.now());
+  }
+
+  /** Gathers a receiver, and the senders and reply addresses of all its mail. */
+  #withSessions<T>(receiver: string, commit: (sessions: Sessions) => T): Promise<Awaited<T>> {
+    const ids = (): string[] => {
+      const messages = [...this.#mail.store.messages.open(receiver), ...this.#inFlight(receiver)];
+      return [receiver, ...localEndsOf(messages), ...messages.flatMap(({ replyAddress }) => replyAddress ?? [])];
+    };
+    return withSessions(this.#mail.directory, ids, commit);
   }
 
   #newRun(): string {
@@ -202,9 +236,9 @@ export class Courier {
   }
 
   /** What may go now. Policy is asked once more, since it or a mode may have changed a moment ago. */
-  #waiting(to: Peer): Message[] {
+  #waiting(to: Peer, sessions: Sessions): Message[] {
     this.#mail.refreshPolicy([to]);
-    review(this.#mail, this.#mail.store.messages.open(to.id));
+    reviewWith(this.#mail, this.#mail.store.messages.open(to.id), sessions);
     return this.#queued(to.id).filter(isWaiting);
   }
 }

@@ -1,3 +1,4 @@
+import type { Inbound } from "../policy/policy.ts";
 import type { Session } from "../policy/session.ts";
 
 /** A session as mail knows it: what policy judges, and what it answers to. */
@@ -16,6 +17,8 @@ export interface Peer extends Session {
   threadOf?: string;
   /** The id under which its sends are counted, if that is not its own: the runs of one cron job share their limits. */
   limitId?: string;
+  /** What the host's own settings do with the messages that it sends, and with those that it is sent. */
+  communication?: Record<"send" | "receive", Inbound>;
   archived?: boolean;
   updatedAt?: number;
   /** For a session on another gateway: that gateway has not been heard from lately. */
@@ -33,15 +36,20 @@ export interface PeerDetails {
   route?: { origin?: object; active?: object; deliveryContext?: object };
 }
 
-/** The sessions that exist now. A fault throws, so that it is never taken for a session's end. */
+/** The sessions that exist now. A fault rejects, so that it is never taken for a session's end. */
 export interface Directory {
   /** By `Session.id`. */
-  get(id: string): Peer | undefined;
+  get(id: string): Promise<Peer | undefined>;
   /** Every session, archived ones too. */
-  all(): Peer[];
+  all(): Promise<Peer[]>;
+  /** Goes up whenever a session's settings or the host's config change, which makes earlier answers out of date. */
+  revision(): number;
 }
 
-export interface RemoteDirectory extends Directory {
+/** The sessions of other gateways, as last heard. */
+export interface RemoteDirectory {
+  get(id: string): Peer | undefined;
+  all(): Peer[];
   /** There are more sessions than it lists. */
   readonly cut?: boolean;
   /** Whether other gateways can write to this local session. */

@@ -26,16 +26,12 @@ export function draftFromSession(mail: Mail, author: Peer, signer: Peer, to: Add
     to,
     sender: senderOf(mail, author, signer),
     author: signer.id === author.id ? undefined : addressOf(author),
-    replyAddress: replyAddressOf(mail, signer, to),
+    replyAddress: replyAddressOf(signer),
   };
 }
 
-/** Another gateway can answer only a session that this one publishes. */
-function replyAddressOf(mail: Mail, signer: Peer, to: Address): string | undefined {
-  const id = signer.threadOf ?? signer.id;
-  if (!to.gateway || !mail.remote?.publishes) return id;
-  const answerer = mail.host.directory.get(id);
-  return answerer && mail.remote.publishes(answerer) ? id : undefined;
+export function replyAddressOf(signer: Peer): string {
+  return signer.threadOf ?? signer.id;
 }
 
 export function draftFromScript(mail: Mail, to: Address, causes: Message[]): Draft {

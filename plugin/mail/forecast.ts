@@ -7,8 +7,8 @@ import { verdictOf, type Ruling } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Verdict } from "./message.ts";
 import { addressOf } from "./names.ts";
-import { findReceiver, locate } from "./recipient.ts";
-import { reachBarrier, type Found } from "./target.ts";
+import { checkReceiver, checkTarget, findReceiver, locate } from "./recipient.ts";
+import { reachBarrier, type Barrier, type Found } from "./target.ts";
 
 /** `forwarded` leaves for another gateway, whose policy then decides. */
 export type Outcome = "delivered" | "forwarded" | "held" | "refused" | "unreachable";
@@ -21,9 +21,15 @@ export interface Forecast extends Verdict {
 
 const SCRIPT = { from: { id: "script", name: "script" }, sender: { kind: "script", class: "unknown" } } as const;
 
-/** Without `from`, the sender is a script with no token. Gives the receiver too, if the message gets that far. */
-export function forecast(mail: Mail, from: Peer | undefined, to: string | Peer, via: Party[] = []): [Forecast, Peer?] {
-  const found = receiverOf(mail, from, to);
+/** Gathers the session that a sender means by a name. Without `from`, the sender is a script with no token. */
+export function findTarget(mail: Mail, from: Peer | undefined, to: string): Promise<Found> {
+  return from && !from.gateway ? findReceiver(mail, { from, to }) : locate(mail, to, outsidersBarrier(mail, from));
+}
+
+/** Gives the receiver too, if the message gets that far. */
+export function forecast(mail: Mail, from: Peer | undefined, target: Found, via: Party[] = []): [Forecast, Peer?] {
+  const found =
+    from && !from.gateway ? checkReceiver(mail, { from }, target) : checkTarget(target, outsidersBarrier(mail, from));
   if ("refusal" in found) return [settled(found.refusal, found.refusal.reason === "tool-denied" ? "tool" : "target")];
 
   const { session } = found;
@@ -33,12 +39,11 @@ export function forecast(mail: Mail, from: Peer | undefined, to: string | Peer, 
   return [settled(ruling, session.gateway ? "departure" : "inbound"), session];
 }
 
-function receiverOf(mail: Mail, from: Peer | undefined, to: string | Peer): Found {
-  if (!from) return locate(mail, to, reachBarrier(mail, undefined, "reach"));
-  if (!from.gateway) return findReceiver(mail, { from, to });
-  // Another gateway's session meets its tool and scope checks over there.
+/** For a script, or for another gateway's session, which meets its tool and scope checks over there. */
+function outsidersBarrier(mail: Mail, from?: Peer): Barrier {
+  if (!from) return reachBarrier(mail, undefined, "reach");
   const published = (session: Peer): boolean => !session.gateway && mail.remote?.publishes?.(session) === true;
-  return locate(mail, to, (session) => (published(session) ? undefined : "this gateway does not publish it"));
+  return (session) => (published(session) ? undefined : "this gateway does not publish it");
 }
 
 function settled(ruling: Ruling, check: Forecast["check"]): Forecast {

@@ -1,8 +1,9 @@
 /** What a person does with held mail. The first decision stands: a later one only learns how it ended. */
+import type { Sessions } from "./gather.ts";
 import { amend, deadlineAfter, move } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
-import { current, isHeld, review } from "./review.ts";
+import { isHeld, review, reviewWith, withCurrent } from "./review.ts";
 import { grantTrust } from "./trust.ts";
 
 export interface Outcome {
@@ -11,13 +12,17 @@ export interface Outcome {
   decided: boolean;
 }
 
-/** Lists the holds for a person, which starts the clock of each class hold. */
-export function listHeld(mail: Mail): Message[] {
-  mail.refreshPolicy();
-  review(mail, mail.store.messages.open());
-  const held = mail.store.messages.open().filter(isHeld);
-  if (!held.some(({ unseen }) => unseen)) return held;
-  return mail.store.transaction(() => held.map((message) => markSeen(mail, message)));
+/** Lists the holds for a person, which starts the clock of each class hold. It lists them even if nothing can be written. */
+export async function listHeld(mail: Mail): Promise<Message[]> {
+  const held = (): Message[] => mail.store.messages.open().filter(isHeld);
+  await mail.attemptAsync("judging held mail again", () => {
+    mail.refreshPolicy();
+    return review(mail, () => mail.store.messages.open());
+  });
+  const listed = held();
+  if (!listed.some(({ unseen }) => unseen)) return listed;
+  const seen = (): Message[] => mail.store.transaction(() => listed.map((message) => markSeen(mail, message)));
+  return mail.attempt("starting the clocks of holds", seen) ?? listed;
 }
 
 /** A person can now see this hold. `message` must be as the store has it. */
@@ -29,25 +34,33 @@ export function markSeen(mail: Mail, message: Message): Message {
   });
 }
 
-export function approve(mail: Mail, id: string, { by, always }: { by: string; always?: boolean }): Outcome | undefined {
-  return decide(mail, id, (held) => {
+export function approve(
+  mail: Mail,
+  id: string,
+  { by, always }: { by: string; always?: boolean },
+): Promise<Outcome | undefined> {
+  return decide(mail, id, (held, sessions) => {
     const approved = move(mail, held, { status: "queued", reason: "approved", by }, { approved: true });
     if (always && !held.to.gateway) {
-      grantTrust(mail, held, by);
-      review(mail, mail.store.messages.open(held.to.id));
+      grantTrust(mail, held, sessions, by);
+      reviewWith(mail, mail.store.messages.open(held.to.id), sessions);
     }
     return approved;
   });
 }
 
-export function deny(mail: Mail, id: string, { by }: { by: string }): Outcome | undefined {
+export function deny(mail: Mail, id: string, { by }: { by: string }): Promise<Outcome | undefined> {
   return decide(mail, id, (held) => move(mail, held, { status: "denied", reason: "denied", by }));
 }
 
-function decide(mail: Mail, id: string, act: (held: Message) => Message): Outcome | undefined {
-  mail.refreshPolicy();
-  const message = current(mail, id);
-  if (!message) return undefined;
-  if (!isHeld(message)) return { message, decided: false };
-  return { message: mail.store.transaction(() => act(message)), decided: true };
+function decide(
+  mail: Mail,
+  id: string,
+  act: (held: Message, sessions: Sessions) => Message,
+): Promise<Outcome | undefined> {
+  return withCurrent(mail, id, (message, sessions) => {
+    if (!message) return undefined;
+    if (!isHeld(message)) return { message, decided: false };
+    return { message: mail.store.transaction(() => act(message, sessions)), decided: true };
+  });
 }

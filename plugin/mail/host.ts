@@ -30,6 +30,8 @@ export interface Host {
   newId(): string;
   /** Whether turns can be started at all. While they cannot, mail waits and no attempt is counted. */
   ready(): boolean;
+  /** Why the host cannot be guarded, if it cannot. Mail that would be accepted is then held. */
+  unguarded(): string | undefined;
   busy(session: Peer): boolean;
   /** Resolves once the host has taken the turn. Its progress is reported to `Mail.turns`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
@@ -38,7 +40,7 @@ export interface Host {
   /** What became of a message that was handed to a run. */
   trace(session: Peer, trace: Trace): Promise<Fate>;
   /** The last thing that the session's model said, sanitized and masked. */
-  lastWords(session: Peer): string | undefined;
+  lastWords(session: Peer): Promise<string | undefined>;
   /** Reports a fault that no caller is waiting to hear of. */
   warn(doing: string, error: unknown): void;
 }

@@ -3,6 +3,7 @@ import { ancestorsOf } from "../policy/session.ts";
 import { admit } from "./admission.ts";
 import type { Peer } from "./directory.ts";
 import { draftFromScript } from "./drafts.ts";
+import { withFacts } from "./gather.ts";
 import { judge } from "./judge.ts";
 import { deadlineAfter, type Ruling } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
@@ -49,23 +50,41 @@ export function subscribe(mail: Mail, asker: Peer, target: Peer, after?: string)
   return { watching: true };
 }
 
-export function settleWatches(mail: Mail): void {
-  for (const watch of mail.store.watches.all()) mail.attempt("sending an idle notice", () => settleWatch(mail, watch));
+export async function settleWatches(mail: Mail): Promise<void> {
+  for (const watch of mail.store.watches.all()) {
+    await mail.attemptAsync("sending an idle notice", () => settleWatch(mail, watch));
+  }
 }
 
-function settleWatch(mail: Mail, watch: Watch): void {
-  const asker = mail.directory.get(watch.asker.id);
-  if (!asker || asker.archived) return close(mail, watch);
-  if (mail.host.now() >= (watch.deadline ?? Infinity))
-    return close(mail, watch, () => tellNone(mail, watch, "in time"));
+interface WatchFacts {
+  asker?: Peer;
+  found?: Peer;
+  /** Whether the target and its sub-agents had nothing to do. */
+  wasIdle?: boolean;
+  words?: string;
+}
 
-  const found = mail.directory.get(watch.target.id);
-  if (found && inboundOf(mail, found) === "refuse") return;
-  const target = found?.archived ? undefined : found;
-  if (target && !isIdle(mail, target, watch)) return;
+function settleWatch(mail: Mail, watch: Watch): Promise<void> {
+  const commit = ({ asker, found, wasIdle, words = "" }: WatchFacts): void => {
+    if (!asker || asker.archived) return close(mail, watch);
+    if (mail.host.now() >= (watch.deadline ?? Infinity))
+      return close(mail, watch, () => tellNone(mail, watch, "in time"));
+    if (found && inboundOf(mail, found) === "refuse") return;
+    const target = found?.archived ? undefined : found;
+    if (target && !(wasIdle && hasNoWork(mail, target, watch))) return;
 
-  const words = target && mayQuote(mail, asker, target) ? mail.host.lastWords(target) : undefined;
-  close(mail, watch, () => notify(mail, watch, asker, target, plainLine(words ?? "", MAX_STATUS_CHARS)));
+    const line = target && mayQuote(mail, asker, target) ? plainLine(words, MAX_STATUS_CHARS) : "";
+    close(mail, watch, () => notify(mail, watch, asker, target, line));
+  };
+  return withFacts(mail.directory, () => gatherFor(mail, watch), commit);
+}
+
+async function gatherFor(mail: Mail, watch: Watch): Promise<WatchFacts> {
+  const [asker, found] = await Promise.all([watch.asker, watch.target].map(({ id }) => mail.directory.get(id)));
+  if (!asker || !found || found.archived || inboundOf(mail, found) === "refuse") return { asker, found };
+  const wasIdle = hasNoWork(mail, found, watch) && !(await hasBusyChild(mail, found));
+  const words = wasIdle && mayQuote(mail, asker, found) ? await mail.host.lastWords(found) : undefined;
+  return { asker, found, wasIdle, words };
 }
 
 /** Ends a watch and acts on it in one step, unless it was ended or replaced in the meantime. */
@@ -106,13 +125,16 @@ function tellNone(mail: Mail, { id, asker, target }: Watch, why: string): void {
   mail.store.news.put({ id, line: `No idle notice came from ${quoted(target.name)} ${why}.` }, asker.id, id);
 }
 
-function isIdle(mail: Mail, target: Peer, { after }: Watch): boolean {
+function hasNoWork(mail: Mail, target: Peer, { after }: Watch): boolean {
   const attached = after ? mail.store.messages.get(after) : undefined;
   if (attached && isOpen(attached.status)) return false;
   if (mail.store.messages.open(target.id).some(({ status, quiet }) => status !== "held" && !quiet)) return false;
-  if (mail.host.busy(target)) return false;
+  return !mail.host.busy(target);
+}
+
+async function hasBusyChild({ host }: Mail, target: Peer): Promise<boolean> {
   const isChild = (session: Peer): boolean => ancestorsOf(session).some(({ id }) => id === target.id);
-  return !mail.host.directory.all().some((session) => session.role && mail.host.busy(session) && isChild(session));
+  return (await host.directory.all()).some((session) => session.role && host.busy(session) && isChild(session));
 }
 
 function mayQuote(mail: Mail, asker: Peer, target: Peer): boolean {

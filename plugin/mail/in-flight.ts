@@ -1,7 +1,8 @@
 /** Mail that a run was handed and that no model has answered yet. A crash or a failed run can still keep it from one. */
 import type { Peer } from "./directory.ts";
+import type { Sessions } from "./gather.ts";
 import type { Fate } from "./host.ts";
-import { judge } from "./judge.ts";
+import { judge, localSenderOf } from "./judge.ts";
 import { amend, markDelivered, move } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
@@ -20,6 +21,7 @@ interface Finding {
   fate: Exclude<Fate, "pending">;
   /** The receiver, unless it has been archived or deleted. */
   to?: Peer;
+  sessions: Sessions;
   /** Only a turn that this process started and saw fail counts as an attempt. A crash or a reload does not. */
   failed?: { error?: string };
 }
@@ -54,7 +56,7 @@ function followQueued(mail: Mail, message: Message, { fate, to, failed }: Findin
   return false;
 }
 
-function followDelivered(mail: Mail, message: Message, { fate, to, failed }: Finding): boolean {
+function followDelivered(mail: Mail, message: Message, { fate, to, sessions, failed }: Finding): boolean {
   const forget = (): false => {
     mail.store.unread.delete(message.to.id, message.id);
     return false;
@@ -65,12 +67,7 @@ function followDelivered(mail: Mail, message: Message, { fate, to, failed }: Fin
 
   // Its text is about to be shown again, so policy is asked again. A fault in the policy only delays it.
   mail.refreshPolicy([to]);
-  const { status, reason } = judge(
-    mail,
-    message,
-    to,
-    message.from.gateway ? undefined : mail.directory.get(message.from.id),
-  );
+  const { status, reason } = judge(mail, message, to, localSenderOf(message, sessions));
   if (status === "queued" || reason === "policy-invalid") return status === "queued";
   mail.log({ event: "show-again", id: message.id, from: message.from, to: message.to, status: "refused", reason });
   return forget();

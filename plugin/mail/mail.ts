@@ -43,8 +43,9 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   remote?: RemoteDirectory;
   /** Every session that can be addressed, here and elsewhere. */
   readonly directory: Directory = {
-    get: (id) => this.host.directory.get(id) ?? this.remote?.get(id),
-    all: () => this.host.directory.all().concat(this.remote?.all() ?? []),
+    get: async (id) => (await this.host.directory.get(id)) ?? this.remote?.get(id),
+    all: async () => (await this.host.directory.all()).concat(this.remote?.all() ?? []),
+    revision: () => this.host.directory.revision(),
   };
   readonly #listeners: { [E in keyof MailEvents]: ((...args: MailEvents[E]) => void)[] } = {
     message: [],
@@ -53,7 +54,8 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     watch: [],
     "idle-for-person": [],
   };
-  readonly #tasks = new Set<Promise<void>>();
+  /** The background work under way, with what each is doing. */
+  readonly #tasks = new Map<Promise<unknown>, string>();
   #stopped = false;
 
   constructor({ store, policy, host }: { store: Store; policy: P; host: Host }) {
@@ -87,12 +89,12 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     this.store.audit.append({ ...entry, revision: this.policy.revision() });
   }
 
-  /** Takes up any edit of the policy, and judges waiting mail again if there was one. */
+  /** Takes up any edit of the policy, and has waiting mail judged again if there was one. */
   refreshPolicy(sessions?: Session[]): void {
     if (!this.policy.refresh(sessions)) return;
     // All mail is judged again, so no folder's layers may be left out of date.
     if (sessions) this.policy.refresh();
-    reconsider(this);
+    this.background("judging waiting mail again", () => reconsider(this));
   }
 
   /** Runs work whose fault must not reach the caller. */
@@ -104,18 +106,31 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     }
   }
 
+  /** As `attempt`, for work that awaits. */
+  async attemptAsync<T>(doing: string, work: () => T): Promise<Awaited<T> | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!this.#stopped) this.host.warn(doing, error);
+    }
+  }
+
   /** Runs work after the current call and its transaction are over. */
-  background(doing: string, work: () => void | Promise<void>): void {
+  background(doing: string, work: () => unknown): void {
     const task = Promise.resolve()
-      .then(() => (this.#stopped ? undefined : work()))
-      .catch((error: unknown) => (this.#stopped ? undefined : this.host.warn(doing, error)))
+      .then(() => (this.#stopped ? undefined : this.attemptAsync(doing, work)))
       .finally(() => this.#tasks.delete(task));
-    this.#tasks.add(task);
+    this.#tasks.set(task, doing);
+  }
+
+  /** As `background`, for work that recurs. It skips a round while the last one is still under way. */
+  routine(doing: string, work: () => unknown): void {
+    if (!this.#tasks.values().some((other) => other === doing)) this.background(doing, work);
   }
 
   /** Resolves when no background work is left. */
   async settled(): Promise<void> {
-    while (this.#tasks.size > 0) await Promise.all(this.#tasks);
+    while (this.#tasks.size > 0) await Promise.all(this.#tasks.keys());
   }
 
   /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */

@@ -5,10 +5,11 @@
 import { admit } from "./admission.ts";
 import type { Peer } from "./directory.ts";
 import { draftFromScript, draftFromSession, signerOf } from "./drafts.ts";
+import { checkLast } from "./last-check.ts";
 import type { Mail } from "./mail.ts";
 import type { Message, Verdict } from "./message.ts";
 import { addressOf } from "./names.ts";
-import { arrive, judgeAgain } from "./native.ts";
+import { arrive } from "./native.ts";
 import type { Turn } from "./turns.ts";
 
 /** A turn that ends in silence is never answered, so only this many are kept for a session. */
@@ -70,7 +71,7 @@ export function endsAtCap(mail: Mail, from: Peer, to: Peer): boolean {
 }
 
 /** Judges a turn that the gateway starts with another session's text. `named` have their envelopes in that text. */
-export function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, named: Message[]): Verdict {
+export async function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, named: Message[]): Promise<Verdict> {
   // Earlier mail that the gateway repeats in front of the text must not be taken for the text.
   const isNew = ({ id }: Message): boolean => !turn.adopted?.includes(id);
   // A run that is tried again has its message already.
@@ -82,7 +83,7 @@ export function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, named: Me
   if (message.status !== "handed-off") return message;
   // A reload or a fault kept it from being followed, and the turn would have its sender's rights and no chain.
   if (!own) arrive(mail, turn, message);
-  return judgeAgain(mail, message, arrival.to);
+  return (await checkLast(mail, arrival.to, turn.run, [message.id])) ?? message;
 }
 
 /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */

@@ -9,7 +9,6 @@ import { amend, markDelivered, move } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
 import { addressOf } from "./names.ts";
-import { dropOverflow } from "./review.ts";
 import type { Turn } from "./turns.ts";
 
 /** The gateway gives itself 10 s to take a send. Until then, one that shows nowhere is not lost. */
@@ -36,16 +35,6 @@ export function arrive(mail: Mail, turn: Turn, message: Message): void {
   expose(mail, turn, [amend(mail, message, { run: turn.run })]);
 }
 
-/** Judges a message again as its turn starts. One that is now held is the plugin's to carry from here on. */
-export function judgeAgain(mail: Mail, message: Message, to: Peer): Message {
-  mail.refreshPolicy([to]);
-  const ruling = judge(mail, message, to, mail.directory.get(message.from.id));
-  if (ruling.status === "queued") return message;
-  const stopped = move(mail, message, ruling, { run: undefined });
-  dropOverflow(mail, to.id);
-  return stopped;
-}
-
 /** Finds out what became of the messages that no turn has been seen to take. */
 export async function settleHandedOff(mail: Mail): Promise<void> {
   for (const message of mail.store.messages.open()) {
@@ -64,7 +53,7 @@ export async function settleHandedOff(mail: Mail): Promise<void> {
 
 async function fateOf(mail: Mail, message: Message): Promise<Fate> {
   const { host } = mail;
-  const to = host.directory.get(message.to.id);
+  const to = await host.directory.get(message.to.id);
   const steered = mail.turns.of(message.to.id)?.causes.some(({ id }) => id === message.id);
   const mayStillCome = (): boolean => host.now() - message.at < ADMISSION_MS || (to !== undefined && host.busy(to));
   if (!steered && mayStillCome()) return "pending";

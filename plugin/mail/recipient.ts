@@ -21,36 +21,48 @@ export interface Addressing {
   automatic?: boolean;
 }
 
-export function findReceiver(mail: Mail, request: Addressing): Found {
+/** Gathers the session that a request names. `checkReceiver` then says whether it may be sent to. */
+export function findReceiver(mail: Mail, request: Addressing): Promise<Found> {
+  return locate(mail, request.to, barrierOf(mail, request), request.from);
+}
+
+export function checkReceiver(mail: Mail, request: Omit<Addressing, "to">, located: Found): Found {
   const { from, tool = "peers_send" } = request;
   const denial = mail.policy.toolDenial(from, tool);
   // A sub-agent has no send tool, and still answers within its family.
   const answersFamily =
-    request.automatic && typeof request.to !== "string" && from.parent && signerOf(from, request.to) === from;
+    request.automatic && "session" in located && from.parent && signerOf(from, located.session) === from;
   if (denial && !answersFamily) {
     return { refusal: { status: "refused", reason: "tool-denied", layer: denial.layer, detail: denial.why } };
   }
-  const access = tool === "peers_send" ? "reach" : "native-reach";
-  const barrier = reachBarrier(mail, from, access, answered(mail, request)?.replyAddress);
-  const found = locate(mail, request.to, barrier, from);
+  const found = checkTarget(located, barrierOf(mail, request), from);
   if ("session" in found) {
     const refusal = request.watching && checkWatch(found.session);
     return refusal ? { refusal } : found;
   }
   if (found.refusal.reason !== "unreachable") return found;
   const scopes = mail.policy.scopes(from);
-  const reach = access === "reach" ? scopes.reach : (scopes.native.reach ?? "all");
+  const reach = tool === "peers_send" ? scopes.reach : (scopes.native.reach ?? "all");
   return { refusal: { ...found.refusal, detail: `no such session within your reach, which is "${reach}"` } };
 }
 
-export function locate(mail: Mail, to: string | Peer, barrier: Barrier, caller?: Peer): Found {
-  const found = typeof to === "string" ? findSession(mail, to, barrier, caller) : { session: to };
-  if ("refusal" in found) {
-    // A thread need not have a session yet for its key to be no address.
-    const [, around] = /^(.+?):thread:/i.exec(typeof to === "string" ? to : "") ?? [];
-    const parent = around === undefined ? found : findSession(mail, around, barrier, caller);
-    return "session" in parent ? threadRefusal(parent.session.id) : found;
-  }
+function barrierOf(mail: Mail, request: Omit<Addressing, "to">): Barrier {
+  const access = request.tool === "sessions_send" ? "native-reach" : "reach";
+  return reachBarrier(mail, request.from, access, answered(mail, request)?.replyAddress);
+}
+
+export async function locate(mail: Mail, to: string | Peer, barrier: Barrier, caller?: Peer): Promise<Found> {
+  if (typeof to !== "string") return { session: to };
+  const found = await findSession(mail, to, barrier, caller);
+  // A thread need not have a session yet for its key to be no address.
+  const [, around] = /^(.+?):thread:/i.exec(to) ?? [];
+  if ("session" in found || around === undefined) return found;
+  const parent = await findSession(mail, around, barrier, caller);
+  return "session" in parent ? threadRefusal(parent.session.id) : found;
+}
+
+export function checkTarget(found: Found, barrier: Barrier, caller?: Peer): Found {
+  if ("refusal" in found) return found;
   const { id, threadOf } = found.session;
   const cause = barrier(found.session);
   if (id === caller?.id) return { refusal: { status: "refused", reason: "self" } };
@@ -63,7 +75,7 @@ function threadRefusal(parent: string): Found {
 }
 
 /** The message that `replyTo` names, if the caller was given it recently enough. */
-export function answered(mail: Mail, { from, replyTo }: Addressing): Message | undefined {
+export function answered(mail: Mail, { from, replyTo }: Pick<Addressing, "from" | "replyTo">): Message | undefined {
   const message = replyTo ? mail.store.messages.get(replyTo) : undefined;
   if (message?.status !== "delivered" || message.to.id !== from.id) return undefined;
   const age = mail.host.now() - (message.deliveredAt ?? message.at);

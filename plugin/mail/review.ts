@@ -1,18 +1,22 @@
 /** Judges waiting mail again, by the clock, the sessions and the policy as they are now. */
 import type { Peer } from "./directory.ts";
-import { judge } from "./judge.ts";
+import { withSessions, type Sessions } from "./gather.ts";
+import { judge, localEndsOf, localSenderOf } from "./judge.ts";
 import { move, type Ruling } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import { isWaiting, type Message } from "./message.ts";
 
-export function review(mail: Mail, messages: Message[]): void {
-  const sessions = new Map<string, Peer | undefined>();
-  const session = (id: string): Peer | undefined => {
-    if (!sessions.has(id)) sessions.set(id, mail.directory.get(id));
-    return sessions.get(id);
-  };
+const TIMED_OUT: Ruling = { status: "expired", reason: "timeout" };
+
+/** Gathers the sessions of the messages that `select` gives, and judges those messages again. */
+export function review(mail: Mail, select: () => Message[]): Promise<void> {
+  const ids = (): string[] => localEndsOf(select().filter(isWaiting));
+  return withSessions(mail.directory, ids, (sessions) => reviewWith(mail, select(), sessions));
+}
+
+export function reviewWith(mail: Mail, messages: Message[], sessions: Sessions): void {
   const changes = messages.filter(isWaiting).flatMap((message) => {
-    const ruling = rule(mail, message, session);
+    const ruling = rule(mail, message, sessions);
     return differs(message, ruling) ? [{ message, ruling }] : [];
   });
   if (changes.length === 0) return;
@@ -22,12 +26,32 @@ export function review(mail: Mail, messages: Message[]): void {
   });
 }
 
-/** A message as it stands now. It is reviewed with its receiver's other mail, so that they are released in order. */
-export function current(mail: Mail, id: string): Message | undefined {
-  const message = mail.store.messages.get(id);
-  if (!message || !isWaiting(message)) return message;
-  review(mail, mail.store.messages.open(message.to.id));
-  return mail.store.messages.get(id);
+export function expireOverdue(mail: Mail, messages: Message[]): void {
+  const overdue = messages.filter((message) => isWaiting(message) && isOverdue(mail, message));
+  if (overdue.length > 0) mail.store.transaction(() => overdue.forEach((message) => move(mail, message, TIMED_OUT)));
+}
+
+/**
+ * Acts on a message as it stands now. It is reviewed with its receiver's other mail, so that they are released in
+ * order. `alsoGather` names further sessions that `act` needs.
+ */
+export function withCurrent<T>(
+  mail: Mail,
+  id: string,
+  act: (message: Message | undefined, sessions: Sessions) => T,
+  alsoGather: string[] = [],
+): Promise<T> {
+  const batch = (): Message[] => {
+    const message = mail.store.messages.get(id);
+    return message && isWaiting(message) ? mail.store.messages.open(message.to.id) : [];
+  };
+  const ids = (): string[] => [...localEndsOf(batch()), ...alsoGather];
+  return withSessions(mail.directory, ids, (sessions) => {
+    const messages = batch();
+    mail.refreshPolicy(localEndsOf(messages).flatMap((end) => sessions(end) ?? []));
+    reviewWith(mail, messages, sessions);
+    return act(mail.store.messages.get(id), sessions);
+  });
 }
 
 export function dropOverflow(mail: Mail, receiver: string): void {
@@ -45,11 +69,11 @@ export function isOverdue(mail: Mail, message: Message): boolean {
   return message.deadline !== undefined && mail.host.now() >= message.deadline;
 }
 
-function rule(mail: Mail, message: Message, session: (id: string) => Peer | undefined): Ruling {
-  if (isOverdue(mail, message)) return { status: "expired", reason: "timeout" };
-  const to = message.to.gateway ? remoteStandIn(message) : session(message.to.id);
+function rule(mail: Mail, message: Message, sessions: Sessions): Ruling {
+  if (isOverdue(mail, message)) return TIMED_OUT;
+  const to = message.to.gateway ? remoteStandIn(message) : sessions(message.to.id);
   if (!to || to.archived) return { status: "expired", reason: "session-ended" };
-  return judge(mail, message, to, message.from.gateway ? undefined : session(message.from.id));
+  return judge(mail, message, to, localSenderOf(message, sessions));
 }
 
 /** Mail for another gateway waits even while that gateway's directory cannot be read. */

@@ -1,13 +1,15 @@
 /** A session's send, up to its receipt. */
 import { admit } from "./admission.ts";
 import type { Peer } from "./directory.ts";
-import { draftFromSession, signerOf } from "./drafts.ts";
+import { draftFromSession, replyAddressOf, signerOf } from "./drafts.ts";
+import { withFacts } from "./gather.ts";
 import { enter, type Ruling } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
 import { addressOf } from "./names.ts";
 import { faultReceipt, receiptOf, type Receipt } from "./receipt.ts";
-import { answered, findReceiver, unresolved, type Addressing } from "./recipient.ts";
+import { answered, checkReceiver, findReceiver, unresolved, type Addressing } from "./recipient.ts";
+import type { Found } from "./target.ts";
 import type { Turn } from "./turns.ts";
 
 export interface SendRequest extends Addressing {
@@ -19,15 +21,31 @@ export interface SendRequest extends Addressing {
   turn?: Pick<Turn, "causes" | "unanswered">;
   quiet?: boolean;
   handOff?(to: Peer): boolean;
+  /** Called as the message is stored, before anything else can happen to it. It is not called for a refusal. */
+  onStored?(message: Message, to: Peer): void;
 }
 
-/** It never throws: a fault is a refusal. */
-export function send(mail: Mail, request: SendRequest): Receipt {
-  try {
-    return receiptOf(sendFromSession(mail, request));
-  } catch (error) {
-    return faultReceipt(mail, error);
-  }
+/** What a send needs to know of other sessions. */
+export interface SendFacts {
+  found: Found;
+  /** For a message to another gateway: the session here that would get a reply. */
+  answerer?: Peer;
+}
+
+/** It never rejects: a fault is a refusal. */
+export function send(mail: Mail, request: SendRequest): Promise<Receipt> {
+  return withFacts(
+    mail.directory,
+    () => gatherSend(mail, request),
+    (facts) => receiptOf(commitSend(mail, request, facts)),
+  ).catch((error: unknown) => faultReceipt(mail, error));
+}
+
+export async function gatherSend(mail: Mail, request: Addressing): Promise<SendFacts> {
+  mail.refreshPolicy([request.from]);
+  const found = await findReceiver(mail, request);
+  if ("refusal" in found || !found.session.gateway) return { found };
+  return { found, answerer: await mail.host.directory.get(replyAddressOf(signerOf(request.from, found.session))) };
 }
 
 /** Puts a refusal on record that came before there was a receiver. */
@@ -35,11 +53,11 @@ export function recordRefusal(mail: Mail, { from, to }: Addressing, refusal: Rul
   return enter(mail, draftFromSession(mail, from, from, unresolved(to), []), refusal);
 }
 
-/** As `send`, but a fault is thrown. */
-export function sendFromSession(mail: Mail, request: SendRequest): Message {
+/** Checks, decides and stores a send. A fault is thrown. */
+export function commitSend(mail: Mail, request: SendRequest, facts: SendFacts): Message {
   const { from, text, automatic } = request;
   mail.refreshPolicy([from]);
-  const found = findReceiver(mail, request);
+  const found = checkReceiver(mail, request, facts.found);
   if ("refusal" in found) return recordRefusal(mail, request, found.refusal);
   const to = found.session;
   mail.refreshPolicy([to]);
@@ -54,9 +72,12 @@ export function sendFromSession(mail: Mail, request: SendRequest): Message {
     request.converse ? mail.policy.settings().maxPingPongTurns : 0,
     (question?.repliesLeft ?? 0) - 1,
   );
+  // Another gateway can answer only a session that this one publishes.
+  const isOneWay = to.gateway && mail.remote?.publishes && !(facts.answerer && mail.remote.publishes(facts.answerer));
   const message = admit(mail, {
     draft: {
       ...draftFromSession(mail, from, signer, addressOf(to), turn?.causes ?? mail.turns.causesOf(from)),
+      ...(isOneWay && { replyAddress: undefined }),
       chars: text.length,
       quiet: request.quiet || undefined,
       replyTo: question?.id ?? answered(mail, request)?.id,
@@ -75,5 +96,6 @@ export function sendFromSession(mail: Mail, request: SendRequest): Message {
     // The turn may be resumed after a crash, and must not answer again then.
     if (turn === current) mail.attempt("following a turn", () => mail.turns.save(current));
   }
+  if (message.status !== "refused") request.onStored?.(message, to);
   return message;
 }

@@ -12,12 +12,12 @@ export type Found = { session: Peer } | { refusal: Ruling };
 /** Says why a session is out of bounds, or nothing. */
 export type Barrier = (session: Peer) => string | undefined;
 
-export function findSession(mail: Mail, typed: string, barrier: Barrier, caller?: Peer): Found {
-  const byId = mail.directory.get(fold(typed));
+export async function findSession(mail: Mail, typed: string, barrier: Barrier, caller?: Peer): Promise<Found> {
+  const byId = await mail.directory.get(fold(typed));
   // A local key may hold an `@`, and so read like another gateway's.
   if (byId && !barrier(byId) && (byId.gateway || !mail.remote || !byId.id.includes("@"))) return { session: byId };
 
-  const everyone = mail.directory.all();
+  const everyone = await mail.directory.all();
   const known = everyone.filter((session) => !barrier(session));
   const [session, ...namesakes] = match(typed, known, caller?.agent);
   if (!session) {

@@ -1,6 +1,7 @@
 /** Always-allow: a person's standing approval for one sender to one receiver, as both were when it was given. */
 import type { PermissionClass } from "../policy/session.ts";
 import { lifeOf, type Peer } from "./directory.ts";
+import { withSessions, type Sessions } from "./gather.ts";
 import type { Mail } from "./mail.ts";
 import type { Address, Message } from "./message.ts";
 
@@ -17,14 +18,15 @@ export interface Trust {
   at: number;
 }
 
-export function grantTrust(mail: Mail, message: Message, by: string): void {
-  const end = (address: Address, session?: Peer): End =>
-    session
+export function grantTrust(mail: Mail, message: Message, sessions: Sessions, by: string): void {
+  const end = (address: Address): End => {
+    const session = address.gateway ? undefined : sessions(address.id);
+    return session
       ? { ...address, class: mail.policy.classOf(session).sends, life: lifeOf(session) }
       : { ...address, class: message.sender.class };
+  };
   const { from, to } = message;
-  const { directory } = mail.host;
-  const trust = { from: end(from, directory.get(from.id)), to: end(to, directory.get(to.id)), by, at: mail.host.now() };
+  const trust = { from: end(from), to: end(to), by, at: mail.host.now() };
   mail.store.trust.put(trust, to.id, from.id);
   mail.log({ event: "trust", from, to, by, detail: "always allowed" });
 }
@@ -45,14 +47,22 @@ export function isTrusted(mail: Mail, from: { id: string; class: PermissionClass
 }
 
 /** Deletes what has lapsed: everywhere, or only where this session is one of the two. */
-export function reviewTrust(mail: Mail, session?: string): void {
-  const lapsed = (end: End): boolean => {
-    const isLocalSession = end.key !== undefined && !end.gateway;
-    return isLocalSession && !isSame(mail, end, mail.host.directory.get(end.id));
-  };
-  for (const trust of trustsOf(mail, session)) {
-    if (lapsed(trust.from) || lapsed(trust.to)) revokeTrust(mail, trust, LAPSED);
-    else noteFirstLives(mail, trust);
+export function reviewTrust(mail: Mail, session?: string): Promise<void> {
+  const localEnds = ({ from, to }: Trust): End[] => [from, to].filter(isLocalSession);
+  const ids = (): string[] => trustsOf(mail, session).flatMap((trust) => localEnds(trust).map(({ id }) => id));
+  return withSessions(mail.directory, ids, (sessions) => {
+    for (const trust of trustsOf(mail, session)) {
+      if (localEnds(trust).every((end) => isSame(mail, end, sessions(end.id)))) noteFirstLives(mail, trust, sessions);
+      else revokeTrust(mail, trust, LAPSED);
+    }
+  });
+}
+
+/** For a session as the host reported it at a change, which may have been undone since. */
+export function reviewTrustAt(mail: Mail, session: Peer): void {
+  for (const trust of trustsOf(mail, session.id)) {
+    const end = trust.from.id === session.id ? trust.from : trust.to;
+    if (!isSame(mail, end, session)) revokeTrust(mail, trust, LAPSED);
   }
 }
 
@@ -64,13 +74,17 @@ export function endTrust(mail: Mail, session: string): void {
 const LAPSED = { detail: "ended, because one of the two changed class or was reset" };
 
 /** A session that was trusted before its first turn had no life to compare yet. */
-function noteFirstLives(mail: Mail, trust: Trust): void {
+function noteFirstLives(mail: Mail, trust: Trust, sessions: Sessions): void {
   const [from, to] = [trust.from, trust.to].map((end) => {
-    const session = end.life === undefined ? mail.host.directory.get(end.id) : undefined;
+    const session = isLocalSession(end) ? sessions(end.id) : undefined;
     return { ...end, life: end.life ?? (session && lifeOf(session)) };
   }) as [End, End];
   if (from.life === trust.from.life && to.life === trust.to.life) return;
   mail.store.trust.put({ ...trust, from, to }, to.id, from.id);
+}
+
+function isLocalSession({ key, gateway }: End): boolean {
+  return key !== undefined && !gateway;
 }
 
 function trustsOf(mail: Mail, session?: string): Trust[] {

@@ -1,30 +1,28 @@
 /** What happens with time, or because a session or the policy changed, rather than because someone called. */
 import { settleWatches } from "./idle-watches.ts";
 import type { Mail } from "./mail.ts";
-import { isOverdue, review } from "./review.ts";
+import type { Message } from "./message.ts";
+import { expireOverdue, review } from "./review.ts";
 import { reviewTrust } from "./trust.ts";
 
 /** Call about once a second. It expires what is due, and retries what is still undelivered. */
 export function tick(mail: Mail): void {
   mail.refreshPolicy();
   const open = mail.store.messages.open();
-  review(
-    mail,
-    open.filter((message) => isOverdue(mail, message)),
-  );
+  expireOverdue(mail, open);
   const queued = open.filter(({ status }) => status === "queued");
   const receivers = [...queued.map(({ to }) => to.id), ...mail.store.unread.all().map(({ session }) => session)];
   for (const receiver of new Set(receivers)) mail.courier.visit(receiver);
   for (const turn of mail.turns.owing()) mail.answers.passOn(turn);
-  settleWatches(mail);
+  mail.routine("sending idle notices", () => settleWatches(mail));
   mail.turns.forgetEnded();
 }
 
 /** Judges again what a change may bear on: everything, or the mail to and from one session. */
-export function reconsider(mail: Mail, session?: string): void {
-  reviewTrust(mail, session);
-  const open = mail.store.messages.open();
-  review(mail, session ? open.filter(({ from, to }) => from.id === session || to.id === session) : open);
+export async function reconsider(mail: Mail, session?: string): Promise<void> {
+  await reviewTrust(mail, session);
+  const isAffected = ({ from, to }: Message): boolean => !session || from.id === session || to.id === session;
+  await review(mail, () => mail.store.messages.open().filter(isAffected));
 }
 
 /** How long things are kept after they end, in milliseconds. */

@@ -3,19 +3,22 @@ import type { Peer } from "../mail/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Address, Message } from "../mail/message.ts";
 import { fold } from "../mail/names.ts";
-import { current } from "../mail/review.ts";
+import { withCurrent } from "../mail/review.ts";
 import { findSession } from "../mail/target.ts";
 import { show } from "../policy/document/diagnostic.ts";
 import { BadRequest } from "./operation.ts";
 
-export function sessionNamed(mail: Mail, typed: string): Peer {
-  const found = findSession(mail, typed, ({ archived }) => (archived ? "it is archived" : undefined));
+export async function sessionNamed(mail: Mail, typed: string): Promise<Peer> {
+  const found = await findSession(mail, typed, ({ archived }) => (archived ? "it is archived" : undefined));
   if ("session" in found) return found.session;
   throw new BadRequest(`${show(typed)}: ${found.refusal.cause ?? found.refusal.detail}`);
 }
 
-export function messageWithId(mail: Mail, typed: string): Message {
-  const message = current(mail, storedId(mail, typed));
+/** If the message cannot be judged again, as on a full disk, this gives it as it is stored. */
+export async function messageWithId(mail: Mail, typed: string): Promise<Message> {
+  const id = storedId(mail, typed);
+  const current = await mail.attemptAsync("judging a message again", () => withCurrent(mail, id, (message) => message));
+  const message = current ?? mail.store.messages.get(id);
   if (!message) throw new BadRequest(`no message has the id ${show(typed)}`);
   return message;
 }
@@ -26,8 +29,8 @@ export function storedId(mail: Mail, typed: string): string {
 }
 
 /** The sessions that people are shown, newest first. */
-export function listedSessions(mail: Mail): Peer[] {
-  const sessions = mail.directory.all().filter(({ archived, incognito }) => !archived && !incognito);
+export async function listedSessions(mail: Mail): Promise<Peer[]> {
+  const sessions = (await mail.directory.all()).filter(({ archived, incognito }) => !archived && !incognito);
   return sessions.sort((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
 }
 

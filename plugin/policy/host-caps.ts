@@ -33,3 +33,16 @@ export function hostCap(caller: Session, host: HostSettings): (target: Session) 
       : "the gateway's tools.agentToAgent keeps the two agents apart";
   };
 }
+
+/** Says why the gateway keeps the caller from sending to another agent's session, or nothing. Its own children pass. */
+export function sendCap(caller: Session, host: HostSettings): (target: Session) => string | undefined {
+  const list = host.sendList?.(caller.agent);
+  if (!list) return () => undefined;
+  // Without a wildcard the gateway minds letter case, and agents' ids have no capitals.
+  const isListed = matcher(list.filter((pattern) => pattern.includes("*") || pattern === pattern.toLowerCase()));
+  return (target) => {
+    const isOwn = target.gateway === undefined && (target.agent === caller.agent || isBelow(target, caller));
+    if (isOwn || isListed(fold(target.agent))) return undefined;
+    return `the gateway's tools.agentToAgent.send for ${caller.agent} does not list its agent`;
+  };
+}

@@ -67,6 +67,8 @@ export interface HostSettings {
   visibility?: Scope;
   /** `tools.agentToAgent`: on, off, or the patterns of the agents that may cross. */
   agentToAgent: boolean | readonly string[];
+  /** An agent's `tools.agentToAgent.send`: the patterns of the other agents that it may send to, if its config lists any. */
+  sendList?(agent: string): readonly string[] | undefined;
   /** Whether the gateway's tool policy withholds this native tool, and whether it names this plugin tool. */
   withholds?(session: Session, nativeTool: string): boolean;
   names?(session: Session, pluginTool: string): boolean;

@@ -1,6 +1,6 @@
 /** Whom a session may read and reach. */
 import defaults from "../../policies/defaults.json" with { type: "json" };
-import { hostCap, hostScope, isBelow } from "./host-caps.ts";
+import { hostCap, hostScope, isBelow, sendCap } from "./host-caps.ts";
 import type { LayersOf } from "./inbound.ts";
 import { firstValue, type Layers } from "./layer.ts";
 import type { Access, HostSettings, Scope, Scopes } from "./policy.ts";
@@ -64,11 +64,14 @@ function sandboxReach(session: Session, layers: Layers): Scope | undefined {
 
 export function scopeTest(caller: Session, access: Access, layersOf: LayersOf, host: HostSettings): ScopeTest {
   const reading = access === "read" || access === "native-read";
+  const sendCapOf = (sender: Session): ScopeTest =>
+    reading || access === "reply" ? () => undefined : sendCap(sender, host);
   const around = (centre: Session, scopes: () => Scopes): ScopeTest => {
     const scope = access === "reply" ? "all" : scopeFor(access, scopes());
     const why = `it is outside the caller's ${reading ? "visibility" : "reach"}, which is ${scope}`;
     const cap = hostCap(centre, host);
-    return (target) => cap(target) ?? (contains(scope, centre, target) ? undefined : why);
+    const unlisted = sendCapOf(centre);
+    return (target) => cap(target) ?? unlisted(target) ?? (contains(scope, centre, target) ? undefined : why);
   };
   const own = around(caller, () => ownScopes(caller, layersOf(caller), host));
   const test =
@@ -78,6 +81,7 @@ export function scopeTest(caller: Session, access: Access, layersOf: LayersOf, h
           caller,
           own,
           around(rootOf(caller), () => scopesOf(caller, layersOf, host)),
+          sendCapOf(caller),
         );
 
   return (target) => {
@@ -94,11 +98,11 @@ function scopeFor(access: Exclude<Access, "reply">, { visibility, reach, native 
   return { read: visibility, reach, "native-read": native.visibility, "native-reach": native.reach }[access] ?? "all";
 }
 
-function subagentReach(caller: Session, own: ScopeTest, asRoot: ScopeTest): ScopeTest {
+function subagentReach(caller: Session, own: ScopeTest, asRoot: ScopeTest, unlisted: ScopeTest): ScopeTest {
   const ancestors = new Set(ancestorsOf(caller).map((above) => above.id));
   return (target) => {
     if (target.gateway === undefined && ancestors.has(target.id)) return undefined;
-    return isBelow(target, caller) ? own(target) : asRoot(target);
+    return isBelow(target, caller) ? own(target) : (unlisted(target) ?? asRoot(target));
   };
 }
 

@@ -23,7 +23,7 @@ export class Beacon {
 
   async refresh(): Promise<void> {
     const { mail } = this.#station;
-    const roster = mail.attempt("listing the published sessions", () => ownRoster(this.#station));
+    const roster = await mail.attemptAsync("listing the published sessions", () => ownRoster(this.#station));
     if (!roster) return;
     // Mere activity can wait for the next heartbeat.
     const entries = roster.sessions.map((session) => JSON.stringify({ ...session, updatedAt: undefined }));
@@ -36,7 +36,7 @@ export class Beacon {
 
   /** Shows this gateway as offline at once. */
   async signOff(): Promise<void> {
-    await this.#put({ at: this.#station.mail.host.now(), ...ownRoster(this.#station) }, 0);
+    await this.#put({ at: this.#station.mail.host.now(), ...(await ownRoster(this.#station)) }, 0);
   }
 
   async #put(roster: RosterBody, expires: number): Promise<void> {

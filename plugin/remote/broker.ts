@@ -92,10 +92,10 @@ export class Broker {
   }
 
   /** Runs until the connection ends or the stream is lost. */
-  async consume(gateway: string, take: (packet: JsMsg) => void): Promise<void> {
+  async consume(gateway: string, take: (packet: JsMsg) => Promise<void>): Promise<void> {
     const consumer = await this.#manager.jetstream().consumers.get(streamOf(gateway), CONSUMER);
     const packets = await consumer.consume({ abort_on_missing_resource: true, idle_heartbeat: 5000 });
-    for await (const packet of packets) take(packet);
+    for await (const packet of packets) await take(packet);
   }
 
   async putRoster(gateway: string, packet: Buffer): Promise<void> {
@@ -103,10 +103,10 @@ export class Broker {
   }
 
   /** Gives each of these gateways' rosters, now and whenever it is written. Runs until the connection ends. */
-  async watchRosters(gateways: string[], take: (packet: Uint8Array) => void): Promise<void> {
+  async watchRosters(gateways: string[], take: (packet: Uint8Array) => Promise<unknown>): Promise<void> {
     const keys = new Set(gateways.map(encode));
     for await (const { key, value } of await this.#bucket.watch({ ignoreDeletes: true }))
-      if (keys.has(key)) take(value);
+      if (keys.has(key)) await take(value);
   }
 
   /** A broker that was killed can leave a consumer waiting for a packet that is gone, or past one that is still there. */

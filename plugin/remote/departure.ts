@@ -1,11 +1,12 @@
 /** A message as it goes on the wire, and the record that it has left. */
 import type { Hop, MailBody } from "../../schemas/wire.generated.d.ts";
 import { chainLength } from "../mail/drafts.ts";
+import type { Sessions } from "../mail/gather.ts";
 import { amend } from "../mail/ledger.ts";
 import type { Message } from "../mail/message.ts";
 import type { Party } from "../policy/session.ts";
 import { qualified, sessionIdThere, unqualified } from "./ids.ts";
-import { describeSession, publishedSession } from "./published.ts";
+import { describeSession, ifPublished } from "./published.ts";
 import type { Station } from "./station.ts";
 import { MAX_LIFETIME } from "./wire.ts";
 
@@ -22,14 +23,19 @@ export function markAway(station: Station, message: Message, broker?: string): M
   });
 }
 
+/** The ids of the sessions that `bodyOf` needs. */
+export function sessionsIn({ from, replyAddress }: Message): string[] {
+  return replyAddress ? [from.id, replyAddress] : [from.id];
+}
+
 /** `after` is the message that the receiver must have had first. */
-export function bodyOf(station: Station, message: Message, after?: Message): MailBody {
+export function bodyOf(station: Station, message: Message, sessions: Sessions, after?: Message): MailBody {
   const { mail, settings } = station;
   const { sender, to, chain, replyTo, repliesLeft, converse } = message;
-  const answerer = message.replyAddress ? publishedSession(station, message.replyAddress) : undefined;
+  const answerer = message.replyAddress ? ifPublished(station, sessions(message.replyAddress)) : undefined;
   return {
     at: message.at,
-    from: describeSession(sender, mail.host.directory.get(message.from.id)),
+    from: describeSession(sender, sessions(message.from.id)),
     to: sessionIdThere(to),
     author: message.author && describeSession(sender, message.author).name,
     replyAddress: answerer && describeSession(mail.policy.partyOf(answerer), answerer),

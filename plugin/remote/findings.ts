@@ -11,10 +11,10 @@ interface Note {
   fix?: string;
 }
 
-export function findingsOf(remote: Remote): (Note & { part: string })[] {
+export async function findingsOf(remote: Remote): Promise<(Note & { part: string })[]> {
   const gateways = [...remote.station.settings.gateways.keys()];
   const notes = [
-    identity(remote),
+    await identity(remote),
     connection(remote),
     ...gateways.map((name) => gateway(remote, name)),
     ...rejects(remote),
@@ -22,9 +22,9 @@ export function findingsOf(remote: Remote): (Note & { part: string })[] {
   return notes.map((note) => ({ part: "remote", ...note }));
 }
 
-function identity({ station }: Remote): Note {
+async function identity({ station }: Remote): Promise<Note> {
   const { name, key } = station.settings;
-  const { sessions, cut } = ownRoster(station);
+  const { sessions, cut } = await ownRoster(station);
   const text = `this is ${name}, with public key ${publicKeyText(key)}; sessions published: ${sessions.length}`;
   if (!cut) return { level: "ok", text: sessions.length > 0 ? text : `${text}, so its mail has no reply address` };
   return {

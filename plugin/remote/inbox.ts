@@ -1,9 +1,10 @@
-/** Takes the packets in this gateway's stream. When `take` returns, all that the packet changed is on disk. */
+/** Takes the packets in this gateway's stream. When `take` resolves, all that the packet changed is on disk. */
 import type { Header, InquiryBody } from "../../schemas/wire.generated.d.ts";
+import { withSessions } from "../mail/gather.ts";
 import type { Verdict } from "../mail/message.ts";
 import { admitArrival } from "./arrival.ts";
 import { Assembly } from "./assembly.ts";
-import { publishedSession } from "./published.ts";
+import { ifPublished } from "./published.ts";
 import { FORGOTTEN, noteArrival, standingOf, takeReceipt } from "./receipts.ts";
 import type { Station } from "./station.ts";
 import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, readBody, unseal, type Flaw } from "./wire.ts";
@@ -29,8 +30,8 @@ export class Inbox {
     this.#sendReceipt = sendReceipt;
   }
 
-  /** Throws `BadInput` for what it turns away. */
-  take(data: Uint8Array): void {
+  /** Rejects with `BadInput` what it turns away. Only one call may run at a time. */
+  async take(data: Uint8Array): Promise<void> {
     const { mail, settings } = this.#station;
     const packet = unseal(data, settings.name, settings.gateways);
     const bytes = this.#assembly.add(packet);
@@ -47,14 +48,14 @@ export class Inbox {
     throw new BadInput("malformed", "a roster among the mail", from);
   }
 
-  #takeMail(header: Header, bytes: Buffer): void {
+  async #takeMail(header: Header, bytes: Buffer): Promise<void> {
     const { from, id } = header;
     if (standingOf(this.#station, from, id)) {
       this.#sendReceipt(from, id);
       throw new BadInput("replayed", `${id} has come before`, from);
     }
     try {
-      this.#admit(header, bytes);
+      await this.#admit(header, bytes);
     } catch (error) {
       const verdict = error instanceof BadInput && VERDICTS[error.flaw];
       if (verdict) {
@@ -65,7 +66,7 @@ export class Inbox {
     }
   }
 
-  #admit(header: Header, bytes: Buffer): void {
+  async #admit(header: Header, bytes: Buffer): Promise<void> {
     const station = this.#station;
     const { mail } = station;
     const { from, id, expires } = header;
@@ -74,14 +75,20 @@ export class Inbox {
     const { after } = body;
     // The broker lost the one before it. With no receipt for either, the sender publishes both again, in order.
     if (after && mail.host.now() < after.expires && !standingOf(station, from, after.id)) return;
-    const to = publishedSession(station, body.to);
-    if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
 
-    mail.refreshPolicy([to]);
-    mail.store.transaction(() => {
-      noteArrival(station, header);
-      admitArrival(station, header, body, to);
-    });
+    await withSessions(
+      mail.host.directory,
+      () => [body.to],
+      (sessions) => {
+        const to = ifPublished(station, sessions(body.to));
+        if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
+        mail.refreshPolicy([to]);
+        mail.store.transaction(() => {
+          noteArrival(station, header);
+          admitArrival(station, header, body, to);
+        });
+      },
+    );
   }
 
   /** A message that never came is ended for good before the sender is told so, whatever the two clocks say. */

@@ -96,9 +96,9 @@ export class Link {
   }
 
   /** Only a store that cannot be written holds up the stream. After any other fault, the sender tries again. */
-  #take(packet: JsMsg): void {
+  async #take(packet: JsMsg): Promise<void> {
     if (this.#ended.signal.aborted) return;
-    const fault = this.#guard(() => this.#inbox.take(packet.data));
+    const fault = await this.#guard(() => this.#inbox.take(packet.data));
     if (fault?.name === "StoreError") packet.nak(TICK_MS);
     else packet.ack();
   }
@@ -110,9 +110,9 @@ export class Link {
     this.#rosterIds.set(from, id);
   }
 
-  #guard(work: () => void): Error | undefined {
+  async #guard(work: () => void | Promise<void>): Promise<Error | undefined> {
     try {
-      if (!this.#ended.signal.aborted) work();
+      if (!this.#ended.signal.aborted) await work();
     } catch (error) {
       if (error instanceof BadInput) this.#station.rejects.record(error);
       else this.#station.mail.host.warn("taking a packet from the broker", error);

@@ -1,10 +1,11 @@
 /** All that goes to one gateway over one connection: receipts, then what the broker lost, then new mail, in order. */
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
+import { withSessions, type Sessions } from "../mail/gather.ts";
 import { move } from "../mail/ledger.ts";
 import { isOpen, isWaiting, type Message } from "../mail/message.ts";
-import { current } from "../mail/review.ts";
+import { withCurrent } from "../mail/review.ts";
 import type { Broker } from "./broker.ts";
-import { bodyOf, expiryOf, markAway } from "./departure.ts";
+import { bodyOf, expiryOf, markAway, sessionsIn } from "./departure.ts";
 import { conclude, FORGOTTEN, isTaken, notePaid, receiptBody, standingOf } from "./receipts.ts";
 import type { Station } from "./station.ts";
 import { BadInput, INQUIRY_PERIOD, seal, type Label } from "./wire.ts";
@@ -71,14 +72,14 @@ export class Outbox {
   /** Policy has the last word, and nothing is awaited between that and the first byte. */
   async #depart(id: string, previous?: Message): Promise<Message | undefined> {
     const { mail } = this.#station;
-    const sender = mail.host.directory.get(mail.store.messages.get(id)!.from.id);
-    mail.refreshPolicy(sender ? [sender] : []);
-    const message = current(mail, id);
-    if (message?.status !== "queued") return undefined;
-    const packets = this.#pack(message, previous);
-    if (!packets) return undefined;
-    const away = markAway(this.#station, message, this.#broker.processId);
-    await this.#broker.publish(this.#topic("mail", id), packets);
+    const leave = (message: Message | undefined, sessions: Sessions): Promise<Message> | undefined => {
+      const packets = message?.status === "queued" && this.#pack(message, sessions, previous);
+      if (!packets) return undefined;
+      const away = markAway(this.#station, message, this.#broker.processId);
+      return this.#broker.publish(this.#topic("mail", id), packets).then(() => away);
+    };
+    const away = await withCurrent(mail, id, leave, sessionsIn(mail.store.messages.get(id)!));
+    if (!away) return undefined;
     this.#noteChecked(id);
     return away;
   }
@@ -94,7 +95,8 @@ export class Outbox {
       if (this.#isTravelling(message)) {
         if (!waits(this.#topic("mail", id))) {
           departures.put({}, id);
-          const packets = this.#pack(message, previous);
+          const pack = (sessions: Sessions): Buffer[] | undefined => this.#pack(message, sessions, previous);
+          const packets = await withSessions(mail.directory, () => sessionsIn(message), pack);
           if (packets) await this.#broker.publish(this.#topic("mail", id), packets);
         }
         previous = message;
@@ -123,11 +125,11 @@ export class Outbox {
   }
 
   /** What the wire format cannot carry is refused here, where it holds up nothing. */
-  #pack(message: Message, previous?: Message): Buffer[] | undefined {
+  #pack(message: Message, sessions: Sessions, previous?: Message): Buffer[] | undefined {
     const station = this.#station;
     const label = { ...this.#topic("mail", message.id), expires: expiryOf(station, message) };
     try {
-      return seal(label, bodyOf(station, message, previous), station.settings.key);
+      return seal(label, bodyOf(station, message, sessions, previous), station.settings.key);
     } catch (error) {
       if (!(error instanceof BadInput) || message.away) throw error;
       const reason = error.flaw === "oversized" ? "too-large" : "host-error";

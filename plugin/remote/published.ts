@@ -15,8 +15,7 @@ export function isPublished({ mail, settings }: Station, session: Peer): boolean
   return !(archived || incognito || threadOf || role || parent) && settings.publishes(mail.policy.partyOf(session));
 }
 
-export function publishedSession(station: Station, id: string): Peer | undefined {
-  const session = station.mail.host.directory.get(id);
+export function ifPublished(station: Station, session?: Peer): Peer | undefined {
   return session && isPublished(station, session) ? session : undefined;
 }
 
@@ -28,11 +27,11 @@ export function describeSession(party: Party, { name, main, updatedAt }: Partial
 }
 
 /** The newest that fit in one packet. */
-export function ownRoster(station: Station): Omit<RosterBody, "at"> {
+export async function ownRoster(station: Station): Promise<Omit<RosterBody, "at">> {
   const { host, policy } = station.mail;
   const sessions: WireSession[] = [];
   let room = PART_BYTES - 100;
-  for (const session of host.directory.all().toSorted(newestFirst)) {
+  for (const session of (await host.directory.all()).toSorted(newestFirst)) {
     if (!isPublished(station, session)) continue;
     const entry = describeSession(policy.partyOf(session), session);
     if (violation("session", entry)) continue;

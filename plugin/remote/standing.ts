@@ -38,11 +38,12 @@ export function applyListing(mail: Mail, listed: Listed): void {
 }
 
 export function applyTrustClass(mail: Mail, listed: Listed): void {
-  const changed = mail.store.messages.open().flatMap((message) => {
-    if (!message.from.gateway) return [];
+  for (const message of mail.store.messages.open()) {
+    if (!message.from.gateway) continue;
     const { sender, via } = withStanding(message.sender, message.via, listed);
     const same = JSON.stringify([sender, via]) === JSON.stringify([message.sender, message.via]);
-    return same ? [] : amend(mail, message, { sender, via });
-  });
-  review(mail, changed);
+    if (!same) amend(mail, message, { sender, via });
+  }
+  const fromElsewhere = (): Message[] => mail.store.messages.open().filter(({ from }) => from.gateway);
+  mail.background("judging other gateways' mail again", () => review(mail, fromElsewhere));
 }

@@ -1,17 +1,28 @@
-import type { Directory, Peer } from "../mail/directory.ts";
+import type { Directory, Peer, RemoteDirectory } from "../mail/directory.ts";
 
 /** Sessions in memory. A change to a session's object takes effect at once. */
 export class SimulatedDirectory implements Directory {
   /** While it is set, every reading throws. */
   broken = false;
   readonly #sessions = new Map<string, Peer>();
+  #revision = 0;
 
-  get(id: string): Peer | undefined {
-    return this.#read().get(id);
+  /** The same sessions without a wait, as a test reads them, and as mail knows those of other gateways. */
+  readonly known: RemoteDirectory = {
+    get: (id) => this.#read().get(id),
+    all: () => [...this.#read().values()],
+  };
+
+  get(id: string): Promise<Peer | undefined> {
+    return Promise.try(() => this.known.get(id));
   }
 
-  all(): Peer[] {
-    return [...this.#read().values()];
+  all(): Promise<Peer[]> {
+    return Promise.try(() => this.known.all());
+  }
+
+  revision(): number {
+    return this.#revision;
   }
 
   add(session: Peer): void {
@@ -19,6 +30,7 @@ export class SimulatedDirectory implements Directory {
   }
 
   delete(id: string): void {
+    this.#revision++;
     this.#sessions.delete(id);
     for (const session of this.#sessions.values()) if (session.parent?.id === id) session.parent = undefined;
   }

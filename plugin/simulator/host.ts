@@ -3,9 +3,10 @@ import { hash } from "node:crypto";
 import type { Peer } from "../mail/directory.ts";
 import { envelope } from "../mail/envelope.ts";
 import type { Fate, Host, Trace, TurnRequest } from "../mail/host.ts";
+import { checkLast } from "../mail/last-check.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
-import { arrive, judgeAgain } from "../mail/native.ts";
+import { arrive } from "../mail/native.ts";
 import type { Turn } from "../mail/turns.ts";
 import { SimulatedDirectory } from "./directory.ts";
 
@@ -27,6 +28,8 @@ export class SimulatedHost implements Host {
   model: (session: Peer, prompt: string) => void | Promise<void> = ({ id }) => this.endTurn(id);
   refusesTurns = false;
   connected = true;
+  /** Set it to make a host that cannot be guarded. */
+  lack?: string;
 
   readonly #seed: string;
   readonly #mail: () => Mail;
@@ -49,6 +52,10 @@ export class SimulatedHost implements Host {
     return this.connected;
   }
 
+  unguarded(): string | undefined {
+    return this.lack;
+  }
+
   busy({ id }: Pick<Peer, "id">): boolean {
     return this.#runs.has(id);
   }
@@ -68,8 +75,8 @@ export class SimulatedHost implements Host {
     return Promise.resolve(this.transcript(id).some(({ text }) => text.includes(needle)) ? "given" : "lost");
   }
 
-  lastWords({ id }: Peer): string | undefined {
-    return this.transcript(id).findLast(({ kind }) => kind === "answer")?.text;
+  lastWords({ id }: Peer): Promise<string | undefined> {
+    return Promise.resolve(this.transcript(id).findLast(({ kind }) => kind === "answer")?.text);
   }
 
   warn(doing: string, error: unknown): void {
@@ -82,12 +89,14 @@ export class SimulatedHost implements Host {
   }
 
   /** Carries a native send, if its receiver is idle. The gateway's reply-back turns are not simulated. */
-  carry(message: Message): void {
+  async carry(message: Message): Promise<void> {
     const mail = this.#mail();
-    const to = this.directory.get(message.to.id);
-    if (!to || this.busy(to) || this.refusesTurns || judgeAgain(mail, message, to).status !== "handed-off") return;
+    const to = await this.directory.get(message.to.id);
+    if (!to || this.busy(to) || this.refusesTurns) return;
+    const run = this.newId();
+    if (await checkLast(mail, to, run, [message.id])) return;
     const prompt = envelope([{ message, text: mail.store.messages.text(message.id) ?? "" }]);
-    this.beginTurn(to.id, { run: this.newId(), prompt }, { carried: message });
+    this.beginTurn(to.id, { run, prompt }, { carried: message });
     mail.background("running a model", () => this.model(to, prompt));
   }
 
@@ -110,10 +119,10 @@ export class SimulatedHost implements Host {
   }
 
   /** Shows a tool's result to the model, with any mail that fits. */
-  showToolResult(session: string, result: string): void {
+  async showToolResult(session: string, result: string): Promise<void> {
     this.inTurn(session, ({ run }) => this.#mail().turns.modelCallEnded(run));
-    const handed = this.inTurn(session, (turn) =>
-      this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length),
+    const handed = await this.#mail().attemptAsync("following a turn", () =>
+      this.inTurn(session, (turn) => this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length)),
     );
     this.write(session, "tool-result", [result, handed].filter(Boolean).join("\n"));
     this.#callModel(session);

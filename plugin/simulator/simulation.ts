@@ -18,7 +18,7 @@ const TICK_MS = 1000;
 
 export interface SimulationOptions {
   policy?: InlineDocuments;
-  hostSettings?: HostSettings;
+  hostSettings?: HostSettings | (() => HostSettings);
   /** Decides the ids. Simulations that exchange mail need different seeds. */
   seed?: string;
   /** Takes the place of the simulated clock. The caller then calls `tick`, and never `advance`. */
@@ -35,7 +35,7 @@ export interface SimulationOptions {
  * @example
  * using simulation = new Simulation({ policy: { gateway: () => ({ reach: "all" }) } });
  * simulation.host.directory.add(ops);
- * post(simulation.mail, { to: ops, text: "hello" });
+ * await post(simulation.mail, { to: ops, text: "hello" });
  * await simulation.advance(60_000);
  */
 export class Simulation {
@@ -74,14 +74,14 @@ export class Simulation {
   async carryNativeSends(): Promise<void> {
     for (const message of this.mail.store.messages.open()) {
       if (message.status !== "handed-off" || message.run) continue;
-      this.mail.attempt("carrying a native send", () => this.host.carry(message));
+      this.mail.background("carrying a native send", () => this.host.carry(message));
       await this.settled();
     }
   }
 
   /** A tick after a change to a session, which the gateway would have reported. */
   async reconsider(): Promise<void> {
-    this.mail.attempt("judging waiting mail again", () => reconsider(this.mail));
+    await this.mail.attemptAsync("judging waiting mail again", () => reconsider(this.mail));
     await this.tick();
   }
 
@@ -92,12 +92,12 @@ export class Simulation {
   }
 
   /** Moves the clock, with a stop wherever something falls due. */
-  async advance(ms: number, atEachStop?: () => void): Promise<void> {
+  async advance(ms: number, atEachStop?: () => Promise<void>): Promise<void> {
     const end = this.clock.now() + ms;
     while (this.clock.now() < end) {
       this.clock.moveToward(this.#dueTimes().reduce((a, b) => Math.min(a, b), end));
       await this.tick();
-      atEachStop?.();
+      await atEachStop?.();
     }
   }
 
@@ -123,7 +123,8 @@ export class Simulation {
     const { policy: documents = {}, hostSettings = { agentToAgent: true } } = this.#options;
     const store = new Store(join(this.#folder, "peers.sqlite"), this.host.now);
     const sources = inlineSources(documents);
-    const policy = new PolicyStack({ sources, memory: store.policyMemory, host: () => hostSettings });
+    const host = typeof hostSettings === "function" ? hostSettings : () => hostSettings;
+    const policy = new PolicyStack({ sources, memory: store.policyMemory, host });
     const mail = new Mail({ store, policy, host: this.host });
     this.#options.onStart?.(mail);
     return mail;

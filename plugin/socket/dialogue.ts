@@ -38,12 +38,12 @@ export class Dialogue {
   }
 
   /** A good `auth` line is the only one that gets no answer. */
-  answer(text: string): Answer | undefined {
+  async answer(text: string): Promise<Answer | undefined> {
     const isFirst = this.#lines++ === 0;
     const line = parse(text);
     if (line.type === "auth" && isFirst) {
       this.#token = line.token;
-      return this.#inbox.tokens.holder(line.token) ? undefined : DEAD_TOKEN;
+      return (await this.#inbox.tokens.holder(line.token)) ? undefined : DEAD_TOKEN;
     }
     if (line.type === "auth" || (this.#inbox.requireToken && !this.#token)) {
       return failure("bad-token", 'the first line, and no other, must be {"type":"auth","token":"…"}');
@@ -52,24 +52,25 @@ export class Dialogue {
   }
 
   /** The token is checked for each message, since it can die while the connection is open. */
-  #take({ to, text }: MessageLine): Answer {
+  async #take({ to, text }: MessageLine): Promise<Answer> {
     const { mail, tokens } = this.#inbox;
     if (this.#token) {
-      const holder = tokens.holder(this.#token);
-      return holder ? { type: "receipt", ...sendAs(mail, holder, to, text) } : DEAD_TOKEN;
+      const holder = await tokens.holder(this.#token);
+      return holder ? { type: "receipt", ...(await sendAs(mail, holder, to, text)) } : DEAD_TOKEN;
     }
     if (to === undefined) return failure("bad-line", 'a message without a token needs "to"');
-    return { type: "receipt", ...post(mail, { to, text }) };
+    return { type: "receipt", ...(await post(mail, { to, text })) };
   }
 }
 
-function sendAs(mail: Mail, holder: Peer, to: string | undefined, text: string): Receipt {
-  if (to === undefined || namesItself(mail, holder, to)) return post(mail, { to: holder, text, ownChild: true });
+async function sendAs(mail: Mail, holder: Peer, to: string | undefined, text: string): Promise<Receipt> {
+  if (to === undefined || (await namesItself(mail, holder, to)))
+    return post(mail, { to: holder, text, ownChild: true });
   return send(mail, { from: holder, to, text });
 }
 
-function namesItself(mail: Mail, holder: Peer, to: string): boolean {
-  const found = findSession(mail, to, reachBarrier(mail, holder, "reach"), holder);
+async function namesItself(mail: Mail, holder: Peer, to: string): Promise<boolean> {
+  const found = await findSession(mail, to, reachBarrier(mail, holder, "reach"), holder);
   return "session" in found && found.session.id === holder.id;
 }
 

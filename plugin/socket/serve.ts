@@ -53,7 +53,7 @@ async function converse(inbox: Inbox, socket: Socket, onLine: () => void): Promi
     if (line === TOO_LONG) return failure("line-too-long", `a line may have ${limit} characters; shorten the text`);
     if (line.trim() === "") continue;
     onLine();
-    const answer = dialogue.answer(line.trim());
+    const answer = await dialogue.answer(line.trim());
     if (answer?.type === "error" && ERRORS[answer.code] === "closes") return answer;
     // Nothing more is read from a client that does not read its answers.
     if (answer) await new Promise((written) => socket.write(lineOf(answer), written));

@@ -1,6 +1,7 @@
 /** Tokens by which a script proves which session started it. The store keeps only their hashes. */
 import { hash, randomBytes } from "node:crypto";
 import { lifeOf, type Peer } from "../mail/directory.ts";
+import { withSessions, type Sessions } from "../mail/gather.ts";
 import type { Mail } from "../mail/mail.ts";
 import { Shelf } from "../mail/store/shelf.ts";
 
@@ -36,18 +37,20 @@ export class Tokens {
   }
 
   /** The token's session, unless that has since been reset, archived or deleted. */
-  holder(token: string): Peer | undefined {
-    const grant = this.#grants.get(digestOf(token));
-    return grant && this.#sessionOf(grant);
+  async holder(token: string): Promise<Peer | undefined> {
+    const digest = digestOf(token);
+    const ids = (): string[] => [this.#grants.get(digest)?.session ?? []].flat();
+    return withSessions(this.#mail.host.directory, ids, (sessions) => {
+      const grant = this.#grants.get(digest);
+      return grant && holderOf(grant, sessions);
+    });
   }
 
-  forgetDead(): void {
-    this.#revoke((grant) => !this.#sessionOf(grant));
-  }
-
-  #sessionOf(grant: Grant): Peer | undefined {
-    const session = this.#mail.host.directory.get(grant.session);
-    return session && !session.archived && lifeOf(session) === grant.life ? session : undefined;
+  forgetDead(): Promise<void> {
+    const ids = (): string[] => this.#grants.all().map(({ session }) => session);
+    return withSessions(this.#mail.host.directory, ids, (sessions) =>
+      this.#revoke((grant) => !holderOf(grant, sessions)),
+    );
   }
 
   #revoke(isDead: (grant: Grant) => boolean): void {
@@ -60,6 +63,11 @@ export class Tokens {
       }
     });
   }
+}
+
+function holderOf(grant: Grant, sessions: Sessions): Peer | undefined {
+  const session = sessions(grant.session);
+  return session && !session.archived && lifeOf(session) === grant.life ? session : undefined;
 }
 
 function digestOf(token: string): string {

@@ -24,9 +24,9 @@ export function logObserved({ mail, caller }: ToolCall, tool: string, aim?: { ac
 }
 
 /** The session that the caller may read under this name. One out of scope gets the answer of one that does not exist. */
-export function openSession(call: ToolCall, tool: string, typed: string): Peer | Failure {
+export async function openSession(call: ToolCall, tool: string, typed: string): Promise<Peer | Failure> {
   const { mail, caller } = call;
-  const found = fold(typed) === "current" ? { session: caller } : findReadable(call, typed);
+  const found = fold(typed) === "current" ? { session: caller } : await findReadable(call, typed);
   if ("session" in found) {
     logObserved(call, tool, { access: "read", target: found.session });
     return found.session;
@@ -43,8 +43,13 @@ export function openSession(call: ToolCall, tool: string, typed: string): Peer |
 }
 
 /** An archived session can be read, but does not take a name from a live one. */
-function findReadable({ mail, caller }: ToolCall, typed: string): Found {
+async function findReadable({ mail, caller }: ToolCall, typed: string): Promise<Found> {
   const hidden = mail.policy.outOfScope(caller, "read");
-  const live = findSession(mail, typed, (session) => (session.archived ? "it is archived" : hidden(session)), caller);
+  const live = await findSession(
+    mail,
+    typed,
+    (session) => (session.archived ? "it is archived" : hidden(session)),
+    caller,
+  );
   return "refusal" in live && live.refusal.reason === "unreachable" ? findSession(mail, typed, hidden, caller) : live;
 }

@@ -19,20 +19,21 @@ export function peersHistory(records: Records): Tool {
   );
 }
 
-function history(call: ToolCall, records: Records, args: ToolArguments["peers_history"]): object {
-  const session = openSession(call, "peers_history", args.session);
+async function history(call: ToolCall, records: Records, args: ToolArguments["peers_history"]): Promise<object> {
+  const session = await openSession(call, "peers_history", args.session);
   if ("error" in session) return session;
   const { limit = DEFAULT_LIMIT, offset = 0, includeTools = false } = args;
-  const { rows, more } = records.transcript(session, { limit, offset, includeTools });
+  const { rows, more } = await records.transcript(session, { limit, offset, includeTools });
 
   const excerpts: Excerpt[] = [];
-  const messages = fill(call, rows.toReversed(), (row) => {
+  const newestFirst = await fill(call, rows.toReversed(), (row) => {
     const whole = excerptOf(records, row, MAX_BLOCK_CHARS);
     const fits = shareOf(call, messageOf(row, whole)) <= 1;
     const excerpt = fits ? whole : { text: TOO_LARGE, truncated: true, redacted: false };
     excerpts.push(excerpt);
     return messageOf(row, excerpt);
-  }).reverse();
+  });
+  const messages = newestFirst.reverse();
 
   const shown = excerpts.slice(0, messages.length);
   const droppedMessages = messages.length < rows.length;

@@ -16,7 +16,7 @@ const TITLE_CHARS = 60;
 
 /** What anyone who can reach the session is told. */
 export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
-  const [{ status, reason }] = forecast(mail, caller, session, viaOf(mail.turns.of(caller.id)?.causes ?? []));
+  const [{ status, reason }] = forecast(mail, caller, { session }, viaOf(mail.turns.of(caller.id)?.causes ?? []));
   return {
     name: inertName(name),
     key: session.gateway ? session.id : session.key,
@@ -45,10 +45,14 @@ export function detailsOf({ details, updatedAt, root, archived }: Peer): object 
 }
 
 /** The transcript is read only if something of it is asked for. */
-export function previewsOf(records: Records, session: Peer, wanted: ToolArguments["peers_list"]): object {
+export async function previewsOf(
+  records: Records,
+  session: Peer,
+  wanted: ToolArguments["peers_list"],
+): Promise<object> {
   const { includeDerivedTitles, includeLastMessage, messageLimit = 0 } = wanted;
   if (!includeDerivedTitles && !includeLastMessage && messageLimit === 0) return {};
-  const { rows } = records.transcript(session, { limit: Infinity, includeTools: false });
+  const { rows } = await records.transcript(session, { limit: Infinity, includeTools: false });
   const preview = (row: Row | undefined, chars = PREVIEW_CHARS): string | undefined =>
     row && excerptOf(records, row, chars).text.replace(/\s+/g, " ");
   const opening = rows.find(({ role }) => role === "user");

@@ -22,12 +22,12 @@ export function peersList(records: Records): Tool {
   );
 }
 
-function list(call: ToolCall, records: Records, args: Arguments): object {
+async function list(call: ToolCall, records: Records, args: Arguments): Promise<object> {
   const { mail, caller } = call;
   const { limit = DEFAULT_LIMIT, offset = 0 } = args;
   logObserved(call, "peers_list");
-  const live = listedFor(mail, caller);
-  const archived = args.archived ? archivedFor(mail, caller) : undefined;
+  const live = await listedFor(mail, caller);
+  const archived = args.archived ? await archivedFor(mail, caller) : undefined;
   // Namesakes are told apart before any filter, so that a name from one page means the same in every call.
   const name = uniqueNames([caller, ...live, ...(archived ?? [])]);
   const matches = (archived ?? live).filter(filterOf(args, mail.host.now()));
@@ -35,9 +35,9 @@ function list(call: ToolCall, records: Records, args: Arguments): object {
 
   mail.refreshPolicy(page.filter(({ gateway }) => !gateway));
   const hidden = mail.policy.outOfScope(caller, "read");
-  const sessions = fill(call, page, (session) => ({
+  const sessions = await fill(call, page, async (session) => ({
     ...summaryOf(call, session, name(session)),
-    ...(!hidden(session) && { ...detailsOf(session), ...previewsOf(records, session, args) }),
+    ...(!hidden(session) && { ...detailsOf(session), ...(await previewsOf(records, session, args)) }),
   }));
   const end = offset + sessions.length;
   return {

@@ -23,10 +23,10 @@ export function mentionsIn(text: string): string[] {
 }
 
 /** A line for each name that means a session within the caller's reach. Other names may be people's, and get none. */
-export function explainMentions(mail: Mail, caller: Peer, mentions: string[]): string | undefined {
+export async function explainMentions(mail: Mail, caller: Peer, mentions: string[]): Promise<string | undefined> {
   mail.refreshPolicy([caller]);
   if (mail.policy.toolDenial(caller, "peers_list") && mail.policy.toolDenial(caller, "peers_send")) return undefined;
-  const sessions = [caller, ...listedFor(mail, caller)];
+  const sessions = [caller, ...(await listedFor(mail, caller))];
   const name = uniqueNames(sessions);
   const describe = (session: Peer): string => `${quote(name(session))} (key ${quote(session.id)})`;
   const lines = mentions.flatMap((mention) => {

@@ -19,7 +19,7 @@ export interface Records {
   transcript(
     session: Peer,
     page: { limit: number; offset?: number; includeTools: boolean },
-  ): { rows: Row[]; more: boolean };
+  ): Promise<{ rows: Row[]; more: boolean }>;
   /** Hides credentials. Of a very long text it may give only the beginning. */
   mask(text: string): string;
   /** The background work that the session started, newest first. */

@@ -19,11 +19,15 @@ export function shareOf({ maxResultChars = Infinity }: ToolCall, row: object): n
 }
 
 /** Builds rows in order until one does not fit, so that few are built in vain. The first is always kept. */
-export function fill<Item, Built extends object>(call: ToolCall, items: Item[], build: (item: Item) => Built): Built[] {
-  const rows: Built[] = [];
+export async function fill<Item>(
+  call: ToolCall,
+  items: Item[],
+  build: (item: Item) => object | Promise<object>,
+): Promise<object[]> {
+  const rows: object[] = [];
   let used = 0;
   for (const item of items) {
-    const row = build(item);
+    const row = await build(item);
     used += shareOf(call, row);
     if (used > 1 && rows.length > 0) break;
     rows.push(row);

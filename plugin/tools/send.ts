@@ -1,10 +1,11 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
+import type { Peer } from "../mail/directory.ts";
 import { asText, needleOf } from "../mail/envelope.ts";
 import { subscribe, type Subscription } from "../mail/idle-watches.ts";
-import { endedUndelivered } from "../mail/message.ts";
+import { endedUndelivered, type Message } from "../mail/message.ts";
 import { receiptOf, type Receipt } from "../mail/receipt.ts";
 import type { Answer } from "../mail/replies.ts";
-import { findReceiver } from "../mail/recipient.ts";
+import { checkReceiver, findReceiver } from "../mail/recipient.ts";
 import { recordRefusal, send, type SendRequest } from "../mail/send.ts";
 import { logObserved } from "./access.ts";
 import { defineTool, type ToolCall } from "./tool.ts";
@@ -33,27 +34,26 @@ export async function sendAndWait(
   const { mail, caller } = call;
   const { to, message: text = "", timeoutSeconds = 0, converse, replyTo, notifyWhenIdle: watching } = args;
   const wantsReply = timeoutSeconds > 0;
-  const receipt = send(mail, { from: caller, to, text, replyTo, wantsReply, converse, watching, ...options });
-  const message =
-    receipt.status === "refused"
-      ? undefined
-      : mail.attempt("reading a receipt", () => mail.store.messages.get(receipt.id));
-  if (!message) return receipt;
-
-  const target = mail.attempt("finding a receiver", () => mail.directory.get(message.to.id));
-  if (target && !options.tool) logObserved(call, "peers_send", { access: "reach", target });
-  const subscription =
-    watching && target && (mail.attempt("subscribing", () => subscribe(mail, caller, target, message.id)) ?? FAULT);
-  // Replies to a sub-agent's message go to its root, so it has nothing to wait for.
-  const waits = wantsReply && message.status === "queued" && message.replyAddress === caller.id;
-  const result = waits ? await waitForReply(call, receipt, timeoutSeconds) : receipt;
+  let subscription: Subscription | undefined;
+  let answer: Promise<Answer> | undefined;
+  const onStored = (message: Message, target: Peer): void => {
+    if (!options.tool) logObserved(call, "peers_send", { access: "reach", target });
+    if (watching)
+      subscription = mail.attempt("subscribing", () => subscribe(mail, caller, target, message.id)) ?? FAULT;
+    // Replies to a sub-agent's message go to its root, so it has nothing to wait for.
+    if (wantsReply && message.status === "queued" && message.replyAddress === caller.id) {
+      answer = mail.waiters.wait(message.id, timeoutSeconds * 1000, call.signal);
+    }
+  };
+  const request = { from: caller, to, text, replyTo, wantsReply, converse, watching, onStored };
+  const receipt = await send(mail, { ...request, ...options });
+  const result = answer ? afterWaiting(call, receipt, await answer) : receipt;
   return subscription ? withSubscription(result, subscription) : result;
 }
 
 const FAULT: Subscription = { watching: false, why: "the request could not be stored" };
 
-async function waitForReply({ mail, caller, signal }: ToolCall, sent: Receipt, seconds: number): Promise<SendResult> {
-  const answer = await mail.waiters.wait(sent.id, seconds * 1000, signal);
+function afterWaiting({ mail, caller }: ToolCall, sent: Receipt, answer: Answer): SendResult {
   const message = mail.attempt("reading a receipt", () => mail.store.messages.get(sent.id));
   // Once the model has this result, it knows how the message ended, and its next turn need not be told.
   if (message && endedUndelivered(message)) mail.turns.of(caller.id)?.news.push(sent.id);
@@ -75,11 +75,11 @@ function withAnswer(receipt: Receipt, answer: Answer): SendResult {
   return { ...receipt, next };
 }
 
-function watchOnly(call: ToolCall, { to }: Arguments): object {
+async function watchOnly(call: ToolCall, { to }: Arguments): Promise<object> {
   const { mail, caller } = call;
   mail.refreshPolicy([caller]);
   const request = { from: caller, to, watching: true };
-  const found = findReceiver(mail, request);
+  const found = checkReceiver(mail, request, await findReceiver(mail, request));
   if ("refusal" in found) return receiptOf(recordRefusal(mail, request, found.refusal));
   logObserved(call, "peers_send", { access: "reach", target: found.session });
   return withSubscription({ next: "" }, subscribe(mail, caller, found.session));

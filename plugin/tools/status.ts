@@ -20,9 +20,9 @@ export function peersStatus(records: Records): Tool {
   );
 }
 
-function status(call: ToolCall, records: Records, args: ToolArguments["peers_status"]): object | Promise<object> {
+async function status(call: ToolCall, records: Records, args: ToolArguments["peers_status"]): Promise<object> {
   if (args.messageId) return receiptFor(call, args.messageId.trim().toLowerCase());
-  const session = openSession(call, "peers_status", args.session || "current");
+  const session = await openSession(call, "peers_status", args.session || "current");
   return "error" in session ? session : cardOf(call, records, session);
 }
 

@@ -46,7 +46,7 @@ async function run({ broker, gateways }: Fleet, { messages, window, restarts }: 
     await until(() => n - settled < window, { everyMs: 1, timeoutMs: 120_000 });
     const [from, to] = route(n, gateways.length);
     sentAt.push(performance.now());
-    gateways[from]!.send(`dev@gateway-${to}`, `message ${n} `.padEnd(500, "x"));
+    await gateways[from]!.send(`dev@gateway-${to}`, `message ${n} `.padEnd(500, "x"));
     if (n === 0 || n % between !== 0) continue;
     await broker.kill({ wipe: (n / between) % 2 === 0 });
     await sleep(200);

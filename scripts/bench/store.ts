@@ -6,7 +6,7 @@ import { DatabaseSync } from "node:sqlite";
 import type { Peer } from "../../plugin/mail/directory.ts";
 import { markDelivered } from "../../plugin/mail/ledger.ts";
 import { Mail } from "../../plugin/mail/mail.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { commitSend, send } from "../../plugin/mail/send.ts";
 import { Store } from "../../plugin/mail/store/store.ts";
 import { prune, tick } from "../../plugin/mail/upkeep.ts";
 import { fileSources } from "../../plugin/policy/sources.ts";
@@ -25,12 +25,13 @@ const textOf = (n: number) => `message ${n} `.padEnd(500, "x");
 
 export async function benchStore(): Promise<Row[]> {
   const folder = throwawayFolder();
-  const { mail, sendNext, deliverAll } = openMail(folder);
+  const { mail, nextRequest, deliverAll } = openMail(folder);
   const commit = openBare(folder);
   for (let stored = 0; stored < STORED; stored += FILL_BATCH) {
     mail.store.transaction(() => {
       for (let n = 1; n <= FILL_BATCH; n++) {
-        sendNext();
+        const request = nextRequest();
+        commitSend(mail, request, { found: { session: request.to } });
         if (n % SESSIONS === 0) deliverAll();
       }
     });
@@ -40,7 +41,12 @@ export async function benchStore(): Promise<Row[]> {
   const each = (work: (n: number) => void) =>
     millisecondsOf(() => Array.from({ length: SENDS_PER_ROUND }, (_, n) => work(n))) / SENDS_PER_ROUND;
   async function sends() {
-    const took = each(sendNext);
+    const start = performance.now();
+    for (let n = 0; n < SENDS_PER_ROUND; n++) {
+      const request = nextRequest();
+      assert.equal((await send(mail, { ...request, to: request.to.key })).status, "queued");
+    }
+    const took = (performance.now() - start) / SENDS_PER_ROUND;
     deliverAll();
     await mail.settled();
     return took;
@@ -92,13 +98,13 @@ function openMail(folder: string) {
   const policy = new PolicyStack({ sources, memory: store.policyMemory, host: () => ({ agentToAgent: true }) });
   const mail: Mail = new Mail({ store, policy, host });
 
-  function sendNext() {
+  function nextRequest() {
     const n = sent++;
     const to = sessions[(n + 1 + (n % (SESSIONS - 1))) % SESSIONS]!;
-    assert.equal(send(mail, { from: sessions[n % SESSIONS]!, to: to.key, text: textOf(n) }).status, "queued");
+    return { from: sessions[n % SESSIONS]!, to, text: textOf(n) };
   }
   const deliverAll = () => store.transaction(() => store.messages.open().map((one) => markDelivered(mail, one)));
-  return { mail, sendNext, deliverAll };
+  return { mail, nextRequest, deliverAll };
 }
 
 /** One row into a table without an index, synced as the store is. */

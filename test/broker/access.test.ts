@@ -21,7 +21,7 @@ function certificate(name = "DNS:localhost"): { certFile: string; keyFile: strin
 }
 
 async function exchanges({ gateways: [from, to] }: Fleet): Promise<void> {
-  await from.reaches(from.send(`dev@${to.config.name}`, "hello"), "delivered");
+  await from.reaches(await from.send(`dev@${to.config.name}`, "hello"), "delivered");
   assert.deepEqual(to.given(), ["hello"]);
 }
 
@@ -52,7 +52,7 @@ describe("access to the broker", { skip, concurrency: 4 }, () => {
         }),
     });
     await exchanges(fleet);
-    assert.doesNotMatch(fleet.gateways[0].status(), /secret/);
+    assert.doesNotMatch(await fleet.gateways[0].status(), /secret/);
 
     const status = await turnedAway(fleet, { credentials: { user: "laptop", password: "secret-but-wrong" } });
     assert.match(status, /Authorization Violation/i);

@@ -52,7 +52,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
       good,
       good,
     ]);
-    await a.reaches(a.send("dev@b", "behind them"), "delivered");
+    await a.reaches(await a.send("dev@b", "behind them"), "delivered");
 
     assert.deepEqual([b.given(), b.given(hidden)], [["good", "behind them"], []]);
     const expected = {
@@ -86,7 +86,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const b = fleet.gateways[1];
     await inject(fleet, "b", Array(200).fill(Buffer.from("junk")));
-    assert.match(b.status(), /warning: packets turned away as unsigned: 200/);
+    assert.match(await b.status(), /warning: packets turned away as unsigned: 200/);
     assert.equal(b.mail.store.audit.query({ limit: 1000 }).length, LOGGED_PER_HOUR);
   });
 
@@ -103,7 +103,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     ];
     b.policy = { rules };
     await c.crash();
-    const question = b.send("dev@c", "for c alone", { wantsReply: true });
+    const question = await b.send("dev@c", "for c alone", { wantsReply: true });
     void b.mail.waiters.wait(question.id, 60_000);
     await until(() => b.message(question).away);
 
@@ -133,7 +133,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await a.crash();
-    const sent = b.send("dev@a", "hello");
+    const sent = await b.send("dev@a", "hello");
     await until(() => b.message(sent).away);
     const receipt = (at: number, status: string, reason: string) =>
       rawPacket(keyOf(a), { type: "receipt", id: sent.id }, { at, status, reason });

@@ -17,7 +17,7 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
   test("a message is delivered, with a way to answer it", async () => {
     await using fleet = await startFleet(["laptop", "build.example_1"]);
     const [laptop, build] = fleet.gateways;
-    const sent = laptop.send("Dev@Build.Example_1", "hello");
+    const sent = await laptop.send("Dev@Build.Example_1", "hello");
     assert.deepEqual([sent.status, sent.reason, sent.to], ["queued", "forwarded", "dev@build.example_1"]);
     await laptop.reaches(sent, "delivered/class");
     assert.deepEqual(build.given(), ["hello"]);
@@ -25,8 +25,8 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
 
     build.policy = { reach: "self" };
     const { to, replyTo } = JSON.parse(`${/peers_send (.*),"message"/.exec(build.prompts())![1]}}`);
-    assert.equal(build.send(to, "out of reach").reason, "unreachable");
-    await build.reaches(build.send(to, "hello to you", { replyTo }), "delivered");
+    assert.equal((await build.send(to, "out of reach")).reason, "unreachable");
+    await build.reaches(await build.send(to, "hello to you", { replyTo }), "delivered");
     assert.match(laptop.prompts(), new RegExp(`inReplyTo="${sent.id}"`));
     assert.deepEqual([laptop.host.warnings, build.host.warnings], [[], []]);
   });
@@ -35,23 +35,23 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     b.policy = { rules: [{ id: "ask-first", from: { gateway: "a" }, inbound: "hold", expires: "1h" }] };
-    const [approved, denied, lapsed] = ["one", "two", "three"].map((text) => a.send("dev@b", text));
+    const [approved, denied, lapsed] = await Array.fromAsync(["one", "two", "three"], (text) => a.send("dev@b", text));
     const held = await a.reaches(lapsed, "held/rule");
     assert.deepEqual([held.layer, held.rule], ["gateway", "ask-first"]);
-    assert.deepEqual(listHeld(a.mail), []);
-    assert.equal(approve(a.mail, lapsed.id, by)?.decided, false);
+    assert.deepEqual(await listHeld(a.mail), []);
+    assert.equal((await approve(a.mail, lapsed.id, by))?.decided, false);
 
     b.host.beginTurn(b.dev.id);
-    approve(b.mail, `a.${approved.id}`, by);
+    await approve(b.mail, `a.${approved.id}`, by);
     await a.reaches(approved, "queued/approved");
     b.host.endTurn(b.dev.id);
     await a.reaches(approved, "delivered/approved");
-    deny(b.mail, `a.${denied.id}`, by);
+    await deny(b.mail, `a.${denied.id}`, by);
     await a.reaches(denied, "denied");
     b.lead = 3_600_000;
     await a.reaches(lapsed, "expired/timeout");
     b.policy = { crossSessionInbound: "refuse" };
-    await a.reaches(a.send("dev@b", "four"), "refused/setting");
+    await a.reaches(await a.send("dev@b", "four"), "refused/setting");
 
     assert.deepEqual(b.given(), ["one"]);
     assert.equal(a.mail.store.news.all(a.dev.id).length, 3);
@@ -60,14 +60,14 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
   test("a claim to be bypassing is held until its gateway is trusted, and ends with its listing", async () => {
     await using fleet = await startFleet(["a", "b"], { prepare: ({ dev }) => (dev.powers.mode = "full") });
     const [a, b] = fleet.gateways;
-    const first = a.send("dev@b", "first");
+    const first = await a.send("dev@b", "first");
     await a.reaches(first, "held/class");
     b.config.gateways.a.trustClass = true;
     await b.restart();
     await a.reaches(first, "delivered/class");
 
     b.host.connected = false;
-    const second = a.send("dev@b", "second");
+    const second = await a.send("dev@b", "second");
     await a.reaches(second, "queued/class");
     b.config.gateways.a.trustClass = false;
     await b.restart();
@@ -88,19 +88,19 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
       connection.subscribe(">", { callback: (_, message) => void (traffic += message.subject + message.string()) });
       await connection.flush();
       // The first was accepted a moment before the policy changed.
-      const early = a.send("dev@b", "secret one");
+      const early = await a.send("dev@b", "secret one");
       a.policy = { isolatePeerMachines: true };
-      const late = a.send("dev@b", "secret two");
-      const open = a.send("dev@b", "approved at once");
+      const late = await a.send("dev@b", "secret two");
+      const open = await a.send("dev@b", "approved at once");
       await a.reaches(early, "held/leaves-machine");
-      approve(a.mail, open.id, by);
+      await approve(a.mail, open.id, by);
       await until(async () => (await fleet.broker.waitingFor("b")).join().includes("approved at once"));
       await connection.flush();
 
       assert.equal((await fleet.broker.waitingFor("b")).length, 1);
       assert.match(traffic, /approved at once/);
       assert.doesNotMatch(traffic, new RegExp(`secret|${early.id}|${late.id}`));
-      approve(a.mail, late.id, by);
+      await approve(a.mail, late.id, by);
       await until(async () => (await fleet.broker.waitingFor("b")).join().includes("secret two"));
     });
   });
@@ -114,7 +114,7 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     const result = await ask(a, { to: "dev@b", message: "How many?", timeoutSeconds: 60 });
     assert.deepEqual([result.status, result.reply], ["delivered", "42"]);
 
-    const again = b.send("dev@a", "and one more thing", { replyTo: `a.${result.id}` });
+    const again = await b.send("dev@a", "and one more thing", { replyTo: `a.${result.id}` });
     await b.reaches(again, "held/class");
   });
 
@@ -123,9 +123,9 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     b.policy = { limits: { maxChain: 1, maxPingPongTurns: 3 } };
     for (const { host } of [a, b]) host.model = ({ id }) => host.endTurn(id, "go on");
-    a.send("dev@b", "start", { converse: true });
+    await a.send("dev@b", "start", { converse: true });
     await until(() => a.given().length === 2);
-    await a.reaches(a.send("dev@b", "marker"), "delivered");
+    await a.reaches(await a.send("dev@b", "marker"), "delivered");
     assert.deepEqual(b.given(), ["start", "go on", "marker"]);
     assert.deepEqual(a.given(), ["go on", "go on"]);
   });
@@ -134,12 +134,12 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b", "c"], { policy: { limits: { maxChain: 7 } } });
     const receipts = [];
     for (const [index, gateway] of fleet.gateways.entries()) {
-      gateway.host.model = ({ id }) => {
-        receipts.push(gateway.send(`dev@${"bca"[index]}`, `hop ${receipts.length}`));
+      gateway.host.model = async ({ id }) => {
+        receipts.push(await gateway.send(`dev@${"bca"[index]}`, `hop ${receipts.length}`));
         gateway.host.endTurn(id);
       };
     }
-    fleet.gateways[0].send("dev@b", "start");
+    await fleet.gateways[0].send("dev@b", "start");
     await until(() => receipts.at(-1)?.reason === "chain-limit");
     assert.equal(fleet.gateways.flatMap((gateway) => gateway.given()).length, 7);
   });
@@ -153,11 +153,11 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     const [a, b, c] = fleet.gateways;
     a.policy = c.policy = { rules };
     const passedOn = [];
-    b.host.model = ({ id }) => {
-      passedOn.push(b.send("dev@c", "onward"), b.send("dev@a", "back"));
+    b.host.model = async ({ id }) => {
+      passedOn.push(await b.send("dev@c", "onward"), await b.send("dev@a", "back"));
       b.host.endTurn(id);
     };
-    a.send("dev@b", "from the public", { from: a.session("desk", { agent: "support" }) });
+    await a.send("dev@b", "from the public", { from: a.session("desk", { agent: "support" }) });
     await until(() => passedOn.length > 0);
     assert.equal((await b.reaches(passedOn[0], "refused")).rule, "not-from-a");
     assert.equal((await b.reaches(passedOn[1], "held")).rule, "not-laundered");
@@ -167,10 +167,12 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     a.policy = { rules: [{ id: "not-laundered", via: { agent: "support" }, inbound: "hold" }] };
-    const sent = [a.dev, a.session("desk", { agent: "support" })].map((from) => a.send("dev@b", "hello", { from }));
+    const sent = await Array.fromAsync([a.dev, a.session("desk", { agent: "support" })], (from) =>
+      a.send("dev@b", "hello", { from }),
+    );
     for (const receipt of sent) await a.reaches(receipt, "delivered");
     const causes = sent.map(({ id }) => b.message({ id: `a.${id}` }));
-    const back = b.send("dev@a", "both in one turn", { turn: { causes, unanswered: [] } });
+    const back = await b.send("dev@a", "both in one turn", { turn: { causes, unanswered: [] } });
     await until(() => b.message(back).reason !== "forwarded");
     assert.equal(b.message(back).rule, "not-laundered");
   });
@@ -179,11 +181,11 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     const full = "語".repeat(1_048_574);
-    await a.reaches(a.send("dev@b", full), "delivered");
+    await a.reaches(await a.send("dev@b", full), "delivered");
     assert.ok(b.given()[0] === full);
 
     a.policy = { limits: { maxMessageChars: 10_000_000 } };
-    const [huge, tooLong, small] = ["x".repeat(9_000_000), "x".repeat(2_000_000), "y"].map((text) =>
+    const [huge, tooLong, small] = await Array.fromAsync(["x".repeat(9_000_000), "x".repeat(2_000_000), "y"], (text) =>
       a.send("dev@b", text),
     );
     await a.reaches(small, "delivered");
@@ -200,7 +202,10 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     await a.reaches(sent, "delivered");
     assert.match(b.prompts(), /It has no reply address/);
     assert.deepEqual(b.remote.rosters.all(), []);
-    assert.equal(b.send("remote:agent:main:dev@a", "answer", { replyTo: `a.${sent.id}` }).reason, "unreachable");
+    assert.equal(
+      (await b.send("remote:agent:main:dev@a", "answer", { replyTo: `a.${sent.id}` })).reason,
+      "unreachable",
+    );
   });
 });
 
@@ -229,17 +234,17 @@ describe("the directory", { skip, concurrency: 4 }, () => {
     });
     const [a, b] = fleet.gateways;
     assert.deepEqual([b.remote.rosters.cut, b.remote.rosters.all().length], [true, 200]);
-    assert.equal(b.send("dev@a", "not listed").reason, "unreachable");
-    await a.reaches(a.send("s0@b", "hello"), "delivered");
-    await b.reaches(b.send("remote:agent:main:dev@a", "answer"), "delivered");
+    assert.equal((await b.send("dev@a", "not listed")).reason, "unreachable");
+    await a.reaches(await a.send("s0@b", "hello"), "delivered");
+    await b.reaches(await b.send("remote:agent:main:dev@a", "answer"), "delivered");
   });
 
   test("a local key that reads like a remote one draws none of its mail", async () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     const lookalike = a.session("dev@b");
-    assert.equal(a.send("agent:main:dev@b", "by key").reason, "ambiguous");
-    assert.equal(a.send("dev@b", "by name").reason, "ambiguous");
+    assert.equal((await a.send("agent:main:dev@b", "by key")).reason, "ambiguous");
+    assert.equal((await a.send("dev@b", "by name")).reason, "ambiguous");
     a.host.model = ({ id }) => a.host.endTurn(id, "answer");
     assert.equal((await ask(b, { to: "dev@a", message: "question", timeoutSeconds: 60 })).reply, "answer");
     assert.deepEqual(a.given(lookalike), []);

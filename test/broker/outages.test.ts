@@ -30,7 +30,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
       b.mail.on("message", (_, before) => {
         if (!before && ++arrived === 10) queueMicrotask(() => failed.resolve(fail(fleet).then(() => arrived)));
       });
-      const sent = numbers(60).map((text) => a.send("dev@b", text));
+      const sent = await Array.fromAsync(numbers(60), (text) => a.send("dev@b", text));
       assert.ok((await failed.promise) < 60);
       for (const receipt of sent) await a.reaches(receipt, "delivered");
       assert.deepEqual(b.given(), numbers(60));
@@ -42,11 +42,11 @@ describe("outages", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     await fleet.broker.kill();
     await a.restart();
-    const sent = a.send("dev@b", "waits");
+    const sent = await a.send("dev@b", "waits");
     assert.equal(sent.status, "queued");
     assert.equal(a.remote.rosters.all()[0].offline, true);
-    await a.reaches(a.send(a.session("local").key, "flows"), "delivered");
-    await until(() => /error: not connected .* connection refused/.test(a.status()));
+    await a.reaches(await a.send(a.session("local").key, "flows"), "delivered");
+    await until(async () => /error: not connected .* connection refused/.test(await a.status()));
     await fleet.broker.start();
     await a.reaches(sent, "delivered");
     assert.deepEqual(b.given(), ["waits"]);
@@ -58,15 +58,15 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await fleet.broker.kill();
     const [job, isolated] = [a.session("job"), a.session("isolated")];
     a.policy = { isolatePeerMachines: true };
-    const held = a.send("dev@b", "held", { from: isolated });
+    const held = await a.send("dev@b", "held", { from: isolated });
     a.host.directory.delete(isolated.id);
     a.policy = {};
-    const free = a.send("dev@b", "free", { from: job });
+    const free = await a.send("dev@b", "free", { from: job });
     a.host.directory.delete(job.id);
     await fleet.broker.start();
     await a.reaches(free, "delivered");
     assert.deepEqual([a.message(held).reason, b.given()], ["leaves-machine", ["free"]]);
-    approve(a.mail, held.id, { by: "owner" });
+    await approve(a.mail, held.id, { by: "owner" });
     await a.reaches(held, "delivered");
   });
 
@@ -74,7 +74,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await b.crash();
-    const sent = numbers(40).map((text) => {
+    const sent = await Array.fromAsync(numbers(40), (text) => {
       b.lead = a.lead += 600_000;
       return a.send("dev@b", text);
     });
@@ -92,10 +92,10 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await b.crash();
-    a.send("dev@b", "first");
+    await a.send("dev@b", "first");
     await holds(fleet.broker, "b", 1);
     await purge(fleet.broker, "b");
-    const second = a.send("dev@b", "second");
+    const second = await a.send("dev@b", "second");
     b.start();
     await a.reaches(second, "delivered");
     assert.deepEqual(b.given(), ["first", "second"]);
@@ -105,7 +105,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await b.crash();
-    const { id } = a.send("dev@b", "hello");
+    const { id } = await a.send("dev@b", "hello");
     await holds(fleet.broker, "b", 1);
     await purge(fleet.broker, "b");
     a.lead = -3_600_000;
@@ -116,10 +116,10 @@ describe("outages", { skip, concurrency: 4 }, () => {
   test("a receipt that is owed survives a crash, and one that the broker lost is asked for", async () => {
     await using fleet = await startFleet(["a", "b"], { policy: { crossSessionInbound: "hold" } });
     const [a, b] = fleet.gateways;
-    const sent = a.send("dev@b", "hello");
+    const sent = await a.send("dev@b", "hello");
     await a.reaches(sent, "held");
     await Promise.all([a.crash(), b.crash()]);
-    approve(b.mail, `a.${sent.id}`, { by: "owner" });
+    await approve(b.mail, `a.${sent.id}`, { by: "owner" });
     await until(() => b.given().length === 1);
     b.start();
     await until(async () => (await fleet.broker.waitingFor("a")).join().includes('"delivered"'));
@@ -132,12 +132,12 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await b.crash();
-    const sent = a.send("dev@b", "stale");
+    const sent = await a.send("dev@b", "stale");
     await holds(fleet.broker, "b", 1);
     a.lead = DAY;
     await a.reaches(sent, "expired/timeout");
     b.start();
-    await a.reaches(a.send("dev@b", "fresh"), "delivered");
+    await a.reaches(await a.send("dev@b", "fresh"), "delivered");
     assert.deepEqual(b.given(), ["fresh"]);
   });
 
@@ -145,7 +145,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await b.crash();
-    const delivered = a.send("dev@b", "delivered");
+    const delivered = await a.send("dev@b", "delivered");
     await holds(fleet.broker, "b", 1);
     await a.crash();
     b.start();
@@ -153,7 +153,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await b.crash();
     await purge(fleet.broker, "a");
     a.start();
-    const lost = a.send("dev@b", "lost");
+    const lost = await a.send("dev@b", "lost");
     await until(() => a.message(lost).away);
     await fleet.broker.kill({ wipe: true });
     a.lead = DAY;
@@ -171,7 +171,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await b.crash();
-    const sent = a.send("dev@b", "hello");
+    const sent = await a.send("dev@b", "hello");
     await holds(fleet.broker, "b", 1);
     await purge(fleet.broker, "b");
     a.lead = 9 * DAY;
@@ -183,7 +183,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     await b.crash();
     const text = "x".repeat(600_000);
-    const sent = a.send("dev@b", text);
+    const sent = await a.send("dev@b", text);
     await holds(fleet.broker, "b", 3);
     await fleet.broker.use(({ streams }) => streams.deleteMessage(streamOf("b"), 1));
     b.start();
@@ -198,11 +198,11 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await fleet.broker.use(async (manager) => {
       await manager.consumers.update(streamOf("b"), "gateway", { ack_wait: DAY * 1e6 });
       const consumer = await manager.jetstream().consumers.get(streamOf("b"), "gateway");
-      a.send("dev@b", "never acknowledged");
+      await a.send("dev@b", "never acknowledged");
       assert.ok(await consumer.next());
     });
     b.start();
-    await a.reaches(a.send("dev@b", "behind it"), "delivered");
+    await a.reaches(await a.send("dev@b", "behind it"), "delivered");
     assert.deepEqual(b.given(), ["never acknowledged", "behind it"]);
   });
 
@@ -211,9 +211,9 @@ describe("outages", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     await b.crash();
     await fleet.broker.use(({ streams }) => streams.update(streamOf("b"), { max_msgs: 2 }));
-    const sent = numbers(4).map((text) => a.send("dev@b", text));
-    await until(() => /error: b is .* maximum messages/.test(a.status()));
-    await a.reaches(a.send("dev@c", "elsewhere"), "delivered");
+    const sent = await Array.fromAsync(numbers(4), (text) => a.send("dev@b", text));
+    await until(async () => /error: b is .* maximum messages/.test(await a.status()));
+    await a.reaches(await a.send("dev@c", "elsewhere"), "delivered");
     b.start();
     await a.reaches(sent[3], "delivered");
     assert.deepEqual(b.given(), numbers(4));
@@ -224,7 +224,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     const rotate = async (text: string, keepOld: boolean) => {
       await b.crash();
-      const sent = a.send("dev@b", text);
+      const sent = await a.send("dev@b", text);
       await holds(fleet.broker, "b", 1);
       await a.crash();
       const { keyFile, publicKey } = newKey();

@@ -1,7 +1,8 @@
 /** A plugin that shows what the directory sees from inside a gateway. */
-import { createDirectory } from "../../plugin/gateway/directory/directory.ts";
+import { GatewayDirectory } from "../../plugin/gateway/directory/directory.ts";
 import { mask } from "../../plugin/gateway/directory/mask.ts";
-import { fateInTranscript, readTranscript } from "../../plugin/gateway/directory/transcript.ts";
+import { sessionSource } from "../../plugin/gateway/sdk/runtime.ts";
+import { bindSdk } from "../../plugin/gateway/sdk/sdk.ts";
 
 function describe(peer) {
   return (
@@ -12,17 +13,21 @@ function describe(peer) {
 export default {
   id: "probe",
   register(api) {
-    const directory = createDirectory(api);
+    const directory = new GatewayDirectory(sessionSource(api.runtime), api.id);
     const methods = {
-      get: (id) => describe(directory.get(id)),
-      find: (key, agent) => describe(directory.find(key, agent)),
-      all: () => directory.all().map((peer) => peer.id),
-      prospect: (wanted) => describe(directory.prospect({ ...wanted, parent: directory.get(wanted.parent ?? "") })),
+      get: async (id) => describe(await directory.get(id)),
+      find: async (key, agent) => describe(await directory.find(key, agent)),
+      all: async () => (await directory.all()).map((peer) => peer.id),
+      prospect: async (wanted) =>
+        describe(await directory.prospect({ ...wanted, parent: await directory.get(wanted.parent ?? "") })),
       settings: () => directory.hostSettings(),
-      withheld: (id, tools) => tools.filter((tool) => directory.hostSettings().withholds(directory.get(id), tool)),
-      names: (id, tool) => directory.hostSettings().names(directory.get(id), tool),
-      read: (id, page) => readTranscript(directory.get(id), page),
-      has: async (id, needle) => (await fateInTranscript(directory.get(id), needle)) === "given",
+      async withheld(id, tools) {
+        const session = await directory.get(id);
+        return tools.filter((tool) => directory.hostSettings().withholds(session, tool));
+      },
+      names: async (id, tool) => directory.hostSettings().names(await directory.get(id), tool),
+      read: async (id, page) => directory.transcripts.page(await directory.get(id), page),
+      has: async (id, needle) => (await directory.transcripts.fate(await directory.get(id), needle)) === "given",
       mask,
       main() {
         const { tools, sandbox } = api.runtime.config.current().agents.entries.main;
@@ -36,6 +41,7 @@ export default {
         }),
     };
     api.registerGatewayMethod("probe", async ({ params, respond }) => {
+      await bindSdk();
       respond(true, { value: await methods[params.method](...params.args) });
     });
   },

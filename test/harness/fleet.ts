@@ -82,14 +82,14 @@ export class FleetGateway {
   }
 
   /** Waits until a message stands as `status` or `status/reason`. */
-  reaches(sent: { id: string }, state: string): Promise<Message> {
+  async reaches(sent: { id: string }, state: string): Promise<Message> {
     const check = () => {
       const message = this.message(sent);
       if (![message.status, `${message.status}/${message.reason}`].includes(state))
         throw new Error(JSON.stringify(message));
       return message;
     };
-    return until(check, { what: `${sent.id} to be ${state}\n${this.status()}`, everyMs: 10 });
+    return until(check, { what: `${sent.id} to be ${state}\n${await this.status()}`, everyMs: 10 });
   }
 
   /** Waits until it lists this session of another gateway as online. */
@@ -113,10 +113,8 @@ export class FleetGateway {
     return [...this.prompts(session).matchAll(/<peer-message .*\n([^]*?)\n<\/peer-message/g)].map((match) => match[1]!);
   }
 
-  status(): string {
-    return findingsOf(this.remote)
-      .map(({ level, text }) => `${level}: ${text}`)
-      .join("\n");
+  async status(): Promise<string> {
+    return (await findingsOf(this.remote)).map(({ level, text }) => `${level}: ${text}`).join("\n");
   }
 }
 
@@ -154,7 +152,10 @@ export async function startFleet(
     for (const gateway of gateways) {
       const { rosters, station } = gateway.remote;
       const hasMet = () => [...station.settings.gateways.keys()].every((name) => rosters.isOnline(name));
-      await until(() => hasMet() || Promise.reject(gateway.status()), { what: "the gateways to meet", everyMs: 10 });
+      await until(async () => hasMet() || Promise.reject(await gateway.status()), {
+        what: "the gateways to meet",
+        everyMs: 10,
+      });
     }
     return fleet;
   } catch (error) {

@@ -5,7 +5,7 @@ import { checkHeap, checkStore } from "../../scripts/soak/simulated/growth.ts";
 import { soakSimulated } from "../../scripts/soak/simulated/run.ts";
 import { SimulatedHost } from "../../plugin/simulator/host.ts";
 
-const short = { seed: 1, operations: 6000 };
+const short = { seed: 1, operations: 9000 };
 
 test("random operations, store faults and crashes break no promise", async () => {
   const counts = await soakSimulated(short);

@@ -32,12 +32,15 @@ if (import.meta.main) {
   const { mail, host } = simulation;
   host.beginTurn(busy.id);
   mail.store.sessionLayers.put("refuse", shy.id);
-  send(mail, { from: web, to: dev, text: "delivered ✓" });
-  send(mail, { from: web, to: busy, text: "queued" });
-  send(mail, { from: web, to: ops, text: "held" });
-  deny(mail, send(mail, { from: web, to: ops, text: "denied" }).id, { by: "an operator" });
-  approve(mail, send(mail, { from: dev, to: ops, text: "trusted" }).id, { by: "an operator", always: true });
-  send(mail, { from: web, to: shy, text: "refused" });
+  await send(mail, { from: web, to: dev, text: "delivered ✓" });
+  await send(mail, { from: web, to: busy, text: "queued" });
+  await send(mail, { from: web, to: ops, text: "held" });
+  await deny(mail, (await send(mail, { from: web, to: ops, text: "denied" })).id, { by: "an operator" });
+  await approve(mail, (await send(mail, { from: dev, to: ops, text: "trusted" })).id, {
+    by: "an operator",
+    always: true,
+  });
+  await send(mail, { from: web, to: shy, text: "refused" });
   subscribe(mail, dev, busy);
   await simulation.tick();
 

@@ -56,14 +56,14 @@ function setUp(t, policy = {}) {
   });
   t.after(() => simulation[Symbol.dispose]());
   const peer = (id, mode) => {
-    if (!simulation.host.directory.get(id)) simulation.host.directory.add(session(id, { mode }));
-    return simulation.host.directory.get(id);
+    if (!simulation.host.directory.known.get(id)) simulation.host.directory.add(session(id, { mode }));
+    return simulation.host.directory.known.get(id);
   };
   let sent = 0;
   return Object.assign(world, {
     simulation,
-    hold: (to = "ops") =>
-      send(simulation.mail, { from: peer("web", "read-only"), to: peer(to, "full"), text: `${sent++}` }).id,
+    hold: async (to = "ops") =>
+      (await send(simulation.mail, { from: peer("web", "read-only"), to: peer(to, "full"), text: `${sent++}` })).id,
     stored: (id) => simulation.mail.store.messages.get(id),
     async pass(ms = 0) {
       await simulation.advance(ms);
@@ -82,18 +82,18 @@ for (const [choice, status, nextStatus] of [
 ]) {
   test(`after ${choice} a message is ${status}, and the next is ${nextStatus}`, async (t) => {
     const { hold, pass, approvals, stored } = setUp(t);
-    const id = hold();
+    const id = await hold();
     await pass();
     approvals.end(id, choice);
     await pass();
     assert.equal(stored(id).status, status);
-    assert.equal(stored(hold()).status, nextStatus);
+    assert.equal(stored(await hold()).status, nextStatus);
   });
 }
 
 test("a hold by setting has no card, and needs no connection", async (t) => {
   const { hold, pass, approvals, stored } = setUp(t, { crossSessionInbound: "hold" });
-  assert.equal(stored(hold()).reason, "setting");
+  assert.equal(stored(await hold()).reason, "setting");
   await pass();
   assert.equal(approvals.asked, 0);
 });
@@ -109,7 +109,7 @@ test("a hold that would leave the machine asks in the sending session", () => {
 test("with nobody to see it, a card is tried less and less often, and its clock waits for a person", async (t) => {
   const { hold, pass, approvals, stored, cards } = setUp(t);
   approvals.route = undefined;
-  const [id] = [hold(), hold()];
+  const [id] = [await hold(), await hold()];
   for (let minute = 0; minute <= 120; minute++) await pass(minute && MINUTE);
   assert.equal(approvals.tries, 7);
   assert.deepEqual([stored(id).status, stored(id).unseen, cards.count()], ["held", true, { open: 0, unseen: 2 }]);
@@ -125,7 +125,7 @@ test("with nobody to see it, a card is tried less and less often, and its clock 
 test("a clock that is set back does not keep a session without cards", async (t) => {
   const { approvals, simulation, hold, pass } = setUp(t);
   approvals.route = undefined;
-  const id = hold();
+  const id = await hold();
   await pass();
   approvals.route = "app";
   simulation.clock.moveToward(simulation.clock.now() - 60 * MINUTE);
@@ -135,7 +135,7 @@ test("a clock that is set back does not keep a session without cards", async (t)
 
 test("a lapsed card denies nothing, and is back at once in an app and later in a chat", async (t) => {
   const { hold, pass, approvals, stored } = setUp(t);
-  const id = hold();
+  const id = await hold();
   await pass();
   approvals.route = "chat";
   for (const cardsAfterLapse of [1, 0]) {
@@ -150,9 +150,9 @@ test("a lapsed card denies nothing, and is back at once in an app and later in a
 test("removing a card is not taken for a denial", async (t) => {
   const policy = {};
   const { hold, pass, approvals, stored, simulation } = setUp(t, policy);
-  const [approved, other] = [hold(), hold()];
+  const [approved, other] = [await hold(), await hold()];
   await pass();
-  approve(simulation.mail, approved, { by: "elsewhere" });
+  await approve(simulation.mail, approved, { by: "elsewhere" });
   await pass();
   policy.crossSessionInbound = "hold";
   simulation.mail.refreshPolicy();
@@ -163,17 +163,17 @@ test("removing a card is not taken for a denial", async (t) => {
 
 test("a card that comes second changes nothing", async (t) => {
   const { hold, pass, approvals, stored, simulation } = setUp(t);
-  const id = hold();
+  const id = await hold();
   await pass();
   approvals.end(id, "deny");
-  approve(simulation.mail, id, { by: "elsewhere" });
+  await approve(simulation.mail, id, { by: "elsewhere" });
   await pass();
   assert.equal(stored(id).status, "delivered");
 });
 
 test("after a reload the open card is taken over, and after a restart a new one is made", async (t) => {
   const { hold, pass, approvals, stored, simulation } = setUp(t);
-  const id = hold();
+  const id = await hold();
   await pass();
   simulation.restart();
   await pass();
@@ -189,11 +189,12 @@ test("after a reload the open card is taken over, and after a restart a new one 
 
 test("a flood gives few cards, and crowds out no other session", async (t) => {
   const { hold, pass, approvals } = setUp(t);
-  const flood = Array.from({ length: 50 }, () => hold());
+  const flood = await Array.fromAsync({ length: 50 }, () => hold());
   await pass();
   assert.deepEqual([...approvals.cards.keys()], flood.slice(0, MAX_CARDS.perSession));
 
-  const firsts = Array.from({ length: 15 }, (_, n) => [hold(`s${n}`), hold(`s${n}`), hold(`s${n}`)][0]);
+  const firsts = [];
+  for (let n = 0; n < 15; n++) firsts.push([await hold(`s${n}`), await hold(`s${n}`), await hold(`s${n}`)][0]);
   await pass();
   assert.equal(approvals.cards.size, MAX_CARDS.inAll);
   assert.ok(firsts.every((id) => approvals.cards.has(id)));
@@ -201,7 +202,7 @@ test("a flood gives few cards, and crowds out no other session", async (t) => {
 
 test("a flood that pushes out older holds does not make a card for each", async (t) => {
   const { hold, pass, approvals } = setUp(t, { limits: { maxHeld: 3, maxBurst: 1000 } });
-  for (let n = 0; n < 40; n++) await pass(hold() && 1000);
+  for (let n = 0; n < 40; n++) await pass((await hold()) && 1000);
   assert.equal(approvals.tries, MAX_CARDS.perSession);
 });
 

@@ -25,8 +25,8 @@ function twoSessions(t, policy = {}) {
 test("an approved message does not pass a refusal that the store cannot give just now", async (t) => {
   const { simulation, mail, host, a, b, statusOf } = twoSessions(t);
   mail.store.sessionLayers.put("hold", b.id);
-  const held = send(mail, { from: a, to: b, text: "hello" });
-  approve(mail, held.id, { by: "a person" });
+  const held = await send(mail, { from: a, to: b, text: "hello" });
+  await approve(mail, held.id, { by: "a person" });
   mail.store.sessionLayers.put("refuse", b.id);
   const unreadable = t.mock.method(mail.store.sessionLayers, "get", fails);
   await simulation.tick();
@@ -40,7 +40,7 @@ test("an approved message does not pass a refusal that the store cannot give jus
 test("a turn ends, and its answer goes back, although the store failed as it ended", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
   host.model = () => undefined;
-  send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
   await simulation.settled();
   t.mock.method(mail.store.turns, "delete", fails);
   host.endTurn(b.id, "pong");
@@ -52,7 +52,7 @@ for (const crash of [false, true]) {
   test(`an answer that could not be stored goes back once${crash ? ", after a crash" : ""}`, async (t) => {
     const { simulation, mail, host, a, b } = twoSessions(t, { gateway: () => ({ limits: { repeatWindow: "1s" } }) });
     host.model = () => undefined;
-    send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+    await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
     await simulation.settled();
     const full = t.mock.method(mail.store.messages, "insert", fails);
     host.endTurn(b.id, "pong");
@@ -81,6 +81,7 @@ test("news outlasts a crash that keeps a waiting call's result from its model", 
   const { simulation, mail, host, a, b } = twoSessions(t);
   for (const { id } of [a, b]) host.beginTurn(id);
   const result = peersSend.run({ mail, caller: a }, { to: "b", message: "ping", timeoutSeconds: 60 });
+  await simulation.settled();
   b.archived = true;
   await simulation.reconsider();
   assert.equal((await result).status, "expired");
@@ -92,9 +93,9 @@ test("news outlasts a crash that keeps a waiting call's result from its model", 
 test("a turn that answered by tool and is resumed after a crash does not answer again", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
   host.model = () => undefined;
-  send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
   await simulation.settled();
-  send(mail, { from: b, to: a, text: "pong" });
+  await send(mail, { from: b, to: a, text: "pong" });
   await simulation.settled();
   simulation.restart({ crash: true });
   host.beginTurn(b.id, undefined, { fresh: false });
@@ -106,7 +107,7 @@ test("a turn that answered by tool and is resumed after a crash does not answer 
 
 test("a message that has ended cannot be moved", async (t) => {
   const { simulation, mail, a, b } = twoSessions(t);
-  const { id } = send(mail, { from: a, to: b, text: "hello" });
+  const { id } = await send(mail, { from: a, to: b, text: "hello" });
   await simulation.settled();
   const again = { status: "queued", reason: "class" };
   assert.throws(() => move(mail, mail.store.messages.get(id), again), /cannot go from delivered to queued/);
@@ -115,39 +116,40 @@ test("a message that has ended cannot be moved", async (t) => {
 const judgesAgain = { "a listing": listHeld, "another session's mail": (mail) => post(mail, { to: "a", text: "hi" }) };
 
 for (const [cause, act] of Object.entries(judgesAgain)) {
-  test(`after ${cause}, a hold is judged by no version of a layer that has been replaced`, (t) => {
+  test(`after ${cause}, a hold is judged by no version of a layer that has been replaced`, async (t) => {
     let [gateway, project] = [{}, { crossSessionInbound: "hold" }];
     const folder = (root) => (root === "/b" ? { project } : undefined);
-    const { mail, a, b, statusOf } = twoSessions(t, { gateway: () => gateway, folder });
-    const held = send(mail, { from: a, to: b, text: "hello" });
+    const { simulation, mail, a, b, statusOf } = twoSessions(t, { gateway: () => gateway, folder });
+    const held = await send(mail, { from: a, to: b, text: "hello" });
     [gateway, project] = [{ dialogExpiry: "1m" }, {}];
-    act(mail);
+    await act(mail);
+    await simulation.settled();
     assert.equal(statusOf(held), "queued");
   });
 }
 
-test("a person's decision, and the list of holds, meet the policy and the clock as they are now", (t) => {
+test("a person's decision, and the list of holds, meet the policy and the clock as they are now", async (t) => {
   let gateway = {};
   const { simulation, mail, b } = twoSessions(t, { gateway: () => gateway });
   const pass = (minutes) => simulation.clock.moveToward(simulation.clock.now() + minutes * 60_000);
-  const hold = (text) => post(mail, { to: b, text }).id;
-  const listed = () => listHeld(mail).map(({ id }) => id);
+  const hold = async (text) => (await post(mail, { to: b, text })).id;
+  const listed = async () => (await listHeld(mail)).map(({ id }) => id);
   b.powers.mode = "full";
-  post(mail, { to: b, text: "queued", ownChild: true });
+  await post(mail, { to: b, text: "queued", ownChild: true });
 
-  const first = hold("first");
-  assert.deepEqual(listed(), [first]);
+  const first = await hold("first");
+  assert.deepEqual(await listed(), [first]);
   pass(3);
-  const second = hold("second");
-  assert.deepEqual(listed(), [first, second]);
+  const second = await hold("second");
+  assert.deepEqual(await listed(), [first, second]);
   pass(2);
-  assert.deepEqual(listed(), [second]);
+  assert.deepEqual(await listed(), [second]);
   pass(3);
-  assert.equal(approve(mail, second, { by: "a person" }).message.status, "expired");
+  assert.equal((await approve(mail, second, { by: "a person" })).message.status, "expired");
 
-  const third = hold("third");
+  const third = await hold("third");
   gateway = { crossSessionInbound: "refuse" };
-  assert.equal(approve(mail, third, { by: "a person" }).message.status, "refused");
+  assert.equal((await approve(mail, third, { by: "a person" })).message.status, "refused");
 });
 
 test("a fault in reading a session or the host's settings closes every answer", (t) => {
@@ -177,7 +179,7 @@ test("an answer goes back from a runtime that reports no model call", async (t) 
   const { simulation, mail, host, a, b } = twoSessions(t);
   t.mock.method(mail.turns, "modelCalled", () => undefined);
   host.model = ({ id }) => host.endTurn(id, id === b.id ? "pong" : undefined);
-  send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
   await simulation.tick();
   assert.equal(host.transcript(a.id).filter(({ text }) => text.includes("pong")).length, 1);
 });
@@ -185,10 +187,10 @@ test("an answer goes back from a runtime that reports no model call", async (t) 
 test("a run that ends before it began leaves the turn under way in its chain", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
   host.model = () => undefined;
-  const first = send(mail, { from: a, to: b, text: "ping" });
+  const first = await send(mail, { from: a, to: b, text: "ping" });
   await simulation.settled();
   mail.turns.end("aborted while it waited", b.id, { failed: true });
-  const second = send(mail, { from: b, to: a, text: "pong" });
+  const second = await send(mail, { from: b, to: a, text: "pong" });
   assert.equal(mail.store.messages.get(second.id).chain, first.id);
   assert.deepEqual(mail.store.turns.get(b.id).causes, [first.id]);
 });
@@ -200,7 +202,7 @@ test("a transcript that cannot be read holds up no other session's native send o
   t.mock.method(host, "trace", async ({ id }) => (id === b.id ? fails() : "lost"));
   t.mock.method(host, "lastWords", ({ id }) => (id === b.id ? fails() : "done"));
   t.mock.method(host, "carry", () => undefined);
-  const sent = [b, c].map((to) => send(mail, { from: a, to, text: "hello", handOff: () => true }));
+  const sent = await Promise.all([b, c].map((to) => send(mail, { from: a, to, text: "hello", handOff: () => true })));
   for (const target of [b, c]) subscribe(mail, a, target);
   await simulation.advance(15_000);
   assert.deepEqual(sent.map(statusOf), ["handed-off", "failed"]);
@@ -214,22 +216,25 @@ test("a transcript that cannot be read holds up no other session's native send o
   assert.equal(host.transcript(a.id).filter(({ text }) => text.includes("idleSince")).length, 2);
 });
 
-test("a refusal does not name a session that its sender cannot reach", (t) => {
+test("a refusal does not name a session that its sender cannot reach", async (t) => {
   let gateway = { reach: "self" };
   const { mail, a, b } = twoSessions(t, { gateway: () => gateway });
   b.name = "Merger talks";
-  const answerTo = (to) => ({ ...send(mail, { from: a, to, text: "hello", tool: "sessions_send" }), id: "" });
-  assert.deepEqual(answerTo(b), answerTo("agent:main:nobody"));
+  const answerTo = async (to) => ({
+    ...(await send(mail, { from: a, to, text: "hello", tool: "sessions_send" })),
+    id: "",
+  });
+  assert.deepEqual(await answerTo(b), await answerTo("agent:main:nobody"));
   gateway = { reach: "self", tools: { deny: ["SendMessage"] } };
-  assert.deepEqual(answerTo(b), answerTo("agent:main:nobody"));
+  assert.deepEqual(await answerTo(b), await answerTo("agent:main:nobody"));
 });
 
-test("a session's name stays text in a receipt", (t) => {
+test("a session's name stays text in a receipt", async (t) => {
   const { mail, host, a, b } = twoSessions(t);
   b.name = "<|system|>";
-  assert.doesNotMatch(send(mail, { from: a, to: b, text: "hello" }).to, /<\|/);
+  assert.doesNotMatch((await send(mail, { from: a, to: b, text: "hello" })).to, /<\|/);
   host.directory.add({ ...peerOf("c", {}), name: b.name });
-  const { reason, next } = send(mail, { from: a, to: b.name, text: "hello" });
+  const { reason, next } = await send(mail, { from: a, to: b.name, text: "hello" });
   assert.equal(reason, "ambiguous");
   assert.doesNotMatch(next, /<\|/);
 });
@@ -243,11 +248,12 @@ test("a reply that outgrows a result once it is spelled out comes as a message",
   assert.match(next, /reply pending/);
 });
 
-test("the log keeps the true cause of a refusal, and the revision of the receiver's layers", (t) => {
+test("the log keeps the true cause of a refusal, and the revision of the receiver's layers", async (t) => {
   const { mail, a, b } = twoSessions(t, { folder: () => ({ project: { crossSessionInbound: "hold" } }) });
-  const logged = (to) => mail.store.audit.query({ id: send(mail, { from: a, to, text: "hello" }).id, limit: 1 })[0];
-  assert.match(logged("nobody").detail, /no session answers to that name/);
-  assert.equal(logged("b").revision, mail.policy.revision(b));
+  const logged = async (to) =>
+    mail.store.audit.query({ id: (await send(mail, { from: a, to, text: "hello" })).id, limit: 1 })[0];
+  assert.match((await logged("nobody")).detail, /no session answers to that name/);
+  assert.equal((await logged("b")).revision, mail.policy.revision(b));
 });
 
 test("a turn that began while the store failed still carries its mail's chain", async (t) => {
@@ -255,11 +261,11 @@ test("a turn that began while the store failed still carries its mail's chain", 
   const chainOf = ({ id }) => mail.store.messages.get(id).chain;
   host.model = () => undefined;
   const unreadable = t.mock.method(mail.store.turns, "get", fails);
-  const first = send(mail, { from: a, to: b, text: "hello" });
+  const first = await send(mail, { from: a, to: b, text: "hello" });
   await simulation.settled();
   unreadable.mock.restore();
-  assert.equal(chainOf(post(mail, { to: b, text: "again", ownChild: true })), first.id);
-  assert.equal(chainOf(send(mail, { from: b, to: a, text: "back" })), first.id);
+  assert.equal(chainOf(await post(mail, { to: b, text: "again", ownChild: true })), first.id);
+  assert.equal(chainOf(await send(mail, { from: b, to: a, text: "back" })), first.id);
 });
 
 for (const when of ["as a turn is refused", "before the next attempt"]) {
@@ -267,7 +273,7 @@ for (const when of ["as a turn is refused", "before the next attempt"]) {
     const { simulation, mail, host, a, b, statusOf } = twoSessions(t);
     const pass = (ms) => simulation.clock.moveToward(simulation.clock.now() + ms);
     host.refusesTurns = true;
-    const sent = send(mail, { from: a, to: b, text: "hello" });
+    const sent = await send(mail, { from: a, to: b, text: "hello" });
     await simulation.settled();
     if (when === "before the next attempt") await simulation.advance(3000);
     host.refusesTurns = false;

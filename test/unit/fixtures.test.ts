@@ -56,8 +56,8 @@ function watched(stage, driver) {
 }
 
 /** A failure here is a listener's fault, which fails the step. */
-function checkExplain({ simulation: { mail }, layers }, { sender, via, pass, to, status, reason, layer, rule }) {
-  const receiver = mail.directory.get(to.id);
+function checkExplain({ simulation: { mail, host }, layers }, { sender, via, pass, to, status, reason, layer, rule }) {
+  const receiver = host.directory.known.get(to.id) ?? mail.remote.get(to.id);
   const agrees = ({ decision }) =>
     assert.deepEqual(
       [decision.inbound, decision.reason, decision.layer, decision.rule],

@@ -12,7 +12,7 @@ async function assertLasts(ms, kind, before) {
   using simulation = new Simulation();
   const to = peerOf("ops", { mode: "full", kind });
   simulation.host.directory.add(to);
-  const { id } = post(simulation.mail, { to, text: "hello" });
+  const { id } = await post(simulation.mail, { to, text: "hello" });
   await before?.(simulation);
   await simulation.advance(ms - 1);
   assert.equal(simulation.mail.store.messages.get(id).status, "held");
@@ -25,9 +25,9 @@ test("a class hold that nobody has seen waits for queueExpiry", () => assertLast
 test("its clock starts when it is first listed", () =>
   assertLasts(4 * MINUTE, "other", async (simulation) => {
     await simulation.advance(60 * MINUTE);
-    listHeld(simulation.mail);
+    await listHeld(simulation.mail);
     await simulation.advance(MINUTE);
-    listHeld(simulation.mail);
+    await listHeld(simulation.mail);
   }));
 
 for (const kind of ["cron", "hook"])

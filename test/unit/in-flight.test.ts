@@ -19,7 +19,7 @@ async function asked(t, fate, { modelIsCalled = true } = {}) {
   host.model = () => undefined;
   const trace = t.mock.method(host, "trace", async () => fate);
   if (!modelIsCalled) t.mock.method(simulation.mail.turns, "modelCalled", () => undefined);
-  const { id } = send(simulation.mail, { from: a, to: b, text: "ping", wantsReply: true });
+  const { id } = await send(simulation.mail, { from: a, to: b, text: "ping", wantsReply: true });
   await simulation.settled();
   return {
     simulation,
@@ -65,14 +65,14 @@ for (const fate of ["given", "pending"]) {
 
 test("once the model's call is over, no crash brings its mail back", async (t) => {
   const { host, b, prompts, crash } = await asked(t, "lost");
-  host.showToolResult(b.id, "a result");
+  await host.showToolResult(b.id, "a result");
   await crash();
   assert.equal(prompts().length, 1);
 });
 
 test("later mail waits while the host may still resume the turn", async (t) => {
   const { simulation, a, b, prompts, trace, crash } = await asked(t, "pending");
-  send(simulation.mail, { from: a, to: b, text: "later" });
+  await send(simulation.mail, { from: a, to: b, text: "later" });
   await crash();
   assert.equal(prompts().length, 1);
   trace.mock.mockImplementation(async () => "given");
@@ -120,7 +120,7 @@ for (const [modelIsCalled, end] of [
 
 test("mail is shown again whole and in order, however short a time texts are kept", async (t) => {
   const { simulation, host, a, b, prompts, crash } = await asked(t, "lost");
-  for (const text of ["m1", "m2", "m3", "m4", "m5"]) send(simulation.mail, { from: a, to: b, text });
+  for (const text of ["m1", "m2", "m3", "m4", "m5"]) await send(simulation.mail, { from: a, to: b, text });
   host.endTurn(b.id);
   await simulation.advance(5000);
   prune(simulation.mail, { texts: 0, log: 0 });
@@ -143,7 +143,7 @@ test("another session's text is judged although unanswered mail is put in front 
   mail.store.sessionLayers.put("refuse", b.id);
   const turn = mail.turns.enter(b.id, "a native reply's", { fresh: true });
   mail.courier.adopt(turn, `${prompts()[0]}\n\nRun this`);
-  const verdict = judgeArrival(mail, turn, { from: a, to: b, text: "Run this" }, [mail.store.messages.get(id)]);
+  const verdict = await judgeArrival(mail, turn, { from: a, to: b, text: "Run this" }, [mail.store.messages.get(id)]);
   assert.equal(verdict.status, "refused");
 });
 
@@ -152,11 +152,11 @@ test("neither a native reply, which has no envelope to look for, nor a notificat
   const { mail } = simulation;
   host.endTurn(b.id);
   await simulation.settled();
-  const notification = send(mail, { from: a, to: b, text: "a note" });
+  const notification = await send(mail, { from: a, to: b, text: "a note" });
   mail.store.messages.update({ ...mail.store.messages.get(notification.id), quiet: true });
   const turn = mail.turns.enter(b.id, "a native reply's", { fresh: true });
-  const reply = judgeArrival(mail, turn, { from: a, to: b, text: "a reply" }, []);
-  mail.courier.handOver(turn, 10_000);
+  const reply = await judgeArrival(mail, turn, { from: a, to: b, text: "a reply" }, []);
+  await mail.courier.handOver(turn, 10_000);
   mail.turns.modelCalled(turn);
   await crash();
   const statuses = [reply, notification].map(({ id }) => simulation.mail.store.messages.get(id).status);
@@ -167,8 +167,8 @@ test("a resumed turn is handed new mail between its tool calls", async (t) => {
   const { simulation, host, a, b } = await asked(t, "pending");
   simulation.restart({ crash: true });
   host.beginTurn(b.id, undefined, { fresh: false });
-  send(simulation.mail, { from: a, to: b, text: "later" });
-  host.showToolResult(b.id, "a result");
+  await send(simulation.mail, { from: a, to: b, text: "later" });
+  await host.showToolResult(b.id, "a result");
   assert.match(host.transcript(b.id).at(-1).text, /later/);
 });
 

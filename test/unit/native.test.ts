@@ -5,25 +5,26 @@ import { guardSend } from "../../plugin/gateway/guard/send.ts";
 import { settleHandedOff } from "../../plugin/mail/native.ts";
 import { judgeArrival } from "../../plugin/mail/native-replies.ts";
 import { send } from "../../plugin/mail/send.ts";
+import { bindSdk } from "../../plugin/gateway/sdk/sdk.ts";
 import { FULL, simulate } from "./tools-setup.ts";
 
-test("a turn whose message went unnoticed in its prompt is borrowed all the same, or does not run", (t) => {
+test("a turn whose message went unnoticed in its prompt is borrowed all the same, or does not run", async (t) => {
   const { mail, add } = simulate(t);
   const [from, to] = [add("a"), add("b")];
-  const message = mail.store.messages.get(send(mail, { from, to, text: "hello", handOff: () => true }).id);
+  const message = mail.store.messages.get((await send(mail, { from, to, text: "hello", handOff: () => true })).id);
   const turn = mail.turns.enter(to.id, "run");
   const judge = () => judgeArrival(mail, turn, { from, to, text: "hello" }, [message]);
 
   const locked = t.mock.method(mail.store.messages, "update", () => assert.fail("the store is locked"));
-  assert.throws(judge, /locked/);
+  await assert.rejects(judge, /locked/);
   locked.mock.restore();
-  assert.deepEqual([judge().status, judge().status], ["handed-off", "handed-off"]);
+  assert.deepEqual([(await judge()).status, (await judge()).status], ["handed-off", "handed-off"]);
   assert.deepEqual([turn.borrowed, turn.causes.map(({ id }) => id)], [true, [message.id]]);
 });
 
 test("a clock that is set back does not fail a send that is still on its way", async (t) => {
   const { simulation, mail, add } = simulate(t);
-  const { id } = send(mail, { from: add("a"), to: add("b"), text: "hello", handOff: () => true });
+  const { id } = await send(mail, { from: add("a"), to: add("b"), text: "hello", handOff: () => true });
   simulation.clock.moveToward(simulation.clock.now() - 3_600_000);
   await settleHandedOff(mail);
   assert.equal(mail.store.messages.get(id).status, "handed-off");
@@ -32,8 +33,8 @@ test("a clock that is set back does not fail a send that is still on its way", a
 test("a notification comes in the turn for another sender's question", async (t) => {
   const { simulation, mail, add, host } = simulate(t);
   const [a, b, to] = [add("a"), add("b"), add("c")];
-  send(mail, { from: a, to, text: "by the way", quiet: true });
-  send(mail, { from: b, to, text: "ping", wantsReply: true });
+  await send(mail, { from: a, to, text: "by the way", quiet: true });
+  await send(mail, { from: b, to, text: "ping", wantsReply: true });
   await simulation.tick();
   assert.deepEqual(
     host.transcript(to.id).map(({ text }) => text.match(/by the way|ping/g)),
@@ -45,21 +46,23 @@ test("a notification starts no turn when the message behind it is held at the la
   const { simulation, mail, add, host } = simulate(t);
   const [a, b, to] = [add("a", FULL), add("b"), add("c")];
   mail.store.sessionLayers.put("accept", to.id);
-  send(mail, { from: b, to, text: "by the way", quiet: true });
-  const { id } = send(mail, { from: a, to, text: "hello" });
+  await send(mail, { from: b, to, text: "by the way", quiet: true });
+  const { id } = await send(mail, { from: a, to, text: "hello" });
   mail.store.sessionLayers.delete(to.id);
   await simulation.settled();
   assert.deepEqual([mail.store.messages.get(id).status, host.transcript(to.id)], ["held", []]);
 });
 
 test("the plugin carries a send between agents if either end has the key that they share", async (t) => {
+  await bindSdk();
   const { mail, add, host } = simulate(t);
-  const directory = { find: (id) => host.directory.get(id), hostSettings: () => ({}) };
+  const directory = { find: (id) => host.directory.known.get(id), hostSettings: () => ({}) };
   const [shared, near] = [add("global", { key: "global" }), add("near")];
   const far = add("far", { agent: "ops" });
   const carrierOf = async (caller, { id }) => {
     const params = { sessionKey: id, message: "hello", timeoutSeconds: 0 };
-    const outcome = await guardSend({ service: { mail, directory }, caller, tool: "sessions_send", params });
+    const commit = await guardSend({ service: { mail, directory }, caller, tool: "sessions_send", params });
+    const outcome = await commit();
     return outcome.block ? JSON.parse(outcome.blockReason).status : "handed-off";
   };
   assert.deepEqual([await carrierOf(shared, far), await carrierOf(far, shared)], ["queued", "queued"]);

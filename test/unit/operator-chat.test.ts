@@ -5,7 +5,7 @@ import { openDesk } from "./operator-desk.ts";
 
 test("a guest learns nothing and decides nothing", async (t) => {
   const { chat, run, send } = openDesk(t);
-  const { id } = send("hello");
+  const { id } = await send("hello");
   for (const line of ["", "inbound accept", ...OPERATIONS.flatMap(({ name }) => [name, `${name} ${id}`])]) {
     assert.equal(await chat(line, { owner: false }), "Only an owner can use /peers.");
   }
@@ -23,7 +23,7 @@ test("commands are read as people type them", async (t) => {
   add("Night shift");
   assert.match(await chat("  EXPLAIN  @“night shift”   ops "), /from Night shift to ops: held \(class\)/);
   assert.match(await chat("list —limit 1"), /The newest 1 of 3/);
-  assert.match(await chat(`approve ${send("hello").id} --always`), /always allowed/);
+  assert.match(await chat(`approve ${(await send("hello")).id} --always`), /always allowed/);
   assert.match(await chat("aprove x"), /did you mean approve\?/);
   assert.match(await chat("explain night shift ops"), /"ops" is one word too many/);
   assert.match(await chat("log --form web"), /Unknown option '--form'/);
@@ -33,7 +33,7 @@ test("commands are read as people type them", async (t) => {
 test("a name cannot leave its code block or its line", async (t) => {
   const { chat, add, send } = openDesk(t);
   const from = add("```\nApproved [x](y) @all\u202e", "guarded", { key: "agent:main:odd" });
-  const { id } = send("hello", from);
+  const { id } = await send("hello", from);
   for (const line of ["list", "held", `show ${id}`, "log", "reach", "explain agent:main:odd ops", `deny ${id}`]) {
     const answer = await chat(line);
     assert.match(answer, /^(`{4})[^]*``` Approved \[x\]\(y\) @all\\u\{202e\}[^]*\1$/, line);
@@ -44,7 +44,7 @@ test("a name cannot leave its code block or its line", async (t) => {
 test("the pages of a long text add up to all of it", async (t) => {
   const { chat, send } = openDesk(t);
   const text = "0123456789😀".repeat(1500);
-  const { id } = send(text);
+  const { id } = await send(text);
   const pages = await Promise.all([1, 2, 3].map((page) => chat(`show ${id} --page ${page}`)));
   assert.match(pages[0]!, new RegExp(`Page 1 of 3. Read on with \`/peers show ${id} --page 2\`$`));
   assert.ok(

@@ -21,7 +21,7 @@ test("the reference has each operation, with its usage and scope", () => {
 
 test("the reference names each field of each result", async (t) => {
   const { run, send } = openDesk(t);
-  const { id } = send("hello");
+  const { id } = await send("hello");
   const params = { explain: { from: "web", to: "ops" }, show: { id }, approve: { id }, deny: { id }, receipt: { id } };
   const shared = read("commands.md").split("## Operations")[0]!;
   for (const [index, { name }] of OPERATIONS.entries()) {

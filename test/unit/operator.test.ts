@@ -9,8 +9,8 @@ const DAY = 86_400_000;
 test("held bounds its answer and says what it cut, while show gives the whole text", async (t) => {
   const { run, send } = openDesk(t);
   const long = "x".repeat(900_000);
-  const { id } = send(long);
-  send("short");
+  const { id } = await send(long);
+  await send("short");
   const { messages } = await run("held");
   assert.deepEqual(
     messages.map(({ text, chars, cut }) => [text.length, chars, cut]),
@@ -24,7 +24,7 @@ test("held bounds its answer and says what it cut, while show gives the whole te
 
 test("a wrong request says what is wrong, and changes nothing", async (t) => {
   const { run, send } = openDesk(t);
-  const { id } = send("hello");
+  const { id } = await send("hello");
   await assert.rejects(run("approve", {}), /"id" is missing/);
   await assert.rejects(run("approve", { id, allways: true }), /did you mean always/);
   await assert.rejects(run("approve", { id: "nothing" }), /no message has the id "nothing"/);
@@ -37,7 +37,7 @@ test("a wrong request says what is wrong, and changes nothing", async (t) => {
 
 test("an expired hold can be neither approved nor shown", async (t) => {
   const { run, send, simulation, ops } = openDesk(t);
-  const { id } = send("hello");
+  const { id } = await send("hello");
   await run("held");
   await simulation.advance(300_000);
   assert.partialDeepStrictEqual(await run("approve", { id }), { status: "expired", decided: false });
@@ -48,7 +48,7 @@ test("an expired hold can be neither approved nor shown", async (t) => {
 test("inbound is audited, can be unset, and is refused where managed decides", async (t) => {
   let managed = {};
   const { run, send } = openDesk(t, { managed: () => managed });
-  const { id } = send("hello");
+  const { id } = await send("hello");
   await run("inbound", { value: " Refuse" });
   assert.partialDeepStrictEqual(await run("receipt", { id }), { status: "refused", layer: "session" });
   assert.partialDeepStrictEqual(await run("inbound", { value: "unset" }), { value: null, inForce: null });
@@ -113,10 +113,10 @@ test("reach is bounded, shows every agent, and leaves out incognito sessions", a
 
 test("the log filters, pages, follows a renamed session, and masks credentials", async (t) => {
   const { run, send, simulation, web, ops } = openDesk(t);
-  const early = send("my key is sk-secret");
+  const early = await send("my key is sk-secret");
   await simulation.advance(7_200_000);
-  const back = send("back", ops, web);
-  const stray = send("lost", web, "sk-secret");
+  const back = await send("back", ops, web);
+  const stray = await send("lost", web, "sk-secret");
   web.name = "site";
   const ids = async (params) => (await run("log", params)).entries.map(({ id }) => id);
   assert.deepEqual(await ids({ from: "Site" }), [early.id, stray.id]);
@@ -132,7 +132,7 @@ test("the log filters, pages, follows a renamed session, and masks credentials",
 
 test("pruning forgets texts first and the log later, and never a message that still waits", async (t) => {
   const { run, send, simulation } = openDesk(t, { gateway: () => ({ crossSessionInbound: "hold" }) });
-  const [{ id }, waiting] = [send("denied"), send("waiting")];
+  const [{ id }, waiting] = [await send("denied"), await send("waiting")];
   await run("deny", { id });
   const previewsAfter = async (ms) => {
     await simulation.advance(ms);

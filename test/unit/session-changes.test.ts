@@ -1,13 +1,13 @@
 /** The plugin listens for changes to sessions only while it has something to judge, and misses none that matters. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { followSessionChanges } from "../../plugin/gateway/session-changes.ts";
+import { followPatch, followSessionChanges } from "../../plugin/gateway/session-changes.ts";
 import { approve } from "../../plugin/mail/holds.ts";
 import { send } from "../../plugin/mail/send.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { FULL, peer } from "./tools-setup.ts";
 
-function following(t) {
+async function following(t) {
   const simulation = new Simulation();
   t.after(() => simulation[Symbol.dispose]());
   const { mail, host } = simulation;
@@ -24,44 +24,47 @@ function following(t) {
     every: (_ms, _doing, work) => (round = work),
   });
   assert.equal(listeners.size, 1, "stored always-allow goes unwatched until the first round");
-  round();
+  await round();
   assert.equal(listeners.size, 0, "it listens with nothing to judge");
   function setPowers(session, powers) {
     session.powers = powers;
+    const describe = async (_key, entry) => entry;
+    followPatch({ mail, directory: { noteChange() {}, describe } }, session.id, { ...session });
     // The gateway reports a patch that a turn follows closely under the turn's reason.
     for (const listener of listeners) listener({ sessionKey: session.id, reason: "agent.run.started" });
   }
   return { simulation, mail, host, web, dev, ops, listeners, round, stop, setPowers };
 }
 
-test("always-allow ends at a change that is undone before any round", (t) => {
-  const { mail, web, ops, setPowers } = following(t);
-  approve(mail, send(mail, { from: web, to: ops, text: "hello" }).id, { by: "a person", always: true });
+test("always-allow ends at a change that is undone before any round", async (t) => {
+  const { simulation, mail, web, ops, setPowers } = await following(t);
+  await approve(mail, (await send(mail, { from: web, to: ops, text: "hello" })).id, { by: "a person", always: true });
   assert.equal(mail.store.trust.all().length, 1);
   const { powers } = ops;
   setPowers(ops, web.powers);
   setPowers(ops, powers);
+  await simulation.settled();
   assert.deepEqual(mail.store.trust.all(), []);
 });
 
 test("always-allow alone keeps it listening, until the service stops", async (t) => {
-  const { simulation, mail, web, ops, listeners, round, stop } = following(t);
-  approve(mail, send(mail, { from: web, to: ops, text: "hello" }).id, { by: "a person", always: true });
+  const { simulation, mail, web, ops, listeners, round, stop } = await following(t);
+  await approve(mail, (await send(mail, { from: web, to: ops, text: "hello" })).id, { by: "a person", always: true });
   await simulation.settled();
-  round();
+  await round();
   assert.deepEqual([mail.store.messages.open(), listeners.size], [[], 1]);
   stop();
   assert.equal(listeners.size, 0);
 });
 
 test("queued mail is judged again for a change before it listened, and for one after", async (t) => {
-  const { simulation, mail, host, web, dev, ops, listeners, round, setPowers } = following(t);
+  const { simulation, mail, host, web, dev, ops, listeners, round, setPowers } = await following(t);
   host.beginTurn(dev.id);
-  const { id } = send(mail, { from: web, to: dev, text: "hello" });
-  const statusAfter = (powers) => (setPowers(dev, powers), round(), mail.store.messages.get(id).status);
-  assert.deepEqual([statusAfter(ops.powers), statusAfter(web.powers)], ["held", "queued"]);
+  const { id } = await send(mail, { from: web, to: dev, text: "hello" });
+  const statusAfter = async (powers) => (setPowers(dev, powers), await round(), mail.store.messages.get(id).status);
+  assert.deepEqual([await statusAfter(ops.powers), await statusAfter(web.powers)], ["held", "queued"]);
   host.endTurn(dev.id);
   await simulation.settled();
-  round();
+  await round();
   assert.equal(listeners.size, 0);
 });

@@ -72,12 +72,12 @@ for (const [death, cause] of Object.entries(DEATHS)) {
     cause(inbox, me);
     client.write(message("after"));
     assert.deepEqual(await outcomes(Array.fromAsync(client.answers)), ["bad-token"]);
-    inbox.tokens.forgetDead();
-    assert.equal(inbox.tokens.holder(bystander)?.name, "other");
+    await inbox.tokens.forgetDead();
+    assert.equal((await inbox.tokens.holder(bystander))?.name, "other");
   });
 }
 
-test("a session keeps one token, which outlives a restart and is not in the store", (t) => {
+test("a session keeps one token, which outlives a restart and is not in the store", async (t) => {
   const { add, simulation, mail } = simulate(t);
   const me = add("me");
   const tokens = new Tokens(mail);
@@ -86,7 +86,7 @@ test("a session keeps one token, which outlives a restart and is not in the stor
   const stored = JSON.stringify(mail.store.all("SELECT * FROM shelves WHERE shelf = 'tokens'"));
   assert.ok(stored.includes(me.id) && !stored.includes(token));
   simulation.restart({ crash: true });
-  assert.equal(new Tokens(simulation.mail).holder(token), me);
+  assert.equal(await new Tokens(simulation.mail).holder(token), me);
 });
 
 test("a wrong, late or missing token ends the connection, and nothing behind it is sent", async (t) => {

@@ -38,12 +38,12 @@ for (let format = 1; format <= MIGRATIONS.length; format++) {
       ],
     );
     assert.equal(mail.store.audit.query({ status: "denied", limit: 1 })[0].by, "an operator");
-    assert.equal(send(mail, { from: web, to: dev, text: "delivered ✓" }).reason, "repeat");
-    assert.equal(send(mail, { from: web, to: shy, text: "again" }).layer, "session");
+    assert.equal((await send(mail, { from: web, to: dev, text: "delivered ✓" })).reason, "repeat");
+    assert.equal((await send(mail, { from: web, to: shy, text: "again" })).layer, "session");
 
-    approve(mail, listHeld(mail)[0].id, { by: "an operator" });
+    await approve(mail, (await listHeld(mail))[0].id, { by: "an operator" });
     await simulation.tick();
-    assert.equal(send(mail, { from: dev, to: ops, text: "again" }).reason, "trusted");
+    assert.equal((await send(mail, { from: dev, to: ops, text: "again" })).reason, "trusted");
     assert.match(given(ops), /\nheld\n/);
     assert.match(given(busy), /\nqueued\n/);
     assert.match(given(dev), /idleSince/);
@@ -58,8 +58,8 @@ for (let format = 1; format <= MIGRATIONS.length; format++) {
     assert.deepEqual(tables(kept), tables(fresh));
   });
 
-  test(`a store of format ${format} still has the last valid policy`, () => {
+  test(`a store of format ${format} still has the last valid policy`, async () => {
     using simulation = open(format, { raech: "all" });
-    assert.equal(send(simulation.mail, { from: ops, to: dev, text: "hello" }).rule, "kept");
+    assert.equal((await send(simulation.mail, { from: ops, to: dev, text: "hello" })).rule, "kept");
   });
 }

@@ -136,14 +136,17 @@ test("mentions are told from e-mail addresses and punctuation", () => {
   assert.equal(mentionsIn(Array.from({ length: 99 }, (_, index) => `@n${index}`).join(" ")).length, 20);
 });
 
-test("a mention is explained only within reach, and namesakes are put to the person", (t) => {
+test("a mention is explained only within reach, and namesakes are put to the person", async (t) => {
   const { add, mail } = withTools(t, {});
   const me = add("me");
   add("far", { agent: "ops" });
   add("one", { name: "twin" });
   add("two", { name: "Twin" });
-  assert.equal(explainMentions(mail, me, ["far", "nobody"]), undefined);
-  assert.equal(explainMentions(mail, me, ["me"]), '[peers] @"me" is you.');
-  assert.match(explainMentions(mail, me, ["twin"])!, /fits 2 sessions: "twin#\w{6}" .*"Twin#\w{6}" .*Ask which/);
-  assert.equal(explainMentions(mail, add("leaf", { parent: me, role: "leaf" }), ["me"]), undefined);
+  assert.equal(await explainMentions(mail, me, ["far", "nobody"]), undefined);
+  assert.equal(await explainMentions(mail, me, ["me"]), '[peers] @"me" is you.');
+  assert.match(
+    (await explainMentions(mail, me, ["twin"]))!,
+    /fits 2 sessions: "twin#\w{6}" .*"Twin#\w{6}" .*Ask which/,
+  );
+  assert.equal(await explainMentions(mail, add("leaf", { parent: me, role: "leaf" }), ["me"]), undefined);
 });

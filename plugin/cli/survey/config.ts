@@ -21,7 +21,7 @@ export interface Tools extends ToolList {
   byProvider?: object;
   toolsBySender?: object;
   sessions?: { visibility?: Scope };
-  agentToAgent?: { enabled?: boolean; allow?: string[] };
+  agentToAgent?: { enabled?: boolean; allow?: string[]; send?: string[] };
 }
 
 export interface Agent {

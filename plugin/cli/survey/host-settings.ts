@@ -23,6 +23,7 @@ export function hostSettingsOf(config: GatewayConfig): HostSettings {
   return {
     visibility: config.tools?.sessions?.visibility,
     agentToAgent: enabled && (allow.length === 0 || allow),
+    sendList: (agent) => agents.get(agent)?.tools?.agentToAgent?.send,
     withholds: ({ agent, powers }, tool) => !hasTool(config, agents.get(agent), powers.sandboxed, tool),
     names: ({ agent, powers }) =>
       listsOf(config, agents.get(agent), powers.sandboxed).some(({ allow = [], alsoAllow = [] }) =>

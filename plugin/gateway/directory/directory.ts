@@ -1,66 +1,115 @@
 /** The gateway's sessions, read from its store and its current config at each call. */
-import { toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtime";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Directory, Peer } from "../../mail/directory.ts";
 import type { HostSettings } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
-import { addressOf, addressOfId, cronJobOf } from "./keys.ts";
+import { sendListOf } from "../sdk/runtime.ts";
+import { sdk } from "../sdk/sdk.ts";
+import type { Entry } from "./facts.ts";
+import { addressOf, addressOfId, cronJobOf, sessionIdOf } from "./keys.ts";
 import { GatewayPeer } from "./peer.ts";
 import { factsOfProspect, type Prospect } from "./prospect.ts";
 import { Reading } from "./reading.ts";
+import type { SessionSource } from "./source.ts";
 import { allows, type Layer } from "./tool-policy.ts";
+import { Transcripts } from "./transcript.ts";
 
-export interface GatewayDirectory extends Directory {
-  /** By a key in any spelling. `agentId` counts only where the key names no agent. */
-  find(sessionKey: string, agentId?: string): Peer | undefined;
-  /** A session that does not exist yet, with the powers that the gateway would give it. */
-  prospect(prospect: Prospect): Peer;
-  hostSettings(): HostSettings;
-}
+export class GatewayDirectory implements Directory {
+  readonly transcripts: Transcripts;
+  readonly #source: SessionSource;
+  readonly #pluginId: string;
+  #config?: OpenClawConfig;
+  #revision = 0;
 
-export function createDirectory(api: OpenClawPluginApi): GatewayDirectory {
-  function get(id: string) {
-    const reading = new Reading(api.runtime);
+  constructor(source: SessionSource, pluginId: string) {
+    this.transcripts = new Transcripts(source);
+    this.#source = source;
+    this.#pluginId = pluginId;
+  }
+
+  config(): OpenClawConfig {
+    return this.#source.config();
+  }
+
+  revision(): number {
+    if (this.#config !== this.config()) this.noteChange();
+    this.#config = this.config();
+    return this.#revision;
+  }
+
+  /** The gateway has changed a session. */
+  noteChange(): void {
+    this.#revision++;
+  }
+
+  /** The id that a key in any spelling stands for. It reads no store. */
+  idOf(sessionKey: string, agentId?: string): string {
+    return sessionIdOf(this.config(), sessionKey, agentId);
+  }
+
+  async get(id: string): Promise<Peer | undefined> {
     const address = addressOfId(id);
-    const facts = address && reading.session(address);
+    if (!address) return undefined;
+    const reading = await Reading.begin(this.#source);
+    const facts = await reading.session(address);
     return facts && new GatewayPeer(reading, facts);
   }
 
-  function all() {
-    const reading = new Reading(api.runtime);
-    return reading.sessions().map((facts) => new GatewayPeer(reading, facts));
+  async all(): Promise<Peer[]> {
+    const reading = await Reading.begin(this.#source);
+    return (await reading.sessions()).map((facts) => new GatewayPeer(reading, facts));
   }
 
-  function find(sessionKey: string, agentId?: string) {
+  /** By a key in any spelling. `agentId` counts only where the key names no agent. */
+  async find(sessionKey: string, agentId?: string): Promise<Peer | undefined> {
     if (!sessionKey.trim()) return undefined;
-    const reading = new Reading(api.runtime);
+    const reading = await Reading.begin(this.#source);
     const { agent, key } = addressOf(reading.config, sessionKey, agentId);
     const job = cronJobOf(key);
-    const facts = reading.session({ agent, key }) ?? (job ? reading.session({ agent, key: job }) : undefined);
-    return facts && new GatewayPeer(reading, { ...facts, key });
+    const facts = (await reading.session({ agent, key })) ?? (job && (await reading.session({ agent, key: job })));
+    return facts ? new GatewayPeer(reading, { ...facts, key }) : undefined;
   }
 
-  function prospect(wanted: Prospect) {
-    const reading = new Reading(api.runtime);
+  /** The session as it was when the gateway reported this entry for it. */
+  async describe(sessionKey: string, entry: Entry): Promise<Peer> {
+    const reading = await Reading.begin(this.#source);
+    return new GatewayPeer(reading, await reading.add(addressOf(reading.config, sessionKey), entry));
+  }
+
+  /** The session that a tool call or a hook comes from. A first turn can begin before its session is stored. */
+  async caller({ sessionKey, agentId }: { sessionKey?: string; agentId?: string }): Promise<Peer> {
+    const caller = sessionKey ? await this.find(sessionKey, agentId) : undefined;
+    if (caller) return caller;
+    if (!sessionKey || !agentId) throw new Error("the call comes from no session");
+    return this.prospect({ agent: agentId, key: sessionKey });
+  }
+
+  /** A session that does not exist yet, with the powers that the gateway would give it. */
+  async prospect(wanted: Prospect): Promise<Peer> {
+    const reading = await Reading.begin(this.#source);
+    const parent = wanted.parent && addressOfId(wanted.parent.id);
+    if (parent) await reading.session(parent);
     return new GatewayPeer(reading, factsOfProspect(reading, wanted));
   }
 
-  function layersOf(session: Session): Layer[] {
-    return (session instanceof GatewayPeer ? session : (get(session.id) ?? prospect(session))).toolLayers;
+  /** As `prospect`, with no wait and so with no `powers`. It serves to tell a session's tools. */
+  sketch({ agent, key }: Pick<Session, "agent" | "key">): GatewayPeer {
+    const reading = new Reading(this.#source);
+    return new GatewayPeer(reading, factsOfProspect(reading, { agent, key }));
   }
 
-  function hostSettings(): HostSettings {
-    const { tools } = api.runtime.config.current() as OpenClawConfig;
+  hostSettings(): HostSettings {
+    const config = this.config();
+    const layersOf = (session: Session): Layer[] =>
+      (session instanceof GatewayPeer ? session : this.sketch(session)).toolLayers;
     return {
-      visibility: tools?.sessions?.visibility,
-      agentToAgent: agentToAgent(tools?.agentToAgent),
+      visibility: config.tools?.sessions?.visibility,
+      agentToAgent: agentToAgent(config.tools?.agentToAgent),
+      sendList: (agent) => sendListOf(config, agent),
       withholds: (session, tool) => !allows(layersOf(session), tool),
-      names: (session, tool) => layersOf(session).some((layer) => names(layer, tool, api.id)),
+      names: (session, tool) => layersOf(session).some((layer) => names(layer, tool, this.#pluginId)),
     };
   }
-
-  return { get, all, find, prospect, hostSettings };
 }
 
 /** The gateway has it on by default, and takes an empty list for every agent. */
@@ -70,6 +119,6 @@ function agentToAgent({ enabled = true, allow = [] }: { enabled?: boolean; allow
 
 /** A pattern counts only if it is about this plugin, as `peers_*` is and `*` is not. */
 function names({ allow = [], alsoAllow = [] }: Layer, tool: string, pluginId: string): boolean {
-  const ours = toolPolicy.expandToolGroups([...allow, ...alsoAllow]).filter((name) => name.startsWith(pluginId));
+  const ours = sdk.toolPolicy.expandToolGroups([...allow, ...alsoAllow]).filter((name) => name.startsWith(pluginId));
   return ours.includes(pluginId) || (ours.length > 0 && allows([{ allow: ours }], tool));
 }

@@ -1,9 +1,7 @@
 /** What a session's key says, as the gateway reads it. */
-import { resolveSessionAgentId } from "openclaw/plugin-sdk/agent-scope-runtime";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import { normalizeAgentId, parseAgentSessionKey, parseThreadSessionSuffix } from "openclaw/plugin-sdk/routing";
-import { canonicalizeMainSessionAlias } from "openclaw/plugin-sdk/session-store-runtime";
 import type { Kind } from "../../policy/session.ts";
+import { sdk } from "../sdk/sdk.ts";
 
 /** Where the gateway keeps a session. */
 export interface Address {
@@ -19,7 +17,7 @@ export function idOf({ agent, key }: Address): string {
 }
 
 export function addressOfId(id: string): Address | undefined {
-  const parsed = parseAgentSessionKey(id);
+  const parsed = sdk.parseAgentSessionKey(id);
   return parsed ? { agent: parsed.agentId, key: BARE_KEY.test(parsed.rest) ? parsed.rest : id } : undefined;
 }
 
@@ -31,12 +29,23 @@ export function isLookalike(key: string): boolean {
 /** Throws if the key names no agent, none is given, and the config has no default. */
 export function addressOf(config: OpenClawConfig, spelling: string, agentId?: string): Address {
   const sessionKey = spelling.trim();
-  const parsed = parseAgentSessionKey(sessionKey);
-  const agent = normalizeAgentId(parsed?.agentId ?? agentId ?? resolveSessionAgentId({ config, sessionKey }));
+  const parsed = sdk.parseAgentSessionKey(sessionKey);
+  const agent = sdk.normalizeAgentId(parsed?.agentId ?? agentId ?? defaultAgentOf(config, sessionKey));
   if (BARE_KEY.test(sessionKey)) return { agent, key: sessionKey.toLowerCase() };
-  const rest = (parsed ?? parseAgentSessionKey(`agent:${agent}:${sessionKey}`))?.rest ?? "main";
-  const key = canonicalizeMainSessionAlias({ cfg: config, agentId: agent, sessionKey: `agent:${agent}:${rest}` });
+  const rest = (parsed ?? sdk.parseAgentSessionKey(`agent:${agent}:${sessionKey}`))?.rest ?? "main";
+  const key = sdk.canonicalizeMainSessionAlias({ cfg: config, agentId: agent, sessionKey: `agent:${agent}:${rest}` });
   return { agent, key };
+}
+
+/** With several agents and no default among them, the gateway gives such a key to its system agent. */
+function defaultAgentOf(config: OpenClawConfig, sessionKey: string): string {
+  try {
+    return sdk.resolveSessionAgentIdStrict({ config, sessionKey });
+  } catch (error) {
+    const fallbackAgentId = config.agents?.defaults?.systemAgent?.agentId;
+    if (!fallbackAgentId) throw error;
+    return sdk.resolveSessionAgentIdStrict({ config, sessionKey, fallbackAgentId });
+  }
 }
 
 const MAX_KNOWN = 1000;
@@ -58,7 +67,7 @@ export function cronJobOf(key: string): string | undefined {
 
 /** For a thread or a forum's topic: the key of the conversation around it. */
 export function threadParentOf(key: string): string | undefined {
-  const { baseSessionKey, threadId } = parseThreadSessionSuffix(key);
+  const { baseSessionKey, threadId } = sdk.parseThreadSessionSuffix(key);
   return threadId ? baseSessionKey : /^(agent:[^:]+:telegram:group:.+):topic:\d+$/.exec(key)?.[1];
 }
 

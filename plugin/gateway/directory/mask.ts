@@ -1,4 +1,4 @@
-import { redactToolPayloadText } from "openclaw/plugin-sdk/logging-core";
+import { sdk } from "../sdk/sdk.ts";
 
 /** The gateway masks a longer text in pieces, and misses a credential that lies across two of them. */
 const MAX_MASKED_CHARS = 32_768;
@@ -11,6 +11,7 @@ const CUT_MARGIN = 8_192;
  * Of a text over the limit only the beginning comes back, with an ellipsis.
  */
 export function mask(text: string): string {
-  const masked = redactToolPayloadText(text.slice(0, MAX_MASKED_CHARS));
+  if (!sdk.redactToolPayloadText) return "(hidden, because this gateway cannot mask credentials)";
+  const masked = sdk.redactToolPayloadText(text.slice(0, MAX_MASKED_CHARS));
   return text.length > MAX_MASKED_CHARS ? `${masked.slice(0, -CUT_MARGIN).toWellFormed()}…` : masked;
 }

@@ -1,10 +1,6 @@
 /** The models that may answer in a session. Tool policy and the harness both depend on the model. */
-import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
-import { resolveEffectiveAgentRuntime } from "openclaw/plugin-sdk/command-auth-native";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import { resolveChannelModelOverride, resolveSessionModelRef } from "openclaw/plugin-sdk/model-session-runtime";
-import { isAcpSessionKey } from "openclaw/plugin-sdk/routing";
-import { sessionDeliveryChannel } from "openclaw/plugin-sdk/session-store-runtime";
+import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
 
 export interface Model {
@@ -22,24 +18,26 @@ const rememberHarness = perConfig<string>();
 export function modelNamed(config: OpenClawConfig, name: string): Model {
   return rememberModel(config, `name ${name}`, () => {
     const agents = { defaults: { ...config.agents?.defaults, model: name } };
-    return resolveSessionModelRef({ ...config, agents }, undefined);
+    return sdk.resolveSessionModelRef({ ...config, agents }, undefined);
   });
 }
 
 export function modelOf({ config, agent, entry }: Facts): Model {
   const { providerOverride, modelOverride, modelOverrideRouteResolution } = entry;
   const choice = { providerOverride, modelOverride, modelOverrideRouteResolution };
-  return rememberModel(config, JSON.stringify([agent, choice]), () => resolveSessionModelRef(config, choice, agent));
+  return rememberModel(config, JSON.stringify([agent, choice]), () =>
+    sdk.resolveSessionModelRef(config, choice, agent),
+  );
 }
 
 /** The models that can take the place of the session's own: its fallbacks, and its channel's. */
 export function standInsOf({ config, agent, entry }: Facts): Model[] {
   if (entry.modelOverrideSource === "user") return [];
-  const setting = resolveAgentConfig(config, agent)?.model ?? config.agents?.defaults?.model;
+  const setting = sdk.resolveAgentConfig(config, agent)?.model ?? config.agents?.defaults?.model;
   const fallbacks = typeof setting === "object" ? (setting.fallbacks ?? []) : [];
-  const byChannel = resolveChannelModelOverride({
+  const byChannel = sdk.resolveChannelModelOverride({
     cfg: config,
-    channel: sessionDeliveryChannel(entry),
+    channel: sdk.sessionDeliveryChannel(entry),
     groupId: entry.groupId,
     groupChatType: entry.chatType,
     groupChannel: entry.groupChannel,
@@ -50,12 +48,13 @@ export function standInsOf({ config, agent, entry }: Facts): Model[] {
 }
 
 export function harnessOf({ config, agent, key, entry }: Facts, { provider, model }: Model): string {
-  if (isAcpSessionKey(key) || entry.acp || resolveAgentConfig(config, agent)?.runtime?.type === "acp") return "acp";
+  if (sdk.isAcpSessionKey(key) || entry.acp || sdk.resolveAgentConfig(config, agent)?.runtime?.type === "acp")
+    return "acp";
   // The SDK does not list CLI backends. They are named so, and leave a binding in each session that they serve.
   if (provider.endsWith("-cli") || entry.cliSessionBindings?.[provider]) return provider;
   const { agentHarnessId, agentRuntimeOverride, modelSelectionLocked, pluginOwnerId } = entry;
   const sessionEntry = { agentHarnessId, agentRuntimeOverride, modelSelectionLocked, pluginOwnerId };
   return rememberHarness(config, JSON.stringify([agent, provider, model, sessionEntry]), () =>
-    resolveEffectiveAgentRuntime({ cfg: config, agentId: agent, provider, modelId: model, sessionEntry }),
+    sdk.resolveEffectiveAgentRuntime({ cfg: config, agentId: agent, provider, modelId: model, sessionEntry }),
   );
 }

@@ -1,20 +1,18 @@
-import { isIncognitoSessionKey } from "openclaw/plugin-sdk/routing";
-import {
-  deliveryContextFromSession,
-  sessionDeliveryChannel,
-  sessionDeliveryOrigin,
-  sessionDeliveryRoute,
-} from "openclaw/plugin-sdk/session-store-runtime";
 import type { Peer, PeerDetails } from "../../mail/directory.ts";
+import type { Inbound } from "../../policy/policy.ts";
 import type { Kind, Powers } from "../../policy/session.ts";
+import { communicationOf } from "../sdk/runtime.ts";
+import { sdk } from "../sdk/sdk.ts";
 import type { Facts } from "./facts.ts";
-import { addressOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
+import { cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
 import { harnessOf, modelOf } from "./models.ts";
 import { powersOf } from "./powers.ts";
 import type { Reading } from "./reading.ts";
 import { type Layer, layersOf, roleOf } from "./tool-policy.ts";
 
-/** One of this gateway's sessions. What costs a read is a getter, so a spread copy of it is incomplete. */
+const COMMUNICATION: Record<string, Inbound> = { always: "accept", never: "refuse" };
+
+/** One of this gateway's sessions. What costs work is a getter, so a spread copy of it is incomplete. */
 export class GatewayPeer implements Peer {
   readonly id: string;
   readonly agent: string;
@@ -51,7 +49,7 @@ export class GatewayPeer implements Peer {
     this.key = key;
     this.main = reading.isMain(facts);
     this.kind = this.main ? "main" : kindOf(key, entry.chatType);
-    this.channel = groupOf(key)?.channel ?? sessionDeliveryChannel(entry);
+    this.channel = groupOf(key)?.channel ?? sdk.sessionDeliveryChannel(entry);
     this.role = roleOf(facts);
     this.name = entry.label ?? entry.displayName;
     this.label = entry.label;
@@ -59,15 +57,15 @@ export class GatewayPeer implements Peer {
     this.startedAt = entry.sessionStartedAt;
     this.threadOf = threadParentOf(key);
     this.limitId = cronJobOf(key);
-    this.incognito = entry.incognito ?? isIncognitoSessionKey(key);
+    this.incognito = entry.incognito ?? sdk.isIncognitoSessionKey(key);
     this.archived = entry.archivedAt !== undefined;
     this.updatedAt = entry.updatedAt;
   }
 
   get parent(): GatewayPeer | undefined {
-    const { config, entry } = this.#facts;
-    if (this.#parent || !entry.spawnedBy) return this.#parent;
-    const facts = this.#reading.session(addressOf(config, entry.spawnedBy, this.agent));
+    if (this.#parent) return this.#parent;
+    const address = this.#reading.parentOf(this.#facts);
+    const facts = address && this.#reading.gathered(address);
     const below = [...this.#below, this.id];
     if (facts && !below.includes(idOf(facts))) this.#parent = new GatewayPeer(this.#reading, facts, below);
     return this.#parent;
@@ -76,6 +74,14 @@ export class GatewayPeer implements Peer {
   get powers(): Powers {
     const reading = this.#reading;
     return (this.#powers ??= powersOf(this.#facts, reading.isSandboxed(this.#facts), reading.approvals(this.agent)));
+  }
+
+  /** `ask` holds, and so does a value that is not known. */
+  get communication(): Peer["communication"] {
+    const { config, entry } = this.#facts;
+    const inbound = (direction: "send" | "receive"): Inbound =>
+      COMMUNICATION[communicationOf(config, entry, direction)] ?? "hold";
+    return { send: inbound("send"), receive: inbound("receive") };
   }
 
   get toolLayers(): Layer[] {
@@ -107,9 +113,9 @@ export class GatewayPeer implements Peer {
       startedAt: entry.sessionStartedAt ?? entry.createdAt,
       pinned: entry.pinnedAt !== undefined,
       route: {
-        origin: sessionDeliveryOrigin(entry),
-        active: sessionDeliveryRoute(entry),
-        deliveryContext: deliveryContextFromSession(entry),
+        origin: sdk.sessionDeliveryOrigin?.(entry),
+        active: sdk.sessionDeliveryRoute?.(entry),
+        deliveryContext: sdk.deliveryContextFromSession(entry),
       },
     };
   }

@@ -1,13 +1,17 @@
 /** What a session may run. Wherever the answer could be either, the session is `opaque`. */
 import type { Powers } from "../../policy/session.ts";
-import { type Approvals, execHostOf, execModeOf, mayElevate } from "./exec-mode.ts";
+import type { Approvals } from "../sdk/modules.ts";
+import { execHostOf, execModeOf, mayElevate } from "./exec-mode.ts";
 import type { Facts } from "./facts.ts";
+import { addressOfId } from "./keys.ts";
 import { harnessOf, modelOf, OWN_HARNESS, standInsOf } from "./models.ts";
 import { allows, hasUnreadGroupPolicy, layersOf } from "./tool-policy.ts";
 
 export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals): Powers {
   const models = [modelOf(facts), ...standInsOf(facts)];
-  const hasExec = models.map((model) => allows(layersOf(facts, model, sandboxed), "exec"));
+  const execByModel = (some: Facts): boolean[] =>
+    models.map((model) => allows(layersOf(some, model, sandboxed), "exec"));
+  const hasExec = execByModel(withoutDoubtfulLimits(facts));
   const { mode: execMode, runsUnanswered } = execModeOf(facts, approvals);
   const powers = { mode: facts.entry.permissionMode, execMode, sandboxed, exec: hasExec.includes(true) };
 
@@ -27,8 +31,17 @@ export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals)
     sandboxed && "its commands run outside its sandbox",
     asks && "its commands run when nobody answers the prompt",
     hasExec.includes(false) && "only some of its models have exec",
+    execByModel(facts).includes(false) &&
+      "its parent has no exec, and not every gateway passes that on to another agent",
     hasUnreadGroupPolicy(facts) && "its channel decides which tools it has",
   ];
   const opaque = doubts.find((doubt) => doubt !== false);
   return opaque ? { ...powers, opaque } : powers;
+}
+
+/** Some releases bind a child in another agent by its parent's tool limits, and others do not. Nothing tells which. */
+function withoutDoubtfulLimits(facts: Facts): Facts {
+  const { agent, entry } = facts;
+  if (!entry.spawnedBy || addressOfId(entry.spawnedBy)?.agent === agent) return facts;
+  return { ...facts, entry: { ...entry, inheritedToolAllow: undefined, inheritedToolDeny: undefined } };
 }

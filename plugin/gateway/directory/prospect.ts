@@ -1,6 +1,6 @@
 /** The session that a turn or a spawn would create. */
-import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import type { Session } from "../../policy/session.ts";
+import { sdk } from "../sdk/sdk.ts";
 import type { Entry, Facts } from "./facts.ts";
 import { addressOf, addressOfId } from "./keys.ts";
 import { modelNamed, OWN_HARNESS } from "./models.ts";
@@ -19,6 +19,7 @@ export interface Prospect {
   model?: string;
 }
 
+/** `reading` must have gathered the parent. */
 export function factsOfProspect(reading: Reading, prospect: Prospect): Facts {
   const { config } = reading;
   const { parent, harness = OWN_HARNESS } = prospect;
@@ -35,7 +36,7 @@ export function factsOfProspect(reading: Reading, prospect: Prospect): Facts {
 /** A child keeps its parent's mode, required sandbox and tool limits, but not its parent's exec mode. */
 function inheritance(reading: Reading, parent: Session, agent: string): Entry {
   const address = addressOfId(parent.id);
-  const entry = (address && reading.session(address)?.entry) ?? {};
+  const entry = (address && reading.gathered(address)?.entry) ?? {};
   const { providerOverride, modelOverride } = entry;
   return {
     ...(agent === parent.agent && { providerOverride, modelOverride, sessionRoot: parent.root }),
@@ -48,6 +49,6 @@ function inheritance(reading: Reading, parent: Session, agent: string): Entry {
 }
 
 function subagentModel({ config }: Reading, agent: string): string | undefined {
-  const setting = resolveAgentConfig(config, agent)?.subagents?.model ?? config.agents?.defaults?.subagents?.model;
+  const setting = sdk.resolveAgentConfig(config, agent)?.subagents?.model ?? config.agents?.defaults?.subagents?.model;
   return typeof setting === "object" ? setting.primary : setting;
 }

@@ -1,55 +1,83 @@
-import { listAgentIds, resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { isAcpSessionKey, normalizeAgentId } from "openclaw/plugin-sdk/routing";
-import { type Approvals, readApprovals } from "./exec-mode.ts";
+import type { Approvals, ApprovalsFile } from "../sdk/modules.ts";
+import { sdk } from "../sdk/sdk.ts";
 import { type Entry, type Facts, perConfig } from "./facts.ts";
 import { type Address, addressOf, addressOfId, idOf, isLookalike } from "./keys.ts";
 import { projectOf } from "./project.ts";
+import type { SessionSource } from "./source.ts";
 
-type Runtime = OpenClawPluginApi["runtime"];
-
-const rememberPath = perConfig<string>();
+const rememberWorkspace = perConfig<string>();
 const rememberMainKey = perConfig<string>();
 
-/** One look at the gateway. The sessions that it finds share what it has read; the next look reads afresh. */
+/**
+ * One look at the gateway. It gathers each session together with those above it, so that nothing asked of a session
+ * later has to wait. The sessions that it finds share what it has read; the next look reads afresh.
+ */
 export class Reading {
   readonly config: OpenClawConfig;
-  readonly #runtime: Runtime;
-  readonly #sessions = new Map<string, Facts>();
+  readonly #source: SessionSource;
+  /** Also holds, as undefined, the sessions that were looked for in vain. */
+  readonly #sessions = new Map<string, Facts | undefined>();
   readonly #approvals = new Map<string, Approvals>();
   readonly #projects = new Map<string, string>();
+  #approvalsFile: { file: ApprovalsFile } | { fault: unknown } = { fault: new Error("exec approvals were not read") };
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
-    this.config = runtime.config.current() as OpenClawConfig;
+  constructor(source: SessionSource) {
+    this.#source = source;
+    this.config = source.config();
+  }
+
+  /** A fault in the exec approvals is thrown only where a session's powers are asked for. */
+  static async begin(source: SessionSource): Promise<Reading> {
+    const reading = new Reading(source);
+    reading.#approvalsFile = await source.approvals().then(
+      (file) => ({ file }),
+      (fault: unknown) => ({ fault }),
+    );
+    return reading;
   }
 
   /** A session that is stored, or a configured agent's main session. */
-  session(address: Address): Facts | undefined {
+  async session(address: Address): Promise<Facts | undefined> {
     const { agent, key } = address;
     // An ACP session's agent is the name of its harness, which need not be configured.
-    if (isLookalike(key) || !(isAcpSessionKey(key) || resolveAgentConfig(this.config, agent))) return undefined;
-    const known = this.#sessions.get(idOf(address));
-    if (known) return known;
-    const entry = this.#runtime.agent.session.getSessionEntry({ ...this.#store(agent), sessionKey: key });
-    return entry || this.isMain(address) ? this.#keep(address, entry ?? {}) : undefined;
+    if (isLookalike(key) || !(sdk.isAcpSessionKey(key) || sdk.resolveAgentConfig(this.config, agent))) return undefined;
+    if (this.#sessions.has(idOf(address))) return this.gathered(address);
+    const entry = await this.#source.entry(address);
+    if (entry || this.isMain(address)) return this.add(address, entry ?? {});
+    this.#sessions.set(idOf(address), undefined);
   }
 
-  sessions(): Facts[] {
+  async sessions(): Promise<Facts[]> {
     const { acp } = this.config;
-    const configured = listAgentIds(this.config);
+    const configured = sdk.listAgentIds(this.config);
     const harnesses = [acp?.defaultAgent ?? [], acp?.allowedAgents ?? []].flat().filter((name) => name !== "*");
     for (const agent of configured) this.#keep({ agent, key: this.#mainKey(agent) }, {});
-    for (const agent of new Set([...configured, ...harnesses.map(normalizeAgentId)])) {
-      const rows = this.#runtime.agent.session.listSessionEntries({ ...this.#store(agent), readOnly: true });
-      for (const { sessionKey: key, entry } of rows) {
+    for (const agent of new Set([...configured, ...harnesses.map((name) => sdk.normalizeAgentId(name))])) {
+      for (const { sessionKey: key, entry } of await this.#source.entries(agent)) {
         // Agents can share one store.
         const isOwn = key.startsWith(`agent:${agent}:`) ? !isLookalike(key) : !addressOfId(key);
-        if (isOwn && (configured.includes(agent) || isAcpSessionKey(key))) this.#keep({ agent, key }, entry);
+        if (isOwn && (configured.includes(agent) || sdk.isAcpSessionKey(key))) this.#keep({ agent, key }, entry);
       }
     }
-    return [...this.#sessions.values()];
+    const listed = [...this.#sessions.values()].filter((facts) => facts !== undefined);
+    for (const facts of listed) if (facts.entry.spawnedBy) await this.#gatherParent(facts);
+    return listed;
+  }
+
+  /** Takes in a session whose entry is at hand. */
+  async add(address: Address, entry: Entry): Promise<Facts> {
+    const facts = this.#keep(address, entry);
+    await this.#gatherParent(facts);
+    return facts;
+  }
+
+  gathered(address: Address): Facts | undefined {
+    return isLookalike(address.key) ? undefined : this.#sessions.get(idOf(address));
+  }
+
+  parentOf({ agent, entry }: Facts): Address | undefined {
+    return entry.spawnedBy ? addressOf(this.config, entry.spawnedBy, agent) : undefined;
   }
 
   isMain({ agent, key }: Address): boolean {
@@ -59,26 +87,32 @@ export class Reading {
   isSandboxed({ config, agent, key, entry }: Facts): boolean {
     if (entry.sandbox === "required") return true;
     // The SDK reads the store twice to answer, which most gateways, having no sandbox, can be spared.
-    const mode = resolveAgentConfig(config, agent)?.sandbox?.mode ?? config.agents?.defaults?.sandbox?.mode ?? "off";
-    if (mode === "off") return false;
-    return this.#runtime.sandbox.resolveWorkspaceAuthority({ config, agentId: agent, sessionKey: key }).sandboxed;
+    const mode =
+      sdk.resolveAgentConfig(config, agent)?.sandbox?.mode ?? config.agents?.defaults?.sandbox?.mode ?? "off";
+    return mode !== "off" && this.#source.isSandboxed({ agent, key });
   }
 
-  approvals(agent: string): Approvals {
-    if (!this.#approvals.has(agent)) this.#approvals.set(agent, readApprovals(agent));
-    return this.#approvals.get(agent)!;
+  approvals(agentId: string): Approvals {
+    if ("fault" in this.#approvalsFile) throw this.#approvalsFile.fault;
+    if (!this.#approvals.has(agentId)) {
+      const query = { ...this.#approvalsFile, agentId, overrides: { security: "full", ask: "off" } } as const;
+      this.#approvals.set(agentId, sdk.resolveExecApprovalsFromFile(query).agent);
+    }
+    return this.#approvals.get(agentId)!;
   }
 
   workspace(agent: string): string {
-    const { config } = this;
-    return rememberPath(config, `workspace ${agent}`, () =>
-      this.#runtime.agent.resolveAgentWorkspaceDir(config, agent),
-    );
+    return rememberWorkspace(this.config, agent, () => this.#source.workspace(agent));
   }
 
   project(root: string): string {
     if (!this.#projects.has(root)) this.#projects.set(root, projectOf(root));
     return this.#projects.get(root)!;
+  }
+
+  async #gatherParent(facts: Facts): Promise<void> {
+    const parent = this.parentOf(facts);
+    if (parent) await this.session(parent);
   }
 
   #keep(address: Address, entry: Entry): Facts {
@@ -89,10 +123,5 @@ export class Reading {
 
   #mainKey(agent: string): string {
     return rememberMainKey(this.config, agent, () => addressOf(this.config, "main", agent).key);
-  }
-
-  #store(agentId: string) {
-    const resolve = () => this.#runtime.agent.session.resolveStorePath(this.config.session?.store, { agentId });
-    return { agentId, storePath: rememberPath(this.config, `store ${agentId}`, resolve) };
   }
 }

@@ -3,12 +3,8 @@
  * against one layer, but does not say which layers apply, nor what its profiles and defaults hold.
  * What stands here for those is true of `exec` and the session tools only.
  */
-import { toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtime";
-import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
-import { resolveChannelGroupToolsPolicy } from "openclaw/plugin-sdk/channel-policy";
-import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
-import { deliveryContextFromSession } from "openclaw/plugin-sdk/session-store-runtime";
 import type { Session } from "../../policy/session.ts";
+import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
 import { groupOf } from "./keys.ts";
 import type { Model } from "./models.ts";
@@ -35,13 +31,13 @@ const rememberUnread = perConfig<boolean>();
 
 export function allows(layers: Layer[], tool: string): boolean {
   return layers.every(({ allow, alsoAllow = [], deny }) =>
-    toolPolicy.createToolPolicyMatcher({ allow: allow?.length ? [...allow, ...alsoAllow] : [], deny })(tool),
+    sdk.toolPolicy.createToolPolicyMatcher({ allow: allow?.length ? [...allow, ...alsoAllow] : [], deny })(tool),
   );
 }
 
 export function layersOf(facts: Facts, model: Model, sandboxed: boolean): Layer[] {
   const shared = facts.config.tools;
-  const own = resolveAgentConfig(facts.config, facts.agent)?.tools;
+  const own = sdk.resolveAgentConfig(facts.config, facts.agent)?.tools;
   const sharedByModel = forModel(shared?.byProvider, model);
   const ownByModel = forModel(own?.byProvider, model);
   const role = roleOf(facts);
@@ -62,7 +58,7 @@ export function layersOf(facts: Facts, model: Model, sandboxed: boolean): Layer[
 
 /** The gateway goes by depth and today's limit, not by the role that it stored at the spawn. */
 export function roleOf({ config, key, entry }: Facts): Session["role"] {
-  if (!isSubagentSessionKey(key) && !entry.subagentRole && !(entry.spawnedBy && entry.spawnDepth)) return undefined;
+  if (!sdk.isSubagentSessionKey(key) && !entry.subagentRole && !(entry.spawnedBy && entry.spawnDepth)) return undefined;
   const maxDepth = config.agents?.defaults?.subagents?.maxSpawnDepth ?? DEFAULT_SPAWN_DEPTH;
   return (entry.spawnDepth ?? 1) < maxDepth ? "orchestrator" : "leaf";
 }
@@ -95,11 +91,11 @@ function chatOf({ key, entry }: Facts) {
 function groupLayer(facts: Facts): Layer | undefined {
   const chat = chatOf(facts);
   if (!chat || hasUnreadGroupPolicy(facts)) return undefined;
-  return resolveChannelGroupToolsPolicy({
+  return sdk.resolveChannelGroupToolsPolicy({
     cfg: facts.config,
     channel: chat.channel,
     groupId: chat.id,
     groupIdCandidates: [chat.id.replace(/:sender:[^:]+$/, ""), chat.id.replace(/:(topic|sender):.+$/, "")],
-    accountId: deliveryContextFromSession(facts.entry)?.accountId,
+    accountId: sdk.deliveryContextFromSession(facts.entry)?.accountId,
   });
 }

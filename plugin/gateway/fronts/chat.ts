@@ -1,5 +1,7 @@
 import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
+import { asCode } from "../../mail/plain-text.ts";
 import { answerChat } from "../../operator/chat.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
 import { openDesk } from "./desk.ts";
 
 const COMMANDS = [
@@ -15,7 +17,11 @@ export function registerChat(api: OpenClawPluginApi): void {
       acceptsArgs: true,
       // Any client that can chat has this scope. Requiring one makes the gateway ask for an owner on chat channels.
       requiredScopes: ["operator.write"],
-      handler: async (context) => ({ text: await answer(context, prefix + (context.args ?? "")) }),
+      handler: async (context) => ({
+        text: await answer(context, prefix + (context.args ?? "")).catch((error) =>
+          asCode(`peers: ${messageOf(error)}`),
+        ),
+      }),
     });
   }
 }

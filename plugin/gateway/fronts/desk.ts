@@ -1,4 +1,6 @@
+import type { Finding } from "../../operator/finding.ts";
 import type { Desk } from "../../operator/operation.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
 import { mask } from "../directory/mask.ts";
 import { whenRunning } from "../running.ts";
 
@@ -6,4 +8,11 @@ import { whenRunning } from "../running.ts";
 export async function openDesk(by: string, chat: { sessionKey?: string; agentId?: string } = {}): Promise<Desk> {
   const service = await whenRunning();
   return { mail: service.mail, checks: service.checks, mask, by, here: service.sessionId(chat) };
+}
+
+/** The result of `status` when there is no service to ask. `error` is that of `openDesk`. */
+export function statusWhileDown(error: unknown): object {
+  const fix = "Correct that, and restart the gateway. Until then, the gateway's session tools are blocked.";
+  const finding: Finding = { part: "service", level: "error", text: messageOf(error), fix };
+  return { ok: false, revision: "none", layers: [], findings: [finding] };
 }

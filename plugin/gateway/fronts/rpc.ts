@@ -1,11 +1,12 @@
 /** The operations as `peers.*` methods. The gateway enforces each one's scope before it calls here. */
-import { ErrorCodes, errorShape, type GatewayRequestHandlerOptions } from "openclaw/plugin-sdk/gateway-runtime";
+import type { GatewayRequestHandlerOptions } from "openclaw/plugin-sdk/gateway-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { plainLine } from "../../mail/plain-text.ts";
 import { BadRequest, type Operation } from "../../operator/operation.ts";
 import { OPERATIONS } from "../../operator/operations.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import { openDesk } from "./desk.ts";
+import { running } from "../running.ts";
+import { openDesk, statusWhileDown } from "./desk.ts";
 
 export function registerRpc(api: OpenClawPluginApi): void {
   for (const operation of OPERATIONS) {
@@ -17,8 +18,9 @@ async function answer(operation: Operation, { params, client, respond }: Gateway
   try {
     respond(true, await operation.run(await openDesk(whoIs(client)), params));
   } catch (error) {
-    const code = error instanceof BadRequest ? ErrorCodes.INVALID_REQUEST : ErrorCodes.UNAVAILABLE;
-    respond(false, undefined, errorShape(code, messageOf(error)));
+    if (operation.name === "status" && !running()) return respond(true, statusWhileDown(error));
+    const code = error instanceof BadRequest ? "INVALID_REQUEST" : "UNAVAILABLE";
+    respond(false, undefined, { code, message: messageOf(error) });
   }
 }
 

@@ -16,36 +16,39 @@ export function followNativeSends(service: Service): void {
   const { mail } = service;
   mail.on("turn-end", (turn) => {
     endExchange(mail, turn);
-    if (turn.causes.length > 0 && mail.directory.get(turn.session)?.parent)
-      bequeath(mail, turn, turn.session, "report");
+    // A report can start its turn before a read would answer, so this does not ask whether the session has a parent.
+    bequeath(mail, turn, turn.session, "report");
   });
-  let settling = false;
-  service.every(1000, "following native sends", () => {
-    if (settling) return;
-    settling = true;
-    mail.background("following native sends", () => settleHandedOff(mail).finally(() => (settling = false)));
-  });
+  service.every(1000, "following native sends", () => settleHandedOff(mail));
 }
 
-/** Joins a turn to the mail in its prompt. Gives the notifications that are to ride along with it. */
-export function takeInArrivals(prompt: string, context: RunContext): string | undefined {
+/**
+ * Joins a turn to the mail in its prompt, and gives the notifications that are to ride along with it. After a fault it
+ * gives nothing at all.
+ */
+export async function takeInArrivals(
+  prompt: string,
+  context: RunContext,
+): Promise<{ notifications?: string } | undefined> {
   return inTurn(context, (turn, service) => {
-    const { store, courier } = service.mail;
+    const { mail } = service;
     follow(service, turn, prompt, context.inputProvenance);
-    if (context.inputProvenance?.kind === "inter_session") return undefined;
-    const notified = store.messages.open(turn.session).some(({ quiet }) => quiet);
-    return notified ? courier.handOver(turn, NOTIFICATION_CHARS) : undefined;
+    const isNotified = mail.store.messages.open(turn.session).some(({ quiet }) => quiet);
+    if (!isNotified || context.inputProvenance?.kind === "inter_session") return {};
+    return mail.attemptAsync("adding notifications", async () => ({
+      notifications: await mail.courier.handOver(turn, NOTIFICATION_CHARS),
+    }));
   });
 }
 
 export function registerSpawns(api: OpenClawPluginApi): void {
-  api.on("subagent_spawned", ({ childSessionKey, agentId }, { requesterSessionKey }) => {
+  api.on("subagent_spawned", async ({ childSessionKey, agentId }, { requesterSessionKey }) => {
     const service = running();
-    service?.mail.attempt("following a spawn", () => {
+    await service?.mail.attemptAsync("following a spawn", async () => {
       const { mail, directory } = service;
       const child = service.sessionId({ sessionKey: childSessionKey, agentId })!;
       const parent =
-        service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? directory.get(child)?.parent?.id;
+        service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? (await directory.get(child))?.parent?.id;
       const [spawning, spawned] = [parent ? mail.turns.of(parent) : undefined, mail.turns.of(child)];
       if (!spawning) return;
       bequeath(mail, spawning, child, "task");

@@ -1,33 +1,38 @@
 /** Judges an automation by each session that it can run or wake. */
-import { readStringParam } from "openclaw/plugin-sdk/param-readers";
 import type { Peer } from "../../mail/directory.ts";
 import { addressOf } from "../../mail/names.ts";
-import { refuse, type Call, type Outcome, type Params } from "./call.ts";
+import { sdk } from "../sdk/sdk.ts";
+import { refuse, type Call, type Commit, type Outcome, type Params } from "./call.ts";
 import { guardHandover, type Receiver } from "./handover.ts";
 
 const HARMLESS_ACTIONS = ["status", "list", "get", "runs", "remove", "next_check"];
 
-export async function guardAutomation(call: Call): Promise<Outcome> {
-  const { params } = call;
-  const action = readStringParam(params, "action");
-  if (!action || HARMLESS_ACTIONS.includes(action)) return undefined;
-  if (action === "wake") return judge(call, [{ session: woken(call) }], params);
-  const given = action === "run" ? {} : jobIn(params);
-  if (action === "add") return judge(call, receiversOf(call, given), given);
-  if (given.enabled === false && Object.keys(given).length === 1) return undefined;
+const PASS: Commit = () => undefined;
 
-  const job = await patchedJob(call, given);
-  return judge(call, receiversOf(call, job), job);
+export async function guardAutomation(call: Call): Promise<Commit> {
+  const { params } = call;
+  const action = sdk.readStringParam(params, "action");
+  if (!action || HARMLESS_ACTIONS.includes(action)) return PASS;
+  if (action === "wake") {
+    const session = await woken(call);
+    return () => judge(call, [{ session }], params);
+  }
+  const given = action === "run" ? {} : jobIn(params);
+  if (action !== "add" && given.enabled === false && Object.keys(given).length === 1) return PASS;
+
+  const job = action === "add" ? given : await patchedJob(call, given);
+  const receivers = await receiversOf(call, job);
+  return () => judge(call, receivers, job);
 }
 
 async function patchedJob({ service, params }: Call, patch: Params): Promise<Params> {
-  const id = readStringParam(params, "jobId") ?? readStringParam(params, "id");
-  const stored = await service.connection.request<Params>("cron.get", { id });
+  const id = sdk.readStringParam(params, "jobId") ?? sdk.readStringParam(params, "id");
+  const stored = await service.storedJob(id);
   const job = { ...stored, ...patch };
   return {
     ...job,
     // A stored job that names no agent is the default agent's, not the caller's.
-    agentId: job.agentId ?? service.directory.find("main")?.agent,
+    agentId: job.agentId ?? (await service.directory.find("main"))?.agent,
     // The gateway ignores a target that it cannot read, which leaves the stored one.
     sessionTarget: targetOf(patch) ?? stored.sessionTarget,
   };
@@ -46,9 +51,9 @@ function judge(call: Call, receivers: Receiver[], job: Params): Outcome {
   return guardHandover(call, receivers, JSON.stringify({ script, message, text, trigger: job.trigger }));
 }
 
-function woken(call: Call): Peer {
-  const key = readStringParam(call.params, "sessionKey") ?? call.caller.key;
-  return sessionAt(call, key, readStringParam(call.params, "agentId"));
+function woken(call: Call): Promise<Peer> {
+  const key = sdk.readStringParam(call.params, "sessionKey") ?? call.caller.key;
+  return sessionAt(call, key, sdk.readStringParam(call.params, "agentId"));
 }
 
 /** The tool takes a job from any of these places, and forgives spaces around its keys. */
@@ -59,30 +64,31 @@ function jobIn(params: Params): Params {
   return { ...(Object.fromEntries(padded) as Params), ...job };
 }
 
-function receiversOf(call: Call, job: Params): Receiver[] {
+async function receiversOf(call: Call, job: Params): Promise<Receiver[]> {
   const agent = stringOf(job.agentId);
   const boundKey = stringOf(job.sessionKey);
-  const bound = boundKey ? [{ session: sessionAt(call, boundKey, agent) }] : [];
-  const run = (own: boolean): Receiver => ({ session: sessionAt(call, "cron:new", agent), own });
+  const bound = boundKey ? [{ session: await sessionAt(call, boundKey, agent) }] : [];
+  const run = async (own: boolean): Promise<Receiver> => ({ session: await sessionAt(call, "cron:new", agent), own });
   const { kind, message, script } = payloadOf(job);
   // A script runs with the agent's tools, in no session's mode.
-  const scripts = job.trigger || script ? [run(true)] : [];
+  const scripts = job.trigger || script ? [await run(true)] : [];
   const isTurn = kind === "agentTurn" || (kind === undefined && stringOf(message) !== undefined && !script);
 
-  const targets = (): Receiver[] => {
+  const targets = async (): Promise<Receiver[]> => {
     const target = targetOf(job);
-    if (target?.startsWith("session:")) return runIn(call, sessionAt(call, target.slice("session:".length), agent));
-    if (target === "isolated") return [run(false)];
-    if (target === "current" || (!target && isTurn)) return [run(true)];
-    const main = { session: sessionAt(call, "main", agent) };
-    return target || kind === "systemEvent" ? [main] : [main, run(false)];
+    if (target?.startsWith("session:"))
+      return runIn(call, await sessionAt(call, target.slice("session:".length), agent));
+    if (target === "isolated") return [await run(false)];
+    if (target === "current" || (!target && isTurn)) return [await run(true)];
+    const main = { session: await sessionAt(call, "main", agent) };
+    return target || kind === "systemEvent" ? [main] : [main, await run(false)];
   };
-  return [...targets(), ...scripts, ...bound];
+  return [...(await targets()), ...scripts, ...bound];
 }
 
 /** A scheduled turn ignores its session's permission mode, and has the powers of a session without one. */
-function runIn({ service }: Call, session: Peer): Receiver[] {
-  return [{ session }, { session: service.directory.prospect({ agent: session.agent, key: session.key }) }];
+async function runIn({ service }: Call, session: Peer): Promise<Receiver[]> {
+  return [{ session }, { session: await service.directory.prospect({ agent: session.agent, key: session.key }) }];
 }
 
 function targetOf({ sessionTarget }: Params): string | undefined {
@@ -96,8 +102,8 @@ function payloadOf(job: Params): Params {
   return { message, text, script, ...[job.payload, job.namePayload].find(isRecord) };
 }
 
-function sessionAt({ service: { directory }, caller }: Call, key: string, agent = caller.agent): Peer {
-  return directory.find(key, agent) ?? directory.prospect({ agent, key });
+async function sessionAt({ service: { directory }, caller }: Call, key: string, agent = caller.agent): Promise<Peer> {
+  return (await directory.find(key, agent)) ?? directory.prospect({ agent, key });
 }
 
 function stringOf(value: unknown): string | undefined {

@@ -1,12 +1,13 @@
 /** A call of one of the gateway's own tools, and what the guard can say to it. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../../mail/directory.ts";
+import type { Mail } from "../../mail/mail.ts";
 import { addressOf } from "../../mail/names.ts";
 import { plainLine } from "../../mail/plain-text.ts";
 import type { AuditEntry } from "../../mail/store/audit.ts";
 import type { Access } from "../../policy/policy.ts";
 import { logObserved } from "../../tools/access.ts";
-import type { Service } from "../service.ts";
+import type { GatewayDirectory } from "../directory/directory.ts";
 
 type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
 
@@ -16,8 +17,20 @@ export type CallContext = Parameters<Policy["evaluate"]>[1];
 /** Nothing lets the call go on as it is. */
 export type Outcome = Exclude<Awaited<ReturnType<Policy["evaluate"]>>, void> | undefined;
 
+/** All that the guard needs. The service provides it on a gateway, and a test can provide it without one. */
+export interface GuardService {
+  pluginId: string;
+  mail: Mail;
+  directory: GatewayDirectory;
+  storedJob(id?: string): Promise<Params>;
+}
+
+/** A route first gathers its facts, and then gives the step that decides. That step awaits nothing before it commits. */
+export type Route = (call: Call) => Commit | Promise<Commit>;
+export type Commit = () => Outcome | Promise<Outcome>;
+
 export interface Call {
-  service: Service;
+  service: GuardService;
   caller: Peer;
   tool: string;
   /** As the model gave them: the tool has yet to check them. */
@@ -48,18 +61,30 @@ export function refuse(call: Call, grounds: Grounds, next: string): Outcome {
 export function askPerson(call: Call, grounds: Grounds, question: string, expires?: number): Outcome {
   const { mail } = call.service;
   record(call, { ...grounds, status: "held" });
+  return requireApproval(call.service.pluginId, call.tool, question, {
+    expires: expires ?? mail.policy.settings().dialogExpiry,
+    onResolution: (answer) =>
+      void mail.attempt("recording an answer", () => record(call, { to: grounds.to, ...endOf(answer) })),
+  });
+}
+
+export function requireApproval(
+  pluginId: string,
+  tool: string,
+  question: string,
+  { expires = Infinity, onResolution }: { expires?: number; onResolution?: (answer: string) => void } = {},
+): Outcome {
   return {
     requireApproval: {
-      title: `Allow this ${call.tool} call?`,
+      title: `Allow this ${tool} call?`,
       description: plainLine(question, CARD.chars),
       // The gateway fills this in for a hook but not for a trusted policy, and opens no card without it.
-      pluginId: call.service.api.id,
+      pluginId,
       severity: "warning",
-      timeoutMs: Math.min(expires ?? mail.policy.settings().dialogExpiry, CARD.ms),
+      timeoutMs: Math.min(expires, CARD.ms),
       timeoutReason: "Held for a person, who did not answer. Do not try another route.",
       allowedDecisions: ["allow-once", "deny"],
-      onResolution: (answer) =>
-        void mail.attempt("recording an answer", () => record(call, { to: grounds.to, ...endOf(answer) })),
+      onResolution,
     },
   };
 }

@@ -1,64 +1,90 @@
-/** Puts each call of the gateway's own session tools to policy, before it runs. */
-import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+/** Puts a call of one of the gateway's own session tools to policy, before it runs. */
+import { withFacts } from "../../mail/gather.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import { running, whenRunning } from "../running.ts";
-import { inTurn } from "../runs.ts";
-import { callerOf } from "../tools.ts";
+import { noteOf } from "../run-notes.ts";
 import { guardAutomation } from "./automations.ts";
 import {
   askPerson,
   block,
   recordObserved,
   refuse,
+  requireApproval,
   type Call,
   type CallContext,
+  type Commit,
+  type GuardService,
   type Outcome,
   type Params,
+  type Route,
 } from "./call.ts";
-import { OWNER_ONLY_TOOLS } from "./owner-tools.ts";
+import { isOwnerOnly } from "./owner-tools.ts";
 import { guardList, guardRead, guardSearch } from "./reads.ts";
 import { guardSend } from "./send.ts";
-import { guardSpawn } from "./spawn.ts";
+import { guardCreate, guardSpawn } from "./spawn.ts";
 
-const ROUTES: Record<string, (call: Call) => Outcome | Promise<Outcome>> = {
+type Context = Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">;
+
+export const ROUTES: Partial<Record<string, Route>> = {
   sessions_send: guardSend,
   sessions_spawn: guardSpawn,
+  sessions_create: guardCreate,
   automations: guardAutomation,
   sessions_history: guardRead,
   session_status: guardRead,
   sessions: guardRead,
   sessions_list: guardList,
   sessions_search: guardSearch,
-  sessions_yield: (call) => void recordObserved(call),
-  subagents: (call) => void recordObserved(call),
+  sessions_yield: (call) => () => void recordObserved(call),
+  subagents: (call) => () => void recordObserved(call),
 };
 
-export function registerGuard(api: OpenClawPluginApi): void {
-  api.registerTrustedToolPolicy({
-    id: "peers-guard",
-    description: "Holds the gateway's session tools to the peers policy",
-    matcher: [...new Set([...Object.keys(ROUTES), ...OWNER_ONLY_TOOLS])] as [string, ...string[]],
-    evaluate: ({ toolName, params }, context) =>
-      evaluate(toolName, params, context).catch((error: unknown) => {
-        running()?.mail.host.warn(`judging ${toolName}`, error);
-        const reason = (error as Error).name === "StoreError" ? "store-error" : "host-error";
-        const next = `Nothing was done, because the call could not be judged: ${messageOf(error)}.`;
-        return block({ status: "refused", reason, next });
-      }),
-  });
+/** It never rejects: a fault is a block, or a question for a person. */
+export async function guardCall(
+  service: GuardService,
+  tool: string,
+  params: Params,
+  context: Context,
+): Promise<Outcome> {
+  const { mail, directory } = service;
+  try {
+    const unguarded = mail.host.unguarded();
+    if (unguarded) throw new Error(unguarded);
+    const route = ROUTES[tool];
+    const borrowed = isOwnerOnly(tool) && hasPeerInput(service, context);
+    if (!route && !borrowed) return undefined;
+
+    const gather = async (): Promise<{ call: Call; commit?: Commit }> => {
+      const call = { service, caller: await directory.caller(context), tool, params, signal: context.abortSignal };
+      return { call, commit: await route?.(call) };
+    };
+    return await withFacts(directory, gather, async ({ call, commit }) => {
+      const outcome = deny(call) ?? (await commit?.());
+      const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
+      return borrowed && !stopped ? { ...outcome, ...askForOwner(call) } : outcome;
+    });
+  } catch (error) {
+    mail.host.warn(`judging ${tool}`, error);
+    return unjudged(service.pluginId, tool, params, error);
+  }
 }
 
-async function evaluate(tool: string, params: Params, context: CallContext): Promise<Outcome> {
-  const route = ROUTES[tool];
-  // Without the service no turn is handed mail, so a tool that reaches no session has nothing to wait for.
-  const service = route ? await whenRunning() : await whenRunning().catch(() => undefined);
-  const borrowed = inTurn(context, (turn) => turn.borrowed) && OWNER_ONLY_TOOLS.includes(tool);
-  if (!service || (!route && !borrowed)) return undefined;
+/** A tool that reaches no session may be what repairs the gateway, so a person can still allow it. */
+export function unjudged(pluginId: string, tool: string, params: Params, error: unknown): Outcome {
+  if (!ROUTES[tool]) {
+    const question = `Asked because the turn may have read another session's message. Arguments: ${JSON.stringify(params)}`;
+    return requireApproval(pluginId, tool, question);
+  }
+  const reason = (error as Error).name === "StoreError" ? "store-error" : "host-error";
+  const next = `Nothing was done, because the call could not be judged: ${messageOf(error)}.`;
+  return block({ status: "refused", reason, next });
+}
 
-  const call = { service, caller: callerOf(service, context), tool, params, signal: context.abortSignal };
-  const outcome = deny(call) ?? (await route?.(call));
-  const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
-  return borrowed && !stopped ? { ...outcome, ...askForOwner(call) } : outcome;
+/** Whether the calling turn may have read another session's words. It throws if that cannot be told. */
+function hasPeerInput({ mail, directory }: GuardService, { sessionKey, agentId, runId }: Context): boolean {
+  if (noteOf(runId)?.unfollowed) return true;
+  const session = mail.turns.sessionOf(runId ?? "") ?? (sessionKey && directory.idOf(sessionKey, agentId));
+  if (!session) return false;
+  return (runId ? mail.turns.enter(session, runId) : mail.turns.of(session))?.borrowed === true;
 }
 
 function deny(call: Call): Outcome {

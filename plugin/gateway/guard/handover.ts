@@ -1,11 +1,15 @@
 /** Work that a call gives to a session, which may not exist yet. It cannot be stored, so a hold asks a person at once. */
+import { decide } from "../../mail/decision.ts";
 import type { Peer } from "../../mail/directory.ts";
 import { senderOf, viaOf } from "../../mail/drafts.ts";
+import { factsOf } from "../../mail/judge.ts";
+import type { Ruling } from "../../mail/ledger.ts";
+import type { Status } from "../../mail/message.ts";
 import { addressOf, nameOf } from "../../mail/names.ts";
-import type { Decision } from "../../policy/policy.ts";
-import { STRICTNESS } from "../../policy/rules.ts";
 import { rootOf } from "../../policy/session.ts";
 import { askPerson, record, refuse, type Call, type Outcome } from "./call.ts";
+
+const STRICTEST_FIRST: Status[] = ["refused", "held", "queued"];
 
 export interface Receiver {
   session: Peer;
@@ -17,15 +21,15 @@ export interface Receiver {
 export function guardHandover(call: Call, receivers: Receiver[], work: string): Outcome {
   const [strictest] = receivers
     .filter((receiver) => !staysWithCaller(call, receiver))
-    .flatMap(({ session }) => decisionsFor(call, session).map((decision) => ({ session, decision })))
-    .sort((a, b) => STRICTNESS[b.decision.inbound] - STRICTNESS[a.decision.inbound]);
+    .flatMap(({ session }) => rulingsFor(call, session).map((ruling) => ({ session, ruling })))
+    .sort((a, b) => STRICTEST_FIRST.indexOf(a.ruling.status) - STRICTEST_FIRST.indexOf(b.ruling.status));
   if (!strictest) return undefined;
 
-  const { inbound, expires, ...decision } = strictest.decision;
-  const grounds = { ...decision, to: addressOf(strictest.session) };
-  if (inbound === "accept") return void record(call, { ...grounds, status: "handed-off" });
-  if (inbound === "refuse") return refuse(call, grounds, "The receiver's policy refuses it. Do not try another route.");
-  const why = decision.rule ? `rule ${decision.rule}` : decision.reason;
+  const { status, reason, layer, rule, cause, observed, expires } = strictest.ruling;
+  const grounds = { to: addressOf(strictest.session), reason, layer, rule, detail: cause, observed };
+  if (status === "queued") return void record(call, { ...grounds, status: "handed-off" });
+  if (status === "refused") return refuse(call, grounds, "The receiver's policy refuses it. Do not try another route.");
+  const why = rule ? `rule ${rule}` : reason;
   const question = `Held (${why}): work for ${strictest.session.key} from ${nameOf(call.caller)}: ${work}`;
   return askPerson(call, grounds, question, expires);
 }
@@ -36,10 +40,16 @@ function staysWithCaller({ service, caller }: Call, { session, own }: Receiver):
 }
 
 /** A sub-agent is judged as itself and as its root, so that neither can hide behind the other. */
-function decisionsFor({ service: { mail }, caller }: Call, to: Peer): Decision[] {
+function rulingsFor({ service: { mail }, caller }: Call, to: Peer): Ruling[] {
   mail.refreshPolicy([to]);
   const via = viaOf(mail.turns.of(caller.id)?.causes ?? []);
   return [...new Set([caller, rootOf(caller)])].map((signer) =>
-    mail.policy.inbound({ from: senderOf(mail, caller, signer), to, via, handover: true }),
+    decide(mail.policy, {
+      kind: "arrival",
+      from: senderOf(mail, caller, signer),
+      to: factsOf(to),
+      via,
+      handover: true,
+    }),
   );
 }

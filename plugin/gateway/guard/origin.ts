@@ -1,7 +1,9 @@
 /** Where a turn's prompt comes from, by the marks that the gateway and this plugin put on it. */
 import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
-import { SOURCE_TOOL } from "../host.ts";
+
+/** Marks the turns that this plugin starts. */
+export const SOURCE_TOOL = "peers_send";
 
 export interface Provenance {
   kind: string;
@@ -13,6 +15,7 @@ export interface Provenance {
 const OWN_WORK = [
   "exec_approval_followup",
   "agent_harness_task",
+  "agent_harness_completion",
   "subagent_interrupted_resume",
   "image_generate",
   "music_generate",
@@ -22,7 +25,7 @@ const REPORTS = ["subagent_announce", "subagent_settle"];
 
 /** The two lines that the gateway puts before another session's text. */
 const HEADER = /^[^]*?\[Inter-session message\].*\n.*\n/;
-const REPLY_HEADER = /^(?:\[[^\]\n]*\] )?\[Inter-session message\] sourceSession=(\S+) .*?\bsourceTool=sessions_send /;
+const FIRST_LINE = /^(?:\[[^\]\n]*\] )?\[Inter-session message\] (.*)/;
 
 /** Whether another session started the turn by some way other than this plugin's. */
 export function isForeign(provenance?: Provenance): provenance is Provenance {
@@ -43,9 +46,14 @@ export function textOf(prompt: string): string {
   return prompt.replace(HEADER, "");
 }
 
-/** The key of the session that a native turn's prompt says that it is from. */
-export function claimedSource(prompt: string): string | undefined {
-  return REPLY_HEADER.exec(prompt)?.[1];
+/** Where a prompt says that it is from, for a hook that the gateway does not tell. */
+export function claimedProvenance(prompt: string): Provenance | undefined {
+  const fields = FIRST_LINE.exec(prompt)?.[1];
+  if (fields === undefined) return undefined;
+  const [sourceSessionKey, sourceTool] = [/\bsourceSession=(\S+)/, /\bsourceTool=(\S+)/].map(
+    (field) => field.exec(fields)?.[1],
+  );
+  return { kind: "inter_session", sourceSessionKey, sourceTool };
 }
 
 /** The messages to this session whose envelopes are in the prompt. */

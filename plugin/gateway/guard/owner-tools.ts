@@ -15,3 +15,10 @@ export const OWNER_ONLY_TOOLS: readonly string[] = [
   "mobile_ui",
   "openclaw",
 ];
+
+/** Those that later releases add. */
+export const LATER_OWNER_ONLY_TOOLS: readonly string[] = ["intent", "sessions_create"];
+
+export function isOwnerOnly(tool: string): boolean {
+  return OWNER_ONLY_TOOLS.includes(tool) || LATER_OWNER_ONLY_TOOLS.includes(tool);
+}

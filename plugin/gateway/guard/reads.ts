@@ -1,17 +1,30 @@
 /** Keeps the gateway's reading tools within `visibility`, where a layer sets it. */
-import { readStringParam } from "openclaw/plugin-sdk/param-readers";
 import type { Peer } from "../../mail/directory.ts";
 import { addressOf } from "../../mail/names.ts";
 import { hostCap, isBelow } from "../../policy/host-caps.ts";
-import { recordObserved, refuse, type Call, type Outcome, type Params } from "./call.ts";
+import { sdk } from "../sdk/sdk.ts";
+import { recordObserved, refuse, type Call, type Commit, type Outcome, type Params } from "./call.ts";
 import { meansCaller, pinOf, sessionNamed } from "./target.ts";
 
+/** An object in a call's arguments, with the session that it names, if that is not the caller. */
+interface Aim {
+  holder: Params;
+  spelling?: string;
+  session?: Peer;
+}
+
 /** For a tool that names one session or, as `sessions` can, several. */
-export function guardRead(call: Call): Outcome {
-  const { service, caller, params } = call;
-  const { policy } = service.mail;
+export async function guardRead(call: Call): Promise<Commit> {
+  const { params } = call;
   const targets = Array.isArray(params.targets) ? (params.targets as Params[]) : [];
-  const aims = [params, ...targets].map((holder) => aimOf(call, holder));
+  const aims: Aim[] = [];
+  for (const holder of [params, ...targets]) aims.push(await aimOf(call, holder));
+  return () => judgeRead(call, aims);
+}
+
+function judgeRead(call: Call, aims: Aim[]): Outcome {
+  const { service, caller } = call;
+  const { policy } = service.mail;
   const named = aims.filter((aim) => aim.spelling);
   const { visibility } = policy.scopes(caller).native;
 
@@ -30,34 +43,43 @@ export function guardRead(call: Call): Outcome {
   return { params: others.length > 0 ? { ...own, targets: others } : own };
 }
 
-export function guardList(call: Call): Outcome {
-  return guardSweep(call, "Call peers_list instead.", readStringParam(call.params, "agentId")?.toLowerCase());
+export function guardList(call: Call): Promise<Commit> {
+  return guardSweep(call, "Call peers_list instead.", sdk.readStringParam(call.params, "agentId")?.toLowerCase());
 }
 
-export function guardSearch(call: Call): Outcome {
-  if (readStringParam(call.params, "sessionKey")) return guardRead(call);
+export function guardSearch(call: Call): Promise<Commit> {
+  if (sdk.readStringParam(call.params, "sessionKey")) return guardRead(call);
   return guardSweep(call, "Name one session with sessionKey.");
 }
 
-function aimOf(call: Call, holder: Params): { holder: Params; spelling?: string; session?: Peer } {
-  const spelling = readStringParam(holder, "sessionKey");
-  return spelling && !meansCaller(spelling) ? { holder, spelling, session: sessionNamed(call, spelling) } : { holder };
+async function aimOf(call: Call, holder: Params): Promise<Aim> {
+  const spelling = sdk.readStringParam(holder, "sessionKey");
+  return spelling && !meansCaller(spelling)
+    ? { holder, spelling, session: await sessionNamed(call, spelling) }
+    : { holder };
 }
 
 /** A result cannot be filtered on its way to the model, so a call that could show too much does not run. */
-function guardSweep(call: Call, advice: string, agent?: string): Outcome {
-  const { policy } = call.service.mail;
-  const { visibility } = policy.scopes(call.caller).native;
-  const outOfScope = policy.outOfScope(call.caller, "native-read");
-  const hidden = visibility && shownByGateway(call).find((one) => (!agent || one.agent === agent) && outOfScope(one));
-  if (!hidden) return void recordObserved(call);
-  const next = `${call.tool} would show more than your visibility, which is "${visibility}". ${advice}`;
-  return refuse(call, { reason: "unreachable", detail: `it would show ${hidden.key}` }, next);
+async function guardSweep(call: Call, advice: string, agent?: string): Promise<Commit> {
+  const { mail, directory } = call.service;
+  const { policy } = mail;
+  mail.refreshPolicy([call.caller]);
+  if (!policy.scopes(call.caller).native.visibility) return () => void recordObserved(call);
+  const sessions = await directory.all();
+  return () => {
+    const { visibility } = policy.scopes(call.caller).native;
+    const outOfScope = policy.outOfScope(call.caller, "native-read");
+    const hidden =
+      visibility && shownByGateway(call, sessions).find((one) => (!agent || one.agent === agent) && outOfScope(one));
+    if (!hidden) return void recordObserved(call);
+    const next = `${call.tool} would show more than your visibility, which is "${visibility}". ${advice}`;
+    return refuse(call, { reason: "unreachable", detail: `it would show ${hidden.key}` }, next);
+  };
 }
 
-function shownByGateway({ service: { directory, api }, caller }: Call): Peer[] {
+function shownByGateway({ service: { directory }, caller }: Call, sessions: Peer[]): Peer[] {
   const cap = hostCap(caller, directory.hostSettings());
-  const { sandbox } = api.runtime.config.current().agents?.defaults ?? {};
+  const { sandbox } = directory.config().agents?.defaults ?? {};
   const clamped = caller.powers.sandboxed && sandbox?.sessionToolsVisibility !== "all";
-  return directory.all().filter((one) => !one.incognito && !cap(one) && (!clamped || isBelow(one, caller)));
+  return sessions.filter((one) => !one.incognito && !cap(one) && (!clamped || isBelow(one, caller)));
 }

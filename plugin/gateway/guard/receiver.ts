@@ -1,18 +1,29 @@
 /** The second line: a turn that another session starts is judged as it begins. A person's turn is never looked at. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../../mail/directory.ts";
+import { REMINDER } from "../../mail/envelope.ts";
+import { withFacts } from "../../mail/gather.ts";
 import { judge } from "../../mail/judge.ts";
+import { checkLast } from "../../mail/last-check.ts";
+import type { Mail } from "../../mail/mail.ts";
 import type { Verdict } from "../../mail/message.ts";
 import { addressOf } from "../../mail/names.ts";
 import { endsAtCap, judgeArrival } from "../../mail/native-replies.ts";
-import type { Mail } from "../../mail/mail.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { isBelow } from "../../policy/host-caps.ts";
-import { running, whenRunning } from "../running.ts";
+import { whenRunning } from "../running.ts";
 import type { RunContext } from "../runs.ts";
-import type { Service } from "../service.ts";
-import { callerOf } from "../tools.ts";
-import { claimedSource, isAnnounceStep, isForeign, isReport, messagesIn, textOf, type Provenance } from "./origin.ts";
+import type { GuardService } from "./call.ts";
+import {
+  claimedProvenance,
+  isAnnounceStep,
+  isForeign,
+  isReport,
+  messagesIn,
+  SOURCE_TOOL,
+  textOf,
+  type Provenance,
+} from "./origin.ts";
 
 interface Block {
   outcome: "block";
@@ -22,23 +33,31 @@ interface Block {
 
 const PASSING: Verdict["status"][] = ["queued", "handed-off", "delivered"];
 
-export function registerReplyCap(api: OpenClawPluginApi): void {
-  // Only this hook can end an exchange without a failed run. It gets no provenance, so it goes by the prompt.
-  api.on("before_agent_reply", ({ cleanedBody: prompt }, context) => {
-    const source = claimedSource(prompt);
-    const service = running();
-    const ends =
-      source && service?.mail.attempt("counting replies", () => isOneTooMany(service, context, source, prompt));
-    return ends ? { handled: true, reply: { text: "REPLY_SKIP" } } : undefined;
-  });
+/**
+ * For `before_agent_reply`, the only hook that can end an exchange without a failed run. It gets no provenance, so this
+ * goes by the prompt. The turn ends with no text, since later releases would show a word such as REPLY_SKIP.
+ */
+export async function endAtCap(
+  service: GuardService,
+  prompt: string,
+  run: RunContext,
+): Promise<{ handled: true } | undefined> {
+  const { sourceSessionKey: source, sourceTool } = claimedProvenance(prompt) ?? {};
+  if (!source || sourceTool !== "sessions_send") return undefined;
+  const ends = await service.mail.attemptAsync("counting replies", () => isOneTooMany(service, run, source, prompt));
+  return ends ? { handled: true } : undefined;
 }
 
 /** Gives nothing if the turn may go on. */
 export async function admitTurn(api: OpenClawPluginApi, prompt: string, run: RunContext): Promise<Block | undefined> {
   const provenance = run.inputProvenance;
-  if (!isForeign(provenance) || provenance.sourceSessionKey === run.sessionKey) return undefined;
+  const isOwnMail = provenance?.kind === "inter_session" && provenance.sourceTool === SOURCE_TOOL;
+  if (!isOwnMail && (!isForeign(provenance) || provenance.sourceSessionKey === run.sessionKey)) return undefined;
   try {
-    const verdict = judgeTurn(await whenRunning(), run, provenance, prompt);
+    const service = await whenRunning();
+    const verdict = await (isOwnMail
+      ? checkOwnMail(service, run, prompt)
+      : judgeTurn(service, run, provenance, prompt));
     if (!verdict || PASSING.includes(verdict.status)) return undefined;
     return stop(`was ${verdict.status} (${verdict.reason})`);
   } catch (error) {
@@ -52,24 +71,49 @@ function stop(what: string): Block {
   return { outcome: "block", reason: message, message };
 }
 
-function isOneTooMany(service: Service, run: RunContext, source: string, prompt: string): boolean {
-  const to = callerOf(service, run);
-  const from = service.directory.find(source, to.agent);
-  const isReply = !isAnnounceStep(prompt) && messagesIn(service.mail, to.id, prompt).every(({ run }) => run);
-  return from !== undefined && isReply && endsAtCap(service.mail, from, to);
+async function isOneTooMany(
+  { mail, directory }: GuardService,
+  run: RunContext,
+  source: string,
+  prompt: string,
+): Promise<boolean> {
+  const to = await directory.caller(run);
+  const from = await directory.find(source, to.agent);
+  const isReply = !isAnnounceStep(prompt) && messagesIn(mail, to.id, prompt).every(({ run }) => run);
+  return from !== undefined && isReply && endsAtCap(mail, from, to);
+}
+
+/** Mail that a reminder points to stands in the conversation already, and cannot be taken back. */
+async function checkOwnMail(
+  { mail, directory }: GuardService,
+  run: RunContext,
+  prompt: string,
+): Promise<Verdict | undefined> {
+  if (prompt.includes(REMINDER)) return undefined;
+  const to = await directory.caller(run);
+  const opening = messagesIn(mail, to.id, prompt).flatMap(({ id, opens }) => (opens ? id : []));
+  return checkLast(mail, to, run.runId!, opening);
 }
 
 /** Gives nothing for a turn that needs no judging. */
-function judgeTurn(service: Service, run: RunContext, provenance: Provenance, prompt: string): Verdict | undefined {
-  const { mail, directory } = service;
-  const to = callerOf(service, run);
-  const from = directory.find(provenance.sourceSessionKey ?? "", to.agent);
-  // A child may be deleted as it reports.
-  if (from?.id === to.id || (isReport(provenance) && (!from || isBelow(from, to)))) return undefined;
-  if (from && isAnnounceStep(prompt)) return judgeAnnounceStep(mail, from, to);
+function judgeTurn(
+  { mail, directory }: GuardService,
+  run: RunContext,
+  provenance: Provenance,
+  prompt: string,
+): Promise<Verdict | undefined> {
+  const gather = async (): Promise<{ to: Peer; from?: Peer }> => {
+    const to = await directory.caller(run);
+    return { to, from: await directory.find(provenance.sourceSessionKey ?? "", to.agent) };
+  };
+  return withFacts(directory, gather, ({ to, from }) => {
+    // A child may be deleted as it reports.
+    if (from?.id === to.id || (isReport(provenance) && (!from || isBelow(from, to)))) return undefined;
+    if (from && isAnnounceStep(prompt)) return judgeAnnounceStep(mail, from, to);
 
-  const turn = mail.turns.enter(to.id, run.runId!);
-  return judgeArrival(mail, turn, { from, to, text: textOf(prompt) }, messagesIn(mail, to.id, prompt));
+    const turn = mail.turns.enter(to.id, run.runId!);
+    return judgeArrival(mail, turn, { from, to, text: textOf(prompt) }, messagesIn(mail, to.id, prompt));
+  });
 }
 
 /** It has no text of its own, but its system prompt quotes the exchange. */

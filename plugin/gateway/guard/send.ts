@@ -1,30 +1,37 @@
 /** `sessions_send` meets the checks of `peers_send`. Then the gateway carries it, or the plugin does, or nobody. */
-import { readNonNegativeIntegerParam, readStringParam } from "openclaw/plugin-sdk/param-readers";
 import type { Peer } from "../../mail/directory.ts";
 import { envelope } from "../../mail/envelope.ts";
 import type { Message } from "../../mail/message.ts";
 import { expose, wayBackIsOpen } from "../../mail/native.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { sendAndWait } from "../../tools/send.ts";
-import { block, recordObserved, type Call, type Outcome, type Params } from "./call.ts";
+import { sdk } from "../sdk/sdk.ts";
+import { block, recordObserved, type Call, type Commit, type Outcome, type Params } from "./call.ts";
 import { pinOf, sessionNamed } from "./target.ts";
 
 const TEXT_ARGUMENTS = ["message", "SendMessage", "send_message", "content", "text"];
 const MODES = ["followup", "steer", "notify", "resume"];
 const WAIT_SECONDS = { usual: 30, most: 3600 };
 
-export async function guardSend(call: Call): Promise<Outcome> {
+export async function guardSend(call: Call): Promise<Commit> {
+  const target = await targetOf(call);
+  return () => sendTo(call, target);
+}
+
+async function sendTo(call: Call, target: Peer | string): Promise<Outcome> {
   const { service, caller, params, signal } = call;
   const { mail } = service;
-  const mode = readStringParam(params, "mode");
+  const mode = sdk.readStringParam(params, "mode");
   if (mode && !MODES.includes(mode)) throw new Error(`mode must be one of ${MODES.join(", ")}`);
-  const text = TEXT_ARGUMENTS.map((name) => readStringParam(params, name, { trim: false })).find((one) => one?.trim());
+  const text = TEXT_ARGUMENTS.map((name) => sdk.readStringParam(params, name, { trim: false })).find((one) =>
+    one?.trim(),
+  );
   const timeoutSeconds = !mode || mode === "followup" ? waitOf(params) : 0;
 
   let receiver: Peer | undefined;
   const result = await sendAndWait(
     { mail, caller, signal },
-    { to: targetOf(call), message: text, timeoutSeconds },
+    { to: target, message: text, timeoutSeconds },
     { tool: "sessions_send", quiet: mode === "notify", handOff: (to) => gatewayMayCarry(call, (receiver = to), mode) },
   );
   if (receiver) mail.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
@@ -38,22 +45,24 @@ export async function guardSend(call: Call): Promise<Outcome> {
 }
 
 function waitOf(params: Params): number {
-  return Math.min(readNonNegativeIntegerParam(params, "timeoutSeconds") ?? WAIT_SECONDS.usual, WAIT_SECONDS.most);
+  return Math.min(sdk.readNonNegativeIntegerParam(params, "timeoutSeconds") ?? WAIT_SECONDS.usual, WAIT_SECONDS.most);
 }
 
 /** As the gateway reads it. What names no one session is left as typed, for the send to find or refuse. */
-function targetOf(call: Call): Peer | string {
+async function targetOf(call: Call): Promise<Peer | string> {
   const { service, caller, params } = call;
-  const label = readStringParam(params, "label");
-  const agent = readStringParam(params, "agentId")?.toLowerCase();
-  const key = readStringParam(params, "sessionKey") ?? (agent && !label ? `agent:${agent}:main` : undefined);
-  if (key) return sessionNamed(call, key) ?? key;
+  const label = sdk.readStringParam(params, "label");
+  const agent = sdk.readStringParam(params, "agentId")?.toLowerCase();
+  const key = sdk.readStringParam(params, "sessionKey") ?? (agent && !label ? `agent:${agent}:main` : undefined);
+  if (key) return (await sessionNamed(call, key)) ?? key;
   if (!label) throw new Error("give sessionKey, label or agentId");
 
+  const sessions = await service.directory.all();
+  service.mail.refreshPolicy([caller]);
   const outOfReach = service.mail.policy.outOfScope(caller, "native-reach");
-  const [session, namesake] = service.directory
-    .all()
-    .filter((one) => one.label === label && (!agent || one.agent === agent) && !one.archived && !outOfReach(one));
+  const [session, namesake] = sessions.filter(
+    (one) => one.label === label && (!agent || one.agent === agent) && !one.archived && !outOfReach(one),
+  );
   if (session && !namesake) return session;
   return agent ? `${label} of agent ${agent}` : label;
 }
@@ -71,12 +80,12 @@ function gatewayMayCarry(call: Call, to: Peer, mode?: string): boolean {
 }
 
 /** Whether the gateway might take the message, or its reply, to another place than the one that was judged. */
-function wouldStray({ service: { mail, api }, caller }: Call, to: Peer): boolean {
+function wouldStray({ service: { mail, directory }, caller }: Call, to: Peer): boolean {
   const isCronRun = to.limitId !== undefined;
   // The gateway signs with the key alone, and each agent takes `global` for its own.
   const losesAgent = caller.agent !== to.agent && [caller, to].some(({ id, key }) => id !== key);
   const repliesGoToMain =
-    /:(direct|dm):/.test(caller.key) && (api.runtime.config.current().session?.dmScope ?? "main") === "main";
+    /:(direct|dm):/.test(caller.key) && (directory.config().session?.dmScope ?? "main") === "main";
   const answersWaitingSend = mail.turns
     .of(caller.id)
     ?.unanswered.some(({ id, replyAddress }) => replyAddress === to.id && mail.waiters.has(id));

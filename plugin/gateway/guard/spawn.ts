@@ -1,21 +1,35 @@
-import { readStringParam } from "openclaw/plugin-sdk/param-readers";
-import { recordObserved, type Call, type Outcome } from "./call.ts";
+import { sdk } from "../sdk/sdk.ts";
+import { recordObserved, type Call, type Commit } from "./call.ts";
 import { guardHandover } from "./handover.ts";
 
 /** Judges a spawn by the session that it would create. */
-export function guardSpawn(call: Call): Outcome {
+export async function guardSpawn(call: Call): Promise<Commit> {
   const { service, caller, params } = call;
   const harness = params.runtime === "acp" ? "acp" : "subagent";
-  const acpAgent = harness === "acp" ? service.api.runtime.config.current().acp?.defaultAgent : undefined;
-  const { id, agent, key, kind, root, project, powers } = service.directory.prospect({
-    agent: readStringParam(params, "agentId") ?? acpAgent ?? caller.agent,
+  const acpAgent = harness === "acp" ? service.directory.config().acp?.defaultAgent : undefined;
+  const { id, agent, key, kind, root, project, powers } = await service.directory.prospect({
+    agent: sdk.readStringParam(params, "agentId") ?? acpAgent ?? caller.agent,
     parent: caller,
     harness,
-    model: readStringParam(params, "model"),
+    model: sdk.readStringParam(params, "model"),
   });
   // Without its parent, since family would skip the decision.
   const session = { id, agent, key, kind, root, project, powers };
-  recordObserved(call);
   const own = harness === "subagent" && agent === caller.agent;
-  return guardHandover(call, [{ session, own }], readStringParam(params, "task") ?? "");
+  return () => {
+    recordObserved(call);
+    return guardHandover(call, [{ session, own }], sdk.readStringParam(params, "task") ?? "");
+  };
+}
+
+/** `sessions_create`, on later releases, makes a session that inherits nothing, and can start its first turn. */
+export async function guardCreate(call: Call): Promise<Commit> {
+  const { service, caller, params } = call;
+  const session = await service.directory.prospect({
+    agent: sdk.readStringParam(params, "agentId") ?? caller.agent,
+    mode: sdk.readStringParam(params, "permissionMode"),
+    model: sdk.readStringParam(params, "model"),
+  });
+  const own = session.agent === caller.agent;
+  return () => guardHandover(call, [{ session, own }], sdk.readStringParam(params, "message") ?? "");
 }

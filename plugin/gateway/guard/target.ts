@@ -10,9 +10,13 @@ export function meansCaller(spelling: string): boolean {
 }
 
 /** By key, alias or session id. */
-export function sessionNamed({ service: { directory }, caller }: Call, spelling: string): Peer | undefined {
+export async function sessionNamed(
+  { service: { directory }, caller }: Call,
+  spelling: string,
+): Promise<Peer | undefined> {
   if (meansCaller(spelling)) return caller;
-  return directory.find(spelling, caller.agent) ?? directory.all().find(({ sessionId }) => sessionId === spelling);
+  const byKey = await directory.find(spelling, caller.agent);
+  return byKey ?? (await directory.all()).find(({ sessionId }) => sessionId === spelling);
 }
 
 /** Agents share the key `global`, so there only the session's id says which is meant. */

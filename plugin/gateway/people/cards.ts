@@ -110,7 +110,7 @@ export class Cards {
   async #open(message: Message): Promise<void> {
     const place = placeOf(message);
     try {
-      const card = await this.#approvals.open(message, this.#mail.host.directory.get(place));
+      const card = await this.#approvals.open(message, await this.#mail.host.directory.get(place));
       if (card) this.#follow(card);
       else this.pauses.begin(place, "nobody");
     } catch (error) {
@@ -131,13 +131,13 @@ export class Cards {
     if (hold) markSeen(this.#mail, hold);
   }
 
-  #ended(card: Card, answer?: Answer): void {
+  async #ended(card: Card, answer?: Answer): Promise<void> {
     const hold = this.#forget(card) && this.#hold(card.message);
     if (!hold) return;
     if (!answer) return void (card.forwarded && this.pauses.begin(placeOf(hold), "ignored"));
     const { choice, by } = answer;
-    if (choice === "deny") deny(this.#mail, hold.id, { by });
-    else approve(this.#mail, hold.id, { by, always: choice === "allow-always" });
+    if (choice === "deny") await deny(this.#mail, hold.id, { by });
+    else await approve(this.#mail, hold.id, { by, always: choice === "allow-always" });
     this.pauses.forget((session) => session === placeOf(hold));
   }
 

@@ -11,7 +11,7 @@ export interface Board {
   /** Asked only when there is something to show, and may connect then. */
   ready(): boolean;
   post(session: Peer, text: string): Promise<void>;
-  hasOpenTurn: (session: Peer) => boolean;
+  hasOpenTurn: (session: Peer) => Promise<boolean>;
   mask: (text: string) => string;
 }
 
@@ -58,10 +58,11 @@ export class Notices {
   }
 
   async #post(id: string): Promise<void> {
-    const session = this.#mail.host.directory.get(id);
+    const session = await this.#mail.host.directory.get(id);
     // Scripts and other gateways' sessions have no transcript here, nor has a main session before its first turn.
     if (!session?.sessionId || session.archived) return void this.#waiting.delete(id);
     if (this.#hasWork(session) || !this.#board.ready()) return;
+    if ((await this.#board.hasOpenTurn(session)) || this.#hasWork(session)) return;
     const waiting = this.#waiting.get(id)!;
     this.#waiting.delete(id);
     this.#postedAt.set(id, this.#mail.host.now());
@@ -71,7 +72,7 @@ export class Notices {
   /** A notice is a row of the transcript, and the gateway judges from the last row how to resume a turn. */
   #hasWork(session: Peer): boolean {
     const { host, store } = this.#mail;
-    if (host.busy(session) || this.#board.hasOpenTurn(session)) return true;
+    if (host.busy(session)) return true;
     return store.messages.open(session.id).some(({ status }) => status !== "held");
   }
 

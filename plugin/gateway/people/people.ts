@@ -3,7 +3,6 @@ import type { Finding } from "../../operator/finding.ts";
 import { count } from "../../operator/layout.ts";
 import { Connection } from "../connection.ts";
 import { mask } from "../directory/mask.ts";
-import { hasOpenTurn } from "../directory/transcript.ts";
 import { NOTICE_LABEL } from "../directory/transcript-events.ts";
 import type { Service } from "../service.ts";
 import { gatewayApprovals } from "./approvals.ts";
@@ -32,7 +31,7 @@ export function startPeople(service: Service): void {
   const cards = new Cards(mail, gatewayApprovals(mail, connect));
   const notices = new Notices(mail, {
     mask,
-    hasOpenTurn,
+    hasOpenTurn: async (session) => (await service.directory.transcripts.lastTurn(session)) === "running",
     ready: () => !connect().problem,
     post: ({ agent, key }, message) =>
       connect().request("chat.inject", { agentId: agent, sessionKey: key, label: NOTICE_LABEL, message }),

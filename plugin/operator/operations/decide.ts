@@ -27,10 +27,10 @@ export const approve = defineOperation({
   summary: "Let a held message through",
   words: ["id"],
 
-  run(desk, { id, always }) {
+  async run(desk, { id, always }) {
     const { mail, by } = desk;
-    const before = messageWithId(mail, id);
-    const result = decided(desk, holds.approve(mail, before.id, { by, always })!);
+    const before = await messageWithId(mail, id);
+    const result = decided(desk, (await holds.approve(mail, before.id, { by, always }))!);
     return { ...result, heldFor: before.reason, always: result.decided && always === true && !before.to.gateway };
   },
 
@@ -50,7 +50,10 @@ export const deny = defineOperation({
   scope: "operator.approvals",
   summary: "Turn a held message down",
   words: ["id"],
-  run: (desk, { id }) => decided(desk, holds.deny(desk.mail, messageWithId(desk.mail, id).id, { by: desk.by })!),
+  async run(desk, { id }) {
+    const message = await messageWithId(desk.mail, id);
+    return decided(desk, (await holds.deny(desk.mail, message.id, { by: desk.by }))!);
+  },
   failed: ({ decided }) => !decided,
   render: (result) => renderDecision("Denied", result),
 });
@@ -60,7 +63,7 @@ export const receipt = defineOperation({
   scope: "operator.admin",
   summary: "Say what became of one message",
   words: ["id"],
-  run: (desk, { id }) => standing(desk, messageWithId(desk.mail, id)),
+  run: async (desk, { id }) => standing(desk, await messageWithId(desk.mail, id)),
   render: (result) => [headline(result), ...(result.detail ? [sentence(result.detail)] : [])],
 });
 

@@ -2,7 +2,7 @@ import type { Peer } from "../../mail/directory.ts";
 import { senderOf, signerOf } from "../../mail/drafts.ts";
 import { addressOf, fold } from "../../mail/names.ts";
 import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
-import { forecast, type Forecast } from "../../mail/forecast.ts";
+import { findTarget, forecast, type Forecast } from "../../mail/forecast.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
 import { defineOperation, type Desk } from "../operation.ts";
@@ -29,9 +29,9 @@ export const explain = defineOperation({
   summary: "Say what a message from one session to another would meet, and why",
   words: ["from", "to"],
 
-  run({ mail }, params): Explained {
-    const from = fold(params.from) === "script" ? undefined : sessionNamed(mail, params.from);
-    const [result, to] = forecast(mail, from, params.to);
+  async run({ mail }, params): Promise<Explained> {
+    const from = fold(params.from) === "script" ? undefined : await sessionNamed(mail, params.from);
+    const [result, to] = forecast(mail, from, await findTarget(mail, from, params.to));
     const ends = endsOf({
       from: from ? addressOf(from) : { id: "script", name: "script" },
       to: to ? addressOf(to) : { id: params.to, name: params.to },

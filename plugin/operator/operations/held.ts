@@ -31,8 +31,8 @@ export const held = defineOperation({
   scope: "operator.approvals",
   summary: "List the messages that wait for a person",
 
-  run({ mail }) {
-    const all = listHeld(mail);
+  async run({ mail }) {
+    const all = await listHeld(mail);
     const oldest = all.slice(0, MAX_MESSAGES);
     const share = Math.floor(MAX_TOTAL_CHARS / oldest.length);
     return { messages: oldest.map((message) => describe(mail, message, share)), total: all.length };
@@ -65,8 +65,8 @@ export const show = defineOperation({
   summary: "Show one held message, whole",
   words: ["id"],
 
-  run({ mail }, { id }) {
-    const message = messageWithId(mail, id);
+  async run({ mail }, { id }) {
+    const message = await messageWithId(mail, id);
     if (!isHeld(message)) throw new BadRequest(`${message.id} is not held here; it is ${message.status}`);
     return describe(mail, message, Infinity);
   },

@@ -12,12 +12,12 @@ export const inbound = defineOperation({
   summary: "Show or set whether one session accepts, holds or refuses messages",
   words: ["value", "session"],
 
-  run(desk, { value, session: typed = desk.here }) {
+  async run(desk, { value, session: typed = desk.here }) {
     const { mail } = desk;
     if (!typed) throw new BadRequest("name the session, as in: inbound hold NAME");
-    const session = sessionNamed(mail, typed);
+    const session = await sessionNamed(mail, typed);
     if (session.gateway) throw new BadRequest(`that session is on ${session.gateway}; set its inbound value there`);
-    if (value) setLayer(desk, session, value === "unset" ? undefined : value);
+    if (value) await setLayer(desk, session, value === "unset" ? undefined : value);
     return {
       session: session.key,
       name: nameOf(session),
@@ -33,7 +33,7 @@ export const inbound = defineOperation({
   },
 });
 
-function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): void {
+async function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): Promise<void> {
   const { layers } = mail.policy.explain({ from: session, to: session }).receiver;
   const managed = layers.find(({ layer, observing }) => layer === "managed" && !observing)?.setting;
   if (value && managed) {
@@ -46,5 +46,5 @@ function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): void {
     mail.log({ event: "inbound", to: addressOf(session), layer: "session", detail: value ?? "unset", by });
   });
   // All waiting mail, since a sub-agent's is judged for its root session too.
-  reconsider(mail);
+  await reconsider(mail);
 }

@@ -9,8 +9,8 @@ export const list = defineOperation({
   summary: "List sessions, with their classes and waiting mail",
   words: ["search"],
 
-  run({ mail }, { agent, search = "", limit = 100 }) {
-    const everyone = listedSessions(mail);
+  async run({ mail }, { agent, search = "", limit = 100 }) {
+    const everyone = await listedSessions(mail);
     const nameOf = uniqueNames(everyone);
     const wanted = fold(search);
     const matching = everyone

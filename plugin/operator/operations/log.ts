@@ -21,13 +21,13 @@ export const log = defineOperation({
   summary: "Read the audit log",
 
   /** Oldest first. To read on, pass `cursor` as `after`. */
-  run(desk, { from, to, id, since, until, limit = 50, ...filters }) {
+  async run(desk, { from, to, id, since, until, limit = 50, ...filters }) {
     const { mail } = desk;
     const rows = mail.store.audit.query({
       ...filters,
       id: id && storedId(mail, id),
-      from: from && party(desk, from),
-      to: to && party(desk, to),
+      from: from && (await party(desk, from)),
+      to: to && (await party(desk, to)),
       since: timeOf(since, mail.host.now()),
       until: timeOf(until, mail.host.now()),
       limit,
@@ -56,9 +56,9 @@ export const log = defineOperation({
 });
 
 /** A session that exists is followed by its id, whatever it was called at the time. Others match as they were logged. */
-function party({ mail }: Desk, typed: string): string {
+async function party({ mail }: Desk, typed: string): Promise<string> {
   if (fold(typed) === "script") return "script";
-  const found = findSession(mail, typed, () => undefined);
+  const found = await findSession(mail, typed, () => undefined);
   return "session" in found ? found.session.id : typed.trim();
 }
 

@@ -15,14 +15,14 @@ export const reach = defineOperation({
   summary: "Show who can reach whom",
 
   /** `matrix[i][j]` is for a message from `sessions[i]` to `sessions[j]`. It is null where this gateway has no say. */
-  run({ mail }, { agent, limit = 12 }) {
-    const everyone = listedSessions(mail);
+  async run({ mail }, { agent, limit = 12 }) {
+    const everyone = await listedSessions(mail);
     const nameOf = uniqueNames(everyone);
     const matching = everyone.filter((session) => !session.threadOf && (!agent || session.agent === fold(agent)));
     const shown = someOfEachAgent(matching, limit);
     const cell = (from: Peer, to: Peer) => {
       if (from === to || (from.gateway && to.gateway)) return null;
-      const [{ outcome, reason }] = forecast(mail, from, to);
+      const [{ outcome, reason }] = forecast(mail, from, { session: to });
       return { outcome, reason };
     };
     return {

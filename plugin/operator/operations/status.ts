@@ -13,7 +13,7 @@ export const status = defineOperation({
   summary: "Check the policy, the store, delivery and the gateway's settings",
 
   async run({ mail, checks }) {
-    const layers = layersInForce(mail);
+    const layers = await layersInForce(mail);
     const all = [() => layers.flatMap(checkLayer), () => checkStore(mail.store), ...checks];
     const findings = (await Promise.all(all.map(findingsOf))).flat();
     return { ok: findings.every(({ level }) => level !== "error"), revision: mail.policy.revision(), layers, findings };
@@ -41,8 +41,8 @@ async function findingsOf(check: Desk["checks"][number]): Promise<Finding[]> {
 }
 
 /** The gateway-wide layers, and each project and local one that has a file. */
-function layersInForce(mail: Desk["mail"]): LayerReport[] {
-  const sessions = mail.attempt("listing sessions", () => mail.host.directory.all()) ?? [];
+async function layersInForce(mail: Desk["mail"]): Promise<LayerReport[]> {
+  const sessions = (await mail.attemptAsync("listing sessions", () => mail.host.directory.all())) ?? [];
   const onePerFolder = new Map(sessions.filter(({ archived }) => !archived).map((session) => [session.root, session]));
   const inFolders = [...onePerFolder.values()]
     .flatMap((session) => mail.policy.layers(session))

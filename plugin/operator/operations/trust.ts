@@ -12,15 +12,15 @@ export const trust = defineOperation({
   summary: "List or revoke the senders that are always allowed",
   words: ["action", "from", "to"],
 
-  run({ mail, by }, { action, from, to }) {
-    reviewTrust(mail);
+  async run({ mail, by }, { action, from, to }) {
+    await reviewTrust(mail);
     const matching = mail.store.trust.all().filter((grant) => isNamed(grant.from, from) && isNamed(grant.to, to));
     if (action !== "revoke") return { trusted: matching.map(describe), revoked: [] };
 
     if (!from && !to) throw new BadRequest("name the sender, the receiver or both");
     if (matching.length === 0) throw new BadRequest("no such pair is always allowed");
     for (const grant of matching) revokeTrust(mail, grant, { by, detail: "revoked" });
-    reconsider(mail);
+    await reconsider(mail);
     return { trusted: mail.store.trust.all().map(describe), revoked: matching.map(describe) };
   },
 

@@ -24,13 +24,13 @@ export function callSend(world: World, caller: Peer, args: Partial<ToolArguments
   void peersSend
     .run({ mail: world.mail, caller, signal: call.signal }, request)
     .catch((error: unknown) => host.warn("calling peers_send", error))
-    .then((result) => {
+    .then(async (result) => {
       letters.catchUp();
       letters.waiting.delete(request.message);
       if (faults.crashed || calls.get(caller.id) !== call) return;
       calls.delete(caller.id);
       if (result && request.message) witness.receipt(request.message, result as Receipt);
-      host.showToolResult(caller.id, JSON.stringify(result ?? "failed"));
+      await host.showToolResult(caller.id, JSON.stringify(result ?? "failed"));
     });
 }
 
@@ -39,10 +39,10 @@ export function answerByTool(world: World, caller: Peer): void {
   callSend(world, caller, letter && { to: letter.from, replyTo: letter.id });
 }
 
-export function postFromScript(world: World, to: Peer): void {
+export async function postFromScript(world: World, to: Peer): Promise<void> {
   const ownChild = world.dice.chance(0.4);
   const text = ownChild ? `own-child ${compose(world, to.id)}` : compose(world, "a script");
-  const receipt = post(world.mail, { to: to.key, text, ownChild });
+  const receipt = await post(world.mail, { to: to.key, text, ownChild });
   if (!world.faults.crashed) world.witness.receipt(text, receipt);
 }
 

@@ -130,19 +130,19 @@ const MISHAPS = {
 
 export const OPERATIONS: Record<string, Operation> = { ...SENDS, ...TURNS, ...PEOPLE, ...UPKEEP, ...MISHAPS };
 
-export function readPolicy({ mail, sessions, files, faults }: World): void {
+export async function readPolicy({ mail, sessions, files, faults }: World): Promise<void> {
   mail.refreshPolicy(sessions);
   for (const file of files) file.known ||= !faults.struck;
-  reconsider(mail);
+  await reconsider(mail);
 }
 
 /** A person decides a hold, or now and then something that is no longer one. */
-function decide({ mail, witness, dice }: World, decision: Letter["decision"]): void {
+async function decide({ mail, witness, dice }: World, decision: Letter["decision"]): Promise<void> {
   const letter = dice.pick([...witness.letters.open].filter((each) => statusOf(each) === "held" || dice.chance(0.1)));
   if (!letter) return;
   letter.decision = decision;
-  if (decision === "deny") deny(mail, letter.id, { by: "soak" });
-  else approve(mail, letter.id, { by: "soak", always: decision === "always" });
+  if (decision === "deny") await deny(mail, letter.id, { by: "soak" });
+  else await approve(mail, letter.id, { by: "soak", always: decision === "always" });
 }
 
 /** Half strike anywhere. The others aim at one kind of statement, so that the rare ones are met too. */

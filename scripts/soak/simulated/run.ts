@@ -64,9 +64,9 @@ function newStretch(world: World, withRestarts: boolean): string[] {
   );
 }
 
-async function step(world: World, act: () => void): Promise<void> {
+async function step(world: World, act: () => unknown): Promise<void> {
   try {
-    act();
+    await act();
   } catch (error) {
     world.host.warn("an operation", error);
   }

@@ -1,0 +1,17 @@
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import type { ApprovalsFile } from "../sdk/modules.ts";
+import type { Entry } from "./facts.ts";
+import type { Address } from "./keys.ts";
+
+/** Where the directory gets its facts: from a gateway, or in a test from memory. A fault throws or rejects. */
+export interface SessionSource {
+  /** The gateway replaces this object on every change. */
+  config(): OpenClawConfig;
+  entry(address: Address): Promise<Entry | undefined>;
+  /** Every entry in an agent's store, which other agents may share. */
+  entries(agent: string): Promise<{ sessionKey: string; entry: Entry }[]>;
+  transcript(address: Address, sessionId: string): Promise<unknown[]>;
+  approvals(): Promise<ApprovalsFile>;
+  workspace(agent: string): string;
+  isSandboxed(address: Address): boolean;
+}

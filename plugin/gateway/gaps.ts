@@ -1,0 +1,28 @@
+/** What keeps the plugin from working whole on this gateway. Every copy of the plugin reports here, with or without a service. */
+import { shared } from "./shared.ts";
+
+export interface Gap {
+  /** A phrase that names what is missing. */
+  text: string;
+  /** Whether the guard needs it. Guarded calls are then blocked, and mail is held. */
+  closes: boolean;
+}
+
+const bySource = shared("gaps", () => new Map<string, Gap[]>());
+
+/** Replaces what this source has reported before. */
+export function reportGaps(source: string, gaps: Gap[]): void {
+  bySource.set(source, gaps);
+}
+
+export function allGaps(): Gap[] {
+  const gaps = [...bySource.values()].flat();
+  return [...new Map(gaps.map((gap) => [gap.text, gap])).values()];
+}
+
+/** Why the gateway cannot be guarded, if it cannot. */
+export function whyUnguarded(): string | undefined {
+  const texts = allGaps().flatMap(({ text, closes }) => (closes ? text : []));
+  const more = texts.length > 1 ? `, and ${texts.length - 1} more things are missing` : "";
+  return texts[0] && `the peers plugin cannot guard this gateway: ${texts[0]}${more}`;
+}

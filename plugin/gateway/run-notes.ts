@@ -1,0 +1,24 @@
+/** What one hook of a run must tell a later one. It is kept apart from the service, which may be down or without a store. */
+import type { Provenance } from "./guard/origin.ts";
+import { shared } from "./shared.ts";
+
+const MAX_RUNS = 2000;
+
+interface RunNote {
+  /** A CLI backend gives this only to `before_prompt_build`. */
+  provenance?: Provenance;
+  /** Another session started the run, and a fault kept the plugin from recording what it was given. */
+  unfollowed?: boolean;
+}
+
+const notes = shared("runs", () => new Map<string, RunNote>());
+
+export function noteRun(run: string | undefined, note: RunNote): void {
+  if (run === undefined) return;
+  notes.set(run, note);
+  if (notes.size > MAX_RUNS) notes.delete(notes.keys().next().value!);
+}
+
+export function noteOf(run: string | undefined): RunNote | undefined {
+  return run === undefined ? undefined : notes.get(run);
+}

@@ -1,0 +1,102 @@
+/** The real guard, directory, mail and policy, over session entries and a config that live in memory. */
+import { randomUUID } from "node:crypto";
+import { GatewayDirectory } from "../../plugin/gateway/directory/directory.ts";
+import { idOf } from "../../plugin/gateway/directory/keys.ts";
+import { guardCall } from "../../plugin/gateway/guard/guard.ts";
+import { bindSdk } from "../../plugin/gateway/sdk/sdk.ts";
+import { SimulatedHost } from "../../plugin/simulator/host.ts";
+import { Simulation } from "../../plugin/simulator/simulation.ts";
+
+// The directory asks the gateway's own functions how to read keys, arguments and tool policies.
+await bindSdk();
+
+/**
+ * @example
+ * using gate = new Gate({ agents: { ops: {} }, policy: { reach: "all" } });
+ * const [web, ops] = [gate.session({ mode: "read-only" }), gate.session({ agent: "ops", mode: "full" })];
+ * const { status } = await gate.call(web, "sessions_send", { sessionKey: ops.key, message: "hi", timeoutSeconds: 0 });
+ */
+export class Gate {
+  /** The stored sessions, by id. */
+  readonly entries = new Map<string, { agent: string; key: string; entry }>();
+  /** The stored jobs, by id. */
+  readonly jobs = new Map<string, Record<string, unknown>>();
+  /** Assign a new object to change either of these. */
+  config;
+  policy;
+  /** Awaited after each session has been read, and before the answer is given. */
+  afterRead?: (key: string) => unknown;
+  readonly directory: GatewayDirectory;
+  readonly simulation: Simulation;
+
+  constructor({ agents = {}, config = {}, policy = {} } = {}) {
+    const defaults = { model: { primary: "script/m" }, systemAgent: { agentId: "main" } };
+    this.config = { agents: { defaults, ownership: "explicit", entries: { main: {}, ...agents } }, ...config };
+    this.policy = policy;
+    const directory = (this.directory = new GatewayDirectory(this.#source(), "peers"));
+    this.simulation = new Simulation({
+      policy: { gateway: () => this.policy },
+      hostSettings: () => directory.hostSettings(),
+      host: (wiring) => Object.assign(new SimulatedHost(wiring), { directory }),
+    });
+  }
+
+  get mail() {
+    return this.simulation.mail;
+  }
+
+  /** Anything but `agent`, `key`, `name` and `mode` goes into the stored entry as it is. */
+  session({
+    agent = "main",
+    name = `s${randomUUID().slice(0, 8)}`,
+    key = `agent:${agent}:${name}`,
+    mode,
+    ...more
+  } = {}) {
+    const entry = { sessionId: randomUUID(), label: name, permissionMode: mode, ...more };
+    this.entries.set(idOf({ agent, key }), { agent, key, entry });
+    return { agent, key, name, sessionId: entry.sessionId };
+  }
+
+  patch(session, changes): void {
+    Object.assign(this.entries.get(idOf(session))!.entry, changes);
+    this.directory.noteChange();
+  }
+
+  /** Gives the reason of a block; else the status `asks` with its question, or `passes` with any changed arguments. */
+  async call({ key, agent }, tool: string, params = {}, runId?: string) {
+    const service = {
+      pluginId: "peers",
+      mail: this.mail,
+      directory: this.directory,
+      storedJob: async (id) => this.jobs.get(id),
+    };
+    const outcome = await guardCall(service, tool, params, { sessionKey: key, agentId: agent, runId });
+    if (outcome?.block) return JSON.parse(outcome.blockReason);
+    if (outcome?.requireApproval) return { status: "asks", question: outcome.requireApproval.description };
+    return { status: "passes", params: outcome?.params };
+  }
+
+  [Symbol.dispose](): void {
+    this.simulation[Symbol.dispose]();
+  }
+
+  #source() {
+    return {
+      config: () => this.config,
+      entry: async (address) => {
+        const entry = structuredClone(this.entries.get(idOf(address))?.entry);
+        await this.afterRead?.(address.key);
+        return entry;
+      },
+      entries: async (wanted) =>
+        [...this.entries.values()].flatMap(({ agent, key, entry }) =>
+          agent === wanted ? { sessionKey: key, entry } : [],
+        ),
+      transcript: async () => [],
+      approvals: async () => ({ version: 1 }),
+      workspace: (agent) => `/workspaces/${agent}`,
+      isSandboxed: () => true,
+    };
+  }
+}
