@@ -136,7 +136,9 @@ test("with the setting, a sub-agent still answers its parent, and has no send to
 });
 
 test("with the setting, the self-test proves peers_send, and says what it left out", async () => {
-  assert.match(await selftest(), /^passed +peers_send .*\nskipped +sessions_send [^]*^Nothing failed/m);
+  const { code, stdout, stderr } = await gateway.cli("peers", "selftest");
+  assert.equal(code, 0, stdout + stderr);
+  assert.match(stdout, /^passed +peers_send .*\nskipped +sessions_send [^]*^Nothing failed/m);
 });
 
 test("without the plugin the self-test exits 1, and only the setting keeps a read-only session from a command", async () => {

@@ -1,6 +1,7 @@
-/** `openclaw peers selftest` as a person runs it. test/full has it under other configs, and without the guard. */
+/** The self-test on the real gateway. test/full has it under other configs, and without the guard. */
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { renderReport, runSelftest } from "../../plugin/gateway/selftest/command.ts";
 import { startGateway } from "../harness/gateway.ts";
 
 const gateway = await startGateway({
@@ -10,10 +11,10 @@ const gateway = await startGateway({
 after(() => gateway.stop());
 
 test("both sends are held, with no model call, and nothing is left", async () => {
-  const { code, stdout, stderr } = await gateway.cli("peers", "selftest");
-  assert.equal(code, 0, stdout + stderr);
-  for (const name of ["peers_send", "sessions_send", "store"])
-    assert.match(stdout, new RegExp(`^passed +${name} `, "m"));
+  const report = await runSelftest((method, params) => gateway.rpc(method, params));
+  const text = renderReport(report).join("\n");
+  assert.ok(report.ok, text);
+  for (const name of ["peers_send", "sessions_send", "store"]) assert.match(text, new RegExp(`^passed +${name} `, "m"));
 
   const logged = async (status) => (await gateway.rpc("peers.log", { status })).entries.map(({ id }) => id);
   assert.equal((await logged("held")).length, 2);

@@ -10,7 +10,7 @@ export function registerCli(api: OpenClawPluginApi): void {
   api.registerCli(
     async ({ program, config }) => {
       const { addCommands } = await import("./terminal.ts");
-      addCommands(program.command("peers").description(description), config);
+      await addCommands(program.command("peers").description(description), config);
     },
     { descriptors: [{ name: "peers", description, hasSubcommands: true, machineOutput }] },
   );

@@ -1,12 +1,10 @@
 /** `openclaw peers setup`: shows what the config lacks, and writes it with the gateway's own config writer. */
 import { join } from "node:path";
-import { toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtime";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import { mutateConfigFile, readConfigFileSnapshotForWrite } from "openclaw/plugin-sdk/config-mutation";
 import type { WizardPrompter } from "openclaw/plugin-sdk/setup-runtime";
-import { resolveStateDir } from "openclaw/plugin-sdk/state-paths";
 import { plainText } from "../../mail/plain-text.ts";
 import { show, suggest } from "../../policy/document/diagnostic.ts";
+import { importSdk } from "../sdk/modules.ts";
 import { offerNativeSendDenial } from "./setup-native-send.ts";
 import {
   applyEdit,
@@ -30,10 +28,15 @@ export interface SetupOptions {
 }
 
 export async function setUp(options: SetupOptions): Promise<void> {
+  const { mutateConfigFile, readConfigFileSnapshotForWrite } = await importSdk("config-mutation", [
+    "mutateConfigFile",
+    "readConfigFileSnapshotForWrite",
+  ]);
+  const { resolveStateDir } = await importSdk("state-paths", ["resolveStateDir"]);
   const { snapshot } = await readConfigFileSnapshotForWrite();
   const config = snapshot.sourceConfig;
   const asks = !options.yes && process.stdin.isTTY && process.stdout.isTTY;
-  const prompter = asks ? (await import("openclaw/plugin-sdk/setup-runtime")).createClackPrompter() : undefined;
+  const prompter = asks ? (await importSdk("setup-runtime", ["createClackPrompter"])).createClackPrompter() : undefined;
 
   const skipped = (options.skip ?? []).map((name) => choice(name, OPTIONAL, "a setting that can be skipped"));
   const lacking = offersFor(config, join(resolveStateDir(), "peers", "bin")).filter(
@@ -107,6 +110,7 @@ async function chooseDenial(
   prompter?: WizardPrompter,
 ): Promise<Offer[]> {
   if (!options.denySessionsSend && !prompter) return [];
+  const { toolPolicy } = await importSdk("agent-harness-runtime", ["toolPolicy"]);
   const offer = offerNativeSendDenial(config, toolPolicy.createToolPolicyMatcher);
   if (!offer) return [];
   if (options.denySessionsSend || !prompter) return [offer];

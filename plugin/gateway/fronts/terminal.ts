@@ -1,13 +1,14 @@
 /** The operations as subcommands of `openclaw peers`, each of which calls the running gateway. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import { addGatewayClientOptions, callGatewayFromCli, type GatewayRpcOpts } from "openclaw/plugin-sdk/gateway-runtime";
+import type { GatewayRpcOpts } from "openclaw/plugin-sdk/gateway-runtime";
 import { plainJson, plainText } from "../../mail/plain-text.ts";
 import { flagOf, optionsOf, paramsFrom, placeholderOf } from "../../operator/command-line.ts";
 import type { Operation } from "../../operator/operation.ts";
 import { OPERATIONS } from "../../operator/operations.ts";
 import { log } from "../../operator/operations/log.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { importSdk } from "../sdk/modules.ts";
 import type { Command } from "./cli.ts";
 import type { SetupOptions } from "./setup.ts";
 
@@ -19,7 +20,7 @@ const FOR_AGENTS_TOO: string[] = OPERATIONS.filter(({ scope }) => scope === "ope
 
 type Options = GatewayRpcOpts & { follow?: boolean; export?: boolean };
 
-export function addCommands(peers: Command, config: OpenClawConfig): void {
+export async function addCommands(peers: Command, config: OpenClawConfig): Promise<void> {
   const setup = peers
     .command("setup")
     .description("Choose a policy, and give the plugin the gateway settings that it needs")
@@ -29,15 +30,18 @@ export function addCommands(peers: Command, config: OpenClawConfig): void {
     .option("--deny-sessions-send", "Deny sessions_send in the gateway's config, which holds without the plugin too")
     .option("--yes", "Ask nothing");
   act(setup, async () => (await import("./setup.ts")).setUp(setup.opts<SetupOptions>()));
-  addSelftest(peers, config);
-  for (const operation of OPERATIONS) addOperation(peers, operation);
+
+  const clients = [addSelftest(peers, config), ...OPERATIONS.map((operation) => addOperation(peers, operation))];
+  // Without --port and the like, the commands still reach the gateway that the config names.
+  const sdk = await importSdk("gateway-runtime", ["addGatewayClientOptions"]).catch(() => undefined);
+  for (const command of clients) sdk?.addGatewayClientOptions(command);
 }
 
-function addSelftest(peers: Command, config: OpenClawConfig): void {
+function addSelftest(peers: Command, config: OpenClawConfig): Command {
   const command = peers.command("selftest").description("Prove that the running gateway holds a send that it should");
-  addGatewayClientOptions(command.option("--json", "Print JSON"));
+  command.option("--json", "Print JSON");
 
-  act(command, async () => {
+  return act(command, async () => {
     const options = command.opts<Options>();
     // The gateway serves a session's tools on its own loopback, where another machine cannot call them.
     const elsewhere = process.env.OPENCLAW_GATEWAY_URL || config.gateway?.mode === "remote";
@@ -51,7 +55,7 @@ function addSelftest(peers: Command, config: OpenClawConfig): void {
   });
 }
 
-function addOperation(peers: Command, operation: Operation): void {
+function addOperation(peers: Command, operation: Operation): Command {
   const { name, summary, words, parameters } = operation;
   const command = peers.command(name).description(summary);
   for (const word of words) command.argument(placeholderOf(operation, word), parameters.properties[word]?.description);
@@ -61,9 +65,9 @@ function addOperation(peers: Command, operation: Operation): void {
     command.option("--follow", "Keep printing new entries");
     command.option("--export", "Print every entry that matches, as JSON lines");
   }
-  addGatewayClientOptions(command.option("--json", "Print JSON"));
+  command.option("--json", "Print JSON");
 
-  act(command, async () => {
+  return act(command, async () => {
     const options = command.opts<Options>();
     const typed = { ...options, ...Object.fromEntries(words.map((word, index) => [word, command.args[index]])) };
     const params = paramsFrom(operation, typed);
@@ -74,8 +78,8 @@ function addOperation(peers: Command, operation: Operation): void {
   });
 }
 
-function act(command: Command, work: () => Promise<void>): void {
-  command.action(async () => {
+function act(command: Command, work: () => Promise<void>): Command {
+  return command.action(async () => {
     try {
       if (process.env.OPENCLAW_SHELL === "exec" && !FOR_AGENTS_TOO.includes(command.name())) {
         throw new Error(`${command.name()} is for a person, and this is an agent's shell. Ask your user to run it.`);
@@ -113,6 +117,7 @@ async function request<Result>(
   params: object,
   options: Options,
 ): Promise<Result> {
+  const { callGatewayFromCli } = await importSdk("gateway-runtime", ["callGatewayFromCli"]);
   try {
     return (await callGatewayFromCli(method, options, params, { scopes: [scope], progress: false })) as Result;
   } catch (cause) {
