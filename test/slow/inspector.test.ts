@@ -1,7 +1,7 @@
 /** OpenClaw's own plugin inspector reads the packed plugin, and compares it with the pinned gateway. It runs neither. */
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { appendFileSync, cpSync } from "node:fs";
+import { appendFileSync, cpSync, globSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { checkout, packedPlugin } from "../harness/packed-plugin.ts";
@@ -13,6 +13,10 @@ function inspect(addition = "") {
   const home = throwawayFolder();
   const cwd = path.join(home, "package");
   cpSync(packedPlugin().folder, cwd, { recursive: true });
+  // The bundler wraps long lines inside strings too, and the inspector would take the break for part of a name.
+  for (const file of globSync(`${cwd}/dist/**/*.js`)) {
+    writeFileSync(file, readFileSync(file, "utf8").replaceAll("\\\n", ""));
+  }
   appendFileSync(path.join(cwd, "dist/plugin/index.js"), addition);
   const check = [path.join(modules, ".bin/plugin-inspector"), "check", "--json", "--openclaw", `${modules}/openclaw`];
   const { stdout, stderr } = spawnSync(process.execPath, check, { cwd, env: { HOME: home }, encoding: "utf8" });
