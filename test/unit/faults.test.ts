@@ -124,7 +124,7 @@ for (const [cause, act] of Object.entries(judgesAgain)) {
     [gateway, project] = [{ dialogExpiry: "1m" }, {}];
     await act(mail);
     await simulation.settled();
-    assert.equal(statusOf(held), "queued");
+    assert.equal(statusOf(held), "delivered");
   });
 }
 

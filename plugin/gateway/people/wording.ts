@@ -20,6 +20,9 @@ export function whyHeld({ reason, rule, layer }: Verdict): string {
   if (reason === "class") return "the permission classes of the two sides call for approval";
   if (reason === "rule") return `rule ${quote(rule ?? "")}${where} holds it`;
   if (reason === "leaves-machine") return "it would leave this machine";
-  if (reason === "policy-invalid") return `the policy has an error${where}`;
+  if (reason === "policy-invalid") {
+    return layer ? `the policy has an error${where}` : "the plugin cannot apply the policy; `/peers status` says why";
+  }
+  if (!layer) return "the gateway's communication setting asks for approval";
   return `the receiver is set to hold its mail${where}`;
 }
