@@ -30,7 +30,7 @@ export async function takeInArrivals(
   prompt: string,
   context: RunContext,
 ): Promise<{ notifications?: string } | undefined> {
-  return inTurn(context, (turn, service) => {
+  return await inTurn(context, (turn, service) => {
     const { mail } = service;
     follow(service, turn, prompt, context.inputProvenance);
     const isNotified = mail.store.messages.open(turn.session).some(({ quiet }) => quiet);

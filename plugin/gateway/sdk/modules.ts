@@ -30,7 +30,8 @@ const LOADERS = {
   "command-auth-native": () => import("openclaw/plugin-sdk/command-auth-native"),
   "config-mutation": () => import("openclaw/plugin-sdk/config-mutation"),
   "exec-approvals-runtime": () =>
-    import("openclaw/plugin-sdk/exec-approvals-runtime" as string) as Promise<ExecApprovalsRuntime>,
+    // @ts-expect-error -- see ExecApprovalsRuntime
+    import("openclaw/plugin-sdk/exec-approvals-runtime") as Promise<ExecApprovalsRuntime>,
   "gateway-runtime": () => import("openclaw/plugin-sdk/gateway-runtime"),
   "logging-core": () => import("openclaw/plugin-sdk/logging-core"),
   "model-session-runtime": () => import("openclaw/plugin-sdk/model-session-runtime"),
