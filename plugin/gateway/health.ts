@@ -7,7 +7,7 @@ import { oneLine } from "../operator/layout.ts";
 import { listedSessions } from "../operator/lookup.ts";
 import { OWN_HARNESS } from "./directory/models.ts";
 import { GatewayPeer } from "./directory/peer.ts";
-import { allows } from "./directory/tool-policy.ts";
+import { allows, names, sandboxLayer, type Layer } from "./directory/tool-policy.ts";
 import { sdk } from "./sdk/sdk.ts";
 import type { Service } from "./service.ts";
 
@@ -94,13 +94,15 @@ function mayRunCodeOnNode(config: OpenClawConfig, session: Peer): boolean {
   return Boolean(enabled) && (own?.executor ?? shared?.executor ?? "node") === "node";
 }
 
-async function checkSandboxes(service: Service): Promise<Finding[]> {
+async function checkSandboxes(service: Service, config: OpenClawConfig): Promise<Finding[]> {
+  const gives = (layers: Layer[], tool: string): boolean =>
+    allows(layers, tool) || names(layers, "peers_send", service.pluginId);
   const hidden = (session: Peer): boolean =>
     session instanceof GatewayPeer &&
     session.powers.sandboxed &&
     !session.role &&
-    allows(session.toolLayers, "sessions_send") &&
-    !service.directory.hostSettings().names?.(session, "peers_send");
+    gives(session.toolLayers, "sessions_send") &&
+    !gives([sandboxLayer(config, session.agent)], "peers_send");
   return warnOf((await localSessions(service)).filter(hidden), {
     part: "sandbox",
     text: "a sandbox hides the peers tools from these sessions",
@@ -129,7 +131,7 @@ async function localSessions({ mail }: Service): Promise<Peer[]> {
 /** One warning for all these sessions, or none if there are none. */
 function warnOf(sessions: Peer[], { part, text, fix }: Omit<Finding, "level">): Finding[] {
   if (sessions.length === 0) return [];
-  const names = sessions.slice(0, NAMES_SHOWN).map((session) => oneLine(nameOf(session)));
+  const shown = sessions.slice(0, NAMES_SHOWN).map((session) => oneLine(nameOf(session)));
   const more = sessions.length > NAMES_SHOWN ? ` and ${sessions.length - NAMES_SHOWN} more` : "";
-  return [{ part, level: "warning", text: `${text}: ${names.join(", ")}${more}`, fix }];
+  return [{ part, level: "warning", text: `${text}: ${shown.join(", ")}${more}`, fix }];
 }

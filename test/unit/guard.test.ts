@@ -253,6 +253,13 @@ describe("what later releases do", () => {
   });
 });
 
+test("naming peers_send in place of sessions_send gives it to no agent that is denied it", async () => {
+  const config = { tools: { deny: ["sessions_send"], alsoAllow: ["peers_send"] } };
+  using gate = new Gate({ policy, config, agents: { mute: { tools: { deny: ["peers_send"] } } } });
+  const reasonFor = async (agent) => (await peersSend(gate, gate.session({ agent }), gate.session())).reason;
+  assert.deepEqual([await reasonFor("main"), await reasonFor("mute")], ["class", "tool-denied"]);
+});
+
 test("a prompt's header tells where it is from, only at its start", () => {
   const header =
     "[Inter-session message] sourceSession=agent:a:b sourceChannel=x sourceTool=sessions_send isUser=false\n";

@@ -25,10 +25,13 @@ export function hostSettingsOf(config: GatewayConfig): HostSettings {
     agentToAgent: enabled && (allow.length === 0 || allow),
     sendList: (agent) => agents.get(agent)?.tools?.agentToAgent?.send,
     withholds: ({ agent, powers }, tool) => !hasTool(config, agents.get(agent), powers.sandboxed, tool),
-    names: ({ agent, powers }) =>
-      listsOf(config, agents.get(agent), powers.sandboxed).some(({ allow = [], alsoAllow = [] }) =>
+    names({ agent, powers }, tool) {
+      const lists = listsOf(config, agents.get(agent), powers.sandboxed);
+      const isNamed = lists.some(({ allow = [], alsoAllow = [] }) =>
         [...allow, ...alsoAllow].some((name) => fold(name).startsWith("peers")),
-      ),
+      );
+      return isNamed && !lists.some(({ deny = [] }) => matcher(deny)(tool));
+    },
   };
 }
 

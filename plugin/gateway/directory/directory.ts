@@ -4,14 +4,13 @@ import type { Directory, Peer } from "../../mail/directory.ts";
 import type { HostSettings } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import { sendListOf } from "../sdk/runtime.ts";
-import { sdk } from "../sdk/sdk.ts";
 import type { Entry } from "./facts.ts";
 import { addressOf, addressOfId, cronJobOf, sessionIdOf } from "./keys.ts";
 import { GatewayPeer } from "./peer.ts";
 import { factsOfProspect, type Prospect } from "./prospect.ts";
 import { Reading } from "./reading.ts";
 import type { SessionSource } from "./source.ts";
-import { allows, type Layer } from "./tool-policy.ts";
+import { allows, names, type Layer } from "./tool-policy.ts";
 import { Transcripts } from "./transcript.ts";
 
 export class GatewayDirectory implements Directory {
@@ -107,7 +106,7 @@ export class GatewayDirectory implements Directory {
       agentToAgent: agentToAgent(config.tools?.agentToAgent),
       sendList: (agent) => sendListOf(config, agent),
       withholds: (session, tool) => !allows(layersOf(session), tool),
-      names: (session, tool) => layersOf(session).some((layer) => names(layer, tool, this.#pluginId)),
+      names: (session, tool) => names(layersOf(session), tool, this.#pluginId),
     };
   }
 }
@@ -115,10 +114,4 @@ export class GatewayDirectory implements Directory {
 /** The gateway has it on by default, and takes an empty list for every agent. */
 function agentToAgent({ enabled = true, allow = [] }: { enabled?: boolean; allow?: string[] } = {}) {
   return enabled && (allow.length === 0 || allow.map((pattern) => pattern.trim()));
-}
-
-/** A pattern counts only if it is about this plugin, as `peers_*` is and `*` is not. */
-function names({ allow = [], alsoAllow = [] }: Layer, tool: string, pluginId: string): boolean {
-  const ours = sdk.toolPolicy.expandToolGroups([...allow, ...alsoAllow]).filter((name) => name.startsWith(pluginId));
-  return ours.includes(pluginId) || (ours.length > 0 && allows([{ allow: ours }], tool));
 }

@@ -3,6 +3,7 @@
  * against one layer, but does not say which layers apply, nor what its profiles and defaults hold.
  * What stands here for those is true of `exec` and the session tools only.
  */
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { Session } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
@@ -49,11 +50,25 @@ export function layersOf(facts: Facts, model: Model, sandboxed: boolean): Layer[
     own,
     ownByModel,
     groupLayer(facts),
-    sandboxed ? { allow: SANDBOX_ALLOWS, ...shared?.sandbox?.tools, ...own?.sandbox?.tools } : undefined,
+    sandboxed ? sandboxLayer(facts.config, facts.agent) : undefined,
     role && shared?.subagents?.tools,
     role && { deny: role === "leaf" ? [...ORCHESTRATOR_LOSES, ...LEAF_LOSES] : ORCHESTRATOR_LOSES },
     { allow: facts.entry.inheritedToolAllow, deny: facts.entry.inheritedToolDeny },
   ].filter((layer) => layer !== undefined);
+}
+
+export function sandboxLayer(config: OpenClawConfig, agent: string): Layer {
+  const own = sdk.resolveAgentConfig(config, agent)?.tools;
+  return { allow: SANDBOX_ALLOWS, ...config.tools?.sandbox?.tools, ...own?.sandbox?.tools };
+}
+
+/** Whether some layer gives a plugin's tool by name, and none denies it. A pattern counts only if it is about the plugin. */
+export function names(layers: Layer[], tool: string, pluginId: string): boolean {
+  const isNamedIn = ({ allow = [], alsoAllow = [] }: Layer): boolean => {
+    const ours = sdk.toolPolicy.expandToolGroups([...allow, ...alsoAllow]).filter((name) => name.startsWith(pluginId));
+    return ours.includes(pluginId) || (ours.length > 0 && allows([{ allow: ours }], tool));
+  };
+  return layers.some(isNamedIn) && layers.every(({ deny }) => allows([{ deny }], tool));
 }
 
 /** The gateway goes by depth and today's limit, not by the role that it stored at the spawn. */
