@@ -20,7 +20,7 @@ const AUTH_FIXES: Record<string, string> = {
 };
 
 export function checkHealth(service: Service): void {
-  const checks = [checkDelivery, checkHooks, checkCaps, checkCodeMode, checkSandboxes, checkRuntimes];
+  const checks = [checkDelivery, checkHooks, checkPatchHook, checkCaps, checkCodeMode, checkSandboxes, checkRuntimes];
   const config = (): OpenClawConfig => service.directory.config();
   service.checks.push(...checks.map((check) => () => check(service, config())));
 }
@@ -36,7 +36,7 @@ function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Fi
 }
 
 /** Hooks go by the config that the plugin was loaded with, and a busy gateway puts off loading it again. */
-function checkHooks({ api, callbacks }: Service): Finding[] {
+function checkHooks({ api }: Service): Finding[] {
   const { allowConversationAccess, allowPromptInjection } = api.config.plugins?.entries?.[api.id]?.hooks ?? {};
   const missing = (key: string, loss: string): Finding[] => {
     const fix = `Run openclaw peers setup, or set plugins.entries.peers.hooks.${key} to true. If it is, restart the gateway.`;
@@ -47,8 +47,14 @@ function checkHooks({ api, callbacks }: Service): Finding[] {
     return missing("allowConversationAccess", `turns are not checked at the receiver, ${promptLoss}`);
   }
   if (allowPromptInjection === false) return missing("allowPromptInjection", promptLoss);
-  const ignored = callbacks.findings();
-  return ignored.length > 0 ? ignored : [{ part: "hooks", level: "ok", text: "the run hooks are allowed" }];
+  return [{ part: "hooks", level: "ok", text: "the run hooks are allowed" }];
+}
+
+function checkPatchHook(_service: Service, { hooks }: OpenClawConfig): Finding[] {
+  if (hooks?.internal?.enabled !== false) return [];
+  const text =
+    "hooks.internal.enabled is false, so the plugin can miss a change of a session's mode that is brief, or that comes as a call is judged";
+  return [{ part: "hooks", level: "warning", text, fix: "Remove hooks.internal.enabled." }];
 }
 
 function checkCaps({ directory }: Service): Finding[] {

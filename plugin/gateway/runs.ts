@@ -19,6 +19,11 @@ export interface RunContext {
   inputProvenance?: Provenance;
 }
 
+/** Whether the gateway's own runtime has called a model for this run, which it does only after the hooks of a turn's start. */
+export function hasCalledModel(run?: string): boolean {
+  return run !== undefined && calledModel.has(run);
+}
+
 /** Runs `work` for the turn that a hook was called in. */
 export function inTurn<T>(
   context: RunContext,
@@ -46,7 +51,7 @@ export function followRuns(service: Service): void {
     if (phase === "start") inTurn(event, () => undefined);
     else if (phase === "end" || phase === "error") {
       const [run, failed] = [event.runId, phase === "error"];
-      if (calledModel.delete(run) && !failed) service.callbacks.expect("before_prompt_build", "before_agent_run");
+      calledModel.delete(run);
       mail.attempt("ending a turn", () => mail.turns.end(run, sessionOfRun(service, run, event), { failed }));
     }
   });

@@ -8,7 +8,6 @@ import type { Finding } from "../operator/finding.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { fileSources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
-import { ExpectedCallbacks } from "./callbacks.ts";
 import { bindGateway } from "./compatibility.ts";
 import { Connection } from "./connection.ts";
 import { GatewayDirectory } from "./directory/directory.ts";
@@ -39,7 +38,6 @@ export class Service implements GuardService {
   /** What each part has to say in `status`. */
   readonly checks: (() => Finding[] | Promise<Finding[]>)[] = [];
   readonly offers: Offers = new Offers(this);
-  readonly callbacks = new ExpectedCallbacks();
   /** Set once the inbox for scripts has started, with or without a socket. */
   inbox?: RunningInbox;
   readonly #cleanups: (() => unknown)[] = [];

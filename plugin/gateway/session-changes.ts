@@ -9,6 +9,9 @@ import type { Entry } from "./directory/facts.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
 
+/** The fields of a patch that bear on no decision. The Control UI sets them in bursts. */
+const COSMETIC = ["key", "agentId", "expectedSessionId", "label", "category", "icon", "color", "pinned", "unread"];
+
 interface Change {
   sessionKey: string;
   agentId?: string;
@@ -55,7 +58,8 @@ export function registerSessionPatches(api: OpenClawPluginApi): void {
     "session:patch",
     ({ sessionKey, context }) => {
       const service = running();
-      if (service) followPatch(service, sessionKey, context.sessionEntry as Entry);
+      const matters = Object.keys(context.patch ?? { unknown: true }).some((field) => !COSMETIC.includes(field));
+      if (service && matters) followPatch(service, sessionKey, context.sessionEntry as Entry);
     },
     { name: "peers-session-patch" },
   );

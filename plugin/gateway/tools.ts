@@ -46,7 +46,6 @@ async function run(
 ): Promise<object> {
   try {
     const service = await whenRunning();
-    if (tool === peersSend) service.callbacks.expect("the trusted tool policy");
     const caller = await service.directory.caller(context);
     return await tool.run({ mail: service.mail, caller, signal, maxResultChars: maxResultChars(caller) }, args);
   } catch (error) {

@@ -24,9 +24,11 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     // The gateway resumes an interrupted turn under a new id, as `internal_system`.
     const fresh = provenance?.kind !== "internal_system";
     const news = inTurn(context, (turn, { mail }) => mail.turns.newsFor(turn), { fresh });
+    const mentions = await noteOnMentions(prompt, context);
+    // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.
     const arrivals = await takeInArrivals(prompt, context);
     if (arrivals) noteRun(runId, { provenance });
-    const notes = [await noteOnMentions(prompt, context), news, arrivals?.notifications].filter(Boolean);
+    const notes = [mentions, news, arrivals?.notifications].filter(Boolean);
     return notes.length > 0 ? { prependContext: notes.join("\n\n") } : undefined;
   });
 

@@ -1,6 +1,5 @@
 /** The decision on a message or a handover, as a pure function of the policy and of facts that are plain data. */
 import type { Inbound, InboundQuery, LayerName, Policy } from "../policy/policy.ts";
-import { STRICTNESS } from "../policy/rules.ts";
 import type { Session } from "../policy/session.ts";
 import type { Ruling } from "./ledger.ts";
 import type { Status } from "./message.ts";
@@ -8,8 +7,6 @@ import type { Status } from "./message.ts";
 /** Text for a session on this gateway. */
 interface Arrival extends InboundQuery {
   kind: "arrival";
-  /** What the gateway's own communication settings do with it. */
-  communication?: Inbound;
 }
 
 /** A message for another gateway, whose policy decides whether it is delivered. This one decides whether it may leave. */
@@ -37,11 +34,15 @@ interface Unreadable {
 export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable) & {
   /** A person has approved the message. */
   approved?: boolean;
+  /** What the gateway's own communication settings do with it. */
+  communication?: Inbound;
   /** Why the host cannot be guarded, if it cannot. Only a person can then let text through. */
   unguarded?: string;
 };
 
 const STATUS: Record<Inbound, Status> = { accept: "queued", hold: "held", refuse: "refused" };
+
+const BY_SETTING = "the gateway's communication setting for one of the two sessions says so";
 
 export function decide(policy: Policy, input: DecisionInput): Ruling {
   if (input.kind === "unreadable") return { status: "held", reason: "policy-invalid", cause: input.fault };
@@ -51,21 +52,20 @@ export function decide(policy: Policy, input: DecisionInput): Ruling {
   const { revision } = ruling;
   // After a fault in the policy, the true decision may be a refusal.
   if (ruling.status === "refused" || ruling.cause) return ruling;
+  const bySetting = { reason: "setting", detail: BY_SETTING, revision } as const;
+  if (input.communication === "refuse") return { status: "refused", ...bySetting };
   if (input.approved)
     return { status: "queued", reason: input.kind === "arrival" ? "approved" : "forwarded", revision };
-  if (ruling.status === "held" || !input.unguarded) return ruling;
+  if (ruling.status === "held") return ruling;
+  if (input.communication === "hold") return { status: "held", ...bySetting };
+  if (!input.unguarded) return ruling;
   return { status: "held", reason: "policy-invalid", detail: input.unguarded, revision };
 }
 
 function decideArrival(policy: Policy, input: Arrival): Ruling {
-  const { to, handover, communication = "accept" } = input;
+  const { to, handover } = input;
   const revision = policy.revision(to);
   const { inbound, fault, ...grounds } = policy.inbound(input);
-  const isOwn = grounds.reason === "family" || input.pass === "own-child";
-  if (!isOwn && STRICTNESS[communication] > STRICTNESS[inbound]) {
-    const detail = "the gateway's communication setting for one of the two sessions says so";
-    return { status: STATUS[communication], reason: "setting", detail, revision };
-  }
   // Nobody watches a job or a hook, so its class holds do not wait to be seen.
   if (inbound === "hold" && grounds.reason === "class" && !handover && (to.kind === "cron" || to.kind === "hook")) {
     grounds.expires = policy.settings().dialogExpiry;

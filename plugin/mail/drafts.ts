@@ -1,5 +1,6 @@
 /** Addresses a new message: who it is from, and the chain that it joins. */
 import { rootOf, type Party } from "../policy/session.ts";
+import { settingOf } from "./communication.ts";
 import type { Peer } from "./directory.ts";
 import type { Draft } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
@@ -27,6 +28,7 @@ export function draftFromSession(mail: Mail, author: Peer, signer: Peer, to: Add
     sender: senderOf(mail, author, signer),
     author: signer.id === author.id ? undefined : addressOf(author),
     replyAddress: replyAddressOf(signer),
+    communication: settingOf(author, "send"),
   };
 }
 

@@ -1,8 +1,7 @@
 /** Turns a message and its gathered sessions into a `DecisionInput`, at its send and each time that it is judged again. */
 import { messageOf } from "../policy/document/diagnostic.ts";
-import type { Inbound } from "../policy/policy.ts";
-import { STRICTNESS } from "../policy/rules.ts";
-import { ancestorsOf, type Party, type PermissionClass, type Session } from "../policy/session.ts";
+import type { Party, PermissionClass, Session } from "../policy/session.ts";
+import { settingFor } from "./communication.ts";
 import { decide, type DecisionInput } from "./decision.ts";
 import type { Peer } from "./directory.ts";
 import type { Sessions } from "./gather.ts";
@@ -13,7 +12,10 @@ import { isTrusted } from "./trust.ts";
 
 const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypassing: 2 };
 
-export type Case = Pick<Draft, "from" | "sender" | "via" | "chars" | "pass" | "notice" | "approved"> &
+export type Case = Pick<
+  Draft,
+  "from" | "sender" | "via" | "chars" | "pass" | "notice" | "approved" | "communication" | "replyTo"
+> &
   Pick<Ruling, "layer">;
 
 /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
@@ -22,15 +24,15 @@ export function judge(mail: Mail, message: Case, to: Peer, from?: Peer): Ruling 
 }
 
 export function inputOf(mail: Mail, message: Case, to: Peer, from?: Peer): DecisionInput {
-  const standing = { approved: message.approved, unguarded: mail.host.unguarded() };
   const sender = from ? neverRisen(message.sender, mail.policy.classOf(from).sends) : message.sender;
   const trusted = !to.gateway && isTrusted(mail, { id: message.from.id, class: sender.class, session: from }, to);
   try {
+    const { approved } = message;
+    const standing = { approved, communication: settingFor(message, to, from), unguarded: mail.host.unguarded() };
     if (to.gateway) return { kind: "departure", from: from && factsOf(from), heldBy: message.layer, ...standing };
     if (message.notice && message.chars === 0) return { kind: "bare-notice", to: factsOf(to) };
     const pass = message.pass ?? (trusted ? "trusted" : undefined);
-    const communication = communicationBetween(from, to);
-    return { kind: "arrival", from: sender, to: factsOf(to), via: message.via, pass, communication, ...standing };
+    return { kind: "arrival", from: sender, to: factsOf(to), via: message.via, pass, ...standing };
   } catch (error) {
     return { kind: "unreadable", fault: `policy could not be applied: ${messageOf(error)}` };
   }
@@ -53,11 +55,4 @@ export function factsOf(session: Session): Session {
 
 function neverRisen(sender: Party, current: PermissionClass): Party {
   return POWER[current] < POWER[sender.class] ? { ...sender, class: current } : sender;
-}
-
-/** The strictest setting of the two sessions and of those above them. */
-function communicationBetween(from: Peer | undefined, to: Peer): Inbound | undefined {
-  const settings = (session: Peer | undefined, direction: "send" | "receive"): Inbound[] =>
-    session ? [session, ...ancestorsOf(session)].flatMap((each) => each.communication?.[direction] ?? []) : [];
-  return [...settings(from, "send"), ...settings(to, "receive")].sort((a, b) => STRICTNESS[b] - STRICTNESS[a])[0];
 }

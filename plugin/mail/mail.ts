@@ -56,6 +56,8 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   };
   /** The background work under way, with what each is doing. */
   readonly #tasks = new Map<Promise<unknown>, string>();
+  /** By sender, the last of its sends that is still being gathered. */
+  readonly #sending = new Map<string, Promise<unknown>>();
   #stopped = false;
 
   constructor({ store, policy, host }: { store: Store; policy: P; host: Host }) {
@@ -126,6 +128,14 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   /** As `background`, for work that recurs. It skips a round while the last one is still under way. */
   routine(doing: string, work: () => unknown): void {
     if (!this.#tasks.values().some((other) => other === doing)) this.background(doing, work);
+  }
+
+  /** Runs one sender's sends one after another, or a quick read would let a later one overtake. `work` must not reject. */
+  inOrder<T>(sender: string, work: () => Promise<T>): Promise<T> {
+    const result = this.#sending.get(sender)?.then(work) ?? work();
+    this.#sending.set(sender, result);
+    void result.then(() => this.#sending.get(sender) === result && this.#sending.delete(sender));
+    return result;
   }
 
   /** Resolves when no background work is left. */

@@ -1,5 +1,5 @@
 /** A message, its states, and the moves between them. */
-import type { LayerName } from "../policy/policy.ts";
+import type { Inbound, LayerName } from "../policy/policy.ts";
 import type { Party } from "../policy/session.ts";
 
 /** The plugin itself carries what is accepted for any other reason. */
@@ -77,6 +77,8 @@ export interface Message extends Verdict {
   /** The id of the session that a reply goes to. A script's message has none. */
   replyAddress?: string;
   replyTo?: string;
+  /** What the host's communication setting did with its author's messages at the send, if it did not accept them. */
+  communication?: Inbound;
   chars: number;
   chain: string;
   /** The senders of the messages that led to this one. */

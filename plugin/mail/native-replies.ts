@@ -78,12 +78,14 @@ export async function judgeArrival(mail: Mail, turn: Turn, arrival: Arrival, nam
   const own = turn.causes.filter(isNew).find(({ run }) => run === turn.run);
   const message = own ? mail.store.messages.get(own.id) : named.filter(isNew).find(({ deliveredAt }) => !deliveredAt);
   if (!message) return admitUnannounced(mail, turn, arrival);
+  if (message.status === "handed-off") {
+    // A reload or a fault kept it from being followed, and the turn would have its sender's rights and no chain.
+    if (!own) arrive(mail, turn, message);
+    await checkLast(mail, arrival.to, turn.run, [message.id]);
+  }
+  const current = mail.store.messages.get(message.id)!;
   // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
-  if (message.status === "queued") return { ...message, status: "held" };
-  if (message.status !== "handed-off") return message;
-  // A reload or a fault kept it from being followed, and the turn would have its sender's rights and no chain.
-  if (!own) arrive(mail, turn, message);
-  return (await checkLast(mail, arrival.to, turn.run, [message.id])) ?? message;
+  return current.status === "queued" ? { ...current, status: "held" } : current;
 }
 
 /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */

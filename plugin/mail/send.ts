@@ -27,6 +27,7 @@ export interface SendRequest extends Addressing {
 
 /** What a send needs to know of other sessions. */
 export interface SendFacts {
+  from: Peer;
   found: Found;
   /** For a message to another gateway: the session here that would get a reply. */
   answerer?: Peer;
@@ -34,18 +35,24 @@ export interface SendFacts {
 
 /** It never rejects: a fault is a refusal. */
 export function send(mail: Mail, request: SendRequest): Promise<Receipt> {
-  return withFacts(
-    mail.directory,
-    () => gatherSend(mail, request),
-    (facts) => receiptOf(commitSend(mail, request, facts)),
-  ).catch((error: unknown) => faultReceipt(mail, error));
+  return mail.inOrder(request.from.id, () =>
+    withFacts(
+      mail.directory,
+      () => gatherSend(mail, request),
+      (facts) => receiptOf(commitSend(mail, request, facts)),
+    ).catch((error: unknown) => faultReceipt(mail, error)),
+  );
 }
 
+/** The sessions in the request are read again, since they may be out of date. One that is not stored stays as given. */
 export async function gatherSend(mail: Mail, request: Addressing): Promise<SendFacts> {
-  mail.refreshPolicy([request.from]);
-  const found = await findReceiver(mail, request);
-  if ("refusal" in found || !found.session.gateway) return { found };
-  return { found, answerer: await mail.host.directory.get(replyAddressOf(signerOf(request.from, found.session))) };
+  const afresh = async (session: Peer): Promise<Peer> => (await mail.directory.get(session.id)) ?? session;
+  const from = await afresh(request.from);
+  const to = typeof request.to === "string" ? request.to : await afresh(request.to);
+  mail.refreshPolicy([from]);
+  const found = await findReceiver(mail, { ...request, from, to });
+  if ("refusal" in found || !found.session.gateway) return { from, found };
+  return { from, found, answerer: await mail.host.directory.get(replyAddressOf(signerOf(from, found.session))) };
 }
 
 /** Puts a refusal on record that came before there was a receiver. */
@@ -54,7 +61,8 @@ export function recordRefusal(mail: Mail, { from, to }: Addressing, refusal: Rul
 }
 
 /** Checks, decides and stores a send. A fault is thrown. */
-export function commitSend(mail: Mail, request: SendRequest, facts: SendFacts): Message {
+export function commitSend(mail: Mail, given: SendRequest, facts: SendFacts): Message {
+  const request = { ...given, from: facts.from };
   const { from, text, automatic } = request;
   mail.refreshPolicy([from]);
   const found = checkReceiver(mail, request, facts.found);

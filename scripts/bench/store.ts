@@ -31,7 +31,7 @@ export async function benchStore(): Promise<Row[]> {
     mail.store.transaction(() => {
       for (let n = 1; n <= FILL_BATCH; n++) {
         const request = nextRequest();
-        commitSend(mail, request, { found: { session: request.to } });
+        commitSend(mail, request, { from: request.from, found: { session: request.to } });
         if (n % SESSIONS === 0) deliverAll();
       }
     });

@@ -1,6 +1,7 @@
 /** The guard on gateways and at moments that a real one here cannot be brought to: later releases, races and faults. */
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import { unjudged } from "../../plugin/gateway/guard/guard.ts";
 import { claimedProvenance, isForeign } from "../../plugin/gateway/guard/origin.ts";
 import { noteRun } from "../../plugin/gateway/run-notes.ts";
@@ -71,6 +72,14 @@ describe("facts that change between the gathering and the commit", () => {
     assert.equal((await peersSend(gate, from, near)).reason, "unreachable");
   });
 
+  test("include the sender's own tools", async () => {
+    using gate = new Gate({ policy });
+    const [from, to] = [gate.session(), gate.session()];
+    const denying = { ...gate.config, tools: { deny: ["sessions_send"] } };
+    gate.afterRead = (key) => key === to.key && (gate.config = denying);
+    assert.equal((await peersSend(gate, from, to)).reason, "tool-denied");
+  });
+
   test("that never come to rest refuse the send", async () => {
     using gate = new Gate({ policy });
     const [from, to] = [gate.session(), gate.session()];
@@ -92,6 +101,21 @@ describe("facts that change between the gathering and the commit", () => {
     const stopped = await checkLast(gate.mail, receiver, run, [id]);
     assert.deepEqual([stopped.status, gate.mail.store.messages.get(id).run], ["held", undefined]);
   });
+});
+
+test("a slow read lets no later send of the same sender overtake", async () => {
+  using gate = new Gate({ policy });
+  const [sender, to] = [gate.session(), gate.session()];
+  const from = await gate.directory.get(sender.key);
+  gate.simulation.host.connected = false;
+  let reads = 0;
+  gate.afterRead = (key) => key === to.key && reads++ === 0 && setImmediate();
+  await Promise.all(["first", "second"].map((text) => send(gate.mail, { from, to: to.key, text })));
+  const { messages } = gate.mail.store;
+  assert.deepEqual(
+    messages.open().map(({ id }) => messages.text(id)),
+    ["first", "second"],
+  );
 });
 
 test("a decision's input is plain data, and deciding on it writes nothing", async () => {
@@ -236,6 +260,26 @@ describe("what later releases do", () => {
     await approve(gate.mail, id, { by: "a person" });
     await gate.simulation.settled();
     assert.equal(gate.mail.store.messages.get(id).status, "delivered");
+  });
+
+  test("a sender's communication setting binds its sub-agent's mail, outlives it, and covers other gateways", async () => {
+    using gate = new Gate({ policy: { ...policy, subagents: { alsoAllow: ["peers_send"] } } });
+    const [root, stranger] = [gate.session({ communication: { receive: "never" } }), gate.session()];
+    const child = (communication) => gate.session({ spawnedBy: root.key, communication });
+    assert.equal((await peersSend(gate, child({ send: "never" }), stranger)).status, "refused");
+    assert.equal((await peersSend(gate, child(), root)).status, "refused");
+    assert.equal((await peersSend(gate, root, child())).reason, "family");
+
+    const asking = gate.session({ communication: { send: "ask" } });
+    const { id } = await peersSend(gate, asking, stranger);
+    const far = { id: "agent:main:dev@far", key: "agent:main:dev", agent: "main", kind: "other", gateway: "far" };
+    const leaving = await peersSend(gate, asking, far, { to: far });
+    gate.entries.delete(asking.key);
+    await gate.simulation.reconsider();
+    assert.deepEqual(
+      [id, leaving.id].map((each) => gate.mail.store.messages.get(each).status),
+      ["held", "held"],
+    );
   });
 
   test("sessions_create is a handover", async () => {

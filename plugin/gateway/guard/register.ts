@@ -1,39 +1,64 @@
 /** Hands the gateway's tool calls to the guard. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { noteCall } from "../callbacks.ts";
+import { expectCall, forgetCall, noteCall } from "../callbacks.ts";
 import { whenRunning } from "../running.ts";
+import { hasCalledModel } from "../runs.ts";
 import type { CallContext, Outcome, Params } from "./call.ts";
 import { guardCall, ROUTES, unjudged } from "./guard.ts";
 import { LATER_OWNER_ONLY_TOOLS, OWNER_ONLY_TOOLS } from "./owner-tools.ts";
 
 const GUARDED = [...new Set([...Object.keys(ROUTES), ...OWNER_ONLY_TOOLS, ...LATER_OWNER_ONLY_TOOLS])];
 
-export function registerGuard(api: OpenClawPluginApi): void {
-  async function evaluate(
-    { toolName, params }: { toolName: string; params: Params },
-    context: CallContext,
-  ): Promise<Outcome> {
-    if (!GUARDED.includes(toolName)) return undefined;
-    return whenRunning().then(
-      (service) => guardCall(service, toolName, params, context),
-      (error: unknown) => unjudged(api.id, toolName, params, error),
-    );
-  }
+/** `peers_send` needs no guard, but its calls show whether the gateway calls the plugin back. */
+const WATCHED: [string, ...string[]] = ["peers_send", ...GUARDED];
 
-  try {
-    api.registerTrustedToolPolicy({
-      id: "peers-guard",
-      description: "Holds the gateway's session tools to the peers policy",
-      // `peers_send` needs no guard. Its calls show that the gateway really asks this policy.
-      matcher: ["peers_send", ...GUARDED],
-      evaluate(event, context) {
-        noteCall("the trusted tool policy");
-        return evaluate(event, context);
-      },
-    });
-  } catch (error) {
-    // Other plugins can change a call after an ordinary hook, so this one serves only to block while the guard is closed.
-    api.on("before_tool_call", async (event, context) => (await evaluate(event, context)) as never);
-    throw error;
+interface ToolEvent {
+  toolName: string;
+  params: Params;
+}
+
+export function registerGuard(api: OpenClawPluginApi): void {
+  if (api.registrationMode === "full") forgetCall("registerTrustedToolPolicy");
+  api.registerTrustedToolPolicy({
+    id: "peers-guard",
+    description: "Holds the gateway's session tools to the peers policy",
+    matcher: WATCHED,
+    async evaluate(event, context) {
+      noteCall("registerTrustedToolPolicy");
+      // Again afterwards, since the plugin can be registered anew while a call waits here.
+      return evaluate(api, event, context).finally(() => noteCall("registerTrustedToolPolicy"));
+    },
+  });
+}
+
+/**
+ * The gateway calls this hook after its trusted policies. If it has skipped the guard, this closes the plugin and blocks
+ * the call. It cannot take the guard's place, because other plugins can change a call after an ordinary hook.
+ */
+export function registerGuardCheck(api: OpenClawPluginApi): void {
+  api.on(
+    "before_tool_call",
+    async (event, context) => {
+      if (!WATCHED.includes(event.toolName) || expectCall("registerTrustedToolPolicy")) return undefined;
+      return (await evaluate(api, event, context)) as never;
+    },
+    { matcher: WATCHED },
+  );
+}
+
+async function evaluate(
+  api: OpenClawPluginApi,
+  { toolName, params }: ToolEvent,
+  context: CallContext,
+): Promise<Outcome> {
+  const { allowConversationAccess, allowPromptInjection } = api.config.plugins?.entries?.[api.id]?.hooks ?? {};
+  if (allowConversationAccess && hasCalledModel(context.runId)) {
+    expectCall("before_agent_run");
+    if (allowPromptInjection !== false) expectCall("before_prompt_build");
   }
+  if (!GUARDED.includes(toolName)) return undefined;
+  return whenRunning().then(
+    (service) => guardCall(service, toolName, params, context),
+    (error: unknown) => unjudged(api.id, toolName, params, error),
+  );
 }

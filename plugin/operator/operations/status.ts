@@ -42,12 +42,13 @@ async function findingsOf(check: Desk["checks"][number]): Promise<Finding[]> {
 
 /** The gateway-wide layers, and each project and local one that has a file. */
 async function layersInForce(mail: Desk["mail"]): Promise<LayerReport[]> {
-  const sessions = (await mail.attemptAsync("listing sessions", () => mail.host.directory.all())) ?? [];
-  const onePerFolder = new Map(sessions.filter(({ archived }) => !archived).map((session) => [session.root, session]));
-  const inFolders = [...onePerFolder.values()]
-    .flatMap((session) => mail.policy.layers(session))
-    .filter(({ name, files, valid }) => (name === "project" || name === "local") && (files.length > 0 || !valid));
-  return [...mail.policy.layers(), ...inFolders];
+  const inFolders = await mail.attemptAsync("listing sessions' folders", async () => {
+    const sessions = (await mail.host.directory.all()).filter(({ archived }) => !archived);
+    return [...new Map(sessions.map((session) => [session.root, session])).values()]
+      .flatMap((session) => mail.policy.layers(session))
+      .filter(({ name, files, valid }) => (name === "project" || name === "local") && (files.length > 0 || !valid));
+  });
+  return [...mail.policy.layers(), ...(inFolders ?? [])];
 }
 
 function checkLayer(layer: LayerReport): Finding[] {
