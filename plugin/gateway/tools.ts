@@ -7,6 +7,7 @@ import { peersList } from "../tools/list.ts";
 import { peersSend } from "../tools/send.ts";
 import { peersStatus } from "../tools/status.ts";
 import type { Tool } from "../tools/tool.ts";
+import { whyUnguarded } from "./gaps.ts";
 import { records } from "./records.ts";
 import { running, whenRunning } from "./running.ts";
 
@@ -32,7 +33,7 @@ function bind(tool: Tool, context: OpenClawPluginToolContext): AnyAgentTool {
     description,
     parameters,
     async execute(_id, args, signal) {
-      const details = await run(tool, context, args as object, signal);
+      const details = { ...(await run(tool, context, args as object, signal)), warning: whyUnguarded() };
       return { content: [{ type: "text", text: JSON.stringify(details) }], details };
     },
   };
