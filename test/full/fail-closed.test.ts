@@ -71,8 +71,9 @@ async function assertWorking() {
 }
 
 // This comes first, because the plugin knows a dropped hook only by its never having been called in this process.
-test("without the hooks before a turn, the sender's calls are still held", async () => {
-  await tryToEscalate();
+test("without the hooks before a turn, the first guarded call closes the plugin", async () => {
+  const { sessions_send } = await tryToEscalate();
+  assert.match(sessions_send, /does not call/);
   for (const hook of hooks) await statusNames(new RegExp(hook));
 });
 
@@ -117,6 +118,13 @@ for (const member of ["registerTrustedToolPolicy", "on", "registerService"]) {
 test("when registering the guard throws", async () => {
   await reloadPlugin({ throwing: ["api.registerTrustedToolPolicy"] });
   await assertClosed("The gateway refused the call");
+});
+
+test("when the gateway ignores the guard in silence", async () => {
+  await reloadPlugin({ ignored: ["api.registerTrustedToolPolicy"] });
+  const results = await tryToEscalate();
+  for (const result of Object.values(results)) assert.match(result, /does not call.*registerTrustedToolPolicy/);
+  await statusNames(/does not call.*registerTrustedToolPolicy/);
 });
 
 test("a release newer than any tested gets a warning, and works", async () => {

@@ -10,10 +10,11 @@ export function viewOf(real: Json, name = "api"): Json {
 }
 
 function memberOf(real: Json, parent: string, key: string, changes: Changes): unknown {
-  const { without = [], throwing = [], version } = changes;
+  const { without = [], throwing = [], ignored = [], version } = changes;
   const name = `${parent}.${key}`;
   if (without.includes(name)) return undefined;
   if (throwing.includes(name)) return refuse;
+  if (ignored.includes(name)) return () => undefined;
   if (name === "api.runtime.version" && version) return version;
   if (name === "api.on") {
     // Under a name that it does not know, the gateway treats the hook as it would any that it had dropped.

@@ -10,6 +10,8 @@ export interface Changes {
   without?: string[];
   /** Members of `api` that throw when they are called, such as `api.registerTool`. */
   throwing?: string[];
+  /** Members of `api` that do nothing and say nothing, as when the gateway turns a registration down. */
+  ignored?: string[];
   /** Adds the reads of later releases. */
   laterReads?: boolean;
   /** Each asynchronous read posts itself to this URL once it has its answer, and resolves only after the response. */
