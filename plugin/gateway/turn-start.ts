@@ -1,4 +1,4 @@
-/** What happens as a turn starts. The gateway walks the whole conversation for each of these handlers, so add none. */
+/** What happens as a turn starts. The gateway walks the whole conversation for each of these handlers, so keep them few. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { NEEDLE } from "../mail/envelope.ts";
 import { noteCall } from "./callbacks.ts";
@@ -45,5 +45,12 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const note = noteOf(context.runId);
     const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
     return admitTurn(api, prompt, { ...context, inputProvenance });
+  });
+
+  // Code Mode calls its script runner `exec` too, so the authority allows that name in a turn that has no shell.
+  // This list has the tools behind the runner, and comes before the model is called.
+  api.on("llm_input", ({ tools }, context) => {
+    const lacksExec = tools?.every((tool) => (tool as { name?: string }).name !== "exec");
+    if (lacksExec) inTurn(context, (turn) => (turn.lacksExec = true));
   });
 }

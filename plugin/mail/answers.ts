@@ -2,6 +2,7 @@
 import type { Peer } from "./directory.ts";
 import { needleOf } from "./envelope.ts";
 import { withFacts } from "./gather.ts";
+import { markDelivered } from "./ledger.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
 import { commitSend, gatherSend, type SendFacts, type SendRequest } from "./send.ts";
@@ -61,5 +62,9 @@ async function wasGiven(mail: Mail, { session, run }: Turn, question: Message): 
   const message = mail.store.messages.get(question.id);
   if (message?.status !== "queued" || message.run !== run) return message?.status === "delivered";
   const to = await mail.directory.get(session);
-  return to !== undefined && (await mail.host.trace(to, { run, needle: needleOf(message) })) === "given";
+  if (!to || (await mail.host.trace(to, { run, needle: needleOf(message) })) !== "given") return false;
+  // Before the answer goes out, or a send that waits would return it with a receipt that says `queued`.
+  const current = mail.store.messages.get(message.id);
+  if (current?.status === "queued" && current.run === run) markDelivered(mail, current);
+  return true;
 }
