@@ -2,7 +2,8 @@
 import { reportGaps } from "./gaps.ts";
 import { shared } from "./shared.ts";
 
-type Callback = "before_prompt_build" | "before_agent_run" | "registerTrustedToolPolicy";
+const CALLBACKS = ["before_prompt_build", "before_agent_run", "registerTrustedToolPolicy"] as const;
+type Callback = (typeof CALLBACKS)[number];
 
 const called = shared("callbacks", () => new Set<Callback>());
 
@@ -18,8 +19,11 @@ export function expectCall(callback: Callback): boolean {
   return false;
 }
 
-/** For a callback that is being registered again: what the gateway did with the last one says nothing. */
-export function forgetCall(callback: Callback): void {
-  called.delete(callback);
-  reportGaps(callback, []);
+/**
+ * The plugin is being registered again, so its callbacks get a new chance. The guard must show itself anew. The hooks
+ * need not, because a turn that is under way has passed them already.
+ */
+export function expectAfresh(): void {
+  called.delete("registerTrustedToolPolicy");
+  for (const callback of CALLBACKS) reportGaps(callback, []);
 }

@@ -10,9 +10,10 @@ export interface Gap {
 
 const bySource = shared("gaps", () => new Map<string, Gap[]>());
 
-/** Replaces what this source has reported before. */
+/** Replaces what this source has reported before. Gaps stay in the order of their discovery, so a cause comes first. */
 export function reportGaps(source: string, gaps: Gap[]): void {
-  bySource.set(source, gaps);
+  if (gaps.length > 0) bySource.set(source, gaps);
+  else bySource.delete(source);
 }
 
 export function allGaps(): Gap[] {

@@ -1,6 +1,6 @@
 /** Hands the gateway's tool calls to the guard. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { expectCall, forgetCall, noteCall } from "../callbacks.ts";
+import { expectAfresh, expectCall, noteCall } from "../callbacks.ts";
 import { whenRunning } from "../running.ts";
 import { hasCalledModel } from "../runs.ts";
 import type { CallContext, Outcome, Params } from "./call.ts";
@@ -18,7 +18,7 @@ interface ToolEvent {
 }
 
 export function registerGuard(api: OpenClawPluginApi): void {
-  if (api.registrationMode === "full") forgetCall("registerTrustedToolPolicy");
+  if (api.registrationMode === "full") expectAfresh();
   api.registerTrustedToolPolicy({
     id: "peers-guard",
     description: "Holds the gateway's session tools to the peers policy",
