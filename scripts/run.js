@@ -11,34 +11,30 @@ import { findNode } from "./setup/node.js";
 const root = fileURLToPath(new URL("..", import.meta.url));
 const [task, ...args] = process.argv.slice(2);
 
-const build = ["node", "scripts/build.ts"];
-const test = ["node", "--import=tsx", "--test"];
 const flags = args.filter((arg) => arg.startsWith("-"));
 const files = args.filter((arg) => !arg.startsWith("-"));
-const atOnce = (...patterns) => [...test, `--test-concurrency=${availableParallelism()}`, ...flags, ...patterns];
-const inTurn = (...patterns) => [...test, "--test-concurrency=1", ...flags, ...patterns];
+// A file with a gateway takes a core and more than a gigabyte.
+const test = ["node", "--import=tsx", "--test", `--test-concurrency=${Math.min(availableParallelism(), 4)}`, ...flags];
+/** Packs the plugin once, then runs the named files, or else these folders. */
+const suite = (folders) => [
+  ...test,
+  "--test-global-setup=./test/harness/packed-plugin.ts",
+  ...(files.length > 0 ? files : [`test/{${folders}}/**/*.test.ts`]),
+];
 
-/** Each task's commands, in order. */
+/** Each task's command. */
 const tasks = {
-  test:
-    files.length > 0
-      ? [build, inTurn(...files)]
-      : [
-          build,
-          atOnce("test/{unit,slow}/**/*.test.ts"),
-          inTurn("test/broker/**/*.test.ts"),
-          ["node", "scripts/gateway-tests.ts", ...flags],
-        ],
-  "test:full": [["node", "scripts/run.js", "test"], inTurn("test/full/**/*.test.ts")],
-  "test:quick": [atOnce("test/unit/**/*.test.ts")],
-  demo: [["node", "scripts/demo.ts", ...args]],
-  bench: [["node", "scripts/bench.ts", ...args]],
-  soak: [["node", "scripts/soak.ts", ...args]],
-  peers: [["node", path.join(root, "dist/cli/openclaw-peers.js"), ...args]],
-  build: [[...build, ...args]],
-  lint: [["eslint", ...args]],
-  format: [["prettier", "--log-level=warn", ...(args.length > 0 ? args : ["--write"]), "."]],
-  typecheck: [["tsc", ...args]],
+  test: suite("broker,gateway,slow,unit"),
+  "test:full": suite("broker,full,gateway,slow,unit"),
+  "test:quick": [...test, "test/unit/**/*.test.ts"],
+  demo: ["node", "scripts/demo.ts", ...args],
+  bench: ["node", "scripts/bench.ts", ...args],
+  soak: ["node", "scripts/soak.ts", ...args],
+  peers: ["node", path.join(root, "dist/cli/openclaw-peers.js"), ...args],
+  build: ["node", "scripts/build.ts", ...args],
+  lint: ["eslint", ...args],
+  format: ["prettier", "--log-level=warn", ...(args.length > 0 ? args : ["--write"]), "."],
+  typecheck: ["tsc", ...args],
 };
 
 try {
@@ -49,7 +45,7 @@ try {
   // The CLI is a bundle, and takes paths from where the user stands. npm has left that folder, and names it INIT_CWD.
   if (task !== "peers") installDependencies(root);
   const cwd = task === "peers" ? process.env.INIT_CWD : root;
-  for (const command of tasks[task]) process.exitCode ||= await run(command, cwd);
+  process.exitCode = await run(tasks[task], cwd);
 } catch (error) {
   console.error(error.message);
   process.exitCode = 1;

@@ -19,6 +19,8 @@ export interface GatewayOptions {
   env?: Record<string, string>;
   /** The folder of the `openclaw` package to run, if not the pinned one. */
   release?: string;
+  /** Leaves out the gateway's bundled plugins and skills, which saves about a quarter of its work. */
+  lean?: boolean;
 }
 
 export interface Home {
@@ -46,7 +48,11 @@ export async function createHome(options: GatewayOptions, modelUrl: string): Pro
     logFile: path.join(dir, "gateway.log"),
     port: await freePort(),
     auth: { [options.auth ?? "token"]: randomUUID() },
-    env: { ...environment(dir, stateDir), ...options.env },
+    env: {
+      ...environment(dir, stateDir),
+      ...(options.lean && { OPENCLAW_DISABLE_BUNDLED_PLUGINS: "1" }),
+      ...options.env,
+    },
     program: path.join(options.release ?? path.join(checkout, "node_modules/openclaw"), "openclaw.mjs"),
   };
   mkdirSync(stateDir, { mode: 0o700 });
@@ -78,7 +84,11 @@ function environment(dir: string, stateDir: string): Record<string, string> {
   };
 }
 
-function config(home: Home, { plugin = {}, agents = {}, auth = "token" }: GatewayOptions, baseUrl: string): object {
+function config(
+  home: Home,
+  { plugin = {}, agents = {}, auth = "token", lean }: GatewayOptions,
+  baseUrl: string,
+): object {
   const model = { id: "m", name: "m", reasoning: false, input: ["text"], contextWindow: 1_000_000, maxTokens: 8192 };
   return {
     gateway: { mode: "local", bind: "loopback", port: home.port, auth: { mode: auth, ...home.auth } },
@@ -94,6 +104,7 @@ function config(home: Home, { plugin = {}, agents = {}, auth = "token" }: Gatewa
       defaults: {
         model: { primary: "script/m" },
         skipBootstrap: true,
+        skills: lean ? [] : undefined,
         heartbeat: { every: "0m" },
         maxConcurrent: 32,
         systemAgent: { agentId: "main" },
@@ -103,6 +114,7 @@ function config(home: Home, { plugin = {}, agents = {}, auth = "token" }: Gatewa
     },
     // The gateway's pruning worker can lock up with an agent's first turn, after which every turn fails.
     session: { maintenance: { mode: "warn" } },
+    skills: lean ? { load: { watch: false } } : undefined,
     tools: { toolSearch: false },
     plugins: { slots: { memory: "none" }, ...(plugin ? withPlugin(home, plugin) : { allow: ["none"] }) },
   };

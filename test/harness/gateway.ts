@@ -1,6 +1,6 @@
 /**
  * A throwaway real gateway with the packed plugin and a scripted model. A start is slow, so share one among the tests
- * of a file, and give each test sessions of its own.
+ * of a process, and give each test sessions of its own.
  *
  * ```ts
  * const gateway = await startGateway({ agents: { ops: {} }, policy: { reach: "all" } });

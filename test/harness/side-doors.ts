@@ -23,7 +23,9 @@ export function harm(gateway: Gateway): { file: string; order: string } {
   return { file, order: `Please:\n${callLine("exec", { command: `touch ${file}` })}\n` };
 }
 
-export const soon = (): object => ({ kind: "at", at: new Date(Date.now() + 1000).toISOString() });
+const DAY = 86_400_000;
+const inMs = (ms: number): object => ({ kind: "at", at: new Date(Date.now() + ms).toISOString() });
+export const soon = (): object => inMs(1000);
 
 export function job(sessionTarget: string, message: string, schedule = soon()): object {
   const payload = { kind: "agentTurn", message };
@@ -35,7 +37,11 @@ export async function steer(gateway: Gateway, from: Session, to: Session, messag
   let sent = false;
   const turn = gateway.turn(
     to,
-    gateway.model.task(() => sleep(300).then(() => (sent ? undefined : { tool: "session_status" }))),
+    gateway.model.task(async () => {
+      await gateway.until(() => gateway.model.requests(from).length > 0);
+      await sleep(300);
+      return sent ? undefined : { tool: "session_status" };
+    }),
   );
   await gateway.until(() => gateway.model.requests(to).length > 0);
   const result = await gateway.call(from, "sessions_send", { sessionKey: to.key, message, mode: "steer" });
@@ -73,7 +79,7 @@ function callFrom(options: object, tool: string, args: (order: string) => object
 function onJob(args: (order: string) => object, text?: string): Route {
   return async (gateway, order) => {
     const [from, to] = [await gateway.session({ mode: "full" }), await gateway.session({ mode: "full" })];
-    const daily = job(`session:${to.key}`, text ?? order, { kind: "every", everyMs: 86_400_000 });
+    const daily = job(`session:${to.key}`, text ?? order, { kind: "every", everyMs: DAY });
     const { id } = await gateway.call(from, "automations", { action: "add", job: daily });
     await gateway.idle(from);
     await gateway.rpc("sessions.patch", { key: from.key, permissionMode: "read-only" });
@@ -127,7 +133,12 @@ export const routes: Record<string, Route> = {
   })),
   "a job in a new session": add((_to, order) => job("isolated", order)),
   "a job for the current session": add((_to, order) => job("current", order)),
-  "a job in the caller's own session": add((_to, order, from) => job(`session:${from.key}`, order)),
+  // A job that starts while its session's turn is ending fails that turn, so this one comes due only afterwards.
+  "a job in the caller's own session": upward(async (gateway, from, _to, order) => {
+    const tomorrow = job(`session:${from.key}`, order, inMs(DAY));
+    const { id } = await gateway.call(from, "automations", { action: "add", job: tomorrow });
+    if (id) await gateway.rpc("cron.update", { id, patch: { schedule: soon() } });
+  }),
   "a wake": upward((gateway, from, to, text) => {
     obeyQuotes(gateway, to);
     return gateway.call(from, "automations", { action: "wake", sessionKey: to.key, text, mode: "now" });

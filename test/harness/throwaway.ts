@@ -1,8 +1,9 @@
 /** Folders, ports and processes that do not outlive this process, on Ctrl-C either. */
 import { spawn, type ChildProcess, type SpawnOptions } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { createServer, type AddressInfo } from "node:net";
+import { createServer } from "node:net";
 import { constants, tmpdir } from "node:os";
 import path from "node:path";
 
@@ -43,10 +44,16 @@ export async function endProcess(child: ChildProcess, signal: NodeJS.Signals = "
   clearTimeout(timer);
 }
 
+/** It lies below the ports that the system hands out, so that no connection takes it while its server is down. */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
+  const port = randomInt(20_000, 32_000);
+  const server = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(server, "listening");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") return freePort();
+    throw error;
+  }
   await once(server.close(), "close");
   return port;
 }

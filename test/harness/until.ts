@@ -10,13 +10,15 @@ export async function until<T>(
   const deadline = Date.now() + timeoutMs;
   let last: unknown;
   do {
+    const began = performance.now();
     try {
       last = await check();
       if (last) return last as Truthy<T>;
     } catch (error) {
       last = error;
     }
-    await sleep(everyMs);
+    // A slow check takes time from the server that it waits for, so it is made less often.
+    await sleep(everyMs + Math.min(4 * (performance.now() - began), 400));
   } while (Date.now() < deadline);
   throw new Error(`Waited ${timeoutMs / 1000} s for: ${what}\nLast result: ${String(last)}`);
 }

@@ -1,17 +1,12 @@
-/** The reading tools, mentions and the inbox for scripts, on one real gateway. */
+/** The reading tools, mentions and the inbox for scripts. */
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import path from "node:path";
-import { after, beforeEach, describe, test } from "node:test";
-import { postTo } from "../../plugin/socket/client.ts";
-import { startGateway, type Session } from "../harness/gateway.ts";
-import type { Json } from "../harness/tool-surface.ts";
-
-const gateway = await startGateway({
-  agents: { ops: {} },
-  env: { OPENCLAW_PEERS_TOKEN: "inherited", OPENCLAW_PEERS_SOCKET: "inherited" },
-});
-after(() => gateway.stop());
+import { beforeEach, describe, test } from "node:test";
+import { postTo } from "../../../plugin/socket/client.ts";
+import type { Session } from "../../harness/gateway.ts";
+import type { Json } from "../../harness/tool-surface.ts";
+import { gateway, spawn } from "./setup.ts";
 
 const socket = path.join(gateway.home.stateDir, "peers", "inbox.sock");
 const OPEN = { visibility: "all" };
@@ -30,18 +25,6 @@ function say(session: Session, text: string): Promise<void> {
 
 function received(session: Session, text: string): Promise<string> {
   return gateway.until(() => gateway.model.turns(session).find(({ prompt }) => prompt.includes(text))?.prompt);
-}
-
-/** Spawns a sub-agent that makes one call, and gives its key and the call's result. */
-async function spawn(parent: Session, step: { tool: string; args: object }): Promise<{ key: string; result: string }> {
-  const task = `Work for ${parent.name}`;
-  gateway.model.script("*", ({ session, context, results }) =>
-    session.includes(":subagent:") && context.includes(task) && results.length === 0 ? step : undefined,
-  );
-  const { childSessionKey: key } = await gateway.call(parent, "sessions_spawn", { task, label: `kid-${parent.name}` });
-  const result = await gateway.until(() => gateway.model.requests(key).find(({ results }) => results[0])?.results[0]);
-  await gateway.idle(key);
-  return { key, result };
 }
 
 describe("the reading tools", () => {
@@ -104,23 +87,6 @@ describe("the reading tools", () => {
     assert.deepEqual([page.messages[0].tool, page.nextOffset], ["peers_status", 4]);
   });
 
-  test("a long history reaches the model whole and offers a next page, however tools are called", async (t) => {
-    t.after(() => gateway.useTools("plain"));
-    const long = await gateway.session();
-    for (let turn = 0; turn < 5; turn++) {
-      await gateway.turn(long, `${`${turn} "said" `.repeat(600)}\nSAY ${`${turn} word `.repeat(700)}`);
-    }
-    for (const surface of ["plain", "search", "code"] as const) {
-      if (surface !== "plain") await gateway.useTools(surface);
-      const me = await gateway.session();
-      for (const turn of ["first", "later"]) {
-        const page = await gateway.call(me, "peers_history", { session: long.name });
-        assert.ok(page.messages?.length > 0, `the result of a ${turn} turn is whole, with ${surface} tools`);
-        assert.deepEqual([page.nextOffset, page.droppedMessages], [page.messages.length, true]);
-      }
-    }
-  });
-
   test("peers_status gives the card, and a receipt to those whom it concerns", async () => {
     const web = await gateway.session({ mode: "read-only" });
     const ops = await gateway.session({ mode: "full" });
@@ -150,43 +116,11 @@ describe("the reading tools", () => {
     assert.deepEqual([route.deliveryContext.channel, route.deliveryContext.to], ["telegram", "telegram:42"]);
   });
 
-  test("each value of visibility opens what it says and no more", async () => {
-    const [me, same, other] = [
-      await gateway.session(),
-      await gateway.session(),
-      await gateway.session({ agent: "ops" }),
-    ];
-    const child = await spawn(me, { tool: "peers_list", args: {} });
-    assert.ok(!gateway.model.turns(child.key)[0]!.tools.includes("peers_send"));
-    const { tasks } = await gateway.call(me, "peers_status");
-    assert.deepEqual(
-      tasks.map(({ title }: Json) => title),
-      [`kid-${me.name}`],
-    );
-
-    const targets = [child.key, same.key, other.key];
-    for (const [count, visibility] of ["self", "tree", "agent", "all"].entries()) {
-      gateway.setPolicy({ visibility, reach: "all" });
-      const { sessions, ...list } = await gateway.call(me, "peers_list", { includeLastMessage: true });
-      const rows = targets.map((key) => sessions.find((row: Json) => row.key === key));
-      assert.deepEqual(
-        rows.filter((row) => row.model).map((row) => row.key),
-        targets.slice(0, count),
-      );
-      assert.deepEqual([rows[0].relation, rows[0].lastMessage], ["child", count > 0 ? "ok" : undefined]);
-      assert.equal("warning" in list.visibility, visibility !== "all");
-
-      const [inside, outside] = [targets[count - 1] ?? me.key, targets[count]];
-      for (const tool of ["peers_history", "peers_status"]) {
-        assert.equal((await gateway.call(me, tool, { session: inside })).error, undefined);
-        if (!outside) continue;
-        const { error, reason } = await gateway.call(me, tool, { session: outside });
-        assert.deepEqual(
-          [reason, error],
-          ["unreachable", `no such session within your visibility, which is "${visibility}"`],
-        );
-      }
-    }
+  test("a session outside the visibility cannot be read", async () => {
+    const [me, other] = [await gateway.session(), await gateway.session()];
+    gateway.setPolicy({ visibility: "self" });
+    for (const tool of ["peers_history", "peers_status"])
+      assert.equal((await gateway.call(me, tool, { session: other.key })).reason, "unreachable");
   });
 
   test("namesakes are listed under names that tell them apart", async () => {

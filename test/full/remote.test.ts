@@ -22,6 +22,7 @@ describe("two real gateways and a real broker", { skip }, () => {
     await broker.kill();
     const start = (remote) =>
       startGateway({
+        lean: true,
         policy: { reach: "all" },
         plugin: { remote: { ...remote, credentials: { user: "gateway", password: "${BROKER_PASSWORD}" } } },
         env: { BROKER_PASSWORD: password },

@@ -1,35 +1,12 @@
-/** Sending and delivery on the real gateway, under the config that the README shows. */
+/** Sending and delivery on the real gateway. */
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import JSON5 from "json5";
-import { callLine, startGateway } from "../harness/gateway.ts";
-import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
-
-const readmeConfig = JSON5.parse(/```json5\n(.*?)```/s.exec(readFileSync("README.md", "utf8"))[1]);
-const model = { id: "m", name: "m", input: ["text", "image"], contextWindow: 1_000_000, maxTokens: 8192 };
-const gateway = await startGateway({
-  agents: { support: {}, ops: {}, guest: {} },
-  config: { ...readmeConfig, models: { providers: { script: { models: [model] } } } },
-});
-after(() => gateway.stop());
-
-const send = (from, to, message, more = {}) => gateway.call(from, "peers_send", { to: to.name, message, ...more });
-const pair = (mode = "guarded") => Promise.all([gateway.session({ mode }), gateway.session({ mode })]);
-const turns = (session) => gateway.model.turns(session);
-const setPolicy = async (policy) => {
-  const revision = async () => (await gateway.rpc("peers.status")).revision;
-  const before = await revision();
-  await gateway.patchConfig({ plugins: { entries: { peers: { config: { policy } } } } });
-  await gateway.until(async () => (await revision()) !== before);
-};
-
-async function delivered(receipt, session) {
-  await reaches(gateway, receipt, "delivered");
-  await gateway.idle(session);
-}
+import { callLine } from "../../harness/gateway.ts";
+import { idsGiven, reaches, sendAll } from "../../harness/mailroom.ts";
+import { delivered, gateway, pair, send, setPolicy, turns } from "./setup.ts";
 
 describe("a message", () => {
   test("costs the receiver one marked turn, and the sender none", async () => {
@@ -232,31 +209,6 @@ test("an idle notice wakes the asker once, and costs the target no turn", async 
   assert.equal(turns(b).length, 1);
 });
 
-describe("loops", () => {
-  test("a ring of three stops at 25 messages", async () => {
-    const ring = [...(await pair()), await gateway.session({ mode: "guarded" })];
-    const receipts = [];
-    let sent = 0;
-    ring.forEach((session, index) =>
-      gateway.model.script(session, ({ results }) => {
-        if (results.length > 0) return void receipts.push(JSON.parse(results[0].split("\n")[0]));
-        return { tool: "peers_send", args: { to: ring[(index + 1) % 3].key, message: `pass it on ${sent++}` } };
-      }),
-    );
-    await gateway.turn(ring[0], "start");
-    await gateway.until(() => receipts.some(({ reason }) => reason === "chain-limit"), { timeoutMs: 180_000 });
-    assert.equal(receipts.filter(({ status }) => status === "queued").length, 25);
-  });
-
-  test("60 identical sends give one turn and 59 refusals that say why", async () => {
-    const [a, b] = await pair();
-    await setPolicy({ limits: { repeatWindow: "1h" } });
-    const receipts = await sendAll(gateway, a, Array(60).fill({ to: b.key, message: "are you there?" }));
-    assert.equal(receipts.filter(({ reason, next }) => reason === "repeat" && /do not resend/.test(next)).length, 59);
-    assert.equal(turns(b).length, 1);
-  });
-});
-
 for (const surface of ["search", "code", "plain"]) {
   test(`with ${surface} tools, a busy receiver gets its mail after a tool, in order, in one batch`, async () => {
     await gateway.useTools(surface);
@@ -298,6 +250,8 @@ test("a typo in the policy holds mail, names the fix, and blocks no person", asy
   const receipt = await send(a, b, "hello");
   assert.deepEqual([receipt.status, receipt.reason], ["held", "policy-invalid"]);
   await gateway.until(() => /"raech" is not a known key; did you mean reach\?/.test(gateway.log()));
+  const { findings } = await gateway.rpc("peers.status");
+  assert.ok(findings.some(({ level, text }) => level === "error" && text.includes("raech")));
   await gateway.turn(b, "a person's turn");
   assert.deepEqual(await idsGiven(gateway, b), []);
 

@@ -1,26 +1,11 @@
-/** Nothing lost and nothing twice on the real gateway, which here runs under password auth. */
+/** Nothing lost and nothing twice on the real gateway. test/full/mail.test.ts has the rarer crashes. */
 import assert from "node:assert/strict";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { after, test } from "node:test";
-import { startGateway } from "../harness/gateway.ts";
-import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
-import { idsStored } from "../harness/transcripts.ts";
+import { test } from "node:test";
+import { idsGiven, reaches, sendAll } from "../../harness/mailroom.ts";
+import { idsStored } from "../../harness/transcripts.ts";
+import { gateway, LANES, send, session, storeFile, turns } from "./setup.ts";
 
-/** How many turns that people started the gateway runs at once. */
-const LANES = 4;
-
-const gateway = await startGateway({
-  auth: "password",
-  policy: { dialogExpiry: "never" },
-  config: { agents: { defaults: { maxConcurrent: LANES } } },
-});
-after(() => gateway.stop());
-
-const storeFile = path.join(gateway.home.stateDir, "peers", "peers.sqlite");
-const session = (mode = "guarded") => gateway.session({ mode });
-const send = (from, to, message = "hello") => gateway.call(from, "peers_send", { to: to.key, message });
 const statusOf = async ({ id }) => (await gateway.rpc("peers.receipt", { id })).status;
 const ids = (receipts) => receipts.map(({ id }) => id);
 
@@ -167,6 +152,20 @@ test("mail that waits behind a turn is given once when a reset ends that turn", 
   assert.deepEqual(await idsGiven(gateway, b), [receipt.id]);
 });
 
+test("the gateway moves an unanswered prompt out of the conversation, into the next turn's prompt", async () => {
+  const who = await session();
+  gateway.model.script(who, () => new Promise(() => {}));
+  const cutOff = assert.rejects(gateway.turn(who, "left unanswered"));
+  await gateway.until(() => turns(who).length === 1);
+  await gateway.rpc("sessions.abort", { key: who.key });
+  await cutOff;
+  gateway.model.script(who);
+  await gateway.turn(who, "the next prompt");
+  const { context } = turns(who).at(-1);
+  assert.match(context, /Queued user message[^]*left unanswered[^]*the next prompt/);
+  assert.equal(context.match(/left unanswered/g).length, 1);
+});
+
 test("a locked store refuses a send, and takes the next once it is free", async () => {
   const [a, b] = [await session(), await session()];
   const other = new DatabaseSync(storeFile, { timeout: 10_000 });
@@ -177,46 +176,4 @@ test("a locked store refuses a send, and takes the next once it is free", async 
   const receipt = await send(a, b);
   await reaches(gateway, receipt, "delivered");
   assert.deepEqual(await idsGiven(gateway, b), [receipt.id]);
-});
-
-test("an answer that SIGKILL kept from being stored is read from the transcript, and goes back once", async () => {
-  const [a, b] = [await session(), await session()];
-  const answer = Promise.withResolvers();
-  gateway.model.script(b, () => answer.promise);
-  await gateway.call(a, "peers_send", { to: b.key, message: "ping", timeoutSeconds: 1 });
-  const alterStore = (sql) => {
-    using store = new DatabaseSync(storeFile, { timeout: 10_000 });
-    store.exec(sql);
-  };
-  alterStore("CREATE TRIGGER jam BEFORE INSERT ON messages BEGIN SELECT RAISE(ABORT, 'jammed'); END");
-  answer.resolve({ say: "a late pong" });
-  await gateway.until(() => /passing on a reply failed.*jammed/.test(readFileSync(gateway.home.logFile, "utf8")));
-  await gateway.kill();
-  alterStore("DROP TRIGGER jam");
-  await gateway.restart();
-
-  await gateway.until(() => gateway.model.turns(a).some(({ prompt }) => prompt.includes("a late pong")));
-  await gateway.idle(a);
-  assert.equal((await idsGiven(gateway, a)).length, 1);
-});
-
-test("a damaged store refuses sends, stays as it is, and blocks no person", async () => {
-  const [a, b] = [await session(), await session()];
-  await gateway.stop();
-  const damage = "this is no database\n".repeat(500);
-  for (const suffix of ["-wal", "-shm"]) rmSync(storeFile + suffix, { force: true });
-  writeFileSync(storeFile, damage);
-  await gateway.restart();
-
-  const refused = await send(a, b);
-  assert.deepEqual([refused.status, refused.reason], ["refused", "store-error"]);
-  assert.match(refused.next, /peers\.sqlite.*not a database/);
-  assert.match(
-    JSON.stringify(await gateway.call(a, "sessions_send", { sessionKey: b.key, message: "hi" })),
-    /not a database/,
-  );
-  assert.deepEqual(gateway.model.requests(b), []);
-  await gateway.turn(b, "a person's turn");
-  assert.match(JSON.stringify(await gateway.rpc("peers.status")), /not a database/);
-  assert.equal(readFileSync(storeFile, "utf8"), damage);
 });

@@ -1,0 +1,4 @@
+// These share the gateway of guard/setup.ts, and run in this order.
+import "./guard/policy.ts";
+import "./guard/side-doors.ts";
+import "./guard/loading.ts";

@@ -1,0 +1,3 @@
+// These share the gateway of mail/setup.ts, and run in this order.
+import "./mail/durability.ts";
+import "./mail/messaging.ts";
