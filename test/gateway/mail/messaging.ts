@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { existsSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { callLine } from "../../harness/gateway.ts";
 import { idsGiven, reaches, sendAll } from "../../harness/mailroom.ts";
 import { delivered, gateway, pair, send, setPolicy, turns } from "./setup.ts";
@@ -125,7 +124,6 @@ describe("policy", () => {
     await gateway.rpc("peers.approve", { id: first.id, always: true });
     await delivered(first, b);
     await gateway.rpc("sessions.patch", { key: b.key, permissionMode: "guarded" });
-    await sleep(1000); // The gateway merges a session's events for up to half a second.
     await gateway.rpc("sessions.patch", { key: b.key, permissionMode: "full" });
     assert.equal((await send(a, b, "hello again")).status, "held");
   });
