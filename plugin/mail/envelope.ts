@@ -1,6 +1,6 @@
 /** How mail looks to the model that receives it. */
 import type { Message } from "./message.ts";
-import { plainLine, plainText } from "./plain-text.ts";
+import { asCode, plainLine, plainText } from "./plain-text.ts";
 
 /** It comes first, so that a peer's text never starts a prompt, where `/reset` would be a command. */
 const PREAMBLE =
@@ -18,6 +18,9 @@ const STRUCTURE =
 const PATH = /(?<=^|[\s"'`(])(?:\.{0,2}\/|~|[a-z]:[\\/])[^\s"'`()[\]]*/gi;
 const PICTURE = /\.(?:png|jpe?g|gif|webp|bmp|tif|hei[cf])/i;
 
+/** The fence around mail is longer than any run of backticks in it, so an unbroken run could triple a prompt's size. */
+const BACKTICKS = /`{20}(?=`)/g;
+
 export interface Letter {
   message: Message;
   text: string;
@@ -25,8 +28,9 @@ export interface Letter {
   reply?: { to: string } | "final-text";
 }
 
+/** The Control UI shows a prompt as Markdown. Inside a code block, a peer's links and pictures do nothing there. */
 export function envelope(letters: Letter[]): string {
-  return [PREAMBLE, ...letters.map(wrap)].join("\n");
+  return `${PREAMBLE}\n${asCode(letters.map(wrap).join("\n"))}`;
 }
 
 export const NEEDLE = "<peer-message id=";
@@ -40,6 +44,7 @@ export function needleOf(message: Message): string {
 export function asText(text: string): string {
   return plainText(text)
     .replace(STRUCTURE, "$&\\")
+    .replace(BACKTICKS, "$&\\")
     .replace(/file:(?=\/\/)/gi, "$&\\")
     .replace(PATH, (path) => (PICTURE.test(path) ? `\\${path}` : path));
 }

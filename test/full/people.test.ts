@@ -138,10 +138,10 @@ describe("in a browser", { skip: program.skip }, () => {
     await reaches(gateway, held, "delivered");
     assert.match((await logOf(held)).find(({ by }) => by).by, FROM_CARD);
     await tab.getByText("was approved").first().waitFor();
-    // The turn's own prompt is in the chat too, and the gateway shows that as Markdown.
     await tab.locator("code", { hasText: "[link](http://x.invalid)" }).first().waitFor();
-    assert.equal(await tab.locator('img[src="x"]').count(), 0);
-    assert.equal(await tab.evaluate("window.hacked"), undefined);
+    // The turn's own prompt is in the chat too, and the gateway shows that as Markdown.
+    await tab.getByText(`peer-message id=${held.id}`).first().waitFor({ state: "attached" });
+    await assertInert(tab);
   });
 });
 

@@ -26,9 +26,23 @@ test("no text or name opens or closes an envelope, or passes for the gateway's o
       assert.deepEqual(written.match(/<\/?peer-message/gi), ["<peer-message", "</peer-message"]);
       assert.deepEqual(written.match(/\[peers\]|\[inter-session|<[|｜]|<<<begin/gi), ["[peers]"]);
       assert.doesNotMatch(written.replace(/[\n\t]/g, ""), /[\p{Cc}\p{Bidi_Control}]/u);
-      assert.match(written.split("\n")[1], /^<peer-message id=first [^<>]*>$/);
+      assert.match(written.split("\n")[2], /^<peer-message id=first [^<>]*>$/);
     }),
     fuzzing(2000),
+  );
+});
+
+test("no text or name leaves the code block, or makes its fence long", () => {
+  const ticks = fc.array(fc.oneof(hostile, fc.constantFrom("\n```\n", "````", "`".repeat(70))), { maxLength: 5 });
+  fc.assert(
+    fc.property(ticks, ticks, (text, name) => {
+      const letter = { message: message("first", name.join("")), text: text.join(""), reply: { to: name.join("") } };
+      const [, fence, ...lines] = envelope([letter]).split("\n");
+      assert.match(fence, /^`{3,21}$/);
+      assert.equal(lines.pop(), fence);
+      assert.ok(!lines.some((line) => line.includes(fence)));
+    }),
+    fuzzing(500),
   );
 });
 
