@@ -6,7 +6,11 @@ import { replaceFile } from "../../harness/gateway-home.ts";
 import { idsGiven, reaches } from "../../harness/mailroom.ts";
 import { clearPolicy, fixtures, gateway, places } from "./setup.ts";
 
-fixtures(["the class table", "always allow is deleted when either session changes class, even if it changes back", "a project file tightens even managed, and never loosens"]);
+fixtures([
+  "the class table",
+  "always allow is deleted when either session changes class, even if it changes back",
+  "a project file tightens even managed, and never loosens",
+]);
 
 describe("layers", () => {
   afterEach(clearPolicy);
