@@ -1,8 +1,8 @@
 /** A plugin that shows what the directory sees from inside a gateway. */
-import { GatewayDirectory } from "../../plugin/gateway/directory/directory.ts";
-import { mask } from "../../plugin/gateway/directory/mask.ts";
-import { sessionSource } from "../../plugin/gateway/sdk/runtime.ts";
-import { bindSdk } from "../../plugin/gateway/sdk/sdk.ts";
+import { GatewayDirectory } from "../../../plugin/gateway/directory/directory.ts";
+import { mask } from "../../../plugin/gateway/directory/mask.ts";
+import { sessionSource } from "../../../plugin/gateway/sdk/runtime.ts";
+import { bindSdk } from "../../../plugin/gateway/sdk/sdk.ts";
 
 function describe(peer) {
   return (
