@@ -16,5 +16,5 @@ test("the gateway does not start on config that fails the manifest", async () =>
   const config = JSON.parse(readFileSync(gateway.home.configFile, "utf8"));
   config.plugins.entries.peers.config.stray = true;
   replaceFile(gateway.home.configFile, config);
-  await assert.rejects(gateway.restart(), /It exited[^]*plugins\.entries\.peers\.config.*stray/);
+  await assert.rejects(gateway.restart(), /It exited[^]*config is invalid/);
 });

@@ -18,7 +18,11 @@ if(a.length<b.length){var tmp=b;b=a,a=tmp}return b.length===0?a.length:a.length<
 i=0;i<arr.length;i++){var dist=distance2(str,arr[i]);dist<min_distance&&(min_distance=dist,min_index=i)}return arr[min_index]};exports.closest=closest2}});var unsafe=/[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}\u200B\u2060-\u2064\uFEFF\u{E0000}-\u{E007F}]/gu,cutMark="\u2026 (cut)";function plainText(text){return text.replaceAll(`\r
 `,`
 `).replace(unsafe,spellOut)}function plainLine(text,maxChars){let oneLine=text.replace(/\s+/g," ").trim(),line=plainText(oneLine.slice(0,maxChars+1));if(line.length<=maxChars)return line;let mark=maxChars>
-cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function plainJson(value,indent){let escape2=unit=>`\\u${unit.charCodeAt(0).toString(16).padStart(4,"0")}`;return JSON.stringify(value,void 0,indent).replace(unsafe,character=>character===`
+cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function asCode(text){let plain=plainText(text),longestRun=plain.matchAll(/`+/g).reduce((longest,[run])=>Math.max(longest,run.length),0);if(plain.includes(`
+`)){let fence="`".repeat(Math.max(3,longestRun+1));return`${fence}
+${plain}
+${fence}`}let ticks="`".repeat(longestRun+1),padding=/^$|^[` ]|[` ]$/.test(plain)?" ":"";return ticks+padding+plain+padding+ticks}function plainJson(value,indent){let escape2=unit=>`\\u${unit.charCodeAt(
+0).toString(16).padStart(4,"0")}`;return JSON.stringify(value,void 0,indent).replace(unsafe,character=>character===`
 `?character:character.split("").map(escape2).join(""))}function spellOut(character){return character===`
 `||character==="	"?character:`\\u{${character.codePointAt(0)?.toString(16)}}`}function aligned(lines){let widths=(lines[0]??[]).map((_,column)=>Math.max(...lines.map(cells=>cells[column]?.length??0)));return lines.map(cells=>cells.map((cell,column)=>cell.padEnd(widths[column]??
 0)).join("  ").trimEnd())}function count(number,noun){return`${number} ${noun}${number===1?"":"s"}`}var import_fastest_levenshtein=__toESM(require_mod(),1);function formatDiagnostic({file,line,column,path,message}){let place=line===void 0?[file,path].filter(Boolean).join(": "):`${file}:${line}:${column}`;
@@ -30,5 +34,5 @@ toLowerCase()),nearest=(0,import_fastest_levenshtein.closest)(word,lowered);retu
 indexOf(nearest)]}?`:`use ${oneOf(choices)}`}function messageOf(error){return error instanceof Error?error.message:String(error)}import{styleText}from"node:util";var EXIT={ok:0,problem:1,wrongUse:2},WrongUse=class extends Error{name="WrongUse"};function print(line="",style){console.log(style?styleText(style,visible(line)):visible(line))}function printJson(value){
 console.log(plainJson(value,2))}function printError(error){console.error(`error: ${visible(messageOf(error))}`)}function printDiagnostics({errors,warnings=[]}){for(let error of errors)print(formatDiagnostic(
 error));for(let warning of warnings)print(formatDiagnostic({...warning,message:`warning: ${warning.message}`}),"yellow")}function printTable(rows,indent=""){for(let line of aligned(rows))print(indent+
-line)}function exitWith(ok){process.exitCode=ok?EXIT.ok:EXIT.problem}export{__require,__commonJS,__toESM,__using,__callDispose,plainText,plainLine,count,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf,EXIT,WrongUse,print,printJson,printError,printDiagnostics,printTable,
-exitWith};
+line)}function exitWith(ok){process.exitCode=ok?EXIT.ok:EXIT.problem}export{__require,__commonJS,__toESM,__using,__callDispose,plainText,plainLine,asCode,count,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf,EXIT,WrongUse,print,printJson,printError,printDiagnostics,
+printTable,exitWith};
