@@ -16,9 +16,10 @@ export function reportGaps(source: string, gaps: Gap[]): void {
   else bySource.delete(source);
 }
 
+/** Several parts can fail for one cause, which closes if any of them does. */
 export function allGaps(): Gap[] {
-  const gaps = [...bySource.values()].flat();
-  return [...new Map(gaps.map((gap) => [gap.text, gap])).values()];
+  const byText = Map.groupBy([...bySource.values()].flat(), ({ text }) => text);
+  return [...byText].map(([text, gaps]) => ({ text, closes: gaps.some(({ closes }) => closes) }));
 }
 
 /** Why the gateway cannot be guarded, if it cannot. */
