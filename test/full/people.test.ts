@@ -1,6 +1,8 @@
 /** The Control UI in a browser, the terminal, and the long cases of the reading tools. */
 import assert from "node:assert/strict";
 import { after, before, beforeEach, describe, test } from "node:test";
+// Before the gateway: installing Chromium blocks this process, and the gateway drops a connection that is silent.
+import { program, signIn, startBrowser } from "../harness/browser.ts";
 import {
   cardIn,
   delivery,
@@ -14,13 +16,9 @@ import {
   pair,
   spawn,
 } from "../gateway/people/setup.ts";
-import { signIn, startBrowser } from "../harness/browser.ts";
 import { reaches } from "../harness/mailroom.ts";
-import { chromium } from "../harness/programs.ts";
 import { endProcess, throwawayProcess } from "../harness/throwaway.ts";
 import type { Json } from "../harness/tool-surface.ts";
-
-const program = chromium();
 
 describe("in a browser", { skip: program.skip }, () => {
   const HOSTILE = '<img src=x onerror="window.hacked=1"> [link](http://x.invalid) \u202eevil';

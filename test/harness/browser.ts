@@ -1,7 +1,10 @@
 /** Headless Chromium with a throwaway HOME and profile, signed in to a test gateway's Control UI. */
 import { chromium as driver, type BrowserContext, type Page } from "playwright-core";
 import type { Gateway, Session } from "./gateway.ts";
+import { chromium } from "./programs.ts";
 import { throwawayFolder } from "./throwaway.ts";
+
+export const program = chromium();
 
 export function startBrowser(executablePath: string): Promise<BrowserContext> {
   const home = throwawayFolder();
