@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { cached, provide, shell, type Program } from "./programs.ts";
+import { apt, cached, provide, shell, type Program } from "./programs.ts";
 import { throwawayFolder } from "./throwaway.ts";
 
 export const IMAGE = "localhost/peers-sandbox";
@@ -28,7 +28,7 @@ export function podman(): Program {
 
 function unpackEngine(folder: string): void {
   const programs = "podman conmon runc catatonit";
-  const missing = shell(orAfterUpdate(`apt-get install --simulate --no-install-recommends ${programs}`));
+  const missing = apt(orAfterUpdate(`apt-get install --simulate --no-install-recommends ${programs}`));
   unpack([programs, ...(missing.match(/(?<=^Inst )\S+/gm) ?? [])], folder);
 }
 
@@ -41,7 +41,7 @@ function unpackImage(folder: string): void {
 }
 
 function unpack(packages: string[], folder: string): void {
-  shell(orAfterUpdate(`apt-get download ${packages.join(" ")}`), folder);
+  apt(orAfterUpdate(`apt-get download ${packages.join(" ")}`), folder);
   shell('for deb in *.deb; do dpkg -x "$deb" . && rm "$deb" || exit 1; done', folder);
 }
 

@@ -20,22 +20,23 @@ export interface Program {
 const CLAUDE_CODE_VERSION = "2.1.358";
 
 const cache = path.join(checkout, ".cache");
-const debian = path.join(cache, "debian");
+const debian = path.join(cache, "nats-server");
 
 /** From PATH, else Debian's package, unpacked into .cache/. */
 export function natsServer(): Program {
-  return findOrInstall(["nats-server"], () => {
-    mkdirSync(debian, { recursive: true });
-    shell("apt-get download nats-server || { apt-get update && apt-get download nats-server; }", debian);
-    shell("dpkg -x nats-server_*.deb . && rm nats-server_*.deb", debian);
-  });
+  return findOrInstall(["nats-server"], () =>
+    cached(path.basename(debian), (into) => {
+      apt("apt-get download nats-server || { apt-get update && apt-get download nats-server; }", into);
+      shell("dpkg -x nats-server_*.deb . && rm nats-server_*.deb", into);
+    }),
+  );
 }
 
 /** From PATH, else Debian's package, which only root can install. */
 export function chromium(): Program {
   return findOrInstall(["chromium", "chromium-browser", "google-chrome"], () => {
     if (process.getuid?.() !== 0) throw new Error("that takes root");
-    shell("apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends chromium");
+    apt("apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends chromium");
   });
 }
 
@@ -75,6 +76,9 @@ export function cached(name: string, fill: (folder: string) => void): string {
   try {
     fill(partial);
     renameSync(partial, folder);
+  } catch (error) {
+    // Test files run side by side, and another may have made it first.
+    if (!existsSync(folder)) throw error;
   } finally {
     rmSync(partial, { recursive: true, force: true });
   }
@@ -83,6 +87,16 @@ export function cached(name: string, fill: (folder: string) => void): string {
 
 export function shell(command: string, cwd?: string): string {
   return execFileSync("sh", ["-c", command], { cwd, stdio: "pipe", encoding: "utf8" });
+}
+
+/** apt fails while another apt is at work, so test files take turns. */
+export function apt(command: string, cwd?: string): string {
+  mkdirSync(cache, { recursive: true });
+  return execFileSync("flock", [path.join(cache, "apt.lock"), "sh", "-c", command], {
+    cwd,
+    stdio: "pipe",
+    encoding: "utf8",
+  });
 }
 
 function findOrInstall(names: string[], install: () => void): Program {
