@@ -25,7 +25,7 @@ async function start(service, context) {
   const { gatewayEvents } = context;
   const onSessionsChanged = (listener) => gatewayEvents.onSessionsChanged(timed("session events", listener));
   await service.start(overlay(context, { gatewayEvents: overlay(gatewayEvents, { onSessionsChanged }) }));
-  const { mail } = globalThis[Symbol.for("openclaw-peers.service")];
+  const { mail } = globalThis[Symbol.for("openclaw-peers.shared.service")].service;
   const background = mail.background.bind(mail);
   mail.background = (doing, work) => background(doing, doing === "sending idle notices" ? timed(doing, work) : work);
 }
