@@ -1,5 +1,6 @@
 /** The self-test on the real gateway. test/full has it under other configs, and without the guard. */
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { renderReport, runSelftest } from "../../plugin/gateway/selftest/command.ts";
 import { startGateway } from "../harness/gateway.ts";
@@ -15,6 +16,13 @@ test("both sends are held, with no model call, and nothing is left", async () =>
   const text = renderReport(report).join("\n");
   assert.ok(report.ok, text);
   for (const name of ["peers_send", "sessions_send", "store"]) assert.match(text, new RegExp(`^passed +${name} `, "m"));
+  // The other lines of the manual's example depend on the policy.
+  const example = readFileSync("docs/operating.md", "utf8").match(
+    /^(passed +(\w+_send|store|cleanup) |Passed\. ).*$/gm,
+  );
+  assert.equal(example.length, 5);
+  const words = (lines) => lines.replace(/ +/g, " ");
+  for (const line of example) assert.ok(words(text).includes(words(line)), `${line}\n${text}`);
 
   const logged = async (status) => (await gateway.rpc("peers.log", { status })).entries.map(({ id }) => id);
   assert.equal((await logged("held")).length, 2);

@@ -63,7 +63,8 @@ const files = {
   },
 };
 
-for (const session of blocks("console")) {
+// The self-test needs a gateway, so test/gateway/selftest.test.ts checks its example.
+for (const session of blocks("console").filter((block) => !block.startsWith("$ openclaw peers selftest"))) {
   const [typed, ...printed] = session.split("\n");
   test(`${typed} prints what its page shows`, async () => {
     const { stdout } = await command(typed.split(" ").slice(2), files);

@@ -26,9 +26,12 @@ function inspect(addition = "") {
   return { findings: [...breakages, ...warnings], seen: fixtures[0] };
 }
 
-test("the inspector has no fault or warning for the packed plugin", () => {
+test("the inspector has no fault for the packed plugin, and warns only that it is shown the model's input", () => {
   const { findings, seen } = inspect();
-  assert.deepEqual(findings, []);
+  assert.deepEqual(
+    findings.map(({ code, evidence }) => [code, evidence.map((place) => place.split(" ")[0])]),
+    [["conversation-access-hook", ["llm_input"]]],
+  );
   assert.ok(seen.hooks.includes("before_agent_run"));
   assert.ok(seen.registrations.includes("registerTrustedToolPolicy"));
   assert.ok(seen.sdkImports.includes("openclaw/plugin-sdk/session-store-runtime"));
