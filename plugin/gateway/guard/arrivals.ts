@@ -30,15 +30,16 @@ export async function takeInArrivals(
   prompt: string,
   context: RunContext,
 ): Promise<{ notifications?: string } | undefined> {
-  return await inTurn(context, (turn, service) => {
-    const { mail } = service;
+  const followed = inTurn(context, (turn, service) => {
     follow(service, turn, prompt, context.inputProvenance);
-    const isNotified = mail.store.messages.open(turn.session).some(({ quiet }) => quiet);
-    if (!isNotified || context.inputProvenance?.kind === "inter_session") return {};
-    return mail.attemptAsync("adding notifications", async () => ({
-      notifications: await mail.courier.handOver(turn, NOTIFICATION_CHARS),
-    }));
+    const { mail } = service;
+    return { turn, mail, isNotified: mail.store.messages.open(turn.session).some(({ quiet }) => quiet) };
   });
+  if (!followed) return undefined;
+  const { turn, mail, isNotified } = followed;
+  if (!isNotified || context.inputProvenance?.kind === "inter_session") return {};
+  const handOver = (): Promise<string | undefined> => mail.courier.handOver(turn, NOTIFICATION_CHARS);
+  return { notifications: await mail.attemptAsync("adding notifications", handOver) };
 }
 
 export function registerSpawns(api: OpenClawPluginApi): void {
