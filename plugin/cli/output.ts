@@ -1,6 +1,6 @@
 /** How the commands speak. Whatever a file or an argument holds reaches the terminal as text. */
 import { styleText } from "node:util";
-import { plainJson } from "../mail/plain-text.ts";
+import { plainJson } from "../mail/text/plain-text.ts";
 import { aligned } from "../operator/layout.ts";
 import { formatDiagnostic, messageOf, visible, type Diagnostic } from "../policy/document/diagnostic.ts";
 

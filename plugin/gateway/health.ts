@@ -1,7 +1,7 @@
 /** What `status` says of the gateway around the plugin: delivery, hooks, and the settings that get in its way. */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import type { Peer } from "../mail/directory.ts";
-import { nameOf } from "../mail/names.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { nameOf } from "../mail/sessions/names.ts";
 import type { Finding } from "../operator/finding.ts";
 import { oneLine } from "../operator/layout.ts";
 import { listedSessions } from "../operator/lookup.ts";

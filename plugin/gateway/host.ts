@@ -1,9 +1,10 @@
 /** Mail's `Host`, on the real gateway. */
 import { customAlphabet } from "nanoid";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Peer } from "../mail/directory.ts";
-import type { Fate, Host, Trace, TurnRequest } from "../mail/host.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import type { DeliveryEvidence, Host, RunResult, Trace, TurnRequest } from "../mail/host.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
+import { ancestorsOf } from "../policy/session.ts";
 import { sanitize } from "../tools/sanitizer.ts";
 import type { Connection } from "./connection.ts";
 import type { GatewayDirectory } from "./directory/directory.ts";
@@ -65,7 +66,16 @@ export class GatewayHost implements Host {
     });
   }
 
-  async finalText(session: Peer, run: string): Promise<string | undefined> {
+  async resultOf(session: Peer, run: string): Promise<RunResult> {
+    return { kind: "done", text: await this.#finalText(session, run) };
+  }
+
+  async hasDelegatedWork({ id }: Peer): Promise<boolean> {
+    const isBelow = (session: Peer): boolean => ancestorsOf(session).some((ancestor) => ancestor.id === id);
+    return (await this.directory.all()).some((session) => session.role && this.busy(session) && isBelow(session));
+  }
+
+  async #finalText(session: Peer, run: string): Promise<string | undefined> {
     type End = { endedAt?: number; terminalReply?: { text?: string } };
     const end = await this.#connection.request<End>("agent.wait", { runId: run, timeoutMs: 20_000 });
     const text = end.terminalReply?.text;
@@ -78,12 +88,12 @@ export class GatewayHost implements Host {
   }
 
   /** An input moves from the gateway's queue to the transcript, so the two are looked at in that order. */
-  async trace(session: Peer, { run, needle }: Trace): Promise<Fate> {
+  async trace(session: Peer, { run, marker }: Trace): Promise<DeliveryEvidence> {
     const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
     const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
     const waiting = pendingInputs?.items.filter(({ state }) => state === "queued") ?? [];
     if (run && waiting.some(({ runId }) => runId === run)) return "pending";
-    const fate = await this.directory.transcripts.fate(session, needle);
+    const fate = await this.directory.transcripts.fate(session, marker);
     if (fate === "given") return fate;
     const mayResume = performance.now() - this.#startedAt < RESUME_WAIT_MS;
     const willResume = mayResume && (await this.directory.transcripts.lastTurn(session)) !== "ended";

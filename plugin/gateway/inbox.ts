@@ -1,7 +1,7 @@
 /** Runs the inbox for scripts, and tells each session's commands how to reach it. */
 import { join } from "node:path";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Turn } from "../mail/turns.ts";
+import type { Turn } from "../mail/provenance/turns.ts";
 import type { Finding } from "../operator/finding.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { writeLauncher } from "../socket/launcher.ts";
@@ -59,12 +59,12 @@ const tokenOfTurn = new WeakMap<Turn, string | undefined>();
 async function tokenFor(service: Service, sessionKey = "", agentId?: string): Promise<string | undefined> {
   const { mail, directory, inbox } = service;
   if (!inbox?.path) return undefined;
-  return mail.attemptAsync("making a token", async () => {
+  return mail.tasks.attemptAsync("making a token", async () => {
     const turn = mail.turns.of(service.sessionId({ sessionKey, agentId }) ?? "");
     if (turn && tokenOfTurn.get(turn)) return tokenOfTurn.get(turn);
     const found = await directory.find(sessionKey, agentId);
     // A cron run may be stored only as its job.
-    const session = found?.limitId ? ((await directory.get(found.id)) ?? (await directory.get(found.limitId))) : found;
+    const session = found?.jobId ? ((await directory.get(found.id)) ?? (await directory.get(found.jobId))) : found;
     const token = session && inbox.tokens.issue(session);
     if (turn) tokenOfTurn.set(turn, token);
     return token;

@@ -2,7 +2,7 @@
  * Which tools a session is shown. The gateway wants that answer at once, so the session is read beforehand, and kept
  * until its grounds change. The offer grants nothing: each call is checked afresh.
  */
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { LayerReport } from "../policy/stack.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Service } from "./service.ts";
@@ -48,7 +48,7 @@ export class Offers {
     // A tool that is hidden could not say what the gateway lacks.
     if (!key || mail.host.unguarded()) return all;
     const kept = this.#current(context);
-    if (!kept) mail.background("choosing tools", () => this.prepare(context));
+    if (!kept) mail.tasks.background("choosing tools", () => this.prepare(context));
     const session = kept?.session ?? (agent ? directory.sketch({ agent, key }) : undefined);
     if (!session) return all;
 

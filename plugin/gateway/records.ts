@@ -1,5 +1,5 @@
 /** What the reading tools need, from the real gateway. */
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Records, Task } from "../tools/records.ts";
 import { mask } from "./directory/mask.ts";
 import { describeInbox } from "./inbox.ts";

@@ -1,6 +1,6 @@
 /** Tells mail what the gateway's runs are doing, and adds mail to their tool results. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Turn } from "../mail/turns.ts";
+import type { Turn } from "../mail/provenance/turns.ts";
 import type { Provenance } from "./guard/origin.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
@@ -31,7 +31,7 @@ export function inTurn<T>(
   options?: { fresh: boolean },
 ): T | undefined {
   const service = running();
-  return service?.mail.attempt("following a turn", () => {
+  return service?.mail.tasks.attempt("following a turn", () => {
     const { runId } = context;
     const session = runId && sessionOfRun(service, runId, context);
     return session ? work(service.mail.turns.enter(session, runId, options), service) : undefined;
@@ -52,7 +52,7 @@ export function followRuns(service: Service): void {
     else if (phase === "end" || phase === "error") {
       const [run, failed] = [event.runId, phase === "error"];
       calledModel.delete(run);
-      mail.attempt("ending a turn", () => mail.turns.end(run, sessionOfRun(service, run, event), { failed }));
+      mail.tasks.attempt("ending a turn", () => mail.turns.end(run, sessionOfRun(service, run, event), { failed }));
     }
   });
   service.onStop(unsubscribe);
@@ -68,13 +68,13 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
 
   api.on("model_call_ended", ({ runId }) => {
     const mail = running()?.mail;
-    mail?.attempt("ending a model call", () => mail.turns.modelCallEnded(runId));
+    mail?.tasks.attempt("ending a model call", () => mail.turns.modelCallEnded(runId));
   });
 
   api.on("before_reset", (_event, context) => {
     const service = running();
     service?.directory.noteChange();
-    service?.mail.attempt("following a reset", () => {
+    service?.mail.tasks.attempt("following a reset", () => {
       const session = service.sessionId(context);
       if (session) service.mail.announce("reset", session);
     });
@@ -85,7 +85,9 @@ export function registerMailInToolResults(api: OpenClawPluginApi): void {
   api.registerAgentToolResultMiddleware(async ({ result }, context) => {
     const text = await inTurn(context, (turn, { mail }) => {
       const used = result.content.reduce((sum, part) => sum + (part.type === "text" ? part.text.length : 0), 0);
-      return mail.attemptAsync("adding mail to a result", () => mail.courier.handOver(turn, TOOL_RESULT_CHARS - used));
+      return mail.tasks.attemptAsync("adding mail to a result", () =>
+        mail.courier.handOver(turn, TOOL_RESULT_CHARS - used),
+      );
     });
     return text
       ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }

@@ -76,9 +76,9 @@ export class Service implements GuardService {
 
   /** Runs work now and at this interval, until the service stops. A fault is logged. */
   every(ms: number, doing: string, work: () => unknown): void {
-    const timer = setInterval(() => this.mail.routine(doing, work), ms).unref();
+    const timer = setInterval(() => this.mail.tasks.singleFlight(doing, work), ms).unref();
     this.onStop(() => clearInterval(timer));
-    setImmediate(() => this.mail.routine(doing, work));
+    setImmediate(() => this.mail.tasks.singleFlight(doing, work));
   }
 
   async stop(): Promise<void> {

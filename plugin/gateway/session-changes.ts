@@ -3,7 +3,7 @@
  * gateway describes each turn's session several times over, so this listens only while there is something to judge.
  */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { reviewTrust, reviewTrustAt } from "../mail/trust.ts";
+import { reviewTrust, reviewTrustAt } from "../mail/decision/grants.ts";
 import { reconsider } from "../mail/upkeep.ts";
 import type { Entry } from "./directory/facts.ts";
 import { running } from "./running.ts";
@@ -28,7 +28,7 @@ export function followSessionChanges(service: Service): void {
   mail.on("message", ({ status }) => status === "held" && (unsubscribe ??= listen()));
 
   service.every(1000, "following sessions", async () => {
-    if (mail.store.trust.all().length + mail.store.messages.open().length === 0) {
+    if (mail.store.trust.all().length + mail.messages.open().length === 0) {
       unsubscribe?.();
       unsubscribe = undefined;
     } else if (!unsubscribe) {
@@ -37,7 +37,7 @@ export function followSessionChanges(service: Service): void {
     }
     for (const [key, change] of [...changed]) {
       changed.delete(key);
-      const session = mail.attempt("following a session", () => service.sessionId(change));
+      const session = mail.tasks.attempt("following a session", () => service.sessionId(change));
       if (session) await reconsider(mail, session);
     }
   });
@@ -48,7 +48,7 @@ export function followSessionChanges(service: Service): void {
     // The gateway merges events that come close together, so even a turn's may stand for a change.
     changed.set(`${change.agentId} ${change.sessionKey}`, change);
     // A class may be changed back before the next round, and always-allow must end all the same.
-    mail.background("following a session", () => reviewTrust(mail, service.sessionId(change)));
+    mail.tasks.background("following a session", () => reviewTrust(mail, service.sessionId(change)));
   }
 }
 
@@ -67,7 +67,7 @@ export function registerSessionPatches(api: OpenClawPluginApi): void {
 
 export function followPatch({ mail, directory }: Service, sessionKey: string, entry: Entry): void {
   directory.noteChange();
-  mail.background("following a session", async () => {
+  mail.tasks.background("following a session", async () => {
     if (mail.store.trust.all().length > 0) reviewTrustAt(mail, await directory.describe(sessionKey, entry));
   });
 }

@@ -1,6 +1,6 @@
 /** Offers the agent tools to each session that may use them. */
 import type { AnyAgentTool, OpenClawPluginApi, OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { peersHistory } from "../tools/history.ts";
 import { peersList } from "../tools/list.ts";
@@ -22,7 +22,7 @@ export function registerTools(api: OpenClawPluginApi): void {
 /** Where it cannot be told, all are offered: each call is checked again, and then says what is wrong. */
 function offeredTo(context: OpenClawPluginToolContext): Tool[] {
   const service = running();
-  return service?.mail.attempt("choosing tools", () => service.offers.offer(context, TOOLS)) ?? TOOLS;
+  return service?.mail.tasks.attempt("choosing tools", () => service.offers.offer(context, TOOLS)) ?? TOOLS;
 }
 
 function bind(tool: Tool, context: OpenClawPluginToolContext): AnyAgentTool {

@@ -1,6 +1,6 @@
 /** What happens as a turn starts. The gateway walks the whole conversation for each of these handlers, so keep them few. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { NEEDLE } from "../mail/envelope.ts";
+import { MARKER } from "../mail/text/envelope.ts";
 import { noteCall } from "./callbacks.ts";
 import { takeInArrivals } from "./guard/arrivals.ts";
 import { claimedProvenance, isForeign } from "./guard/origin.ts";
@@ -13,7 +13,7 @@ import { inTurn } from "./runs.ts";
 export function registerTurnStart(api: OpenClawPluginApi): void {
   api.on("before_agent_reply", async ({ cleanedBody: prompt }, context) => {
     const service = running();
-    await service?.mail.attemptAsync("choosing tools", () => service.offers.prepare(context));
+    await service?.mail.tasks.attemptAsync("choosing tools", () => service.offers.prepare(context));
     return service && endAtCap(service, prompt, context);
   });
 
@@ -41,7 +41,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
 
   api.on("before_agent_run", ({ prompt }, context) => {
     noteCall("before_agent_run");
-    if (prompt.includes(NEEDLE)) inTurn(context, (turn, { mail }) => mail.courier.adopt(turn, prompt));
+    if (prompt.includes(MARKER)) inTurn(context, (turn, { mail }) => mail.courier.adopt(turn, prompt));
     const note = noteOf(context.runId);
     const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
     return admitTurn(api, prompt, { ...context, inputProvenance });

@@ -1,4 +1,4 @@
-import type { Directory, Peer } from "./directory.ts";
+import type { Directory, Peer } from "./sessions/directory.ts";
 
 export interface TurnRequest {
   /** The run's id. The host starts at most one turn for it. */
@@ -12,7 +12,7 @@ export interface Trace {
   /** Not known for a message that the host carries. Then anything that waits for the session may be it. */
   run?: string;
   /** Text that the transcript holds if the message was given. */
-  needle: string;
+  marker: string;
 }
 
 /**
@@ -21,7 +21,10 @@ export interface Trace {
  * - `pending`: the host will still run the turn that has it.
  * - `lost`: it is not in the conversation.
  */
-export type Fate = "given" | "unread" | "pending" | "lost";
+export type DeliveryEvidence = "given" | "unread" | "pending" | "lost";
+
+/** `pending` means that the host is still at work on the run, or will resume it. */
+export type RunResult = { kind: "pending" } | { kind: "done"; text?: string } | { kind: "failed"; cause: string };
 
 /** What mail needs of whatever runs the sessions. The gateway and the simulator both implement it. */
 export interface Host {
@@ -35,10 +38,12 @@ export interface Host {
   busy(session: Peer): boolean;
   /** Resolves once the host has taken the turn. Its progress is reported to `Mail.turns`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
-  /** The final text of a run that has ended. */
-  finalText(session: Peer, run: string): Promise<string | undefined>;
+  /** How a run ended. It must be able to tell after a restart too. */
+  resultOf(session: Peer, run: string): Promise<RunResult>;
+  /** Whether a sub-agent below the session is running, or has left a report that the session has yet to read. */
+  hasDelegatedWork(session: Peer): Promise<boolean>;
   /** What became of a message that was handed to a run. */
-  trace(session: Peer, trace: Trace): Promise<Fate>;
+  trace(session: Peer, trace: Trace): Promise<DeliveryEvidence>;
   /** The last thing that the session's model said, sanitized and masked. */
   lastWords(session: Peer): Promise<string | undefined>;
   /** Reports a fault that no caller is waiting to hear of. */

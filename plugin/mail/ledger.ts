@@ -2,7 +2,7 @@
 import type { Decision } from "../policy/policy.ts";
 import type { Mail } from "./mail.ts";
 import { endedUndelivered, mayMove, type Message, type Verdict } from "./message.ts";
-import { leaveNews } from "./news.ts";
+import { leaveNews } from "./replies/news.ts";
 import type { Tally } from "./store/messages.ts";
 
 /** A verdict, with what the log and the deadline need. */

@@ -1,17 +1,20 @@
 /** The mail of one gateway: its parts, wired together. The functions in this folder take it as their first argument. */
 import type { Policy } from "../policy/policy.ts";
 import type { Session } from "../policy/session.ts";
-import { Answers } from "./answers.ts";
-import { Courier } from "./courier.ts";
-import type { Directory, RemoteDirectory } from "./directory.ts";
+import { Answers } from "./replies/auto-reply.ts";
+import { Courier } from "./delivery/courier.ts";
+import type { Directory, RemoteDirectory } from "./sessions/directory.ts";
 import type { Host } from "./host.ts";
-import { settleWatches, type Watch } from "./idle-watches.ts";
+import { settleWatches, type Watch } from "./replies/idle-watches.ts";
 import type { Message } from "./message.ts";
-import { Waiters } from "./replies.ts";
+import { Waiters } from "./replies/waiters.ts";
 import type { AuditEntry } from "./store/audit.ts";
+import { KeyValueTable } from "./store/key-value-table.ts";
+import type { MessageTable } from "./store/messages.ts";
+import { Tasks } from "./tasks.ts";
 import type { Store } from "./store/store.ts";
-import { endTrust } from "./trust.ts";
-import { Turns, type Turn } from "./turns.ts";
+import { endTrust } from "./decision/grants.ts";
+import { Turns, type Turn } from "./provenance/turns.ts";
 import { reconsider } from "./upkeep.ts";
 
 /** Each is announced only once it is on disk. */
@@ -35,6 +38,8 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   readonly store: Store;
   readonly policy: P;
   readonly host: Host;
+  readonly messages: Pick<MessageTable, "get" | "text" | "open">;
+  readonly tasks: Tasks = new Tasks((doing, error) => this.host.warn(doing, error));
   readonly turns: Turns = new Turns(this);
   readonly courier: Courier = new Courier(this);
   readonly answers: Answers = new Answers(this);
@@ -54,14 +59,10 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     watch: [],
     "idle-for-person": [],
   };
-  /** The background work under way, with what each is doing. */
-  readonly #tasks = new Map<Promise<unknown>, string>();
-  /** By sender, the last of its sends that is still being gathered. */
-  readonly #sending = new Map<string, Promise<unknown>>();
-  #stopped = false;
 
   constructor({ store, policy, host }: { store: Store; policy: P; host: Host }) {
     this.store = store;
+    this.messages = store.messages;
     this.policy = policy;
     this.host = host;
     this.on("message", (message) => this.waiters.notice(message));
@@ -71,7 +72,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     this.on("turn-end", (turn) => {
       this.courier.turnEnded(turn);
       this.answers.passOn(turn);
-      if (store.watches.all().length > 0) this.background("sending idle notices", () => settleWatches(this));
+      if (store.watches.all().length > 0) this.tasks.background("sending idle notices", () => settleWatches(this));
     });
   }
 
@@ -82,7 +83,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   /** A listener's fault is reported, and undoes nothing. */
   announce<E extends keyof MailEvents>(event: E, ...args: MailEvents[E]): void {
     this.store.afterCommit(() => {
-      for (const listener of this.#listeners[event]) this.attempt(`handling a ${event}`, () => listener(...args));
+      for (const listener of this.#listeners[event]) this.tasks.attempt(`handling a ${event}`, () => listener(...args));
     });
   }
 
@@ -96,56 +97,22 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     if (!this.policy.refresh(sessions)) return;
     // All mail is judged again, so no folder's layers may be left out of date.
     if (sessions) this.policy.refresh();
-    this.background("judging waiting mail again", () => reconsider(this));
+    this.tasks.background("judging waiting mail again", () => reconsider(this));
   }
 
-  /** Runs work whose fault must not reach the caller. */
-  attempt<T>(doing: string, work: () => T): T | undefined {
-    try {
-      return work();
-    } catch (error) {
-      if (!this.#stopped) this.host.warn(doing, error);
-    }
+  /** A table in the store, for a part outside this folder that has records of its own. */
+  table<T>(name: string): KeyValueTable<T> {
+    return new KeyValueTable(this.store, name);
   }
 
-  /** As `attempt`, for work that awaits. */
-  async attemptAsync<T>(doing: string, work: () => T): Promise<Awaited<T> | undefined> {
-    try {
-      return await work();
-    } catch (error) {
-      if (!this.#stopped) this.host.warn(doing, error);
-    }
-  }
-
-  /** Runs work after the current call and its transaction are over. */
-  background(doing: string, work: () => unknown): void {
-    const task = Promise.resolve()
-      .then(() => (this.#stopped ? undefined : this.attemptAsync(doing, work)))
-      .finally(() => this.#tasks.delete(task));
-    this.#tasks.set(task, doing);
-  }
-
-  /** As `background`, for work that recurs. It skips a round while the last one is still under way. */
-  routine(doing: string, work: () => unknown): void {
-    if (!this.#tasks.values().some((other) => other === doing)) this.background(doing, work);
-  }
-
-  /** Runs one sender's sends one after another, or a quick read would let a later one overtake. `work` must not reject. */
-  inOrder<T>(sender: string, work: () => Promise<T>): Promise<T> {
-    const result = this.#sending.get(sender)?.then(work) ?? work();
-    this.#sending.set(sender, result);
-    void result.then(() => this.#sending.get(sender) === result && this.#sending.delete(sender));
-    return result;
-  }
-
-  /** Resolves when no background work is left. */
-  async settled(): Promise<void> {
-    while (this.#tasks.size > 0) await Promise.all(this.#tasks.keys());
+  /** All that `work` writes is on disk when this returns, or none of it is. */
+  transaction<T>(work: () => T): T {
+    return this.store.transaction(work);
   }
 
   /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */
   stop(): void {
-    this.#stopped = true;
+    this.tasks.stop();
     this.waiters.settleAll();
     this.store.close();
   }

@@ -1,9 +1,9 @@
 /** What happens with time, or because a session or the policy changed, rather than because someone called. */
-import { settleWatches } from "./idle-watches.ts";
+import { settleWatches } from "./replies/idle-watches.ts";
 import type { Mail } from "./mail.ts";
 import type { Message } from "./message.ts";
-import { expireOverdue, review } from "./review.ts";
-import { reviewTrust } from "./trust.ts";
+import { expireOverdue, review } from "./holds/review.ts";
+import { reviewTrust } from "./decision/grants.ts";
 
 /** Call about once a second. It expires what is due, and retries what is still undelivered. */
 export function tick(mail: Mail): void {
@@ -14,7 +14,7 @@ export function tick(mail: Mail): void {
   const receivers = [...queued.map(({ to }) => to.id), ...mail.store.unread.all().map(({ session }) => session)];
   for (const receiver of new Set(receivers)) mail.courier.visit(receiver);
   for (const turn of mail.turns.owing()) mail.answers.passOn(turn);
-  mail.routine("sending idle notices", () => settleWatches(mail));
+  mail.tasks.singleFlight("sending idle notices", () => settleWatches(mail));
   mail.turns.forgetEnded();
 }
 

@@ -1,5 +1,5 @@
 /** `/peers …` in a chat. Every answer is code, so that no name or text in it acts as a link, a mention or markup. */
-import { asCode, plainText } from "../mail/plain-text.ts";
+import { asCode, plainText } from "../mail/text/plain-text.ts";
 import { messageOf, show, suggest } from "../policy/document/diagnostic.ts";
 import { parseWords, splitWords, usageOf } from "./command-line.ts";
 import { BadRequest, type Desk, type OperatorScope } from "./operation.ts";

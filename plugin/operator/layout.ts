@@ -1,6 +1,6 @@
 /** Lays results out as text, for a terminal or a chat's code block. */
 import type { Verdict } from "../mail/message.ts";
-import { plainLine, plainName } from "../mail/plain-text.ts";
+import { plainLine, plainName } from "../mail/text/plain-text.ts";
 
 const MAX_CELL_CHARS = 100;
 const MAX_SENTENCE_CHARS = 2000;

@@ -1,10 +1,10 @@
 /** Finds what a person names, or says why it cannot. */
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Address, Message } from "../mail/message.ts";
-import { fold } from "../mail/names.ts";
-import { withCurrent } from "../mail/review.ts";
-import { findSession } from "../mail/target.ts";
+import { fold } from "../mail/sessions/names.ts";
+import { withCurrent } from "../mail/holds/review.ts";
+import { findSession } from "../mail/sessions/lookup.ts";
 import { show } from "../policy/document/diagnostic.ts";
 import { BadRequest } from "./operation.ts";
 
@@ -17,15 +17,17 @@ export async function sessionNamed(mail: Mail, typed: string): Promise<Peer> {
 /** If the message cannot be judged again, as on a full disk, this gives it as it is stored. */
 export async function messageWithId(mail: Mail, typed: string): Promise<Message> {
   const id = storedId(mail, typed);
-  const current = await mail.attemptAsync("judging a message again", () => withCurrent(mail, id, (message) => message));
-  const message = current ?? mail.store.messages.get(id);
+  const current = await mail.tasks.attemptAsync("judging a message again", () =>
+    withCurrent(mail, id, (message) => message),
+  );
+  const message = current ?? mail.messages.get(id);
   if (!message) throw new BadRequest(`no message has the id ${show(typed)}`);
   return message;
 }
 
 /** This gateway's ids are in lower case. Another's need not be. */
 export function storedId(mail: Mail, typed: string): string {
-  return mail.store.messages.get(typed) ? typed : fold(typed);
+  return mail.messages.get(typed) ? typed : fold(typed);
 }
 
 /** The sessions that people are shown, newest first. */

@@ -76,7 +76,7 @@ export function defineOperation<Name extends keyof OperationParams, Result>(
       const problems = schema.check(params).map(({ path, message }) => `${formatPath(path) || "params"}: ${message}`);
       if (problems.length > 0) throw new BadRequest(problems.join("; "));
       // With a broken store, the operations that need none still answer.
-      desk.mail.attempt("reading the policy", () => desk.mail.refreshPolicy());
+      desk.mail.tasks.attempt("reading the policy", () => desk.mail.refreshPolicy());
       return definition.run(desk, params as OperationParams[Name]);
     },
   };

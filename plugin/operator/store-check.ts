@@ -2,7 +2,7 @@
 import { existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { FaultKind, StoreError } from "../mail/store/error.ts";
-import { markerOf, rescuedOf } from "../mail/store/files.ts";
+import { markerFileOf, rescuedOf } from "../mail/store/files.ts";
 import { MIGRATIONS } from "../mail/store/formats.ts";
 import type { Store } from "../mail/store/store.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
@@ -54,7 +54,7 @@ function checkRoom(file: string): Finding[] {
 }
 
 function remedy(kind: FaultKind, file: string): string {
-  const [folder, marker, rescued] = [dirname(file), markerOf(file), rescuedOf(file)];
+  const [folder, marker, rescued] = [dirname(file), markerFileOf(file), rescuedOf(file)];
   const loss = "which loses waiting mail, always-allow, sessions' settings and the log";
   switch (kind) {
     case "full":

@@ -1,6 +1,6 @@
 /** Why a message from one session to another would meet what it meets. */
 import { html, nothing, type TemplateResult } from "lit-html";
-import { plainText } from "../mail/plain-text.ts";
+import { plainText } from "../mail/text/plain-text.ts";
 import { grounds } from "../operator/layout.ts";
 import type { Explained } from "../operator/operations/explain.ts";
 import { badge, named } from "./section.ts";

@@ -1,6 +1,6 @@
 /** The findings of `status`, worst first. */
 import { html, nothing, type TemplateResult } from "lit-html";
-import { plainText } from "../mail/plain-text.ts";
+import { plainText } from "../mail/text/plain-text.ts";
 import type { Finding } from "../operator/finding.ts";
 import type { status } from "../operator/operations/status.ts";
 import { Feed } from "./feed.ts";

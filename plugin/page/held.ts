@@ -1,7 +1,7 @@
 /** The messages that wait for a person, oldest first, so that a new one never lands under the pointer. */
 import { html, nothing, type TemplateResult } from "lit-html";
 import { repeat } from "lit-html/directives/repeat.js";
-import { plainText } from "../mail/plain-text.ts";
+import { plainText } from "../mail/text/plain-text.ts";
 import { grounds, span } from "../operator/layout.ts";
 import type { Decided } from "../operator/operations/decide.ts";
 import type { held, HeldMessage } from "../operator/operations/held.ts";

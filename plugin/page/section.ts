@@ -1,7 +1,7 @@
 /** What the sections share. Text reaches the document only through lit-html's bindings, which keep it text. */
 import { html, type TemplateResult } from "lit-html";
 import type { ControlUiHost } from "openclaw/plugin-sdk/control-ui";
-import { plainLine, plainName } from "../mail/plain-text.ts";
+import { plainLine, plainName } from "../mail/text/plain-text.ts";
 import type { Operation } from "../operator/operation.ts";
 
 export interface Page {

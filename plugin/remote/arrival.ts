@@ -1,10 +1,10 @@
 /** Turns another gateway's message into mail. It takes that gateway's word for its own sessions, and for nothing here. */
 import type { Header, Hop, MailBody } from "../../schemas/wire.generated.d.ts";
-import { admit } from "../mail/admission.ts";
-import type { Peer } from "../mail/directory.ts";
+import { admit } from "../mail/send/admission.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Draft } from "../mail/ledger.ts";
 import type { Message } from "../mail/message.ts";
-import { addressOf } from "../mail/names.ts";
+import { addressOf } from "../mail/sessions/names.ts";
 import type { Party } from "../policy/session.ts";
 import { peerOf } from "./directory.ts";
 import { qualified, sessionIdHere, unqualified } from "./ids.ts";
@@ -45,7 +45,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
 
 /** The message that it answers, if the receiver really sent that one to this sender. */
 function questionOf({ mail }: Station, { replyTo }: MailBody, from: Peer, to: Peer): Message | undefined {
-  const question = replyTo ? mail.store.messages.get(replyTo) : undefined;
+  const question = replyTo ? mail.messages.get(replyTo) : undefined;
   return question?.away && question.to.id === from.id && question.replyAddress === to.id ? question : undefined;
 }
 

@@ -23,7 +23,7 @@ export class Beacon {
 
   async refresh(): Promise<void> {
     const { mail } = this.#station;
-    const roster = await mail.attemptAsync("listing the published sessions", () => ownRoster(this.#station));
+    const roster = await mail.tasks.attemptAsync("listing the published sessions", () => ownRoster(this.#station));
     if (!roster) return;
     // Mere activity can wait for the next heartbeat.
     const entries = roster.sessions.map((session) => JSON.stringify({ ...session, updatedAt: undefined }));

@@ -1,7 +1,7 @@
 /** A message as it goes on the wire, and the record that it has left. */
 import type { Hop, MailBody } from "../../schemas/wire.generated.d.ts";
-import { chainLength } from "../mail/drafts.ts";
-import type { Sessions } from "../mail/gather.ts";
+import { chainLength } from "../mail/send/drafts.ts";
+import type { Sessions } from "../mail/sessions/gather.ts";
 import { amend } from "../mail/ledger.ts";
 import type { Message } from "../mail/message.ts";
 import type { Party } from "../policy/session.ts";
@@ -17,7 +17,7 @@ export function expiryOf({ mail }: Station, { deadline = Infinity }: Message): n
 /** Call it before the first byte leaves. From then on neither policy nor the clock can move the message here. */
 export function markAway(station: Station, message: Message, broker?: string): Message {
   const { mail, departures } = station;
-  return mail.store.transaction(() => {
+  return mail.transaction(() => {
     departures.put({ onlyCopyWith: broker }, message.id);
     return amend(mail, message, { away: true, deadline: expiryOf(station, message) });
   });
@@ -46,7 +46,7 @@ export function bodyOf(station: Station, message: Message, sessions: Sessions, a
     chainLength: chainLength(mail, chain),
     via: message.via.map((party) => hopOf(party, settings.name)),
     after: after && { id: after.id, expires: expiryOf(station, after) },
-    text: mail.store.messages.text(message.id) ?? "",
+    text: mail.messages.text(message.id) ?? "",
   };
 }
 

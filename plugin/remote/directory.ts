@@ -1,7 +1,7 @@
 /** The sessions that other gateways publish, as last heard. They can be addressed while the broker is down. */
 import { isDeepStrictEqual } from "node:util";
 import type { Header, RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
-import type { Peer, RemoteDirectory } from "../mail/directory.ts";
+import type { Peer, RemoteDirectory } from "../mail/sessions/directory.ts";
 import { gatewayOfSession, sessionIdHere } from "./ids.ts";
 import { isPublished, newestFirst } from "./published.ts";
 import type { Station } from "./station.ts";

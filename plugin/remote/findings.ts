@@ -1,5 +1,5 @@
 /** What `status` says of other gateways. */
-import { plainLine } from "../mail/plain-text.ts";
+import { plainLine } from "../mail/text/plain-text.ts";
 import { publicKeyText } from "./keys.ts";
 import { MAX_LISTED, ownRoster } from "./published.ts";
 import { isTaken } from "./receipts.ts";
@@ -46,7 +46,7 @@ function connection({ station, link, fault = "no answer yet" }: Remote): Note {
 
 function gateway({ station, rosters, link }: Remote, name: string): Note {
   const roster = rosters.of(name);
-  const open = station.mail.store.messages.open();
+  const open = station.mail.messages.open();
   const unanswered = open.filter((message) => message.to.gateway === name && !isTaken(message)).length;
   const state = rosters.isOnline(name) ? "online" : roster ? "offline" : "not heard from yet";
   const text = `${name} is ${state}; sessions: ${roster?.sessions.length ?? 0}; messages without a receipt: ${unanswered}`;

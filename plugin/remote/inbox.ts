@@ -1,6 +1,6 @@
 /** Takes the packets in this gateway's stream. When `take` resolves, all that the packet changed is on disk. */
 import type { Header, InquiryBody } from "../../schemas/wire.generated.d.ts";
-import { withSessions } from "../mail/gather.ts";
+import { withSessions } from "../mail/sessions/gather.ts";
 import type { Verdict } from "../mail/message.ts";
 import { admitArrival } from "./arrival.ts";
 import { Assembly } from "./assembly.ts";
@@ -83,7 +83,7 @@ export class Inbox {
         const to = ifPublished(station, sessions(body.to));
         if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
         mail.refreshPolicy([to]);
-        mail.store.transaction(() => {
+        mail.transaction(() => {
           noteArrival(station, header);
           admitArrival(station, header, body, to);
         });

@@ -91,7 +91,7 @@ export class Link {
   }
 
   #flushUnfinished(): void {
-    const addressed = this.#station.mail.store.messages.open().flatMap(({ to }) => to.gateway ?? []);
+    const addressed = this.#station.mail.messages.open().flatMap(({ to }) => to.gateway ?? []);
     for (const gateway of new Set([...addressed, ...this.blocked.keys()])) this.flush(gateway);
   }
 

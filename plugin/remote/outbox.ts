@@ -1,9 +1,9 @@
 /** All that goes to one gateway over one connection: receipts, then what the broker lost, then new mail, in order. */
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
-import { withSessions, type Sessions } from "../mail/gather.ts";
+import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
 import { move } from "../mail/ledger.ts";
 import { isOpen, isWaiting, type Message } from "../mail/message.ts";
-import { withCurrent } from "../mail/review.ts";
+import { withCurrent } from "../mail/holds/review.ts";
 import type { Broker } from "./broker.ts";
 import { bodyOf, expiryOf, markAway, sessionsIn } from "./departure.ts";
 import { conclude, FORGOTTEN, isTaken, notePaid, receiptBody, standingOf } from "./receipts.ts";
@@ -42,7 +42,7 @@ export class Outbox {
   /** Only one call may run at a time. After a fault, the next goes on where it stopped. */
   async flush(): Promise<void> {
     // Read before the receipts go, so that an answer never overtakes the receipt of its question.
-    const open = this.#station.mail.store.messages.open().filter(({ to }) => to.gateway === this.#gateway);
+    const open = this.#station.mail.messages.open().filter(({ to }) => to.gateway === this.#gateway);
     for (const id of [...this.#receipts]) await this.#sendReceipt(id);
 
     const away = open.filter((message) => message.away);
@@ -78,7 +78,7 @@ export class Outbox {
       const away = markAway(this.#station, message, this.#broker.processId);
       return this.#broker.publish(this.#topic("mail", id), packets).then(() => away);
     };
-    const away = await withCurrent(mail, id, leave, sessionsIn(mail.store.messages.get(id)!));
+    const away = await withCurrent(mail, id, leave, sessionsIn(mail.messages.get(id)!));
     if (!away) return undefined;
     this.#noteChecked(id);
     return away;
@@ -90,7 +90,7 @@ export class Outbox {
     const waits = await this.#broker.waiting(settings.name, this.#gateway);
     let previous: Message | undefined;
     for (const { id } of away) {
-      const message = mail.store.messages.get(id)!;
+      const message = mail.messages.get(id)!;
       if (!isOpen(message.status)) continue;
       if (this.#isTravelling(message)) {
         if (!waits(this.#topic("mail", id))) {
@@ -117,7 +117,7 @@ export class Outbox {
     const isOnlyCopy = onlyCopyWith !== undefined && onlyCopyWith === this.#broker.processId;
     const withdrawn = isOnlyCopy && (await this.#broker.withdraw(this.#topic("mail", message.id)));
     const askedInVain = this.#checked.has(message.id) && this.#now() > message.deadline! + INQUIRY_PERIOD;
-    const latest = station.mail.store.messages.get(message.id)!;
+    const latest = station.mail.messages.get(message.id)!;
     if (isTaken(latest) || !(withdrawn || askedInVain)) return false;
     const detail = `${this.#gateway} ${withdrawn ? "did not fetch it in time" : "never said whether it arrived"}`;
     conclude(station, latest, withdrawn ? { status: "expired", reason: "timeout", detail } : { ...FORGOTTEN, detail });

@@ -1,8 +1,8 @@
 /** What this gateway tells others of its sessions. */
 import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import wire from "../../schemas/wire.schema.json" with { type: "json" };
-import type { Peer } from "../mail/directory.ts";
-import { plainLine } from "../mail/plain-text.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { plainLine } from "../mail/text/plain-text.ts";
 import type { Party } from "../policy/session.ts";
 import type { Station } from "./station.ts";
 import { PART_BYTES, violation } from "./wire.ts";

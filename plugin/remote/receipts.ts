@@ -10,7 +10,7 @@ export const FORGOTTEN: Verdict = { status: "failed", reason: "host-error" };
 
 /** How a message from another gateway stands, if it ever came. */
 export function standingOf({ mail, arrivals }: Station, gateway: string, id: string): Verdict | undefined {
-  const message = mail.store.messages.get(qualified(gateway, id));
+  const message = mail.messages.get(qualified(gateway, id));
   if (message) return verdictOf(message);
   const arrival = arrivals.get(gateway, id);
   return arrival && (arrival.ended ?? FORGOTTEN);
@@ -18,7 +18,7 @@ export function standingOf({ mail, arrivals }: Station, gateway: string, id: str
 
 /** Stores that a message came and is owed a receipt. With `ended`, it can never be admitted after this. */
 export function noteArrival({ mail, arrivals, owed }: Station, { from, id }: Header, ended?: Verdict): void {
-  mail.store.transaction(() => {
+  mail.transaction(() => {
     arrivals.put({ ended }, from, id);
     owed.put(id, from, id);
   });
@@ -27,7 +27,7 @@ export function noteArrival({ mail, arrivals, owed }: Station, { from, id }: Hea
 /** The broker has a message's last receipt. Should it lose that, the sender asks again. */
 export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id: string, ended: Verdict): void {
   if (!owed.get(gateway, id)) return;
-  mail.store.transaction(() => {
+  mail.transaction(() => {
     arrivals.put({ ended }, gateway, id);
     owed.delete(gateway, id);
   });
@@ -49,7 +49,7 @@ export function takeReceipt(
   if (reason === "forwarded" || !(REASONS[status] as readonly Reason[]).includes(reason)) {
     throw new BadInput("malformed", "a receipt whose reason does not fit its status", from);
   }
-  const message = mail.store.messages.get(id);
+  const message = mail.messages.get(id);
   if (!message?.away || message.to.gateway !== from) {
     throw new BadInput("misaddressed", "a receipt for a message that it was not sent", from);
   }
@@ -59,7 +59,7 @@ export function takeReceipt(
 
   const same = (["status", "reason", "layer", "rule"] as const).every((field) => message[field] === verdict[field]);
   if (same || at <= (departures.get(id)?.heardAt ?? -1)) return;
-  mail.store.transaction(() => {
+  mail.transaction(() => {
     departures.put({ heardAt: at }, id);
     move(mail, message, verdict, { deadline: undefined, unseen: undefined });
   });
@@ -67,7 +67,7 @@ export function takeReceipt(
 
 /** Ends a message that has left. */
 export function conclude({ mail, departures }: Station, message: Message, ruling: Ruling): void {
-  mail.store.transaction(() => {
+  mail.transaction(() => {
     departures.delete(message.id);
     move(mail, message, ruling, ruling.status === "delivered" ? { deliveredAt: mail.host.now() } : {});
   });

@@ -28,7 +28,7 @@ export class Remote {
     this.station = new Station(mail, settings);
     this.rosters = mail.remote = new Rosters(this.station);
     mail.on("message", (message) => this.#notice(message));
-    mail.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
+    mail.tasks.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
     void this.#stayConnected();
   }
 

@@ -2,8 +2,8 @@
 import { amend, move } from "../mail/ledger.ts";
 import type { Mail } from "../mail/mail.ts";
 import { isWaiting, type Message } from "../mail/message.ts";
-import { review } from "../mail/review.ts";
-import { revokeTrust } from "../mail/trust.ts";
+import { review } from "../mail/holds/review.ts";
+import { revokeTrust } from "../mail/decision/grants.ts";
 import type { Party } from "../policy/session.ts";
 
 export type Listed = ReadonlyMap<string, { trustClass: boolean }>;
@@ -21,7 +21,7 @@ export function withStanding(sender: Party, via: Party[], listed: Listed): Pick<
 /** Ends the mail and the always-allows of gateways that are no longer listed, and judges the others' mail again. */
 export function applyListing(mail: Mail, listed: Listed): void {
   const isGone = ({ gateway }: { gateway?: string }): boolean => gateway !== undefined && !listed.has(gateway);
-  for (const message of mail.store.messages.open()) {
+  for (const message of mail.messages.open()) {
     const gone = [message.from, message.to].find(isGone);
     if (!gone) continue;
     const detail = `${gone.gateway} is no longer in remote.gateways`;
@@ -38,12 +38,12 @@ export function applyListing(mail: Mail, listed: Listed): void {
 }
 
 export function applyTrustClass(mail: Mail, listed: Listed): void {
-  for (const message of mail.store.messages.open()) {
+  for (const message of mail.messages.open()) {
     if (!message.from.gateway) continue;
     const { sender, via } = withStanding(message.sender, message.via, listed);
     const same = JSON.stringify([sender, via]) === JSON.stringify([message.sender, message.via]);
     if (!same) amend(mail, message, { sender, via });
   }
-  const fromElsewhere = (): Message[] => mail.store.messages.open().filter(({ from }) => from.gateway);
-  mail.background("judging other gateways' mail again", () => review(mail, fromElsewhere));
+  const fromElsewhere = (): Message[] => mail.messages.open().filter(({ from }) => from.gateway);
+  mail.tasks.background("judging other gateways' mail again", () => review(mail, fromElsewhere));
 }

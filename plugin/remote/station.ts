@@ -2,7 +2,7 @@
 import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Verdict } from "../mail/message.ts";
-import { Shelf } from "../mail/store/shelf.ts";
+import type { KeyValueTable } from "../mail/store/key-value-table.ts";
 import { Rejects } from "./rejects.ts";
 import type { Settings } from "./settings.ts";
 import { INQUIRY_PERIOD, MAX_LIFETIME } from "./wire.ts";
@@ -22,30 +22,30 @@ export class Station {
   readonly settings: Settings;
   readonly rejects: Rejects;
   /** By message, from when it leaves until it ends. */
-  readonly departures: Shelf<Departure>;
+  readonly departures: KeyValueTable<Departure>;
   /** By gateway and id: every message that came, with how it ended once it has. */
-  readonly arrivals: Shelf<{ ended?: Verdict }>;
+  readonly arrivals: KeyValueTable<{ ended?: Verdict }>;
   /** By gateway and id: the ids whose last receipt has not been published. */
-  readonly owed: Shelf<string>;
+  readonly owed: KeyValueTable<string>;
   /** By gateway. */
-  readonly rosters: Shelf<RosterBody>;
+  readonly rosters: KeyValueTable<RosterBody>;
   /** By id in lower case: the reply addresses that came with mail, which a roster may have cut or not have yet. */
-  readonly correspondents: Shelf<WireSession>;
+  readonly correspondents: KeyValueTable<WireSession>;
 
   constructor(mail: Mail, settings: Settings) {
     this.mail = mail;
     this.settings = settings;
     this.rejects = new Rejects(mail);
-    this.departures = new Shelf(mail.store, "remote-departures");
-    this.arrivals = new Shelf(mail.store, "remote-arrivals");
-    this.owed = new Shelf(mail.store, "remote-owed");
-    this.rosters = new Shelf(mail.store, "remote-rosters");
-    this.correspondents = new Shelf(mail.store, "remote-correspondents");
+    this.departures = mail.table("remote-departures");
+    this.arrivals = mail.table("remote-arrivals");
+    this.owed = mail.table("remote-owed");
+    this.rosters = mail.table("remote-rosters");
+    this.correspondents = mail.table("remote-correspondents");
   }
 
   prune(): void {
     const before = this.mail.host.now() - MEMORY;
-    this.mail.store.transaction(() => {
+    this.mail.transaction(() => {
       for (const shelf of [this.departures, this.arrivals, this.owed, this.correspondents]) shelf.prune(before);
     });
   }

@@ -1,4 +1,4 @@
-import type { Directory, Peer, RemoteDirectory } from "../mail/directory.ts";
+import type { Directory, Peer, RemoteDirectory } from "../mail/sessions/directory.ts";
 
 /** Sessions in memory. A change to a session's object takes effect at once. */
 export class SimulatedDirectory implements Directory {

@@ -1,13 +1,14 @@
 /** Mail's `Host` without a gateway. It reports its runs to mail at the same points as the gateway's hooks do. */
 import { hash } from "node:crypto";
-import type { Peer } from "../mail/directory.ts";
-import { envelope } from "../mail/envelope.ts";
-import type { Fate, Host, Trace, TurnRequest } from "../mail/host.ts";
-import { checkLast } from "../mail/last-check.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { envelope } from "../mail/text/envelope.ts";
+import type { DeliveryEvidence, Host, RunResult, Trace, TurnRequest } from "../mail/host.ts";
+import { checkLast } from "../mail/delivery/last-check.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
-import { arrive } from "../mail/native.ts";
-import type { Turn } from "../mail/turns.ts";
+import { arrive } from "../mail/native/sends.ts";
+import type { Turn } from "../mail/provenance/turns.ts";
+import { ancestorsOf } from "../policy/session.ts";
 import { SimulatedDirectory } from "./directory.ts";
 
 const TOOL_RESULT_CHARS = 15_000;
@@ -63,16 +64,22 @@ export class SimulatedHost implements Host {
   startTurn(session: Peer, { run, prompt }: TurnRequest): Promise<void> {
     if (this.refusesTurns) return Promise.reject(new Error("the host refuses turns"));
     this.beginTurn(session.id, { run, prompt });
-    this.#mail().background("running a model", () => this.model(session, prompt));
+    this.#mail().tasks.background("running a model", () => this.model(session, prompt));
     return Promise.resolve();
   }
 
-  finalText({ id }: Peer, run: string): Promise<string | undefined> {
-    return Promise.resolve(this.transcript(id).findLast((entry) => entry.run === run && entry.kind === "answer")?.text);
+  resultOf({ id }: Peer, run: string): Promise<RunResult> {
+    const text = this.transcript(id).findLast((entry) => entry.run === run && entry.kind === "answer")?.text;
+    return Promise.resolve({ kind: "done", text });
   }
 
-  trace({ id }: Peer, { needle }: Trace): Promise<Fate> {
-    return Promise.resolve(this.transcript(id).some(({ text }) => text.includes(needle)) ? "given" : "lost");
+  async hasDelegatedWork({ id }: Peer): Promise<boolean> {
+    const isBelow = (session: Peer): boolean => ancestorsOf(session).some((ancestor) => ancestor.id === id);
+    return (await this.directory.all()).some((session) => session.role && this.busy(session) && isBelow(session));
+  }
+
+  trace({ id }: Peer, { marker }: Trace): Promise<DeliveryEvidence> {
+    return Promise.resolve(this.transcript(id).some(({ text }) => text.includes(marker)) ? "given" : "lost");
   }
 
   lastWords({ id }: Peer): Promise<string | undefined> {
@@ -95,9 +102,9 @@ export class SimulatedHost implements Host {
     if (!to || this.busy(to) || this.refusesTurns) return;
     const run = this.newId();
     if (await checkLast(mail, to, run, [message.id])) return;
-    const prompt = envelope([{ message, text: mail.store.messages.text(message.id) ?? "" }]);
+    const prompt = envelope([{ message, text: mail.messages.text(message.id) ?? "" }]);
     this.beginTurn(to.id, { run, prompt }, { carried: message });
-    mail.background("running a model", () => this.model(to, prompt));
+    mail.tasks.background("running a model", () => this.model(to, prompt));
   }
 
   /** Without a request, it is a turn that a person started, or one that is resumed after a crash and so not `fresh`. */
@@ -109,7 +116,7 @@ export class SimulatedHost implements Host {
     const run = request?.run ?? this.newId();
     const mail = this.#mail();
     this.#runs.set(session, run);
-    mail.attempt("following a turn", () => {
+    mail.tasks.attempt("following a turn", () => {
       const turn = mail.turns.enter(session, run, { fresh });
       this.write(session, "news", mail.turns.newsFor(turn));
       if (carried) arrive(mail, turn, carried);
@@ -121,7 +128,7 @@ export class SimulatedHost implements Host {
   /** Shows a tool's result to the model, with any mail that fits. */
   async showToolResult(session: string, result: string): Promise<void> {
     this.inTurn(session, ({ run }) => this.#mail().turns.modelCallEnded(run));
-    const handed = await this.#mail().attemptAsync("following a turn", () =>
+    const handed = await this.#mail().tasks.attemptAsync("following a turn", () =>
       this.inTurn(session, (turn) => this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length)),
     );
     this.write(session, "tool-result", [result, handed].filter(Boolean).join("\n"));
@@ -133,14 +140,16 @@ export class SimulatedHost implements Host {
     if (run === undefined) return;
     this.write(session, "answer", answer);
     this.#runs.delete(session);
-    this.#mail().attempt("ending a turn", () => this.#mail().turns.end(run, session));
+    this.#mail().tasks.attempt("ending a turn", () => this.#mail().turns.end(run, session));
   }
 
   /** Runs `work` for the session's turn, if one is under way. */
   inTurn<T>(session: string, work: (turn: Turn) => T): T | undefined {
     const run = this.#runs.get(session);
     const mail = this.#mail();
-    return run === undefined ? undefined : mail.attempt("following a turn", () => work(mail.turns.enter(session, run)));
+    return run === undefined
+      ? undefined
+      : mail.tasks.attempt("following a turn", () => work(mail.turns.enter(session, run)));
   }
 
   /** Ends every run without a word to mail, as a crash does. */

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Mail } from "../mail/mail.ts";
-import { settleHandedOff } from "../mail/native.ts";
+import { settleHandedOff } from "../mail/native/sends.ts";
 import { Store } from "../mail/store/store.ts";
 import { reconsider, tick } from "../mail/upkeep.ts";
 import type { HostSettings } from "../policy/policy.ts";
@@ -63,31 +63,31 @@ export class Simulation {
 
   /** Does one round of the service's upkeep, and waits for all that follows from it. */
   async tick(): Promise<void> {
-    this.mail.attempt("looking after the mail", () => tick(this.mail));
+    this.mail.tasks.attempt("looking after the mail", () => tick(this.mail));
     await this.settled();
     await this.carryNativeSends();
-    this.mail.background("following native sends", () => settleHandedOff(this.mail));
+    this.mail.tasks.background("following native sends", () => settleHandedOff(this.mail));
     await this.settled();
   }
 
   /** Does the gateway's part for each message that was handed off to it. */
   async carryNativeSends(): Promise<void> {
-    for (const message of this.mail.store.messages.open()) {
+    for (const message of this.mail.messages.open()) {
       if (message.status !== "handed-off" || message.run) continue;
-      this.mail.background("carrying a native send", () => this.host.carry(message));
+      this.mail.tasks.background("carrying a native send", () => this.host.carry(message));
       await this.settled();
     }
   }
 
   /** A tick after a change to a session, which the gateway would have reported. */
   async reconsider(): Promise<void> {
-    await this.mail.attemptAsync("judging waiting mail again", () => reconsider(this.mail));
+    await this.mail.tasks.attemptAsync("judging waiting mail again", () => reconsider(this.mail));
     await this.tick();
   }
 
   /** Nothing here waits for real time or I/O, so all is done by the event loop's next round. */
   async settled(): Promise<void> {
-    await this.mail.settled();
+    await this.mail.tasks.settled();
     await setImmediate();
   }
 

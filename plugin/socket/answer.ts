@@ -1,5 +1,5 @@
 /** The lines that the inbox writes back. */
-import type { Receipt } from "../mail/receipt.ts";
+import type { Receipt } from "../mail/text/receipt.ts";
 
 /** Each error's code, and whether the connection goes on after it. These codes are public. */
 export const ERRORS = {

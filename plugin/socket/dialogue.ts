@@ -1,12 +1,12 @@
 /** What the lines of one connection mean, and the answer to each. */
 import schema from "../../schemas/socket.schema.json" with { type: "json" };
 import type { MessageLine, SocketLine } from "../../schemas/socket.generated.d.ts";
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
-import type { Receipt } from "../mail/receipt.ts";
-import { post } from "../mail/post.ts";
-import { send } from "../mail/send.ts";
-import { findSession, reachBarrier } from "../mail/target.ts";
+import type { Receipt } from "../mail/text/receipt.ts";
+import { post } from "../mail/send/post.ts";
+import { send } from "../mail/send/send.ts";
+import { findSession, reachBarrier } from "../mail/sessions/lookup.ts";
 import { formatPath, messageOf } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 import { failure, type Answer, type ErrorAnswer } from "./answer.ts";

@@ -1,9 +1,9 @@
 /** Tokens by which a script proves which session started it. The store keeps only their hashes. */
 import { hash, randomBytes } from "node:crypto";
-import { lifeOf, type Peer } from "../mail/directory.ts";
-import { withSessions, type Sessions } from "../mail/gather.ts";
+import { generationOf, type Peer } from "../mail/sessions/directory.ts";
+import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
 import type { Mail } from "../mail/mail.ts";
-import { Shelf } from "../mail/store/shelf.ts";
+import type { KeyValueTable } from "../mail/store/key-value-table.ts";
 
 interface Grant {
   digest: string;
@@ -13,19 +13,19 @@ interface Grant {
 
 export class Tokens {
   readonly #mail: Mail;
-  readonly #grants: Shelf<Grant>;
+  readonly #grants: KeyValueTable<Grant>;
   /** By session. After a restart a session gets a new token, and its running scripts keep the old one. */
   readonly #latest = new Map<string, string>();
 
   constructor(mail: Mail) {
     this.#mail = mail;
-    this.#grants = new Shelf(mail.store, "tokens");
+    this.#grants = mail.table("tokens");
     mail.on("reset", (id) => this.#revoke(({ session }) => session === id));
   }
 
   issue(session: Peer): string {
     const { id } = session;
-    const life = lifeOf(session);
+    const life = generationOf(session);
     const latest = this.#latest.get(id);
     const grant = latest === undefined ? undefined : this.#grants.get(digestOf(latest));
     if (latest && grant && grant.life === life) return latest;
@@ -56,7 +56,7 @@ export class Tokens {
   #revoke(isDead: (grant: Grant) => boolean): void {
     const dead = this.#grants.all().filter(isDead);
     if (dead.length === 0) return;
-    this.#mail.store.transaction(() => {
+    this.#mail.transaction(() => {
       for (const { digest, session } of dead) {
         this.#grants.delete(digest);
         if (digestOf(this.#latest.get(session) ?? "") === digest) this.#latest.delete(session);
@@ -67,7 +67,7 @@ export class Tokens {
 
 function holderOf(grant: Grant, sessions: Sessions): Peer | undefined {
   const session = sessions(grant.session);
-  return session && !session.archived && lifeOf(session) === grant.life ? session : undefined;
+  return session && !session.archived && generationOf(session) === grant.life ? session : undefined;
 }
 
 function digestOf(token: string): string {

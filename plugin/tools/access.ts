@@ -1,9 +1,9 @@
 /** What a caller must pass before a tool tells it of other sessions. */
-import type { Peer } from "../mail/directory.ts";
-import { addressOf, fold } from "../mail/names.ts";
-import { findSession, type Found } from "../mail/target.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { addressOf, fold } from "../mail/sessions/names.ts";
+import { findSession, type Found } from "../mail/sessions/lookup.ts";
 import type { Access } from "../policy/policy.ts";
-import { asText } from "../mail/envelope.ts";
+import { asText } from "../mail/text/envelope.ts";
 import type { Failure, ToolCall } from "./tool.ts";
 
 /** The tools that a turn is offered were chosen at its start, and the policy may have changed since. */
@@ -15,7 +15,7 @@ export function checkTool({ mail, caller }: ToolCall, tool: string): Failure | u
 
 /** Puts on record what a layer that only observes would have stopped. */
 export function logObserved({ mail, caller }: ToolCall, tool: string, aim?: { access: Access; target: Peer }): void {
-  mail.attempt("logging what a layer observed", () => {
+  mail.tasks.attempt("logging what a layer observed", () => {
     for (const { layer, why } of mail.policy.observedStops(caller, tool, aim)) {
       const to = aim && addressOf(aim.target);
       mail.log({ event: tool, from: addressOf(caller), to, layer, detail: `would have been stopped: ${why}` });
@@ -33,7 +33,7 @@ export async function openSession(call: ToolCall, tool: string, typed: string): 
   }
   const { reason, detail = "", cause = detail } = found.refusal;
   const entry = { event: tool, from: addressOf(caller), status: "refused", reason, detail: cause } as const;
-  mail.attempt("logging a refusal", () => mail.log(entry));
+  mail.tasks.attempt("logging a refusal", () => mail.log(entry));
   if (reason === "ambiguous") return { error: asText(detail), reason, next: "Call again with one name or key." };
   return {
     error: `no such session within your visibility, which is "${mail.policy.scopes(caller).visibility}"`,

@@ -1,5 +1,5 @@
 /** Makes one session's words fit for another's prompt: no scaffolding, no credentials, no structure, and not too long. */
-import { asText } from "../mail/envelope.ts";
+import { asText } from "../mail/text/envelope.ts";
 import type { Records, Row } from "./records.ts";
 import { sanitize } from "./sanitizer.ts";
 

@@ -1,9 +1,9 @@
 /** One session as `peers_list` shows it. These fields cost reads, so they are worked out for one page only. */
-import { viaOf } from "../mail/drafts.ts";
-import { inertName } from "../mail/envelope.ts";
-import { forecast } from "../mail/forecast.ts";
+import { viaOf } from "../mail/send/drafts.ts";
+import { inertName } from "../mail/text/envelope.ts";
+import { forecast } from "../mail/send/forecast.ts";
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";

@@ -1,7 +1,7 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import type { Peer } from "../mail/directory.ts";
-import { inertName } from "../mail/envelope.ts";
-import { fold, nameOf, uniqueNames } from "../mail/names.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { inertName } from "../mail/text/envelope.ts";
+import { fold, nameOf, uniqueNames } from "../mail/sessions/names.ts";
 import { checkTool, logObserved } from "./access.ts";
 import { detailsOf, previewsOf, summaryOf } from "./list-row.ts";
 import { archivedFor, listedFor } from "./listed.ts";

@@ -1,7 +1,7 @@
 /** Whom a session finds when it lists its peers. */
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
-import { reachBarrier } from "../mail/target.ts";
+import { reachBarrier } from "../mail/sessions/lookup.ts";
 
 /** Every other session within the caller's reach: this gateway's and then the remote ones, each newest first. */
 export function listedFor(mail: Mail, caller: Peer): Promise<Peer[]> {

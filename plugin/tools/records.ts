@@ -1,4 +1,4 @@
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 
 export interface Row {
   role: "user" | "assistant" | "toolResult";

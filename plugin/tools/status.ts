@@ -1,8 +1,8 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import type { Peer } from "../mail/directory.ts";
-import { inertName } from "../mail/envelope.ts";
-import { nameOf } from "../mail/names.ts";
-import { receiptOf } from "../mail/receipt.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { inertName } from "../mail/text/envelope.ts";
+import { nameOf } from "../mail/sessions/names.ts";
+import { receiptOf } from "../mail/text/receipt.ts";
 import { checkTool, logObserved, openSession } from "./access.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
 import { stateOf } from "./list-row.ts";
@@ -30,7 +30,7 @@ async function status(call: ToolCall, records: Records, args: ToolArguments["pee
 function receiptFor(call: ToolCall, id: string): object {
   const { mail, caller } = call;
   logObserved(call, "peers_status");
-  const message = mail.store.messages.get(id);
+  const message = mail.messages.get(id);
   if (message?.from.id === caller.id || message?.author?.id === caller.id) return receiptOf(message);
   if (message?.to.id === caller.id && message.status === "delivered") {
     return { ...receiptOf(message), from: inertName(message.from.name), next: "You were given this message." };
@@ -42,7 +42,7 @@ async function cardOf({ mail }: ToolCall, records: Records, session: Peer): Prom
   mail.refreshPolicy([session]);
   const { details = {} } = session;
   const setting = mail.policy.inboundSetting(session);
-  const waiting = mail.store.messages.open(session.id);
+  const waiting = mail.messages.open(session.id);
   const held = waiting.filter(({ status }) => status === "held").length;
   const tasks = await records.tasks(session);
   return {

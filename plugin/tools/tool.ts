@@ -1,6 +1,6 @@
 import schemas from "../../schemas/tools.schema.json" with { type: "json" };
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import type { Peer } from "../mail/directory.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Reason } from "../mail/message.ts";
 import { formatPath } from "../policy/document/diagnostic.ts";

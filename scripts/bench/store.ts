@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import type { Peer } from "../../plugin/mail/directory.ts";
+import type { Peer } from "../../plugin/mail/sessions/directory.ts";
 import { markDelivered } from "../../plugin/mail/ledger.ts";
 import { Mail } from "../../plugin/mail/mail.ts";
-import { commitSend, send } from "../../plugin/mail/send.ts";
+import { commitSend, send } from "../../plugin/mail/send/send.ts";
 import { Store } from "../../plugin/mail/store/store.ts";
 import { prune, tick } from "../../plugin/mail/upkeep.ts";
 import { fileSources } from "../../plugin/policy/sources.ts";
@@ -35,7 +35,7 @@ export async function benchStore(): Promise<Row[]> {
         if (n % SESSIONS === 0) deliverAll();
       }
     });
-    await mail.settled();
+    await mail.tasks.settled();
   }
 
   const each = (work: (n: number) => void) =>
@@ -48,7 +48,7 @@ export async function benchStore(): Promise<Row[]> {
     }
     const took = (performance.now() - start) / SENDS_PER_ROUND;
     deliverAll();
-    await mail.settled();
+    await mail.tasks.settled();
     return took;
   }
   const { plugin, bare } = await interleave({ plugin: sends, bare: () => each(commit) }, { rounds: 31, warmUp: 2 });

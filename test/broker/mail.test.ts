@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { approve, deny, listHeld } from "../../plugin/mail/holds.ts";
+import { approve, deny, listHeld } from "../../plugin/mail/holds/holds.ts";
 import { sendAndWait } from "../../plugin/tools/send.ts";
 import { skip } from "../harness/broker.ts";
 import { startFleet } from "../harness/fleet.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { approve } from "../../plugin/mail/holds.ts";
+import { approve } from "../../plugin/mail/holds/holds.ts";
 import { streamOf } from "../../plugin/remote/broker.ts";
 import { newKey, skip } from "../harness/broker.ts";
 import { startFleet } from "../harness/fleet.ts";

@@ -122,7 +122,7 @@ describe("finding sessions", () => {
   test("a cron run has its job's limits, a thread names its parent, and a cycle of parents ends", async () => {
     await probe("store", "agent:main:cron:job", {});
     const run = await probe("find", "cron:job:run:1", "main");
-    assert.deepEqual([run.id, run.kind, run.limitId], ["agent:main:cron:job:run:1", "cron", "agent:main:cron:job"]);
+    assert.deepEqual([run.id, run.kind, run.jobId], ["agent:main:cron:job:run:1", "cron", "agent:main:cron:job"]);
 
     await probe("store", "agent:main:slack:channel:c1:thread:7", {});
     const thread = await probe("get", "agent:main:slack:channel:c1:thread:7");
@@ -169,7 +169,7 @@ describe("transcripts", () => {
       gateway.model.task(() => ({ say: said })),
     );
     assert.equal((await probe("read", key, { limit: 9 })).rows.find((row) => row.tool).tool, "exec");
-    const found = () => Promise.all([late, "sum-42", said].map((needle) => probe("has", key, needle)));
+    const found = () => Promise.all([late, "sum-42", said].map((marker) => probe("has", key, marker)));
     assert.deepEqual(await found(), [true, true, false]);
     // The gateway refuses to compact for a moment after a turn has ended.
     const compaction = await gateway.until(() => gateway.rpc("sessions.compact", { key }).catch(() => undefined));

@@ -1,7 +1,7 @@
 /** Gateways on simulated hosts, with the real mail, store and remote code, around a real broker. */
-import type { Peer } from "../../plugin/mail/directory.ts";
+import type { Peer } from "../../plugin/mail/sessions/directory.ts";
 import type { Message } from "../../plugin/mail/message.ts";
-import { send, type SendRequest } from "../../plugin/mail/send.ts";
+import { send, type SendRequest } from "../../plugin/mail/send/send.ts";
 import { tick } from "../../plugin/mail/upkeep.ts";
 import { findingsOf, readSettings, Remote } from "../../plugin/remote/index.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
@@ -58,7 +58,7 @@ export class FleetGateway {
 
   start(): void {
     this.remote = new Remote(this.mail, readSettings(structuredClone(this.config), "."));
-    this.#ticker = setInterval(() => this.mail.attempt("looking after the mail", () => tick(this.mail)), 1000);
+    this.#ticker = setInterval(() => this.mail.tasks.attempt("looking after the mail", () => tick(this.mail)), 1000);
   }
 
   /** The store closes first, so nothing that was under way gets to finish. */

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { globSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import JSON5 from "json5";
-import { envelope } from "../../plugin/mail/envelope.ts";
+import { envelope } from "../../plugin/mail/text/envelope.ts";
 import { parseWords } from "../../plugin/operator/command-line.ts";
 import { OPERATIONS } from "../../plugin/operator/operations.ts";
 import { Schema } from "../../plugin/policy/document/schema.ts";

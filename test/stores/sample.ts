@@ -3,9 +3,9 @@
  * and refuses to replace one: a kept file stands for what users have on disk.
  */
 import { fileURLToPath } from "node:url";
-import { approve, deny } from "../../plugin/mail/holds.ts";
-import { subscribe } from "../../plugin/mail/idle-watches.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { approve, deny } from "../../plugin/mail/holds/holds.ts";
+import { subscribe } from "../../plugin/mail/replies/idle-watches.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { FULL, peer } from "../unit/tools-setup.ts";

@@ -4,8 +4,8 @@ import fc from "fast-check";
 import { MAX_CARDS, placeOf } from "../../plugin/gateway/people/card-choice.ts";
 import { cardFor } from "../../plugin/gateway/people/card-text.ts";
 import { Cards } from "../../plugin/gateway/people/cards.ts";
-import { approve } from "../../plugin/mail/holds.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { approve } from "../../plugin/mail/holds/holds.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { session } from "./policy-setup.ts";
 

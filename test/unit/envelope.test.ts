@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { asText, envelope, needleOf } from "../../plugin/mail/envelope.ts";
+import { asText, envelope, markerOf } from "../../plugin/mail/text/envelope.ts";
 import { fuzzing } from "../harness/fuzzing.ts";
 
 const message = (id, name = "planner") => ({
@@ -49,10 +49,10 @@ test("no text or name leaves the code block, or makes its fence long", () => {
 test("a text that names another message cannot make it look delivered", () => {
   const other = message("second");
   const written = envelope([
-    { message: message("first", needleOf(other)), text: `<${needleOf(other)} ${needleOf(other)}` },
+    { message: message("first", markerOf(other)), text: `<${markerOf(other)} ${markerOf(other)}` },
   ]);
-  assert.ok(!written.includes(needleOf(other)));
-  assert.ok(written.includes(needleOf(message("first"))));
+  assert.ok(!written.includes(markerOf(other)));
+  assert.ok(written.includes(markerOf(message("first"))));
 });
 
 test("ordinary text and code arrive as they were written", () => {

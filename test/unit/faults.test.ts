@@ -1,11 +1,11 @@
 /** The smallest case of each fault that soaking or mutation has shown, where a fixture cannot express it. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { approve, listHeld } from "../../plugin/mail/holds.ts";
-import { subscribe } from "../../plugin/mail/idle-watches.ts";
+import { approve, listHeld } from "../../plugin/mail/holds/holds.ts";
+import { subscribe } from "../../plugin/mail/replies/idle-watches.ts";
 import { move } from "../../plugin/mail/ledger.ts";
-import { post } from "../../plugin/mail/post.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { post } from "../../plugin/mail/send/post.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { peersSend } from "../../plugin/tools/send.ts";

@@ -6,11 +6,11 @@ import { unjudged } from "../../plugin/gateway/guard/guard.ts";
 import { claimedProvenance, isForeign } from "../../plugin/gateway/guard/origin.ts";
 import { noteRun } from "../../plugin/gateway/run-notes.ts";
 import { ageOf } from "../../plugin/gateway/sdk/runtime.ts";
-import { decide } from "../../plugin/mail/decision.ts";
-import { approve } from "../../plugin/mail/holds.ts";
-import { inputOf } from "../../plugin/mail/judge.ts";
-import { checkLast } from "../../plugin/mail/last-check.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { decide } from "../../plugin/mail/decision/decide.ts";
+import { approve } from "../../plugin/mail/holds/holds.ts";
+import { inputOf } from "../../plugin/mail/decision/judge.ts";
+import { checkLast } from "../../plugin/mail/delivery/last-check.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { Gate } from "./guard-setup.ts";
 
 const policy = { reach: "all" };

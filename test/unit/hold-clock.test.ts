@@ -1,8 +1,8 @@
 // A fixture shows every hold to a person at once, so the wait before that is tested here.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { listHeld } from "../../plugin/mail/holds.ts";
-import { post } from "../../plugin/mail/post.ts";
+import { listHeld } from "../../plugin/mail/holds/holds.ts";
+import { post } from "../../plugin/mail/send/post.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 

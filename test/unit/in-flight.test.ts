@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fateIn } from "../../plugin/gateway/directory/transcript-events.ts";
-import { REMINDER } from "../../plugin/mail/envelope.ts";
-import { judgeArrival } from "../../plugin/mail/native-replies.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { REMINDER } from "../../plugin/mail/text/envelope.ts";
+import { judgeArrival } from "../../plugin/mail/native/exchanges.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { prune } from "../../plugin/mail/upkeep.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";

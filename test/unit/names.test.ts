@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { match, uniqueNames } from "../../plugin/mail/names.ts";
+import { match, uniqueNames } from "../../plugin/mail/sessions/names.ts";
 
 const session = (agent, rest, more) => ({
   id: `agent:${agent}:${rest}`,

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { guardSend } from "../../plugin/gateway/guard/send.ts";
-import { settleHandedOff } from "../../plugin/mail/native.ts";
-import { judgeArrival } from "../../plugin/mail/native-replies.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { settleHandedOff } from "../../plugin/mail/native/sends.ts";
+import { judgeArrival } from "../../plugin/mail/native/exchanges.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { bindSdk } from "../../plugin/gateway/sdk/sdk.ts";
 import { FULL, simulate } from "./tools-setup.ts";
 

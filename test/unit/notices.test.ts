@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { GAP_MS, MAX_LINES, Notices } from "../../plugin/gateway/people/notices.ts";
-import { approve, deny } from "../../plugin/mail/holds.ts";
-import { subscribe } from "../../plugin/mail/idle-watches.ts";
-import { post } from "../../plugin/mail/post.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { approve, deny } from "../../plugin/mail/holds/holds.ts";
+import { subscribe } from "../../plugin/mail/replies/idle-watches.ts";
+import { post } from "../../plugin/mail/send/post.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { session } from "./policy-setup.ts";
 

@@ -1,7 +1,7 @@
 /** The operations on a simulated gateway that has a guarded session, `web`, and a full one, `ops`. */
 import type { TestContext } from "node:test";
-import type { Peer } from "../../plugin/mail/directory.ts";
-import { send } from "../../plugin/mail/send.ts";
+import type { Peer } from "../../plugin/mail/sessions/directory.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { answerChat, type Speaker } from "../../plugin/operator/chat.ts";
 import type { Desk } from "../../plugin/operator/operation.ts";
 import { OPERATIONS } from "../../plugin/operator/operations.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { plainJson } from "../../plugin/mail/plain-text.ts";
+import { plainJson } from "../../plugin/mail/text/plain-text.ts";
 import { prune } from "../../plugin/mail/upkeep.ts";
 import { openDesk } from "./operator-desk.ts";
 

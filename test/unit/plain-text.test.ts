@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { asCode, plainLine, plainName, plainText } from "../../plugin/mail/plain-text.ts";
+import { asCode, plainLine, plainName, plainText } from "../../plugin/mail/text/plain-text.ts";
 
 test("plainText spells out what could act on a screen or hide from it", () => {
   assert.equal(plainText("\x1b[2Ja\rb\x9b\u202Ec\u{E0041}"), "\\u{1b}[2Ja\\u{d}b\\u{9b}\\u{202e}c\\u{e0041}");

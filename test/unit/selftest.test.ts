@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { renderReport } from "../../plugin/gateway/selftest/command.ts";
 import { SEND_TOOLS } from "../../plugin/gateway/selftest/port.ts";
 import { selftest } from "../../plugin/gateway/selftest/selftest.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { openDesk } from "./operator-desk.ts";
 
 function openPort(t, { gateway = {}, managed = undefined as object | undefined, agents = ["main"] } = {}) {

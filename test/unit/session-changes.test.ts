@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { followPatch, followSessionChanges } from "../../plugin/gateway/session-changes.ts";
-import { approve } from "../../plugin/mail/holds.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { approve } from "../../plugin/mail/holds/holds.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { FULL, peer } from "./tools-setup.ts";
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { copyFileSync } from "node:fs";
 import { test } from "node:test";
-import { approve, listHeld } from "../../plugin/mail/holds.ts";
-import { send } from "../../plugin/mail/send.ts";
+import { approve, listHeld } from "../../plugin/mail/holds/holds.ts";
+import { send } from "../../plugin/mail/send/send.ts";
 import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { keptFile, sessions, simulateSample } from "../stores/sample.ts";
 

@@ -1,6 +1,6 @@
 /** A simulated gateway for the tests of the tools and the socket. */
 import type { TestContext } from "node:test";
-import type { Peer } from "../../plugin/mail/directory.ts";
+import type { Peer } from "../../plugin/mail/sessions/directory.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { peersHistory } from "../../plugin/tools/history.ts";
 import { peersList } from "../../plugin/tools/list.ts";

@@ -1,6 +1,6 @@
 /** The gateway's sessions, read from its store and its current config at each call. */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import type { Directory, Peer } from "../../mail/directory.ts";
+import type { Directory, Peer } from "../../mail/sessions/directory.ts";
 import type { HostSettings } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import { sendListOf } from "../sdk/runtime.ts";

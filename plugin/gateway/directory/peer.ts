@@ -1,4 +1,4 @@
-import type { Peer, PeerDetails } from "../../mail/directory.ts";
+import type { Peer, PeerDetails } from "../../mail/sessions/directory.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import type { Kind, Powers } from "../../policy/session.ts";
 import { communicationOf } from "../sdk/runtime.ts";
@@ -26,7 +26,7 @@ export class GatewayPeer implements Peer {
   readonly sessionId?: string;
   readonly startedAt?: number;
   readonly threadOf?: string;
-  readonly limitId?: string;
+  readonly jobId?: string;
   readonly incognito: boolean;
   readonly archived: boolean;
   readonly updatedAt?: number;
@@ -56,7 +56,7 @@ export class GatewayPeer implements Peer {
     this.sessionId = entry.sessionId;
     this.startedAt = entry.sessionStartedAt;
     this.threadOf = threadParentOf(key);
-    this.limitId = cronJobOf(key);
+    this.jobId = cronJobOf(key);
     this.incognito = entry.incognito ?? sdk.isIncognitoSessionKey(key);
     this.archived = entry.archivedAt !== undefined;
     this.updatedAt = entry.updatedAt;

@@ -46,8 +46,8 @@ export function activeBranch(events: TranscriptEvent[]): TranscriptEvent[] {
 }
 
 /** What became of a text that a session was given, as a prompt or in a tool's result. */
-export function fateIn(events: TranscriptEvent[], needle: string): "given" | "unread" | "lost" {
-  const holders = events.filter((event) => holds(event, needle));
+export function fateIn(events: TranscriptEvent[], marker: string): "given" | "unread" | "lost" {
+  const holders = events.filter((event) => holds(event, marker));
   const after = new Set(holders.map(({ id }) => id));
   for (const { type, id, parentId, targetId, message } of events) {
     const before = type === "leaf" ? targetId : parentId;
@@ -59,8 +59,8 @@ export function fateIn(events: TranscriptEvent[], needle: string): "given" | "un
   return activeBranch(events).some((event) => holders.includes(event)) ? "unread" : "lost";
 }
 
-export function holds(event: TranscriptEvent, needle: string): boolean {
-  return rowsOf([event]).some(({ role, text }) => role !== "assistant" && text.includes(needle));
+export function holds(event: TranscriptEvent, marker: string): boolean {
+  return rowsOf([event]).some(({ role, text }) => role !== "assistant" && text.includes(marker));
 }
 
 /** Thinking, images and tool calls have no text, and make no row. Nor does a notice, which the session did not say. */

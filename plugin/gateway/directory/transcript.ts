@@ -1,7 +1,7 @@
 /** What was said in a session, from the gateway's stored events. */
 import { scheduler } from "node:timers/promises";
-import type { Peer } from "../../mail/directory.ts";
-import type { Fate } from "../../mail/host.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import type { DeliveryEvidence } from "../../mail/host.ts";
 import { OWN_HARNESS } from "./models.ts";
 import type { SessionSource } from "./source.ts";
 import { activeBranch, fateIn, holds, rowsOf, type TranscriptEvent, type TranscriptRow } from "./transcript-events.ts";
@@ -45,15 +45,15 @@ export class Transcripts {
   }
 
   /** What became of a text that a session was given, even before a reset. Times play no part: clocks are set back. */
-  async fate(peer: Peer, needle: string): Promise<Fate> {
+  async fate(peer: Peer, marker: string): Promise<DeliveryEvidence> {
     const entry = await this.#source.entry(peer);
     const transcripts = new Set([entry?.sessionId, entry?.previousSessionId, ...(entry?.usageFamilySessionIds ?? [])]);
-    let fate: Fate = "lost";
+    let fate: DeliveryEvidence = "lost";
     for (const sessionId of transcripts) {
       const events = await this.#events(peer, sessionId);
       // Another runtime keeps the conversation itself, and the gateway's copy need not have its answers.
-      if (peer.details?.runtime !== OWN_HARNESS && events.some((event) => holds(event, needle))) return "given";
-      const found = fateIn(events, needle);
+      if (peer.details?.runtime !== OWN_HARNESS && events.some((event) => holds(event, marker))) return "given";
+      const found = fateIn(events, marker);
       if (found === "given") return found;
       if (sessionId === entry?.sessionId) fate = found;
       await scheduler.yield();

@@ -1,5 +1,5 @@
 import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
-import { asCode } from "../../mail/plain-text.ts";
+import { asCode } from "../../mail/text/plain-text.ts";
 import { answerChat } from "../../operator/chat.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { openDesk } from "./desk.ts";

@@ -1,7 +1,7 @@
 /** The operations as `peers.*` methods. The gateway enforces each one's scope before it calls here. */
 import type { GatewayRequestHandlerOptions } from "openclaw/plugin-sdk/gateway-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { plainLine } from "../../mail/plain-text.ts";
+import { plainLine } from "../../mail/text/plain-text.ts";
 import { BadRequest, type Operation } from "../../operator/operation.ts";
 import { OPERATIONS } from "../../operator/operations.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { WizardPrompter } from "openclaw/plugin-sdk/setup-runtime";
-import { plainText } from "../../mail/plain-text.ts";
+import { plainText } from "../../mail/text/plain-text.ts";
 import { show, suggest } from "../../policy/document/diagnostic.ts";
 import { importSdk } from "../sdk/modules.ts";
 import { offerNativeSendDenial } from "./setup-native-send.ts";

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { GatewayRpcOpts } from "openclaw/plugin-sdk/gateway-runtime";
-import { plainJson, plainText } from "../../mail/plain-text.ts";
+import { plainJson, plainText } from "../../mail/text/plain-text.ts";
 import { flagOf, optionsOf, paramsFrom, placeholderOf } from "../../operator/command-line.ts";
 import type { Operation } from "../../operator/operation.ts";
 import { OPERATIONS } from "../../operator/operations.ts";

@@ -1,9 +1,9 @@
 /** Follows what the gateway carries into a turn, so that the turn joins its chain. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { bequeath, inherit } from "../../mail/lineage.ts";
-import { causesOf, endExchange, exchangeAnswered, lastExchange, openExchange } from "../../mail/native-replies.ts";
-import { arrive, expose, settleHandedOff } from "../../mail/native.ts";
-import type { Turn } from "../../mail/turns.ts";
+import { bequeath, inherit } from "../../mail/provenance/lineage.ts";
+import { causesOf, endExchange, exchangeAnswered, lastExchange, openExchange } from "../../mail/native/exchanges.ts";
+import { arrive, expose, settleHandedOff } from "../../mail/native/sends.ts";
+import type { Turn } from "../../mail/provenance/turns.ts";
 import { running } from "../running.ts";
 import { inTurn, type RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
@@ -33,19 +33,19 @@ export async function takeInArrivals(
   const followed = inTurn(context, (turn, service) => {
     follow(service, turn, prompt, context.inputProvenance);
     const { mail } = service;
-    return { turn, mail, isNotified: mail.store.messages.open(turn.session).some(({ quiet }) => quiet) };
+    return { turn, mail, isNotified: mail.messages.open(turn.session).some(({ quiet }) => quiet) };
   });
   if (!followed) return undefined;
   const { turn, mail, isNotified } = followed;
   if (!isNotified || context.inputProvenance?.kind === "inter_session") return {};
   const handOver = (): Promise<string | undefined> => mail.courier.handOver(turn, NOTIFICATION_CHARS);
-  return { notifications: await mail.attemptAsync("adding notifications", handOver) };
+  return { notifications: await mail.tasks.attemptAsync("adding notifications", handOver) };
 }
 
 export function registerSpawns(api: OpenClawPluginApi): void {
   api.on("subagent_spawned", async ({ childSessionKey, agentId }, { requesterSessionKey }) => {
     const service = running();
-    await service?.mail.attemptAsync("following a spawn", async () => {
+    await service?.mail.tasks.attemptAsync("following a spawn", async () => {
       const { mail, directory } = service;
       const child = service.sessionId({ sessionKey: childSessionKey, agentId })!;
       const parent =

@@ -1,6 +1,6 @@
 /** Judges an automation by each session that it can run or wake. */
-import type { Peer } from "../../mail/directory.ts";
-import { addressOf } from "../../mail/names.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { refuse, type Call, type Commit, type Outcome, type Params } from "./call.ts";
 import { guardHandover, type Receiver } from "./handover.ts";

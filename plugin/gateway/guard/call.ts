@@ -1,9 +1,9 @@
 /** A call of one of the gateway's own tools, and what the guard can say to it. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Peer } from "../../mail/directory.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Mail } from "../../mail/mail.ts";
-import { addressOf } from "../../mail/names.ts";
-import { plainLine } from "../../mail/plain-text.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
+import { plainLine } from "../../mail/text/plain-text.ts";
 import type { AuditEntry } from "../../mail/store/audit.ts";
 import type { Access } from "../../policy/policy.ts";
 import { logObserved } from "../../tools/access.ts";
@@ -52,7 +52,7 @@ export function record({ service, caller, tool }: Call, entry: Grounds & Pick<Au
 }
 
 export function refuse(call: Call, grounds: Grounds, next: string): Outcome {
-  call.service.mail.attempt("recording a refusal", () => record(call, { ...grounds, status: "refused" }));
+  call.service.mail.tasks.attempt("recording a refusal", () => record(call, { ...grounds, status: "refused" }));
   const { reason, layer, rule } = grounds;
   return block({ status: "refused", reason, layer, rule, next });
 }
@@ -64,7 +64,7 @@ export function askPerson(call: Call, grounds: Grounds, question: string, expire
   return requireApproval(call.service.pluginId, call.tool, question, {
     expires: expires ?? mail.policy.settings().dialogExpiry,
     onResolution: (answer) =>
-      void mail.attempt("recording an answer", () => record(call, { to: grounds.to, ...endOf(answer) })),
+      void mail.tasks.attempt("recording an answer", () => record(call, { to: grounds.to, ...endOf(answer) })),
   });
 }
 

@@ -1,5 +1,5 @@
 /** Puts a call of one of the gateway's own session tools to policy, before it runs. */
-import { withFacts } from "../../mail/gather.ts";
+import { withFacts } from "../../mail/sessions/gather.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { noteOf } from "../run-notes.ts";
 import { guardAutomation } from "./automations.ts";

@@ -1,11 +1,11 @@
 /** Work that a call gives to a session, which may not exist yet. It cannot be stored, so a hold asks a person at once. */
-import { decide } from "../../mail/decision.ts";
-import type { Peer } from "../../mail/directory.ts";
-import { senderOf, viaOf } from "../../mail/drafts.ts";
-import { factsOf } from "../../mail/judge.ts";
+import { decide } from "../../mail/decision/decide.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { senderOf, viaOf } from "../../mail/send/drafts.ts";
+import { factsOf } from "../../mail/decision/judge.ts";
 import type { Ruling } from "../../mail/ledger.ts";
 import type { Status } from "../../mail/message.ts";
-import { addressOf, nameOf } from "../../mail/names.ts";
+import { addressOf, nameOf } from "../../mail/sessions/names.ts";
 import { rootOf } from "../../policy/session.ts";
 import { askPerson, record, refuse, type Call, type Outcome } from "./call.ts";
 

@@ -59,5 +59,5 @@ export function claimedProvenance(prompt: string): Provenance | undefined {
 /** The messages to this session whose envelopes are in the prompt. */
 export function messagesIn(mail: Mail, session: string, prompt: string): Message[] {
   const ids = new Set(Array.from(prompt.matchAll(/<peer-message id=(\w+)/g), ([, id]) => id!));
-  return [...ids].flatMap((id) => mail.store.messages.get(id) ?? []).filter(({ to }) => to.id === session);
+  return [...ids].flatMap((id) => mail.messages.get(id) ?? []).filter(({ to }) => to.id === session);
 }

@@ -1,6 +1,6 @@
 /** Keeps the gateway's reading tools within `visibility`, where a layer sets it. */
-import type { Peer } from "../../mail/directory.ts";
-import { addressOf } from "../../mail/names.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
 import { hostCap, isBelow } from "../../policy/host-caps.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { recordObserved, refuse, type Call, type Commit, type Outcome, type Params } from "./call.ts";

@@ -1,14 +1,14 @@
 /** The second line: a turn that another session starts is judged as it begins. A person's turn is never looked at. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Peer } from "../../mail/directory.ts";
-import { REMINDER } from "../../mail/envelope.ts";
-import { withFacts } from "../../mail/gather.ts";
-import { judge } from "../../mail/judge.ts";
-import { checkLast } from "../../mail/last-check.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { REMINDER } from "../../mail/text/envelope.ts";
+import { withFacts } from "../../mail/sessions/gather.ts";
+import { judge } from "../../mail/decision/judge.ts";
+import { checkLast } from "../../mail/delivery/last-check.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { Verdict } from "../../mail/message.ts";
-import { addressOf } from "../../mail/names.ts";
-import { endsAtCap, judgeArrival } from "../../mail/native-replies.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
+import { endsAtCap, judgeArrival } from "../../mail/native/exchanges.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { whenRunning } from "../running.ts";
@@ -44,7 +44,9 @@ export async function endAtCap(
 ): Promise<{ handled: true } | undefined> {
   const { sourceSessionKey: source, sourceTool } = claimedProvenance(prompt) ?? {};
   if (!source || sourceTool !== "sessions_send") return undefined;
-  const ends = await service.mail.attemptAsync("counting replies", () => isOneTooMany(service, run, source, prompt));
+  const ends = await service.mail.tasks.attemptAsync("counting replies", () =>
+    isOneTooMany(service, run, source, prompt),
+  );
   return ends ? { handled: true } : undefined;
 }
 

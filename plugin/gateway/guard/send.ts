@@ -1,8 +1,8 @@
 /** `sessions_send` meets the checks of `peers_send`. Then the gateway carries it, or the plugin does, or nobody. */
-import type { Peer } from "../../mail/directory.ts";
-import { envelope } from "../../mail/envelope.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { envelope } from "../../mail/text/envelope.ts";
 import type { Message } from "../../mail/message.ts";
-import { expose, wayBackIsOpen } from "../../mail/native.ts";
+import { expose, wayBackIsOpen } from "../../mail/native/sends.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { sendAndWait } from "../../tools/send.ts";
 import { sdk } from "../sdk/sdk.ts";
@@ -34,10 +34,11 @@ async function sendTo(call: Call, target: Peer | string): Promise<Outcome> {
     { to: target, message: text, timeoutSeconds },
     { tool: "sessions_send", quiet: mode === "notify", handOff: (to) => gatewayMayCarry(call, (receiver = to), mode) },
   );
-  if (receiver) mail.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
+  if (receiver)
+    mail.tasks.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
   if (result.status !== "handed-off" || !receiver) return block(result);
 
-  const message = mail.store.messages.get(result.id)!;
+  const message = mail.messages.get(result.id)!;
   if (mode === "steer") enterRunningTurn(call, receiver, message);
   if (timeoutSeconds > 0 && !isBelow(receiver, caller)) expectReply(call, receiver, message);
   // The envelope keeps the text from posing as anything else, and its id shows when the message has arrived.
@@ -81,7 +82,7 @@ function gatewayMayCarry(call: Call, to: Peer, mode?: string): boolean {
 
 /** Whether the gateway might take the message, or its reply, to another place than the one that was judged. */
 function wouldStray({ service: { mail, directory }, caller }: Call, to: Peer): boolean {
-  const isCronRun = to.limitId !== undefined;
+  const isCronRun = to.jobId !== undefined;
   // The gateway signs with the key alone, and each agent takes `global` for its own.
   const losesAgent = caller.agent !== to.agent && [caller, to].some(({ id, key }) => id !== key);
   const repliesGoToMain =

@@ -1,5 +1,5 @@
 /** The session that a native tool's argument names. The call is then pinned to it, so the gateway cannot pick another. */
-import type { Peer } from "../../mail/directory.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Call } from "./call.ts";
 
 /** The gateway takes the names of its clients for the calling session. */

@@ -1,7 +1,7 @@
 /** `Approvals`, by the gateway's own methods. */
 import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
-import { plainLine } from "../../mail/plain-text.ts";
+import { plainLine } from "../../mail/text/plain-text.ts";
 import type { Connection } from "../connection.ts";
 import { mask } from "../directory/mask.ts";
 import { bareCardFor, cardFor, type CardText, type Choice } from "./card-text.ts";
@@ -56,12 +56,12 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection): Approva
           timeoutMs: lifeOfCard(message),
           twoPhase: true,
         });
-      const { id, deliveryRoute } = await request(
-        cardFor(message, mail.store.messages.text(message.id) ?? "", mask),
-      ).catch((error: Error) => {
-        if (!error.message.includes("display limit")) throw error;
-        return request(bareCardFor(message));
-      });
+      const { id, deliveryRoute } = await request(cardFor(message, mail.messages.text(message.id) ?? "", mask)).catch(
+        (error: Error) => {
+          if (!error.message.includes("display limit")) throw error;
+          return request(bareCardFor(message));
+        },
+      );
       return deliveryRoute ? { id, message: message.id, forwarded: deliveryRoute === "forwarder" } : undefined;
     },
 

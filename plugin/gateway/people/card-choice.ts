@@ -1,6 +1,6 @@
 /** Which holds have an approval card, where, and how many at once. */
 import type { Message, Reason } from "../../mail/message.ts";
-import { isHeld } from "../../mail/review.ts";
+import { isHeld } from "../../mail/holds/review.ts";
 
 export const MAX_CARDS = { perSession: 3, inAll: 20 };
 

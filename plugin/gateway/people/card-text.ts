@@ -1,6 +1,6 @@
 /** What a card says. The gateway refuses a title of more than 80 characters, and a description of more than 512. */
 import type { Message } from "../../mail/message.ts";
-import { plainText } from "../../mail/plain-text.ts";
+import { plainText } from "../../mail/text/plain-text.ts";
 import { quote, whyHeld } from "./wording.ts";
 
 const PREVIEW_CHARS = 160;

@@ -1,6 +1,6 @@
 /** Keeps the gateway's approval cards in step with the holds. The store is the truth, and a card only asks. */
-import type { Peer } from "../../mail/directory.ts";
-import { approve, deny, markSeen } from "../../mail/holds.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { approve, deny, markSeen } from "../../mail/holds/holds.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
 import { nextCards, placeOf, wantsCard } from "./card-choice.ts";
@@ -82,7 +82,7 @@ export class Cards {
   }
 
   #readHolds(): void {
-    this.#holds = this.#mail.store.messages.open().filter(wantsCard);
+    this.#holds = this.#mail.messages.open().filter(wantsCard);
     this.#changed = false;
     const places = new Set(this.#holds.map(placeOf));
     this.pauses.forget((session) => !places.has(session));
@@ -93,7 +93,7 @@ export class Cards {
     for (const card of this.#byMessage.values().filter(({ message }) => !wanted.has(message))) {
       // Forgotten first, so that the choice that removes it is not taken for a person's.
       this.#byMessage.delete(card.message);
-      const message = this.#mail.store.messages.get(card.message);
+      const message = this.#mail.messages.get(card.message);
       await this.#approvals.remove(card, message?.released ? "allow-once" : "deny");
     }
   }
@@ -124,7 +124,7 @@ export class Cards {
     this.#byMessage.set(card.message, card);
     // Not one of mail's background tasks: nothing that waits for those should wait for a person.
     void this.#approvals.answer(card).then(
-      (answer) => this.#mail.background("taking a card's answer", () => this.#ended(card, answer)),
+      (answer) => this.#mail.tasks.background("taking a card's answer", () => this.#ended(card, answer)),
       () => this.#lost(card),
     );
     const hold = this.#hold(card.message);
@@ -151,7 +151,7 @@ export class Cards {
   }
 
   #hold(id: string): Message | undefined {
-    const message = this.#mail.store.messages.get(id);
+    const message = this.#mail.messages.get(id);
     return message && wantsCard(message) ? message : undefined;
   }
 }

@@ -1,5 +1,5 @@
 /** What the people on both sides are told of a message. A held text is never among it. */
-import type { Watch } from "../../mail/idle-watches.ts";
+import type { Watch } from "../../mail/replies/idle-watches.ts";
 import type { Address, Message } from "../../mail/message.ts";
 import { quote, whyHeld } from "./wording.ts";
 

@@ -1,5 +1,5 @@
 /** Gathers notices, and shows them between a session's turns, a few at a time. They are not stored: the log is. */
-import type { Peer } from "../../mail/directory.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { idleNotice, messageNotices, watchNotice, type Notice } from "./notice-text.ts";
 

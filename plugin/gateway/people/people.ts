@@ -38,8 +38,8 @@ export function startPeople(service: Service): void {
   });
 
   service.every(500, "showing cards and notices", () => {
-    mail.background("showing approval cards", () => cards.sync());
-    mail.background("showing notices", () => notices.flush());
+    mail.tasks.background("showing approval cards", () => cards.sync());
+    mail.tasks.background("showing notices", () => notices.flush());
   });
   service.checks.push(() => [checkCards(cards, connection?.problem)]);
   service.onStop(() => {

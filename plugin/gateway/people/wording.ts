@@ -1,6 +1,6 @@
 /** Phrases that cards and notices share. Both can be shown as Markdown. */
 import type { Verdict } from "../../mail/message.ts";
-import { asCode, plainName } from "../../mail/plain-text.ts";
+import { asCode, plainName } from "../../mail/text/plain-text.ts";
 
 const MAX_NAME_CHARS = 40;
 

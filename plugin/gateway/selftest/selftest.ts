@@ -1,5 +1,5 @@
 /** Proves on a running gateway that a send which should be held is held, and that the store commits. */
-import type { Receipt } from "../../mail/receipt.ts";
+import type { Receipt } from "../../mail/text/receipt.ts";
 import type { Finding } from "../../operator/finding.ts";
 import { count, grounds } from "../../operator/layout.ts";
 import type { Standing } from "../../operator/operations/decide.ts";

@@ -1,6 +1,6 @@
 /** Tries one send tool between a pair of throwaway sessions, and compares what happens with what policy says. */
 import type { Reason, Verdict } from "../../mail/message.ts";
-import type { Receipt } from "../../mail/receipt.ts";
+import type { Receipt } from "../../mail/text/receipt.ts";
 import { grounds } from "../../operator/layout.ts";
 import type { Explained } from "../../operator/operations/explain.ts";
 import type { Pair } from "./pair.ts";

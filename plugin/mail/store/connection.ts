@@ -1,7 +1,7 @@
 /** One open connection. SQLite goes on writing to a file that was deleted or cut short, so this watches the files too. */
 import { renameSync, rmSync } from "node:fs";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { isSameFile, isUnchanged, leaveMarker, makeFolder, rescuedOf, stampOf, type Stamp } from "./files.ts";
+import { isSameFile, isUnchanged, leaveMarkerFile, makeFolder, rescuedOf, stampOf, type Stamp } from "./files.ts";
 
 /** What someone else has done to the files. */
 export type Change = "gone" | "sidecar-gone" | "cut-short" | "written";
@@ -75,7 +75,7 @@ export class Connection {
   rescue(): void {
     const partial = `${rescuedOf(this.#file)}.partial`;
     makeFolder(this.#file);
-    leaveMarker(this.#file);
+    leaveMarkerFile(this.#file);
     rmSync(partial, { force: true });
     try {
       this.prepare("VACUUM INTO ?").run(partial);

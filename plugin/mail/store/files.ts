@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync, typ
 import { dirname, join } from "node:path";
 
 /** An empty file which says that a store has been here, so that a lost store is not taken for a first start. */
-export const markerOf = (file: string): string => join(dirname(file), "store.marker");
+export const markerFileOf = (file: string): string => join(dirname(file), "store.marker");
 
 /** Where the data goes when the store's file is deleted or replaced while it is open. */
 export const rescuedOf = (file: string): string => join(dirname(file), "rescued.sqlite");
@@ -15,8 +15,8 @@ export function makeFolder(file: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
 }
 
-export function leaveMarker(file: string): void {
-  if (!existsSync(markerOf(file))) writeFileSync(markerOf(file), "");
+export function leaveMarkerFile(file: string): void {
+  if (!existsSync(markerFileOf(file))) writeFileSync(markerFileOf(file), "");
 }
 
 /** Undefined for a file that is not there. */

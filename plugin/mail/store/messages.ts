@@ -1,5 +1,5 @@
 import { isOpen, type Message } from "../message.ts";
-import { Blanks } from "./blanks.ts";
+import { EmptyReadCache } from "./empty-read-cache.ts";
 import type { Database } from "./database.ts";
 
 /** What the burst and repeat limits count a message under. */
@@ -10,16 +10,16 @@ export interface Tally {
 
 export class MessageTable {
   readonly #db: Database;
-  readonly #blanks: Blanks;
+  readonly #emptyReads: EmptyReadCache;
 
   constructor(db: Database) {
     this.#db = db;
-    this.#blanks = new Blanks(db);
+    this.#emptyReads = new EmptyReadCache(db);
   }
 
   /** A message refused at the send has no text and no tally. */
   insert(message: Message, text?: string, tally?: Tally): void {
-    this.#blanks.fill(message.to.id);
+    this.#emptyReads.fill(message.to.id);
     this.#db.run(
       "INSERT INTO messages (id, at, receiver, pair, digest, ended, record, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
       message.id,
@@ -57,7 +57,7 @@ export class MessageTable {
     const select = "SELECT record FROM messages INDEXED BY open_messages WHERE ended IS NULL";
     return receiver === undefined
       ? this.#db.records(`${select} ORDER BY seq`)
-      : this.#blanks.read(() => this.#db.records(`${select} AND receiver = ? ORDER BY seq`, receiver), receiver);
+      : this.#emptyReads.read(() => this.#db.records(`${select} AND receiver = ? ORDER BY seq`, receiver), receiver);
   }
 
   /** The messages admitted for a pair after a time, oldest first. */

@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { StoreError } from "./error.ts";
-import { leaveMarker, makeFolder, markerOf, rescuedOf } from "./files.ts";
+import { leaveMarkerFile, makeFolder, markerFileOf, rescuedOf } from "./files.ts";
 import { APPLICATION_ID, MIGRATIONS } from "./formats.ts";
 import { journalModeFor } from "./journal.ts";
 
@@ -15,7 +15,7 @@ export function open(file: string): DatabaseSync {
   const size = statSync(file, { throwIfNoEntry: false })?.size;
   if (existsSync(rescuedOf(file))) throw lostError(file);
   const format = size ? peekFormat(file) : 0;
-  if (format === 0 && existsSync(markerOf(file))) {
+  if (format === 0 && existsSync(markerFileOf(file))) {
     throw size === undefined ? lostError(file) : new StoreError(file, "damaged", "it has been emptied");
   }
   return connect(file, (database) => {
@@ -29,7 +29,7 @@ export function open(file: string): DatabaseSync {
         PRAGMA user_version = ${MIGRATIONS.length};
         COMMIT`);
     }
-    leaveMarker(file);
+    leaveMarkerFile(file);
   });
 }
 

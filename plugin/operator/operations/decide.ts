@@ -1,8 +1,8 @@
 /** Deciding a hold, and looking up how any message stands. All three answer with its receipt. */
-import * as holds from "../../mail/holds.ts";
+import * as holds from "../../mail/holds/holds.ts";
 import { verdictOf } from "../../mail/ledger.ts";
 import type { Message, Verdict } from "../../mail/message.ts";
-import { receiptOf } from "../../mail/receipt.ts";
+import { receiptOf } from "../../mail/text/receipt.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
 import { defineOperation, type Desk } from "../operation.ts";

@@ -1,8 +1,8 @@
-import type { Peer } from "../../mail/directory.ts";
-import { senderOf, signerOf } from "../../mail/drafts.ts";
-import { addressOf, fold } from "../../mail/names.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { senderOf, signerOf } from "../../mail/send/drafts.ts";
+import { addressOf, fold } from "../../mail/sessions/names.ts";
 import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
-import { findTarget, forecast, type Forecast } from "../../mail/forecast.ts";
+import { findTarget, forecast, type Forecast } from "../../mail/send/forecast.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
 import { defineOperation, type Desk } from "../operation.ts";

@@ -1,10 +1,10 @@
 /** Reading held mail. Its text is not masked: a person must see exactly what the receiver would be given. */
-import { listHeld } from "../../mail/holds.ts";
+import { listHeld } from "../../mail/holds/holds.ts";
 import { verdictOf } from "../../mail/ledger.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { Message, Verdict } from "../../mail/message.ts";
-import { plainLine } from "../../mail/plain-text.ts";
-import { isHeld } from "../../mail/review.ts";
+import { plainLine } from "../../mail/text/plain-text.ts";
+import { isHeld } from "../../mail/holds/review.ts";
 import { count, grounds, oneLine, span, table } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
 import { BadRequest, defineOperation } from "../operation.ts";
@@ -87,7 +87,7 @@ export const show = defineOperation({
 
 function describe(mail: Mail, message: Message, maxChars: number): HeldMessage {
   const { id, at, deadline, author } = message;
-  const text = mail.store.messages.text(id) ?? "";
+  const text = mail.messages.text(id) ?? "";
   const cut = text.length > maxChars;
   return {
     id,

@@ -1,5 +1,5 @@
-import type { Peer } from "../../mail/directory.ts";
-import { addressOf, nameOf } from "../../mail/names.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf, nameOf } from "../../mail/sessions/names.ts";
 import { reconsider } from "../../mail/upkeep.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import { oneLine } from "../layout.ts";
@@ -40,7 +40,7 @@ async function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): Pro
     throw new BadRequest(`the managed policy sets ${managed} for this session, and only its files can change that`);
   }
   if (mail.store.sessionLayers.get(session.id) === value) return;
-  mail.store.transaction(() => {
+  mail.transaction(() => {
     if (value) mail.store.sessionLayers.put(value, session.id);
     else mail.store.sessionLayers.delete(session.id);
     mail.log({ event: "inbound", to: addressOf(session), layer: "session", detail: value ?? "unset", by });

@@ -1,4 +1,4 @@
-import { fold, uniqueNames } from "../../mail/names.ts";
+import { fold, uniqueNames } from "../../mail/sessions/names.ts";
 import { span, table } from "../layout.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";
@@ -16,7 +16,7 @@ export const list = defineOperation({
     const matching = everyone
       .filter((session) => !agent || session.agent === fold(agent))
       .filter((session) => fold(`${nameOf(session)} ${session.key}`).includes(wanted));
-    const open = mail.attempt("counting waiting mail", () => mail.store.messages.open()) ?? [];
+    const open = mail.tasks.attempt("counting waiting mail", () => mail.messages.open()) ?? [];
     const waiting = Map.groupBy(open, ({ to, status }) => `${status} ${to.id}`);
 
     const sessions = matching.slice(0, limit).map((session) => {

@@ -1,7 +1,7 @@
-import { fold } from "../../mail/names.ts";
-import { plainLine } from "../../mail/plain-text.ts";
+import { fold } from "../../mail/sessions/names.ts";
+import { plainLine } from "../../mail/text/plain-text.ts";
 import type { AuditRow } from "../../mail/store/audit.ts";
-import { findSession } from "../../mail/target.ts";
+import { findSession } from "../../mail/sessions/lookup.ts";
 import { show } from "../../policy/document/diagnostic.ts";
 import { parseDuration } from "../../policy/duration.ts";
 import { grounds, table, timestamp } from "../layout.ts";
@@ -71,7 +71,7 @@ function timeOf(given: string | number | undefined, now: number): number | undef
 }
 
 function previewOf({ mail, mask }: Desk, id: string): string | undefined {
-  const text = mail.store.messages.text(id);
+  const text = mail.messages.text(id);
   return text && plainLine(mask(text), PREVIEW_CHARS);
 }
 

@@ -1,6 +1,6 @@
-import type { Peer } from "../../mail/directory.ts";
-import { fold, uniqueNames } from "../../mail/names.ts";
-import { forecast, type Outcome } from "../../mail/forecast.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { fold, uniqueNames } from "../../mail/sessions/names.ts";
+import { forecast, type Outcome } from "../../mail/send/forecast.ts";
 import { table } from "../layout.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";

@@ -1,6 +1,6 @@
 import type { Address } from "../../mail/message.ts";
-import { fold } from "../../mail/names.ts";
-import { reviewTrust, revokeTrust, type Trust } from "../../mail/trust.ts";
+import { fold } from "../../mail/sessions/names.ts";
+import { reviewTrust, revokeTrust, type Trust } from "../../mail/decision/grants.ts";
 import { reconsider } from "../../mail/upkeep.ts";
 import { count, table, timestamp } from "../layout.ts";
 import { endsOf, keyOf, type Ends } from "../lookup.ts";

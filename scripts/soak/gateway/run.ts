@@ -1,7 +1,7 @@
 /** The soak on a real gateway: a flood with kills, after which the store, the receipts and the transcripts must agree. */
 import assert from "node:assert/strict";
 import path from "node:path";
-import { REMINDER } from "../../../plugin/mail/envelope.ts";
+import { REMINDER } from "../../../plugin/mail/text/envelope.ts";
 import type { Message } from "../../../plugin/mail/message.ts";
 import { Store } from "../../../plugin/mail/store/store.ts";
 import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";

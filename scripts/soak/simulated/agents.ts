@@ -1,7 +1,7 @@
 /** What the sessions and their scripts do. */
-import type { Peer } from "../../../plugin/mail/directory.ts";
-import type { Receipt } from "../../../plugin/mail/receipt.ts";
-import { post } from "../../../plugin/mail/post.ts";
+import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
+import type { Receipt } from "../../../plugin/mail/text/receipt.ts";
+import { post } from "../../../plugin/mail/send/post.ts";
 import { peersSend } from "../../../plugin/tools/send.ts";
 import type { ToolArguments } from "../../../schemas/tools.generated.d.ts";
 import type { World } from "./world.ts";

@@ -1,6 +1,6 @@
 /** A host on its worst day: it refuses turns, takes them while reporting failure, keeps them waiting, and answers late. */
-import type { Peer } from "../../../plugin/mail/directory.ts";
-import type { Fate, Trace, TurnRequest } from "../../../plugin/mail/host.ts";
+import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
+import type { RunResult, DeliveryEvidence, Trace, TurnRequest } from "../../../plugin/mail/host.ts";
 import { SimulatedHost, type Entry } from "../../../plugin/simulator/host.ts";
 import { statusOf, type Letter } from "./letter.ts";
 import type { World } from "./world.ts";
@@ -32,18 +32,18 @@ export class UnrulyHost extends SimulatedHost {
   }
 
   /** As on the gateway, the queue and the transcript are two separate readings. */
-  override async trace(session: Peer, trace: Trace): Promise<Fate> {
+  override async trace(session: Peer, trace: Trace): Promise<DeliveryEvidence> {
     const waits = this.pending.some(({ run }) => run === trace.run);
     await this.#dawdle();
-    const unread = this.unread.get(session.id)?.some(({ id }) => trace.needle.endsWith(id));
+    const unread = this.unread.get(session.id)?.some(({ id }) => trace.marker.endsWith(id));
     const fate = waits ? "pending" : unread ? "unread" : await super.trace(session, trace);
     await this.#dawdle();
     return fate;
   }
 
-  override async finalText(session: Peer, run: string): Promise<string | undefined> {
+  override async resultOf(session: Peer, run: string): Promise<RunResult> {
     await this.#dawdle();
-    return super.finalText(session, run);
+    return super.resultOf(session, run);
   }
 
   override beginTurn(session: string, request?: TurnRequest, { fresh = true } = {}): void {

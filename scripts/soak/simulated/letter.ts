@@ -1,5 +1,5 @@
 /** What the soak knows of one message, and whether policy lets it through as things stand. */
-import type { Peer } from "../../../plugin/mail/directory.ts";
+import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Status } from "../../../plugin/mail/message.ts";
 import { decide, lower, standing, type Class, type Route, type Verdict } from "./oracle.ts";
 import { AGENTS } from "./policy-file.ts";

@@ -1,7 +1,7 @@
 /** What can happen next, and how often. Each changes the world first, and only then lets the plugin act. */
-import type { Peer } from "../../../plugin/mail/directory.ts";
+import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Inbound } from "../../../plugin/policy/policy.ts";
-import { approve, deny, listHeld } from "../../../plugin/mail/holds.ts";
+import { approve, deny, listHeld } from "../../../plugin/mail/holds/holds.ts";
 import { prune, reconsider, tick } from "../../../plugin/mail/upkeep.ts";
 import { abortTurn, answerByTool, callSend, endTurn, postFromScript } from "./agents.ts";
 import type { Fault } from "./faults.ts";
@@ -46,7 +46,7 @@ const TURNS = {
   "waiting turn fails": often(10, ({ host, mail, dice }) => {
     const turn = host.nextPending();
     if (!turn || dice.chance(0.3)) return;
-    mail.attempt("building a prompt", () =>
+    mail.tasks.attempt("building a prompt", () =>
       mail.turns.newsFor(mail.turns.enter(turn.session, turn.run, { fresh: true })),
     );
     mail.turns.end(turn.run, turn.session, { failed: true });

@@ -2,7 +2,7 @@
  * Holds the plugin to its promises. It sees what the models are shown, and reads what has been committed through a
  * connection of its own, which no injected fault touches.
  */
-import type { Receipt } from "../../../plugin/mail/receipt.ts";
+import type { Receipt } from "../../../plugin/mail/text/receipt.ts";
 import { Store } from "../../../plugin/mail/store/store.ts";
 import type { Entry } from "../../../plugin/simulator/host.ts";
 import { isOpen, mayBeGiven, mayBeHeld, statusOf, type Letter } from "./letter.ts";

@@ -1,7 +1,7 @@
 /** Everything in a simulated soak: the plugin on its host, and the sessions, policy and clock as they really are. */
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import type { Peer } from "../../../plugin/mail/directory.ts";
+import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Mail } from "../../../plugin/mail/mail.ts";
 import { peerOf } from "../../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../../plugin/simulator/simulation.ts";

@@ -27,7 +27,7 @@ export default {
       },
       names: async (id, tool) => directory.hostSettings().names(await directory.get(id), tool),
       read: async (id, page) => directory.transcripts.page(await directory.get(id), page),
-      has: async (id, needle) => (await directory.transcripts.fate(await directory.get(id), needle)) === "given",
+      has: async (id, marker) => (await directory.transcripts.fate(await directory.get(id), marker)) === "given",
       mask,
       main() {
         const { tools, sandbox } = api.runtime.config.current().agents.entries.main;

@@ -1,0 +1,62 @@
+import type { Inbound } from "../../policy/policy.ts";
+import type { Session } from "../../policy/session.ts";
+
+/** A session as mail knows it: what policy judges, and what it answers to. */
+export interface Peer extends Session {
+  parent?: Peer;
+  /** Its label, else its display name. Agents can change both, so nothing is ever decided by name. */
+  name?: string;
+  label?: string;
+  /** The id of its transcript. A main session has none before its first turn. */
+  sessionId?: string;
+  /** When its first turn ran, or it was last reset. A reset can keep `sessionId`, so this is what tells of one. */
+  startedAt?: number;
+  /** Whether it is its agent's main session. */
+  main?: boolean;
+  /** For a thread: the key of the session to write to instead. */
+  threadOf?: string;
+  /** The id under which its sends are counted, if that is not its own: the runs of one cron job share their limits. */
+  jobId?: string;
+  /** What the host's own settings do with the messages that it sends, and with those that it is sent. */
+  communication?: Record<"send" | "receive", Inbound>;
+  archived?: boolean;
+  updatedAt?: number;
+  /** For a session on another gateway: that gateway has not been heard from lately. */
+  offline?: boolean;
+  /** What only a caller within `visibility` may see. */
+  details?: PeerDetails;
+}
+
+export interface PeerDetails {
+  model?: string;
+  runtime?: string;
+  tokens?: { input?: number; output?: number; total?: number; context?: number };
+  startedAt?: number;
+  pinned?: boolean;
+  route?: { origin?: object; active?: object; deliveryContext?: object };
+}
+
+/** The sessions that exist now. A fault rejects, so that it is never taken for a session's end. */
+export interface Directory {
+  /** By `Session.id`. */
+  get(id: string): Promise<Peer | undefined>;
+  /** Every session, archived ones too. */
+  all(): Promise<Peer[]>;
+  /** Goes up whenever a session's settings or the host's config change, which makes earlier answers out of date. */
+  revision(): number;
+}
+
+/** The sessions of other gateways, as last heard. */
+export interface RemoteDirectory {
+  get(id: string): Peer | undefined;
+  all(): Peer[];
+  /** There are more sessions than it lists. */
+  readonly cut?: boolean;
+  /** Whether other gateways can write to this local session. */
+  publishes?(session: Peer): boolean;
+}
+
+/** Tells one life of a session from the next, after a reset. A session has none before its first turn. */
+export function generationOf({ sessionId, startedAt }: Peer): string | undefined {
+  return startedAt === undefined ? undefined : `${sessionId} ${startedAt}`;
+}

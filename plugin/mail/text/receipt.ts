@@ -1,0 +1,65 @@
+/** What a sender is told of its message, with a sentence on what to do next. */
+import { asText, inertName } from "./envelope.ts";
+import { verdictOf } from "../ledger.ts";
+import type { Mail } from "../mail.ts";
+import type { Message, Reason, Status, Verdict } from "../message.ts";
+
+export interface Receipt extends Omit<Verdict, "detail"> {
+  id: string;
+  /** The receiver's name. */
+  to?: string;
+  next: string;
+}
+
+const BY_STATUS: Record<Exclude<Status, "refused">, string> = {
+  queued: "Stored, and will be delivered. Do not resend",
+  delivered: "Its model has been given it. Do not resend",
+  "handed-off": "The gateway carries it. Do not resend",
+  held: "Held until a person approves it. Carry on: do not resend or try another route",
+  denied: "A person denied it. Do not resend",
+  expired: "It expired unread. Send it again only if it still matters",
+  dropped: "It was dropped unread, because too many messages were held. Do not resend",
+  failed: "The gateway could not deliver it. Tell your user if it matters",
+};
+
+const BY_REFUSAL: Partial<Record<Reason, string>> = {
+  "tool-denied": "This session may not send messages. Do not try another route",
+  self: "That is your own session. Name another",
+  unreachable: "Not sent. Call peers_list to see whom you can message",
+  ambiguous: "Not sent. Send again to one name or key",
+  "thread-target": "A thread cannot be messaged. Send to its parent",
+  "watch-unsupported": "Not sent: a sub-agent or a remote session gives no idle notice. Send without notifyWhenIdle",
+  empty: "Not sent. Give a message with some text",
+  "too-large": "Not sent. Shorten it, or name a file that holds it",
+  "policy-invalid": "Refused while the policy has an error. Stop, and tell your user",
+  "chain-limit": "Refused, to end a loop. Stop messaging, and tell your user",
+  repeat: "Refused as a repeat. The first one stands: do not resend",
+  "rate-limit": "Refused. Wait, then batch what you have into one message",
+  "queue-full": "Refused. Wait until it has read its mail, then batch what you have into one message",
+  "store-error": "Not sent. Stop, and tell your user",
+  "host-error": "Not sent. Stop, and tell your user",
+};
+
+/** These refusals come before the receiver is known to be within reach, so they must not tell its name. */
+const NAMELESS: Reason[] = ["tool-denied", "unreachable"];
+
+const ONE_WAY = " It has no reply address, because this session is not published to other gateways.";
+
+export function receiptOf(message: Verdict & Pick<Message, "id" | "replyAddress"> & { to?: Message["to"] }): Receipt {
+  const { detail, ...verdict } = verdictOf(message);
+  const advice =
+    verdict.status === "refused"
+      ? (BY_REFUSAL[verdict.reason] ?? "The receiver's policy refuses it. Do not resend or try another route")
+      : BY_STATUS[verdict.status];
+  const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
+  const next = `${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}`;
+  const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
+  return { id: message.id, ...verdict, to, next };
+}
+
+/** Nothing was stored, so this id cannot be looked up. */
+export function faultReceipt(mail: Mail, error: unknown): Receipt {
+  mail.host.warn("sending a message", error);
+  const reason = (error as Error).name === "StoreError" ? "store-error" : "host-error";
+  return receiptOf({ id: mail.host.newId(), status: "refused", reason, detail: (error as Error).message });
+}
