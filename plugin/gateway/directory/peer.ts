@@ -25,6 +25,7 @@ export class GatewayPeer implements Peer {
   readonly label?: string;
   readonly sessionId?: string;
   readonly startedAt?: number;
+  readonly createdAt?: number;
   readonly threadOf?: string;
   readonly jobId?: string;
   readonly incognito: boolean;
@@ -55,6 +56,7 @@ export class GatewayPeer implements Peer {
     this.label = entry.label;
     this.sessionId = entry.sessionId;
     this.startedAt = entry.sessionStartedAt;
+    this.createdAt = entry.createdAt;
     this.threadOf = threadParentOf(key);
     this.jobId = cronJobOf(key);
     this.incognito = entry.incognito ?? sdk.isIncognitoSessionKey(key);
