@@ -34,6 +34,20 @@ export type Duration = string;
  */
 export type ScopeValue = "self" | "tree" | "agent" | "all";
 /**
+ * Which turns that mail starts have their final text posted to a chat: those that bring an answer to a person who asked, all, or none.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "announce".
+ */
+export type AnnounceValue = "answers" | "all" | "never";
+/**
+ * Whether thread and topic sessions can be messaged.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "threads".
+ */
+export type ThreadsValue = "allow" | "refuse";
+/**
  * Tool names, patterns with *, group:peers, group:sessions, SendMessage or ListAgents.
  *
  * This interface was referenced by `PolicyDocument`'s JSON-Schema
@@ -92,6 +106,8 @@ export interface PolicyDocument {
    * Whom a session may list and message.
    */
   reach?: ScopeValue;
+  announce?: AnnounceValue;
+  threads?: ThreadsValue;
   tools?: ToolsDocument;
   permissions?: PermissionsDocument;
   subagents?: SubagentsDocument;
@@ -189,6 +205,14 @@ export interface LimitsDocument {
    */
   maxHeld?: number;
   /**
+   * Held messages from one sender for one receiver. Unset, only maxHeld applies.
+   */
+  maxHeldPerSender?: number;
+  /**
+   * Receivers of one send.
+   */
+  maxRecipients?: number;
+  /**
    * Automatic reply turns.
    */
   maxPingPongTurns?: number;
@@ -220,6 +244,8 @@ export interface AgentDocument {
    * Whom its sessions may list and message.
    */
   reach?: ScopeValue;
+  announce?: AnnounceValue;
+  threads?: ThreadsValue;
   tools?: ToolsDocument;
   /**
    * The class of its sessions, whatever their mode.
@@ -257,6 +283,10 @@ export interface RuleDocument {
    * Whether the two sessions must be in one project, or must not.
    */
   sameProject?: boolean;
+  /**
+   * Whether the message must be the answer to one that asked, or must not.
+   */
+  answer?: boolean;
   /**
    * What happens to a matching message.
    */
@@ -325,6 +355,10 @@ export interface TestDocument {
    * The senders of the messages that led to this one.
    */
   via?: SampleSession | SampleSession[];
+  /**
+   * Whether the message answers one that asked. The default is false.
+   */
+  answer?: boolean;
   /**
    * The result, or a list of results of which any will do.
    */

@@ -62,6 +62,7 @@ export function routeOf(query: InboundQuery, receiver: Session, receives: Permis
     to: factsOf({ agent, key, kind, channel, gateway, class: receives }),
     via: query.via ? [from, ...query.via.map((hop) => ({ ...factsOf(hop), hearsay: hop.hearsay }))] : [from],
     doubted: query.from.doubted || query.via?.some((hop) => hop.doubted),
+    answer: query.answer === true,
     sameProject: () => from.gateway === undefined && project !== undefined && project === projectOf(receiver),
   };
 }

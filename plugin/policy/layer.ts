@@ -33,8 +33,8 @@ export function compileLayer(name: LayerName, document: PolicyDocument): Layer {
   if (document.enforcement === "observe") {
     return { ...compileLayer(name, {}), trial: compileLayer(name, { ...document, enforcement: "enforce" }) };
   }
-  const { crossSessionInbound, visibility, reach, tools } = document;
-  const top: AgentDocument = { crossSessionInbound, visibility, reach, tools };
+  const { crossSessionInbound, visibility, reach, announce, threads, tools } = document;
+  const top: AgentDocument = { crossSessionInbound, visibility, reach, announce, threads, tools };
   const everyone = agentValues(top);
   const agents = new Map(
     Object.entries(document.agents ?? {}).map(([id, agent]) => [id, agentValues(merge(top, agent))]),

@@ -32,7 +32,12 @@ export interface LayerReport {
 const EMPTY = "{}";
 
 /** Stands in for a last valid version that the store cannot give, since that may have forbidden anything. */
-const CLOSED = JSON.stringify({ reach: "self", tools: { deny: ["*"] } } satisfies PolicyDocument);
+const CLOSED = JSON.stringify({
+  reach: "self",
+  announce: "never",
+  threads: "refuse",
+  tools: { deny: ["*"] },
+} satisfies PolicyDocument);
 
 export function revisionOf(text: string): string {
   return hash("sha256", text).slice(0, 12);

@@ -27,14 +27,15 @@ function overriderOf(rule: RuleDocument, rules: RuleSet): RuleDocument | undefin
   return rules.findStricter(rule.inbound, route, passes)?.document;
 }
 
-function exampleOf({ from, to, via, sameProject = false }: RuleDocument): Route {
+function exampleOf({ from, to, via, answer = false, sameProject = false }: RuleDocument): Route {
   const facts = (selector: SelectorDocument = {}): Facts =>
     Object.fromEntries(FIELDS.map((field) => [field, listOf(selector[field]).map(fold)[0]]));
-  return { from: facts(from), to: facts(to), via: [facts(from), facts(via)], sameProject: () => sameProject };
+  return { from: facts(from), to: facts(to), via: [facts(from), facts(via)], answer, sameProject: () => sameProject };
 }
 
 function covers(wide: RuleDocument, narrow: RuleDocument): boolean {
   return (
+    (wide.answer === undefined || wide.answer === narrow.answer) &&
     (wide.sameProject === undefined || wide.sameProject === narrow.sameProject) &&
     selectsAll(wide.from, narrow.from) &&
     selectsAll(wide.to, narrow.to) &&

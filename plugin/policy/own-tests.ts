@@ -16,6 +16,7 @@ export function failureOf(test: TestDocument, layer: Layer): string | undefined 
     from: sampleParty(test.from ?? {}, "sender", layers),
     to: sampleSession(test.to ?? {}, "receiver"),
     via: listOf(test.via).map((sample) => sampleParty(sample, "earlier", layers)),
+    answer: test.answer,
   };
   const decision = decide(query, () => layers);
   const expected = listOf(test.expect);

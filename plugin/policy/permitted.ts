@@ -9,6 +9,8 @@ const TIGHTENING: (keyof PolicyDocument | keyof AgentDocument)[] = [
   "rules",
   "visibility",
   "reach",
+  "announce",
+  "threads",
   "tools",
   "permissions",
   "isolatePeerMachines",

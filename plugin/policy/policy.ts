@@ -3,6 +3,8 @@ import type { Party, PermissionClass, Session } from "./session.ts";
 
 export type Inbound = "accept" | "hold" | "refuse";
 export type Scope = "self" | "tree" | "agent" | "all";
+export type Announce = "answers" | "all" | "never";
+export type Threads = "allow" | "refuse";
 export type LayerName = "managed" | "session" | "gateway" | "project" | "local";
 
 /** What gets past the class table, and past nothing else. */
@@ -14,6 +16,8 @@ export interface InboundQuery {
   /** The senders of the messages that led to this one. */
   via?: readonly Party[];
   pass?: Pass;
+  /** Whether the message is the answer to one that asked. Absent means false. */
+  answer?: boolean;
   /** Work handed over by a spawn or an automation: the class table holds it only on its way up to `bypassing`. */
   handover?: boolean;
 }
@@ -54,6 +58,9 @@ export interface Settings {
   maxChain: number;
   maxQueued: number;
   maxHeld: number;
+  /** Unset, one sender may use all of `maxHeld`. */
+  maxHeldPerSender?: number;
+  maxRecipients: number;
   maxPingPongTurns: number;
   queueExpiry: number;
   idleWatchExpiry: number;
@@ -96,6 +103,10 @@ export interface Policy {
   inbound(query: InboundQuery): Decision;
   /** The session's inbound value when rules are left aside, with the layer that sets it. */
   inboundSetting(session: Session): { inbound: Inbound; layer: LayerName } | undefined;
+  /** Which of the session's turns that mail starts have their final text posted to a chat. */
+  announce(session: Session): Announce;
+  /** Whether the session can be messaged if it is a thread or a topic. The receiver's layers decide. */
+  threads(session: Session): Threads;
   scopes(session: Session): Scopes;
   /** Works out the caller's scope once, and gives a test that says why a target is outside it, or nothing. */
   outOfScope(caller: Session, access: Access): (target: Session) => string | undefined;

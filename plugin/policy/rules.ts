@@ -14,6 +14,7 @@ export interface Route {
   via: (Facts & { hearsay?: boolean })[];
   /** Whether the sender's class is only a claim. */
   doubted?: boolean;
+  answer: boolean;
   sameProject(): boolean;
 }
 
@@ -110,9 +111,10 @@ function compileRule(rule: RuleDocument): Rule["matches"] {
   const from = compileSelector(rule.from);
   const to = compileSelector(rule.to);
   const via = rule.via && compileSelector(rule.via);
-  const { sameProject } = rule;
+  const { answer, sameProject } = rule;
   const trustsClass = rule.inbound === "accept" && (rule.from?.class ?? rule.via?.class) !== undefined;
   return (route) =>
+    (answer === undefined || answer === route.answer) &&
     from(route.from) &&
     to(route.to) &&
     (!via || route.via.some((hop) => via(hop) && !(hop.hearsay && rule.inbound === "accept"))) &&

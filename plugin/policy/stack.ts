@@ -8,6 +8,7 @@ import { revisionOf, type LayerReport, type PolicyMemory } from "./live-layer.ts
 import { LiveLayers } from "./live-layers.ts";
 import type {
   Access,
+  Announce,
   ClassVerdict,
   Decision,
   HostSettings,
@@ -17,11 +18,12 @@ import type {
   Policy,
   Scopes,
   Settings,
+  Threads,
   ToolDenial,
 } from "./policy.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
 import { rootOf, type Party, type Session } from "./session.ts";
-import { settingsOf } from "./settings.ts";
+import { announceOf, settingsOf, threadsOf } from "./settings.ts";
 import type { Sources } from "./sources.ts";
 import { GOVERNED_TOOLS } from "./tool-names.ts";
 import { toolDenial } from "./tools.ts";
@@ -113,6 +115,14 @@ export class PolicyStack implements Policy {
       layers,
     );
     return value?.layer && { inbound: value.inbound, layer: value.layer };
+  }
+
+  announce(session: Session): Announce {
+    return announceOf(this.#layersOf(session), session.agent);
+  }
+
+  threads(session: Session): Threads {
+    return threadsOf(this.#layersOf(session), session.agent);
   }
 
   scopes(session: Session): Scopes {

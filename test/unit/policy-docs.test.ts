@@ -46,7 +46,8 @@ test("the reference lists the schema's keys and values", () => {
   }
   for (const [heading, { properties }] of Object.entries(withValues)) {
     for (const [key, values] of rows(heading)) {
-      const choices = (schema.definitions[properties[key].allOf?.[0].$ref.split("/").at(-1)] ?? properties[key]).enum;
+      const { $ref } = properties[key].allOf?.[0] ?? properties[key];
+      const choices = (schema.definitions[$ref?.split("/").at(-1)] ?? properties[key]).enum;
       if (choices) assert.equal(values, choices.join(", "));
     }
   }
@@ -55,7 +56,7 @@ test("the reference lists the schema's keys and values", () => {
 test("the reference's tables are those in force", () => {
   assert.deepEqual(
     rows("Limits").map((row) => row.slice(0, 2)),
-    Object.entries(defaults.limits).map((entry) => entry.map(String)),
+    Object.keys(schema.definitions.limits.properties).map((key) => [key, String(defaults.limits[key] ?? "none")]),
   );
   assert.deepEqual(
     rows("Tools", 1),

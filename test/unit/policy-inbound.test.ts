@@ -89,6 +89,47 @@ test("selectors", () => {
   );
 });
 
+test("a rule can hold a question and let its answer through", () => {
+  const rules = [
+    { id: "questions", answer: false, inbound: "hold" },
+    { id: "answers", answer: true, inbound: "accept" },
+  ];
+  const policy = stack({ gateway: { rules } });
+  assert.deepEqual(
+    [undefined, false, true].map((answer) => verdict(policy, a, full, { answer })),
+    ["hold rule gateway questions", "hold rule gateway questions", "accept rule gateway answers"],
+  );
+  const either = stack({ gateway: { rules: [...rules, { id: "either", inbound: "refuse" }] } });
+  assert.equal(verdict(either, a, full, { answer: true }), "refuse rule gateway either");
+  assert.equal(verdict(stack({ project: { rules } }), a, full, { answer: true }), "hold class");
+});
+
+test("announce and threads are set by trusted layers, and only tightened by the others", () => {
+  const open = { announce: "all", threads: "allow" };
+  const shut = { announce: "never", threads: "refuse" };
+  for (const [layers, expected] of [
+    [{}, "answers refuse"],
+    [{ gateway: open }, "all allow"],
+    [{ gateway: { ...open, enforcement: "observe" } }, "answers refuse"],
+    [{ gateway: { ...shut, agents: { Main: open } } }, "all allow"],
+    [{ gateway: { agents: { other: open } } }, "answers refuse"],
+    [{ managed: shut, gateway: { agents: { main: open } } }, "never refuse"],
+    [{ project: open, local: { agents: { main: open } } }, "answers refuse"],
+    [{ managed: open, project: { announce: "answers" } }, "answers allow"],
+    [{ gateway: open, project: open, local: { agents: { main: shut } } }, "never refuse"],
+  ]) {
+    const policy = stack(layers);
+    assert.equal(`${policy.announce(a)} ${policy.threads(a)}`, expected, JSON.stringify(layers));
+  }
+});
+
+test("only a trusted layer limits receivers and one sender's holds", () => {
+  const limits = { maxRecipients: 3, maxHeldPerSender: 2 };
+  const inForce = (layers) => Object.keys(limits).map((key) => stack(layers).settings()[key]);
+  assert.deepEqual(inForce({ project: { limits } }), [50, undefined]);
+  assert.deepEqual(inForce({ gateway: { limits } }), [3, 2]);
+});
+
 test("of several holds, the longest decides", () => {
   const rules = [
     { id: "a", inbound: "hold", expires: "1m" },
