@@ -1,5 +1,5 @@
 /** `/peers …` in a chat. Every answer is code, so that no name or text in it acts as a link, a mention or markup. */
-import { asCode, plainText } from "../mail/text/plain-text.ts";
+import { visibleCode, visibleText } from "../mail/text/visible-text.ts";
 import { messageOf, show, suggest } from "../policy/document/diagnostic.ts";
 import { parseWords, splitWords, usageOf } from "./command-line.ts";
 import { BadRequest, type Desk, type OperatorScope } from "./operation.ts";
@@ -19,10 +19,10 @@ export async function answerChat(desk: Desk, speaker: Speaker, line: string): Pr
   if (!speaker.scopes && !speaker.owner) return "Only an owner can use /peers.";
   const request = line.replace(PAGE_OPTION, "").trim();
   try {
-    const answer = plainText((await linesFor(desk, speaker, request)).join("\n"));
+    const answer = visibleText((await linesFor(desk, speaker, request)).join("\n"));
     return pageOf(answer, Number(PAGE_OPTION.exec(line)?.[1] ?? 1), request);
   } catch (error) {
-    return asCode(`peers: ${messageOf(error)}`);
+    return visibleCode(`peers: ${messageOf(error)}`);
   }
 }
 
@@ -47,10 +47,24 @@ function grants(scopes: string[], needed: OperatorScope): boolean {
 }
 
 function pageOf(answer: string, page: number, request: string): string {
-  const pages = answer.match(new RegExp(`[^]{1,${PAGE_CHARS}}`, "gu")) ?? [];
+  const pages = pagesOf(answer);
   const text = pages[page - 1];
   if (text === undefined) throw new BadRequest(`there is no page ${page}; the last is ${pages.length}`);
-  if (pages.length === 1) return asCode(text);
-  const onward = page < pages.length ? ` Read on with ${asCode(`/peers ${request} --page ${page + 1}`)}` : "";
-  return `${asCode(text)}\n\nPage ${page} of ${pages.length}.${onward}`;
+  if (pages.length === 1) return visibleCode(text);
+  const onward = page < pages.length ? ` Read on with ${visibleCode(`/peers ${request} --page ${page + 1}`)}` : "";
+  return `${visibleCode(text)}\n\nPage ${page} of ${pages.length}.${onward}`;
+}
+
+/** A page ends with a line if it can, and never inside a character or an escape. */
+function pagesOf(answer: string): string[] {
+  const pages: string[] = [];
+  let rest = answer;
+  while (rest.length > PAGE_CHARS) {
+    const most = rest.slice(0, PAGE_CHARS);
+    const lineEnd = most.lastIndexOf("\n") + 1;
+    const end = lineEnd > PAGE_CHARS / 2 ? lineEnd : most.search(/(?:[\uD800-\uDBFF]|\\(?:u\{?[\da-f]{0,6})?)?$/);
+    pages.push(rest.slice(0, end));
+    rest = rest.slice(end);
+  }
+  return [...pages, rest];
 }

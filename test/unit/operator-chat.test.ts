@@ -43,7 +43,7 @@ test("a name cannot leave its code block or its line", async (t) => {
 
 test("the pages of a long text add up to all of it", async (t) => {
   const { chat, send } = openDesk(t);
-  const text = "0123456789😀".repeat(1500);
+  const text = "0123456789😀".repeat(1400);
   const { id } = await send(text);
   const pages = await Promise.all([1, 2, 3].map((page) => chat(`show ${id} --page ${page}`)));
   assert.match(pages[0]!, new RegExp(`Page 1 of 3. Read on with \`/peers show ${id} --page 2\`$`));

@@ -33,10 +33,10 @@ export function plainName(name: string, maxChars: number): string {
  * The text as Markdown code, in which HTML, links and mentions do nothing. One line gives a code span. More give a
  * fenced block, which the caller must put on lines of its own.
  */
-export function asCode(text: string): string {
+export function asCode(text: string, { block = false } = {}): string {
   const plain = plainText(text);
   const longestRun = plain.matchAll(/`+/g).reduce((longest, [run]) => Math.max(longest, run.length), 0);
-  if (plain.includes("\n")) {
+  if (block || plain.includes("\n")) {
     const fence = "`".repeat(Math.max(3, longestRun + 1));
     return `${fence}\n${plain}\n${fence}`;
   }
@@ -53,6 +53,6 @@ export function plainJson(value: unknown, indent?: number): string {
   );
 }
 
-function spellOut(character: string): string {
+export function spellOut(character: string): string {
   return character === "\n" || character === "\t" ? character : `\\u{${character.codePointAt(0)?.toString(16)}}`;
 }

@@ -1,6 +1,7 @@
 /** Each operation on the real gateway, through RPC and chat. */
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
+import { glyphsOf, HIDING_TEXTS } from "../../harness/chat-filters.ts";
 import { delivery, gateway, hold, statusOf } from "./setup.ts";
 
 const POLICY = {
@@ -112,6 +113,14 @@ describe("operations", () => {
     await gateway.chat(desk, `/peers deny ${id}`);
     assert.equal(await statusOf(id), "denied");
     assert.deepEqual(gateway.model.turns(to), []);
+  });
+
+  test("show loses none of a text to the gateway's filters, in the reply or in the chat's history", async () => {
+    const text = `Done?\n${HIDING_TEXTS.join("\n")}`;
+    const { id } = await hold(text);
+    const reply = await gateway.chat(desk, `/peers show ${id}`);
+    const stored = (await gateway.history(desk)).at(-1)!.text;
+    for (const shown of [reply, stored]) assert.ok(glyphsOf(shown).includes(glyphsOf(text)), shown);
   });
 
   test("always-allow lets the next message through, until it is revoked", async () => {

@@ -18,7 +18,7 @@ if(a.length<b.length){var tmp=b;b=a,a=tmp}return b.length===0?a.length:a.length<
 i=0;i<arr.length;i++){var dist=distance2(str,arr[i]);dist<min_distance&&(min_distance=dist,min_index=i)}return arr[min_index]};exports.closest=closest2}});var unsafe=/[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}\u200B\u2060-\u2064\uFEFF\u{E0000}-\u{E007F}]/gu,cutMark="\u2026 (cut)";function plainText(text){return text.replaceAll(`\r
 `,`
 `).replace(unsafe,spellOut)}function plainLine(text,maxChars){let oneLine=text.replace(/\s+/g," ").trim(),line=plainText(oneLine.slice(0,maxChars+1));if(line.length<=maxChars)return line;let mark=maxChars>
-cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function asCode(text){let plain=plainText(text),longestRun=plain.matchAll(/`+/g).reduce((longest,[run])=>Math.max(longest,run.length),0);if(plain.includes(`
+cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function asCode(text,{block=!1}={}){let plain=plainText(text),longestRun=plain.matchAll(/`+/g).reduce((longest,[run])=>Math.max(longest,run.length),0);if(block||plain.includes(`
 `)){let fence="`".repeat(Math.max(3,longestRun+1));return`${fence}
 ${plain}
 ${fence}`}let ticks="`".repeat(longestRun+1),padding=/^$|^[` ]|[` ]$/.test(plain)?" ":"";return ticks+padding+plain+padding+ticks}function plainJson(value,indent){let escape2=unit=>`\\u${unit.charCodeAt(

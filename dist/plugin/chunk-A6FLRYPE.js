@@ -22,10 +22,10 @@ indexOf(nearest)]}?`:`use ${oneOf(choices)}`}function messageOf(error){return er
 `).replace(unsafe,spellOut)}function plainLine(text,maxChars){let oneLine=text.replace(/\s+/g," ").trim(),line=plainText(oneLine.slice(0,maxChars+1));if(line.length<=maxChars)return line;let mark=maxChars>
 cutMark.length?cutMark:"\u2026",kept=line.slice(0,Math.max(0,maxChars-mark.length));return(kept.isWellFormed()?kept:kept.slice(0,-1))+mark}function plainName(name,maxChars){let line=plainLine(name,maxChars),
 gateway=/@[\w.#-]+$/.exec(name)?.[0];if(!gateway||line.endsWith(gateway))return line;let tail=plainLine(gateway,Math.floor(maxChars/2));return plainLine(name.slice(0,-gateway.length),maxChars-tail.length)+
-tail}function asCode(text){let plain=plainText(text),longestRun=plain.matchAll(/`+/g).reduce((longest,[run])=>Math.max(longest,run.length),0);if(plain.includes(`
+tail}function asCode(text,{block=!1}={}){let plain=plainText(text),longestRun=plain.matchAll(/`+/g).reduce((longest,[run])=>Math.max(longest,run.length),0);if(block||plain.includes(`
 `)){let fence="`".repeat(Math.max(3,longestRun+1));return`${fence}
 ${plain}
 ${fence}`}let ticks="`".repeat(longestRun+1),padding=/^$|^[` ]|[` ]$/.test(plain)?" ":"";return ticks+padding+plain+padding+ticks}function plainJson(value,indent){let escape2=unit=>`\\u${unit.charCodeAt(
 0).toString(16).padStart(4,"0")}`;return JSON.stringify(value,void 0,indent).replace(unsafe,character=>character===`
 `?character:character.split("").map(escape2).join(""))}function spellOut(character){return character===`
-`||character==="	"?character:`\\u{${character.codePointAt(0)?.toString(16)}}`}export{__require,__commonJS,__toESM,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf,plainText,plainLine,plainName,asCode,plainJson};
+`||character==="	"?character:`\\u{${character.codePointAt(0)?.toString(16)}}`}export{__require,__commonJS,__toESM,formatDiagnostic,formatPath,show,oneOf,suggest,messageOf,plainText,plainLine,plainName,asCode,plainJson,spellOut};
