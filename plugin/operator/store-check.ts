@@ -65,6 +65,8 @@ function remedy(kind: FaultKind, file: string): string {
       return `Let the gateway's user read and write ${folder} and every file in it, on a disk that is mounted for writing.`;
     case "newer":
       return "Upgrade openclaw-peers. Keep the file, whose data is sound.";
+    case "unmigrated":
+      return "Go back to the earlier release of openclaw-peers, which can still use the file, and report this error.";
     case "foreign":
       return `Move the file elsewhere and put the store back, from a backup if need be. To start empty instead, move the file and delete any ${marker}.`;
     case "damaged":

@@ -6,6 +6,7 @@ import { syncBuiltinESMExports } from "node:module";
 import path from "node:path";
 import { DatabaseSync, StatementSync } from "node:sqlite";
 import { test } from "node:test";
+import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { journalModeFor } from "../../plugin/mail/store/journal.ts";
 import { Store } from "../../plugin/mail/store/store.ts";
 import { checkStore } from "../../plugin/operator/store-check.ts";
@@ -304,7 +305,7 @@ test("a newer release's store is to be kept", async (t) => {
   world.reload();
   query(world.file, "PRAGMA user_version = 99");
   await world.isBroken(/newer release/, /^Upgrade openclaw-peers\. Keep the file/);
-  query(world.file, "PRAGMA user_version = 1");
+  query(world.file, `PRAGMA user_version = ${MIGRATIONS.length}`);
   await world.isWell("refuse");
 });
 

@@ -1,7 +1,15 @@
 /** One open connection. SQLite goes on writing to a file that was deleted or cut short, so this watches the files too. */
-import { renameSync, rmSync } from "node:fs";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { isSameFile, isUnchanged, leaveMarkerFile, makeFolder, rescuedOf, stampOf, type Stamp } from "./files.ts";
+import {
+  isSameFile,
+  isUnchanged,
+  leaveMarkerFile,
+  makeFolder,
+  rescuedOf,
+  saveCopy,
+  stampOf,
+  type Stamp,
+} from "./files.ts";
 
 /** What someone else has done to the files. */
 export type Change = "gone" | "sidecar-gone" | "cut-short" | "written";
@@ -73,16 +81,9 @@ export class Connection {
 
   /** An open connection can still read a deleted file. */
   rescue(): void {
-    const partial = `${rescuedOf(this.#file)}.partial`;
     makeFolder(this.#file);
     leaveMarkerFile(this.#file);
-    rmSync(partial, { force: true });
-    try {
-      this.prepare("VACUUM INTO ?").run(partial);
-      renameSync(partial, rescuedOf(this.#file));
-    } finally {
-      rmSync(partial, { force: true });
-    }
+    saveCopy(this.#database, rescuedOf(this.#file));
   }
 
   /** Gives the files as this connection last knew them. */

@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 
 export type FaultKind =
-  "damaged" | "foreign" | "full" | "locked" | "missing" | "newer" | "read-only" | "replaced" | "other";
+  "damaged" | "foreign" | "full" | "locked" | "missing" | "newer" | "read-only" | "replaced" | "unmigrated" | "other";
 
 /** By Node's `code`, or by SQLite's primary result code. */
 const KINDS: Record<string | number, FaultKind> = {

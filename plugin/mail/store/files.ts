@@ -4,12 +4,29 @@
  */
 import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync, type BigIntStats } from "node:fs";
 import { dirname, join } from "node:path";
+import type { DatabaseSync } from "node:sqlite";
 
 /** An empty file which says that a store has been here, so that a lost store is not taken for a first start. */
 export const markerFileOf = (file: string): string => join(dirname(file), "store.marker");
 
 /** Where the data goes when the store's file is deleted or replaced while it is open. */
 export const rescuedOf = (file: string): string => join(dirname(file), "rescued.sqlite");
+
+/** The store as it was before its migration from this format. */
+export const keptCopyOf = (file: string, format: number): string => join(dirname(file), `format-${format}.sqlite`);
+
+/** Writes all that a connection sees to one file, which gets its name only once it is whole and synced. */
+export function saveCopy(database: DatabaseSync, copy: string): void {
+  const partial = `${copy}.partial`;
+  const clear = (): void => [partial, `${partial}-journal`].forEach((path) => rmSync(path, { force: true }));
+  clear();
+  try {
+    database.prepare("VACUUM INTO ?").run(partial);
+    renameSync(partial, copy);
+  } finally {
+    clear();
+  }
+}
 
 export function makeFolder(file: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });

@@ -1,11 +1,16 @@
+import type { DatabaseSync } from "node:sqlite";
+
 /** Marks a SQLite file as this plugin's: "PEER". */
 export const APPLICATION_ID = 0x50454552;
+
+/** SQL, or a function for what SQL cannot say. It runs inside a transaction, and must not end that. */
+export type Migration = string | ((database: DatabaseSync) => void);
 
 /**
  * Step N takes a store from format N to N + 1, so the list's length is the current format.
  * A released step never changes: add one, and keep a file of the old format in test/stores/.
  */
-export const MIGRATIONS: readonly string[] = [
+export const MIGRATIONS: readonly Migration[] = [
   `
   CREATE TABLE messages (
     seq INTEGER PRIMARY KEY,

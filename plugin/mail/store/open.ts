@@ -6,6 +6,7 @@ import { StoreError } from "./error.ts";
 import { leaveMarkerFile, makeFolder, markerFileOf, rescuedOf } from "./files.ts";
 import { APPLICATION_ID, MIGRATIONS } from "./formats.ts";
 import { journalModeFor } from "./journal.ts";
+import { migrate } from "./migrate.ts";
 
 /** Every call blocks the gateway's thread, so a lock is waited for only briefly. */
 const LOCK_WAIT_MS = 200;
@@ -21,14 +22,7 @@ export function open(file: string): DatabaseSync {
   return connect(file, (database) => {
     database.exec(`PRAGMA journal_mode = ${journalModeFor(dirname(file))}`);
     database.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
-    if (format < MIGRATIONS.length) {
-      database.exec(`
-        BEGIN IMMEDIATE;
-        ${MIGRATIONS.slice(format).join("")}
-        PRAGMA application_id = ${APPLICATION_ID};
-        PRAGMA user_version = ${MIGRATIONS.length};
-        COMMIT`);
-    }
+    if (format < MIGRATIONS.length) migrate(file, database, format);
     leaveMarkerFile(file);
   });
 }

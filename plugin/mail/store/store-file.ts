@@ -6,10 +6,12 @@ import { Connection } from "./connection.ts";
 import { StoreError } from "./error.ts";
 import { isUnchanged, retireSidecars, stampOf, type Stamp } from "./files.ts";
 import { findDamage } from "./integrity.ts";
+import { MigrationError } from "./migrate.ts";
 import { lostError, open, openOnFullDisk } from "./open.ts";
 
 /** A failure is not retried sooner than this, and a read looks at the files no more often. */
 const LOOK_AGAIN_MS = 1000;
+const MIGRATE_AGAIN_MS = 60_000;
 /** How long a search for damage stays good, if nobody else touches the files. */
 const SEARCH_AGAIN_MS = 600_000;
 /** A program that keeps touching them, such as a replicator, causes a search no more often than this. */
@@ -39,7 +41,8 @@ export class StoreFile {
   /** Not for use inside a transaction, since it may reconnect. */
   connection(purpose: "read" | "write"): Connection {
     if (this.#closed) throw new StoreError(this.#path, "other", "the plugin has stopped");
-    const isDue = this.#isOlder(this.#lookedAt, LOOK_AGAIN_MS);
+    const wait = this.#failure instanceof MigrationError ? MIGRATE_AGAIN_MS : LOOK_AGAIN_MS;
+    const isDue = this.#isOlder(this.#lookedAt, wait);
     if (isDue || (!this.#failure && (purpose === "write" || !this.#connection))) this.#look();
     const fault = this.#damage?.error ?? this.#failure;
     if (fault && (purpose === "write" || !this.#connection)) throw fault;

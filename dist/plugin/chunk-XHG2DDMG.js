@@ -1177,10 +1177,12 @@ let target=/^preset:/i.test(name)?preset(fold(name.slice(7))):{file:resolve(fold
 nds of the cycle"}:trail.length>MAX_EXTENDS_DEPTH?{problem:`is more than ${MAX_EXTENDS_DEPTH} extends deep; flatten them`}:target}function nameOfFile(file){return file.startsWith(PRESET_FOLDER)?`prese\
 t:${basename(file,".yaml")}`:file}function preset(name){let names=readdirSync(PRESET_FOLDER).flatMap(file=>/^(.+)\.yaml$/.exec(file)?.[1]??[]);return names.includes(name)?{file:join(PRESET_FOLDER,`${name}\
 .yaml`)}:{problem:`is not a preset; ${suggest(name,names)}`}}import{existsSync as existsSync2,statfsSync}from"node:fs";import{dirname as dirname3}from"node:path";import{existsSync,mkdirSync,renameSync,rmSync,statSync,writeFileSync}from"node:fs";import{dirname as dirname2,join as join2}from"node:path";var markerFileOf=file=>join2(dirname2(file),"store.marker"),
-rescuedOf=file=>join2(dirname2(file),"rescued.sqlite");function makeFolder(file){mkdirSync(dirname2(file),{recursive:!0,mode:448})}function leaveMarkerFile(file){existsSync(markerFileOf(file))||writeFileSync(
-markerFileOf(file),"")}var stat=path=>statSync(path,{bigint:!0,throwIfNoEntry:!1});function stampOf(file){return{main:stat(file),wal:stat(`${file}-wal`),shm:stat(`${file}-shm`)}}function isSameFile(a,b){
-return a?.ino===b?.ino&&a?.dev===b?.dev}function isUnchanged(a,b){return isSameFile(a,b)&&a?.size===b?.size&&a?.mtimeNs===b?.mtimeNs}function retireSidecars(file,old){let{wal,shm}=stampOf(file);wal&&isUnchanged(
-wal,old.wal)&&(wal.size?renameSync(`${file}-wal`,join2(dirname2(file),`orphaned-${wal.mtimeMs}.wal`)):rmSync(`${file}-wal`)),shm&&isSameFile(shm,old.shm)&&rmSync(`${file}-shm`)}var MIGRATIONS=[`
+rescuedOf=file=>join2(dirname2(file),"rescued.sqlite"),keptCopyOf=(file,format)=>join2(dirname2(file),`format-${format}.sqlite`);function saveCopy(database,copy){let partial=`${copy}.partial`,clear=()=>[
+partial,`${partial}-journal`].forEach(path=>rmSync(path,{force:!0}));clear();try{database.prepare("VACUUM INTO ?").run(partial),renameSync(partial,copy)}finally{clear()}}function makeFolder(file){mkdirSync(
+dirname2(file),{recursive:!0,mode:448})}function leaveMarkerFile(file){existsSync(markerFileOf(file))||writeFileSync(markerFileOf(file),"")}var stat=path=>statSync(path,{bigint:!0,throwIfNoEntry:!1});
+function stampOf(file){return{main:stat(file),wal:stat(`${file}-wal`),shm:stat(`${file}-shm`)}}function isSameFile(a,b){return a?.ino===b?.ino&&a?.dev===b?.dev}function isUnchanged(a,b){return isSameFile(
+a,b)&&a?.size===b?.size&&a?.mtimeNs===b?.mtimeNs}function retireSidecars(file,old){let{wal,shm}=stampOf(file);wal&&isUnchanged(wal,old.wal)&&(wal.size?renameSync(`${file}-wal`,join2(dirname2(file),`or\
+phaned-${wal.mtimeMs}.wal`)):rmSync(`${file}-wal`)),shm&&isSameFile(shm,old.shm)&&rmSync(`${file}-shm`)}var MIGRATIONS=[`
   CREATE TABLE messages (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -1223,11 +1225,12 @@ file));if(blocks===0||bavail*bsize>=LITTLE_ROOM_BYTES)return[];let text=`its dis
  fit is refused."}]}function remedy(kind,file){let[folder,marker,rescued]=[dirname3(file),markerFileOf(file),rescuedOf(file)],loss="which loses waiting mail, always-allow, sessions' settings and the l\
 og";switch(kind){case"full":return`Free some space on the disk of ${folder}. Keep the store's files, whose data is sound.`;case"locked":return"Close the other program that is writing to the file, such\
  as a second gateway. Keep the store's files.";case"read-only":return`Let the gateway's user read and write ${folder} and every file in it, on a disk that is mounted for writing.`;case"newer":return"U\
-pgrade openclaw-peers. Keep the file, whose data is sound.";case"foreign":return`Move the file elsewhere and put the store back, from a backup if need be. To start empty instead, move the file and del\
-ete any ${marker}.`;case"damaged":return`Move ${file}* to another folder, and put a repaired copy or a backup in its place (docs/store.md says how). To start empty instead, ${loss}, move those files a\
-nd delete any ${marker}.`;case"replaced":return`To go on with the earlier data, move ${rescued} over ${file}. To go on with the new file, move ${rescued} to another folder.`;case"missing":return existsSync2(
-rescued)?`Its data was saved: rename ${rescued} to ${file}. To start empty instead, ${loss}, delete that copy and ${marker}.`:`Put the file back, or restore it from a backup. To start empty instead, ${loss}\
-, delete ${marker}.`;default:return`Check the disk of ${folder} and the gateway's log. Keep the store's files.`}}var status=defineOperation({name:"status",scope:"operator.read",summary:"Check the policy, the store, delivery and the gateway's settings",async run({mail,checks}){let layers=await layersInForce(mail),
+pgrade openclaw-peers. Keep the file, whose data is sound.";case"unmigrated":return"Go back to the earlier release of openclaw-peers, which can still use the file, and report this error.";case"foreign":
+return`Move the file elsewhere and put the store back, from a backup if need be. To start empty instead, move the file and delete any ${marker}.`;case"damaged":return`Move ${file}* to another folder, \
+and put a repaired copy or a backup in its place (docs/store.md says how). To start empty instead, ${loss}, move those files and delete any ${marker}.`;case"replaced":return`To go on with the earlier \
+data, move ${rescued} over ${file}. To go on with the new file, move ${rescued} to another folder.`;case"missing":return existsSync2(rescued)?`Its data was saved: rename ${rescued} to ${file}. To star\
+t empty instead, ${loss}, delete that copy and ${marker}.`:`Put the file back, or restore it from a backup. To start empty instead, ${loss}, delete ${marker}.`;default:return`Check the disk of ${folder}\
+ and the gateway's log. Keep the store's files.`}}var status=defineOperation({name:"status",scope:"operator.read",summary:"Check the policy, the store, delivery and the gateway's settings",async run({mail,checks}){let layers=await layersInForce(mail),
 all=[()=>layers.flatMap(checkLayer),()=>checkStore(mail.store),...checks],findings=(await Promise.all(all.map(findingsOf))).flat();return{ok:findings.every(({level})=>level!=="error"),revision:mail.policy.
 revision(),layers,findings}},failed:({ok})=>!ok,render({findings,revision}){let width=Math.max(...findings.map(({part:part2})=>part2.length)),lines=findings.flatMap(({level,part:part2,text,fix})=>[`${level.
 padEnd(7)}  ${part2.padEnd(width)}  ${sentence(text)}`,...fix?[`${"".padEnd(width+11)}Fix: ${fix}`]:[]]),tally=level=>count(findings.filter(each=>each.level===level).length,level);return[...lines,"",`${tally(
@@ -1245,5 +1248,5 @@ mail);let matching=mail.store.trust.all().filter(grant=>isNamed(grant.from,from)
 mail),{trusted:mail.store.trust.all().map(describe3),revoked:matching.map(describe3)}},render({trusted,revoked}){let rows=(revoked.length>0?revoked:trusted).map(({fromName,toName,by,at})=>({from:fromName,
 to:toName,"allowed by":by,since:timestamp(at)}));return revoked.length>0?[`Revoked ${count(revoked.length,"pair")}:`,...table(rows)]:rows.length>0?table(rows):["No sender is always allowed."]}});function isNamed(end,typed){
 return!typed||[end.id,keyOf(end),end.name].map(fold2).includes(fold2(typed))}function describe3(grant){return{...endsOf(grant),by:grant.by,at:grant.at}}var OPERATIONS=[list,status,explain,reach,held,show2,approve2,deny2,log,receipt,inbound,trust];export{BadRequest,splitWords,usageOf,placeholderOf,flagOf,optionsOf,parseWords,paramsFrom,markSeen,approve,deny,findSession,reachBarrier,listedSessions,subscribe,settleWatches,findReceiver,checkReceiver,
-locate,checkTarget,answered,unresolved,forecast,tick,reconsider,prune,log,policy_schema_default,isDocumentName,gather,markerFileOf,rescuedOf,makeFolder,leaveMarkerFile,stampOf,isSameFile,isUnchanged,retireSidecars,
-MIGRATIONS,OPERATIONS};
+locate,checkTarget,answered,unresolved,forecast,tick,reconsider,prune,log,policy_schema_default,isDocumentName,gather,markerFileOf,rescuedOf,keptCopyOf,saveCopy,makeFolder,leaveMarkerFile,stampOf,isSameFile,
+isUnchanged,retireSidecars,MIGRATIONS,OPERATIONS};
