@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { asText } from "../../plugin/mail/text/envelope.ts";
-import { excerptOf, visibleCode, visibleText } from "../../plugin/mail/text/visible-text.ts";
+import { previewOf, visibleCode, visibleText } from "../../plugin/mail/text/visible-text.ts";
 import { asRead, glyphsOf, HIDING_TEXTS, hidingText } from "../harness/chat-filters.ts";
 import { fuzzing } from "../harness/fuzzing.ts";
 import { openDesk } from "./operator-desk.ts";
@@ -35,10 +35,10 @@ test("ordinary text is shown as it is, and a run of invisible characters is spel
   assert.equal(visibleText("a\u{E0100}\u{E0101}\uFE01"), "a\\u{e0100}\\u{e0101}\\u{fe01}");
 });
 
-test("an excerpt fits, begins with text, and counts what it leaves out", () => {
-  assert.deepEqual(excerptOf("\n\n\n\none\ntwo\nthree", 100, 2), { text: "one\ntwo", omitted: 6 });
+test("a preview fits, begins with text, and counts what it leaves out", () => {
+  assert.deepEqual(previewOf("\n\n\n\none\ntwo\nthree", 100, 2), { text: "one\ntwo", omitted: 6 });
   const property = fc.property(hidingText, fc.integer({ min: 20, max: 400 }), (whole, maxChars) => {
-    const { text, omitted } = excerptOf(whole, maxChars, 4);
+    const { text, omitted } = previewOf(whole, maxChars, 4);
     assert.ok(text.length <= maxChars && text.isWellFormed() && /^\S/.test(text));
     assertShows(asRead(visibleCode(text)), whole.slice(0, whole.trimEnd().length - omitted));
   });

@@ -40,7 +40,7 @@ export function visibleCode(text: string): string {
   return asCode(visible, { block: visible.length > MAX_SPAN_CHARS });
 }
 
-export interface Excerpt {
+export interface Preview {
   /** Ready for `visibleCode`, or for a screen that shows plain text. */
   text: string;
   /** How many characters of the whole text come after it. The caller must say so, unless it is 0. */
@@ -48,7 +48,7 @@ export interface Excerpt {
 }
 
 /** The beginning of a text, after its blank lines, in at most `maxChars` characters and `maxLines` lines. */
-export function excerptOf(whole: string, maxChars: number, maxLines = maxChars): Excerpt {
+export function previewOf(whole: string, maxChars: number, maxLines = maxChars): Preview {
   const rest = whole.trim();
   let kept = rest.slice(0, maxChars).split("\n", maxLines).join("\n");
   for (;;) {
