@@ -16,6 +16,7 @@ import type { GuardService, Params } from "./guard/call.ts";
 import { GatewayHost } from "./host.ts";
 import type { RunningInbox } from "./inbox.ts";
 import { Offers } from "./offer.ts";
+import { Posts } from "./posts.ts";
 import { running, setRunning } from "./running.ts";
 import { configPath, sessionSource } from "./sdk/runtime.ts";
 
@@ -35,6 +36,7 @@ export class Service implements GuardService {
   /** It has `operator.write` and no more, so no turn that it starts is an owner's. */
   readonly connection: Connection;
   readonly mail: Mail<PolicyStack>;
+  readonly posts: Posts;
   /** What each part has to say in `status`. */
   readonly checks: (() => Finding[] | Promise<Finding[]>)[] = [];
   readonly offers: Offers = new Offers(this);
@@ -59,6 +61,7 @@ export class Service implements GuardService {
     });
     this.connection = new Connection(api, { scopes: ["operator.write"] });
     this.mail = new Mail({ store, policy, host: new GatewayHost(api, this.directory, this.connection) });
+    this.posts = new Posts(this.mail, () => this.directory.config());
   }
 
   /** The id of the session that a hook, event or tool call is for. It reads no store. */

@@ -130,7 +130,7 @@ function withPlugin({ policyFile }: Home, plugin: object): object {
 }
 
 /** RFC 7386: objects merge, null deletes, and all else replaces. */
-function mergePatch(base: Json, patch: Json): Json {
+export function mergePatch(base: Json, patch: Json): Json {
   if (patch?.constructor !== Object) return patch;
   const merged = base?.constructor === Object ? { ...base } : {};
   for (const [key, value] of Object.entries(patch)) {

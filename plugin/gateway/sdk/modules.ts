@@ -26,6 +26,7 @@ const LOADERS = {
   "account-resolution": () => import("openclaw/plugin-sdk/account-resolution"),
   "agent-harness-runtime": () => import("openclaw/plugin-sdk/agent-harness-runtime"),
   "agent-scope-runtime": () => import("openclaw/plugin-sdk/agent-scope-runtime"),
+  "channel-outbound": () => import("openclaw/plugin-sdk/channel-outbound"),
   "channel-policy": () => import("openclaw/plugin-sdk/channel-policy"),
   "command-auth-native": () => import("openclaw/plugin-sdk/command-auth-native"),
   "config-mutation": () => import("openclaw/plugin-sdk/config-mutation"),

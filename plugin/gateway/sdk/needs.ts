@@ -51,6 +51,7 @@ export const REQUIRED_RUNTIME = [
 /** No decision rests on these, and the code that uses one does without it. */
 export const OPTIONAL_EXPORTS = {
   "account-resolution": ["resolveUserPath"],
+  "channel-outbound": ["sendDurableMessageBatch"],
   "logging-core": ["redactToolPayloadText"],
   "session-store-runtime": ["sessionDeliveryOrigin", "sessionDeliveryRoute"],
   "state-paths": ["resolveConfigPath"],

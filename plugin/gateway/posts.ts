@@ -1,0 +1,109 @@
+/** Posts to a chat on any channel, through the gateway's durable queue. */
+import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import type { MessagePresentation } from "openclaw/plugin-sdk/interactive-runtime";
+import type { Mail } from "../mail/mail.ts";
+import { asCode } from "../mail/text/plain-text.ts";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { sdk } from "./sdk/sdk.ts";
+
+const KEEP_KEYS_MS = 30 * 86_400_000;
+
+export interface Route {
+  channel: string;
+  to: string;
+  accountId?: string;
+  threadId?: string | number;
+}
+
+/** A button runs its command as if the person who pressed it had typed it. A channel without buttons shows the command. */
+export interface Button {
+  label: string;
+  command: string;
+}
+
+export interface Content {
+  /** Whatever an agent wrote must be in it as code. */
+  markdown: string;
+  buttons?: Button[];
+  /** It makes no sound, on a channel that can post so. */
+  silent?: boolean;
+}
+
+export interface Posted {
+  /** The channel's id for the post, if the channel has confirmed it. */
+  messageId?: string;
+  /** Why the first try failed. The gateway's queue has the post, and decides whether to try again. */
+  error?: string;
+}
+
+interface PostRecord extends Posted {
+  queued: boolean;
+}
+
+export class Posts {
+  readonly #mail: Mail;
+  readonly #config: () => OpenClawConfig;
+  readonly #sending = new Map<string, Promise<Posted>>();
+
+  constructor(mail: Mail, config: () => OpenClawConfig) {
+    this.#mail = mail;
+    this.#config = config;
+  }
+
+  /** Posts anyone's text as code, in which markup, links and mentions do nothing. See `once`. */
+  text(key: string, route: Route, text: string): Promise<Posted> {
+    return this.once(key, route, { markdown: asCode(text) });
+  }
+
+  /**
+   * Posts unless this key has been posted in the last 30 days. It resolves when the gateway's queue has the post, which
+   * then outlives a crash. If it rejects, nothing was posted, and the caller can try again under the same key.
+   */
+  once(key: string, route: Route, content: Content): Promise<Posted> {
+    const sending =
+      this.#sending.get(key) ?? this.#sendOnce(key, route, content).finally(() => this.#sending.delete(key));
+    this.#sending.set(key, sending);
+    return sending;
+  }
+
+  /** As `once`, with no key, and so with no need of the store. `onQueued` runs just before the channel is called. */
+  async send(route: Route, { markdown, buttons = [], silent }: Content, onQueued?: () => void): Promise<Posted> {
+    if (!sdk.sendDurableMessageBatch) throw new Error("the gateway lacks sendDurableMessageBatch");
+    let queued = false;
+    const result = await sdk.sendDurableMessageBatch({
+      cfg: this.#config(),
+      ...route,
+      payloads: [{ text: markdown, ...(buttons.length > 0 && { presentation: presentationOf(buttons) }) }],
+      silent,
+      onDeliveryIntent() {
+        queued = true;
+        onQueued?.();
+      },
+    });
+    if (result.status === "suppressed") return { error: `the gateway left it out (${result.reason})` };
+    if (result.status !== "failed") return { messageId: result.receipt.primaryPlatformMessageId };
+    if (!queued) throw result.error;
+    return { error: messageOf(result.error) };
+  }
+
+  async #sendOnce(key: string, route: Route, content: Content): Promise<Posted> {
+    const records = this.#mail.table<PostRecord>("posts");
+    const earlier = records.get(key);
+    if (earlier?.queued) return earlier;
+    // A store that cannot be written fails here, before there is a post that it would forget.
+    this.#mail.transaction(() => {
+      records.prune(this.#mail.host.now() - KEEP_KEYS_MS);
+      records.put({ queued: false }, key);
+    });
+    const note = (posted: Posted = {}): void =>
+      this.#mail.tasks.attempt("recording a post", () => records.put({ ...posted, queued: true }, key));
+    const posted = await this.send(route, content, note);
+    note(posted);
+    return posted;
+  }
+}
+
+export function presentationOf(buttons: Button[]): MessagePresentation {
+  const controls = buttons.map(({ label, command }) => ({ label, action: { type: "command" as const, command } }));
+  return { blocks: [{ type: "buttons", buttons: controls }] };
+}

@@ -1,0 +1,2 @@
+// These share the gateway of chat/setup.ts, and run in this order.
+import "./chat/posts.ts";
