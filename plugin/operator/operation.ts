@@ -16,8 +16,8 @@ export interface Desk {
   by: string;
   /** In chat: the id of the session that the person is in. */
   here?: string;
-  /** Hides credentials. */
-  mask: (text: string) => string;
+  /** Hides credentials. Of a text much longer than `maxChars`, it gives only that many and an ellipsis. */
+  mask: (text: string, maxChars?: number) => string;
   /** What the parts of the plugin have to say in `status`. */
   checks: (() => Finding[] | Promise<Finding[]>)[];
 }

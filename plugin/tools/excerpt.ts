@@ -14,9 +14,9 @@ export interface Excerpt {
 /** Masking comes before the cut, which could leave half a credential that no pattern knows. */
 export function excerptOf(records: Records, { role, text }: Row, maxChars: number): Excerpt {
   const said = role === "assistant" ? sanitize(text) : text;
-  const masked = records.mask(said);
+  const masked = records.mask(said, maxChars);
   const inert = asText(masked);
-  const truncated = inert.length > maxChars;
+  const truncated = inert.length > maxChars || (said.length > maxChars && masked.endsWith("…"));
   return {
     text: truncated ? inert.slice(0, maxChars).toWellFormed() + CUT_MARK : inert,
     truncated,

@@ -21,7 +21,7 @@ export interface Records {
     page: { limit: number; offset?: number; includeTools: boolean },
   ): Promise<{ rows: Row[]; more: boolean }>;
   /** Hides credentials. Of a very long text it may give only the beginning. */
-  mask(text: string): string;
+  mask(text: string, maxChars: number): string;
   /** The background work that the session started, newest first. */
   tasks(session: Peer): Task[] | Promise<Task[]>;
   /** The inbox for scripts, or why there is none. */

@@ -1,17 +1,20 @@
 import { sdk } from "../sdk/sdk.ts";
 
-/** The gateway masks a longer text in pieces, and misses a credential that lies across two of them. */
-const MAX_MASKED_CHARS = 32_768;
+/** Room for a credential that the cut has made unrecognizable. */
+const CUT_MARGIN = 1024;
 
-/** Room for a credential that the cut has made unrecognizable, such as the first half of a private key. */
-const CUT_MARGIN = 8_192;
+/** A private key is longer than the margin, and the gateway knows one only by both of its ends. */
+const PRIVATE_KEY = /(?<=PRIVATE KEY-----)[^]*/;
 
 /**
  * Hides credentials by the gateway's own patterns and the operator's. No setting turns this off.
- * Of a text over the limit only the beginning comes back, with an ellipsis.
+ * Some of those patterns take quadratic time, so a caller says how much it will show. Of a much longer text only the
+ * beginning comes back, with an ellipsis.
  */
-export function mask(text: string): string {
+export function mask(text: string, maxChars = 4000): string {
   if (!sdk.redactToolPayloadText) return "(hidden, because this gateway cannot mask credentials)";
-  const masked = sdk.redactToolPayloadText(text.slice(0, MAX_MASKED_CHARS));
-  return text.length > MAX_MASKED_CHARS ? `${masked.slice(0, -CUT_MARGIN).toWellFormed()}…` : masked;
+  const beginning = text.slice(0, maxChars + CUT_MARGIN);
+  const masked = sdk.redactToolPayloadText(beginning);
+  if (beginning.length === text.length) return masked;
+  return `${masked.slice(0, -CUT_MARGIN).replace(PRIVATE_KEY, "").toWellFormed()}…`;
 }

@@ -1,3 +1,4 @@
+import { setImmediate as yieldThread } from "node:timers/promises";
 import { fold } from "../../mail/sessions/names.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import type { AuditRow } from "../../mail/store/audit.ts";
@@ -9,6 +10,7 @@ import { keyOf, storedId, type Ends } from "../lookup.ts";
 import { BadRequest, defineOperation, type Desk } from "../operation.ts";
 
 const PREVIEW_CHARS = 200;
+const DETAIL_CHARS = 1000;
 
 export interface LogEntry extends Omit<AuditRow, "from" | "to">, Partial<Ends> {
   /** The beginning of the message, with credentials masked, for as long as its text is kept. */
@@ -32,9 +34,14 @@ export const log = defineOperation({
       until: timeOf(until, mail.host.now()),
       limit,
     });
-    const ids = new Set(rows.flatMap((row) => row.id ?? []));
-    const previews = new Map([...ids].map((message) => [message, previewOf(desk, message)]));
-    const entries = rows.map((row): LogEntry => ({ ...masked(desk, row), preview: previews.get(row.id ?? "") }));
+    const previews = new Map<string | undefined, string | undefined>();
+    const entries: LogEntry[] = [];
+    for (const row of rows) {
+      if (row.id && !previews.has(row.id)) previews.set(row.id, maskedPreview(desk, row.id));
+      entries.push({ ...masked(desk, row), preview: previews.get(row.id) });
+      // A thousand texts can be a gigabyte to read.
+      await yieldThread();
+    }
     return { entries, cursor: rows.at(-1)?.seq ?? filters.after ?? 0 };
   },
 
@@ -70,17 +77,17 @@ function timeOf(given: string | number | undefined, now: number): number | undef
   throw new BadRequest(`${show(given)} is not a time; give a date such as 2026-03-01T09:00Z, or a duration such as 2h`);
 }
 
-function previewOf({ mail, mask }: Desk, id: string): string | undefined {
+function maskedPreview({ mail, mask }: Desk, id: string): string | undefined {
   const text = mail.messages.text(id);
-  return text && plainLine(mask(text), PREVIEW_CHARS);
+  return text && plainLine(mask(text.trimStart(), PREVIEW_CHARS), PREVIEW_CHARS);
 }
 
 function masked({ mask }: Desk, { from, to, detail, ...row }: AuditRow): LogEntry {
   return {
     ...row,
-    ...(from && { from: keyOf(from), fromName: mask(from.name) }),
-    ...(to && { to: keyOf(to), toName: mask(to.name) }),
-    detail: detail && mask(detail),
+    ...(from && { from: keyOf(from), fromName: mask(from.name, PREVIEW_CHARS) }),
+    ...(to && { to: keyOf(to), toName: mask(to.name, PREVIEW_CHARS) }),
+    detail: detail && mask(detail, DETAIL_CHARS),
   };
 }
 
