@@ -609,7 +609,7 @@ export interface ExpectedInbox {
  */
 export interface ExpectedList {
   /**
-   * In any order, without the suffix that tells namesakes apart.
+   * In any order, without the agent or the suffix that tells namesakes apart.
    */
   names?: string[];
 }

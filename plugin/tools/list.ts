@@ -1,7 +1,7 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { inertName } from "../mail/text/envelope.ts";
-import { fold, nameOf, uniqueNames } from "../mail/sessions/names.ts";
+import { fold, searchFor, uniqueNames } from "../mail/sessions/names.ts";
 import { checkTool, logObserved } from "./access.ts";
 import { detailsOf, previewsOf, summaryOf } from "./list-row.ts";
 import { archivedFor, listedFor } from "./listed.ts";
@@ -53,12 +53,12 @@ async function list(call: ToolCall, records: Records, args: Arguments): Promise<
 /** Models fill arguments that they do not mean with "", 0 or [], so those filter nothing. */
 function filterOf({ kinds, label, agentId, search, activeMinutes }: Arguments, now: number): (one: Peer) => boolean {
   const is = (wanted = "", value = ""): boolean => !wanted || fold(value) === fold(wanted);
-  const part = fold(search ?? "");
+  const isFound = searchFor(search ?? "");
   return (session) =>
     (!kinds?.length || kinds.some((kind) => kind === session.kind)) &&
     is(label, session.label) &&
     is(agentId, session.agent) &&
-    (!part || [nameOf(session), session.id].some((text) => fold(text).includes(part))) &&
+    isFound(session) &&
     (!activeMinutes || (session.updatedAt ?? 0) >= now - activeMinutes * 60_000);
 }
 

@@ -68,12 +68,12 @@ describe("in a browser", { skip: program.skip }, () => {
   test("a pair in the grid is explained, and the arrow keys move between pairs", async (t) => {
     const { from, to } = await pair({ from: "a-asker", to: "a-doer" });
     const reach = region(await open(t), "Who can reach whom");
-    await reach.getByRole("button", { name: `${from.name} to ${to.name}: held` }).click();
+    await reach.getByRole("button", { name: `main/${from.name} to main/${to.name}: held` }).click();
     await reach.getByText("A person can approve the message.").waitFor();
     await reach.locator(":focus").press("ArrowDown");
     assert.match(
       await reach.locator(":focus").getAttribute("aria-label"),
-      new RegExp(`^(?!${from.name}).* to ${to.name}:`),
+      new RegExp(`^(?!main/${from.name}).* to main/${to.name}:`),
     );
   });
 

@@ -119,7 +119,7 @@ describe("a sandboxed session", { skip: program.skip }, () => {
     assert.deepEqual(await toolsOf(boxed), ["peers_send", "sessions_send"]);
     const [{ text, fix }] = await warnings();
     // The agent's main session has the agent's name.
-    assert.deepEqual(text.split(": ")[1].split(", ").sort(), ["plain", plain.name]);
+    assert.deepEqual(text.split(": ")[1].split(", ").sort(), ["plain", `plain/${plain.name}`]);
 
     assert.match(fix, /add "peers_\*" to tools\.sandbox\.tools\.alsoAllow/);
     await gateway.patchConfig({ tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } } });

@@ -119,6 +119,42 @@ describe("finding sessions", () => {
     assert.equal(await probe("get", key), undefined);
   });
 
+  test("the time of creation survives a reset, and is new when a session is deleted and created again", async () => {
+    const session = await gateway.session();
+    const { key } = session;
+    const { createdAt } = await probe("get", key);
+    assert.equal(typeof createdAt, "number");
+    for (const reset of [() => gateway.rpc("sessions.reset", { key }), () => gateway.chat(session, "/new")]) {
+      await gateway.turn(session, "SAY hello");
+      const { startedAt } = await probe("get", key);
+      await reset();
+      await gateway.until(async () => (await probe("get", key)).startedAt !== startedAt);
+      assert.equal((await probe("get", key)).createdAt, createdAt);
+      await gateway.idle(session);
+    }
+    await gateway.rpc("sessions.delete", { key });
+    await gateway.session({ key });
+    const second = (await probe("get", key)).createdAt;
+    await gateway.rpc("sessions.delete", { key });
+    await gateway.turn(key, "SAY hello");
+    const third = (await probe("get", key)).createdAt;
+    assert.ok(createdAt < second && second < third, `${createdAt}, ${second}, ${third}`);
+  });
+
+  test("a forum's topic is titled by its group and its name, or its number", async () => {
+    const forum = { chatType: "group", subject: "Team", displayName: "telegram:g-team" };
+    await probe("store", "agent:main:telegram:group:-100:topic:7", forum);
+    await probe("store", "agent:main:telegram:group:-100:topic:8", { ...forum, topicName: "Deploys" });
+    const topics = await Promise.all([7, 8].map((n) => probe("get", `agent:main:telegram:group:-100:topic:${n}`)));
+    assert.deepEqual(
+      topics.map(({ name, hostName }) => [name, hostName]),
+      [
+        ["Team/topic-7", "telegram:g-team"],
+        ["Team/Deploys", "telegram:g-team"],
+      ],
+    );
+  });
+
   test("a cron run has its job's limits, a thread names its parent, and a cycle of parents ends", async () => {
     await probe("store", "agent:main:cron:job", {});
     const run = await probe("find", "cron:job:run:1", "main");

@@ -112,7 +112,7 @@ export async function gatewayDriver(gateway: Gateway, places: Places, fixture: C
     },
     async list(id) {
       const { sessions: rows } = await gateway.call(session(id), "peers_list", { search: suffix });
-      return { names: rows.map(({ name }: Json) => name.replace(suffix, "")) };
+      return { names: rows.map(({ name }: Json) => name.replace(suffix, "").replace(/^[^/]*\//, "")) };
     },
     async read({ from, to }) {
       const result = await gateway.call(session(from), "peers_history", { session: session(to).key });

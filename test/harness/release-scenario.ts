@@ -83,7 +83,7 @@ export function scenario(running: () => Gateway): void {
     await gateway.turn(other, "SAY tangerine");
     const read = (tool: string, args: object) => gateway.call(reader, tool, args);
     const { sessions } = await read("peers_list", { search: other.name });
-    assert.partialDeepStrictEqual(sessions, [{ name: other.name, send: { status: "held" } }]);
+    assert.partialDeepStrictEqual(sessions, [{ name: `${other.agent}/${other.name}`, send: { status: "held" } }]);
     const { messages } = await read("peers_history", { session: other.name });
     assert.partialDeepStrictEqual(messages, [{ role: "user" }, { role: "assistant", text: "tangerine" }]);
     const card = await read("peers_status", { session: other.name });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { match, uniqueNames } from "../../plugin/mail/sessions/names.ts";
+import { match, nameOf, searchFor, uniqueNames } from "../../plugin/mail/sessions/names.ts";
 
 const session = (agent, rest, more) => ({
   id: `agent:${agent}:${rest}`,
@@ -41,22 +41,68 @@ test("no name draws the mail for a key or for main", () => {
   );
 });
 
-test("namesakes are both found, and get suffixes that do not depend on who else there is", () => {
+const NAMES = [
+  [session("ops", "main", { main: true }), "ops"],
+  [session("ops", "main", { main: true, name: "main" }), "ops"],
+  [session("ops", "main", { main: true, name: "Front Desk" }), "ops/Front Desk"],
+  [session("main", "main", { main: true, name: "main" }), "agent:main:main"],
+  [session("main", "global", { main: true, key: "global" }), "agent:main:global"],
+  [session("ops", "cron:7"), "agent:ops:cron:7"],
+  [session("ops", "one", { name: "worker" }), "ops/worker"],
+  [session("ops", "one", { name: "worker", gateway: "laptop" }), "ops/worker@laptop"],
+  [session("main", "one", { name: "worker" }), "worker"],
+  [session("main", "one", { name: "worker", amongAgents: true }), "main/worker"],
+  [session("main", "one", { name: "ops/worker" }), "main/ops/worker"],
+  [session("main", "one", { name: "Script" }), "main/Script"],
+];
+
+test("a name tells the agent, unless that is the only one, and works as an address", () => {
+  for (const [one, name] of NAMES) {
+    assert.equal(nameOf(one), name);
+    assert.deepEqual(match(name, [one, session("dev", "thief", { name })], "dev"), [one], name);
+  }
+});
+
+test("a title alone finds each session that has it", () => {
   assert.deepEqual(keys("worker"), ["agent:ops:one", "agent:dev:two"]);
-  const name = uniqueNames(sessions)(sessions[2]);
-  assert.match(name, /^worker#\w{6}$/);
-  assert.equal(uniqueNames([sessions[3], sessions[2]])(sessions[2]), name);
+  assert.deepEqual([keys("ops/worker"), keys("ops/main")], [["agent:ops:one"], ["agent:ops:main"]]);
+});
+
+test("namesakes in one agent get suffixes that do not depend on who else there is", () => {
+  const twin = session("ops", "twin", { name: "WORKER" });
+  const name = uniqueNames([...sessions, twin])(sessions[2]);
+  assert.match(name, /^ops\/worker#\w{6}$/);
+  assert.equal(uniqueNames([twin, sessions[2]])(sessions[2]), name);
+  assert.deepEqual([keys(name), keys(name.replace("ops/", ""))], [["agent:ops:one"], ["agent:ops:one"]]);
+});
+
+test("a topic also answers to the gateway's name for it, with its suffix", () => {
+  const topics = [7, 8].map((n) => session("ops", `topic:${n}`, { name: `Team/${n}`, hostName: "telegram:g-team" }));
+  assert.deepEqual(match("telegram:g-team", topics), topics);
+  assert.deepEqual(match("telegram:g-team#1ff425", topics), [topics[0]]);
+});
+
+test("an agent's display name means its main session, takes no session's title, and finds all its sessions", () => {
+  const agentNames = ["Atlas"];
+  const own = [session("ops", "main", { main: true, agentNames }), session("ops", "one", { agentNames })];
+  const titled = session("dev", "two", { name: "atlas" });
+  assert.deepEqual(match("@atlas", own), [own[0]]);
+  assert.deepEqual(match("atlas", [...own, titled]), [titled]);
+  assert.deepEqual([...own, sessions[0]].filter(searchFor("TLA")), own);
 });
 
 test("each listed name means its session alone", () => {
-  const name = fc.option(fc.constantFrom("a", "A", "@a", '"a"', "main", "ops", "agent:dev:s0", " ", "@", "a#1"), {
-    nil: undefined,
-  });
+  const name = fc.option(
+    fc.constantFrom("a", "A", "@a", '"a"', "main", "ops", "agent:dev:s0", " ", "@", "a#1", "dev/a", "ops/Front Desk"),
+    {
+      nil: undefined,
+    },
+  );
   fc.assert(
     fc.property(fc.array(name, { maxLength: 6 }), (names) => {
       const all = [...sessions.slice(0, 2), ...names.map((each, index) => session("dev", `s${index}`, { name: each }))];
-      const nameOf = uniqueNames(all);
-      for (const one of all) assert.deepEqual(match(nameOf(one), all, "dev"), [one], nameOf(one));
+      const listed = uniqueNames(all);
+      for (const one of all) assert.deepEqual(match(listed(one), all, "dev"), [one], listed(one));
     }),
     { seed: 1, numRuns: 500 },
   );

@@ -102,7 +102,7 @@ test("reach is bounded, shows every agent, and leaves out incognito sessions", a
   for (let n = 0; n < 50; n++) add(`busy${n}`, "guarded", { agent: "crowd", updatedAt: n + 1 });
   add("secret", "guarded", { incognito: true, updatedAt: 100 });
   const { sessions, matrix, total } = await run("reach", { limit: 4 });
-  assert.deepEqual([sessions.map(({ name }) => name), total], [["busy49", "busy48", "web", "ops"], 52]);
+  assert.deepEqual([sessions.map(({ name }) => name), total], [["crowd/busy49", "crowd/busy48", "web", "ops"], 52]);
   assert.deepEqual(
     matrix[0].map((cell) => cell?.outcome),
     [undefined, "delivered", "unreachable", "unreachable"],

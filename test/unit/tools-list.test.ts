@@ -12,15 +12,15 @@ test("each filter narrows the list, and an empty one does not", async (t) => {
   add("Deploys", { agent: "ops", updatedAt: host.now() - 5 * 60_000 });
   add("old", { archived: true });
   const cases = [
-    [{ kinds: [], label: "", search: "", activeMinutes: 0, agentId: null }, ["nightly", "Deploys"]],
+    [{ kinds: [], label: "", search: "", activeMinutes: 0, agentId: null }, ["nightly", "ops/Deploys"]],
     [{ kinds: ["Cron", "hook"] }, ["nightly"]],
-    [{ label: " deploys" }, ["Deploys"]],
+    [{ label: " deploys" }, ["ops/Deploys"]],
     [{ label: "deploy" }, []],
-    [{ agentId: "OPS" }, ["Deploys"]],
+    [{ agentId: "OPS" }, ["ops/Deploys"]],
     [{ search: "ight" }, ["nightly"]],
-    [{ search: "agent:ops" }, ["Deploys"]],
+    [{ search: "agent:ops" }, ["ops/Deploys"]],
     [{ activeMinutes: 4 }, ["nightly"]],
-    [{ activeMinutes: 5, agentId: "ops" }, ["Deploys"]],
+    [{ activeMinutes: 5, agentId: "ops" }, ["ops/Deploys"]],
     [{ archived: true }, ["old"]],
   ];
   for (const [args, names] of cases) assert.deepEqual(namesOf(await call(me, "peers_list", args)), names);

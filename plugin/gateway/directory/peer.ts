@@ -3,7 +3,7 @@ import type { Inbound } from "../../policy/policy.ts";
 import type { Kind, Powers } from "../../policy/session.ts";
 import { communicationOf } from "../sdk/runtime.ts";
 import { sdk } from "../sdk/sdk.ts";
-import type { Facts } from "./facts.ts";
+import { type Facts, perConfig } from "./facts.ts";
 import { cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
 import { harnessOf, modelOf } from "./models.ts";
 import { powersOf } from "./powers.ts";
@@ -11,6 +11,9 @@ import type { Reading } from "./reading.ts";
 import { type Layer, layersOf, roleOf } from "./tool-policy.ts";
 
 const COMMUNICATION: Record<string, Inbound> = { always: "accept", never: "refuse" };
+
+const rememberAgentNames = perConfig<string[]>();
+const rememberAgentCount = perConfig<number>();
 
 /** One of this gateway's sessions. What costs work is a getter, so a spread copy of it is incomplete. */
 export class GatewayPeer implements Peer {
@@ -22,6 +25,7 @@ export class GatewayPeer implements Peer {
   readonly channel?: string;
   readonly role: Peer["role"];
   readonly name?: string;
+  readonly hostName?: string;
   readonly label?: string;
   readonly sessionId?: string;
   readonly startedAt?: number;
@@ -52,7 +56,8 @@ export class GatewayPeer implements Peer {
     this.kind = this.main ? "main" : kindOf(key, entry.chatType);
     this.channel = groupOf(key)?.channel ?? sdk.sessionDeliveryChannel(entry);
     this.role = roleOf(facts);
-    this.name = entry.label ?? entry.displayName;
+    this.name = entry.label ?? topicOf(facts) ?? entry.displayName;
+    this.hostName = entry.label ? undefined : entry.displayName;
     this.label = entry.label;
     this.sessionId = entry.sessionId;
     this.startedAt = entry.sessionStartedAt;
@@ -71,6 +76,19 @@ export class GatewayPeer implements Peer {
     const below = [...this.#below, this.id];
     if (facts && !below.includes(idOf(facts))) this.#parent = new GatewayPeer(this.#reading, facts, below);
     return this.#parent;
+  }
+
+  get agentNames(): string[] {
+    const { config, agent } = this.#facts;
+    return rememberAgentNames(config, agent, () => {
+      const { name, identity } = sdk.resolveAgentConfig(config, agent) ?? {};
+      return [name, identity?.name].flatMap((each) => each?.trim() || []);
+    });
+  }
+
+  get amongAgents(): boolean {
+    const { config } = this.#facts;
+    return rememberAgentCount(config, "", () => sdk.listAgentIds(config).length) > 1;
   }
 
   get powers(): Powers {
@@ -121,4 +139,11 @@ export class GatewayPeer implements Peer {
       },
     };
   }
+}
+
+/** For a topic or a thread in a group: `Team/Deploys`, or `Team/topic-7` while the channel has not told its name. */
+function topicOf({ key, entry }: Facts): string | undefined {
+  const group = entry.groupChannel ?? entry.subject;
+  const [, kind, id] = (group && /:(topic|thread):([^:]+)$/.exec(key)) || [];
+  return id && `${group}/${entry.topicName ?? `${kind}-${id}`}`;
 }

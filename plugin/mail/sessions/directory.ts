@@ -4,8 +4,14 @@ import type { Session } from "../../policy/session.ts";
 /** A session as mail knows it: what policy judges, and what it answers to. */
 export interface Peer extends Session {
   parent?: Peer;
-  /** Its label, else its display name. Agents can change both, so nothing is ever decided by name. */
+  /** Its title: its label, else its topic or display name. Agents can change it, so nothing is ever decided by it. */
   name?: string;
+  /** The host's display name for a session with no label. A topic answers to this as well as to its title. */
+  hostName?: string;
+  /** The display names that the config gives its agent. */
+  agentNames?: string[];
+  /** Whether its gateway has several agents. */
+  amongAgents?: boolean;
   label?: string;
   /** The id of its transcript. A main session has none before its first turn. */
   sessionId?: string;

@@ -3,33 +3,45 @@ import { hash } from "node:crypto";
 import type { Peer } from "./directory.ts";
 import type { Address } from "../message.ts";
 
-/** A session's name before namesakes are told apart. */
+/** A title like this would pass for another session's name, or for a word that has a meaning of its own. */
+const MISLEADING = /\/|^agent:|^(main|current|script)$/;
+
+/**
+ * What a session is called on every surface: `ops` for an agent's main session, `ops/deploys` for one with a title,
+ * and its key otherwise. The agent is left out only where it is `main` and the gateway has no other.
+ */
 export function nameOf(session: Peer): string {
-  const name = session.name?.trim() || (session.main && session.agent !== "main" ? session.agent : session.key);
-  return atGateway(name, session);
+  const { agent, main, amongAgents } = session;
+  const title = session.name?.trim() ?? "";
+  const folded = fold(title);
+  // The gateway gives the title `main` to a main session that mail wakes for its first turn.
+  if (!folded || (main && folded === "main")) return untitledName(session);
+  const needsAgent = agent !== "main" || amongAgents || MISLEADING.test(folded);
+  return atGateway(needsAgent ? `${agent}/${title}` : title, session);
+}
+
+/** A session's name without its agent, which is enough where no other agent has a session of that name. */
+export function shortNameOf(session: Peer): string {
+  const title = session.name?.trim();
+  return title ? atGateway(title, session) : untitledName(session);
 }
 
 export function addressOf(session: Peer): Address {
   return { id: session.id, key: session.key, name: nameOf(session), gateway: session.gateway };
 }
 
-/** Gives each of these sessions a name that means it alone among them. */
+/** As `nameOf`, with a suffix for those of these sessions that have the same name even so. */
 export function uniqueNames(sessions: Peer[]): (session: Peer) => string {
-  const counts = new Map<string, number>();
-  for (const session of sessions) {
-    for (const name of new Set([...namesOf(session), ...handlesOf(session)]))
-      counts.set(name, (counts.get(name) ?? 0) + 1);
-  }
+  const namesakes = Map.groupBy(sessions, (session) => fold(nameOf(session)));
   return (session) => {
-    const name = fold(nameOf(session));
-    const shared = (counts.get(name) ?? 0) > 1 || name === "main";
-    return shared ? suffixed(session) : nameOf(session);
+    const name = nameOf(session);
+    return (namesakes.get(fold(name))?.length ?? 0) > 1 ? name + suffixOf(session) : name;
   };
 }
 
 /**
- * The sessions among these that `typed` means. A key, a session id and `main` come before any name, because an agent
- * can give its session any name, and could otherwise draw another's mail.
+ * The sessions among these that `typed` means. A key, a session id, `main` and a whole name come before a title,
+ * because an agent can give its session any title, and could otherwise draw another's mail.
  */
 export function match(typed: string, sessions: Peer[], callerAgent?: string): Peer[] {
   const wanted = fold(typed);
@@ -40,8 +52,22 @@ export function match(typed: string, sessions: Peer[], callerAgent?: string): Pe
   // The key `global` is shared by agents, and means the caller's own.
   const own = byHandle.filter(({ agent }) => agent === callerAgent);
   if (byHandle.length > 0) return own.length > 0 ? own : byHandle;
-  const bySuffix = wanted.includes("#") ? sessions.filter((session) => fold(suffixed(session)) === wanted) : [];
-  return bySuffix.length > 0 ? bySuffix : sessions.filter((session) => namesOf(session).includes(wanted));
+
+  for (const namesOf of [...(wanted.includes("#") ? [suffixedNamesOf] : []), wholeNamesOf, titlesOf, displayNamesOf]) {
+    const found = sessions.filter((session) => namesOf(session).some((name) => fold(name) === wanted));
+    if (found.length > 0) return found;
+  }
+  return [];
+}
+
+/** Gives a test of whether a session's name, its key or its agent's display name contains `typed`. */
+export function searchFor(typed: string): (session: Peer) => boolean {
+  const part = fold(typed);
+  return (session) =>
+    !part ||
+    [nameOf(session), session.id, ...titlesOf(session), ...(session.agentNames ?? [])].some((text) =>
+      fold(text).includes(part),
+    );
 }
 
 /** Drops what people and models put around a name: spaces, `@`, quotes and letter case. */
@@ -58,13 +84,33 @@ function handlesOf(session: Peer): string[] {
   return session.sessionId ? [...handles, session.sessionId.toLowerCase()] : handles;
 }
 
-function namesOf(session: Peer): string[] {
-  const names = [fold(nameOf(session))];
-  return session.main ? [...names, fold(atGateway(session.agent, session))] : names;
+function wholeNamesOf(session: Peer): string[] {
+  return [nameOf(session)];
 }
 
-function suffixed(session: Peer): string {
-  return `${nameOf(session)}#${hash("sha256", session.id).slice(0, 6)}`;
+function titlesOf(session: Peer): string[] {
+  const titles = [session.name, session.hostName, ...(session.main ? [session.agent, `${session.agent}/main`] : [])];
+  return titles.flatMap((title) => (title ? atGateway(title.trim(), session) : []));
+}
+
+function displayNamesOf({ main, agentNames }: Peer): string[] {
+  return (main && agentNames) || [];
+}
+
+function suffixedNamesOf(session: Peer): string[] {
+  const suffix = suffixOf(session);
+  return [nameOf(session), ...titlesOf(session), ...handlesOf(session)].map((name) => name + suffix);
+}
+
+function suffixOf({ id }: Peer): string {
+  return `#${hash("sha256", id).slice(0, 6)}`;
+}
+
+/** `main` means the caller's own agent, so the agent `main` cannot go by it. The key `global` names no agent. */
+function untitledName(session: Peer): string {
+  const { main, agent, key } = session;
+  if (main && agent !== "main") return atGateway(agent, session);
+  return atGateway(key.startsWith("agent:") ? key : `agent:${agent}:${key}`, session);
 }
 
 function atGateway(name: string, { gateway }: Peer): string {

@@ -41,7 +41,8 @@ export interface AuditQuery {
 }
 
 const isParty = (end: string, value: string): string =>
-  `lower(${value}) IN (lower(record ->> '$.${end}.id'), lower(record ->> '$.${end}.key'), lower(record ->> '$.${end}.name'))`;
+  `lower(${value}) IN (lower(record ->> '$.${end}.id'), lower(record ->> '$.${end}.key'), lower(record ->> '$.${end}.name'),
+    lower(substr(record ->> '$.${end}.name', instr(record ->> '$.${end}.name', '/') + 1)))`;
 
 const FILTER = `
   (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from", "?2")}) AND (?3 IS NULL OR ${isParty("to", "?3")})

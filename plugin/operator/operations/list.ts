@@ -1,4 +1,4 @@
-import { fold, uniqueNames } from "../../mail/sessions/names.ts";
+import { fold, searchFor, uniqueNames } from "../../mail/sessions/names.ts";
 import { span, table } from "../layout.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";
@@ -12,10 +12,7 @@ export const list = defineOperation({
   async run({ mail }, { agent, search = "", limit = 100 }) {
     const everyone = await listedSessions(mail);
     const nameOf = uniqueNames(everyone);
-    const wanted = fold(search);
-    const matching = everyone
-      .filter((session) => !agent || session.agent === fold(agent))
-      .filter((session) => fold(`${nameOf(session)} ${session.key}`).includes(wanted));
+    const matching = everyone.filter((session) => !agent || session.agent === fold(agent)).filter(searchFor(search));
     const open = mail.tasks.attempt("counting waiting mail", () => mail.messages.open()) ?? [];
     const waiting = Map.groupBy(open, ({ to, status }) => `${status} ${to.id}`);
 

@@ -37,7 +37,7 @@ export const trust = defineOperation({
 });
 
 function isNamed(end: Address, typed?: string): boolean {
-  return !typed || [end.id, keyOf(end), end.name].map(fold).includes(fold(typed));
+  return !typed || [end.id, keyOf(end), end.name, end.name.replace(/^[^/]*\//, "")].map(fold).includes(fold(typed));
 }
 
 function describe(grant: Trust): Ends & Pick<Trust, "by" | "at"> {

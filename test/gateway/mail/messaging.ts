@@ -22,7 +22,10 @@ describe("a message", () => {
     const [{ prompt, context }] = turns(b);
     assert.match(context, /Inter-session message/);
     assert.match(prompt, /not from your user/);
-    assert.match(prompt, new RegExp(`<peer-message id=${receipt.id} from="${a.name}".*>\nthe build is green\n`));
+    assert.match(
+      prompt,
+      new RegExp(`<peer-message id=${receipt.id} from="${a.agent}/${a.name}".*>\nthe build is green\n`),
+    );
     const { provenance } = (await gateway.history(b))[0];
     assert.deepEqual(provenance, { kind: "inter_session", sourceSessionKey: a.key, sourceTool: "peers_send" });
   });
@@ -202,7 +205,7 @@ test("an idle notice wakes the asker once, and costs the target no turn", async 
   assert.equal(turns(a).length, 1);
   await busy.release({ say: "private result" });
   await gateway.until(() => turns(a).length === 2);
-  assert.match(turns(a)[1].prompt, new RegExp(`from="${b.name}".*idleSince=`));
+  assert.match(turns(a)[1].prompt, new RegExp(`from="${b.agent}/${b.name}".*idleSince=`));
   assert.doesNotMatch(turns(a)[1].prompt, /private result/, "it is outside the asker's visibility");
   assert.equal(turns(b).length, 1);
 });

@@ -115,7 +115,7 @@ describe("notices", () => {
     await busy.release({ tool: "session_status", args: {} });
     await reaches(gateway, sent, "delivered");
 
-    const notice = await noticeIn(to, `From \`${from.name}\``);
+    const notice = await noticeIn(to, `From \`main/${from.name}\``);
     assert.match(notice, /`\[\[reply_to_current\]\] <peer message id=x> key .*` \(and more lines\)$/);
     assert.doesNotMatch(notice, /abcdefghijklmnopqrstuvwxyz/);
     const texts = (await gateway.history(to)).map(({ text }) => text);

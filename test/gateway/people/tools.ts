@@ -5,8 +5,9 @@ import path from "node:path";
 import { beforeEach, describe, test } from "node:test";
 import { postTo } from "../../../plugin/socket/client.ts";
 import type { Session } from "../../harness/gateway.ts";
+import { reaches } from "../../harness/mailroom.ts";
 import type { Json } from "../../harness/tool-surface.ts";
-import { gateway, spawn } from "./setup.ts";
+import { gateway, logOf, spawn } from "./setup.ts";
 
 const socket = path.join(gateway.home.stateDir, "peers", "inbox.sock");
 const OPEN = { visibility: "all" };
@@ -40,7 +41,7 @@ describe("the reading tools", () => {
     const list = await gateway.call(me, "peers_list", args);
     await busy.release();
 
-    assert.equal(list.self, me.name);
+    assert.equal(list.self, `main/${me.name}`);
     assert.deepEqual(list.visibility, { visibility: "all", reach: "all" });
     const [first, second] = list.sessions;
     assert.deepEqual(keysOf(list), [full.key, calm.key]);
@@ -134,6 +135,30 @@ describe("the reading tools", () => {
       assert.equal((await gateway.call(me, "peers_status", { session: name })).key, key);
   });
 
+  test("a session has one name in receipts, envelopes, lists and the log, which tells its agent", async () => {
+    const me = await gateway.session();
+    for (const agent of ["main", "ops"]) await gateway.session({ agent, name: "worker" });
+    for (const name of ["fresh", "unused", "main/worker", "ops/worker"]) {
+      const sent = await gateway.call(me, "peers_send", { to: name, message: "Who are you?" });
+      await reaches(gateway, sent, "delivered");
+      const [{ to: key, toName }] = await logOf(sent);
+      await gateway.idle(key);
+      const { self } = await gateway.call(key, "peers_list", { limit: 1 });
+      const { sessions } = await gateway.rpc("peers.list", { search: key });
+      await gateway.call(key, "peers_send", { to: me.key, message: `I am ${key}` });
+      const from = /from="(.*?)"/.exec(await received(me, `I am ${key}`))?.[1];
+      await gateway.idle(me);
+      assert.deepEqual([sent.to, toName, self, sessions[0].name, from], Array(5).fill(name));
+    }
+  });
+
+  test("an agent's display name is an address, and is searchable", async () => {
+    const me = await gateway.session();
+    assert.equal((await gateway.call(me, "peers_status", { session: "safe keeper" })).key, "agent:vault:main");
+    assert.ok(keysOf(await gateway.call(me, "peers_list", { search: "keeper" })).includes("agent:vault:main"));
+    assert.ok(keysOf(await gateway.rpc("peers.list", { search: "keeper" })).includes("agent:vault:main"));
+  });
+
   test("a tool that is denied in the middle of a turn is refused at the call", async () => {
     const me = await gateway.session();
     const busy = await gateway.busy(me);
@@ -162,7 +187,7 @@ describe("the reading tools", () => {
     const far = await gateway.session({ agent: "ops" });
     await gateway.chat(me, `Ask @"release notes" and @${far.name}, then write to me@${notes.key}.`);
     assert.deepEqual(lastPrompt(me).match(/\[peers\].*/g), [
-      `[peers] @"release notes" is the session "Release Notes" (key "${notes.key}").`,
+      `[peers] @"release notes" is the session "main/Release Notes" (key "${notes.key}").`,
     ]);
     await gateway.call(me, "peers_send", { to: notes.name, message: `ping @${me.name}` });
     assert.doesNotMatch(await received(notes, "ping @"), /is the session/);
@@ -199,7 +224,7 @@ describe("the inbox for scripts", () => {
     const post = `"$OPENCLAW_PEERS_BIN" post --to ${full.name}`;
     assert.match(await shell(from, `OPENCLAW_PEERS_TOKEN= ${post} stranger`), /held \(class\)[^]*exit 3/);
     assert.match(await shell(from, `${post} colleague`), /queued \(class\)[^]*exit 0/);
-    assert.match(await received(full, "colleague"), new RegExp(`from="${from.name}"`));
+    assert.match(await received(full, "colleague"), new RegExp(`from="main/${from.name}"`));
     assert.ok(gateway.model.requests(full).every(({ context }) => !context.includes("stranger")));
   });
 
@@ -218,7 +243,7 @@ describe("the inbox for scripts", () => {
     const child = await spawn(parent, PRINT_TOKEN);
     assert.notEqual(tokenIn(child.result), token);
     const receipt: Json = await postTo(socket, { token: tokenIn(child.result), text: "for the child" });
-    assert.equal(receipt.to, `kid-${parent.name}`);
+    assert.equal(receipt.to, `main/kid-${parent.name}`);
   });
 
   const endings: Record<string, (session: Session) => Promise<unknown>> = {
