@@ -2,7 +2,7 @@
 import type { Diagnostic } from "../policy/document/diagnostic.ts";
 import type { Explanation, LayerAccount } from "../policy/explain.ts";
 import { fold } from "../policy/pattern.ts";
-import type { Decision } from "../policy/policy.ts";
+import type { Access, Decision } from "../policy/policy.ts";
 import type { Party, Session } from "../policy/session.ts";
 import type { PolicyStack } from "../policy/stack.ts";
 import { describedSession } from "./described-session.ts";
@@ -15,6 +15,7 @@ const COLOURS = { accept: "green", hold: "yellow", refuse: "red" } as const;
 
 export interface ExplainOptions extends LayerOptions {
   via?: string[];
+  answer?: boolean;
   json?: boolean;
 }
 
@@ -59,17 +60,21 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
   const via = (options.via ?? [])
     .map((text) => senderOf(text, "earlier"))
     .map((one) => (one ? policy.partyOf(one) : SCRIPT));
+  const { answer } = options;
+  if (answer && !from) throw new WrongUse("a script is never asked, so it cannot answer");
+  // The question led to its answer, so the asker is an earlier sender.
+  if (answer) via.push(policy.partyOf(to));
   return {
-    ...policy.explain({ from: from ?? SCRIPT, to, via }),
-    stop: from && !from.gateway ? stopOf(policy, from, to) : undefined,
+    ...policy.explain({ from: from ?? SCRIPT, to, via, answer }),
+    stop: from && !from.gateway ? stopOf(policy, from, to, answer ? "reply" : "reach") : undefined,
     errors: [...(read?.hidden ?? []), ...policy.layers(to).flatMap(({ problems }) => problems)],
   };
 }
 
-function stopOf(policy: PolicyStack, from: Session, to: Session): Explained["stop"] {
+function stopOf(policy: PolicyStack, from: Session, to: Session, access: Access): Explained["stop"] {
   const denial = policy.toolDenial(from, "peers_send");
   if (denial) return { reason: "tool-denied", why: denial.why };
-  const why = policy.outOfScope(from, "reach")(to);
+  const why = policy.outOfScope(from, access)(to);
   return why ? { reason: "unreachable", why } : undefined;
 }
 

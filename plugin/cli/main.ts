@@ -44,6 +44,7 @@ program
     ...all,
     one,
   ])
+  .option("--answer", "the message answers one that the receiver asked")
   .option("--config <file>", "a gateway's config, for its agents and its policy")
   .addOption(managed)
   .addOption(new Option("--session <value>", "the receiver's session layer").choices(["accept", "hold", "refuse"]))

@@ -2,7 +2,7 @@
 import { count } from "../operator/layout.ts";
 import { exitWith, print, printDiagnostics, printJson, printTable } from "./output.ts";
 import { mermaid } from "./survey/mermaid.ts";
-import { survey, type Survey, type SurveyOptions } from "./survey/survey.ts";
+import { survey, type Sender, type Survey, type SurveyOptions } from "./survey/survey.ts";
 
 const MAX_NAMES = 6;
 
@@ -28,8 +28,13 @@ export function paths(
 function printReach({ senders }: Survey): void {
   printTable([
     ["SENDER", "CLASS", "DELIVERED TO", "HELD FOR"],
-    ...senders.map((sender) => [sender.name, sender.class, some(sender.delivered), some(sender.held)]),
+    ...senders.map((sender) => [sender.name, sender.class, some(deliveredBy(sender)), some(sender.held)]),
   ]);
+}
+
+function deliveredBy({ delivered, answersOnly }: Sender): string[] {
+  const marked = new Set(answersOnly);
+  return delivered.map((name) => (marked.has(name) ? `${name} (answers only)` : name));
 }
 
 function printRoutes({ routes, errors }: Survey): void {
@@ -42,7 +47,7 @@ function printRoutes({ routes, errors }: Survey): void {
     print();
     print(`  ${[hops[0]!.from, ...hops.map(({ to }) => to)].join(" -> ")}`, "bold");
     printTable(
-      hops.map(({ from, to, how, grounds }) => [`${from} -> ${to}`, how, grounds]),
+      hops.map(({ from, to, how, answer, grounds }) => [`${from} -> ${to}`, answer ? "answer" : how, grounds]),
       "    ",
     );
   }

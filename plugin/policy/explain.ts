@@ -44,7 +44,11 @@ export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: str
     receiver: accountFor(to, query, layersOf(to)),
     root: judgedForRoot ? accountFor(rootOf(to), query, layersOf(rootOf(to))) : undefined,
     decision,
-    changes: [...(decision.inbound === "hold" ? ["A person can approve the message."] : []), ...changesTo(decision)],
+    changes: [
+      ...(decision.inbound === "hold" ? ["A person can approve the message."] : []),
+      ...changesTo(decision),
+      ...asAnswer(query, decision, layersOf),
+    ],
   };
 }
 
@@ -65,6 +69,20 @@ function accountFor(receiver: Session, query: InboundQuery, layers: Layers): Rec
     };
   });
   return { key: receiver.key, class: receives, why, layers: accounts };
+}
+
+/** What it would change if the message were an answer, or were not, or came in time. */
+function asAnswer(query: InboundQuery, { inbound }: Decision, layersOf: LayersOf): string[] {
+  if (query.from.kind === "script") return [];
+  const differing = (condition: string, change: Partial<InboundQuery>): string[] => {
+    const other = decide({ ...query, ...change }, layersOf).inbound;
+    return other === inbound ? [] : [`${condition}, the result is ${other}.`];
+  };
+  if (!query.answer) return differing("If the message answers one that asked", { answer: true });
+  return [
+    ...differing("While the asker still waits", { pass: "awaited" }),
+    ...differing("If the message is not an answer", { answer: false }),
+  ];
 }
 
 function changesTo({ inbound, reason, layer, rule, observed = [] }: Decision): string[] {

@@ -74,6 +74,24 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     });
   });
 
+  test("explain and paths tell an answer from a question", async () => {
+    const rules = [
+      { id: "answers", answer: true, inbound: "accept" },
+      { id: "questions", from: { agent: "ops" }, answer: false, inbound: "accept" },
+    ];
+    const config = { agents: { entries: { web: { tools: { exec: { mode: "deny" } } }, ops: {} } } };
+    const run = (...args) => command([...args, "--policy", "p.json"], { "p.json": { rules }, "c.json": config });
+    const question = await run("explain", "web", "ops,mode=full");
+    assert.match(question.stdout, /Result: hold[^]*unreachable[^]*answers one that asked, the result is accept/);
+    const answer = await run("explain", "web", "ops,mode=full", "--answer");
+    assert.match(answer.stdout, /Result: accept, by the rule answers[^]*not an answer, the result is hold/);
+    assert.doesNotMatch(answer.stdout, /unreachable/);
+    assert.equal((await run("explain", "script", "ops", "--answer")).code, 2);
+    const { code, stdout } = await run("paths", "c.json");
+    assert.equal(code, 1);
+    assert.match(stdout, /^web +prompting +ops \(answers only\)[^]*web -> ops +answer +the rule answers/m);
+  });
+
   test("explain gives a sender of the kind script no class", async () => {
     const { stdout } = await command(["explain", "kind=script,mode=full", "ops,mode=full"]);
     assert.match(stdout, /unknown[^]*Result: hold/);

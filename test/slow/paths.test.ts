@@ -4,9 +4,13 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { policyOf } from "../../plugin/cli/given-policy.ts";
 import { Hops, isOpen } from "../../plugin/cli/survey/hops.ts";
+import { mermaid } from "../../plugin/cli/survey/mermaid.ts";
+import { Pairs } from "../../plugin/cli/survey/pairs.ts";
 import { RouteFinder } from "../../plugin/cli/survey/routes.ts";
 import { standInsOf } from "../../plugin/cli/survey/stand-ins.ts";
 import { survey } from "../../plugin/cli/survey/survey.ts";
+import { selects } from "../../plugin/policy/selector.ts";
+import { PolicyStack } from "../../plugin/policy/stack.ts";
 import { folderWith } from "../harness/command.ts";
 
 const ASKS = { tools: { exec: { mode: "ask" } } };
@@ -70,6 +74,44 @@ test("an awaited reply and a sub-agent's report are routes", () => {
   assert.deepEqual(routesOf({ entries, policy: { tools: { profile: "messaging" } } }), []);
 });
 
+test("a route that is open only to answers is shown as that, and only if the question gets through", () => {
+  const entries = { web: ASKS, ops: {} };
+  const answers = { id: "answers", answer: true, inbound: "accept" };
+  const asked = surveyOf({ entries, ...onlyBy(answers, accept("ops", "web")) });
+  assert.deepEqual(asked.routes, [
+    [{ from: "web", to: "ops", how: "reply", answer: true, grounds: "the rule answers in the gateway layer" }],
+  ]);
+  assert.deepEqual(
+    asked.senders.map(({ delivered, answersOnly }) => [delivered, answersOnly]),
+    [
+      [["ops"], ["ops"]],
+      [["web"], []],
+    ],
+  );
+  assert.ok(mermaid(asked).includes("  n0 ==>|answers only| n1"));
+
+  const reach = (policy) => {
+    const { routes, senders } = surveyOf({ entries, ...policy });
+    return [routes.length, senders[0].delivered, senders[0].held];
+  };
+  assert.deepEqual(reach(onlyBy(answers)), [0, [], []]);
+  const heldQuestion = onlyBy(answers, { ...accept("ops", "web"), answer: false, inbound: "hold" });
+  assert.deepEqual(reach(heldQuestion), [0, [], ["ops"]]);
+  assert.match(surveyOf({ entries, ...heldQuestion }).notes.at(-1), /its answer through unread/);
+  const heldAnswer = { policy: { rules: [accept("ops", "web"), { ...answers, inbound: "hold" }] } };
+  assert.deepEqual(reach(heldAnswer), [0, [], ["ops"]]);
+});
+
+test("a rule that holds only answers leaves other replies open, which need no reach", () => {
+  const rules = [{ id: "answers", answer: true, inbound: "hold" }];
+  const policy = { crossSessionInbound: "accept", reach: "all", agents: { web: { reach: "self" } }, rules };
+  const { routes } = surveyOf({ entries: { web: ASKS, ops: {} }, policy });
+  assert.deepEqual(
+    routes.flat().map(({ how, answer }) => [how, answer]),
+    [["reply", undefined]],
+  );
+});
+
 test("a rule that accepts only some sessions of an agent still opens a route", () => {
   for (const from of [{ kind: "hook" }, { channel: "slack" }, { key: "agent:web:inbox-*" }, { key: "*:inbox" }]) {
     const rules = [{ id: "some", from: { ...from, agent: "web" }, inbound: "accept" }];
@@ -129,6 +171,9 @@ test("another gateway is a sender to what is published", () => {
     "@laptop (prompting) ops",
   ]);
   assert.deepEqual(routesOf({ policy: { rules }, remote: { gateways, publish: [{ agent: "web" }] } }), []);
+  assert.deepEqual(routesOf({ policy: { rules }, remote: { gateways, publish: [{ key: "agent:ops:inbox" }] } }), [
+    "@laptop (prompting) ops",
+  ]);
   const asked = routesOf({ policy: { reach: "all" }, remote: { gateways, publish: [{ agent: "ops" }] } });
   assert.equal(asked[0], "@laptop (prompting) reply:ops");
 });
@@ -154,38 +199,85 @@ test("a line of 200 agents is followed to its end", () => {
   assert.equal(routesOf({ entries, ...onlyBy(...rules) })[0], names.join(" "));
 });
 
-/** The length of a shortest route, by trying every set of earlier senders. */
-function shortestByForce(hops, standIns, start) {
+test("twice the agents and key rules take about four times the decisions", (t) => {
+  const shapes = [
+    (index) => ({ from: { key: `agent:*:in${index}` }, to: { agent: `a${index}` } }),
+    (index) => ({ from: { agent: `a${index}` }, to: { key: `*:in${index}` } }),
+    (index) => ({ from: { key: `*:in${index}` }, to: { agent: `a${index}`, class: "prompting" } }),
+    (index) => ({ from: { key: `agent:a${index}:out` }, to: { key: `agent:a${index + 1}:in` } }),
+  ];
+  const { mock } = t.mock.method(PolicyStack.prototype, "inbound");
+  const decisions = (size, shape) => {
+    const entries = Object.fromEntries(Array.from({ length: size }, (_, at) => [`a${at}`, at % 4 === 3 ? {} : ASKS]));
+    const rules = Array.from({ length: size }, (_, at) => ({ id: `r${at}`, ...shape(at), inbound: "accept" }));
+    mock.resetCalls();
+    surveyOf({ entries, ...onlyBy(...rules) });
+    return mock.callCount();
+  };
+  for (const shape of shapes) {
+    const growth = decisions(24, shape) / decisions(12, shape);
+    assert.ok(growth > 1 && growth < 5, `${growth} times for ${shape}`);
+  }
+});
+
+/** The length of a shortest route, by trying every set of earlier senders that the via rules tell apart. */
+function shortestByForce(hops, standIns, start, rules) {
+  const viaTests = rules.flatMap(({ via }) => (via ? selects(via) : []));
   const ways = new Map([["", { at: start, via: [], length: 0 }]]);
   for (const { at, via, length } of ways.values()) {
     for (const to of standIns.filter((one) => isOpen(hops.between(at, one, via)))) {
       if (to.receives === "bypassing") return length + 1;
-      const senders = [...new Set([...via, at.party])];
-      const key = `${to.name} ${senders.map(({ id }) => id).sort()}`;
+      const senders = [...via, at.party];
+      const key = `${to.session.id} ${viaTests.map((matches) => senders.some(matches))}`;
       if (!ways.has(key)) ways.set(key, { at: to, via: senders, length: length + 1 });
     }
   }
 }
 
-test("the search finds what trying everything finds", () => {
+test("the search and the table find what trying everything finds", () => {
   const entries = { ...AGENTS, a: ASKS };
-  const selector = fc.record({ agent: fc.constantFrom(...Object.keys(entries)) });
-  const inbound = fc.constantFrom("accept", "accept", "hold");
-  const rule = fc.record({ from: selector, to: selector, via: selector, inbound }, { requiredKeys: ["to", "inbound"] });
+  const agent = fc.constantFrom(...Object.keys(entries));
+  const key = fc.constantFrom("*:x", "*:y", "agent:web:*", "agent:dev:x", "*:main");
+  const selector = fc.oneof(
+    { weight: 3, arbitrary: fc.record({ agent }) },
+    fc.record({ agent, key }),
+    fc.record({ key }),
+    fc.record({ agent, channel: fc.constant("slack") }),
+    fc.record({ kind: fc.constantFrom("main", "cron") }),
+  );
+  const inbound = fc.constantFrom("accept", "accept", "accept", "hold", "refuse");
+  const rare = (arbitrary) => fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, arbitrary);
+  const rule = fc.record({ from: selector, to: selector, via: rare(selector), answer: rare(fc.boolean()), inbound });
   const lengths = new Set();
-  const agrees = (drawn) => {
-    const rules = drawn.map((each, index) => ({ ...each, id: `r${index}` }));
-    const config = { agents: { entries }, plugins: { entries: { peers: { config: onlyBy(...rules) } } } };
+  const agrees = (drawn, crossSessionInbound) => {
+    const rules = JSON.parse(JSON.stringify(drawn.map((each, index) => ({ ...each, id: `r${index}` }))));
+    const document = { crossSessionInbound, rules };
+    const config = { agents: { entries }, plugins: { entries: { peers: { config: { policy: document } } } } };
     const policy = policyOf({}, config);
     const standIns = standInsOf(config, policy, rules);
-    const hops = new Hops(config, policy, standIns);
-    const finder = new RouteFinder(hops, standIns, rules);
+    const hops = new Hops(config, policy);
+    const finder = new RouteFinder(hops, new Pairs(standIns, rules), rules);
     for (const start of standIns.filter(({ receives }) => receives !== "bypassing")) {
       const length = finder.shortestFrom([start])?.length;
-      assert.equal(length, shortestByForce(hops, standIns, start));
+      assert.equal(length, shortestByForce(hops, standIns, start, rules));
       lengths.add(length);
     }
+    const byName = Map.groupBy(standIns, ({ name }) => name);
+    for (const { name, delivered, held, answersOnly } of surveyOf({ entries, policy: document }).senders) {
+      for (const [other, targets] of [...byName].filter(([each]) => each !== name)) {
+        const all = byName.get(name).flatMap((from) => targets.flatMap((to) => hops.between(from, to) ?? []));
+        const open = all.filter(isOpen);
+        assert.deepEqual(
+          [delivered, held, answersOnly].map((names) => names.includes(other)),
+          [open.length > 0, open.length === 0 && all.length > 0, open.length > 0 && open.every(({ answer }) => answer)],
+        );
+      }
+    }
   };
-  fc.assert(fc.property(fc.array(rule, { minLength: 6, maxLength: 14 }), agrees), { seed: 1, numRuns: 300 });
+  const rules = fc.array(rule, { minLength: 6, maxLength: 14 });
+  fc.assert(fc.property(rules, fc.constantFrom("refuse", "refuse", "hold", undefined), agrees), {
+    seed: 1,
+    numRuns: 120,
+  });
   assert.ok([undefined, 1, 2, 3].every((length) => lengths.has(length)));
 });

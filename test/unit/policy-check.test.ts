@@ -213,6 +213,26 @@ test("warnings: ignored keys, names that match nothing, and overridden rules", (
   );
 });
 
+test("a policy's tests and the search for overridden rules tell answers from other messages", () => {
+  const rules = [
+    { id: "questions", answer: false, inbound: "hold" },
+    { id: "answers", answer: true, inbound: "accept" },
+    { id: "both", from: { agent: "dev" }, inbound: "accept" },
+    { id: "dev-asks", from: { agent: "dev" }, answer: false, inbound: "accept" },
+    { id: "web", from: { agent: "web" }, inbound: "refuse" },
+    { id: "web-answers", from: { agent: "web" }, answer: true, inbound: "hold" },
+  ];
+  const tests = [{ expect: "hold" }, { answer: true, expect: "accept", rule: "answers" }];
+  const { errors, warnings } = check({ "p.json": JSON.stringify({ rules, tests }) });
+  assert.deepEqual(errors, []);
+  assert.deepEqual(
+    warnings.map((line) => /"([\w-]+)" never decides, because "(\w+)"/.exec(line).slice(1).join()),
+    ["dev-asks,questions", "web-answers,web"],
+  );
+  const wrong = JSON.stringify({ rules, tests: [{ answer: true, expect: "hold" }] });
+  assert.match(refusal({ "p.json": wrong }), /expects hold, but the rule "answers" gives accept/);
+});
+
 test("each preset and example is clean and has tests of its own", () => {
   const files = globSync(join(import.meta.dirname, "../../policies/**/*.yaml"));
   assert.equal(files.length, 6);

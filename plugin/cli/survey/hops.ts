@@ -1,6 +1,6 @@
 /** The ways in which one session's text can start or enter another's turn. */
 import { matcher } from "../../policy/pattern.ts";
-import type { Decision, Pass } from "../../policy/policy.ts";
+import type { Decision, InboundQuery } from "../../policy/policy.ts";
 import { selects } from "../../policy/selector.ts";
 import type { Party, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
@@ -11,6 +11,8 @@ import type { StandIn } from "./stand-ins.ts";
 export interface Hop {
   how: "message" | "reply" | "spawn" | "report";
   decision: Decision;
+  /** Set for a reply that gets this decision only as the answer to a question. */
+  answer?: true;
 }
 
 type Test = (target: Session) => boolean;
@@ -22,45 +24,71 @@ const FAMILY: Decision = { inbound: "accept", reason: "family" };
 
 export class Hops {
   readonly #policy: PolicyStack;
-  readonly #aims: Map<StandIn, Aims>;
+  readonly #workOutAims: (session: Session) => Aims;
+  readonly #aims = new Map<StandIn, Aims>();
 
-  constructor(config: GatewayConfig, policy: PolicyStack, standIns: StandIn[]) {
+  constructor(config: GatewayConfig, policy: PolicyStack) {
     this.#policy = policy;
-    const aimsOf = aimsIn(config, policy);
-    this.#aims = new Map(standIns.map((standIn) => [standIn, aimsOf(standIn.session)]));
+    this.#workOutAims = aimsIn(config, policy);
   }
 
-  /** A way that no person stands in, else one that a person can open, else nothing. */
+  /** A way that no person stands in, else one that a person can open, else nothing. An answer is the last choice. */
   between(from: StandIn, to: StandIn, via: Party[] = []): Hop | undefined {
     if (from === to || to.session.gateway) return undefined;
-    const message = this.#call("message", from, to, via);
+    const message = this.#call("message", from, to, { via });
     if (isOpen(message)) return message;
-    const others = [this.#call("spawn", from, to, via), this.#reply(from, to, via), this.#report(from, to)];
-    return others.find(isOpen) ?? [message, ...others].find((hop) => hop?.decision.inbound === "hold");
+    const spawn = this.#call("spawn", from, to, { via });
+    const hops = [message, spawn, this.#report(from, to), this.#reply(from, to, via)];
+    return hops.find(isOpen) ?? hops.find(isHeld);
   }
 
-  #call(how: keyof Aims, from: StandIn, to: StandIn, via: Party[], pass?: Pass): Hop | undefined {
-    if (!this.#aims.get(from)?.[how](to.session)) return undefined;
+  #call(
+    how: keyof Aims,
+    from: StandIn,
+    to: StandIn,
+    query?: Pick<InboundQuery, "via" | "pass" | "answer">,
+  ): Hop | undefined {
+    if (!this.#aimsOf(from)[how](to.session)) return undefined;
     const handover = how === "spawn";
-    return { how, decision: this.#policy.inbound({ from: from.party, to: to.session, via, pass, handover }) };
+    return { how, decision: this.#policy.inbound({ from: from.party, to: to.session, handover, ...query }) };
   }
 
-  /** An answer to a question that got through needs no reach, and passes the class table while it is awaited. */
-  #reply(from: StandIn, to: StandIn, via: Party[]): Hop | undefined {
-    const asked = from.session.gateway
-      ? this.#aims.get(to)?.message(from.session) && !this.#policy.isolation(to.session)
-      : isOpen(this.#call("message", to, from, []));
-    return asked ? this.#call("reply", from, to, [...via, to.party], "awaited") : undefined;
+  /** A reply to a message that got through needs no reach. An answer also passes the class table while it is awaited. */
+  #reply(from: StandIn, to: StandIn, earlier: Party[]): Hop | undefined {
+    const question = this.#question(to, from);
+    if (!question || question.inbound === "refuse") return undefined;
+    const via = [...earlier, to.party];
+    const plain = this.#call("reply", from, to, { via });
+    const answer = isOpen(plain) ? undefined : this.#call("reply", from, to, { via, answer: true, pass: "awaited" });
+    const hops = [plain, answer && ({ ...answer, answer: true } as const)];
+    const reply = hops.find(isOpen) ?? hops.find(isHeld);
+    return reply && question.inbound === "hold" ? { ...reply, decision: question } : reply;
+  }
+
+  /** What another gateway decides is not known here, so it is taken to accept. */
+  #question(from: StandIn, to: StandIn): Decision | undefined {
+    if (!to.session.gateway) return this.#call("message", from, to)?.decision;
+    if (!this.#aimsOf(from).message(to.session)) return undefined;
+    return { inbound: this.#policy.isolation(from.session) ? "hold" : "accept", reason: "setting" };
   }
 
   /** A sub-agent's report to the session that spawned it always passes. */
   #report(from: StandIn, to: StandIn): Hop | undefined {
-    return isOpen(this.#call("spawn", to, from, [])) ? { how: "report", decision: FAMILY } : undefined;
+    return isOpen(this.#call("spawn", to, from)) ? { how: "report", decision: FAMILY } : undefined;
+  }
+
+  #aimsOf(standIn: StandIn): Aims {
+    if (!this.#aims.has(standIn)) this.#aims.set(standIn, this.#workOutAims(standIn.session));
+    return this.#aims.get(standIn)!;
   }
 }
 
 export function isOpen(hop?: Hop): boolean {
   return hop?.decision.inbound === "accept";
+}
+
+function isHeld(hop?: Hop): boolean {
+  return hop?.decision.inbound === "hold";
 }
 
 function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) => Aims {

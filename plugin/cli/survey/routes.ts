@@ -1,7 +1,9 @@
 /** Finds a shortest route from a stand-in to one that is bypassing, with no person between. */
+import { LRUCache } from "lru-cache";
 import type { RuleDocument } from "../../../schemas/policy.generated.d.ts";
 import { selects } from "../../policy/selector.ts";
 import { isOpen, type Hop, type Hops } from "./hops.ts";
+import type { Pairs } from "./pairs.ts";
 import type { StandIn } from "./stand-ins.ts";
 
 /** With many `via` rules, the ways to reach one agent can be too many to try. */
@@ -22,45 +24,83 @@ interface Way {
 
 export class RouteFinder {
   readonly #hops: Hops;
+  readonly #pairs: Pairs;
   readonly #marks: Map<StandIn, bigint>;
   /** The bits of the `via` rules that accept. */
   readonly #opening: bigint;
-  readonly #known = new Map<string, Map<StandIn, Hop | undefined>>();
+  readonly #known = new LRUCache<string, Map<StandIn, Hop | undefined>>({ max: MAX_REMEMBERED });
+  /** The ways from which an earlier search found no route. */
+  readonly #deadEnds = new Set<string>();
 
-  constructor(hops: Hops, standIns: StandIn[], rules: RuleDocument[]) {
+  constructor(hops: Hops, pairs: Pairs, rules: RuleDocument[]) {
     const viaRules = rules.flatMap(({ via, inbound }) => (via ? [{ matches: selects(via), inbound }] : []));
     const bits = (test: (rule: (typeof viaRules)[number]) => boolean): bigint =>
       viaRules.reduce((marks, rule) => (marks << 1n) | (test(rule) ? 1n : 0n), 0n);
     this.#hops = hops;
+    this.#pairs = pairs;
+    const standIns = [...pairs.families.values()].flat();
     this.#marks = new Map(standIns.map((standIn) => [standIn, bits(({ matches }) => matches(standIn.party))]));
     this.#opening = bits(({ inbound }) => inbound === "accept");
   }
 
   /** From any of these, which are the stand-ins of one agent. */
   shortestFrom(starts: StandIn[]): Step[] | undefined {
-    const ways = starts.map((at): Way => ({ at, steps: [], marks: this.#marks.get(at)! }));
+    let ways = starts.map((at): Way => ({ at, steps: [], marks: this.#marks.get(at)! }));
     const reached = new Map(ways.map(({ at, marks }) => [at, [marks]]));
-    // Once a stand-in is reached with the best marks that there can be, no other way to it matters.
-    const best = ways.map(({ marks }) => marks).reduce((a, b) => a & b) | this.#opening;
-    const worthTrying = new Map(this.#marks);
-    for (const way of ways) {
-      const hopTo = this.#hopsFrom(way);
-      for (const [to, own] of worthTrying) {
-        const hop = hopTo(to);
-        if (!hop) continue;
-        const step = { ...hop, from: way.at, to };
-        if (to.receives === "bypassing" && to.name !== starts[0]?.name) return [...way.steps, step];
-        const marks = way.marks | own;
-        const before = reached.get(to) ?? [];
-        if (marks === (best | own)) worthTrying.delete(to);
-        if (before.some((earlier) => this.#isAsOpen(earlier, marks))) continue;
+    const tried: Way[] = [];
+    const isGoal = (to: StandIn): boolean => to.receives === "bypassing" && to.name !== starts[0]?.name;
+    const isNew = (to: StandIn, marks: bigint): boolean =>
+      !reached.get(to)?.some((other) => this.#isAsOpen(other, marks));
+
+    while (ways.length > 0) {
+      ways = ways.filter((way) => !this.#deadEnds.has(keyOf(way)));
+      const [route] = this.#onwardFrom(ways, isGoal);
+      if (route) return route.steps;
+      const next: Way[] = [];
+      for (const way of this.#onwardFrom(ways, isNew)) {
+        const before = reached.get(way.at) ?? [];
         if (before.length === MAX_WAYS)
-          throw new Error(`via rules tell more than ${MAX_WAYS} ways to ${to.name} apart; join some of them`);
-        reached.set(to, [...before, marks]);
-        ways.push({ at: to, steps: [...way.steps, step], marks });
+          throw new Error(`via rules tell more than ${MAX_WAYS} ways to ${way.at.name} apart; join some of them`);
+        reached.set(way.at, [...before, way.marks]);
+        next.push(way);
+      }
+      for (const way of ways) tried.push(way);
+      ways = next;
+    }
+    // A start that is bypassing is no goal for itself, but it is one for others.
+    if (starts.every(({ receives }) => receives !== "bypassing"))
+      for (const way of tried) this.#deadEnds.add(keyOf(way));
+    return undefined;
+  }
+
+  /** These ways, one open hop further. A target that is not wanted with some marks must never be wanted with them again. */
+  *#onwardFrom(ways: Way[], isWanted: (to: StandIn, marks: bigint) => boolean): Generator<Way> {
+    const keys = new Set(ways.map(keyOf));
+    const remaining = new Map<bigint, Map<StandIn[], StandIn[]>>();
+    for (const way of ways) {
+      const lists = remaining.get(way.marks) ?? new Map<StandIn[], StandIn[]>();
+      remaining.set(way.marks, lists);
+      const marksAt = (to: StandIn): bigint => way.marks | this.#marks.get(to)!;
+      for (const list of this.#targetsOf(way, keys)) {
+        const wanted = (lists.get(list) ?? list).filter((to) => isWanted(to, marksAt(to)));
+        lists.set(list, wanted);
+        for (const to of wanted) {
+          const hop = this.#hop(way, to);
+          if (hop) yield { at: to, steps: [...way.steps, { ...hop, from: way.at, to }], marks: marksAt(to) };
+        }
       }
     }
-    return undefined;
+  }
+
+  /** Lists of all the stand-ins that may be open to this way, except those that another of these ways covers. */
+  #targetsOf(way: Way, others: Set<string>): StandIn[][] {
+    const partners = this.#pairs.partnersOf(way.at);
+    if (way.at.general) {
+      const general = { ...way, at: way.at.general };
+      return others.has(keyOf(general)) ? partners : [...partners, ...this.#targetsOf(general, others)];
+    }
+    const open = [...this.#pairs.families].filter(([general]) => general === way.at || this.#hop(way, general));
+    return [...open.map(([, family]) => family), ...partners];
   }
 
   /** Whether text with these marks gets wherever text with the others does. */
@@ -68,15 +108,19 @@ export class RouteFinder {
     return (marks & ~others & ~this.#opening) === 0n && (others & ~marks & this.#opening) === 0n;
   }
 
-  /** The open hops. Ways to one stand-in with the same marks fare alike, so they share what has been worked out. */
-  #hopsFrom({ at: from, steps, marks }: Way): (to: StandIn) => Hop | undefined {
-    const key = `${from.session.id} ${marks.toString(32)}`;
-    const known = this.#known.get(key) ?? new Map<StandIn, Hop | undefined>();
-    if (this.#known.size < MAX_REMEMBERED) this.#known.set(key, known);
-    const via = steps.map((step) => step.from.party);
-    return (to) => {
-      if (!known.has(to)) known.set(to, [this.#hops.between(from, to, via)].find(isOpen));
-      return known.get(to);
-    };
+  /** The hop, if it is open. Ways to one stand-in with the same marks fare alike, so they share what has been worked out. */
+  #hop(way: Way, to: StandIn): Hop | undefined {
+    const key = keyOf(way);
+    let known = this.#known.get(key);
+    if (!known) this.#known.set(key, (known = new Map()));
+    if (!known.has(to)) {
+      const via = way.steps.map((step) => step.from.party);
+      known.set(to, [this.#hops.between(way.at, to, via)].find(isOpen));
+    }
+    return known.get(to);
   }
+}
+
+function keyOf({ at, marks }: Way): string {
+  return `${at.session.id} ${marks.toString(32)}`;
 }

@@ -1,11 +1,11 @@
 /** A config names agents, and policy judges sessions. So each agent gets one stand-in for each sort of session that policy tells apart. */
 import type { RuleDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
 import { fold, listOf } from "../../policy/pattern.ts";
-import { compileSelector, factsOf } from "../../policy/selector.ts";
 import type { Kind, Party, PermissionClass, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import { agentsOf, type GatewayConfig } from "./config.ts";
 import { powersOf } from "./powers.ts";
+import { selectorsMatching, singlesOut } from "./selectors.ts";
 
 const KINDS: Kind[] = ["other", "main", "group", "cron", "hook", "node"];
 const CLAIMS: PermissionClass[] = ["prompting", "bypassing", "unknown"];
@@ -17,69 +17,109 @@ export interface StandIn {
   party: Party;
   receives: PermissionClass;
   why: string;
+  /**
+   * For one that has a key or channel from a rule: the same session without them.
+   * That fares at least as well as this one, except under a rule whose `from` or `to` singles this one out.
+   */
+  general?: StandIn;
 }
 
 type Unnamed = Omit<Session, "id">;
-type Sort = Pick<Session, "kind" | "channel"> & Partial<Pick<Session, "key" | "agent">>;
+type Sort = Partial<Pick<Session, "key" | "agent" | "channel">>;
+
+/** An agent or another gateway. */
+interface Owner {
+  name: string;
+  /** The sessions that it could have, by kind and powers, whatever their key and channel. */
+  sessions: Unnamed[];
+}
 
 export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: RuleDocument[]): StandIn[] {
-  const selectors = (some: RuleDocument[]): SelectorDocument[] =>
-    some
-      .flatMap(({ from, to, via }) => [from ?? {}, to ?? {}, via ?? {}])
-      .filter(({ key, kind, channel, gateway }) => key ?? kind ?? channel ?? gateway);
-  const sorts = [{}, ...selectors(rules.filter(({ inbound }) => inbound === "accept"))].flatMap(sortsMatching);
-  const tests = selectors(rules).map(compileSelector);
+  const publish = config.plugins?.entries?.peers?.config?.remote?.publish ?? [];
+  const selectorsOf = (some: RuleDocument[]): SelectorDocument[] =>
+    [...some.flatMap(({ from, to, via }) => [from ?? {}, to ?? {}, via ?? {}]), ...publish].filter(
+      ({ key, kind, channel, gateway }) => key ?? kind ?? channel ?? gateway,
+    );
+  const selectors = selectorsOf(rules);
+  const matching = selectorsMatching(selectors);
+  const sorts = selectorsOf(rules.filter(({ inbound }) => inbound === "accept")).flatMap(sortsMatching);
+  const kinds = selectors.some(({ kind }) => kind) ? KINDS : KINDS.slice(0, 2);
+  // To match one of these can help a session with any partner, so no general stand-in speaks for it.
+  const helping = [...rules.flatMap(({ via, inbound }) => (via && inbound !== "refuse" ? via : [])), ...publish];
+  const farReaching = new Set(helping.filter(singlesOut));
   const mainSeesMore = config.tools?.sessions?.visibility === "tree";
 
-  return sessionsByOwner(config, sorts).flatMap(([owner, sessions]) => {
-    const distinct = new Map<string, Omit<StandIn, "name">>();
-    for (const [index, unnamed] of sessions.entries()) {
-      const session = { ...unnamed, id: `${owner} ${index}` };
+  return ownersOf(config, kinds).flatMap(({ name, sessions }) => {
+    const distinct = new Map<string, { standIn: StandIn; matched: number[] }>();
+    const add = (unnamed: Unnamed, general?: { standIn: StandIn; matched: number[] }) => {
+      const session = { ...unnamed, id: `${name} ${distinct.size}` };
       const party = policy.partyOf(session);
-      const facts = factsOf(party);
-      const matched = tests.flatMap((matches, index) => (matches(facts) ? index : []));
-      const signature = [
-        party.class,
-        session.powers.sandboxed,
-        mainSeesMore && session.kind === "main",
-        matched,
-      ].join();
-      if (!distinct.has(signature)) distinct.set(signature, { session, party, ...policy.classOf(session) });
+      const matched = matching(party);
+      const { powers, kind } = session;
+      const signature = [party.class, powers.sandboxed, mainSeesMore && kind === "main", matched].join();
+      if (!distinct.has(signature)) {
+        const isCovered =
+          general?.matched.every((position) => matched.includes(position)) &&
+          !matched.some((position) => farReaching.has(selectors[position]!));
+        const standIn = { name, session, party, ...policy.classOf(session) };
+        distinct.set(signature, { standIn: isCovered ? { ...standIn, general: general?.standIn } : standIn, matched });
+      }
+      return distinct.get(signature)!;
+    };
+    const generals = sessions.map((session) => add(session));
+    for (const sort of sorts) {
+      for (const [index, session] of sessions.entries()) {
+        const special = ofSort(session, sort);
+        if (special) add(special, generals[index]);
+      }
     }
-    const standIns = [...distinct.values()];
+    const standIns = [...distinct.values()].map(({ standIn }) => standIn);
     const differ = standIns.some(({ party }) => party.class !== standIns[0]?.party.class);
-    return standIns.map((one) => ({ ...one, name: differ ? `${owner} (${one.party.class})` : owner }));
+    if (differ) for (const standIn of standIns) standIn.name += ` (${standIn.party.class})`;
+    return standIns;
   });
 }
 
-function sessionsByOwner(config: GatewayConfig, sorts: Sort[]): [string, Unnamed[]][] {
-  const sessionOf = (agent: string, { kind, channel, key }: Sort): Omit<Session, "id" | "powers"> => {
-    const ownKey =
-      key?.replace(/^(agent:\*(?=:)|\*)/, `agent:${agent}`) ?? `agent:${agent}:${kind === "main" ? kind : "*"}`;
-    return { agent, kind, channel, key: ownKey };
-  };
-  const local = agentsOf(config).map((agent): [string, Unnamed[]] => [
-    agent.id,
-    sorts
-      .map((sort) => sessionOf(agent.id, sort))
-      .filter(({ key }) => !/^agent:[^:*]+:/.test(key) || key.startsWith(`agent:${agent.id}:`))
-      .flatMap((base) =>
-        powersOf(config, agent, base.kind).map((powers) => ({ ...base, project: agent.workspace, powers })),
-      ),
-  ]);
+function ownersOf(config: GatewayConfig, kinds: Kind[]): Owner[] {
+  const local = agentsOf(config).map((agent) => ({
+    name: agent.id,
+    sessions: kinds.flatMap((kind) =>
+      powersOf(config, agent, kind).map((powers) => ({
+        agent: agent.id,
+        kind,
+        key: anyKey(agent.id, kind),
+        project: agent.workspace,
+        powers,
+      })),
+    ),
+  }));
   const gateways = Object.entries(config.plugins?.entries?.peers?.config?.remote?.gateways ?? {});
-  const remote = gateways.map(([gateway, { trustClass = false }]): [string, Unnamed[]] => [
-    `@${gateway}`,
-    sorts.flatMap((sort) =>
+  const remote = gateways.map(([gateway, { trustClass = false }]) => ({
+    name: `@${gateway}`,
+    sessions: kinds.flatMap((kind) =>
       CLAIMS.map((claimed) => ({
-        ...sessionOf(sort.agent ?? "*", sort),
+        agent: "*",
+        kind,
+        key: anyKey("*", kind),
         gateway,
         claim: { class: claimed, trusted: trustClass },
         powers: { sandboxed: false, exec: true },
       })),
     ),
-  ]);
+  }));
   return [...local, ...remote];
+}
+
+function anyKey(agent: string, kind: Kind): string {
+  return `agent:${agent}:${kind === "main" ? kind : "*"}`;
+}
+
+/** Nothing, if the key is another agent's. */
+function ofSort(session: Unnamed, sort: Sort): Unnamed | undefined {
+  const agent = (session.gateway && sort.agent) || session.agent;
+  const key = sort.key?.replace(/^(agent:\*(?=:)|\*)/, `agent:${agent}`) ?? anyKey(agent, session.kind);
+  const isAnothers = !session.gateway && !key.startsWith(`agent:${agent}:`) && /^agent:[^:*]+:/.test(key);
+  return isAnothers ? undefined : { ...session, agent, key, channel: sort.channel };
 }
 
 /** A pattern matches its own text, so that serves as the value. */
@@ -87,8 +127,6 @@ function sortsMatching({ agent, key, channel, gateway }: SelectorDocument): Sort
   const each = (patterns?: string | string[]): (string | undefined)[] =>
     patterns ? listOf(patterns).map(fold) : [undefined];
   return each(gateway && agent).flatMap((agent) =>
-    each(key).flatMap((key) =>
-      each(channel).flatMap((channel) => KINDS.map((kind) => ({ agent, key, channel, kind }))),
-    ),
+    each(key).flatMap((key) => each(channel).map((channel) => ({ agent, key, channel }))),
   );
 }

@@ -7,6 +7,7 @@ import type { PermissionClass } from "../../policy/session.ts";
 import { policyOf, sourcesOf } from "../given-policy.ts";
 import { readConfig, type GatewayConfig } from "./config.ts";
 import { Hops, isOpen, type Hop } from "./hops.ts";
+import { Pairs } from "./pairs.ts";
 import { RouteFinder } from "./routes.ts";
 import { standInsOf, type StandIn } from "./stand-ins.ts";
 
@@ -14,6 +15,9 @@ const NOTES = [
   "Classes come from the config. A session's own mode, exec approvals, /peers inbound and always-allow are not seen.",
   "Project files are left out, since agents can write them, and so is reading another session's transcript.",
 ];
+
+const UNREAD_ANSWERS =
+  "A held question is no route. But once a person approves it, a rule can let its answer through unread.";
 
 export interface SurveyOptions {
   config: string;
@@ -28,12 +32,14 @@ export interface Sender {
   /** Whom its text reaches with no person between, and whom only if a person approves. */
   delivered: string[];
   held: string[];
+  /** Those of `delivered` that its text reaches only as the answer to their question. */
+  answersOnly: string[];
 }
 
 export interface Survey {
   senders: Sender[];
   /** One shortest route for each sender that is not bypassing and has one. */
-  routes: { from: string; to: string; how: Hop["how"]; grounds: string }[][];
+  routes: { from: string; to: string; how: Hop["how"]; answer?: true; grounds: string }[][];
   errors: Diagnostic[];
   notes: string[];
 }
@@ -48,30 +54,50 @@ export function survey(options: SurveyOptions): Survey {
   const policy = policyOf(options, config);
   const rules = layers.flatMap(({ document }) => document?.rules ?? []);
   const standIns = standInsOf(config, policy, rules);
-  const hops = new Hops(config, policy, standIns);
-  const finder = new RouteFinder(hops, standIns, rules);
-  const byName = [...Map.groupBy(standIns, ({ name }) => name).values()];
-  const routes = byName
+  const hops = new Hops(config, policy);
+  const pairs = new Pairs(standIns, rules);
+  const finder = new RouteFinder(hops, pairs, rules);
+  const byName = Map.groupBy(standIns, ({ name }) => name);
+  const groups = [...byName.values()];
+  const routes = groups
     .filter((group) => group.some(({ party }) => party.class !== "bypassing" || party.doubted))
     .map((group) => finder.shortestFrom(group))
     .filter((steps) => steps !== undefined)
     .map((steps) =>
-      steps.map(({ from, to, how, decision }) => ({ from: from.name, to: to.name, how, grounds: groundsOf(decision) })),
+      steps.map(({ from, to, how, answer, decision }) => ({
+        from: from.name,
+        to: to.name,
+        how,
+        answer,
+        grounds: groundsOf(decision),
+      })),
     );
-  return { senders: byName.map((group) => senderOf(group, standIns, hops)), routes, errors: hidden, notes: NOTES };
+  const senders = groups.map((group) => senderOf(group, [...byName.keys()], pairs, hops));
+  const acceptsAnswers = rules.some(({ answer, inbound }) => answer && inbound === "accept");
+  return { senders, routes, errors: hidden, notes: acceptsAnswers ? [...NOTES, UNREAD_ANSWERS] : NOTES };
 }
 
-function senderOf(group: StandIn[], everyone: StandIn[], hops: Hops): Sender {
+function senderOf(group: StandIn[], names: string[], pairs: Pairs, hops: Hops): Sender {
   const { name, party, why } = group[0]!;
-  const delivered = new Set<string>();
-  const held = new Set<string>();
-  for (const to of everyone.filter((other) => other.name !== name)) {
-    for (const from of group) {
-      const hop = delivered.has(to.name) ? undefined : hops.between(from, to);
-      if (hop) (isOpen(hop) ? delivered : held).add(to.name);
+  const [open, answers, held] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  for (const from of group) {
+    for (const targets of [from.general ? [] : pairs.families.keys(), ...pairs.partnersOf(from)]) {
+      for (const to of targets) {
+        const hop = to.name === name || open.has(to.name) ? undefined : hops.between(from, to);
+        if (hop) (!isOpen(hop) ? held : hop.answer ? answers : open).add(to.name);
+      }
     }
   }
-  return { name, class: party.class, why, delivered: [...delivered], held: [...held.difference(delivered)] };
+  const delivered = open.union(answers);
+  const inOrder = (some: Set<string>): string[] => names.filter((other) => some.has(other));
+  return {
+    name,
+    class: party.class,
+    why,
+    delivered: inOrder(delivered),
+    held: inOrder(held.difference(delivered)),
+    answersOnly: inOrder(answers.difference(open)),
+  };
 }
 
 function groundsOf({ reason, layer, rule }: Decision): string {

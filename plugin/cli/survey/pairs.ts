@@ -1,0 +1,42 @@
+/** Which pairs of stand-ins are worth judging. With many `key` rules, each agent has many stand-ins, and few pairs matter. */
+import type { RuleDocument } from "../../../schemas/policy.generated.d.ts";
+import { selectorsMatching, singlesOut } from "./selectors.ts";
+import type { StandIn } from "./stand-ins.ts";
+
+export class Pairs {
+  /** Each general stand-in's family: itself, and those that it speaks for. */
+  readonly families: Map<StandIn, StandIn[]>;
+  readonly #partners: Map<StandIn, StandIn[][]>;
+
+  constructor(standIns: StandIn[], rules: RuleDocument[]) {
+    this.families = Map.groupBy(standIns, (standIn) => standIn.general ?? standIn);
+    this.#partners = new Map(standIns.map((standIn) => [standIn, []]));
+
+    const singling = rules.filter(({ from, to, inbound }) => inbound !== "refuse" && [from, to].some(singlesOut));
+    // A rule's two ends stand side by side, and equal selectors share one list of members.
+    const ends = singling.flatMap(({ from = {}, to = {} }) => [from, to]);
+    const distinct = [...new Map(ends.map((end) => [JSON.stringify(end), end]))];
+    const members = new Map(distinct.map(([text]) => [text, [] as StandIn[]]));
+    const matching = selectorsMatching(distinct.map(([, end]) => end));
+    for (const standIn of standIns) {
+      // One that sends as unknown receives as bypassing.
+      const positions = new Set([
+        ...matching(standIn.party),
+        ...matching({ ...standIn.party, class: standIn.receives }),
+      ]);
+      for (const position of positions) members.get(distinct[position]![0])!.push(standIn);
+    }
+    for (const [index, end] of ends.entries()) {
+      const others = members.get(JSON.stringify(ends[index ^ 1]))!;
+      const isSingled = singlesOut(end);
+      for (const standIn of members.get(JSON.stringify(end))!) {
+        if (isSingled || !standIn.general) this.#partners.get(standIn)!.push(others);
+      }
+    }
+  }
+
+  /** Those with whom this one may fare better than the two general stand-ins do, since a rule singles the pair out. */
+  partnersOf(standIn: StandIn): StandIn[][] {
+    return this.#partners.get(standIn) ?? [];
+  }
+}
