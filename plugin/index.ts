@@ -14,6 +14,7 @@ import { startPeople } from "./gateway/people/people.ts";
 import { followRuns, registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/service.ts";
 import { followSessionChanges, registerSessionPatches } from "./gateway/session-changes.ts";
+import { followSubagentReports, registerSubagentReports } from "./gateway/subagent-reports.ts";
 import { registerTools } from "./gateway/tools.ts";
 import { registerTurnStart } from "./gateway/turn-start.ts";
 import { startPruning, startUpkeep } from "./gateway/upkeep.ts";
@@ -23,6 +24,7 @@ type Api = Parameters<typeof registerService>[0];
 const PARTS: Record<string, Part> = {
   compatibility: checkCompatibility,
   health: checkHealth,
+  subagents: followSubagentReports,
   runs: followRuns,
   guard: followNativeSends,
   // Before upkeep, so that nothing is delivered from a gateway that is no longer listed or believed.
@@ -43,6 +45,7 @@ const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true
   { uses: "on", register: registerTurnStart, closes: true },
   { uses: "on", register: registerRunHooks, closes: true },
   { uses: "on", register: registerSpawns, closes: true },
+  { uses: "on", register: registerSubagentReports },
   { uses: "on", register: registerInboxVariables },
   { uses: "registerHook", register: registerSessionPatches },
   { uses: "registerAgentToolResultMiddleware", register: registerMailInToolResults },

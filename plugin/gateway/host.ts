@@ -3,6 +3,7 @@ import { customAlphabet } from "nanoid";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { DeliveryEvidence, Host, RunResult, Trace, TurnRequest } from "../mail/host.ts";
+import { plainLine } from "../mail/text/plain-text.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { sanitize } from "../tools/sanitizer.ts";
@@ -12,6 +13,7 @@ import { mask } from "./directory/mask.ts";
 import { whyUnguarded } from "./gaps.ts";
 import { SOURCE_TOOL } from "./guard/origin.ts";
 import { sdk } from "./sdk/sdk.ts";
+import { awaitsReport } from "./subagent-reports.ts";
 
 /** People type these, so they have one letter case and no lookalikes. */
 const newId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 14);
@@ -21,6 +23,18 @@ const WARN_EVERY_MS = 60_000;
 
 /** After a start the gateway resumes the turns that were cut off, one by one. It leaves some out, and does not say which. */
 const RESUME_WAIT_MS = 120_000;
+
+const MAX_CAUSE_CHARS = 300;
+
+/** What `agent.wait` says of a run. It has `endedAt` only once the run is over. */
+interface RunEnd {
+  status: "ok" | "error" | "timeout" | "pending";
+  endedAt?: number;
+  error?: string;
+  stopReason?: string;
+  pendingError?: boolean;
+  terminalReply?: { text?: string };
+}
 
 interface History {
   pendingInputs?: { items: { runId?: string; state: string }[] };
@@ -67,36 +81,77 @@ export class GatewayHost implements Host {
   }
 
   async resultOf(session: Peer, run: string): Promise<RunResult> {
-    return { kind: "done", text: await this.#finalText(session, run) };
+    // With no wait at all, the gateway would not say that it may still retry the run.
+    const end = await this.#connection.request<RunEnd>("agent.wait", { runId: run, timeoutMs: 1 });
+    if (end.status === "pending" || end.pendingError) return { kind: "pending" };
+    if (end.endedAt === undefined || end.stopReason === "restart") return this.#storedResult(session, run);
+    if (end.status === "ok") return { kind: "done", text: await this.#wholeText(session, run, end) };
+    const stored = await this.directory.transcripts.result(session, run);
+    return failure(causeOf(end, stored?.kind === "failed" ? stored.cause : undefined));
   }
 
-  async hasDelegatedWork({ id }: Peer): Promise<boolean> {
-    const isBelow = (session: Peer): boolean => ancestorsOf(session).some((ancestor) => ancestor.id === id);
-    return (await this.directory.all()).some((session) => session.role && this.busy(session) && isBelow(session));
+  async hasDelegatedWork(session: Peer): Promise<boolean> {
+    if (awaitsReport([session.key])) return true;
+    const isBelow = (other: Peer): boolean => ancestorsOf(other).some(({ id }) => id === session.id);
+    const below = (await this.directory.all()).filter((other) => other.role && isBelow(other));
+    if (below.some((child) => this.busy(child)) || awaitsReport([session, ...below].map(({ key }) => key))) return true;
+    for (const child of this.#mayResume() ? below : []) if (await this.#reportsAfterRestart(child)) return true;
+    return false;
   }
 
-  async #finalText(session: Peer, run: string): Promise<string | undefined> {
-    type End = { endedAt?: number; terminalReply?: { text?: string } };
-    const end = await this.#connection.request<End>("agent.wait", { runId: run, timeoutMs: 20_000 });
-    const text = end.terminalReply?.text;
-    // The gateway forgets its runs when it restarts.
-    if (end.endedAt === undefined) return text ?? this.directory.transcripts.finalText(session, run);
+  /** After a restart the gateway ends the sub-agents that were cut off, and delivers the reports that were owed. */
+  async #reportsAfterRestart(child: Peer): Promise<boolean> {
+    const { transcripts } = this.directory;
+    if ((child.createdAt ?? 0) >= performance.timeOrigin) return false;
+    if ((await transcripts.lastTurn(child)) === "running") return true;
+    const parent = await this.directory.get(child.parent!.id);
+    return parent !== undefined && (await transcripts.lastTurnAt(child)) > (await transcripts.lastTurnAt(parent));
+  }
+
+  /** For a run whose end the gateway does not know. It forgets its runs after ten minutes, and when it restarts. */
+  async #storedResult(session: Peer, run: string): Promise<RunResult> {
+    const { transcripts } = this.directory;
+    if (this.busy(session) || (await this.#queuedRuns(session)).includes(run)) return { kind: "pending" };
+    // The entry is read first, or a turn that ended between the two reads would seem to have been cut off.
+    const isOpen = (await transcripts.lastTurn(session)) !== "ended";
+    const stored = await transcripts.result(session, run);
+    if (stored?.kind === "done") return stored;
+    if (isOpen && (this.#mayResume() || (await transcripts.lastTurnAt(session)) > performance.timeOrigin))
+      return { kind: "pending" };
+    return failure(
+      stored?.kind === "failed" ? stored.cause : "the turn was cut off, and the gateway did not resume it",
+    );
+  }
+
+  /** The gateway reports only the beginning of a long answer. */
+  async #wholeText(session: Peer, run: string, { terminalReply }: RunEnd): Promise<string | undefined> {
+    const text = terminalReply?.text;
     if (!text?.endsWith("…")) return text;
-    // The gateway reports only the beginning of a long answer.
+    const stored = await this.directory.transcripts.result(session, run);
+    if (stored?.kind === "done" && stored.text) return stored.text;
+    // Another runtime's rows do not name their run.
     const { rows } = await this.directory.transcripts.page(session, { limit: 50, includeTools: false });
     return rows.findLast((row) => row.role === "assistant" && row.text.includes(text.slice(0, 200)))?.text ?? text;
   }
 
+  #mayResume(): boolean {
+    return performance.now() - this.#startedAt < RESUME_WAIT_MS;
+  }
+
+  /** The runs that the gateway has taken for a session and not yet begun. */
+  async #queuedRuns({ agent, key }: Peer): Promise<(string | undefined)[]> {
+    const query = { agentId: agent, sessionKey: key, limit: 20, maxChars: 1 };
+    const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
+    return pendingInputs?.items.filter(({ state }) => state === "queued").map(({ runId }) => runId) ?? [];
+  }
+
   /** An input moves from the gateway's queue to the transcript, so the two are looked at in that order. */
   async trace(session: Peer, { run, marker }: Trace): Promise<DeliveryEvidence> {
-    const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
-    const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
-    const waiting = pendingInputs?.items.filter(({ state }) => state === "queued") ?? [];
-    if (run && waiting.some(({ runId }) => runId === run)) return "pending";
+    const waiting = await this.#queuedRuns(session);
+    if (run && waiting.includes(run)) return "pending";
     const fate = await this.directory.transcripts.fate(session, marker);
     if (fate === "given") return fate;
-    const mayResume = performance.now() - this.#startedAt < RESUME_WAIT_MS;
-    const willResume = mayResume && (await this.directory.transcripts.lastTurn(session)) !== "ended";
+    const willResume = this.#mayResume() && (await this.directory.transcripts.lastTurn(session)) !== "ended";
     return willResume || (!run && waiting.length > 0) ? "pending" : fate;
   }
 
@@ -113,4 +168,15 @@ export class GatewayHost implements Host {
     this.#warned.set(line, this.now());
     this.#api.logger.warn(line);
   }
+}
+
+/** The gateway's summary of a model's error leaves out the HTTP status, which the provider's own words have. */
+function causeOf({ status, error, stopReason }: RunEnd, providerError?: string): string {
+  if (status === "timeout") return "the turn timed out";
+  if (stopReason === "rpc" || stopReason === "aborted") return "the turn was aborted";
+  return providerError ?? error ?? `the turn ended with ${stopReason ?? "an error"}`;
+}
+
+function failure(cause: string): RunResult {
+  return { kind: "failed", cause: plainLine(mask(cause), MAX_CAUSE_CHARS) };
 }

@@ -2,6 +2,7 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Turn } from "../mail/provenance/turns.ts";
 import type { Provenance } from "./guard/origin.ts";
+import { followLifecycle } from "./lifecycle.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
 import { shared } from "./shared.ts";
@@ -45,11 +46,10 @@ function sessionOfRun(service: Service, run: string, context: RunContext): strin
 
 export function followRuns(service: Service): void {
   const { mail } = service;
-  const unsubscribe = service.api.runtime.events.onAgentEvent((event) => {
-    if (event.stream !== "lifecycle") return;
-    const { phase } = event.data;
+  const unsubscribe = followLifecycle(service.api, "turns", (event) => {
+    const { phase } = event;
     if (phase === "start") inTurn(event, () => undefined);
-    else if (phase === "end" || phase === "error") {
+    else {
       const [run, failed] = [event.runId, phase === "error"];
       calledModel.delete(run);
       mail.tasks.attempt("ending a turn", () => mail.turns.end(run, sessionOfRun(service, run, event), { failed }));

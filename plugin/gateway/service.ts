@@ -11,6 +11,7 @@ import { PolicyStack } from "../policy/stack.ts";
 import { bindGateway } from "./compatibility.ts";
 import { Connection } from "./connection.ts";
 import { GatewayDirectory } from "./directory/directory.ts";
+import { withColdTranscripts } from "./directory/transcript-cold.ts";
 import { reportGaps } from "./gaps.ts";
 import type { GuardService, Params } from "./guard/call.ts";
 import { GatewayHost } from "./host.ts";
@@ -51,7 +52,10 @@ export class Service implements GuardService {
     this.config = context.config.plugins?.entries?.[api.id]?.config ?? {};
     this.folder = join(context.stateDir, "peers");
     this.configDir = dirname(configPath(context.stateDir));
-    this.directory = new GatewayDirectory(sessionSource(api.runtime), api.id);
+    const source = withColdTranscripts(sessionSource(api.runtime), ({ agent, key }) =>
+      this.connection.request("chat.history", { agentId: agent, sessionKey: key, limit: 1, maxChars: 1 }),
+    );
+    this.directory = new GatewayDirectory(source, api.id);
     const store = new Store(join(this.folder, "peers.sqlite"), Date.now);
     const { env, platform } = process;
     const policy = new PolicyStack({

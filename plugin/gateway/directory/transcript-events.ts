@@ -1,4 +1,5 @@
 /** The gateway's stored events, which form a tree, as rows of text. */
+import type { RunResult } from "../../mail/host.ts";
 
 /** The gateway puts this, in brackets, before each of the plugin's notices. */
 export const NOTICE_LABEL = "Peers";
@@ -19,6 +20,10 @@ export interface TranscriptEvent {
     provider?: string;
     model?: string;
     stopReason?: string;
+    errorMessage?: string;
+    /** Of a prompt: its run's id, followed by `:user`. */
+    idempotencyKey?: string;
+    provenance?: { sourceTool?: string };
     __openclaw?: { runId?: string };
   };
 }
@@ -57,6 +62,33 @@ export function fateIn(events: TranscriptEvent[], marker: string): "given" | "un
     after.add(id);
   }
   return activeBranch(events).some((event) => holders.includes(event)) ? "unread" : "lost";
+}
+
+/**
+ * How a run ended, unless it was cut off or is still under way. A run that the gateway resumed after a restart has a
+ * new id, and its end counts as that of the interrupted one.
+ */
+export function resultIn(events: TranscriptEvent[], run: string): RunResult | undefined {
+  let result: RunResult | undefined;
+  let isLatest = false;
+  for (const event of events) {
+    const { message } = event;
+    const owner = message?.role === "user" ? message.idempotencyKey?.replace(/:user$/, "") : message?.__openclaw?.runId;
+    if (!owner) continue;
+    const resumes = message?.provenance?.sourceTool === "main_session_restart_recovery";
+    if (resumes && isLatest && result?.kind !== "done") run = owner;
+    isLatest = owner === run;
+    if (isLatest) result = resultAt(event);
+  }
+  return result;
+}
+
+function resultAt(event: TranscriptEvent): RunResult | undefined {
+  const { stopReason, errorMessage, toolName } = event.message!;
+  if (stopReason === "stop" || stopReason === "length") return { kind: "done", text: rowsOf([event])[0]?.text };
+  if (stopReason === "error")
+    return { kind: "failed", cause: `the model failed: ${errorMessage ?? "no cause was given"}` };
+  return toolName === "sessions_yield" ? { kind: "done" } : undefined;
 }
 
 export function holds(event: TranscriptEvent, marker: string): boolean {

@@ -1,10 +1,18 @@
 /** What was said in a session, from the gateway's stored events. */
 import { scheduler } from "node:timers/promises";
 import type { Peer } from "../../mail/sessions/directory.ts";
-import type { DeliveryEvidence } from "../../mail/host.ts";
+import type { DeliveryEvidence, RunResult } from "../../mail/host.ts";
 import { OWN_HARNESS } from "./models.ts";
 import type { SessionSource } from "./source.ts";
-import { activeBranch, fateIn, holds, rowsOf, type TranscriptEvent, type TranscriptRow } from "./transcript-events.ts";
+import {
+  activeBranch,
+  fateIn,
+  holds,
+  resultIn,
+  rowsOf,
+  type TranscriptEvent,
+  type TranscriptRow,
+} from "./transcript-events.ts";
 
 export interface TranscriptPage {
   /** Newest last. Neither masked nor cut. */
@@ -37,11 +45,9 @@ export class Transcripts {
     return { rows: rows.slice(start, end), more: start > 0 };
   }
 
-  /** What a run said last, if it came to its end. */
-  async finalText(peer: Peer, run: string): Promise<string | undefined> {
-    const events = await this.#events(peer, peer.sessionId);
-    const last = events.findLast(({ message }) => message?.__openclaw?.runId === run);
-    return last?.message?.stopReason === "stop" ? rowsOf([last])[0]?.text : undefined;
+  /** How a run ended, if the transcript shows its end. A cause is neither masked nor cut. */
+  async result(peer: Peer, run: string): Promise<RunResult | undefined> {
+    return resultIn(await this.#events(peer, peer.sessionId), run);
   }
 
   /** What became of a text that a session was given, even before a reset. Times play no part: clocks are set back. */
@@ -65,6 +71,12 @@ export class Transcripts {
   async lastTurn(peer: Peer): Promise<"running" | "interrupted" | "ended"> {
     const status: string | undefined = (await this.#source.entry(peer))?.status;
     return status === "running" || status === "interrupted" ? status : "ended";
+  }
+
+  /** When the session's last turn began or, if it is over, ended. It is 0 for a session that has had none. */
+  async lastTurnAt(peer: Peer): Promise<number> {
+    const { startedAt = 0, endedAt = 0 } = (await this.#source.entry(peer)) ?? {};
+    return Math.max(startedAt, endedAt);
   }
 
   async #events(peer: Peer, sessionId?: string): Promise<TranscriptEvent[]> {
