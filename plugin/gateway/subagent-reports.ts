@@ -13,14 +13,18 @@ import { shared } from "./shared.ts";
 /** The gateway gives up on a report this long after the child's end. */
 const REPORT_MS = 30 * 60_000;
 /** The wait for a report's turn where no hook will say that the gateway has given up. */
-const WAKE_MS = 60_000;
+const WAKE_MS = 30_000;
 
 interface Child {
+  key: string;
   parent: string;
   /** It stays for further turns, so the gateway never says that it has ended. */
   persistent: boolean;
-  /** Its parent has yielded. The gateway then says that the child has ended before it wakes the parent. */
-  awaited?: boolean;
+  /**
+   * Its parent will get one more turn once all its children have ended. The gateway starts one for a parent that has
+   * yielded, and for a top-level session that ran several children at once.
+   */
+  summedUp?: boolean;
   /** It is `released` once the gateway has said that it has ended. */
   state: "running" | "ended" | "released";
   /** When the wait for its report is over, by `performance.now()`. */
@@ -31,18 +35,21 @@ const children = shared("sub-agents", () => new LRUCache<string, Child>({ max: 1
 
 /** Whether one of these sessions has a sub-agent that is yet to report. */
 export function awaitsReport(parents: string[]): boolean {
-  return children.find(({ parent, until }) => parents.includes(parent) && performance.now() < until) !== undefined;
+  return parents.some((parent) => childrenOf(parent).length > 0);
 }
 
 export function registerSubagentReports(api: OpenClawPluginApi): void {
-  api.on("subagent_spawned", ({ childSessionKey, mode }, { requesterSessionKey: parent }) => {
+  api.on("subagent_spawned", ({ childSessionKey: key, mode }, { requesterSessionKey: parent }) => {
+    if (!parent) return;
     const until = performance.now() + REPORT_MS;
-    if (parent) children.set(childSessionKey, { parent, persistent: mode === "session", state: "running", until });
+    children.set(key, { key, parent, persistent: mode === "session", state: "running", until });
+    const siblings = childrenOf(parent).filter(({ state }) => state !== "released");
+    if (siblings.length > 1 && !children.has(parent)) for (const child of siblings) child.summedUp = true;
   });
-  api.on("subagent_ended", ({ targetSessionKey }) => {
-    const child = children.get(targetSessionKey);
-    if (child?.awaited) Object.assign(child, { state: "released", until: performance.now() + WAKE_MS });
-    else children.delete(targetSessionKey);
+  api.on("subagent_ended", ({ targetSessionKey: key }) => {
+    const child = children.get(key);
+    if (child?.summedUp) Object.assign(child, { state: "released", until: performance.now() + WAKE_MS });
+    else children.delete(key);
   });
 }
 
@@ -56,15 +63,15 @@ function noteRunEvent({ phase, runId, sessionKey = "", yielded }: RunEvent): voi
     self.state = phase === "start" || yielded ? "running" : "ended";
     self.until = performance.now() + (self.state === "ended" && self.persistent ? WAKE_MS : REPORT_MS);
   }
-  const { provenance } = noteOf(runId) ?? {};
-  const report = phase === "start" && provenance && isReport(provenance) ? provenance : undefined;
-  if (!report && !yielded) return;
-  // A session that has yielded gets all its children's reports in one turn, which names only one child.
-  const isRead = (key: string, { state }: Child): boolean =>
-    key === report?.sourceSessionKey || (report?.sourceTool === "subagent_settle" && state !== "running");
-  for (const [key, child] of [...children.entries()]) {
-    if (child.parent !== sessionKey) continue;
-    if (yielded) child.awaited = true;
-    else if (isRead(key, child)) children.delete(key);
-  }
+  if (yielded) for (const child of childrenOf(sessionKey)) child.summedUp = true;
+
+  const provenance = phase === "start" ? noteOf(runId)?.provenance : undefined;
+  if (!provenance || !isReport(provenance)) return;
+  const isSummary = provenance.sourceTool === "subagent_settle";
+  for (const { key, state, summedUp } of childrenOf(sessionKey))
+    if (isSummary ? state !== "running" : key === provenance.sourceSessionKey && !summedUp) children.delete(key);
+}
+
+function childrenOf(parent: string): Child[] {
+  return [...children.values()].filter((child) => child.parent === parent && performance.now() < child.until);
 }
