@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import type { Diagnostic } from "./document/diagnostic.ts";
+import { MAX_MESSAGES } from "./document/syntax.ts";
 import { loadLayer } from "./load.ts";
 import { overriddenRules } from "./overridden.ts";
 import type { LayerName } from "./policy.ts";
@@ -26,7 +27,12 @@ export function checkPolicyFile(file: string, layer: LayerName = layerByName(fil
 export function checkSource(source: Source, layer: LayerName): CheckResult {
   const { problems, warnings, parts, files, valid } = loadLayer(layer, source, new Watch());
   const overridden = valid ? overriddenRules(parts, (valid.layer.trial ?? valid.layer).rules) : [];
-  return { errors: problems, warnings: [...warnings, ...overridden], files, document: valid?.document };
+  return {
+    errors: problems,
+    warnings: [...warnings, ...overridden].slice(0, MAX_MESSAGES),
+    files,
+    document: valid?.document,
+  };
 }
 
 /** The layer that a file of this name and place would be. */

@@ -15,6 +15,8 @@ import type { Watch } from "./watch.ts";
 
 export const MAX_EXTENDS_DEPTH = 8;
 export const MAX_DOCUMENTS = 256;
+/** A layer may be as large as this many files of the largest size. */
+const MAX_FULL_FILES = 2;
 
 /** The bundles lie as deep in the package as this file does. */
 const PRESET_FOLDER = fileURLToPath(new URL("../../policies/", import.meta.url));
@@ -40,6 +42,8 @@ export function gather(layer: LayerName, origins: Origin[], watch: Watch): Gathe
   const limits = layer === "project" || layer === "local" ? UNTRUSTED_LIMITS : TRUSTED_LIMITS;
   const read = new Map<string, Document<PolicyDocument>>();
   let visits = 0;
+  /** In files of the largest size. */
+  let fullness = 0;
 
   function open(origin: Origin): Document<PolicyDocument> {
     if (!("file" in origin)) return inlineDocument(origin.name, origin.value, policySchema);
@@ -53,14 +57,17 @@ export function gather(layer: LayerName, origins: Origin[], watch: Watch): Gathe
     return document;
   }
 
+  const mayVisit = (): boolean => ++visits <= MAX_DOCUMENTS && fullness <= MAX_FULL_FILES;
+
   function visit(origin: Origin, above: string[]): void {
-    if (++visits > MAX_DOCUMENTS) return;
-    const { value: written, problems, at } = open(origin);
+    const { value: written, problems, size, at } = open(origin);
+    if (size) fullness += Math.max(size.values / limits.maxValues, size.characters / limits.maxBytes);
     gathered.problems = gathered.problems.concat(problems);
     if (!written) return;
     const value = permitted(written, layer, (path, message) => gathered.warnings.push(at(path, message, "key")));
     const trail = [...above, "file" in origin ? resolve(origin.file) : origin.name];
     listOf(value.extends).forEach((name, index) => {
+      if (!mayVisit()) return;
       const target = follow(name.trim(), "file" in origin ? dirname(origin.file) : origin.folder, trail);
       if ("file" in target) visit(target, trail);
       else gathered.problems.push(at(["extends", index], `${show(name)} ${target.problem}`));
@@ -68,11 +75,11 @@ export function gather(layer: LayerName, origins: Origin[], watch: Watch): Gathe
     gathered.parts.push({ value, at });
   }
 
-  for (const origin of origins) visit(origin, []);
-  if (visits > MAX_DOCUMENTS) {
-    const message = `the layer is made of more than ${MAX_DOCUMENTS} documents; join some`;
-    gathered.problems.push({ file: gathered.files[0] ?? layer, message });
-  }
+  for (const origin of origins) if (mayVisit()) visit(origin, []);
+  const refuse = (message: string) => gathered.problems.unshift({ file: gathered.files[0] ?? layer, message });
+  if (fullness > MAX_FULL_FILES)
+    refuse(`the layer is larger than ${MAX_FULL_FILES} files of the largest size; shorten it`);
+  else if (visits > MAX_DOCUMENTS) refuse(`the layer is made of more than ${MAX_DOCUMENTS} documents; join some`);
   return gathered;
 }
 

@@ -3,7 +3,7 @@ import type { AgentDocument, PolicyDocument } from "../../schemas/policy.generat
 import { merge } from "./merge.ts";
 import type { LayerName } from "./policy.ts";
 import { RuleSet } from "./rules.ts";
-import { toolsNamed, toolsWithheld } from "./tool-names.ts";
+import { toolsNamed, toolsWithheld, withToolsNamed } from "./tool-names.ts";
 
 /** What a layer sets for one agent, with the top-level values filled in. */
 export interface AgentValues extends AgentDocument {
@@ -33,7 +33,8 @@ export function compileLayer(name: LayerName, document: PolicyDocument): Layer {
   if (document.enforcement === "observe") {
     return { ...compileLayer(name, {}), trial: compileLayer(name, { ...document, enforcement: "enforce" }) };
   }
-  const { crossSessionInbound, visibility, reach, announce, threads, tools } = document;
+  const { crossSessionInbound, visibility, reach, announce, threads } = document;
+  const tools = document.tools && withToolsNamed(document.tools);
   const top: AgentDocument = { crossSessionInbound, visibility, reach, announce, threads, tools };
   const everyone = agentValues(top);
   const agents = new Map(

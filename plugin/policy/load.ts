@@ -1,6 +1,7 @@
 /** From a layer's source to its compiled form, or to all that is wrong with it. */
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import { messageOf, show, type Diagnostic } from "./document/diagnostic.ts";
+import { MAX_MESSAGES } from "./document/syntax.ts";
 import { gather, type Gathered, type Part } from "./gather.ts";
 import { compileLayer, type Layer } from "./layer.ts";
 import { lint } from "./lint.ts";
@@ -24,15 +25,17 @@ export function loadLayer(name: LayerName, source: Source, watch: Watch): Loaded
   try {
     const { origins, warnings = [], ignoredOverride } = source(watch);
     const gathered = gather(name, origins, watch);
+    const { problems, valid } = build(name, gathered);
     return {
       ...gathered,
-      ...build(name, gathered),
+      valid,
+      problems: problems.slice(0, MAX_MESSAGES),
       warnings: [
         ...warnings,
         ...gathered.warnings,
         ...gathered.parts.flatMap(lint),
         ...(origins.length > 1 ? observingAll(gathered.parts) : []),
-      ],
+      ].slice(0, MAX_MESSAGES),
       ignoredOverride,
     };
   } catch (error) {

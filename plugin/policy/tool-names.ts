@@ -13,6 +13,11 @@ export function toolsNamed(names: readonly string[] = []): string[] {
   return GOVERNED_TOOLS.filter(matcher(names.flatMap((name) => shorthands.get(fold(name)) ?? name)));
 }
 
+/** The same settings with short lists, so that long ones are not gone through again for each agent. */
+export function withToolsNamed({ profile, alsoAllow, allow, deny }: ToolsDocument): ToolsDocument {
+  return { profile, alsoAllow: toolsNamed(alsoAllow), allow: allow && toolsNamed(allow), deny: toolsNamed(deny) };
+}
+
 /** For each tool that these settings take away, the reason. */
 export function toolsWithheld({ profile = "full", alsoAllow = [], allow = ["*"], deny }: ToolsDocument = {}): Map<
   string,

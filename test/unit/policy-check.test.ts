@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { checkPolicyFile } from "../../plugin/policy/check.ts";
 import { formatDiagnostic } from "../../plugin/policy/document/diagnostic.ts";
+import { MAX_TOKENS } from "../../plugin/policy/document/yaml.ts";
 import { parseDuration } from "../../plugin/policy/duration.ts";
 import { folder } from "./policy-setup.ts";
 
@@ -117,6 +118,61 @@ test("input past a limit is refused", () => {
   for (const [files, cause] of cases) assert.match(refusal(files), cause);
   for (const files of [chain(8), rules(10_000), { ".openclaw/peers.yaml": "#".repeat(65_536) }])
     assert.equal(refusal(files), "");
+});
+
+test("text that would grow in memory is refused before it does", () => {
+  const aliased = (length, times) =>
+    `tests: [{ expect: accept, name: &a ${"x".repeat(length)} }${", { expect: accept, name: *a }".repeat(times)}]`;
+  const keys = many(2000, (index) => `k${index}: 1`);
+  const big = JSON.stringify({ $schema: "x".repeat(6_000_000) });
+  const cases = [
+    [{ "p.yaml": `rules: ${"[".repeat(3_000_000)}` }, /nested more than 32/],
+    [{ "p.yaml": "- ".repeat(100_000) }, /nested more than 32/],
+    [{ "p.yaml": "a: ".repeat(100_000) }, /nested more than 32/],
+    [{ "p.json5": "{a:".repeat(1_000_000) }, /nested more than 32/],
+    [{ "p.yaml": "\n".repeat(MAX_TOKENS + 1) }, /more than 2000000 words, marks and lines/],
+    [{ "p.json": `[${"1,".repeat(3_000_000)}]` }, /more than 1000000 values/],
+    [{ "p.json": `[${"[[[[[]]]]],".repeat(700_000)}]` }, /more than 1000000 values/],
+    [{ "p.json": `${"/**/".repeat(100_000)}{}` }, /too many comments/],
+    [{ "p.yaml": aliased(700_000, 999) }, /more than 8388608 characters, counting what aliases repeat/],
+    [{ ".openclaw/peers.yaml": aliased(2000, 50) }, /more than 65536 characters/],
+    [{ "p.yaml": `a: &a { ${keys} }\nb: [${"{ <<: *a },".repeat(999)}]` }, /^p.yaml:2:\d+: .*more than 1000000 values/],
+    [{ "a.yaml": "extends: [b.json, b.json, b.json]", "b.json": big }, /larger than 2 files/],
+    [{ "a.yaml": `extends: [${"preset:none,".repeat(1000)}]` }, /more than 256 documents/],
+  ];
+  for (const [files, cause] of cases) assert.match(refusal(files), cause);
+
+  const brackets = "[{".repeat(40);
+  for (const files of [
+    { "p.yaml": aliased(8000, 999) },
+    { "a.yaml": "extends: [b.json, b.json]", "b.json": big },
+    {
+      "p.json5": `// ${brackets}\n/* ${brackets} */ { $schema: '\\'${brackets}', tests: [{ expect: "accept", name: "\\"${brackets}" }] }`,
+    },
+    { "p.yaml": `# ${brackets}\n$schema: a${brackets}` },
+  ])
+    assert.equal(refusal(files), "");
+  for (const name of ["p.yaml", "p.json"]) {
+    const nested = (depth) => refusal({ [name]: `${"[".repeat(depth)}1${"]".repeat(depth)}` });
+    assert.doesNotMatch(nested(32), /nested/);
+    assert.match(nested(33), /nested/);
+  }
+  assert.doesNotMatch(refusal({ "p.yaml": `${"- ".repeat(32)}1` }), /nested/);
+});
+
+test("a file with a great many faults gets a short report, with places", () => {
+  const agents = Object.fromEntries(many(5000, (index) => [`*${index}`, {}]));
+  const reports = [
+    check({ "p.json": `{"rules": [${"1,".repeat(50_000)}]}` }).errors,
+    check({ "p.yaml": "a: 1\n".repeat(5000) }).errors,
+    check({ "p.json": JSON.stringify({ rules: many(5000, () => ({ id: "a", inbound: "hold" })) }) }).errors,
+    check({ "p.json": JSON.stringify({ agents }) }).warnings,
+  ];
+  for (const lines of reports) assert.equal(lines.filter((line) => /^p\.\w+:\d+:\d+: /.test(line)).length, 100);
+  assert.deepEqual(
+    reports.map(({ length }) => length),
+    [100, 100, 100, 100],
+  );
 });
 
 test("a project file may be no pipe, and no link out of its folder", { skip: process.platform === "win32" }, () => {

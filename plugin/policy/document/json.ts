@@ -1,20 +1,42 @@
 import { parse, type MemberNode, type Node, type ValueNode } from "@humanwhocodes/momoa";
 import { messageOf, type Path, type Position } from "./diagnostic.ts";
-import { duplicateKey, TOO_DEEP, type Syntax } from "./syntax.ts";
+import { duplicateKey, MAX_NESTING, TOO_DEEP, tooManyValues, type Syntax, type SyntaxLimits } from "./syntax.ts";
+
+/** A comment, a string, or a mark that opens, closes or parts values. */
+const TOKEN = /\/\/.*|\/\*[^]*?(?:\*\/|$)|"[^"\\]*(?:\\[^][^"\\]*)*"?|'[^'\\]*(?:\\[^][^'\\]*)*'?|[[\]{},]/g;
 
 /** JSON is read as JSON5, which allows the comments and trailing commas that people leave in it. */
-export function parseJson(text: string): Syntax {
+export function parseJson(text: string, { maxValues }: SyntaxLimits): Syntax {
   if (text.replace(/\/\/.*|\/\*[^]*?(\*\/|$)/g, "").trim() === "") return { value: null, errors: [] };
   const errors: Syntax["errors"] = [];
   try {
+    const excess = excessIn(text, maxValues);
+    if (excess) return { value: undefined, errors: [{ message: excess }] };
     const { body } = parse(text, { mode: "json5" });
     return { value: valueOf(body, errors), errors, locate: (path, part) => positionOf(find(body, path, part)) };
   } catch (error) {
-    if (error instanceof RangeError) return { value: undefined, errors: [{ message: TOO_DEEP }] };
+    if (error instanceof RangeError)
+      return {
+        value: undefined,
+        errors: [{ message: "the file has too many comments or escapes in a row; remove some" }],
+      };
     const { line, column } = error as Partial<Position>;
     const message = `${messageOf(error).replace(/\.? \(\d+:\d+\)$/, "")}; look for a missing comma, quote or bracket`;
     return { value: undefined, errors: [{ line, column, message }] };
   }
+}
+
+/** The parser builds a whole tree before anything can be counted, so the text is skimmed first. */
+function excessIn(text: string, maxValues: number): string | undefined {
+  let [depth, commas, collections] = [0, 0, 0];
+  for (const [token] of text.matchAll(TOKEN)) {
+    const opens = token === "[" || token === "{";
+    if (opens && ++depth > MAX_NESTING) return TOO_DEEP;
+    if ((opens && ++collections > maxValues) || (token === "," && ++commas > maxValues))
+      return tooManyValues(maxValues);
+    if (token === "]" || token === "}") depth--;
+  }
+  return undefined;
 }
 
 function valueOf(node: ValueNode, errors: Syntax["errors"]): unknown {

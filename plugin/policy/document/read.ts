@@ -3,14 +3,11 @@ import { extname } from "node:path";
 import { formatPath, messageOf, oneOf, type Diagnostic, type Path } from "./diagnostic.ts";
 import { parseJson } from "./json.ts";
 import type { Schema } from "./schema.ts";
-import { excessOf, type Syntax } from "./syntax.ts";
+import { MAX_MESSAGES, measure, type Size, type Syntax, type SyntaxLimits } from "./syntax.ts";
 import { readText, type FileLimits } from "./text-file.ts";
 import { parseYaml } from "./yaml.ts";
 
-export interface ReadLimits extends FileLimits {
-  maxAliases: number;
-  maxValues: number;
-}
+export type ReadLimits = FileLimits & SyntaxLimits;
 
 export const TRUSTED_LIMITS: ReadLimits = { maxBytes: 8 * 1024 * 1024, maxAliases: 1000, maxValues: 1_000_000 };
 export const UNTRUSTED_LIMITS: ReadLimits = { maxBytes: 64 * 1024, maxAliases: 50, maxValues: 5000, confined: true };
@@ -18,12 +15,13 @@ export const UNTRUSTED_LIMITS: ReadLimits = { maxBytes: 64 * 1024, maxAliases: 5
 export interface Document<T> {
   /** Set when there are no problems. An empty file gives `{}`. */
   value?: T;
+  size?: Size;
   problems: Diagnostic[];
   /** Places a message of the caller's own at a value, or at its key. */
   at: (path: Path, message: string, part?: "key" | "value") => Diagnostic;
 }
 
-const PARSERS = new Map<string, (text: string, maxAliases: number) => Syntax>([
+const PARSERS = new Map<string, (text: string, limits: SyntaxLimits) => Syntax>([
   [".yaml", parseYaml],
   [".yml", parseYaml],
   [".json5", parseJson],
@@ -49,25 +47,27 @@ function parseFile(file: string, limits: ReadLimits): Syntax {
   try {
     const parse = PARSERS.get(extname(file).toLowerCase());
     if (!parse) throw new Error(`the name does not tell the format; end it in ${oneOf([...PARSERS.keys()])}`);
-    return parse(readText(file, limits), limits.maxAliases);
+    return parse(readText(file, limits), limits);
   } catch (error) {
     return { value: undefined, errors: [{ message: messageOf(error) }] };
   }
 }
 
-function checked<T>(file: string, syntax: Syntax, schema: Schema<T>, { maxValues }: ReadLimits): Document<T> {
+function checked<T>(file: string, syntax: Syntax, schema: Schema<T>, limits: ReadLimits): Document<T> {
+  // To find a place takes a search, and the messages past these are never shown.
+  let placed = 0;
   const at: Document<T>["at"] = (path, message, part = "value") => ({
     file,
-    ...syntax.locate?.(path, part),
+    ...(placed++ < 3 * MAX_MESSAGES && syntax.locate?.(path, part)),
     path: formatPath(path),
     message,
   });
-  const problems: Diagnostic[] = syntax.errors.map((error) => ({ file, ...error }));
+  const problems: Diagnostic[] = syntax.errors.slice(0, MAX_MESSAGES).map((error) => ({ file, ...error }));
   if (syntax.value === undefined) return { problems, at };
   const value = syntax.value ?? {};
-  const excess = excessOf(value, maxValues);
-  if (excess) return { problems: [at([], excess)], at };
+  const size = measure(value, limits);
+  if ("excess" in size) return { problems: [at([], size.excess)], at };
   for (const { path, message, part } of schema.check(value)) problems.push(at(path, message, part));
   problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
-  return problems.length > 0 ? { problems, at } : { value: value as T, problems, at };
+  return problems.length > 0 ? { problems, size, at } : { value: value as T, problems, size, at };
 }

@@ -6,6 +6,7 @@ import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { parseDuration } from "../duration.ts";
 import { fold, listOf } from "../pattern.ts";
 import { oneOf, show, suggest, type Path } from "./diagnostic.ts";
+import { MAX_MESSAGES } from "./syntax.ts";
 
 export interface Violation {
   path: Path;
@@ -31,18 +32,25 @@ export class Schema<T> {
     this.#definition = definition;
   }
 
-  /** Every error in the value. A choice in another letter case or with stray spaces is corrected in place. */
+  /** The errors in the value, up to `MAX_MESSAGES`. A choice in another letter case or with stray spaces is corrected in place. */
   check(value: unknown): Violation[] {
     const validate = (this.#validate ??= compile<T>(this.#definition));
     if (validate(value)) return [];
     const corrected = validate.errors?.filter((error) => correctChoice(value, error));
     if (corrected?.length && validate(value)) return [];
-    return telling(validate.errors ?? []).map((error) => describe(error, pathOf(value, error)));
+    return telling(validate.errors ?? [])
+      .slice(0, MAX_MESSAGES)
+      .map((error) => describe(error, pathOf(value, error)));
   }
 }
 
 function compile<T>(definition: object): ValidateFunction<T> {
-  const quickToStart = { meta: false, validateSchema: false, inlineRefs: false, code: { optimize: false } };
+  const quickToStart = {
+    meta: false,
+    validateSchema: false,
+    inlineRefs: false,
+    code: { optimize: false, process: appendingErrors },
+  };
   const formats = { "time-span": (text: string) => parseDuration(text) !== undefined };
   return new Ajv({
     ...quickToStart,
@@ -52,6 +60,11 @@ function compile<T>(definition: object): ValidateFunction<T> {
     strict: false,
     strictNumbers: true,
   }).compile<T>(definition);
+}
+
+/** Ajv's code copies all earlier errors each time that a `$ref` adds some, which takes quadratic time. */
+function appendingErrors(code: string): string {
+  return code.replace(/vErrors\.concat\(([\w.]+)\)/g, "$1.reduce((all, error) => (all.push(error), all), vErrors)");
 }
 
 function pathOf(root: unknown, error: ErrorObject): Path {
