@@ -1,7 +1,7 @@
 /** Runs the inbox for scripts, and tells each session's commands how to reach it. */
 import { join } from "node:path";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Turn } from "../mail/provenance/turns.ts";
+import type { Run } from "../mail/host.ts";
 import type { Finding } from "../operator/finding.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { writeLauncher } from "../socket/launcher.ts";
@@ -53,14 +53,14 @@ export function registerInboxVariables(api: OpenClawPluginApi): void {
   });
 }
 
-/** A turn lies within one life of its session, so only its first command has to read the gateway's store. */
-const tokenOfTurn = new WeakMap<Turn, string | undefined>();
+/** A turn lies within one generation of its session, so only its first command has to read the gateway's store. */
+const tokenOfTurn = new WeakMap<Run, string | undefined>();
 
 async function tokenFor(service: Service, sessionKey = "", agentId?: string): Promise<string | undefined> {
   const { mail, directory, inbox } = service;
   if (!inbox?.path) return undefined;
   return mail.tasks.attemptAsync("making a token", async () => {
-    const turn = mail.turns.of(service.sessionId({ sessionKey, agentId }) ?? "");
+    const turn = mail.provenance.current(service.sessionId({ sessionKey, agentId }) ?? "");
     if (turn && tokenOfTurn.get(turn)) return tokenOfTurn.get(turn);
     const found = await directory.find(sessionKey, agentId);
     // A cron run may be stored only as its job.

@@ -1,6 +1,6 @@
 /** Tells mail what the gateway's runs are doing, and adds mail to their tool results. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Turn } from "../mail/provenance/turns.ts";
+import type { Run } from "../mail/host.ts";
 import type { Provenance } from "./guard/origin.ts";
 import { followLifecycle } from "./lifecycle.ts";
 import { running } from "./running.ts";
@@ -28,20 +28,20 @@ export function hasCalledModel(run?: string): boolean {
 /** Runs `work` for the turn that a hook was called in. */
 export function inTurn<T>(
   context: RunContext,
-  work: (turn: Turn, service: Service) => T,
+  work: (run: Run, service: Service) => T,
   options?: { fresh: boolean },
 ): T | undefined {
   const service = running();
   return service?.mail.tasks.attempt("following a turn", () => {
     const { runId } = context;
     const session = runId && sessionOfRun(service, runId, context);
-    return session ? work(service.mail.turns.enter(session, runId, options), service) : undefined;
+    return session ? work(service.mail.provenance.enter(session, runId, options), service) : undefined;
   });
 }
 
 /** A key is resolved once for a run, not at each of its hooks. */
 function sessionOfRun(service: Service, run: string, context: RunContext): string | undefined {
-  return context.sessionKey && (service.mail.turns.sessionOf(run) ?? service.sessionId(context));
+  return context.sessionKey && (service.mail.provenance.sessionOf(run) ?? service.sessionId(context));
 }
 
 export function followRuns(service: Service): void {
@@ -52,7 +52,7 @@ export function followRuns(service: Service): void {
     else {
       const [run, failed] = [event.runId, phase === "error"];
       calledModel.delete(run);
-      mail.tasks.attempt("ending a turn", () => mail.turns.end(run, sessionOfRun(service, run, event), { failed }));
+      mail.tasks.attempt("ending a turn", () => mail.runs.end(run, sessionOfRun(service, run, event), { failed }));
     }
   });
   service.onStop(unsubscribe);
@@ -60,15 +60,15 @@ export function followRuns(service: Service): void {
 
 export function registerRunHooks(api: OpenClawPluginApi): void {
   api.on("model_call_started", ({ runId }, { sessionKey, agentId }) => {
-    inTurn({ sessionKey, agentId, runId }, (turn, { mail }) => {
+    inTurn({ sessionKey, agentId, runId }, (run, { mail }) => {
       calledModel.add(runId);
-      mail.turns.modelCalled(turn);
+      mail.runs.modelCalled(run);
     });
   });
 
   api.on("model_call_ended", ({ runId }) => {
     const mail = running()?.mail;
-    mail?.tasks.attempt("ending a model call", () => mail.turns.modelCallEnded(runId));
+    mail?.tasks.attempt("ending a model call", () => mail.runs.modelCallEnded(runId));
   });
 
   api.on("before_reset", (_event, context) => {
@@ -76,17 +76,17 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
     service?.directory.noteChange();
     service?.mail.tasks.attempt("following a reset", () => {
       const session = service.sessionId(context);
-      if (session) service.mail.announce("reset", session);
+      if (session) service.mail.events.emit("reset", session);
     });
   });
 }
 
 export function registerMailInToolResults(api: OpenClawPluginApi): void {
   api.registerAgentToolResultMiddleware(async ({ result }, context) => {
-    const text = await inTurn(context, (turn, { mail }) => {
+    const text = await inTurn(context, (run, { mail }) => {
       const used = result.content.reduce((sum, part) => sum + (part.type === "text" ? part.text.length : 0), 0);
       return mail.tasks.attemptAsync("adding mail to a result", () =>
-        mail.courier.handOver(turn, TOOL_RESULT_CHARS - used),
+        mail.courier.mailFor(run, TOOL_RESULT_CHARS - used),
       );
     });
     return text

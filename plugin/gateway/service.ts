@@ -3,7 +3,6 @@ import { dirname, join } from "node:path";
 import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Config } from "../../schemas/config.generated.d.ts";
 import { Mail } from "../mail/mail.ts";
-import { Store } from "../mail/store/store.ts";
 import type { Finding } from "../operator/finding.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { fileSources } from "../policy/sources.ts";
@@ -56,15 +55,14 @@ export class Service implements GuardService {
       this.connection.request("chat.history", { agentId: agent, sessionKey: key, limit: 1, maxChars: 1 }),
     );
     this.directory = new GatewayDirectory(source, api.id);
-    const store = new Store(join(this.folder, "peers.sqlite"), Date.now);
-    const { env, platform } = process;
-    const policy = new PolicyStack({
-      sources: fileSources({ gateway: this.config.policy, configDir: this.configDir, env, platform }),
-      memory: store.policyMemory,
-      host: () => this.directory.hostSettings(),
-    });
     this.connection = new Connection(api, { scopes: ["operator.write"] });
-    this.mail = new Mail({ store, policy, host: new GatewayHost(api, this.directory, this.connection) });
+    const { env, platform } = process;
+    const sources = fileSources({ gateway: this.config.policy, configDir: this.configDir, env, platform });
+    this.mail = new Mail({
+      file: join(this.folder, "peers.sqlite"),
+      host: new GatewayHost(api, this.directory, this.connection),
+      policy: (memory) => new PolicyStack({ sources, memory, host: () => this.directory.hostSettings() }),
+    });
     this.posts = new Posts(this.mail, () => this.directory.config());
   }
 
@@ -105,7 +103,7 @@ export function registerService(api: OpenClawPluginApi, parts: Record<string, Pa
     reload: { configPrefixes },
     async start(context) {
       const started = await create(api, context);
-      if (service) started.mail.turns.takeOver(service.mail.turns);
+      if (service) started.mail.provenance.takeOver(service.mail.provenance);
       service = started;
       setRunning(started);
       for (const [part, start] of Object.entries(parts)) {

@@ -3,8 +3,6 @@
  * gateway describes each turn's session several times over, so this listens only while there is something to judge.
  */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { reviewTrust, reviewTrustAt } from "../mail/decision/grants.ts";
-import { reconsider } from "../mail/upkeep.ts";
 import type { Entry } from "./directory/facts.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
@@ -25,20 +23,20 @@ export function followSessionChanges(service: Service): void {
   let unsubscribe = listen();
   service.onStop(() => unsubscribe?.());
   // Always-allow begins with a hold, and must see every change from then on.
-  mail.on("message", ({ status }) => status === "held" && (unsubscribe ??= listen()));
+  mail.events.on("message", ({ status }) => status === "held" && (unsubscribe ??= listen()));
 
   service.every(1000, "following sessions", async () => {
-    if (mail.store.trust.all().length + mail.messages.open().length === 0) {
+    if (mail.grants.all().length + mail.messages.open().length === 0) {
       unsubscribe?.();
       unsubscribe = undefined;
     } else if (!unsubscribe) {
       unsubscribe = listen();
-      await reconsider(mail);
+      await mail.upkeep.reconsider();
     }
     for (const [key, change] of [...changed]) {
       changed.delete(key);
       const session = mail.tasks.attempt("following a session", () => service.sessionId(change));
-      if (session) await reconsider(mail, session);
+      if (session) await mail.upkeep.reconsider(session);
     }
   });
 
@@ -48,7 +46,7 @@ export function followSessionChanges(service: Service): void {
     // The gateway merges events that come close together, so even a turn's may stand for a change.
     changed.set(`${change.agentId} ${change.sessionKey}`, change);
     // A class may be changed back before the next round, and always-allow must end all the same.
-    mail.tasks.background("following a session", () => reviewTrust(mail, service.sessionId(change)));
+    mail.tasks.background("following a session", () => mail.grants.review(service.sessionId(change)));
   }
 }
 
@@ -68,6 +66,6 @@ export function registerSessionPatches(api: OpenClawPluginApi): void {
 export function followPatch({ mail, directory }: Service, sessionKey: string, entry: Entry): void {
   directory.noteChange();
   mail.tasks.background("following a session", async () => {
-    if (mail.store.trust.all().length > 0) reviewTrustAt(mail, await directory.describe(sessionKey, entry));
+    if (mail.grants.all().length > 0) mail.grants.reviewAt(await directory.describe(sessionKey, entry));
   });
 }

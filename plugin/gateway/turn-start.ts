@@ -23,7 +23,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     noteRun(runId, { provenance, unfollowed: isForeign(provenance) });
     // The gateway resumes an interrupted turn under a new id, as `internal_system`.
     const fresh = provenance?.kind !== "internal_system";
-    const news = inTurn(context, (turn, { mail }) => mail.turns.newsFor(turn), { fresh });
+    const news = inTurn(context, (run, { mail }) => mail.news.show(run), { fresh });
     const mentions = await noteOnMentions(prompt, context);
     // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.
     const arrivals = await takeInArrivals(prompt, context);
@@ -35,22 +35,24 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
   api.on(
     "before_prompt_build",
     (_event, context) =>
-      void inTurn(context, (turn) => (turn.lacksExec = context.toolAuthority?.allows("exec") === false)),
+      void inTurn(context, (run, { mail }) =>
+        mail.provenance.noteExec(run, context.toolAuthority?.allows("exec") !== false),
+      ),
     { requiresToolAuthority: true },
   );
 
   api.on("before_agent_run", ({ prompt }, context) => {
     noteCall("before_agent_run");
-    if (prompt.includes(MARKER)) inTurn(context, (turn, { mail }) => mail.courier.adopt(turn, prompt));
+    const repeated = prompt.includes(MARKER) ? inTurn(context, (run, { mail }) => mail.courier.adopt(run, prompt)) : [];
     const note = noteOf(context.runId);
     const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
-    return admitTurn(api, prompt, { ...context, inputProvenance });
+    return admitTurn(api, prompt, { ...context, inputProvenance }, repeated);
   });
 
   // Code Mode calls its script runner `exec` too, so the authority allows that name in a turn that has no shell.
   // This list has the tools behind the runner, and comes before the model is called.
   api.on("llm_input", ({ tools }, context) => {
     const lacksExec = tools?.every((tool) => (tool as { name?: string }).name !== "exec");
-    if (lacksExec) inTurn(context, (turn) => (turn.lacksExec = true));
+    if (lacksExec) inTurn(context, (run, { mail }) => mail.provenance.noteExec(run, false));
   });
 }

@@ -1,7 +1,6 @@
 /** Keeps mail up with the clock and the policy, and the store pruned. */
 import auditSchema from "../../schemas/audit.schema.json" with { type: "json" };
 import type { AuditConfig } from "../../schemas/audit.generated.d.ts";
-import { prune, reconsider, tick } from "../mail/upkeep.ts";
 import { formatDiagnostic, formatPath } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 import { parseDuration } from "../policy/duration.ts";
@@ -9,9 +8,9 @@ import type { Service } from "./service.ts";
 
 export function startUpkeep(service: Service): void {
   const { mail, api } = service;
-  service.every(1000, "looking after the mail", () => tick(mail));
+  service.every(1000, "looking after the mail", () => mail.upkeep.tick());
   // No event tells of a change to an agent's config or to exec approvals, and either can change a class.
-  service.every(15_000, "judging waiting mail again", () => reconsider(mail));
+  service.every(15_000, "judging waiting mail again", () => mail.upkeep.reconsider());
 
   let logged: string | undefined;
   service.every(1000, "checking the policy", () => {
@@ -31,7 +30,7 @@ export function startPruning(service: Service): void {
   const { keepLog = auditSchema.properties.keepLog.default, keepTexts = auditSchema.properties.keepTexts.default } =
     config;
   const keep = { log: parseDuration(keepLog)!, texts: parseDuration(keepTexts)! };
-  service.every(3_600_000, "pruning the store", () => prune(service.mail, keep));
+  service.every(3_600_000, "pruning the store", () => service.mail.upkeep.prune(keep));
   service.checks.push(() => [
     { part: "audit", level: "ok", text: `keeps the log: ${keepLog}; message texts: ${keepTexts}` },
   ]);

@@ -1,5 +1,11 @@
 import type { Directory, Peer } from "./sessions/directory.ts";
 
+/** One turn of a session, by the ids of both. */
+export interface Run {
+  readonly session: string;
+  readonly id: string;
+}
+
 export interface TurnRequest {
   /** The run's id. The host starts at most one turn for it. */
   run: string;
@@ -36,7 +42,7 @@ export interface Host {
   /** Why the host cannot be guarded, if it cannot. Mail that would be accepted is then held. */
   unguarded(): string | undefined;
   busy(session: Peer): boolean;
-  /** Resolves once the host has taken the turn. Its progress is reported to `Mail.turns`. */
+  /** Resolves once the host has taken the turn. Its progress is reported to `Mail.runs`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
   /** How a run ended. It must be able to tell after a restart too. */
   resultOf(session: Peer, run: string): Promise<RunResult>;

@@ -1,83 +1,104 @@
-/** The one place where a message is entered or moved, so that each change is checked, logged and announced. */
-import type { Decision } from "../policy/policy.ts";
-import type { Mail } from "./mail.ts";
-import { endedUndelivered, mayMove, type Message, type Verdict } from "./message.ts";
-import { leaveNews } from "./replies/news.ts";
+/** The one place where a message is entered or changed, so that each change is checked, logged and announced. */
+import type { Policy } from "../policy/policy.ts";
+import type { Ruling } from "./decision/decide.ts";
+import { isRemote, isWaiting, placementOf, type Delivery } from "./delivery/state.ts";
+import type { Events } from "./events.ts";
+import type { Host } from "./host.ts";
+import { endedUndelivered, isOpen, verdictOf, type Draft, type Message, type Verdict } from "./message.ts";
+import type { News } from "./replies/news.ts";
+import { workOn } from "./replies/state.ts";
+import type { AuditEntry, AuditQuery, AuditRow } from "./store/audit.ts";
 import type { Tally } from "./store/messages.ts";
+import type { Store } from "./store/store.ts";
 
-/** A verdict, with what the log and the deadline need. */
-export interface Ruling extends Verdict {
-  /** For a hold whose time starts at once, in milliseconds. */
-  expires?: number;
-  observed?: Decision["observed"];
-  revision?: string;
-  /** The person who decided. */
-  by?: string;
-  /** The true cause, for the log alone. */
-  cause?: string;
+export type { AuditEntry, AuditQuery, AuditRow };
+
+interface Ports {
+  store: Store;
+  policy: Pick<Policy, "revision" | "settings">;
+  host: Pick<Host, "now">;
+  events: Events;
+  news: News;
 }
 
-export type Draft = Omit<Message, keyof Verdict>;
+export class Ledger {
+  readonly #ports: Ports;
 
-export function enter(mail: Mail, draft: Draft, ruling: Ruling, admitted?: { text: string; tally: Tally }): Message {
-  const message: Message = { ...draft, ...verdictOf(ruling), ...startClock(mail, ruling) };
-  mail.store.transaction(() => {
-    mail.store.messages.insert(message, admitted?.text, admitted?.tally);
-    record(mail, message, ruling);
-  });
-  return message;
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** A message that is refused at the send is entered without its text. */
+  enter(draft: Draft, ruling: Ruling, admitted?: { text: string; tally: Tally }): Message {
+    const { store, host } = this.#ports;
+    const delivery: Delivery =
+      ruling.status === "handed-off"
+        ? { state: "offered", since: host.now() }
+        : { state: isOpen(ruling.status) ? "waiting" : "done" };
+    const message: Message = { ...draft, ...verdictOf(ruling), ...this.#startClock(ruling), delivery };
+    store.transaction(() => {
+      store.messages.insert(message, admitted?.text, admitted?.tally);
+      this.#record(message, ruling);
+    });
+    return message;
+  }
+
+  /** Gives a message a new verdict. It throws if the message is no longer as `before` shows it. */
+  move(before: Message, ruling: Ruling, changes: Partial<Message> = {}): Message {
+    const { store, news } = this.#ports;
+    const sameClock = before.status === ruling.status && before.reason === ruling.reason;
+    const clock = sameClock ? {} : this.#startClock(ruling);
+    return store.transaction(() => {
+      const all = { ...verdictOf(ruling), ...clock, ...consequencesOf(before, ruling), ...changes };
+      const message = store.messages.update(before, all);
+      if (endedUndelivered(message)) news.addReceipt(message);
+      this.#record(message, ruling, before);
+      return message;
+    });
+  }
+
+  /** The same for a change that is not a decision, such as the run that a message is handed to. */
+  amend(before: Message, changes: Partial<Omit<Message, keyof Verdict>>): Message {
+    return this.#ports.store.messages.update(before, changes);
+  }
+
+  /** Records a decision or a fault that changes no message's status. */
+  log(entry: Omit<AuditEntry, "revision">): void {
+    const { store, policy } = this.#ports;
+    store.audit.append({ ...entry, revision: policy.revision() });
+  }
+
+  /** Reads the log, oldest first. */
+  entries(query: AuditQuery): AuditRow[] {
+    return this.#ports.store.audit.query(query);
+  }
+
+  deadlineAfter(wait = Infinity): number | undefined {
+    return Number.isFinite(wait) ? this.#ports.host.now() + wait : undefined;
+  }
+
+  #startClock({ status, reason, expires }: Ruling): Pick<Message, "deadline" | "unseen"> {
+    const unseen = status === "held" && reason === "class" && expires === undefined;
+    const wait = status === "queued" || unseen ? this.#ports.policy.settings().queueExpiry : expires;
+    return { deadline: this.deadlineAfter(wait), unseen: unseen || undefined };
+  }
+
+  #record(message: Message, { cause, by, revision, observed, input }: Ruling, before?: Message): void {
+    const { store, policy, events } = this.#ports;
+    const { id, from, to, detail } = message;
+    const grounds = { detail: cause ?? detail, by, revision: revision ?? policy.revision(), observed, input };
+    store.audit.append({ event: "message", id, from, to, ...verdictOf(message), ...grounds });
+    events.emit("message", message, before);
+  }
 }
 
-export function move(mail: Mail, before: Message, ruling: Ruling, changes: Partial<Message> = {}): Message {
-  if (!mayMove(before, ruling.status))
-    throw new Error(`${before.id} cannot go from ${before.status} to ${ruling.status}`);
-  const sameClock = before.status === ruling.status && before.reason === ruling.reason;
-  const message: Message = { ...before, ...verdictOf(ruling), ...(!sameClock && startClock(mail, ruling)), ...changes };
-  if (before.status === "held" && message.status === "queued") message.released = true;
-  mail.store.transaction(() => {
-    mail.store.messages.update(message);
-    if (endedUndelivered(message)) leaveNews(mail, message);
-    record(mail, message, ruling, before);
-  });
-  return message;
-}
-
-/** Changes what is not a decision, such as the run that a message was handed to. */
-export function amend(mail: Mail, message: Message, changes: Partial<Draft>): Message {
-  const amended = { ...message, ...changes };
-  mail.store.messages.update(amended);
-  return amended;
-}
-
-export function markDelivered(mail: Mail, message: Message): Message {
-  return move(mail, message, { ...verdictOf(message), status: "delivered" }, { deliveredAt: mail.host.now() });
-}
-
-export function verdictOf({ status, reason, layer, rule, detail }: Verdict): Verdict {
-  return { status, reason, layer, rule, detail };
-}
-
-function startClock(mail: Mail, { status, reason, expires }: Ruling): Pick<Message, "deadline" | "unseen"> {
-  const unseen = status === "held" && reason === "class" && expires === undefined;
-  const wait = status === "queued" || unseen ? mail.policy.settings().queueExpiry : expires;
-  return { deadline: deadlineAfter(mail, wait), unseen: unseen || undefined };
-}
-
-export function deadlineAfter(mail: Mail, wait = Infinity): number | undefined {
-  return Number.isFinite(wait) ? mail.host.now() + wait : undefined;
-}
-
-function record(mail: Mail, message: Message, ruling: Ruling, before?: Message): void {
-  mail.store.audit.append({
-    event: "message",
-    id: message.id,
-    from: message.from,
-    to: message.to,
-    ...verdictOf(message),
-    detail: ruling.cause ?? message.detail,
-    by: ruling.by,
-    revision: ruling.revision ?? mail.policy.revision(),
-    observed: ruling.observed,
-  });
-  mail.announce("message", message, before);
+/** What else a new status changes in a message. */
+function consequencesOf(before: Message, { status, reason }: Verdict): Partial<Message> {
+  if (status === "queued") return before.status === "held" ? { released: true } : {};
+  if (status === "delivered" || isRemote(before)) return {};
+  const changes: Partial<Message> = workOn(before) ? { reply: undefined } : {};
+  if (status !== "held") return { ...changes, delivery: { state: "done", ...placementOf(before) } };
+  if (!isWaiting(before)) changes.delivery = { state: "waiting" };
+  // A broken policy only delays an approved message. Any other hold means that its approval has lapsed.
+  return reason === "policy-invalid" ? changes : { ...changes, approval: undefined };
 }

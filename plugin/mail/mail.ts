@@ -1,49 +1,68 @@
-/** The mail of one gateway: its parts, wired together. The functions in this folder take it as their first argument. */
+/** The mail of one gateway: its parts, wired together. Each part names the ports that it needs, and sees no others. */
+import type { PolicyMemory } from "../policy/live-layer.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Session } from "../policy/session.ts";
-import { Answers } from "./replies/auto-reply.ts";
+import { Grants } from "./decision/grants.ts";
+import { Judge } from "./decision/judge.ts";
+import { SessionSettings } from "./decision/session-settings.ts";
+import { Batches } from "./delivery/batches.ts";
 import { Courier } from "./delivery/courier.ts";
-import type { Directory, RemoteDirectory } from "./sessions/directory.ts";
+import { Deliveries } from "./delivery/deliveries.ts";
+import { Tracer } from "./delivery/tracer.ts";
+import { Events } from "./events.ts";
+import { Holds } from "./holds/holds.ts";
+import { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
-import { settleWatches, type Watch } from "./replies/idle-watches.ts";
-import type { Message } from "./message.ts";
+import { Ledger } from "./ledger.ts";
+import { NativeArrivals } from "./native/arrivals.ts";
+import { Exchanges } from "./native/exchanges.ts";
+import { NativeSends } from "./native/sends.ts";
+import { Provenance } from "./provenance/provenance.ts";
+import { AutoReplies } from "./replies/auto-replies.ts";
+import { Duties } from "./replies/duties.ts";
+import { IdleWatches } from "./replies/idle-watches.ts";
+import { News } from "./replies/news.ts";
 import { Waiters } from "./replies/waiters.ts";
-import type { AuditEntry } from "./store/audit.ts";
-import { KeyValueTable } from "./store/key-value-table.ts";
+import { Runs } from "./runs.ts";
+import { Admission } from "./send/admission.ts";
+import { Chains } from "./send/chains.ts";
+import { Drafts } from "./send/drafts.ts";
+import { Forecasts } from "./send/forecasts.ts";
+import { Recipients } from "./send/recipients.ts";
+import { Scripts } from "./send/scripts.ts";
+import { Sender } from "./send/sender.ts";
+import type { Directory, RemoteDirectory } from "./sessions/directory.ts";
+import { checkStore, type StoreFinding } from "./store/health.ts";
+import type { KeyValueTable } from "./store/key-value-table.ts";
 import type { MessageTable } from "./store/messages.ts";
+import { Store } from "./store/store.ts";
 import { Tasks } from "./tasks.ts";
-import type { Store } from "./store/store.ts";
-import { endTrust } from "./decision/grants.ts";
-import { Turns, type Turn } from "./provenance/turns.ts";
-import { reconsider } from "./upkeep.ts";
+import { Upkeep } from "./upkeep.ts";
 
-/** Each is announced only once it is on disk. */
-export interface MailEvents {
-  /** A message was entered, or moved from `before`. */
-  message: [message: Message, before?: Message];
-  "turn-end": [turn: Turn];
-  reset: [session: string];
-  /** Someone began to wait for a session to be idle. */
-  watch: [watch: Watch];
-  /** The session went idle, and only the asker's person may be told. */
-  "idle-for-person": [watch: Watch];
-}
+/** Records that a part outside this folder keeps for itself. */
+export type Table<T> = KeyValueTable<T>;
 
 export interface LivePolicy extends Policy {
   /** Reads changed layers again: all of them, or those that bear on these sessions. Says whether any changed. */
   refresh(sessions?: Session[]): boolean;
 }
 
-export class Mail<P extends LivePolicy = LivePolicy> {
-  readonly store: Store;
-  readonly policy: P;
+export interface MailOptions<P> {
+  /** The store's file. */
+  file: string;
+  host: Host;
+  policy(memory: PolicyMemory): P;
+}
+
+/** What the parts stand on. It is a class of its own so that all of it exists before the first part is made. */
+class Foundation<P extends LivePolicy> {
   readonly host: Host;
-  readonly messages: Pick<MessageTable, "get" | "text" | "open">;
-  readonly tasks: Tasks = new Tasks((doing, error) => this.host.warn(doing, error));
-  readonly turns: Turns = new Turns(this);
-  readonly courier: Courier = new Courier(this);
-  readonly answers: Answers = new Answers(this);
-  readonly waiters: Waiters = new Waiters(this);
+  /** Only this folder may use it. */
+  readonly store: Store;
+  readonly messages: Pick<MessageTable, "get" | "text" | "open" | "unsettled">;
+  readonly sessionSettings: SessionSettings;
+  readonly policy: P;
+  readonly tasks = new Tasks((doing, error) => this.host.warn(doing, error));
   /** The sessions of other gateways, when that is configured. */
   remote?: RemoteDirectory;
   /** Every session that can be addressed, here and elsewhere. */
@@ -52,68 +71,100 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     all: async () => (await this.host.directory.all()).concat(this.remote?.all() ?? []),
     revision: () => this.host.directory.revision(),
   };
-  readonly #listeners: { [E in keyof MailEvents]: ((...args: MailEvents[E]) => void)[] } = {
-    message: [],
-    "turn-end": [],
-    reset: [],
-    watch: [],
-    "idle-for-person": [],
-  };
 
-  constructor({ store, policy, host }: { store: Store; policy: P; host: Host }) {
-    this.store = store;
-    this.messages = store.messages;
-    this.policy = policy;
-    this.host = host;
-    this.on("message", (message) => this.waiters.notice(message));
-    this.on("message", ({ status, to }) => status === "queued" && this.courier.visit(to.id));
-    this.on("message", ({ status, to }) => status === "delivered" && this.courier.makeWay(to.id));
-    this.on("reset", (session) => endTrust(this, session));
-    this.on("turn-end", (turn) => {
-      this.courier.turnEnded(turn);
-      this.answers.passOn(turn);
-      if (store.watches.all().length > 0) this.tasks.background("sending idle notices", () => settleWatches(this));
+  constructor(options: MailOptions<P>) {
+    this.host = options.host;
+    this.store = new Store(options.file, () => this.host.now());
+    this.messages = this.store.messages;
+    this.sessionSettings = new SessionSettings(this);
+    const validLayers = this.store.table<string>("valid-layers");
+    this.policy = options.policy({
+      lastValid: (key) => validLayers.get(key),
+      keepValid: (key, json) => validLayers.put(json, key),
+      sessionInbound: (session) => this.sessionSettings.get(session),
     });
   }
 
-  on<E extends keyof MailEvents>(event: E, listener: (...args: MailEvents[E]) => void): void {
-    this.#listeners[event].push(listener);
+  checkStore(): Promise<StoreFinding[]> {
+    return checkStore(this.store);
   }
 
-  /** A listener's fault is reported, and undoes nothing. */
-  announce<E extends keyof MailEvents>(event: E, ...args: MailEvents[E]): void {
-    this.store.afterCommit(() => {
-      for (const listener of this.#listeners[event]) this.tasks.attempt(`handling a ${event}`, () => listener(...args));
-    });
+  /** For a simulation, which no power cut can hit and which would spend most of its time waiting for the disk. */
+  skipSyncs(): void {
+    this.store.run("PRAGMA synchronous = OFF");
   }
 
-  /** Records a decision that is not a message's. */
-  log(entry: Omit<AuditEntry, "revision">): void {
-    this.store.audit.append({ ...entry, revision: this.policy.revision() });
-  }
-
-  /** Takes up any edit of the policy, and has waiting mail judged again if there was one. */
-  refreshPolicy(sessions?: Session[]): void {
-    if (!this.policy.refresh(sessions)) return;
-    // All mail is judged again, so no folder's layers may be left out of date.
-    if (sessions) this.policy.refresh();
-    this.tasks.background("judging waiting mail again", () => reconsider(this));
-  }
-
-  /** A table in the store, for a part outside this folder that has records of its own. */
-  table<T>(name: string): KeyValueTable<T> {
-    return new KeyValueTable(this.store, name);
+  table<T>(name: string): Table<T> {
+    return this.store.table(name);
   }
 
   /** All that `work` writes is on disk when this returns, or none of it is. */
   transaction<T>(work: () => T): T {
     return this.store.transaction(work);
   }
+}
+
+export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
+  /** Takes up any edit of the policy, and has waiting mail judged again if there was one. */
+  readonly refreshPolicy = (sessions?: Session[]): void => {
+    if (!this.policy.refresh(sessions)) return;
+    // All mail is judged again, so no folder's layers may be left out of date.
+    if (sessions) this.policy.refresh();
+    this.tasks.background("judging waiting mail again", () => this.upkeep.reconsider());
+  };
+
+  // A part uses only the parts above it.
+  readonly events: Events = new Events(this);
+  readonly news: News = new News(this);
+  readonly ledger: Ledger = new Ledger(this);
+  readonly provenance: Provenance = new Provenance(this);
+  readonly grants: Grants = new Grants(this);
+  readonly judge: Judge = new Judge(this);
+  readonly review: Review = new Review(this);
+  readonly holds: Holds = new Holds(this);
+  readonly duties: Duties = new Duties(this);
+  readonly deliveries: Deliveries = new Deliveries(this);
+  readonly batches: Batches = new Batches(this);
+  readonly tracer: Tracer = new Tracer(this);
+  readonly courier: Courier = new Courier(this);
+  readonly waiters: Waiters = new Waiters(this);
+  readonly chains: Chains = new Chains(this);
+  readonly drafts: Drafts = new Drafts(this);
+  readonly recipients: Recipients = new Recipients(this);
+  readonly admission: Admission = new Admission(this);
+  readonly sender: Sender = new Sender(this);
+  readonly scripts: Scripts = new Scripts(this);
+  readonly forecasts: Forecasts = new Forecasts(this);
+  readonly autoReplies: AutoReplies = new AutoReplies(this);
+  readonly idleWatches: IdleWatches = new IdleWatches(this);
+  readonly nativeSends: NativeSends = new NativeSends(this);
+  readonly exchanges: Exchanges = new Exchanges(this);
+  readonly nativeArrivals: NativeArrivals = new NativeArrivals(this);
+  readonly runs: Runs = new Runs(this);
+  readonly upkeep: Upkeep = new Upkeep(this);
+
+  constructor(options: MailOptions<P>) {
+    super(options);
+    const { events, courier, waiters, autoReplies } = this;
+    events.on("message", (message) => waiters.messageMoved(message));
+    events.on("message", ({ status, to, delivery }) => {
+      if (status === "queued") courier.schedule(to.id);
+      if (status === "delivered") courier.releaseSlot(to.id);
+      if (status === "delivered" && delivery.state === "done") autoReplies.check(to.id);
+    });
+    events.on("reply-settled", (message) => waiters.replySettled(message));
+    events.on("reset", (session) => this.grants.endAtReset(session));
+    events.on("turn-resumed", (run, cutOff) => this.duties.carryOver(run, cutOff));
+    events.on("turn-end", (run) => this.exchanges.turnEnded(run));
+    events.on("turn-end", (run) => courier.turnEnded(run));
+    events.on("turn-end", ({ session }) => autoReplies.check(session));
+    events.on("turn-end", () => this.idleWatches.check());
+  }
 
   /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */
   stop(): void {
     this.tasks.stop();
-    this.waiters.settleAll();
+    this.waiters.releaseAll();
     this.store.close();
   }
 }

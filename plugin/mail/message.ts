@@ -1,6 +1,8 @@
 /** A message, its states, and the moves between them. */
 import type { Inbound, LayerName } from "../policy/policy.ts";
-import type { Party } from "../policy/session.ts";
+import type { Party, PermissionClass } from "../policy/session.ts";
+import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
+import { REPLY_MOVES, workOn, type Reply } from "./replies/state.ts";
 
 /** The plugin itself carries what is accepted for any other reason. */
 const HANDED_OFF = ["class", "setting", "rule", "family", "trusted"] as const;
@@ -41,10 +43,10 @@ export type Status = keyof typeof REASONS;
 export type Reason = (typeof REASONS)[Status][number];
 
 /** Where a message can go from each status. One that is not listed here is final. */
-const MOVES: Partial<Record<Status, readonly Status[]>> = {
+const STATUS_MOVES: Partial<Record<Status, readonly Status[]>> = {
   held: ["held", "queued", "refused", "denied", "expired", "dropped"],
   queued: ["queued", "held", "delivered", "refused", "expired", "failed"],
-  "handed-off": ["held", "delivered", "refused", "failed"],
+  "handed-off": ["held", "delivered", "refused", "expired", "failed"],
 };
 
 export interface Verdict {
@@ -64,8 +66,8 @@ export interface Address {
   gateway?: string;
 }
 
-/** The text is stored beside it and read only when needed, since it can be a megabyte long. */
-export interface Message extends Verdict {
+/** What is fixed when a message is sent. Its text is stored beside it, since that can be a megabyte long. */
+export interface Draft {
   id: string;
   at: number;
   from: Address;
@@ -74,9 +76,15 @@ export interface Message extends Verdict {
   sender: Party;
   /** The sub-agent that wrote it, when it goes out as its root session's. */
   author?: Address;
+  /** The cron job whose run sent it. */
+  jobId?: string;
   /** The id of the session that a reply goes to. A script's message has none. */
   replyAddress?: string;
+  /** These tell the two sessions from later ones under the same keys. */
+  createdAt?: { receiver?: number; replyAddress?: number };
   replyTo?: string;
+  /** It is the first reply to a message that asked. In a conversation, only the receiver's turns are answers. */
+  answer?: boolean;
   /** What the host's communication setting did with its author's messages at the send, if it did not accept them. */
   communication?: Inbound;
   chars: number;
@@ -86,46 +94,83 @@ export interface Message extends Verdict {
   pass?: "own-child" | "awaited";
   /** An idle notice, with the time at which its sender went idle or ended. Its text is the status line, if any. */
   notice?: { at: number; ended: boolean };
-  /** How many automatic replies may still follow it. */
+  /** How many replies may still follow it. */
   repliesLeft?: number;
   converse?: boolean;
   /** It starts no turn, and comes with its receiver's next one. */
   quiet?: boolean;
-  /** When it expires, if it is still held or queued by then. */
+  /** The host carries it without an envelope, so no transcript can be searched for it. */
+  bare?: boolean;
+  /** The id that the copies of one send to several sessions share. */
+  broadcast?: string;
+}
+
+/** A person's approval, with the class that the receiver had when it was given. */
+export interface Approval {
+  receiverClass: PermissionClass;
+}
+
+export interface Message extends Draft, Verdict {
+  delivery: Delivery;
+  reply?: Reply;
+  /** When it expires, if it is still waiting by then. */
   deadline?: number;
   /** A class hold that no person could have seen yet, so `dialogExpiry` has not started. */
   unseen?: boolean;
-  approved?: boolean;
+  approval?: Approval;
   /** It was held once, so it takes no room in the queue. */
   released?: boolean;
-  /** The run that it was handed to. While it is queued with one, only the transcript can tell what became of it. */
-  run?: string;
-  /** It was that run's prompt, and not added to a turn that someone else started. */
-  opens?: boolean;
-  /** The host carries it without an envelope, so no transcript can be searched for it. */
-  bare?: boolean;
   deliveredAt?: number;
+  /** The turns that were started for it and failed before a model had it. */
   attempts?: number;
   retryAt?: number;
-  /** Another gateway has it, and only that gateway's receipts move it. */
-  away?: boolean;
+}
+
+export function verdictOf({ status, reason, layer, rule, detail }: Verdict): Verdict {
+  return { status, reason, layer, rule, detail };
+}
+
+export function isSameVerdict(a: Verdict, b: Verdict): boolean {
+  return (["status", "reason", "layer", "rule"] as const).every((field) => a[field] === b[field]);
 }
 
 export function isOpen(status: Status): boolean {
-  return status in MOVES;
+  return status in STATUS_MOVES;
 }
 
 export function endedUndelivered({ status }: Message): boolean {
   return !isOpen(status) && status !== "delivered";
 }
 
-export function mayMove(message: Message, to: Status): boolean {
-  // Receipts can skip a step: the other gateway may have held and delivered it before this one hears of either.
-  if (message.away) return isOpen(message.status);
-  return MOVES[message.status]?.includes(to) ?? false;
+/** Whether anything is left to do for it: a decision, its delivery, or its reply. */
+export function isUnsettled(message: Message): boolean {
+  return isOpen(message.status) || isInFlight(message) || workOn(message) !== undefined;
 }
 
-/** Whether policy, people and the clock still have a say: it has not been handed to a run or another gateway. */
-export function isWaiting(message: Message): boolean {
-  return (message.status === "held" || message.status === "queued") && !message.run && !message.away;
+/** Held here, where a person can decide it, and not by another gateway. */
+export function isHeld(message: Message): boolean {
+  return message.status === "held" && !isRemote(message);
+}
+
+/** Whether its sender wants an answer, and can get one. */
+export function asks({ repliesLeft, replyAddress }: Draft): boolean {
+  return Boolean(repliesLeft && replyAddress);
+}
+
+/** Only the asker can make a conversation, so an answer cannot turn the asker's final text toward its own sender. */
+export function claimsFinalText(message: Draft): boolean {
+  return asks(message) && (!message.answer || message.converse === true);
+}
+
+/** Throws unless the tables of moves allow each change. */
+export function checkMoves(message: Message, changes: Partial<Message>): void {
+  const check = <State>(from: State, to: State, allowed: readonly State[] = []): void => {
+    if (!allowed.includes(to)) throw new Error(`${message.id} cannot go from ${String(from)} to ${String(to)}`);
+  };
+  const { status, delivery, reply } = message;
+  // Receipts can skip a step: the other gateway may have held and delivered it before this one hears of either.
+  if (changes.status && !(isRemote(message) && isOpen(status))) check(status, changes.status, STATUS_MOVES[status]);
+  if (changes.delivery) check(delivery.state, changes.delivery.state, DELIVERY_MOVES[delivery.state]);
+  const replyState = reply?.state ?? "none";
+  if ("reply" in changes) check(replyState, changes.reply?.state ?? "none", REPLY_MOVES[replyState]);
 }

@@ -1,29 +1,14 @@
 /** What happens with time, or because a session or the policy changed, rather than because someone called. */
-import { settleWatches } from "./replies/idle-watches.ts";
-import type { Mail } from "./mail.ts";
-import type { Message } from "./message.ts";
-import { expireOverdue, review } from "./holds/review.ts";
-import { reviewTrust } from "./decision/grants.ts";
-
-/** Call about once a second. It expires what is due, and retries what is still undelivered. */
-export function tick(mail: Mail): void {
-  mail.refreshPolicy();
-  const open = mail.store.messages.open();
-  expireOverdue(mail, open);
-  const queued = open.filter(({ status }) => status === "queued");
-  const receivers = [...queued.map(({ to }) => to.id), ...mail.store.unread.all().map(({ session }) => session)];
-  for (const receiver of new Set(receivers)) mail.courier.visit(receiver);
-  for (const turn of mail.turns.owing()) mail.answers.passOn(turn);
-  mail.tasks.singleFlight("sending idle notices", () => settleWatches(mail));
-  mail.turns.forgetEnded();
-}
-
-/** Judges again what a change may bear on: everything, or the mail to and from one session. */
-export async function reconsider(mail: Mail, session?: string): Promise<void> {
-  await reviewTrust(mail, session);
-  const isAffected = ({ from, to }: Message): boolean => !session || from.id === session || to.id === session;
-  await review(mail, () => mail.store.messages.open().filter(isAffected));
-}
+import type { Policy } from "../policy/policy.ts";
+import type { Grants } from "./decision/grants.ts";
+import type { SessionSettings } from "./decision/session-settings.ts";
+import type { Courier } from "./delivery/courier.ts";
+import type { Review } from "./holds/review.ts";
+import type { Host } from "./host.ts";
+import type { Provenance } from "./provenance/provenance.ts";
+import type { AutoReplies } from "./replies/auto-replies.ts";
+import type { IdleWatches } from "./replies/idle-watches.ts";
+import type { Store } from "./store/store.ts";
 
 /** How long things are kept after they end, in milliseconds. */
 export interface Retention {
@@ -31,16 +16,56 @@ export interface Retention {
   log: number;
 }
 
-export function prune(mail: Mail, keep: Retention): void {
-  const { store } = mail;
-  const { queueExpiry, burstWindow, repeatWindow } = mail.policy.settings();
-  const now = mail.host.now();
-  // The limits and `replyTo` read a message's record, so it outlives a shorter log.
-  const records = now - Math.max(keep.log, queueExpiry, burstWindow, repeatWindow);
-  store.transaction(() => {
-    store.messages.prune({ texts: now - keep.texts, records });
-    store.audit.prune(now - keep.log);
-    const { chains, debts, exchanges, lineages, news, turns, unread } = store;
-    for (const shelf of [chains, debts, exchanges, lineages, news, turns, unread]) shelf.prune(records);
-  });
+interface Ports {
+  store: Pick<Store, "messages" | "prune">;
+  policy: Pick<Policy, "settings">;
+  refreshPolicy: () => void;
+  host: Pick<Host, "now">;
+  grants: Grants;
+  sessionSettings: SessionSettings;
+  review: Review;
+  provenance: Pick<Provenance, "forgetEnded">;
+  courier: Courier;
+  autoReplies: AutoReplies;
+  idleWatches: IdleWatches;
+}
+
+export class Upkeep {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** Call about once a second. It expires what is due, and goes on with all that is unsettled. */
+  tick(): void {
+    const { store, review, provenance, courier, autoReplies, idleWatches, refreshPolicy } = this.#ports;
+    refreshPolicy();
+    const unsettled = store.messages.unsettled();
+    review.expireOverdue(unsettled);
+    const underWay = unsettled.filter(({ status, to }) => status !== "held" && !to.gateway);
+    for (const receiver of new Set(underWay.map(({ to }) => to.id))) {
+      courier.schedule(receiver);
+      autoReplies.check(receiver);
+    }
+    idleWatches.check();
+    provenance.forgetEnded();
+  }
+
+  /** Judges again what a change may bear on: everything, or the mail to and from one session. */
+  async reconsider(session?: string): Promise<void> {
+    const { grants, sessionSettings, review } = this.#ports;
+    await grants.review(session);
+    await review.run(({ from, to }) => !session || from.id === session || to.id === session);
+    await sessionSettings.bind();
+  }
+
+  prune(keep: Retention): void {
+    const { store, policy, host } = this.#ports;
+    const { queueExpiry, burstWindow, repeatWindow } = policy.settings();
+    const now = host.now();
+    // The limits and `replyTo` read a message's record, so it outlives a shorter log.
+    const records = now - Math.max(keep.log, queueExpiry, burstWindow, repeatWindow);
+    store.prune({ texts: now - keep.texts, records, log: now - keep.log });
+  }
 }

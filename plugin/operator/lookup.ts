@@ -3,7 +3,6 @@ import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Address, Message } from "../mail/message.ts";
 import { fold } from "../mail/sessions/names.ts";
-import { withCurrent } from "../mail/holds/review.ts";
 import { findSession } from "../mail/sessions/lookup.ts";
 import { show } from "../policy/document/diagnostic.ts";
 import { BadRequest } from "./operation.ts";
@@ -18,7 +17,7 @@ export async function sessionNamed(mail: Mail, typed: string): Promise<Peer> {
 export async function messageWithId(mail: Mail, typed: string): Promise<Message> {
   const id = storedId(mail, typed);
   const current = await mail.tasks.attemptAsync("judging a message again", () =>
-    withCurrent(mail, id, (message) => message),
+    mail.review.withCurrent(id, (message) => message),
   );
   const message = current ?? mail.messages.get(id);
   if (!message) throw new BadRequest(`no message has the id ${show(typed)}`);

@@ -5,6 +5,7 @@ import { formatDiagnostic, messageOf, type Diagnostic } from "./document/diagnos
 import { compileLayer, type Layer } from "./layer.ts";
 import { loadLayer, type Loaded } from "./load.ts";
 import type { Inbound, LayerName } from "./policy.ts";
+import type { Session } from "./session.ts";
 import type { Source } from "./sources.ts";
 import { Watch } from "./watch.ts";
 
@@ -12,7 +13,7 @@ import { Watch } from "./watch.ts";
 export interface PolicyMemory {
   lastValid(key: string): string | undefined;
   keepValid(key: string, json: string): void;
-  sessionInbound(sessionId: string): Inbound | undefined;
+  sessionInbound(session: Session): Inbound | undefined;
 }
 
 export interface LayerReport {

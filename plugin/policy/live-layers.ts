@@ -67,9 +67,9 @@ export class LiveLayers {
     return source && new LiveLayer("session", `session:${id}`, source, this.#memory);
   }
 
-  #storedLayerOf({ id }: Session): Current | undefined {
+  #storedLayerOf(session: Session): Current | undefined {
     try {
-      const inbound = this.#memory.sessionInbound(id);
+      const inbound = this.#memory.sessionInbound(session);
       if (inbound === undefined) return undefined;
       if (!Object.hasOwn(SESSION_LAYERS, inbound)) throw new Error("the stored value is not an inbound value");
       return SESSION_LAYERS[inbound];

@@ -38,6 +38,11 @@ export interface Session {
   /** Equal for two sessions of one project, such as two worktrees of a repository. */
   project?: string;
   incognito?: boolean;
+  /**
+   * When it was first stored. A reset keeps this, so it tells a session from an earlier one under the same key. A main
+   * session has none before it is stored, and a session that the host stored without one never gets one.
+   */
+  createdAt?: number;
   powers: Powers;
 }
 
@@ -69,4 +74,9 @@ export function ancestorsOf<S extends { parent?: S }>(session: S): S[] {
 
 export function rootOf<S extends { parent?: S }>(session: S): S {
   return ancestorsOf(session).at(-1) ?? session;
+}
+
+/** Whether the session with this `createdAt` was deleted, and this one made in its place. A job's is made anew for each run. */
+export function replaces(session: Session, createdAt?: number): boolean {
+  return createdAt !== undefined && session.createdAt !== createdAt && session.kind !== "cron" && !session.gateway;
 }

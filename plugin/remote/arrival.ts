@@ -1,9 +1,8 @@
 /** Turns another gateway's message into mail. It takes that gateway's word for its own sessions, and for nothing here. */
 import type { Header, Hop, MailBody } from "../../schemas/wire.generated.d.ts";
-import { admit } from "../mail/send/admission.ts";
+import { isRemote } from "../mail/delivery/state.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
-import type { Draft } from "../mail/ledger.ts";
-import type { Message } from "../mail/message.ts";
+import { asks, type Draft, type Message } from "../mail/message.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 import type { Party } from "../policy/session.ts";
 import { peerOf } from "./directory.ts";
@@ -22,6 +21,11 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
   const automatic = repliesLeft < (question?.repliesLeft ?? 0) && question?.chain === chain;
   const via = body.via.map((hop) => partyOf(hop, settings.name));
 
+  const isFirstReply = question !== undefined && asks(question) && !question.reply;
+  const answer = (isFirstReply && !question.answer) || undefined;
+  // Only the asker can make a conversation.
+  const converse = body.converse && (!answer || (question!.converse && automatic));
+
   const draft: Draft = {
     id: qualified(header.from, header.id),
     at: Math.min(body.at, mail.host.now()),
@@ -30,23 +34,28 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
     author: body.author === undefined ? undefined : { id: from.id, name: body.author, gateway: header.from },
     replyAddress,
     replyTo: question?.id,
+    answer,
     chars: body.text.length,
     chain,
     ...withStanding(mail.policy.partyOf(from), via, settings.gateways),
     pass: question && mail.waiters.has(question.id) ? "awaited" : undefined,
-    ...(repliesLeft > 0 && { repliesLeft, converse: body.converse }),
+    ...(repliesLeft > 0 && { repliesLeft, converse }),
   };
   const chainSoFar = automatic ? body.chainLength : body.chainLength - 1;
-  const answers = question?.repliesLeft ? question.id : undefined;
-  const message = admit(mail, { draft, text: body.text, to, automatic, answers, chainSoFar });
-  if (replyAddress && message.status !== "refused") correspondents.put(body.replyAddress!, replyAddress.toLowerCase());
+  const respondsTo = question?.repliesLeft ? question.id : undefined;
+  const message = mail.admission.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
+  if (message.status === "refused") return message;
+  if (isFirstReply) mail.duties.answer(question, message.id);
+  if (replyAddress) correspondents.put(body.replyAddress!, replyAddress.toLowerCase());
   return message;
 }
 
 /** The message that it answers, if the receiver really sent that one to this sender. */
 function questionOf({ mail }: Station, { replyTo }: MailBody, from: Peer, to: Peer): Message | undefined {
   const question = replyTo ? mail.messages.get(replyTo) : undefined;
-  return question?.away && question.to.id === from.id && question.replyAddress === to.id ? question : undefined;
+  return question && isRemote(question) && question.to.id === from.id && question.replyAddress === to.id
+    ? question
+    : undefined;
 }
 
 function partyOf(hop: Hop, own: string): Party {

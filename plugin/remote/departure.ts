@@ -1,8 +1,6 @@
 /** A message as it goes on the wire, and the record that it has left. */
 import type { Hop, MailBody } from "../../schemas/wire.generated.d.ts";
-import { chainLength } from "../mail/send/drafts.ts";
 import type { Sessions } from "../mail/sessions/gather.ts";
-import { amend } from "../mail/ledger.ts";
 import type { Message } from "../mail/message.ts";
 import type { Party } from "../policy/session.ts";
 import { qualified, sessionIdThere, unqualified } from "./ids.ts";
@@ -19,7 +17,7 @@ export function markAway(station: Station, message: Message, broker?: string): M
   const { mail, departures } = station;
   return mail.transaction(() => {
     departures.put({ onlyCopyWith: broker }, message.id);
-    return amend(mail, message, { away: true, deadline: expiryOf(station, message) });
+    return mail.deliveries.sendAway(message, expiryOf(station, message));
   });
 }
 
@@ -43,7 +41,7 @@ export function bodyOf(station: Station, message: Message, sessions: Sessions, a
     repliesLeft,
     converse,
     chain: chain.includes(".") ? chain : qualified(settings.name, chain),
-    chainLength: chainLength(mail, chain),
+    chainLength: mail.chains.lengthOf(chain),
     via: message.via.map((party) => hopOf(party, settings.name)),
     after: after && { id: after.id, expires: expiryOf(station, after) },
     text: mail.messages.text(message.id) ?? "",

@@ -1,9 +1,8 @@
 /** All that goes to one gateway over one connection: receipts, then what the broker lost, then new mail, in order. */
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
 import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
-import { move } from "../mail/ledger.ts";
-import { isOpen, isWaiting, type Message } from "../mail/message.ts";
-import { withCurrent } from "../mail/holds/review.ts";
+import { isOpen, type Message } from "../mail/message.ts";
+import { isRemote, isWaiting } from "../mail/delivery/state.ts";
 import type { Broker } from "./broker.ts";
 import { bodyOf, expiryOf, markAway, sessionsIn } from "./departure.ts";
 import { conclude, FORGOTTEN, isTaken, notePaid, receiptBody, standingOf } from "./receipts.ts";
@@ -45,7 +44,7 @@ export class Outbox {
     const open = this.#station.mail.messages.open().filter(({ to }) => to.gateway === this.#gateway);
     for (const id of [...this.#receipts]) await this.#sendReceipt(id);
 
-    const away = open.filter((message) => message.away);
+    const away = open.filter(isRemote);
     const ids = new Set(away.map(({ id }) => id));
     for (const id of this.#checked.keys()) if (!ids.has(id)) this.#checked.delete(id);
     if (away.some((message) => this.#isDue(message))) await this.#followUp(away);
@@ -78,7 +77,7 @@ export class Outbox {
       const away = markAway(this.#station, message, this.#broker.processId);
       return this.#broker.publish(this.#topic("mail", id), packets).then(() => away);
     };
-    const away = await withCurrent(mail, id, leave, sessionsIn(mail.messages.get(id)!));
+    const away = await mail.review.withCurrent(id, leave, sessionsIn(mail.messages.get(id)!));
     if (!away) return undefined;
     this.#noteChecked(id);
     return away;
@@ -131,9 +130,9 @@ export class Outbox {
     try {
       return seal(label, bodyOf(station, message, sessions, previous), station.settings.key);
     } catch (error) {
-      if (!(error instanceof BadInput) || message.away) throw error;
+      if (!(error instanceof BadInput) || isRemote(message)) throw error;
       const reason = error.flaw === "oversized" ? "too-large" : "host-error";
-      move(station.mail, message, { status: "refused", reason, detail: `between gateways, ${error.message}` });
+      station.mail.ledger.move(message, { status: "refused", reason, detail: `between gateways, ${error.message}` });
     }
   }
 

@@ -1,7 +1,8 @@
 /** Receipts: what this gateway says of another's message, and what it makes of what another says of its own. */
 import type { Header, ReceiptBody } from "../../schemas/wire.generated.d.ts";
-import { move, verdictOf, type Ruling } from "../mail/ledger.ts";
-import { isOpen, REASONS, type Message, type Reason, type Verdict } from "../mail/message.ts";
+import { REASONS, isOpen, isSameVerdict, verdictOf, type Message, type Reason, type Verdict } from "../mail/message.ts";
+import type { Ruling } from "../mail/decision/decide.ts";
+import { isRemote } from "../mail/delivery/state.ts";
 import { qualified } from "./ids.ts";
 import type { Station } from "./station.ts";
 import { BadInput, violation } from "./wire.ts";
@@ -50,18 +51,17 @@ export function takeReceipt(
     throw new BadInput("malformed", "a receipt whose reason does not fit its status", from);
   }
   const message = mail.messages.get(id);
-  if (!message?.away || message.to.gateway !== from) {
+  if (!message || !isRemote(message) || message.to.gateway !== from) {
     throw new BadInput("misaddressed", "a receipt for a message that it was not sent", from);
   }
   if (!isOpen(message.status)) return;
   const verdict: Verdict = { status, reason, layer, rule, detail: `reported by ${from}` };
   if (!isOpen(status)) return conclude(station, message, verdict);
 
-  const same = (["status", "reason", "layer", "rule"] as const).every((field) => message[field] === verdict[field]);
-  if (same || at <= (departures.get(id)?.heardAt ?? -1)) return;
+  if (isSameVerdict(message, verdict) || at <= (departures.get(id)?.heardAt ?? -1)) return;
   mail.transaction(() => {
     departures.put({ heardAt: at }, id);
-    move(mail, message, verdict, { deadline: undefined, unseen: undefined });
+    mail.ledger.move(message, verdict, { deadline: undefined, unseen: undefined });
   });
 }
 
@@ -69,7 +69,7 @@ export function takeReceipt(
 export function conclude({ mail, departures }: Station, message: Message, ruling: Ruling): void {
   mail.transaction(() => {
     departures.delete(message.id);
-    move(mail, message, ruling, ruling.status === "delivered" ? { deliveredAt: mail.host.now() } : {});
+    mail.ledger.move(message, ruling, ruling.status === "delivered" ? { deliveredAt: mail.host.now() } : {});
   });
 }
 

@@ -28,6 +28,8 @@ export class Rejects {
     this.#logged.set(flaw, logged);
     if (logged > LOGGED_PER_HOUR) return;
     const more = logged === LOGGED_PER_HOUR ? "; for the rest of the hour, more like it are only counted" : "";
-    mail.tasks.attempt("recording bad input", () => mail.log({ event: "remote", detail: `${flaw}: ${last}${more}` }));
+    mail.tasks.attempt("recording bad input", () =>
+      mail.ledger.log({ event: "remote", detail: `${flaw}: ${last}${more}` }),
+    );
   }
 }

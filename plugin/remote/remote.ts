@@ -1,6 +1,7 @@
 /** Messaging with other gateways. Starting it waits for nothing: the broker is tried in the background, without end. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Mail } from "../mail/mail.ts";
+import { isRemote } from "../mail/delivery/state.ts";
 import type { Message } from "../mail/message.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { Broker } from "./broker.ts";
@@ -27,7 +28,7 @@ export class Remote {
   constructor(mail: Mail, settings: Settings) {
     this.station = new Station(mail, settings);
     this.rosters = mail.remote = new Rosters(this.station);
-    mail.on("message", (message) => this.#notice(message));
+    mail.events.on("message", (message) => this.#notice(message));
     mail.tasks.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
     void this.#stayConnected();
   }
@@ -39,9 +40,10 @@ export class Remote {
     await this.#broker?.close();
   }
 
-  #notice({ id, from, to, status, away }: Message): void {
+  #notice(message: Message): void {
+    const { id, from, to, status } = message;
     if (from.gateway) this.link?.sendReceipt(from.gateway, unqualified(from.gateway, id)!);
-    else if (to.gateway && status === "queued" && !away) this.link?.flush(to.gateway);
+    else if (to.gateway && status === "queued" && !isRemote(message)) this.link?.flush(to.gateway);
   }
 
   async #stayConnected(): Promise<void> {

@@ -1,9 +1,7 @@
 /** How the list of gateways bears on mail. This file loads without the rest, since an empty list bears on it too. */
-import { amend, move } from "../mail/ledger.ts";
 import type { Mail } from "../mail/mail.ts";
-import { isWaiting, type Message } from "../mail/message.ts";
-import { review } from "../mail/holds/review.ts";
-import { revokeTrust } from "../mail/decision/grants.ts";
+import { isRemote, isWaiting } from "../mail/delivery/state.ts";
+import type { Message } from "../mail/message.ts";
 import type { Party } from "../policy/session.ts";
 
 export type Listed = ReadonlyMap<string, { trustClass: boolean }>;
@@ -25,14 +23,18 @@ export function applyListing(mail: Mail, listed: Listed): void {
     const gone = [message.from, message.to].find(isGone);
     if (!gone) continue;
     const detail = `${gone.gateway} is no longer in remote.gateways`;
-    if (message.away) {
-      move(mail, message, { status: "failed", reason: "host-error", detail: `${detail}; it may have been delivered` });
+    if (isRemote(message)) {
+      mail.ledger.move(message, {
+        status: "failed",
+        reason: "host-error",
+        detail: `${detail}; it may have been delivered`,
+      });
     } else if (isWaiting(message)) {
-      move(mail, message, { status: "refused", reason: "unreachable", detail });
+      mail.ledger.move(message, { status: "refused", reason: "unreachable", detail });
     }
   }
-  for (const trust of mail.store.trust.all()) {
-    if (isGone(trust.from)) revokeTrust(mail, trust, { detail: "ended, because its gateway is no longer listed" });
+  for (const grant of mail.grants.all()) {
+    if (isGone(grant.from)) mail.grants.revoke(grant, { detail: "ended, because its gateway is no longer listed" });
   }
   applyTrustClass(mail, listed);
 }
@@ -42,8 +44,9 @@ export function applyTrustClass(mail: Mail, listed: Listed): void {
     if (!message.from.gateway) continue;
     const { sender, via } = withStanding(message.sender, message.via, listed);
     const same = JSON.stringify([sender, via]) === JSON.stringify([message.sender, message.via]);
-    if (!same) amend(mail, message, { sender, via });
+    if (!same) mail.ledger.amend(message, { sender, via });
   }
-  const fromElsewhere = (): Message[] => mail.messages.open().filter(({ from }) => from.gateway);
-  mail.tasks.background("judging other gateways' mail again", () => review(mail, fromElsewhere));
+  mail.tasks.background("judging other gateways' mail again", () =>
+    mail.review.run(({ from }) => from.gateway !== undefined),
+  );
 }

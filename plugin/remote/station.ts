@@ -1,8 +1,7 @@
 /** What the parts of this folder share: the mail, the settings, and what is kept on disk about other gateways. */
 import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
-import type { Mail } from "../mail/mail.ts";
+import type { Mail, Table } from "../mail/mail.ts";
 import type { Verdict } from "../mail/message.ts";
-import type { KeyValueTable } from "../mail/store/key-value-table.ts";
 import { Rejects } from "./rejects.ts";
 import type { Settings } from "./settings.ts";
 import { INQUIRY_PERIOD, MAX_LIFETIME } from "./wire.ts";
@@ -22,15 +21,15 @@ export class Station {
   readonly settings: Settings;
   readonly rejects: Rejects;
   /** By message, from when it leaves until it ends. */
-  readonly departures: KeyValueTable<Departure>;
+  readonly departures: Table<Departure>;
   /** By gateway and id: every message that came, with how it ended once it has. */
-  readonly arrivals: KeyValueTable<{ ended?: Verdict }>;
+  readonly arrivals: Table<{ ended?: Verdict }>;
   /** By gateway and id: the ids whose last receipt has not been published. */
-  readonly owed: KeyValueTable<string>;
+  readonly owed: Table<string>;
   /** By gateway. */
-  readonly rosters: KeyValueTable<RosterBody>;
+  readonly rosters: Table<RosterBody>;
   /** By id in lower case: the reply addresses that came with mail, which a roster may have cut or not have yet. */
-  readonly correspondents: KeyValueTable<WireSession>;
+  readonly correspondents: Table<WireSession>;
 
   constructor(mail: Mail, settings: Settings) {
     this.mail = mail;

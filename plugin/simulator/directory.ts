@@ -6,6 +6,7 @@ export class SimulatedDirectory implements Directory {
   broken = false;
   readonly #sessions = new Map<string, Peer>();
   #revision = 0;
+  #created = 0;
 
   /** The same sessions without a wait, as a test reads them, and as mail knows those of other gateways. */
   readonly known: RemoteDirectory = {
@@ -26,6 +27,7 @@ export class SimulatedDirectory implements Directory {
   }
 
   add(session: Peer): void {
+    session.createdAt ??= ++this.#created;
     this.#sessions.set(session.id, session);
   }
 

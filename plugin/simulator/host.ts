@@ -2,12 +2,9 @@
 import { hash } from "node:crypto";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { envelope } from "../mail/text/envelope.ts";
-import type { DeliveryEvidence, Host, RunResult, Trace, TurnRequest } from "../mail/host.ts";
-import { checkLast } from "../mail/delivery/last-check.ts";
+import type { DeliveryEvidence, Host, Run, RunResult, Trace, TurnRequest } from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
-import { arrive } from "../mail/native/sends.ts";
-import type { Turn } from "../mail/provenance/turns.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { SimulatedDirectory } from "./directory.ts";
 
@@ -101,7 +98,7 @@ export class SimulatedHost implements Host {
     const to = await this.directory.get(message.to.id);
     if (!to || this.busy(to) || this.refusesTurns) return;
     const run = this.newId();
-    if (await checkLast(mail, to, run, [message.id])) return;
+    if (await mail.review.atTurnStart(to, run, [message.id])) return;
     const prompt = envelope([{ message, text: mail.messages.text(message.id) ?? "" }]);
     this.beginTurn(to.id, { run, prompt }, { carried: message });
     mail.tasks.background("running a model", () => this.model(to, prompt));
@@ -117,9 +114,9 @@ export class SimulatedHost implements Host {
     const mail = this.#mail();
     this.#runs.set(session, run);
     mail.tasks.attempt("following a turn", () => {
-      const turn = mail.turns.enter(session, run, { fresh });
-      this.write(session, "news", mail.turns.newsFor(turn));
-      if (carried) arrive(mail, turn, carried);
+      const turn = mail.provenance.enter(session, run, { fresh });
+      this.write(session, "news", mail.news.show(turn));
+      if (carried) mail.deliveries.offerNatively(turn, carried);
     });
     this.write(session, "mail", request?.prompt);
     this.#callModel(session);
@@ -127,9 +124,9 @@ export class SimulatedHost implements Host {
 
   /** Shows a tool's result to the model, with any mail that fits. */
   async showToolResult(session: string, result: string): Promise<void> {
-    this.inTurn(session, ({ run }) => this.#mail().turns.modelCallEnded(run));
+    this.inTurn(session, ({ id }) => this.#mail().runs.modelCallEnded(id));
     const handed = await this.#mail().tasks.attemptAsync("following a turn", () =>
-      this.inTurn(session, (turn) => this.#mail().courier.handOver(turn, TOOL_RESULT_CHARS - result.length)),
+      this.inTurn(session, (turn) => this.#mail().courier.mailFor(turn, TOOL_RESULT_CHARS - result.length)),
     );
     this.write(session, "tool-result", [result, handed].filter(Boolean).join("\n"));
     this.#callModel(session);
@@ -140,16 +137,16 @@ export class SimulatedHost implements Host {
     if (run === undefined) return;
     this.write(session, "answer", answer);
     this.#runs.delete(session);
-    this.#mail().tasks.attempt("ending a turn", () => this.#mail().turns.end(run, session));
+    this.#mail().tasks.attempt("ending a turn", () => this.#mail().runs.end(run, session));
   }
 
   /** Runs `work` for the session's turn, if one is under way. */
-  inTurn<T>(session: string, work: (turn: Turn) => T): T | undefined {
+  inTurn<T>(session: string, work: (run: Run) => T): T | undefined {
     const run = this.#runs.get(session);
     const mail = this.#mail();
     return run === undefined
       ? undefined
-      : mail.tasks.attempt("following a turn", () => work(mail.turns.enter(session, run)));
+      : mail.tasks.attempt("following a turn", () => work(mail.provenance.enter(session, run)));
   }
 
   /** Ends every run without a word to mail, as a crash does. */
@@ -158,7 +155,7 @@ export class SimulatedHost implements Host {
   }
 
   #callModel(session: string): void {
-    this.inTurn(session, (turn) => this.#mail().turns.modelCalled(turn));
+    this.inTurn(session, (turn) => this.#mail().runs.modelCalled(turn));
   }
 
   protected write(session: string, kind: Entry["kind"], text?: string): void {

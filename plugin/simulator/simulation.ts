@@ -3,10 +3,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { isInFlight, placementOf } from "../mail/delivery/state.ts";
 import { Mail } from "../mail/mail.ts";
-import { settleHandedOff } from "../mail/native/sends.ts";
-import { Store } from "../mail/store/store.ts";
-import { reconsider, tick } from "../mail/upkeep.ts";
 import type { HostSettings } from "../policy/policy.ts";
 import { inlineSources, type InlineDocuments } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
@@ -35,12 +33,14 @@ export interface SimulationOptions {
  * @example
  * using simulation = new Simulation({ policy: { gateway: () => ({ reach: "all" }) } });
  * simulation.host.directory.add(ops);
- * await post(simulation.mail, { to: ops, text: "hello" });
+ * await simulation.mail.scripts.post({ to: ops, text: "hello" });
  * await simulation.advance(60_000);
  */
 export class Simulation {
   readonly clock = new SimulatedClock();
   readonly host: SimulatedHost;
+  /** The store's file. */
+  readonly file: string;
   mail: Mail<PolicyStack>;
   readonly #options: SimulationOptions;
   readonly #folder: string;
@@ -49,6 +49,7 @@ export class Simulation {
     const { now = this.clock.now, seed = "", scratch = tmpdir() } = options;
     this.#options = options;
     this.#folder = mkdtempSync(join(scratch, "peers-simulation-"));
+    this.file = join(this.#folder, "peers.sqlite");
     const wiring = { now, seed, mail: () => this.mail };
     this.host = options.host?.(wiring) ?? new SimulatedHost(wiring);
     this.mail = this.#start();
@@ -63,17 +64,17 @@ export class Simulation {
 
   /** Does one round of the service's upkeep, and waits for all that follows from it. */
   async tick(): Promise<void> {
-    this.mail.tasks.attempt("looking after the mail", () => tick(this.mail));
+    this.mail.tasks.attempt("looking after the mail", () => this.mail.upkeep.tick());
     await this.settled();
     await this.carryNativeSends();
-    this.mail.tasks.background("following native sends", () => settleHandedOff(this.mail));
+    this.mail.tasks.background("following native sends", () => this.mail.nativeSends.settle());
     await this.settled();
   }
 
   /** Does the gateway's part for each message that was handed off to it. */
   async carryNativeSends(): Promise<void> {
     for (const message of this.mail.messages.open()) {
-      if (message.status !== "handed-off" || message.run) continue;
+      if (message.status !== "handed-off" || placementOf(message).run) continue;
       this.mail.tasks.background("carrying a native send", () => this.host.carry(message));
       await this.settled();
     }
@@ -81,7 +82,7 @@ export class Simulation {
 
   /** A tick after a change to a session, which the gateway would have reported. */
   async reconsider(): Promise<void> {
-    await this.mail.tasks.attemptAsync("judging waiting mail again", () => reconsider(this.mail));
+    await this.mail.tasks.attemptAsync("judging waiting mail again", () => this.mail.upkeep.reconsider());
     await this.tick();
   }
 
@@ -108,24 +109,27 @@ export class Simulation {
 
   #dueTimes(): number[] {
     const now = this.clock.now();
-    const { messages, watches } = this.mail.store;
-    const times = messages.open().flatMap(({ status, deadline, retryAt, run, to }) => {
-      const awaitsTrace =
-        (run || status === "handed-off") && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
-      return [deadline, retryAt, awaitsTrace ? now + TICK_MS : undefined];
+    const { messages, idleWatches } = this.mail;
+    const times = messages.unsettled().flatMap((message) => {
+      const { deadline, retryAt, to } = message;
+      const isAsked = isInFlight(message) || message.reply?.state === "working";
+      const awaitsHost = isAsked && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
+      return [deadline, retryAt, awaitsHost ? now + TICK_MS : undefined];
     });
-    return [...times, ...watches.all().map(({ deadline }) => deadline)].filter(
+    return [...times, ...idleWatches.all().map(({ deadline }) => deadline)].filter(
       (time): time is number => time !== undefined && time > now,
     );
   }
 
   #start(): Mail<PolicyStack> {
     const { policy: documents = {}, hostSettings = { agentToAgent: true } } = this.#options;
-    const store = new Store(join(this.#folder, "peers.sqlite"), this.host.now);
     const sources = inlineSources(documents);
     const host = typeof hostSettings === "function" ? hostSettings : () => hostSettings;
-    const policy = new PolicyStack({ sources, memory: store.policyMemory, host });
-    const mail = new Mail({ store, policy, host: this.host });
+    const mail = new Mail({
+      file: this.file,
+      host: this.host,
+      policy: (memory) => new PolicyStack({ sources, memory, host }),
+    });
     this.#options.onStart?.(mail);
     return mail;
   }

@@ -4,8 +4,6 @@ import type { MessageLine, SocketLine } from "../../schemas/socket.generated.d.t
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Receipt } from "../mail/text/receipt.ts";
-import { post } from "../mail/send/post.ts";
-import { send } from "../mail/send/send.ts";
 import { findSession, reachBarrier } from "../mail/sessions/lookup.ts";
 import { formatPath, messageOf } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
@@ -59,14 +57,14 @@ export class Dialogue {
       return holder ? { type: "receipt", ...(await sendAs(mail, holder, to, text)) } : DEAD_TOKEN;
     }
     if (to === undefined) return failure("bad-line", 'a message without a token needs "to"');
-    return { type: "receipt", ...(await post(mail, { to, text })) };
+    return { type: "receipt", ...(await mail.scripts.post({ to, text })) };
   }
 }
 
 async function sendAs(mail: Mail, holder: Peer, to: string | undefined, text: string): Promise<Receipt> {
   if (to === undefined || (await namesItself(mail, holder, to)))
-    return post(mail, { to: holder, text, ownChild: true });
-  return send(mail, { from: holder, to, text });
+    return mail.scripts.post({ to: holder, text, ownChild: true });
+  return mail.sender.send({ from: holder, to, text });
 }
 
 async function namesItself(mail: Mail, holder: Peer, to: string): Promise<boolean> {

@@ -2,8 +2,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { generationOf, type Peer } from "../mail/sessions/directory.ts";
 import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
-import type { Mail } from "../mail/mail.ts";
-import type { KeyValueTable } from "../mail/store/key-value-table.ts";
+import type { Mail, Table } from "../mail/mail.ts";
 
 interface Grant {
   digest: string;
@@ -13,14 +12,14 @@ interface Grant {
 
 export class Tokens {
   readonly #mail: Mail;
-  readonly #grants: KeyValueTable<Grant>;
+  readonly #grants: Table<Grant>;
   /** By session. After a restart a session gets a new token, and its running scripts keep the old one. */
   readonly #latest = new Map<string, string>();
 
   constructor(mail: Mail) {
     this.#mail = mail;
     this.#grants = mail.table("tokens");
-    mail.on("reset", (id) => this.#revoke(({ session }) => session === id));
+    mail.events.on("reset", (id) => this.#revoke(({ session }) => session === id));
   }
 
   issue(session: Peer): string {

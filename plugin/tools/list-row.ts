@@ -1,7 +1,5 @@
 /** One session as `peers_list` shows it. These fields cost reads, so they are worked out for one page only. */
-import { viaOf } from "../mail/send/drafts.ts";
 import { inertName } from "../mail/text/envelope.ts";
-import { forecast } from "../mail/send/forecast.ts";
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
@@ -16,7 +14,7 @@ const TITLE_CHARS = 60;
 
 /** What anyone who can reach the session is told. */
 export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
-  const [{ status, reason }] = forecast(mail, caller, { session }, viaOf(mail.turns.of(caller.id)?.causes ?? []));
+  const [{ status, reason }] = mail.forecasts.of(caller, { session }, mail.provenance.sourcesOf(caller));
   return {
     name: inertName(name),
     key: session.gateway ? session.id : session.key,

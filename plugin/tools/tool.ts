@@ -3,12 +3,15 @@ import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Reason } from "../mail/message.ts";
+import type { Sources } from "../mail/provenance/sources.ts";
 import { formatPath } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 
 export interface ToolCall {
   mail: Mail;
   caller: Peer;
+  /** What the caller has read, if the call does not come from its current turn. */
+  sources?: Sources;
   /** Aborts when the caller's turn does. */
   signal?: AbortSignal;
   /** The host cuts a longer result. */

@@ -33,7 +33,7 @@ async function run({ broker, gateways }: Fleet, { messages, window, restarts }: 
   const latencies: number[] = [];
   let settled = 0;
   for (const { mail, host } of gateways) {
-    mail.on("message", ({ to, status }) => void (to.gateway && status === "delivered" && settled++));
+    mail.events.on("message", ({ to, status }) => void (to.gateway && status === "delivered" && settled++));
     host.model = ({ id }, prompt) => {
       for (const [, n] of prompt.matchAll(/^message (\d+)/gm)) latencies.push(performance.now() - sentAt[Number(n)]!);
       host.endTurn(id);

@@ -4,11 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import type { Peer } from "../../plugin/mail/sessions/directory.ts";
-import { markDelivered } from "../../plugin/mail/ledger.ts";
 import { Mail } from "../../plugin/mail/mail.ts";
-import { commitSend, send } from "../../plugin/mail/send/send.ts";
-import { Store } from "../../plugin/mail/store/store.ts";
-import { prune, tick } from "../../plugin/mail/upkeep.ts";
 import { fileSources } from "../../plugin/policy/sources.ts";
 import { PolicyStack } from "../../plugin/policy/stack.ts";
 import { SimulatedHost } from "../../plugin/simulator/host.ts";
@@ -31,7 +27,7 @@ export async function benchStore(): Promise<Row[]> {
     mail.store.transaction(() => {
       for (let n = 1; n <= FILL_BATCH; n++) {
         const request = nextRequest();
-        commitSend(mail, request, { from: request.from, found: { session: request.to } });
+        mail.sender.commit(request, { from: request.from, found: { session: request.to } });
         if (n % SESSIONS === 0) deliverAll();
       }
     });
@@ -44,7 +40,7 @@ export async function benchStore(): Promise<Row[]> {
     const start = performance.now();
     for (let n = 0; n < SENDS_PER_ROUND; n++) {
       const request = nextRequest();
-      assert.equal((await send(mail, { ...request, to: request.to.key })).status, "queued");
+      assert.equal((await mail.sender.send({ ...request, to: request.to.key })).status, "queued");
     }
     const took = (performance.now() - start) / SENDS_PER_ROUND;
     deliverAll();
@@ -54,10 +50,10 @@ export async function benchStore(): Promise<Row[]> {
   const { plugin, bare } = await interleave({ plugin: sends, bare: () => each(commit) }, { rounds: 31, warmUp: 2 });
   const upkeep = await interleave(
     {
-      tick: () => millisecondsOf(() => tick(mail)),
+      tick: () => millisecondsOf(() => mail.upkeep.tick()),
       prune(round) {
         const keep = mail.host.now() - (round + 1) * PRUNED_PER_ROUND * 1000;
-        return millisecondsOf(() => prune(mail, { texts: keep, log: keep }));
+        return millisecondsOf(() => mail.upkeep.prune({ texts: keep, log: keep }));
       },
     },
     { rounds: 9 },
@@ -92,18 +88,17 @@ function openMail(folder: string) {
   for (const session of sessions) host.directory.add(session);
 
   writeFileSync(join(folder, "policy.yaml"), "reach: all");
-  const store = new Store(join(folder, "peers.sqlite"), now);
   const env = { OPENCLAW_PEERS_MANAGED_DIR: join(folder, "managed") };
   const sources = fileSources({ gateway: "policy.yaml", configDir: folder, env, platform: process.platform });
-  const policy = new PolicyStack({ sources, memory: store.policyMemory, host: () => ({ agentToAgent: true }) });
-  const mail: Mail = new Mail({ store, policy, host });
+  const policy = (memory) => new PolicyStack({ sources, memory, host: () => ({ agentToAgent: true }) });
+  const mail: Mail = new Mail({ file: join(folder, "peers.sqlite"), policy, host });
 
   function nextRequest() {
     const n = sent++;
     const to = sessions[(n + 1 + (n % (SESSIONS - 1))) % SESSIONS]!;
     return { from: sessions[n % SESSIONS]!, to, text: textOf(n) };
   }
-  const deliverAll = () => store.transaction(() => store.messages.open().map((one) => markDelivered(mail, one)));
+  const deliverAll = () => mail.transaction(() => mail.messages.open().map((one) => mail.deliveries.finish(one)));
   return { mail, nextRequest, deliverAll };
 }
 

@@ -64,7 +64,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
       expired: 1,
     };
     assert.deepEqual(counts(b), { ...expected, malformed: 4, oversized: 1, unpublished: 1, replayed: 1 });
-    assert.equal(b.mail.store.audit.query({ limit: 100 }).filter(({ event }) => event === "remote").length, 15);
+    assert.equal(b.mail.ledger.entries({ limit: 100 }).filter(({ event }) => event === "remote").length, 15);
     assert.deepEqual(b.host.warnings, []);
   });
 
@@ -87,7 +87,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     const b = fleet.gateways[1];
     await inject(fleet, "b", Array(200).fill(Buffer.from("junk")));
     assert.match(await b.status(), /warning: packets turned away as unsigned: 200/);
-    assert.equal(b.mail.store.audit.query({ limit: 1000 }).length, LOGGED_PER_HOUR);
+    assert.equal(b.mail.ledger.entries({ limit: 1000 }).length, LOGGED_PER_HOUR);
   });
 
   test("a remote sender cannot pass for a local session, as a sender, a hop or the one who was asked", async () => {
@@ -104,8 +104,8 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     b.policy = { rules };
     await c.crash();
     const question = await b.send("dev@c", "for c alone", { wantsReply: true });
-    void b.mail.waiters.wait(question.id, 60_000);
-    await until(() => b.message(question).away);
+    void b.mail.waiters.wait(b.message(question), 60_000);
+    await until(() => b.message(question).delivery.state === "remote");
 
     const claims = {
       sender: {},
@@ -134,7 +134,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     await a.crash();
     const sent = await b.send("dev@a", "hello");
-    await until(() => b.message(sent).away);
+    await until(() => b.message(sent).delivery.state === "remote");
     const receipt = (at: number, status: string, reason: string) =>
       rawPacket(keyOf(a), { type: "receipt", id: sent.id }, { at, status, reason });
     await inject(fleet, "b", [

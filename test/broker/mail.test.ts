@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { approve, deny, listHeld } from "../../plugin/mail/holds/holds.ts";
 import { sendAndWait } from "../../plugin/tools/send.ts";
 import { skip } from "../harness/broker.ts";
 import { startFleet } from "../harness/fleet.ts";
@@ -38,15 +37,15 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     const [approved, denied, lapsed] = await Array.fromAsync(["one", "two", "three"], (text) => a.send("dev@b", text));
     const held = await a.reaches(lapsed, "held/rule");
     assert.deepEqual([held.layer, held.rule], ["gateway", "ask-first"]);
-    assert.deepEqual(await listHeld(a.mail), []);
-    assert.equal((await approve(a.mail, lapsed.id, by))?.decided, false);
+    assert.deepEqual(await a.mail.holds.list(), []);
+    assert.equal((await a.mail.holds.approve(lapsed.id, by))?.decided, false);
 
     b.host.beginTurn(b.dev.id);
-    await approve(b.mail, `a.${approved.id}`, by);
+    await b.mail.holds.approve(`a.${approved.id}`, by);
     await a.reaches(approved, "queued/approved");
     b.host.endTurn(b.dev.id);
     await a.reaches(approved, "delivered/approved");
-    await deny(b.mail, `a.${denied.id}`, by);
+    await b.mail.holds.deny(`a.${denied.id}`, by);
     await a.reaches(denied, "denied");
     b.lead = 3_600_000;
     await a.reaches(lapsed, "expired/timeout");
@@ -54,7 +53,7 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     await a.reaches(await a.send("dev@b", "four"), "refused/setting");
 
     assert.deepEqual(b.given(), ["one"]);
-    assert.equal(a.mail.store.news.all(a.dev.id).length, 3);
+    assert.equal(a.mail.store.table("news").all(a.dev.id).length, 3);
   });
 
   test("a claim to be bypassing is held until its gateway is trusted, and ends with its listing", async () => {
@@ -93,14 +92,14 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
       const late = await a.send("dev@b", "secret two");
       const open = await a.send("dev@b", "approved at once");
       await a.reaches(early, "held/leaves-machine");
-      await approve(a.mail, open.id, by);
+      await a.mail.holds.approve(open.id, by);
       await until(async () => (await fleet.broker.waitingFor("b")).join().includes("approved at once"));
       await connection.flush();
 
       assert.equal((await fleet.broker.waitingFor("b")).length, 1);
       assert.match(traffic, /approved at once/);
       assert.doesNotMatch(traffic, new RegExp(`secret|${early.id}|${late.id}`));
-      await approve(a.mail, late.id, by);
+      await a.mail.holds.approve(late.id, by);
       await until(async () => (await fleet.broker.waitingFor("b")).join().includes("secret two"));
     });
   });

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { approve } from "../../plugin/mail/holds/holds.ts";
 import { streamOf } from "../../plugin/remote/broker.ts";
 import { newKey, skip } from "../harness/broker.ts";
 import { startFleet } from "../harness/fleet.ts";
@@ -27,7 +26,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
       const [a, b] = fleet.gateways;
       const failed = Promise.withResolvers<number>();
       let arrived = 0;
-      b.mail.on("message", (_, before) => {
+      b.mail.events.on("message", (_, before) => {
         if (!before && ++arrived === 10) queueMicrotask(() => failed.resolve(fail(fleet).then(() => arrived)));
       });
       const sent = await Array.fromAsync(numbers(60), (text) => a.send("dev@b", text));
@@ -66,7 +65,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await fleet.broker.start();
     await a.reaches(free, "delivered");
     assert.deepEqual([a.message(held).reason, b.given()], ["leaves-machine", ["free"]]);
-    await approve(a.mail, held.id, { by: "owner" });
+    await a.mail.holds.approve(held.id, { by: "owner" });
     await a.reaches(held, "delivered");
   });
 
@@ -119,7 +118,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     const sent = await a.send("dev@b", "hello");
     await a.reaches(sent, "held");
     await Promise.all([a.crash(), b.crash()]);
-    await approve(b.mail, `a.${sent.id}`, { by: "owner" });
+    await b.mail.holds.approve(`a.${sent.id}`, { by: "owner" });
     await until(() => b.given().length === 1);
     b.start();
     await until(async () => (await fleet.broker.waitingFor("a")).join().includes('"delivered"'));
@@ -154,7 +153,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await purge(fleet.broker, "a");
     a.start();
     const lost = await a.send("dev@b", "lost");
-    await until(() => a.message(lost).away);
+    await until(() => a.message(lost).delivery.state === "remote");
     await fleet.broker.kill({ wipe: true });
     a.lead = DAY;
     await fleet.broker.start();

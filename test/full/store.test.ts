@@ -5,7 +5,7 @@ import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "nod
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { Store } from "../../plugin/mail/store/store.ts";
-import { checkStore } from "../../plugin/operator/store-check.ts";
+import { checkStore } from "../../plugin/mail/store/health.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { beside, cutShort, deleteFiles, moveAside, query, zeroPage } from "../stores/harm.ts";
@@ -52,10 +52,10 @@ describe("on a disk of its own", { skip: noDisk }, () => {
   test("a store that opens on a full disk can be read, and written once there is room", async (t) => {
     const { store, finding } = closedStore(t);
     const free = fillDisk(store.file);
-    assert.equal(store.sessionLayers.get("shy"), "refuse");
-    assert.throws(() => store.chains.put(1, "new"), { kind: "full" });
+    assert.equal(store.table("settings").get("shy"), "refuse");
+    assert.throws(() => store.table("chains").put(1, "new"), { kind: "full" });
     assert.match((await finding()).fix, /^Free some space/);
-    assert.equal(store.sessionLayers.get("shy"), "refuse");
+    assert.equal(store.table("settings").get("shy"), "refuse");
     free();
     assert.equal((await finding()).level, "ok");
     assert.equal(query(store.file, "SELECT * FROM shelves").length, 1, "others can read it again");
@@ -75,7 +75,7 @@ describe("on a disk of its own", { skip: noDisk }, () => {
     assert.match((await finding()).fix, /^Let the gateway's user read and write/);
     run("mount", "-o", "remount,rw", folder);
     assert.equal((await finding()).level, "ok");
-    assert.equal(store.sessionLayers.get("shy"), "refuse");
+    assert.equal(store.table("settings").get("shy"), "refuse");
   });
 });
 

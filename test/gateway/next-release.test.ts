@@ -23,7 +23,8 @@ function messageTo({ key }) {
   return row && JSON.parse(row.record);
 }
 
-const isOnItsWay = (message) => Boolean(message?.run) || ["handed-off", "delivered"].includes(message?.status);
+const isOnItsWay = (message) =>
+  message?.delivery.state === "offered" || ["handed-off", "delivered"].includes(message?.status);
 
 /**
  * Sends a command to a guarded session. From the nth read of that session on, every answer is kept back until the

@@ -1,8 +1,7 @@
 /** Gateways on simulated hosts, with the real mail, store and remote code, around a real broker. */
 import type { Peer } from "../../plugin/mail/sessions/directory.ts";
 import type { Message } from "../../plugin/mail/message.ts";
-import { send, type SendRequest } from "../../plugin/mail/send/send.ts";
-import { tick } from "../../plugin/mail/upkeep.ts";
+import type { SendRequest } from "../../plugin/mail/send/sender.ts";
 import { findingsOf, readSettings, Remote } from "../../plugin/remote/index.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { remoteConfigs, startBroker, type TestBroker } from "./broker.ts";
@@ -58,7 +57,10 @@ export class FleetGateway {
 
   start(): void {
     this.remote = new Remote(this.mail, readSettings(structuredClone(this.config), "."));
-    this.#ticker = setInterval(() => this.mail.tasks.attempt("looking after the mail", () => tick(this.mail)), 1000);
+    this.#ticker = setInterval(
+      () => this.mail.tasks.attempt("looking after the mail", () => this.mail.upkeep.tick()),
+      1000,
+    );
   }
 
   /** The store closes first, so nothing that was under way gets to finish. */
@@ -74,11 +76,11 @@ export class FleetGateway {
   }
 
   send(to: string, text: string, request: Partial<SendRequest> = {}) {
-    return send(this.mail, { from: this.dev, to, text, ...request });
+    return this.mail.sender.send({ from: this.dev, to, text, ...request });
   }
 
   message({ id }: { id: string }): Message {
-    return this.mail.store.messages.get(id)!;
+    return this.mail.messages.get(id)!;
   }
 
   /** Waits until a message stands as `status` or `status/reason`. */

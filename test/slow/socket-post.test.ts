@@ -45,7 +45,7 @@ test("a session's variables lead to it, and its token goes to no other socket", 
   other.add("calm");
   const env = { OPENCLAW_PEERS_SOCKET: own.socket, OPENCLAW_PEERS_TOKEN: own.tokens.issue(own.add("me", FULL)) };
   const { id, reason } = JSON.parse((await post(["--json"], { ...env, input: "\uFEFFtests\ndone\r\n" })).output);
-  assert.deepEqual([reason, own.mail.store.messages.text(id)], ["own-child", "tests\ndone"]);
+  assert.deepEqual([reason, own.mail.messages.text(id)], ["own-child", "tests\ndone"]);
   assert.match((await post(["--socket", other.socket, "--to", "calm", "hi"], env)).output, /^queued \(class\)/);
 });
 

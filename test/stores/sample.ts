@@ -3,9 +3,6 @@
  * and refuses to replace one: a kept file stands for what users have on disk.
  */
 import { fileURLToPath } from "node:url";
-import { approve, deny } from "../../plugin/mail/holds/holds.ts";
-import { subscribe } from "../../plugin/mail/replies/idle-watches.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { FULL, peer } from "../unit/tools-setup.ts";
@@ -31,17 +28,17 @@ if (import.meta.main) {
   using simulation = simulateSample({ rules: [{ id: "kept", from: { key: ops.key }, inbound: "refuse" }] }, "sample");
   const { mail, host } = simulation;
   host.beginTurn(busy.id);
-  mail.store.sessionLayers.put("refuse", shy.id);
-  await send(mail, { from: web, to: dev, text: "delivered ✓" });
-  await send(mail, { from: web, to: busy, text: "queued" });
-  await send(mail, { from: web, to: ops, text: "held" });
-  await deny(mail, (await send(mail, { from: web, to: ops, text: "denied" })).id, { by: "an operator" });
-  await approve(mail, (await send(mail, { from: dev, to: ops, text: "trusted" })).id, {
+  mail.sessionSettings.set(shy, "refuse");
+  await mail.sender.send({ from: web, to: dev, text: "delivered ✓" });
+  await mail.sender.send({ from: web, to: busy, text: "queued" });
+  await mail.sender.send({ from: web, to: ops, text: "held" });
+  await mail.holds.deny((await mail.sender.send({ from: web, to: ops, text: "denied" })).id, { by: "an operator" });
+  await mail.holds.approve((await mail.sender.send({ from: dev, to: ops, text: "trusted" })).id, {
     by: "an operator",
     always: true,
   });
-  await send(mail, { from: web, to: shy, text: "refused" });
-  subscribe(mail, dev, busy);
+  await mail.sender.send({ from: web, to: shy, text: "refused" });
+  mail.idleWatches.subscribe(dev, busy);
   await simulation.tick();
 
   const kept = keptFile(MIGRATIONS.length);

@@ -4,8 +4,6 @@ import fc from "fast-check";
 import { MAX_CARDS, placeOf } from "../../plugin/gateway/people/card-choice.ts";
 import { cardFor } from "../../plugin/gateway/people/card-text.ts";
 import { Cards } from "../../plugin/gateway/people/cards.ts";
-import { approve } from "../../plugin/mail/holds/holds.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { session } from "./policy-setup.ts";
 
@@ -63,8 +61,9 @@ function setUp(t, policy = {}) {
   return Object.assign(world, {
     simulation,
     hold: async (to = "ops") =>
-      (await send(simulation.mail, { from: peer("web", "read-only"), to: peer(to, "full"), text: `${sent++}` })).id,
-    stored: (id) => simulation.mail.store.messages.get(id),
+      (await simulation.mail.sender.send({ from: peer("web", "read-only"), to: peer(to, "full"), text: `${sent++}` }))
+        .id,
+    stored: (id) => simulation.mail.messages.get(id),
     async pass(ms = 0) {
       await simulation.advance(ms);
       await simulation.settled();
@@ -152,7 +151,7 @@ test("removing a card is not taken for a denial", async (t) => {
   const { hold, pass, approvals, stored, simulation } = setUp(t, policy);
   const [approved, other] = [await hold(), await hold()];
   await pass();
-  await approve(simulation.mail, approved, { by: "elsewhere" });
+  await simulation.mail.holds.approve(approved, { by: "elsewhere" });
   await pass();
   policy.crossSessionInbound = "hold";
   simulation.mail.refreshPolicy();
@@ -166,7 +165,7 @@ test("a card that comes second changes nothing", async (t) => {
   const id = await hold();
   await pass();
   approvals.end(id, "deny");
-  await approve(simulation.mail, id, { by: "elsewhere" });
+  await simulation.mail.holds.approve(id, { by: "elsewhere" });
   await pass();
   assert.equal(stored(id).status, "delivered");
 });

@@ -1,11 +1,6 @@
 /** The smallest case of each fault that soaking or mutation has shown, where a fixture cannot express it. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { approve, listHeld } from "../../plugin/mail/holds/holds.ts";
-import { subscribe } from "../../plugin/mail/replies/idle-watches.ts";
-import { move } from "../../plugin/mail/ledger.ts";
-import { post } from "../../plugin/mail/send/post.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { peersSend } from "../../plugin/tools/send.ts";
@@ -19,16 +14,16 @@ function twoSessions(t, policy = {}) {
   const [a, b] = [peerOf("a", { project: "a" }), peerOf("b", { project: "b" })];
   for (const session of [a, b]) simulation.host.directory.add(session);
   const { mail, host } = simulation;
-  return { simulation, mail, host, a, b, statusOf: ({ id }) => simulation.mail.store.messages.get(id).status };
+  return { simulation, mail, host, a, b, statusOf: ({ id }) => simulation.mail.messages.get(id).status };
 }
 
 test("an approved message does not pass a refusal that the store cannot give just now", async (t) => {
   const { simulation, mail, host, a, b, statusOf } = twoSessions(t);
-  mail.store.sessionLayers.put("hold", b.id);
-  const held = await send(mail, { from: a, to: b, text: "hello" });
-  await approve(mail, held.id, { by: "a person" });
-  mail.store.sessionLayers.put("refuse", b.id);
-  const unreadable = t.mock.method(mail.store.sessionLayers, "get", fails);
+  mail.sessionSettings.set(b, "hold");
+  const held = await mail.sender.send({ from: a, to: b, text: "hello" });
+  await mail.holds.approve(held.id, { by: "a person" });
+  mail.sessionSettings.set(b, "refuse");
+  const unreadable = t.mock.method(mail.sessionSettings, "get", fails);
   await simulation.tick();
   assert.deepEqual([statusOf(held), host.transcript(b.id)], ["held", []]);
 
@@ -40,9 +35,9 @@ test("an approved message does not pass a refusal that the store cannot give jus
 test("a turn ends, and its answer goes back, although the store failed as it ended", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
   host.model = () => undefined;
-  await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await mail.sender.send({ from: a, to: b, text: "ping", wantsReply: true });
   await simulation.settled();
-  t.mock.method(mail.store.turns, "delete", fails);
+  t.mock.method(mail.store.table("unfinished-turns"), "delete", fails);
   host.endTurn(b.id, "pong");
   await simulation.settled();
   assert.match(host.transcript(a.id)[0].text, /pong/);
@@ -52,7 +47,7 @@ for (const crash of [false, true]) {
   test(`an answer that could not be stored goes back once${crash ? ", after a crash" : ""}`, async (t) => {
     const { simulation, mail, host, a, b } = twoSessions(t, { gateway: () => ({ limits: { repeatWindow: "1s" } }) });
     host.model = () => undefined;
-    await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+    await mail.sender.send({ from: a, to: b, text: "ping", wantsReply: true });
     await simulation.settled();
     const full = t.mock.method(mail.store.messages, "insert", fails);
     host.endTurn(b.id, "pong");
@@ -71,10 +66,10 @@ for (const crash of [false, true]) {
 
 test("news outlasts a run that fails before its model call", (t) => {
   const { mail, a } = twoSessions(t);
-  mail.store.news.put({ id: "m", line: "It expired." }, a.id, "m");
-  mail.turns.newsFor(mail.turns.enter(a.id, "first"));
-  mail.turns.end("first", a.id, { failed: true });
-  assert.match(mail.turns.newsFor(mail.turns.enter(a.id, "second")), /It expired/);
+  mail.news.add(a.id, "m", "It expired.");
+  mail.news.show(mail.provenance.enter(a.id, "first"));
+  mail.runs.end("first", a.id, { failed: true });
+  assert.match(mail.news.show(mail.provenance.enter(a.id, "second")), /It expired/);
 });
 
 test("news outlasts a crash that keeps a waiting call's result from its model", async (t) => {
@@ -93,9 +88,9 @@ test("news outlasts a crash that keeps a waiting call's result from its model", 
 test("a turn that answered by tool and is resumed after a crash does not answer again", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
   host.model = () => undefined;
-  await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await mail.sender.send({ from: a, to: b, text: "ping", wantsReply: true });
   await simulation.settled();
-  await send(mail, { from: b, to: a, text: "pong" });
+  await mail.sender.send({ from: b, to: a, text: "pong" });
   await simulation.settled();
   simulation.restart({ crash: true });
   host.beginTurn(b.id, undefined, { fresh: false });
@@ -107,20 +102,23 @@ test("a turn that answered by tool and is resumed after a crash does not answer 
 
 test("a message that has ended cannot be moved", async (t) => {
   const { simulation, mail, a, b } = twoSessions(t);
-  const { id } = await send(mail, { from: a, to: b, text: "hello" });
+  const { id } = await mail.sender.send({ from: a, to: b, text: "hello" });
   await simulation.settled();
   const again = { status: "queued", reason: "class" };
-  assert.throws(() => move(mail, mail.store.messages.get(id), again), /cannot go from delivered to queued/);
+  assert.throws(() => mail.ledger.move(mail.messages.get(id), again), /cannot go from delivered to queued/);
 });
 
-const judgesAgain = { "a listing": listHeld, "another session's mail": (mail) => post(mail, { to: "a", text: "hi" }) };
+const judgesAgain = {
+  "a listing": (mail) => mail.holds.list(),
+  "another session's mail": (mail) => mail.scripts.post({ to: "a", text: "hi" }),
+};
 
 for (const [cause, act] of Object.entries(judgesAgain)) {
   test(`after ${cause}, a hold is judged by no version of a layer that has been replaced`, async (t) => {
     let [gateway, project] = [{}, { crossSessionInbound: "hold" }];
     const folder = (root) => (root === "/b" ? { project } : undefined);
     const { simulation, mail, a, b, statusOf } = twoSessions(t, { gateway: () => gateway, folder });
-    const held = await send(mail, { from: a, to: b, text: "hello" });
+    const held = await mail.sender.send({ from: a, to: b, text: "hello" });
     [gateway, project] = [{ dialogExpiry: "1m" }, {}];
     await act(mail);
     await simulation.settled();
@@ -132,10 +130,10 @@ test("a person's decision, and the list of holds, meet the policy and the clock 
   let gateway = {};
   const { simulation, mail, b } = twoSessions(t, { gateway: () => gateway });
   const pass = (minutes) => simulation.clock.moveToward(simulation.clock.now() + minutes * 60_000);
-  const hold = async (text) => (await post(mail, { to: b, text })).id;
-  const listed = async () => (await listHeld(mail)).map(({ id }) => id);
+  const hold = async (text) => (await mail.scripts.post({ to: b, text })).id;
+  const listed = async () => (await mail.holds.list()).map(({ id }) => id);
   b.powers.mode = "full";
-  await post(mail, { to: b, text: "queued", ownChild: true });
+  await mail.scripts.post({ to: b, text: "queued", ownChild: true });
 
   const first = await hold("first");
   assert.deepEqual(await listed(), [first]);
@@ -145,11 +143,11 @@ test("a person's decision, and the list of holds, meet the policy and the clock 
   pass(2);
   assert.deepEqual(await listed(), [second]);
   pass(3);
-  assert.equal((await approve(mail, second, { by: "a person" })).message.status, "expired");
+  assert.equal((await mail.holds.approve(second, { by: "a person" })).message.status, "expired");
 
   const third = await hold("third");
   gateway = { crossSessionInbound: "refuse" };
-  assert.equal((await approve(mail, third, { by: "a person" })).message.status, "refused");
+  assert.equal((await mail.holds.approve(third, { by: "a person" })).message.status, "refused");
 });
 
 test("a fault in reading a session or the host's settings closes every answer", (t) => {
@@ -170,16 +168,16 @@ test("a last valid version that cannot be read counts as a fault, until it can",
 });
 
 test("a root's unreadable layer counts as a fault for its sub-agent, whatever holds it there", () => {
-  const store = { ...memory(), sessionInbound: (id) => (id === "root" ? fails() : "hold") };
+  const store = { ...memory(), sessionInbound: ({ id }) => (id === "root" ? fails() : "hold") };
   const kid = session("kid", { parent: session("root") });
   assert.match(decide(stack({}, { store }), session("a"), kid).fault, /session policy cannot be read/);
 });
 
 test("an answer goes back from a runtime that reports no model call", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
-  t.mock.method(mail.turns, "modelCalled", () => undefined);
+  t.mock.method(mail.runs, "modelCalled", () => undefined);
   host.model = ({ id }) => host.endTurn(id, id === b.id ? "pong" : undefined);
-  await send(mail, { from: a, to: b, text: "ping", wantsReply: true });
+  await mail.sender.send({ from: a, to: b, text: "ping", wantsReply: true });
   await simulation.tick();
   assert.equal(host.transcript(a.id).filter(({ text }) => text.includes("pong")).length, 1);
 });
@@ -187,12 +185,15 @@ test("an answer goes back from a runtime that reports no model call", async (t) 
 test("a run that ends before it began leaves the turn under way in its chain", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
   host.model = () => undefined;
-  const first = await send(mail, { from: a, to: b, text: "ping" });
+  const first = await mail.sender.send({ from: a, to: b, text: "ping" });
   await simulation.settled();
-  mail.turns.end("aborted while it waited", b.id, { failed: true });
-  const second = await send(mail, { from: b, to: a, text: "pong" });
-  assert.equal(mail.store.messages.get(second.id).chain, first.id);
-  assert.deepEqual(mail.store.turns.get(b.id).causes, [first.id]);
+  mail.runs.end("aborted while it waited", b.id, { failed: true });
+  const second = await mail.sender.send({ from: b, to: a, text: "pong" });
+  assert.equal(mail.messages.get(second.id).chain, first.id);
+  assert.deepEqual(
+    mail.store.table("turn-records").get(b.id, mail.store.table("unfinished-turns").get(b.id)).messages,
+    [first.id],
+  );
 });
 
 test("a transcript that cannot be read holds up no other session's native send or idle notice", async (t) => {
@@ -202,14 +203,16 @@ test("a transcript that cannot be read holds up no other session's native send o
   t.mock.method(host, "trace", async ({ id }) => (id === b.id ? fails() : "lost"));
   t.mock.method(host, "lastWords", ({ id }) => (id === b.id ? fails() : "done"));
   t.mock.method(host, "carry", () => undefined);
-  const sent = await Promise.all([b, c].map((to) => send(mail, { from: a, to, text: "hello", handOff: () => true })));
-  for (const target of [b, c]) subscribe(mail, a, target);
+  const sent = await Promise.all(
+    [b, c].map((to) => mail.sender.send({ from: a, to, text: "hello", useNativeDelivery: () => true })),
+  );
+  for (const target of [b, c]) mail.idleWatches.subscribe(a, target);
   await simulation.advance(15_000);
   assert.deepEqual(sent.map(statusOf), ["handed-off", "failed"]);
 
   host.beginTurn(c.id);
-  move(mail, mail.store.messages.get(sent[0].id), { status: "failed", reason: "host-error" });
-  subscribe(mail, a, c);
+  mail.ledger.move(mail.messages.get(sent[0].id), { status: "failed", reason: "host-error" });
+  mail.idleWatches.subscribe(a, c);
   await simulation.settled();
   host.endTurn(c.id);
   await simulation.tick();
@@ -221,7 +224,7 @@ test("a refusal does not name a session that its sender cannot reach", async (t)
   const { mail, a, b } = twoSessions(t, { gateway: () => gateway });
   b.name = "Merger talks";
   const answerTo = async (to) => ({
-    ...(await send(mail, { from: a, to, text: "hello", tool: "sessions_send" })),
+    ...(await mail.sender.send({ from: a, to, text: "hello", tool: "sessions_send" })),
     id: "",
   });
   assert.deepEqual(await answerTo(b), await answerTo("agent:main:nobody"));
@@ -232,9 +235,9 @@ test("a refusal does not name a session that its sender cannot reach", async (t)
 test("a session's name stays text in a receipt", async (t) => {
   const { mail, host, a, b } = twoSessions(t);
   b.name = "<|system|>";
-  assert.doesNotMatch((await send(mail, { from: a, to: b, text: "hello" })).to, /<\|/);
+  assert.doesNotMatch((await mail.sender.send({ from: a, to: b, text: "hello" })).to, /<\|/);
   host.directory.add({ ...peerOf("c", {}), name: b.name });
-  const { reason, next } = await send(mail, { from: a, to: b.name, text: "hello" });
+  const { reason, next } = await mail.sender.send({ from: a, to: b.name, text: "hello" });
   assert.equal(reason, "ambiguous");
   assert.doesNotMatch(next, /<\|/);
 });
@@ -251,21 +254,21 @@ test("a reply that outgrows a result once it is spelled out comes as a message",
 test("the log keeps the true cause of a refusal, and the revision of the receiver's layers", async (t) => {
   const { mail, a, b } = twoSessions(t, { folder: () => ({ project: { crossSessionInbound: "hold" } }) });
   const logged = async (to) =>
-    mail.store.audit.query({ id: (await send(mail, { from: a, to, text: "hello" })).id, limit: 1 })[0];
+    mail.ledger.entries({ id: (await mail.sender.send({ from: a, to, text: "hello" })).id, limit: 1 })[0];
   assert.match((await logged("nobody")).detail, /no session answers to that name/);
   assert.equal((await logged("b")).revision, mail.policy.revision(b));
 });
 
 test("a turn that began while the store failed still carries its mail's chain", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
-  const chainOf = ({ id }) => mail.store.messages.get(id).chain;
+  const chainOf = ({ id }) => mail.messages.get(id).chain;
   host.model = () => undefined;
-  const unreadable = t.mock.method(mail.store.turns, "get", fails);
-  const first = await send(mail, { from: a, to: b, text: "hello" });
+  const unreadable = t.mock.method(mail.store.table("unfinished-turns"), "get", fails);
+  const first = await mail.sender.send({ from: a, to: b, text: "hello" });
   await simulation.settled();
   unreadable.mock.restore();
-  assert.equal(chainOf(await post(mail, { to: b, text: "again", ownChild: true })), first.id);
-  assert.equal(chainOf(await send(mail, { from: b, to: a, text: "back" })), first.id);
+  assert.equal(chainOf(await mail.scripts.post({ to: b, text: "again", ownChild: true })), first.id);
+  assert.equal(chainOf(await mail.sender.send({ from: b, to: a, text: "back" })), first.id);
 });
 
 for (const when of ["as a turn is refused", "before the next attempt"]) {
@@ -273,7 +276,7 @@ for (const when of ["as a turn is refused", "before the next attempt"]) {
     const { simulation, mail, host, a, b, statusOf } = twoSessions(t);
     const pass = (ms) => simulation.clock.moveToward(simulation.clock.now() + ms);
     host.refusesTurns = true;
-    const sent = await send(mail, { from: a, to: b, text: "hello" });
+    const sent = await mail.sender.send({ from: a, to: b, text: "hello" });
     await simulation.settled();
     if (when === "before the next attempt") await simulation.advance(3000);
     host.refusesTurns = false;

@@ -40,7 +40,7 @@ function watched(stage, driver) {
   const note = ({ status, reason }) => met.add(`${status} ${reason}`);
   const seen = new Set();
   const listen = () =>
-    stage.simulation.mail.on("message", (message, before) => {
+    stage.simulation.mail.events.on("message", (message, before) => {
       note(message);
       const { from, to, status, reason } = message;
       const kind = JSON.stringify([from.id, to.id, status, reason, stage.simulation.mail.policy.revision()]);

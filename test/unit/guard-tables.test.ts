@@ -25,7 +25,7 @@ describe("a send is judged by its receiver, and pinned to it", () => {
       const [args, key = to.key] = spell(to);
       const held = await send(gate, gate.session({ mode: "read-only" }), args);
       assert.deepEqual([held.status, held.reason], ["held", "class"]);
-      assert.equal(gate.mail.store.messages.get(held.id).to.key, key);
+      assert.equal(gate.mail.messages.get(held.id).to.key, key);
       const { status, params } = await send(gate, gate.session({ mode: "full" }), args);
       assert.deepEqual([status, params.sessionKey], ["passes", key]);
     });

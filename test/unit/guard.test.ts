@@ -7,25 +7,22 @@ import { claimedProvenance, isForeign } from "../../plugin/gateway/guard/origin.
 import { noteRun } from "../../plugin/gateway/run-notes.ts";
 import { ageOf } from "../../plugin/gateway/sdk/runtime.ts";
 import { decide } from "../../plugin/mail/decision/decide.ts";
-import { approve } from "../../plugin/mail/holds/holds.ts";
-import { inputOf } from "../../plugin/mail/decision/judge.ts";
-import { checkLast } from "../../plugin/mail/delivery/last-check.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { Gate } from "./guard-setup.ts";
 
 const policy = { reach: "all" };
 
 async function peersSend(gate, from, to, more = {}) {
-  return send(gate.mail, { from: await gate.directory.get(from.key), to: to.key, text: `to ${to.key}`, ...more });
+  return gate.mail.sender.send({ from: await gate.directory.get(from.key), to: to.key, text: `to ${to.key}`, ...more });
 }
 
 const nativeSend = (gate, from, to) =>
   gate.call(from, "sessions_send", { sessionKey: to.key, message: "hello", timeoutSeconds: 0 });
 
-/** Makes a session `full` just after its nth read, whose answer is then out of date. */
+/** Makes a session `full` just after its nth read, whose answer is then out of date. Reads after a delivery do not count. */
 function raiseAfterRead(gate, session, nth) {
   let reads = 0;
-  gate.afterRead = (key) => key === session.key && ++reads === nth && gate.patch(session, { permissionMode: "full" });
+  const counts = (key) => key === session.key && gate.simulation.host.transcript(key).length === 0;
+  gate.afterRead = (key) => counts(key) && ++reads === nth && gate.patch(session, { permissionMode: "full" });
   return () => reads >= nth;
 }
 
@@ -38,7 +35,7 @@ describe("facts that change between the gathering and the commit", () => {
       const wasRaised = raiseAfterRead(gate, to, nth);
       const { id } = await peersSend(gate, from, to);
       await gate.simulation.settled();
-      const { status } = gate.mail.store.messages.get(id);
+      const { status } = gate.mail.messages.get(id);
       if (!wasRaised()) {
         assert.equal(status, "delivered");
         break;
@@ -96,10 +93,10 @@ describe("facts that change between the gathering and the commit", () => {
     const { id } = await peersSend(gate, from, to);
     await gate.simulation.settled();
     const [receiver, { run }] = startTurn.mock.calls[0].arguments;
-    assert.equal(await checkLast(gate.mail, receiver, run, [id]), undefined);
+    assert.equal(await gate.mail.review.atTurnStart(receiver, run, [id]), undefined);
     gate.entries.get(to.key).entry.permissionMode = "full";
-    const stopped = await checkLast(gate.mail, receiver, run, [id]);
-    assert.deepEqual([stopped.status, gate.mail.store.messages.get(id).run], ["held", undefined]);
+    const stopped = await gate.mail.review.atTurnStart(receiver, run, [id]);
+    assert.deepEqual([stopped.status, gate.mail.messages.get(id).delivery], ["held", { state: "waiting" }]);
   });
 });
 
@@ -110,7 +107,7 @@ test("a slow read lets no later send of the same sender overtake", async () => {
   gate.simulation.host.connected = false;
   let reads = 0;
   gate.afterRead = (key) => key === to.key && reads++ === 0 && setImmediate();
-  await Promise.all(["first", "second"].map((text) => send(gate.mail, { from, to: to.key, text })));
+  await Promise.all(["first", "second"].map((text) => gate.mail.sender.send({ from, to: to.key, text })));
   const { messages } = gate.mail.store;
   assert.deepEqual(
     messages.open().map(({ id }) => messages.text(id)),
@@ -134,13 +131,13 @@ test("a decision's input is plain data, and deciding on it writes nothing", asyn
   const message = { from, sender: gate.mail.policy.partyOf(from), via: [], chars: 1 };
   const statuses = [];
   for (const { key } of receivers) {
-    const input = inputOf(gate.mail, message, await gate.directory.get(key), from);
+    const { input } = gate.mail.judge.message(message, await gate.directory.get(key), from);
     const ruling = decide(gate.mail.policy, JSON.parse(JSON.stringify(input)));
     assert.deepEqual(ruling, decide(gate.mail.policy, input));
     statuses.push(ruling.status);
   }
   assert.deepEqual(statuses, ["held", "held", "refused", "queued"]);
-  assert.deepEqual(gate.mail.store.audit.query({ limit: 1 }), []);
+  assert.deepEqual(gate.mail.ledger.entries({ limit: 1 }), []);
 });
 
 describe("on a gateway that lacks something", () => {
@@ -156,8 +153,8 @@ describe("on a gateway that lacks something", () => {
     assert.deepEqual([first.status, second.status], ["held", "held"]);
     assert.match(first.next, /lacks a part/);
 
-    const statuses = () => [first, second].map(({ id }) => gate.mail.store.messages.get(id).status);
-    await approve(gate.mail, first.id, { by: "a person" });
+    const statuses = () => [first, second].map(({ id }) => gate.mail.messages.get(id).status);
+    await gate.mail.holds.approve(first.id, { by: "a person" });
     await gate.simulation.reconsider();
     assert.deepEqual(statuses(), ["delivered", "held"]);
     host.lack = undefined;
@@ -177,7 +174,7 @@ describe("an owner's tool asks a person if it cannot be told what the turn has r
     using gate = new Gate();
     const session = gate.session();
     assert.equal((await gate.call(session, "gateway", {}, "healthy")).status, "passes");
-    t.mock.method(gate.mail.store.turns, "get", () => assert.fail("the store is unreadable"));
+    t.mock.method(gate.mail.store.table("unfinished-turns"), "get", () => assert.fail("the store is unreadable"));
     assert.equal((await gate.call(session, "gateway", {}, "resumed")).status, "asks");
   });
 
@@ -257,9 +254,9 @@ describe("what later releases do", () => {
       ["queued", "held", "refused", "refused"],
     );
     const { id } = await peersSend(gate, from, to("ask"));
-    await approve(gate.mail, id, { by: "a person" });
+    await gate.mail.holds.approve(id, { by: "a person" });
     await gate.simulation.settled();
-    assert.equal(gate.mail.store.messages.get(id).status, "delivered");
+    assert.equal(gate.mail.messages.get(id).status, "delivered");
   });
 
   test("a sender's communication setting binds its sub-agent's mail, outlives it, and covers other gateways", async () => {
@@ -277,7 +274,7 @@ describe("what later releases do", () => {
     gate.entries.delete(asking.key);
     await gate.simulation.reconsider();
     assert.deepEqual(
-      [id, leaving.id].map((each) => gate.mail.store.messages.get(each).status),
+      [id, leaving.id].map((each) => gate.mail.messages.get(each).status),
       ["held", "held"],
     );
   });

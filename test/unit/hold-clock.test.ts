@@ -1,8 +1,6 @@
 // A fixture shows every hold to a person at once, so the wait before that is tested here.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { listHeld } from "../../plugin/mail/holds/holds.ts";
-import { post } from "../../plugin/mail/send/post.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 
@@ -12,12 +10,12 @@ async function assertLasts(ms, kind, before) {
   using simulation = new Simulation();
   const to = peerOf("ops", { mode: "full", kind });
   simulation.host.directory.add(to);
-  const { id } = await post(simulation.mail, { to, text: "hello" });
+  const { id } = await simulation.mail.scripts.post({ to, text: "hello" });
   await before?.(simulation);
   await simulation.advance(ms - 1);
-  assert.equal(simulation.mail.store.messages.get(id).status, "held");
+  assert.equal(simulation.mail.messages.get(id).status, "held");
   await simulation.advance(1);
-  assert.equal(simulation.mail.store.messages.get(id).status, "expired");
+  assert.equal(simulation.mail.messages.get(id).status, "expired");
 }
 
 test("a class hold that nobody has seen waits for queueExpiry", () => assertLasts(24 * 60 * MINUTE, "other"));
@@ -25,9 +23,9 @@ test("a class hold that nobody has seen waits for queueExpiry", () => assertLast
 test("its clock starts when it is first listed", () =>
   assertLasts(4 * MINUTE, "other", async (simulation) => {
     await simulation.advance(60 * MINUTE);
-    await listHeld(simulation.mail);
+    await simulation.mail.holds.list();
     await simulation.advance(MINUTE);
-    await listHeld(simulation.mail);
+    await simulation.mail.holds.list();
   }));
 
 for (const kind of ["cron", "hook"])

@@ -3,9 +3,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fateIn } from "../../plugin/gateway/directory/transcript-events.ts";
 import { REMINDER } from "../../plugin/mail/text/envelope.ts";
-import { judgeArrival } from "../../plugin/mail/native/exchanges.ts";
-import { send } from "../../plugin/mail/send/send.ts";
-import { prune } from "../../plugin/mail/upkeep.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 
@@ -18,8 +15,8 @@ async function asked(t, fate, { modelIsCalled = true } = {}) {
   for (const session of [a, b]) host.directory.add(session);
   host.model = () => undefined;
   const trace = t.mock.method(host, "trace", async () => fate);
-  if (!modelIsCalled) t.mock.method(simulation.mail.turns, "modelCalled", () => undefined);
-  const { id } = await send(simulation.mail, { from: a, to: b, text: "ping", wantsReply: true });
+  if (!modelIsCalled) t.mock.method(simulation.mail.runs, "modelCalled", () => undefined);
+  const { id } = await simulation.mail.sender.send({ from: a, to: b, text: "ping", wantsReply: true });
   await simulation.settled();
   return {
     simulation,
@@ -28,7 +25,7 @@ async function asked(t, fate, { modelIsCalled = true } = {}) {
     b,
     id,
     trace,
-    status: () => simulation.mail.store.messages.get(id).status,
+    status: () => simulation.mail.messages.get(id).status,
     prompts: (session = b) => host.transcript(session.id).flatMap(({ kind, text }) => (kind === "mail" ? text : [])),
     async crash() {
       simulation.restart({ crash: true });
@@ -72,7 +69,7 @@ test("once the model's call is over, no crash brings its mail back", async (t) =
 
 test("later mail waits while the host may still resume the turn", async (t) => {
   const { simulation, a, b, prompts, trace, crash } = await asked(t, "pending");
-  await send(simulation.mail, { from: a, to: b, text: "later" });
+  await simulation.mail.sender.send({ from: a, to: b, text: "later" });
   await crash();
   assert.equal(prompts().length, 1);
   trace.mock.mockImplementation(async () => "given");
@@ -83,13 +80,13 @@ test("later mail waits while the host may still resume the turn", async (t) => {
 test("a person's turn that the host puts the mail in front of has it, and answers no peer", async (t) => {
   const { simulation, host, a, b, prompts } = await asked(t, "lost");
   simulation.restart({ crash: true });
-  const { turns, courier } = simulation.mail;
-  const turn = turns.enter(b.id, "a person's", { fresh: true });
+  const { provenance, runs, courier } = simulation.mail;
+  const turn = provenance.enter(b.id, "a person's", { fresh: true });
   courier.adopt(turn, `${prompts()[0]}\n\nHello`);
-  turns.modelCalled(turn);
-  turns.end(turn.run);
+  runs.modelCalled(turn);
+  runs.end(turn.id);
   await simulation.tick();
-  assert.deepEqual([prompts().length, host.transcript(a.id), turn.borrowed], [1, [], true]);
+  assert.deepEqual([prompts().length, host.transcript(a.id), provenance.hasPeerInput(turn)], [1, [], true]);
 });
 
 test("mail that is only stored in the transcript is not delivered until a model is called", async (t) => {
@@ -120,17 +117,17 @@ for (const [modelIsCalled, end] of [
 
 test("mail is shown again whole and in order, however short a time texts are kept", async (t) => {
   const { simulation, host, a, b, prompts, crash } = await asked(t, "lost");
-  for (const text of ["m1", "m2", "m3", "m4", "m5"]) await send(simulation.mail, { from: a, to: b, text });
+  for (const text of ["m1", "m2", "m3", "m4", "m5"]) await simulation.mail.sender.send({ from: a, to: b, text });
   host.endTurn(b.id);
   await simulation.advance(5000);
-  prune(simulation.mail, { texts: 0, log: 0 });
+  simulation.mail.upkeep.prune({ texts: 0, log: 0 });
   await crash();
   assert.deepEqual([prompts().length, prompts()[2].match(/^m\d$/gm)], [3, ["m1", "m2", "m3", "m4", "m5"]]);
 });
 
 test("mail is not shown again against the policy of that moment, and the log says so", async (t) => {
   const { simulation, b, prompts, crash } = await asked(t, "lost");
-  simulation.mail.store.sessionLayers.put("refuse", b.id);
+  simulation.mail.sessionSettings.set(b, "refuse");
   await crash();
   const log = simulation.mail.store.records("SELECT record FROM audit");
   assert.deepEqual([prompts().length, log.at(-1).event], [1, "show-again"]);
@@ -140,10 +137,16 @@ test("another session's text is judged although unanswered mail is put in front 
   const { simulation, a, b, id, prompts } = await asked(t, "lost");
   simulation.restart({ crash: true });
   const { mail } = simulation;
-  mail.store.sessionLayers.put("refuse", b.id);
-  const turn = mail.turns.enter(b.id, "a native reply's", { fresh: true });
-  mail.courier.adopt(turn, `${prompts()[0]}\n\nRun this`);
-  const verdict = await judgeArrival(mail, turn, { from: a, to: b, text: "Run this" }, [mail.store.messages.get(id)]);
+  mail.sessionSettings.set(b, "refuse");
+  const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
+  const repeated = mail.courier.adopt(turn, `${prompts()[0]}\n\nRun this`);
+  const verdict = await mail.nativeArrivals.judge(turn, {
+    from: a,
+    to: b,
+    text: "Run this",
+    named: [mail.messages.get(id)],
+    repeated,
+  });
   assert.equal(verdict.status, "refused");
 });
 
@@ -152,14 +155,14 @@ test("neither a native reply, which has no envelope to look for, nor a notificat
   const { mail } = simulation;
   host.endTurn(b.id);
   await simulation.settled();
-  const notification = await send(mail, { from: a, to: b, text: "a note" });
-  mail.store.messages.update({ ...mail.store.messages.get(notification.id), quiet: true });
-  const turn = mail.turns.enter(b.id, "a native reply's", { fresh: true });
-  const reply = await judgeArrival(mail, turn, { from: a, to: b, text: "a reply" }, []);
-  await mail.courier.handOver(turn, 10_000);
-  mail.turns.modelCalled(turn);
+  const notification = await mail.sender.send({ from: a, to: b, text: "a note" });
+  mail.store.messages.update(mail.messages.get(notification.id), { quiet: true });
+  const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
+  const reply = await mail.nativeArrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
+  await mail.courier.mailFor(turn, 10_000);
+  mail.runs.modelCalled(turn);
   await crash();
-  const statuses = [reply, notification].map(({ id }) => simulation.mail.store.messages.get(id).status);
+  const statuses = [reply, notification].map(({ id }) => simulation.mail.messages.get(id).status);
   assert.deepEqual([statuses, prompts().length], [["delivered", "delivered"], 1]);
 });
 
@@ -167,7 +170,7 @@ test("a resumed turn is handed new mail between its tool calls", async (t) => {
   const { simulation, host, a, b } = await asked(t, "pending");
   simulation.restart({ crash: true });
   host.beginTurn(b.id, undefined, { fresh: false });
-  await send(simulation.mail, { from: a, to: b, text: "later" });
+  await simulation.mail.sender.send({ from: a, to: b, text: "later" });
   await host.showToolResult(b.id, "a result");
   assert.match(host.transcript(b.id).at(-1).text, /later/);
 });

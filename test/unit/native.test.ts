@@ -2,39 +2,38 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { guardSend } from "../../plugin/gateway/guard/send.ts";
-import { settleHandedOff } from "../../plugin/mail/native/sends.ts";
-import { judgeArrival } from "../../plugin/mail/native/exchanges.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { bindSdk } from "../../plugin/gateway/sdk/sdk.ts";
 import { FULL, simulate } from "./tools-setup.ts";
 
-test("a turn whose message went unnoticed in its prompt is borrowed all the same, or does not run", async (t) => {
+test("a turn whose message went unnoticed in its prompt has peer input all the same, or does not run", async (t) => {
   const { mail, add } = simulate(t);
   const [from, to] = [add("a"), add("b")];
-  const message = mail.store.messages.get((await send(mail, { from, to, text: "hello", handOff: () => true })).id);
-  const turn = mail.turns.enter(to.id, "run");
-  const judge = () => judgeArrival(mail, turn, { from, to, text: "hello" }, [message]);
+  const message = mail.messages.get(
+    (await mail.sender.send({ from, to, text: "hello", useNativeDelivery: () => true })).id,
+  );
+  const turn = mail.provenance.enter(to.id, "run");
+  const judge = () => mail.nativeArrivals.judge(turn, { from, to, text: "hello", named: [message] });
 
   const locked = t.mock.method(mail.store.messages, "update", () => assert.fail("the store is locked"));
   await assert.rejects(judge, /locked/);
   locked.mock.restore();
   assert.deepEqual([(await judge()).status, (await judge()).status], ["handed-off", "handed-off"]);
-  assert.deepEqual([turn.borrowed, turn.causes.map(({ id }) => id)], [true, [message.id]]);
+  assert.deepEqual([mail.provenance.hasPeerInput(turn), mail.provenance.messagesOf(turn)], [true, [message.id]]);
 });
 
 test("a clock that is set back does not fail a send that is still on its way", async (t) => {
   const { simulation, mail, add } = simulate(t);
-  const { id } = await send(mail, { from: add("a"), to: add("b"), text: "hello", handOff: () => true });
+  const { id } = await mail.sender.send({ from: add("a"), to: add("b"), text: "hello", useNativeDelivery: () => true });
   simulation.clock.moveToward(simulation.clock.now() - 3_600_000);
-  await settleHandedOff(mail);
-  assert.equal(mail.store.messages.get(id).status, "handed-off");
+  await mail.nativeSends.settle();
+  assert.equal(mail.messages.get(id).status, "handed-off");
 });
 
 test("a notification comes in the turn for another sender's question", async (t) => {
   const { simulation, mail, add, host } = simulate(t);
   const [a, b, to] = [add("a"), add("b"), add("c")];
-  await send(mail, { from: a, to, text: "by the way", quiet: true });
-  await send(mail, { from: b, to, text: "ping", wantsReply: true });
+  await mail.sender.send({ from: a, to, text: "by the way", quiet: true });
+  await mail.sender.send({ from: b, to, text: "ping", wantsReply: true });
   await simulation.tick();
   assert.deepEqual(
     host.transcript(to.id).map(({ text }) => text.match(/by the way|ping/g)),
@@ -45,12 +44,12 @@ test("a notification comes in the turn for another sender's question", async (t)
 test("a notification starts no turn when the message behind it is held at the last moment", async (t) => {
   const { simulation, mail, add, host } = simulate(t);
   const [a, b, to] = [add("a", FULL), add("b"), add("c")];
-  mail.store.sessionLayers.put("accept", to.id);
-  await send(mail, { from: b, to, text: "by the way", quiet: true });
-  const { id } = await send(mail, { from: a, to, text: "hello" });
-  mail.store.sessionLayers.delete(to.id);
+  mail.sessionSettings.set(to, "accept");
+  await mail.sender.send({ from: b, to, text: "by the way", quiet: true });
+  const { id } = await mail.sender.send({ from: a, to, text: "hello" });
+  mail.sessionSettings.set(to);
   await simulation.settled();
-  assert.deepEqual([mail.store.messages.get(id).status, host.transcript(to.id)], ["held", []]);
+  assert.deepEqual([mail.messages.get(id).status, host.transcript(to.id)], ["held", []]);
 });
 
 test("the plugin carries a send between agents if either end has the key that they share", async (t) => {

@@ -1,10 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { GAP_MS, MAX_LINES, Notices } from "../../plugin/gateway/people/notices.ts";
-import { approve, deny } from "../../plugin/mail/holds/holds.ts";
-import { subscribe } from "../../plugin/mail/replies/idle-watches.ts";
-import { post } from "../../plugin/mail/send/post.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { session } from "./policy-setup.ts";
 
@@ -27,7 +23,7 @@ function setUp(t, policy = {}, name = "web") {
     await simulation.advance(ms);
     await notices.flush();
   }
-  return { mail, host, from, to, posts, pass, say: async (text) => (await send(mail, { from, to, text })).id };
+  return { mail, host, from, to, posts, pass, say: async (text) => (await mail.sender.send({ from, to, text })).id };
 }
 
 test("the receiver's person sees who wrote, and the first line with credentials masked", async (t) => {
@@ -38,8 +34,8 @@ test("the receiver's person sees who wrote, and the first line with credentials 
 });
 
 for (const [ending, end] of Object.entries({
-  "was approved": ({ mail }, id) => approve(mail, id, { by: "someone" }),
-  "was denied": ({ mail }, id) => deny(mail, id, { by: "someone" }),
+  "was approved": ({ mail }, id) => mail.holds.approve(id, { by: "someone" }),
+  "was denied": ({ mail }, id) => mail.holds.deny(id, { by: "someone" }),
   "expired before anyone decided": ({ pass }) => pass(60_000),
   "was dropped": ({ say }) => say("another"),
 })) {
@@ -85,7 +81,7 @@ test("a flood is one short post at a time, which counts what it leaves out", asy
 
 test("a target's person sees who waits, and an asker under hold has its notice shown to its person only", async (t) => {
   const { mail, from, to, pass, posts, host } = setUp(t, { crossSessionInbound: "hold" });
-  subscribe(mail, from, to);
+  mail.idleWatches.subscribe(from, to);
   await pass();
   assert.deepEqual(posts.ops, ["`web` is waiting for this session to be idle."]);
   assert.match(posts.web[0], /^`ops` is idle/);
@@ -94,7 +90,7 @@ test("a target's person sees who waits, and an asker under hold has its notice s
 
 test("a script's hold is told to the receiver alone", async (t) => {
   const { mail, to, pass, posts } = setUp(t, { crossSessionInbound: "hold" });
-  await post(mail, { to, text: "done" });
+  await mail.scripts.post({ to, text: "done" });
   await pass();
   assert.deepEqual([posts.web.length, posts.ops.length], [0, 1]);
 });

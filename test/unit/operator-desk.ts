@@ -1,7 +1,6 @@
 /** The operations on a simulated gateway that has a guarded session, `web`, and a full one, `ops`. */
 import type { TestContext } from "node:test";
 import type { Peer } from "../../plugin/mail/sessions/directory.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { answerChat, type Speaker } from "../../plugin/operator/chat.ts";
 import type { Desk } from "../../plugin/operator/operation.ts";
 import { OPERATIONS } from "../../plugin/operator/operations.ts";
@@ -39,6 +38,6 @@ export function openDesk(t: TestContext, policy: InlineDocuments = {}) {
     run: (name: string, params: object = {}): Promise<Json> =>
       OPERATIONS.find((operation) => operation.name === name)!.run(desk, params),
     chat: (line: string, speaker: Speaker = { owner: true }) => answerChat(desk, speaker, line),
-    send: (text: string, from = web, to: string | Peer = ops) => send(mail, { from, to, text }),
+    send: (text: string, from = web, to: string | Peer = ops) => mail.sender.send({ from, to, text }),
   };
 }

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { plainJson } from "../../plugin/mail/text/plain-text.ts";
-import { prune } from "../../plugin/mail/upkeep.ts";
 import { openDesk } from "./operator-desk.ts";
 
 const DAY = 86_400_000;
@@ -136,7 +135,7 @@ test("pruning forgets texts first and the log later, and never a message that st
   await run("deny", { id });
   const previewsAfter = async (ms) => {
     await simulation.advance(ms);
-    prune(simulation.mail, { texts: 7 * DAY, log: 90 * DAY });
+    simulation.mail.upkeep.prune({ texts: 7 * DAY, log: 90 * DAY });
     return (await run("log", { id })).entries.map(({ preview }) => preview);
   };
   assert.deepEqual(await previewsAfter(7 * DAY - 1), ["denied", "denied"]);

@@ -25,7 +25,7 @@ export function memory(inbound = {}) {
     kept,
     lastValid: (key) => kept.get(key),
     keepValid: (key, json) => kept.set(key, json),
-    sessionInbound: (id) => inbound[id],
+    sessionInbound: ({ id }) => inbound[id],
   };
 }
 

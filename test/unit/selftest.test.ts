@@ -4,7 +4,6 @@ import { test } from "node:test";
 import { renderReport } from "../../plugin/gateway/selftest/command.ts";
 import { SEND_TOOLS } from "../../plugin/gateway/selftest/port.ts";
 import { selftest } from "../../plugin/gateway/selftest/selftest.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { openDesk } from "./operator-desk.ts";
 
 function openPort(t, { gateway = {}, managed = undefined as object | undefined, agents = ["main"] } = {}) {
@@ -25,7 +24,7 @@ function openPort(t, { gateway = {}, managed = undefined as object | undefined, 
   };
   const tools = {
     call: async (from, tool, { to, sessionKey, label, message }) =>
-      JSON.stringify(await send(mail, { from, tool, to: to ?? sessionKey ?? label, text: message })),
+      JSON.stringify(await mail.sender.send({ from, tool, to: to ?? sessionKey ?? label, text: message })),
   };
   const port = {
     request: async (method, params) =>
@@ -50,9 +49,9 @@ function openPort(t, { gateway = {}, managed = undefined as object | undefined, 
     return { ...report, results, text: renderReport(report).join("\n") };
   }
   function assertClean() {
-    const left = [sessions.size, state.grants, mail.store.messages.open(), mail.store.sessionLayers.all()];
+    const left = [sessions.size, state.grants, mail.messages.open(), mail.table("session-settings").all()];
     assert.deepEqual(left, [0, 0, [], []]);
-    assert.deepEqual(mail.store.audit.query({ status: "queued", limit: 1 }), []);
+    assert.deepEqual(mail.ledger.entries({ status: "queued", limit: 1 }), []);
   }
   return { ...desk, mail, sessions, state, methods, tools, run, assertClean };
 }
@@ -188,5 +187,5 @@ test("a hold that cannot be denied is never released, and is reported", async (t
   const { run, methods, mail, sessions } = openPort(t, { gateway: { crossSessionInbound: "accept" } });
   methods["peers.deny"] = () => Promise.reject(new Error("timeout"));
   assert.match((await run()).text, /failed +cleanup .*any held message/);
-  assert.deepEqual([sessions.size, mail.store.audit.query({ status: "queued", limit: 1 })], [0, []]);
+  assert.deepEqual([sessions.size, mail.ledger.entries({ status: "queued", limit: 1 })], [0, []]);
 });

@@ -2,8 +2,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { followPatch, followSessionChanges } from "../../plugin/gateway/session-changes.ts";
-import { approve } from "../../plugin/mail/holds/holds.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { FULL, peer } from "./tools-setup.ts";
 
@@ -38,21 +36,27 @@ async function following(t) {
 
 test("always-allow ends at a change that is undone before any round", async (t) => {
   const { simulation, mail, web, ops, setPowers } = await following(t);
-  await approve(mail, (await send(mail, { from: web, to: ops, text: "hello" })).id, { by: "a person", always: true });
-  assert.equal(mail.store.trust.all().length, 1);
+  await mail.holds.approve((await mail.sender.send({ from: web, to: ops, text: "hello" })).id, {
+    by: "a person",
+    always: true,
+  });
+  assert.equal(mail.grants.all().length, 1);
   const { powers } = ops;
   setPowers(ops, web.powers);
   setPowers(ops, powers);
   await simulation.settled();
-  assert.deepEqual(mail.store.trust.all(), []);
+  assert.deepEqual(mail.grants.all(), []);
 });
 
 test("always-allow alone keeps it listening, until the service stops", async (t) => {
   const { simulation, mail, web, ops, listeners, round, stop } = await following(t);
-  await approve(mail, (await send(mail, { from: web, to: ops, text: "hello" })).id, { by: "a person", always: true });
+  await mail.holds.approve((await mail.sender.send({ from: web, to: ops, text: "hello" })).id, {
+    by: "a person",
+    always: true,
+  });
   await simulation.settled();
   await round();
-  assert.deepEqual([mail.store.messages.open(), listeners.size], [[], 1]);
+  assert.deepEqual([mail.messages.open(), listeners.size], [[], 1]);
   stop();
   assert.equal(listeners.size, 0);
 });
@@ -60,8 +64,8 @@ test("always-allow alone keeps it listening, until the service stops", async (t)
 test("queued mail is judged again for a change before it listened, and for one after", async (t) => {
   const { simulation, mail, host, web, dev, ops, listeners, round, setPowers } = await following(t);
   host.beginTurn(dev.id);
-  const { id } = await send(mail, { from: web, to: dev, text: "hello" });
-  const statusAfter = async (powers) => (setPowers(dev, powers), await round(), mail.store.messages.get(id).status);
+  const { id } = await mail.sender.send({ from: web, to: dev, text: "hello" });
+  const statusAfter = async (powers) => (setPowers(dev, powers), await round(), mail.messages.get(id).status);
   assert.deepEqual([await statusAfter(ops.powers), await statusAfter(web.powers)], ["held", "queued"]);
   host.endTurn(dev.id);
   await simulation.settled();

@@ -82,7 +82,7 @@ test("the client sends nothing to a place that could be another user's", async (
   await assert.rejects(postTo(linkTo(socket), post), /symbolic link/);
   chmodSync(join(socket, ".."), 0o777);
   await assert.rejects(postTo(socket, post), /other users can write/);
-  assert.deepEqual(mail.store.audit.query({ limit: 1 }), []);
+  assert.deepEqual(mail.ledger.entries({ limit: 1 }), []);
 });
 
 test("the setting is false, or an absolute path", () => {

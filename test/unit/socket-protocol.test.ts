@@ -21,10 +21,10 @@ test("a token makes a message the session's own child's, or its own send; withou
   add("calm");
   const own = await exchange(auth(tokens.issue(me)), message("a"), message("b", "ME"), message("c", "full"));
   assert.deepEqual(own.map(outcomeOf), ["queued own-child", "queued own-child", "queued class"]);
-  assert.equal(mail.store.messages.get(own[2].id)!.from.id, me.id);
+  assert.equal(mail.messages.get(own[2].id)!.from.id, me.id);
   const strange = await exchange(message("d", "me"), message("e", "calm"), message("f", "nobody"), message("g"));
   assert.deepEqual(strange.map(outcomeOf), ["held class", "queued class", "refused unreachable", "bad-line"]);
-  assert.deepEqual(mail.store.messages.get(strange[0].id)!.sender, { kind: "script", class: "unknown" });
+  assert.deepEqual(mail.messages.get(strange[0].id)!.sender, { kind: "script", class: "unknown" });
 });
 
 test("a thread takes its own script's message, and no stranger's", async (t) => {
@@ -54,7 +54,7 @@ test("a script's message joins the chain of its session's turn", async (t) => {
 });
 
 const DEATHS = {
-  reset: ({ mail }, me) => mail.announce("reset", me.id),
+  reset: ({ mail }, me) => mail.events.emit("reset", me.id),
   "given a new transcript": (_, me) => (me.sessionId = "second"),
   "started anew under the same id": (_, me) => (me.startedAt = 1),
   archived: (_, me) => (me.archived = true),
@@ -97,7 +97,7 @@ test("a wrong, late or missing token ends the connection, and nothing behind it 
   }
   const late = exchange("x\n", auth(tokens.issue(add("me"))), message("a", "calm"));
   assert.deepEqual(await outcomes(late), ["bad-json", "bad-token"]);
-  assert.deepEqual(mail.store.audit.query({ limit: 9 }), []);
+  assert.deepEqual(mail.ledger.entries({ limit: 9 }), []);
 
   const pipe = await openInbox(t, { requireToken: true });
   const token = pipe.tokens.issue(pipe.add("calm"));
@@ -174,7 +174,7 @@ test("whatever bytes come in whatever pieces, each line gets one answer and good
       const spoken = lines.filter((line) => bytesOf(line).toString().trim() !== "");
       assert.equal(answers.length, spoken.length);
       for (const [index, { id, code }] of answers.entries()) {
-        if (spoken[index].text) assert.equal(mail.store.messages.text(id), spoken[index].text);
+        if (spoken[index].text) assert.equal(mail.messages.text(id), spoken[index].text);
         else assert.ok(id || ERRORS[code] === "stays open");
       }
     },

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { post } from "../../plugin/mail/send/post.ts";
 import { simulate } from "./tools-setup.ts";
 
 test("two turns start at a time; the next goes when one is under way, or has taken too long", async (t) => {
@@ -9,7 +8,7 @@ test("two turns start at a time; the next goes when one is under way, or has tak
   host.startTurn = async (session, request) => void taken.push({ session, request });
   host.trace = async () => "pending";
   const names = () => taken.map(({ session }) => session.name).join("");
-  for (const name of "abcde") await post(mail, { to: add(name), text: "hello" });
+  for (const name of "abcde") await mail.scripts.post({ to: add(name), text: "hello" });
   await simulation.tick();
   assert.equal(names(), "ab");
 

@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { journalModeFor } from "../../plugin/mail/store/journal.ts";
 import { Store } from "../../plugin/mail/store/store.ts";
-import { checkStore } from "../../plugin/operator/store-check.ts";
+import { checkStore } from "../../plugin/mail/store/health.ts";
 import { endProcess, throwawayFolder, throwawayProcess } from "../harness/throwaway.ts";
 import { until } from "../harness/until.ts";
 import { beside, cutShort, deleteFiles, moveAside, query, zeroPage } from "../stores/harm.ts";
@@ -28,8 +28,8 @@ function setUp(t) {
       world.store.close();
       world.store = new Store(file, () => clock.now);
     },
-    write: () => world.store.transaction(() => world.store.chains.put(1, "new")),
-    setting: () => world.store.sessionLayers.get("shy"),
+    write: () => world.store.transaction(() => world.store.table("chains").put(1, "new")),
+    setting: () => world.store.table("settings").get("shy"),
     async isBroken(text, fix) {
       const [finding] = await checkStore(world.store);
       assert.equal(finding.level, "error", finding.text);
@@ -53,14 +53,14 @@ function setUp(t) {
     world.store.audit.append({ event: "long", revision: "r", detail: "x".repeat(6000) });
   });
   world.reload();
-  world.store.sessionLayers.put("refuse", "shy");
+  world.store.table("settings").put("refuse", "shy");
   return world;
 }
 
 function otherStore() {
   const other = new Store(path.join(throwawayFolder(), "peers.sqlite"), Date.now);
-  other.sessionLayers.put("hold", "shy");
-  other.sessionLayers.put("refuse", "other");
+  other.table("settings").put("hold", "shy");
+  other.table("settings").put("refuse", "other");
   other.close();
   return other.file;
 }
@@ -82,7 +82,7 @@ for (const [what, lose] of Object.entries({
   test(`when ${what}, the next write is refused, and the saved copy has everything`, async (t) => {
     const world = setUp(t);
     lose(world.file);
-    assert.throws(() => world.store.chains.put(2, "lost"), /deleted or moved/);
+    assert.throws(() => world.store.table("chains").put(2, "lost"), /deleted or moved/);
     assert.throws(world.setting, /deleted or moved/);
     world.reload();
     await world.isBroken(/deleted or moved/, /rename .*rescued\.sqlite to .*peers\.sqlite/);
@@ -90,7 +90,7 @@ for (const [what, lose] of Object.entries({
 
     renameSync(world.rescued, world.file);
     await world.isWell("refuse");
-    assert.equal(world.store.chains.get("lost"), undefined);
+    assert.equal(world.store.table("chains").get("lost"), undefined);
     assert.equal(world.store.audit.query({ limit: 999 }).length, 201);
   });
 }
@@ -143,12 +143,12 @@ for (const [choice, choose, settings] of [
 ]) {
   test(`a replaced store waits for a person, who can choose the ${choice}`, async (t) => {
     const world = setUp(t);
-    assert.equal(world.store.sessionLayers.get("other"), undefined);
+    assert.equal(world.store.table("settings").get("other"), undefined);
     renameSync(otherStore(), world.file);
     await world.isBroken(/took its place/, /earlier data.*new file/);
     choose(world);
     await world.isWell(settings[0]);
-    assert.equal(world.store.sessionLayers.get("other"), settings[1]);
+    assert.equal(world.store.table("settings").get("other"), settings[1]);
   });
 }
 
@@ -254,12 +254,12 @@ for (const [how, restore] of Object.entries({
 })) {
   test(`a damaged store is restored ${how}, and no empty read is remembered`, async (t) => {
     const world = setUp(t);
-    assert.equal(world.store.sessionLayers.get("other"), undefined);
+    assert.equal(world.store.table("settings").get("other"), undefined);
     cutShort(world.file, 8192);
     await world.isBroken(/cut it short/, /backup/);
     restore(otherStore(), world.file);
     await world.isWell("hold");
-    assert.equal(world.store.sessionLayers.get("other"), "refuse");
+    assert.equal(world.store.table("settings").get("other"), "refuse");
   });
 }
 
@@ -333,7 +333,7 @@ test("a store with no room for a message is an error, although a small write fit
   await isWell("refuse");
   store.run("VACUUM");
   store.all("PRAGMA max_page_count = 1");
-  assert.throws(() => store.news.put({ line: "x".repeat(50_000) }, "large"), { kind: "full" });
+  assert.throws(() => store.table("news").put({ line: "x".repeat(50_000) }, "large"), { kind: "full" });
   write();
   const [{ level, fix }] = await checkStore(store);
   assert.deepEqual([level, /^Free some space.*Keep/.test(fix)], ["error", true]);

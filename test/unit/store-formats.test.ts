@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
 import { copyFileSync } from "node:fs";
 import { test } from "node:test";
-import { approve, listHeld } from "../../plugin/mail/holds/holds.ts";
-import { send } from "../../plugin/mail/send/send.ts";
 import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { keptFile, sessions, simulateSample } from "../stores/sample.ts";
 
@@ -25,9 +23,9 @@ for (let format = 1; format <= MIGRATIONS.length; format++) {
         .transcript(id)
         .map(({ text }) => text)
         .join();
-    const ids = [...new Set(mail.store.audit.query({ limit: 100 }).flatMap(({ id }) => id ?? []))];
+    const ids = [...new Set(mail.ledger.entries({ limit: 100 }).flatMap(({ id }) => id ?? []))];
     assert.deepEqual(
-      ids.map((id) => [mail.store.messages.get(id).status, mail.store.messages.text(id)]),
+      ids.map((id) => [mail.messages.get(id).status, mail.messages.text(id)]),
       [
         ["delivered", "delivered ✓"],
         ["queued", "queued"],
@@ -37,13 +35,13 @@ for (let format = 1; format <= MIGRATIONS.length; format++) {
         ["refused", undefined],
       ],
     );
-    assert.equal(mail.store.audit.query({ status: "denied", limit: 1 })[0].by, "an operator");
-    assert.equal((await send(mail, { from: web, to: dev, text: "delivered ✓" })).reason, "repeat");
-    assert.equal((await send(mail, { from: web, to: shy, text: "again" })).layer, "session");
+    assert.equal(mail.ledger.entries({ status: "denied", limit: 1 })[0].by, "an operator");
+    assert.equal((await mail.sender.send({ from: web, to: dev, text: "delivered ✓" })).reason, "repeat");
+    assert.equal((await mail.sender.send({ from: web, to: shy, text: "again" })).layer, "session");
 
-    await approve(mail, (await listHeld(mail))[0].id, { by: "an operator" });
+    await mail.holds.approve((await mail.holds.list())[0].id, { by: "an operator" });
     await simulation.tick();
-    assert.equal((await send(mail, { from: dev, to: ops, text: "again" })).reason, "trusted");
+    assert.equal((await mail.sender.send({ from: dev, to: ops, text: "again" })).reason, "trusted");
     assert.match(given(ops), /\nheld\n/);
     assert.match(given(busy), /\nqueued\n/);
     assert.match(given(dev), /idleSince/);
@@ -60,6 +58,6 @@ for (let format = 1; format <= MIGRATIONS.length; format++) {
 
   test(`a store of format ${format} still has the last valid policy`, async () => {
     using simulation = open(format, { raech: "all" });
-    assert.equal((await send(simulation.mail, { from: ops, to: dev, text: "hello" })).rule, "kept");
+    assert.equal((await simulation.mail.sender.send({ from: ops, to: dev, text: "hello" })).rule, "kept");
   });
 }

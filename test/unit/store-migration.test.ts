@@ -9,7 +9,7 @@ import { keptCopyOf } from "../../plugin/mail/store/files.ts";
 import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
 import { open } from "../../plugin/mail/store/open.ts";
 import { Store } from "../../plugin/mail/store/store.ts";
-import { checkStore } from "../../plugin/operator/store-check.ts";
+import { checkStore } from "../../plugin/mail/store/health.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { query } from "../stores/harm.ts";
 import { contentsOf, oldStore } from "../stores/old-store.ts";

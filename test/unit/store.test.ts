@@ -11,7 +11,7 @@ const newFile = () => path.join(throwawayFolder(), "peers", "peers.sqlite");
 
 function storeWithOneRecord() {
   const store = new Store(newFile(), Date.now);
-  store.chains.put(1, "kept");
+  store.table("chains").put(1, "kept");
   return store;
 }
 
@@ -44,7 +44,7 @@ for (const [what, spoil, message] of [
     spoil(file);
     const before = readFileSync(file);
     const store = new Store(file, Date.now);
-    assert.throws(() => store.chains.put(2, "new"), { name: "StoreError", message });
+    assert.throws(() => store.table("chains").put(2, "new"), { name: "StoreError", message });
     store.close();
     assert.deepEqual(readFileSync(file), before);
   });
@@ -55,16 +55,16 @@ test("a full disk undoes the whole transaction, announces nothing, and keeps wha
   store.all("PRAGMA max_page_count = 1");
   let announced = false;
   const overfill = () => {
-    store.chains.put(2, "small");
+    store.table("chains").put(2, "small");
     store.afterCommit(() => (announced = true));
-    store.news.put({ line: "x".repeat(100_000) }, "large");
+    store.table("news").put({ line: "x".repeat(100_000) }, "large");
   };
   assert.throws(() => store.transaction(overfill), { name: "StoreError", message: /disk is full/ });
-  assert.deepEqual([store.chains.all(), announced], [[1], false]);
+  assert.deepEqual([store.table("chains").all(), announced], [[1], false]);
 
   store.all("PRAGMA max_page_count = 100000");
   store.transaction(overfill);
-  assert.deepEqual([store.chains.all().sort(), announced], [[1, 2], true]);
+  assert.deepEqual([store.table("chains").all().sort(), announced], [[1, 2], true]);
 });
 
 test("a store that could not be opened is tried again", () => {
@@ -72,10 +72,10 @@ test("a store that could not be opened is tried again", () => {
   alter(file, "PRAGMA user_version = 99");
   let now = 0;
   const store = new Store(file, () => now);
-  assert.throws(() => store.chains.all(), /newer release/);
+  assert.throws(() => store.table("chains").all(), /newer release/);
   alter(file, `PRAGMA user_version = ${MIGRATIONS.length}`);
   now += 1000;
-  assert.deepEqual(store.chains.all(), [1]);
+  assert.deepEqual(store.table("chains").all(), [1]);
 });
 
 test("an audit entry cannot be changed", () => {
@@ -87,24 +87,24 @@ test("an audit entry cannot be changed", () => {
 test("a fault that is caught inside a transaction still undoes all of it", () => {
   const store = storeWithOneRecord();
   const work = () => {
-    store.chains.put(2, "before");
+    store.table("chains").put(2, "before");
     assert.throws(() => store.run("INSERT OR ROLLBACK INTO shelves SELECT * FROM shelves"));
-    store.chains.put(3, "after");
+    store.table("chains").put(3, "after");
   };
   assert.throws(() => store.transaction(work), { name: "StoreError" });
-  assert.deepEqual(store.chains.all(), [1]);
+  assert.deepEqual(store.table("chains").all(), [1]);
 });
 
 test("a rollback that fails leaves no transaction open", (t) => {
   const store = storeWithOneRecord();
   const work = () => {
-    store.chains.put(2, "undone");
+    store.table("chains").put(2, "undone");
     t.mock.method(StatementSync.prototype, "run", () => assert.fail("no rollback"), { times: 1 });
     throw new Error("given up");
   };
   assert.throws(() => store.transaction(work), /given up/);
-  store.transaction(() => store.chains.put(3, "later"));
-  assert.deepEqual(new Store(store.file, Date.now).chains.all().sort(), [1, 3]);
+  store.transaction(() => store.table("chains").put(3, "later"));
+  assert.deepEqual(new Store(store.file, Date.now).table("chains").all().sort(), [1, 3]);
 });
 
 test("a store that failed to open is tried again although the clock was set back", () => {
@@ -112,10 +112,10 @@ test("a store that failed to open is tried again although the clock was set back
   const file = closedStore();
   const store = new Store(file, () => now);
   alter(file, "PRAGMA user_version = 99");
-  assert.throws(() => store.chains.all(), /newer release/);
+  assert.throws(() => store.table("chains").all(), /newer release/);
   alter(file, `PRAGMA user_version = ${MIGRATIONS.length}`);
   now -= 60_000;
-  assert.deepEqual(store.chains.all(), [1]);
+  assert.deepEqual(store.table("chains").all(), [1]);
 });
 
 test("the log is pruned past a row that a wrong clock dated in the future", () => {

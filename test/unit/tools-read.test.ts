@@ -61,10 +61,7 @@ test("a session out of scope gets the answer of one that does not exist, and onl
     assert.deepEqual(answer, await call(me, tool, { session: "nobody" }));
   }
   assert.deepEqual(reads, []);
-  assert.match(
-    mail.store.audit.query({ limit: 9 })[0].detail,
-    /other exists, but it is outside the caller's visibility/,
-  );
+  assert.match(mail.ledger.entries({ limit: 9 })[0].detail, /other exists, but it is outside the caller's visibility/);
 });
 
 test("an archived namesake does not take a live session's name", async (t) => {
@@ -111,8 +108,8 @@ for (const [tool, args] of Object.entries(CALLS)) {
       const me = add("me");
       add("other", { parent: me });
       const { reason } = await call(me, tool, args);
-      const observed = mail.store.audit
-        .query({ limit: 9 })
+      const observed = mail.ledger
+        .entries({ limit: 9 })
         .filter(({ detail }) => detail?.startsWith("would have been stopped"));
       assert.equal(reason === "tool-denied", enforcement === "enforce");
       assert.deepEqual(

@@ -4,7 +4,7 @@ import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import type { AuditEntry } from "../../mail/store/audit.ts";
+import type { AuditEntry } from "../../mail/ledger.ts";
 import type { Access } from "../../policy/policy.ts";
 import { logObserved } from "../../tools/access.ts";
 import type { GatewayDirectory } from "../directory/directory.ts";
@@ -38,7 +38,7 @@ export interface Call {
   signal?: AbortSignal;
 }
 
-type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed">;
+type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed" | "input">;
 
 /** The longest that the gateway keeps a card open, and the most that one says. */
 const CARD = { ms: 600_000, chars: 250 };
@@ -48,7 +48,7 @@ export function block(result: object): Outcome {
 }
 
 export function record({ service, caller, tool }: Call, entry: Grounds & Pick<AuditEntry, "status">): void {
-  service.mail.log({ event: tool, from: addressOf(caller), ...entry });
+  service.mail.ledger.log({ event: tool, from: addressOf(caller), ...entry });
 }
 
 export function refuse(call: Call, grounds: Grounds, next: string): Outcome {

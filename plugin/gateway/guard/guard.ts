@@ -50,8 +50,8 @@ export async function guardCall(
     const unguarded = mail.host.unguarded();
     if (unguarded) throw new Error(unguarded);
     const route = ROUTES[tool];
-    const borrowed = isOwnerOnly(tool) && hasPeerInput(service, context);
-    if (!route && !borrowed) return undefined;
+    const needsOwner = isOwnerOnly(tool) && hasPeerInput(service, context);
+    if (!route && !needsOwner) return undefined;
 
     const gather = async (): Promise<{ call: Call; commit?: Commit }> => {
       const call = { service, caller: await directory.caller(context), tool, params, signal: context.abortSignal };
@@ -60,7 +60,7 @@ export async function guardCall(
     return await withFacts(directory, gather, async ({ call, commit }) => {
       const outcome = deny(call) ?? (await commit?.());
       const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
-      return borrowed && !stopped ? { ...outcome, ...askForOwner(call) } : outcome;
+      return needsOwner && !stopped ? { ...outcome, ...askForOwner(call) } : outcome;
     });
   } catch (error) {
     mail.host.warn(`judging ${tool}`, error);
@@ -82,9 +82,10 @@ export function unjudged(pluginId: string, tool: string, params: Params, error: 
 /** Whether the calling turn may have read another session's words. It throws if that cannot be told. */
 function hasPeerInput({ mail, directory }: GuardService, { sessionKey, agentId, runId }: Context): boolean {
   if (noteOf(runId)?.unfollowed) return true;
-  const session = mail.turns.sessionOf(runId ?? "") ?? (sessionKey && directory.idOf(sessionKey, agentId));
+  const session = mail.provenance.sessionOf(runId ?? "") ?? (sessionKey && directory.idOf(sessionKey, agentId));
   if (!session) return false;
-  return (runId ? mail.turns.enter(session, runId) : mail.turns.of(session))?.borrowed === true;
+  const run = runId ? mail.provenance.enter(session, runId) : mail.provenance.current(session);
+  return run !== undefined && mail.provenance.hasPeerInput(run);
 }
 
 function deny(call: Call): Outcome {

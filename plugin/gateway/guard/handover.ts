@@ -1,9 +1,6 @@
 /** Work that a call gives to a session, which may not exist yet. It cannot be stored, so a hold asks a person at once. */
-import { decide } from "../../mail/decision/decide.ts";
+import type { Ruling } from "../../mail/decision/decide.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
-import { senderOf, viaOf } from "../../mail/send/drafts.ts";
-import { factsOf } from "../../mail/decision/judge.ts";
-import type { Ruling } from "../../mail/ledger.ts";
 import type { Status } from "../../mail/message.ts";
 import { addressOf, nameOf } from "../../mail/sessions/names.ts";
 import { rootOf } from "../../policy/session.ts";
@@ -25,8 +22,8 @@ export function guardHandover(call: Call, receivers: Receiver[], work: string): 
     .sort((a, b) => STRICTEST_FIRST.indexOf(a.ruling.status) - STRICTEST_FIRST.indexOf(b.ruling.status));
   if (!strictest) return undefined;
 
-  const { status, reason, layer, rule, cause, observed, expires } = strictest.ruling;
-  const grounds = { to: addressOf(strictest.session), reason, layer, rule, detail: cause, observed };
+  const { status, reason, layer, rule, cause, observed, input, expires } = strictest.ruling;
+  const grounds = { to: addressOf(strictest.session), reason, layer, rule, detail: cause, observed, input };
   if (status === "queued") return void record(call, { ...grounds, status: "handed-off" });
   if (status === "refused") return refuse(call, grounds, "The receiver's policy refuses it. Do not try another route.");
   const why = rule ? `rule ${rule}` : reason;
@@ -42,14 +39,7 @@ function staysWithCaller({ service, caller }: Call, { session, own }: Receiver):
 /** A sub-agent is judged as itself and as its root, so that neither can hide behind the other. */
 function rulingsFor({ service: { mail }, caller }: Call, to: Peer): Ruling[] {
   mail.refreshPolicy([to]);
-  const via = viaOf(mail.turns.of(caller.id)?.causes ?? []);
-  return [...new Set([caller, rootOf(caller)])].map((signer) =>
-    decide(mail.policy, {
-      kind: "arrival",
-      from: senderOf(mail, caller, signer),
-      to: factsOf(to),
-      via,
-      handover: true,
-    }),
-  );
+  const { via } = mail.provenance.sourcesOf(caller);
+  const senders = [...new Set([caller, rootOf(caller)])].map((signer) => mail.drafts.senderOf(caller, signer));
+  return senders.map((sender) => mail.judge.delegation({ sender, via }, to));
 }

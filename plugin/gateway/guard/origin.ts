@@ -24,7 +24,7 @@ const OWN_WORK = [
 const REPORTS = ["subagent_announce", "subagent_settle"];
 
 /** The two lines that the gateway puts before another session's text. */
-const HEADER = /^[^]*?\[Inter-session message\].*\n.*\n/;
+const HEADER = { mark: "[Inter-session message]", lines: /^.*\n.*\n/ };
 const FIRST_LINE = /^(?:\[[^\]\n]*\] )?\[Inter-session message\] (.*)/;
 
 /** Whether another session started the turn by some way other than this plugin's. */
@@ -43,7 +43,9 @@ export function isAnnounceStep(prompt: string): boolean {
 }
 
 export function textOf(prompt: string): string {
-  return prompt.replace(HEADER, "");
+  const start = prompt.indexOf(HEADER.mark);
+  const header = start < 0 ? undefined : HEADER.lines.exec(prompt.slice(start))?.[0];
+  return header ? prompt.slice(start + header.length) : prompt;
 }
 
 /** Where a prompt says that it is from, for a hook that the gateway does not tell. */

@@ -3,12 +3,8 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { REMINDER } from "../../mail/text/envelope.ts";
 import { withFacts } from "../../mail/sessions/gather.ts";
-import { judge } from "../../mail/decision/judge.ts";
-import { checkLast } from "../../mail/delivery/last-check.ts";
-import type { Mail } from "../../mail/mail.ts";
-import type { Verdict } from "../../mail/message.ts";
-import { addressOf } from "../../mail/sessions/names.ts";
-import { endsAtCap, judgeArrival } from "../../mail/native/exchanges.ts";
+import { placementOf } from "../../mail/delivery/state.ts";
+import type { Message, Verdict } from "../../mail/message.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { whenRunning } from "../running.ts";
@@ -50,8 +46,13 @@ export async function endAtCap(
   return ends ? { handled: true } : undefined;
 }
 
-/** Gives nothing if the turn may go on. */
-export async function admitTurn(api: OpenClawPluginApi, prompt: string, run: RunContext): Promise<Block | undefined> {
+/** Gives nothing if the turn may go on. `repeated` is the earlier mail that the gateway put in front of the prompt. */
+export async function admitTurn(
+  api: OpenClawPluginApi,
+  prompt: string,
+  run: RunContext,
+  repeated?: Message[],
+): Promise<Block | undefined> {
   const provenance = run.inputProvenance;
   const isOwnMail = provenance?.kind === "inter_session" && provenance.sourceTool === SOURCE_TOOL;
   if (!isOwnMail && (!isForeign(provenance) || provenance.sourceSessionKey === run.sessionKey)) return undefined;
@@ -59,7 +60,7 @@ export async function admitTurn(api: OpenClawPluginApi, prompt: string, run: Run
     const service = await whenRunning();
     const verdict = await (isOwnMail
       ? checkOwnMail(service, run, prompt)
-      : judgeTurn(service, run, provenance, prompt));
+      : judgeTurn(service, run, provenance, prompt, repeated));
     if (!verdict || PASSING.includes(verdict.status)) return undefined;
     return stop(`was ${verdict.status} (${verdict.reason})`);
   } catch (error) {
@@ -81,8 +82,9 @@ async function isOneTooMany(
 ): Promise<boolean> {
   const to = await directory.caller(run);
   const from = await directory.find(source, to.agent);
-  const isReply = !isAnnounceStep(prompt) && messagesIn(mail, to.id, prompt).every(({ run }) => run);
-  return from !== undefined && isReply && endsAtCap(mail, from, to);
+  const isReply =
+    !isAnnounceStep(prompt) && messagesIn(mail, to.id, prompt).every((message) => placementOf(message).run);
+  return from !== undefined && isReply && mail.exchanges.endsAtCap(from, to);
 }
 
 /** Mail that a reminder points to stands in the conversation already, and cannot be taken back. */
@@ -93,8 +95,8 @@ async function checkOwnMail(
 ): Promise<Verdict | undefined> {
   if (prompt.includes(REMINDER)) return undefined;
   const to = await directory.caller(run);
-  const opening = messagesIn(mail, to.id, prompt).flatMap(({ id, opens }) => (opens ? id : []));
-  return checkLast(mail, to, run.runId!, opening);
+  const opening = messagesIn(mail, to.id, prompt).flatMap((message) => (placementOf(message).opens ? message.id : []));
+  return mail.review.atTurnStart(to, run.runId!, opening);
 }
 
 /** Gives nothing for a turn that needs no judging. */
@@ -103,6 +105,7 @@ function judgeTurn(
   run: RunContext,
   provenance: Provenance,
   prompt: string,
+  repeated?: Message[],
 ): Promise<Verdict | undefined> {
   const gather = async (): Promise<{ to: Peer; from?: Peer }> => {
     const to = await directory.caller(run);
@@ -111,18 +114,15 @@ function judgeTurn(
   return withFacts(directory, gather, ({ to, from }) => {
     // A child may be deleted as it reports.
     if (from?.id === to.id || (isReport(provenance) && (!from || isBelow(from, to)))) return undefined;
-    if (from && isAnnounceStep(prompt)) return judgeAnnounceStep(mail, from, to);
+    if (from && isAnnounceStep(prompt)) return mail.nativeArrivals.judgeAnnounceStep(from, to);
 
-    const turn = mail.turns.enter(to.id, run.runId!);
-    return judgeArrival(mail, turn, { from, to, text: textOf(prompt) }, messagesIn(mail, to.id, prompt));
+    const turn = mail.provenance.enter(to.id, run.runId!);
+    return mail.nativeArrivals.judge(turn, {
+      from,
+      to,
+      text: textOf(prompt),
+      named: messagesIn(mail, to.id, prompt),
+      repeated,
+    });
   });
-}
-
-/** It has no text of its own, but its system prompt quotes the exchange. */
-function judgeAnnounceStep(mail: Mail, from: Peer, to: Peer): Verdict {
-  const quoted = { from: addressOf(from), sender: mail.policy.partyOf(from), via: [], chars: 1 };
-  const { status, reason, layer, rule } = judge(mail, quoted, to, from);
-  if (status === "queued") return { status, reason };
-  mail.log({ event: "announce-step", from: quoted.from, to: addressOf(to), status: "refused", reason, layer, rule });
-  return { status: "refused", reason };
 }

@@ -1,8 +1,6 @@
 /** `sessions_send` meets the checks of `peers_send`. Then the gateway carries it, or the plugin does, or nobody. */
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { envelope } from "../../mail/text/envelope.ts";
-import type { Message } from "../../mail/message.ts";
-import { expose, wayBackIsOpen } from "../../mail/native/sends.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { sendAndWait } from "../../tools/send.ts";
 import { sdk } from "../sdk/sdk.ts";
@@ -32,15 +30,19 @@ async function sendTo(call: Call, target: Peer | string): Promise<Outcome> {
   const result = await sendAndWait(
     { mail, caller, signal },
     { to: target, message: text, timeoutSeconds },
-    { tool: "sessions_send", quiet: mode === "notify", handOff: (to) => gatewayMayCarry(call, (receiver = to), mode) },
+    {
+      tool: "sessions_send",
+      quiet: mode === "notify",
+      useNativeDelivery: (to) => gatewayMayCarry(call, (receiver = to), mode, timeoutSeconds > 0),
+    },
   );
   if (receiver)
     mail.tasks.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
   if (result.status !== "handed-off" || !receiver) return block(result);
 
   const message = mail.messages.get(result.id)!;
-  if (mode === "steer") enterRunningTurn(call, receiver, message);
-  if (timeoutSeconds > 0 && !isBelow(receiver, caller)) expectReply(call, receiver, message);
+  if (mode === "steer") mail.nativeSends.noteSteering(message);
+  if (timeoutSeconds > 0 && !isBelow(receiver, caller)) mail.nativeSends.expectReply(caller, message, receiver);
   // The envelope keeps the text from posing as anything else, and its id shows when the message has arrived.
   return { params: { ...params, sessionKey: pinOf(receiver), message: envelope([{ message, text: text! }]) } };
 }
@@ -68,16 +70,16 @@ async function targetOf(call: Call): Promise<Peer | string> {
   return agent ? `${label} of agent ${agent}` : label;
 }
 
-function gatewayMayCarry(call: Call, to: Peer, mode?: string): boolean {
+function gatewayMayCarry(call: Call, to: Peer, mode: string | undefined, asks: boolean): boolean {
   const { service, caller } = call;
   const { mail, directory } = service;
-  if (to.gateway || !wayBackIsOpen(mail, caller, to)) return false;
+  if (to.gateway || !mail.nativeSends.wayBackIsOpen(caller, to, { asks })) return false;
   // Only the gateway can continue a paused task.
   if (mode === "resume") return true;
   const isMute = !isBelow(to, caller) && directory.hostSettings().withholds?.(to, "sessions_send");
   if (mail.policy.settings().nativeSends === "carry" || isMute || wouldStray(call, to)) return false;
   // The gateway drops notifications without a word, and leaves no trace of those that it gives.
-  return mode === "steer" ? mail.turns.of(to.id) !== undefined : mode !== "notify";
+  return mode === "steer" ? mail.provenance.current(to.id) !== undefined : mode !== "notify";
 }
 
 /** Whether the gateway might take the message, or its reply, to another place than the one that was judged. */
@@ -87,19 +89,7 @@ function wouldStray({ service: { mail, directory }, caller }: Call, to: Peer): b
   const losesAgent = caller.agent !== to.agent && [caller, to].some(({ id, key }) => id !== key);
   const repliesGoToMain =
     /:(direct|dm):/.test(caller.key) && (directory.config().session?.dmScope ?? "main") === "main";
-  const answersWaitingSend = mail.turns
-    .of(caller.id)
-    ?.unanswered.some(({ id, replyAddress }) => replyAddress === to.id && mail.waiters.has(id));
-  return isCronRun || losesAgent || repliesGoToMain || answersWaitingSend === true;
-}
-
-function enterRunningTurn({ service: { mail } }: Call, to: Peer, message: Message): void {
-  const turn = mail.turns.of(to.id);
-  if (turn) expose(mail, turn, [message]);
-}
-
-/** The reply will come in the call's result, unseen, so the caller's turn is treated as having it already. */
-function expectReply({ service: { mail }, caller }: Call, to: Peer, message: Message): void {
-  const turn = mail.turns.of(caller.id);
-  if (turn) expose(mail, turn, [{ ...message, via: [...message.via, mail.policy.partyOf(to)] }]);
+  const question = mail.duties.questionFrom(to, { from: caller });
+  const answersWaitingSend = question !== undefined && mail.waiters.has(question.id);
+  return isCronRun || losesAgent || repliesGoToMain || answersWaitingSend;
 }

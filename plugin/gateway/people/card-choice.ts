@@ -1,6 +1,5 @@
 /** Which holds have an approval card, where, and how many at once. */
-import type { Message, Reason } from "../../mail/message.ts";
-import { isHeld } from "../../mail/holds/review.ts";
+import { isHeld, type Message, type Reason } from "../../mail/message.ts";
 
 export const MAX_CARDS = { perSession: 3, inAll: 20 };
 

@@ -1,6 +1,5 @@
 /** Keeps the gateway's approval cards in step with the holds. The store is the truth, and a card only asks. */
 import type { Peer } from "../../mail/sessions/directory.ts";
-import { approve, deny, markSeen } from "../../mail/holds/holds.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
 import { nextCards, placeOf, wantsCard } from "./card-choice.ts";
@@ -48,7 +47,7 @@ export class Cards {
     this.#mail = mail;
     this.#approvals = approvals;
     this.pauses = new Pauses(() => mail.host.now());
-    mail.on("message", (message, before) => {
+    mail.events.on("message", (message, before) => {
       if (message.status === "held" || before?.status === "held") this.#changed = true;
       if (message.status === "dropped" && this.#byMessage.has(message.id)) this.pauses.begin(placeOf(before!), "flood");
     });
@@ -128,7 +127,7 @@ export class Cards {
       () => this.#lost(card),
     );
     const hold = this.#hold(card.message);
-    if (hold) markSeen(this.#mail, hold);
+    if (hold) this.#mail.holds.markSeen(hold);
   }
 
   async #ended(card: Card, answer?: Answer): Promise<void> {
@@ -136,8 +135,8 @@ export class Cards {
     if (!hold) return;
     if (!answer) return void (card.forwarded && this.pauses.begin(placeOf(hold), "ignored"));
     const { choice, by } = answer;
-    if (choice === "deny") await deny(this.#mail, hold.id, { by });
-    else await approve(this.#mail, hold.id, { by, always: choice === "allow-always" });
+    if (choice === "deny") await this.#mail.holds.deny(hold.id, { by });
+    else await this.#mail.holds.approve(hold.id, { by, always: choice === "allow-always" });
     this.pauses.forget((session) => session === placeOf(hold));
   }
 

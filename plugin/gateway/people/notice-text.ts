@@ -1,5 +1,6 @@
 /** What the people on both sides are told of a message. A held text is never among it. */
-import type { Watch } from "../../mail/replies/idle-watches.ts";
+import { isRemote } from "../../mail/delivery/state.ts";
+import type { Watch } from "../../mail/replies/watch.ts";
 import type { Address, Message } from "../../mail/message.ts";
 import { quote, whyHeld } from "./wording.ts";
 
@@ -39,9 +40,9 @@ export function idleNotice({ asker, target }: Watch): Notice {
 }
 
 function newsOfHold(message: Message, before?: Message): string | undefined {
-  const { id, status, reason, away } = message;
+  const { id, status, reason } = message;
   if ((status === "held") === (before?.status === "held")) return undefined;
-  if (status === "held" && away) return "is held by the other gateway.";
+  if (status === "held" && isRemote(message)) return "is held by the other gateway.";
   if (status === "held") return `is held, because ${whyHeld(message)}. Read it with \`/peers show ${id}\`.`;
   if (status === "queued" || status === "delivered") return reason === "approved" ? "was approved." : "was released.";
   if (status === "denied") return "was denied.";

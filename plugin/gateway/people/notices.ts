@@ -31,9 +31,11 @@ export class Notices {
   constructor(mail: Mail, board: Board) {
     this.#mail = mail;
     this.#board = board;
-    mail.on("message", (message, before) => messageNotices(message, before).forEach((notice) => this.#add(notice)));
-    mail.on("watch", (watch) => this.#add(watchNotice(watch)));
-    mail.on("idle-for-person", (watch) => this.#add(idleNotice(watch)));
+    mail.events.on("message", (message, before) =>
+      messageNotices(message, before).forEach((notice) => this.#add(notice)),
+    );
+    mail.events.on("watch", (watch) => this.#add(watchNotice(watch)));
+    mail.events.on("idle-for-person", (watch) => this.#add(idleNotice(watch)));
   }
 
   /** Call this often. It posts for one session at a time, to leave the gateway free for turns. */

@@ -6,7 +6,7 @@ export function startPageEvents(service: Service): void {
   let announced: string | undefined;
   service.every(500, "telling the page of changes", () => {
     // Every decision is logged, whether or not it is a message's.
-    const state = `${mail.store.audit.query({ limit: 1 })[0]?.seq} ${mail.policy.revision()}`;
+    const state = `${mail.ledger.entries({ limit: 1 })[0]?.seq} ${mail.policy.revision()}`;
     if (state === announced) return;
     announced = state;
     context.gatewayEvents?.emit("changed", {}, { scope: "operator.read" });

@@ -1,44 +1,20 @@
 /** The decision on a message or a handover, as a pure function of the policy and of facts that are plain data. */
-import type { Inbound, InboundQuery, LayerName, Policy } from "../../policy/policy.ts";
-import type { Session } from "../../policy/session.ts";
-import type { Ruling } from "../ledger.ts";
-import type { Status } from "../message.ts";
+import type { Decision, Inbound, Policy } from "../../policy/policy.ts";
+import type { Status, Verdict } from "../message.ts";
+import type { Arrival, BareNotice, DecisionInput, Departure } from "./input.ts";
 
-/** Text for a session on this gateway. */
-interface Arrival extends InboundQuery {
-  kind: "arrival";
+/** A verdict, with what the log and the deadline need. */
+export interface Ruling extends Verdict {
+  /** For a hold whose time starts at once, in milliseconds. */
+  expires?: number;
+  observed?: Decision["observed"];
+  revision?: string;
+  input?: DecisionInput;
+  /** The person who decided. */
+  by?: string;
+  /** The true cause, for the log alone. */
+  cause?: string;
 }
-
-/** A message for another gateway, whose policy decides whether it is delivered. This one decides whether it may leave. */
-interface Departure {
-  kind: "departure";
-  /** The sender, unless it has ended. */
-  from?: Session;
-  /** The layer that holds it now. */
-  heldBy?: LayerName;
-}
-
-/** An idle notice without a status line holds no peer's words, and its receiver asked for it. */
-interface BareNotice {
-  kind: "bare-notice";
-  to: Session;
-}
-
-/** The facts of a session could not be worked out. */
-interface Unreadable {
-  kind: "unreadable";
-  fault: string;
-}
-
-/** All that a decision depends on, beside the policy. It holds no text, and survives `JSON.stringify`. */
-export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable) & {
-  /** A person has approved the message. */
-  approved?: boolean;
-  /** What the gateway's own communication settings do with it. */
-  communication?: Inbound;
-  /** Why the host cannot be guarded, if it cannot. Only a person can then let text through. */
-  unguarded?: string;
-};
 
 const STATUS: Record<Inbound, Status> = { accept: "queued", hold: "held", refuse: "refused" };
 
@@ -54,12 +30,19 @@ export function decide(policy: Policy, input: DecisionInput): Ruling {
   if (ruling.status === "refused" || ruling.cause) return ruling;
   const bySetting = { reason: "setting", detail: BY_SETTING, revision } as const;
   if (input.communication === "refuse") return { status: "refused", ...bySetting };
-  if (input.approved)
+  if (isApproved(policy, input))
     return { status: "queued", reason: input.kind === "arrival" ? "approved" : "forwarded", revision };
   if (ruling.status === "held") return ruling;
   if (input.communication === "hold") return { status: "held", ...bySetting };
   if (!input.unguarded) return ruling;
   return { status: "held", reason: "policy-invalid", detail: input.unguarded, revision };
+}
+
+/** An approval lapses when its receiver becomes `bypassing`, since the person allowed text for a session that asks first. */
+function isApproved(policy: Policy, input: DecisionInput): boolean {
+  if (!input.approval) return false;
+  if (input.kind !== "arrival" || input.approval.receiverClass === "bypassing") return true;
+  return policy.classOf(input.to).receives !== "bypassing";
 }
 
 function decideArrival(policy: Policy, input: Arrival): Ruling {

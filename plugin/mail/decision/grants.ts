@@ -1,97 +1,138 @@
 /** Always-allow: a person's standing approval for one sender to one receiver, as both were when it was given. */
+import type { Policy } from "../../policy/policy.ts";
 import type { PermissionClass } from "../../policy/session.ts";
-import { generationOf, type Peer } from "../sessions/directory.ts";
+import type { Host } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import type { Address, Draft } from "../message.ts";
+import { generationOf, type Directory, type Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
-import type { Mail } from "../mail.ts";
-import type { Address, Message } from "../message.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
 
 interface End extends Address {
   class: PermissionClass;
   /** Changes with each reset. */
-  life?: string;
+  generation?: string;
+  /** It stands for every run of a cron job. Each run is a new session, so only the class binds it. */
+  job?: boolean;
 }
 
-export interface Trust {
+export interface Grant {
   from: End;
   to: End;
   by: string;
   at: number;
 }
 
-export function grantTrust(mail: Mail, message: Message, sessions: Sessions, by: string): void {
-  const end = (address: Address): End => {
-    const session = address.gateway ? undefined : sessions(address.id);
-    return session
-      ? { ...address, class: mail.policy.classOf(session).sends, life: generationOf(session) }
-      : { ...address, class: message.sender.class };
-  };
-  const { from, to } = message;
-  const trust = { from: end(from), to: end(to), by, at: mail.host.now() };
-  mail.store.trust.put(trust, to.id, from.id);
-  mail.log({ event: "trust", from, to, by, detail: "always allowed" });
-}
+export type Sent = Pick<Draft, "from" | "sender" | "jobId">;
 
-export function revokeTrust(mail: Mail, { from, to }: Trust, why: { by?: string; detail: string }): void {
-  mail.store.transaction(() => {
-    if (mail.store.trust.delete(to.id, from.id)) mail.log({ event: "trust", from, to, ...why });
-  });
-}
-
-export function isTrusted(mail: Mail, from: { id: string; class: PermissionClass; session?: Peer }, to: Peer): boolean {
-  const trust = mail.store.trust.get(to.id, from.id);
-  if (!trust) return false;
-  const senderSame = from.session ? isSame(mail, trust.from, from.session) : trust.from.class === from.class;
-  if (senderSame && isSame(mail, trust.to, to)) return true;
-  revokeTrust(mail, trust, LAPSED);
-  return false;
-}
-
-/** Deletes what has lapsed: everywhere, or only where this session is one of the two. */
-export function reviewTrust(mail: Mail, session?: string): Promise<void> {
-  const localEnds = ({ from, to }: Trust): End[] => [from, to].filter(isLocalSession);
-  const ids = (): string[] => trustsOf(mail, session).flatMap((trust) => localEnds(trust).map(({ id }) => id));
-  return withSessions(mail.directory, ids, (sessions) => {
-    for (const trust of trustsOf(mail, session)) {
-      if (localEnds(trust).every((end) => isSame(mail, end, sessions(end.id)))) noteFirstLives(mail, trust, sessions);
-      else revokeTrust(mail, trust, LAPSED);
-    }
-  });
-}
-
-/** For a session as the host reported it at a change, which may have been undone since. */
-export function reviewTrustAt(mail: Mail, session: Peer): void {
-  for (const trust of trustsOf(mail, session.id)) {
-    const end = trust.from.id === session.id ? trust.from : trust.to;
-    if (!isSame(mail, end, session)) revokeTrust(mail, trust, LAPSED);
-  }
-}
-
-/** For a reset that the host reports, which need not change the session's id. */
-export function endTrust(mail: Mail, session: string): void {
-  for (const trust of trustsOf(mail, session)) revokeTrust(mail, trust, LAPSED);
+interface Ports {
+  store: Store;
+  policy: Pick<Policy, "classOf">;
+  host: Pick<Host, "now">;
+  directory: Directory;
+  ledger: Ledger;
 }
 
 const LAPSED = { detail: "ended, because one of the two changed class or was reset" };
 
-/** A session that was trusted before its first turn had no life to compare yet. */
-function noteFirstLives(mail: Mail, trust: Trust, sessions: Sessions): void {
-  const [from, to] = [trust.from, trust.to].map((end) => {
-    const session = isLocalSession(end) ? sessions(end.id) : undefined;
-    return { ...end, life: end.life ?? (session && generationOf(session)) };
-  }) as [End, End];
-  if (from.life === trust.from.life && to.life === trust.to.life) return;
-  mail.store.trust.put({ ...trust, from, to }, to.id, from.id);
+export class Grants {
+  readonly #ports: Ports;
+  readonly #table: KeyValueTable<Grant>;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#table = ports.store.table("trust");
+  }
+
+  /** Every grant, or those in which this session is one of the two. */
+  all(session?: string): Grant[] {
+    return this.#table.all().filter(({ from, to }) => !session || from.id === session || to.id === session);
+  }
+
+  add(message: Draft, sessions: Sessions, by: string): void {
+    const { policy, host, ledger } = this.#ports;
+    const end = (address: Address): End => {
+      const session = address.gateway ? undefined : sessions(address.id);
+      return session
+        ? { ...address, class: policy.classOf(session).sends, generation: generationOf(session) }
+        : { ...address, class: message.sender.class };
+    };
+    const { from, to } = message;
+    const id = granteeOf(message);
+    const grantee = isJob(message) ? { ...from, id, key: id, class: message.sender.class, job: true } : end(from);
+    this.#put({ from: grantee, to: end(to), by, at: host.now() });
+    ledger.log({ event: "trust", from, to, by, detail: "always allowed" });
+  }
+
+  revoke({ from, to }: Grant, why: { by?: string; detail: string }): void {
+    const { store, ledger } = this.#ports;
+    store.transaction(() => {
+      if (this.#table.delete(to.id, from.id)) ledger.log({ event: "trust", from, to, ...why });
+    });
+  }
+
+  /** `from` is the sending session, if it is on this gateway and still exists. */
+  covers(message: Sent, to: Peer, from?: Peer): boolean {
+    const grant = this.#table.get(to.id, granteeOf(message));
+    if (!grant || !this.#isSame(grant.to, to)) return false;
+    return from && !grant.from.job ? this.#isSame(grant.from, from) : grant.from.class === message.sender.class;
+  }
+
+  /** Deletes what has lapsed: everywhere, or only where this session is one of the two. */
+  review(session?: string): Promise<void> {
+    const localEnds = ({ from, to }: Grant): End[] => [from, to].filter(isLocalSession);
+    const ids = (): string[] => this.all(session).flatMap((grant) => localEnds(grant).map(({ id }) => id));
+    return withSessions(this.#ports.directory, ids, (sessions) => {
+      for (const grant of this.all(session)) {
+        if (localEnds(grant).every((end) => this.#isSame(end, sessions(end.id)))) this.#bind(grant, sessions);
+        else this.revoke(grant, LAPSED);
+      }
+    });
+  }
+
+  /** For a session as the host reported it at a change, which may have been undone since. */
+  reviewAt(session: Peer): void {
+    for (const grant of this.all(session.id)) {
+      if (!this.#isSame(grant.from.id === session.id ? grant.from : grant.to, session)) this.revoke(grant, LAPSED);
+    }
+  }
+
+  /** For a reset that the host reports, which need not change the session's id. */
+  endAtReset(session: string): void {
+    for (const grant of this.all(session)) if (grant.to.id === session || !grant.from.job) this.revoke(grant, LAPSED);
+  }
+
+  /** A session that got a grant before its first turn had no generation to compare yet. */
+  #bind(grant: Grant, sessions: Sessions): void {
+    const bound = (end: End): End => {
+      const session = isLocalSession(end) && !end.generation ? sessions(end.id) : undefined;
+      const generation = session && generationOf(session);
+      return generation ? { ...end, generation } : end;
+    };
+    const [from, to] = [bound(grant.from), bound(grant.to)];
+    if (from !== grant.from || to !== grant.to) this.#put({ ...grant, from, to });
+  }
+
+  #put(grant: Grant): void {
+    this.#table.put(grant, grant.to.id, grant.from.id);
+  }
+
+  #isSame(end: End, session?: Peer): boolean {
+    if (!session || this.#ports.policy.classOf(session).sends !== end.class) return false;
+    return end.generation === undefined || end.generation === generationOf(session);
+  }
 }
 
-function isLocalSession({ key, gateway }: End): boolean {
-  return key !== undefined && !gateway;
+/** The id under which a grant for this message's sender is kept. */
+export function granteeOf({ from, jobId }: Sent): string {
+  return jobId ?? from.id;
 }
 
-function trustsOf(mail: Mail, session?: string): Trust[] {
-  return mail.store.trust.all().filter(({ from, to }) => !session || from.id === session || to.id === session);
+function isJob({ from, sender }: Sent): boolean {
+  return sender.kind === "cron" && !from.gateway;
 }
 
-function isSame(mail: Mail, end: End, session?: Peer): boolean {
-  if (!session || mail.policy.classOf(session).sends !== end.class) return false;
-  return end.life === undefined || end.life === generationOf(session);
+function isLocalSession({ key, gateway, job }: End): boolean {
+  return key !== undefined && !gateway && !job;
 }

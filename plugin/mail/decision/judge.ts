@@ -1,40 +1,69 @@
-/** Turns a message and its gathered sessions into a `DecisionInput`, at its send and each time that it is judged again. */
+/** Builds the `DecisionInput` of anything that passes between sessions, and has it decided. It writes nothing. */
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import type { Policy } from "../../policy/policy.ts";
 import type { Party, PermissionClass, Session } from "../../policy/session.ts";
-import { settingFor } from "./communication.ts";
-import { decide, type DecisionInput } from "./decide.ts";
+import type { Host } from "../host.ts";
+import type { Draft, Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
-import type { Draft, Ruling } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
-import type { Message } from "../message.ts";
-import { isTrusted } from "./grants.ts";
+import { settingFor } from "./communication.ts";
+import { decide, type Ruling } from "./decide.ts";
+import type { Grants, Sent } from "./grants.ts";
+import type { DecisionInput } from "./input.ts";
 
 const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypassing: 2 };
 
-export type Case = Pick<
-  Draft,
-  "from" | "sender" | "via" | "chars" | "pass" | "notice" | "approved" | "communication" | "replyTo"
-> &
-  Pick<Ruling, "layer">;
+export type Case = Sent &
+  Pick<Draft, "via" | "chars" | "pass" | "notice" | "answer" | "communication" | "replyTo"> &
+  Pick<Message, "approval" | "layer">;
 
-/** `from` is the sending session as it is now, if it is on this gateway and still exists. */
-export function judge(mail: Mail, message: Case, to: Peer, from?: Peer): Ruling {
-  return decide(mail.policy, inputOf(mail, message, to, from));
+interface Ports {
+  policy: Policy;
+  host: Pick<Host, "unguarded">;
+  grants: Pick<Grants, "covers">;
 }
 
-export function inputOf(mail: Mail, message: Case, to: Peer, from?: Peer): DecisionInput {
-  const sender = from ? neverRisen(message.sender, mail.policy.classOf(from).sends) : message.sender;
-  const trusted = !to.gateway && isTrusted(mail, { id: message.from.id, class: sender.class, session: from }, to);
-  try {
-    const { approved } = message;
-    const standing = { approved, communication: settingFor(message, to, from), unguarded: mail.host.unguarded() };
-    if (to.gateway) return { kind: "departure", from: from && factsOf(from), heldBy: message.layer, ...standing };
-    if (message.notice && message.chars === 0) return { kind: "bare-notice", to: factsOf(to) };
-    const pass = message.pass ?? (trusted ? "trusted" : undefined);
-    return { kind: "arrival", from: sender, to: factsOf(to), via: message.via, pass, ...standing };
-  } catch (error) {
-    return { kind: "unreadable", fault: `policy could not be applied: ${messageOf(error)}` };
+export class Judge {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
+  message(message: Case, to: Peer, from?: Peer): Ruling {
+    const { policy, host, grants } = this.#ports;
+    const { via, answer, approval } = message;
+    const sender = from ? neverRisen(message.sender, policy.classOf(from).sends) : message.sender;
+    const isGranted = !to.gateway && grants.covers({ ...message, sender }, to, from);
+    return this.#decide(() => {
+      const standing = { approval, communication: settingFor(message, to, from), unguarded: host.unguarded() };
+      if (to.gateway) return { kind: "departure", from: from && factsOf(from), heldBy: message.layer, ...standing };
+      if (message.notice && message.chars === 0) return { kind: "bare-notice", to: factsOf(to) };
+      const pass = message.pass ?? (isGranted ? "trusted" : undefined);
+      return { kind: "arrival", from: sender, to: factsOf(to), via, answer, pass, ...standing };
+    });
+  }
+
+  /** The same for a stored message, whose sender has been gathered. */
+  stored(message: Message, to: Peer, sessions: Sessions): Ruling {
+    return this.message(message, to, message.from.gateway ? undefined : sessions(message.from.id));
+  }
+
+  /** Work that a spawn or an automation gives to a session. */
+  delegation({ sender, via }: Pick<Draft, "sender" | "via">, to: Peer): Ruling {
+    const input = { kind: "arrival", from: sender, to: factsOf(to), via, handover: true } as const;
+    return this.#decide(() => input);
+  }
+
+  #decide(gather: () => DecisionInput): Ruling {
+    let input: DecisionInput;
+    try {
+      input = gather();
+    } catch (error) {
+      input = { kind: "unreadable", fault: `policy could not be applied: ${messageOf(error)}` };
+    }
+    return { ...decide(this.#ports.policy, input), input };
   }
 }
 
@@ -43,14 +72,10 @@ export function localEndsOf(messages: Message[]): string[] {
   return messages.flatMap(({ from, to }) => [from, to].filter(({ gateway }) => !gateway).map(({ id }) => id));
 }
 
-export function localSenderOf({ from }: Message, sessions: Sessions): Peer | undefined {
-  return from.gateway ? undefined : sessions(from.id);
-}
-
 /** What policy reads of a session, as plain data. A host may work some of it out only now, and that can throw. */
-export function factsOf(session: Session): Session {
-  const { id, agent, key, kind, channel, role, root, project, powers, parent } = session;
-  return { id, agent, key, kind, channel, role, root, project, powers, parent: parent && factsOf(parent) };
+function factsOf(session: Session): Session {
+  const { id, agent, key, kind, channel, role, root, project, createdAt, powers, parent } = session;
+  return { id, agent, key, kind, channel, role, root, project, createdAt, powers, parent: parent && factsOf(parent) };
 }
 
 function neverRisen(sender: Party, current: PermissionClass): Party {

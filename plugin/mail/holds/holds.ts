@@ -1,66 +1,80 @@
 /** What a person does with held mail. The first decision stands: a later one only learns how it ended. */
+import type { Policy } from "../../policy/policy.ts";
+import type { Grants } from "../decision/grants.ts";
+import type { Ledger } from "../ledger.ts";
+import { isHeld, type Approval, type Message } from "../message.ts";
 import type { Sessions } from "../sessions/gather.ts";
-import { amend, deadlineAfter, move } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
-import type { Message } from "../message.ts";
-import { isHeld, review, reviewWith, withCurrent } from "./review.ts";
-import { grantTrust } from "../decision/grants.ts";
+import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
+import type { Review } from "./review.ts";
 
-export interface Outcome {
+export interface HoldResult {
   message: Message;
   /** False if it was no longer held. */
   decided: boolean;
 }
 
-/** Lists the holds for a person, which starts the clock of each class hold. It lists them even if nothing can be written. */
-export async function listHeld(mail: Mail): Promise<Message[]> {
-  const held = (): Message[] => mail.store.messages.open().filter(isHeld);
-  await mail.tasks.attemptAsync("judging held mail again", () => {
-    mail.refreshPolicy();
-    return review(mail, () => mail.store.messages.open());
-  });
-  const listed = held();
-  if (!listed.some(({ unseen }) => unseen)) return listed;
-  const seen = (): Message[] => mail.store.transaction(() => listed.map((message) => markSeen(mail, message)));
-  return mail.tasks.attempt("starting the clocks of holds", seen) ?? listed;
+interface Ports {
+  store: Pick<Store, "messages" | "transaction">;
+  policy: Pick<Policy, "settings" | "classOf">;
+  refreshPolicy: () => void;
+  tasks: Tasks;
+  ledger: Ledger;
+  grants: Grants;
+  review: Review;
 }
 
-/** A person can now see this hold. `message` must be as the store has it. */
-export function markSeen(mail: Mail, message: Message): Message {
-  if (!message.unseen) return message;
-  return amend(mail, message, {
-    unseen: undefined,
-    deadline: deadlineAfter(mail, mail.policy.settings().dialogExpiry),
-  });
-}
+export class Holds {
+  readonly #ports: Ports;
 
-export function approve(
-  mail: Mail,
-  id: string,
-  { by, always }: { by: string; always?: boolean },
-): Promise<Outcome | undefined> {
-  return decide(mail, id, (held, sessions) => {
-    const approved = move(mail, held, { status: "queued", reason: "approved", by }, { approved: true });
-    if (always && !held.to.gateway) {
-      grantTrust(mail, held, sessions, by);
-      reviewWith(mail, mail.store.messages.open(held.to.id), sessions);
-    }
-    return approved;
-  });
-}
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
 
-export function deny(mail: Mail, id: string, { by }: { by: string }): Promise<Outcome | undefined> {
-  return decide(mail, id, (held) => move(mail, held, { status: "denied", reason: "denied", by }));
-}
+  /** Lists the holds for a person, which starts the clock of each class hold. It lists them even if nothing can be written. */
+  async list(): Promise<Message[]> {
+    const { store, tasks, review, refreshPolicy } = this.#ports;
+    await tasks.attemptAsync("judging held mail again", () => {
+      refreshPolicy();
+      return review.run();
+    });
+    const listed = store.messages.open().filter(isHeld);
+    if (!listed.some(({ unseen }) => unseen)) return listed;
+    const seen = (): Message[] => store.transaction(() => listed.map((message) => this.markSeen(message)));
+    return tasks.attempt("starting the clocks of holds", seen) ?? listed;
+  }
 
-function decide(
-  mail: Mail,
-  id: string,
-  act: (held: Message, sessions: Sessions) => Message,
-): Promise<Outcome | undefined> {
-  return withCurrent(mail, id, (message, sessions) => {
-    if (!message) return undefined;
-    if (!isHeld(message)) return { message, decided: false };
-    return { message: mail.store.transaction(() => act(message, sessions)), decided: true };
-  });
+  /** A person can now see this hold. `message` must be as the store has it. */
+  markSeen(message: Message): Message {
+    const { ledger, policy } = this.#ports;
+    if (!message.unseen) return message;
+    return ledger.amend(message, { unseen: undefined, deadline: ledger.deadlineAfter(policy.settings().dialogExpiry) });
+  }
+
+  approve(id: string, { by, always }: { by: string; always?: boolean }): Promise<HoldResult | undefined> {
+    const { store, policy, ledger, grants, review } = this.#ports;
+    return this.#decide(id, (held, sessions) => {
+      const receiver = held.to.gateway ? undefined : sessions(held.to.id);
+      const approval: Approval = { receiverClass: receiver ? policy.classOf(receiver).receives : "unknown" };
+      const approved = ledger.move(held, { status: "queued", reason: "approved", by }, { approval });
+      if (always && receiver) {
+        grants.add(held, sessions, by);
+        review.apply(store.messages.open(receiver.id), sessions);
+      }
+      return approved;
+    });
+  }
+
+  deny(id: string, { by }: { by: string }): Promise<HoldResult | undefined> {
+    return this.#decide(id, (held) => this.#ports.ledger.move(held, { status: "denied", reason: "denied", by }));
+  }
+
+  #decide(id: string, act: (held: Message, sessions: Sessions) => Message): Promise<HoldResult | undefined> {
+    const { store, review } = this.#ports;
+    return review.withCurrent(id, (message, sessions) => {
+      if (!message) return undefined;
+      if (!isHeld(message)) return { message, decided: false };
+      return { message: store.transaction(() => act(message, sessions)), decided: true };
+    });
+  }
 }

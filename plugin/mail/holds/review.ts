@@ -1,93 +1,132 @@
 /** Judges waiting mail again, by the clock, the sessions and the policy as they are now. */
-import type { Peer } from "../sessions/directory.ts";
+import type { Policy } from "../../policy/policy.ts";
+import { replaces, type Session } from "../../policy/session.ts";
+import type { Ruling } from "../decision/decide.ts";
+import { localEndsOf, type Judge } from "../decision/judge.ts";
+import { isWaiting, placementOf } from "../delivery/state.ts";
+import type { Host } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import { isHeld, isSameVerdict, type Message } from "../message.ts";
+import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
-import { judge, localEndsOf, localSenderOf } from "../decision/judge.ts";
-import { move, type Ruling } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
-import { isWaiting, type Message } from "../message.ts";
+import type { Store } from "../store/store.ts";
 
 const TIMED_OUT: Ruling = { status: "expired", reason: "timeout" };
+const ENDED: Ruling = { status: "expired", reason: "session-ended" };
 
-/** Gathers the sessions of the messages that `select` gives, and judges those messages again. */
-export function review(mail: Mail, select: () => Message[]): Promise<void> {
-  const ids = (): string[] => localEndsOf(select().filter(isWaiting));
-  return withSessions(mail.directory, ids, (sessions) => reviewWith(mail, select(), sessions));
+interface Ports {
+  store: Pick<Store, "messages" | "transaction">;
+  policy: Pick<Policy, "settings">;
+  refreshPolicy: (sessions?: Session[]) => void;
+  host: Pick<Host, "now">;
+  directory: Directory;
+  ledger: Ledger;
+  judge: Judge;
 }
 
-export function reviewWith(mail: Mail, messages: Message[], sessions: Sessions): void {
-  const changes = messages.filter(isWaiting).flatMap((message) => {
-    const ruling = rule(mail, message, sessions);
-    return differs(message, ruling) ? [{ message, ruling }] : [];
-  });
-  if (changes.length === 0) return;
-  mail.store.transaction(() => {
-    const held = changes.map(({ message, ruling }) => move(mail, message, ruling)).filter(isHeld);
-    for (const receiver of new Set(held.map(({ to }) => to.id))) dropOverflow(mail, receiver);
-  });
-}
+export class Review {
+  readonly #ports: Ports;
 
-export function expireOverdue(mail: Mail, messages: Message[]): void {
-  const overdue = messages.filter((message) => isWaiting(message) && isOverdue(mail, message));
-  if (overdue.length > 0) mail.store.transaction(() => overdue.forEach((message) => move(mail, message, TIMED_OUT)));
-}
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
 
-/**
- * Acts on a message as it stands now. It is reviewed with its receiver's other mail, so that they are released in
- * order. `alsoGather` names further sessions that `act` needs.
- */
-export function withCurrent<T>(
-  mail: Mail,
-  id: string,
-  act: (message: Message | undefined, sessions: Sessions) => T,
-  alsoGather: string[] = [],
-): Promise<T> {
-  const batch = (): Message[] => {
-    const message = mail.store.messages.get(id);
-    return message && isWaiting(message) ? mail.store.messages.open(message.to.id) : [];
-  };
-  const ids = (): string[] => [...localEndsOf(batch()), ...alsoGather];
-  return withSessions(mail.directory, ids, (sessions) => {
-    const messages = batch();
-    mail.refreshPolicy(localEndsOf(messages).flatMap((end) => sessions(end) ?? []));
-    reviewWith(mail, messages, sessions);
-    return act(mail.store.messages.get(id), sessions);
-  });
-}
+  /** Gathers the sessions of the waiting messages that `isAffected` picks, and judges those messages again. */
+  run(isAffected: (message: Message) => boolean = () => true): Promise<void> {
+    const { store, directory } = this.#ports;
+    const select = (): Message[] => store.messages.open().filter((one) => isWaiting(one) && isAffected(one));
+    return withSessions(
+      directory,
+      () => localEndsOf(select()),
+      (sessions) => this.apply(select(), sessions),
+    );
+  }
 
-export function dropOverflow(mail: Mail, receiver: string): void {
-  const held = mail.store.messages.open(receiver).filter(isHeld);
-  const excess = Math.max(0, held.length - mail.policy.settings().maxHeld);
-  for (const message of held.slice(0, excess)) move(mail, message, { status: "dropped", reason: "held-overflow" });
-}
+  apply(messages: Message[], sessions: Sessions): void {
+    const { store, ledger } = this.#ports;
+    const changes = messages.filter(isWaiting).flatMap((message) => {
+      const to = message.to.gateway ? remoteStandIn(message) : sessions(message.to.id);
+      const ruling = this.isOverdue(message) ? TIMED_OUT : this.rule(message, to, sessions);
+      return isSameVerdict(message, ruling) ? [] : [{ message, ruling }];
+    });
+    if (changes.length === 0) return;
+    store.transaction(() => {
+      const held = changes.map(({ message, ruling }) => ledger.move(message, ruling)).filter(isHeld);
+      for (const receiver of new Set(held.map(({ to }) => to.id))) this.dropOverflow(receiver);
+    });
+  }
 
-/** Held here, where a person can decide it, and not by another gateway. */
-export function isHeld(message: Message): boolean {
-  return message.status === "held" && !message.away;
-}
+  /** What a stored message meets now. `to` is the session that has its receiver's key, if there is one. */
+  rule(message: Message, to: Peer | undefined, sessions: Sessions): Ruling {
+    if (!to || to.archived || replaces(to, message.createdAt?.receiver)) return ENDED;
+    return this.#ports.judge.stored(message, to, sessions);
+  }
 
-export function isOverdue(mail: Mail, message: Message): boolean {
-  return message.deadline !== undefined && mail.host.now() >= message.deadline;
-}
+  /**
+   * Acts on a message as it stands now. It is reviewed with its receiver's other mail, so that they are released in
+   * order. `alsoGather` names further sessions that `act` needs.
+   */
+  withCurrent<T>(
+    id: string,
+    act: (message: Message | undefined, sessions: Sessions) => T,
+    alsoGather: string[] = [],
+  ): Promise<Awaited<T>> {
+    const { store, directory, refreshPolicy } = this.#ports;
+    const batch = (): Message[] => {
+      const message = store.messages.get(id);
+      return message && isWaiting(message) ? store.messages.open(message.to.id) : [];
+    };
+    const ids = (): string[] => [...localEndsOf(batch()), ...alsoGather];
+    return withSessions(directory, ids, (sessions) => {
+      const messages = batch();
+      refreshPolicy(localEndsOf(messages).flatMap((end) => sessions(end) ?? []));
+      this.apply(messages, sessions);
+      return act(store.messages.get(id), sessions);
+    });
+  }
 
-function rule(mail: Mail, message: Message, sessions: Sessions): Ruling {
-  if (isOverdue(mail, message)) return TIMED_OUT;
-  const to = message.to.gateway ? remoteStandIn(message) : sessions(message.to.id);
-  if (!to || to.archived) return { status: "expired", reason: "session-ended" };
-  return judge(mail, message, to, localSenderOf(message, sessions));
+  /**
+   * A turn starts a moment after its mail was judged, and its mode is settled only then. This takes out of the run the
+   * messages that policy no longer accepts, and gives the first of them. The host must then stop the turn.
+   */
+  atTurnStart(receiver: Peer, run: string, ids: string[]): Promise<Message | undefined> {
+    const { store, directory, ledger, refreshPolicy } = this.#ports;
+    const isUndelivered = (message: Message): boolean =>
+      message.status === "handed-off" || (message.status === "queued" && placementOf(message).run === run);
+    const undelivered = (): Message[] => store.messages.inOrder(ids).filter(isUndelivered);
+    const commit = (sessions: Sessions): Message | undefined => {
+      const stopped = undelivered().flatMap((message) => {
+        // The gateway stores some sessions only once their first turn is under way.
+        const to = sessions(message.to.id) ?? receiver;
+        refreshPolicy([to]);
+        const ruling = this.rule(message, to, sessions);
+        return ruling.status === "queued" ? [] : ledger.move(message, ruling);
+      });
+      if (stopped.length > 0) this.dropOverflow(receiver.id);
+      return stopped[0];
+    };
+    return withSessions(directory, () => localEndsOf(undelivered()), commit);
+  }
+
+  expireOverdue(messages: Message[]): void {
+    const { store, ledger } = this.#ports;
+    const overdue = messages.filter((message) => isWaiting(message) && this.isOverdue(message));
+    if (overdue.length > 0) store.transaction(() => overdue.forEach((message) => ledger.move(message, TIMED_OUT)));
+  }
+
+  dropOverflow(receiver: string): void {
+    const { store, policy, ledger } = this.#ports;
+    const held = store.messages.open(receiver).filter(isHeld);
+    const excess = Math.max(0, held.length - policy.settings().maxHeld);
+    for (const message of held.slice(0, excess)) ledger.move(message, { status: "dropped", reason: "held-overflow" });
+  }
+
+  isOverdue({ deadline = Infinity }: Message): boolean {
+    return this.#ports.host.now() >= deadline;
+  }
 }
 
 /** Mail for another gateway waits even while that gateway's directory cannot be read. */
-function remoteStandIn({ to }: Message): Peer {
-  return {
-    id: to.id,
-    key: to.id,
-    agent: "",
-    kind: "other",
-    gateway: to.gateway,
-    powers: { sandboxed: false, exec: true },
-  };
-}
-
-function differs(message: Message, ruling: Ruling): boolean {
-  return (["status", "reason", "layer", "rule"] as const).some((field) => message[field] !== ruling[field]);
+function remoteStandIn({ to: { id, gateway } }: Message): Peer {
+  return { id, key: id, agent: "", kind: "other", gateway, powers: { sandboxed: false, exec: true } };
 }

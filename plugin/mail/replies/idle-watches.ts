@@ -1,140 +1,172 @@
 /** One notice when a session next has nothing to do, or ends. It costs that session no turn. */
-import { admit } from "../send/admission.ts";
-import type { Peer } from "../sessions/directory.ts";
-import { draftFromScript } from "../send/drafts.ts";
+import type { Policy } from "../../policy/policy.ts";
+import { replaces } from "../../policy/session.ts";
+import type { Judge } from "../decision/judge.ts";
+import type { Events } from "../events.ts";
+import type { Host } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import { isOpen, type Message } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import { merge, sourcesIn } from "../provenance/sources.ts";
+import type { Admission } from "../send/admission.ts";
+import type { Drafts } from "../send/drafts.ts";
+import type { Directory, Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
-import { judge } from "../decision/judge.ts";
-import { deadlineAfter, type Ruling } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
-import { isOpen, type Address, type Message } from "../message.ts";
 import { addressOf } from "../sessions/names.ts";
-import { quoted } from "./news.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
 import { plainLine } from "../text/plain-text.ts";
+import { quoted, type News } from "./news.ts";
+import type { Watch } from "./watch.ts";
 
 const MAX_STATUS_CHARS = 200;
 
-export interface Watch {
-  id: string;
-  asker: Address;
-  target: Address;
-  /** The message that came with the request. The notice follows its turn. */
-  after?: string;
-  /** The messages whose chain the notice joins. */
-  causes: string[];
-  deadline?: number;
-}
-
 export type Subscription = { watching: true } | { watching: false; why: string };
-
-export function checkWatch(target: Peer): Ruling | undefined {
-  if (target.role || target.gateway) return { status: "refused", reason: "watch-unsupported" };
-}
-
-/** A second request from the same asker replaces the first. */
-export function subscribe(mail: Mail, asker: Peer, target: Peer, after?: string): Subscription {
-  if (asker.role) return { watching: false, why: "a sub-agent gets no idle notice" };
-  if (inboundOf(mail, asker) === "refuse") return { watching: false, why: "this session refuses all mail" };
-  const watch: Watch = {
-    id: mail.host.newId(),
-    asker: addressOf(asker),
-    target: addressOf(target),
-    after,
-    causes: after ? [after] : mail.turns.causesOf(asker).map(({ id }) => id),
-    deadline: deadlineAfter(mail, mail.policy.settings().idleWatchExpiry),
-  };
-  const isNew = !mail.store.watches.get(target.id, asker.id);
-  mail.store.watches.put(watch, target.id, asker.id);
-  if (isNew) mail.announce("watch", watch);
-  mail.tasks.background("sending an idle notice", () => settleWatch(mail, watch));
-  return { watching: true };
-}
-
-export async function settleWatches(mail: Mail): Promise<void> {
-  for (const watch of mail.store.watches.all()) {
-    await mail.tasks.attemptAsync("sending an idle notice", () => settleWatch(mail, watch));
-  }
-}
 
 interface WatchFacts {
   asker?: Peer;
-  found?: Peer;
+  /** The target, unless it has ended. */
+  target?: Peer;
   /** Whether the target and its sub-agents had nothing to do. */
   wasIdle?: boolean;
   words?: string;
 }
 
-function settleWatch(mail: Mail, watch: Watch): Promise<void> {
-  const commit = ({ asker, found, wasIdle, words = "" }: WatchFacts): void => {
-    if (!asker || asker.archived) return close(mail, watch);
-    if (mail.host.now() >= (watch.deadline ?? Infinity))
-      return close(mail, watch, () => tellNone(mail, watch, "in time"));
-    if (found && inboundOf(mail, found) === "refuse") return;
-    const target = found?.archived ? undefined : found;
-    if (target && !(wasIdle && hasNoWork(mail, target, watch))) return;
-
-    const line = target && mayQuote(mail, asker, target) ? plainLine(words, MAX_STATUS_CHARS) : "";
-    close(mail, watch, () => notify(mail, watch, asker, target, line));
-  };
-  return withFacts(mail.directory, () => gatherFor(mail, watch), commit);
+interface Ports {
+  store: Store;
+  policy: Policy;
+  host: Pick<Host, "now" | "newId" | "busy" | "hasDelegatedWork" | "lastWords">;
+  directory: Directory;
+  tasks: Tasks;
+  events: Events;
+  ledger: Ledger;
+  news: News;
+  judge: Judge;
+  provenance: Pick<Provenance, "sourcesOf" | "sourcesOfLastWords">;
+  drafts: Drafts;
+  admission: Admission;
 }
 
-async function gatherFor(mail: Mail, watch: Watch): Promise<WatchFacts> {
-  const [asker, found] = await Promise.all([watch.asker, watch.target].map(({ id }) => mail.directory.get(id)));
-  if (!asker || !found || found.archived || inboundOf(mail, found) === "refuse") return { asker, found };
-  const wasIdle = hasNoWork(mail, found, watch) && !(await mail.host.hasDelegatedWork(found));
-  const words = wasIdle && mayQuote(mail, asker, found) ? await mail.host.lastWords(found) : undefined;
-  return { asker, found, wasIdle, words };
-}
+export class IdleWatches {
+  readonly #ports: Ports;
+  readonly #table: KeyValueTable<Watch>;
 
-/** Ends a watch and acts on it in one step, unless it was ended or replaced in the meantime. */
-function close(mail: Mail, { id, target, asker }: Watch, act?: () => void): void {
-  mail.store.transaction(() => {
-    if (mail.store.watches.get(target.id, asker.id)?.id !== id) return;
-    mail.store.watches.delete(target.id, asker.id);
-    act?.();
-  });
-}
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#table = ports.store.table("watches");
+  }
 
-function notify(mail: Mail, watch: Watch, asker: Peer, target: Peer | undefined, words: string): void {
-  const inbound = inboundOf(mail, asker);
-  if (inbound === "hold") mail.announce("idle-for-person", watch);
-  if (inbound !== "accept") return;
+  all(): Watch[] {
+    return this.#table.all();
+  }
 
-  const causes = watch.causes.flatMap((id): Message | [] => mail.store.messages.get(id) ?? []);
-  const blank = draftFromScript(mail, addressOf(asker), causes);
-  const draft = {
-    ...blank,
-    from: watch.target,
-    sender: target ? mail.policy.partyOf(target) : blank.sender,
-    notice: { at: mail.host.now(), ended: !target },
-  };
-  const accepted = judge(mail, { ...draft, chars: words.length }, asker, target).status === "queued";
-  const text = accepted ? words : "";
-  const notice = admit(mail, {
-    draft: { ...draft, chars: text.length },
-    text,
-    to: asker,
-    from: target,
-    answers: watch.id,
-  });
-  if (notice.status === "refused") tellNone(mail, watch, `(${notice.reason})`);
-}
+  /** A second request from the same asker replaces the first. `after` is the message that came with the request. */
+  subscribe(asker: Peer, target: Peer, after?: Message): Subscription {
+    const { policy, host, events, ledger, provenance } = this.#ports;
+    if (asker.role) return { watching: false, why: "a sub-agent gets no idle notice" };
+    if (this.#inboundOf(asker) === "refuse") return { watching: false, why: "this session refuses all mail" };
+    const watch: Watch = {
+      id: host.newId(),
+      asker: addressOf(asker),
+      target: addressOf(target),
+      createdAt: { asker: asker.createdAt, target: target.createdAt },
+      after: after?.id,
+      sources: after ? sourcesIn([after]) : provenance.sourcesOf(asker),
+      deadline: ledger.deadlineAfter(policy.settings().idleWatchExpiry),
+    };
+    const isNew = !this.#table.get(target.id, asker.id);
+    this.#table.put(watch, target.id, asker.id);
+    if (isNew) events.emit("watch", watch);
+    this.check();
+    return { watching: true };
+  }
 
-function tellNone(mail: Mail, { id, asker, target }: Watch, why: string): void {
-  mail.store.news.put({ id, line: `No idle notice came from ${quoted(target.name)} ${why}.` }, asker.id, id);
-}
+  /** Sends the notices that are due. Safe to call at any time, and as often as wanted. */
+  check(): void {
+    const { tasks } = this.#ports;
+    if (this.all().length === 0) return;
+    tasks.singleFlight("sending idle notices", async () => {
+      for (const watch of this.all()) await tasks.attemptAsync("sending an idle notice", () => this.#settle(watch));
+    });
+  }
 
-function hasNoWork(mail: Mail, target: Peer, { after }: Watch): boolean {
-  const attached = after ? mail.store.messages.get(after) : undefined;
-  if (attached && isOpen(attached.status)) return false;
-  if (mail.store.messages.open(target.id).some(({ status, quiet }) => status !== "held" && !quiet)) return false;
-  return !mail.host.busy(target);
-}
+  #settle(watch: Watch): Promise<void> {
+    const { host, directory } = this.#ports;
+    const commit = ({ asker, target, wasIdle, words = "" }: WatchFacts): void => {
+      if (!asker) return this.#close(watch);
+      if (host.now() >= (watch.deadline ?? Infinity)) return this.#close(watch, () => this.#tellNone(watch, "in time"));
+      if (target && this.#inboundOf(target) === "refuse") return;
+      const running = target?.archived ? undefined : target;
+      if (running && !(wasIdle && this.#hasNoWork(running, watch))) return;
+      const line = running && this.#mayQuote(asker, running) ? plainLine(words, MAX_STATUS_CHARS) : "";
+      this.#close(watch, () => this.#notify(watch, asker, running, line));
+    };
+    return withFacts(directory, () => this.#gather(watch), commit);
+  }
 
-function mayQuote(mail: Mail, asker: Peer, target: Peer): boolean {
-  return inboundOf(mail, target) === "accept" && !mail.policy.outOfScope(asker, "read")(target);
-}
+  async #gather(watch: Watch): Promise<WatchFacts> {
+    const { host, directory } = this.#ports;
+    const [asker, target] = await Promise.all(
+      (["asker", "target"] as const).map(async (end) => {
+        const session = await directory.get(watch[end].id);
+        return session && !replaces(session, watch.createdAt?.[end]) ? session : undefined;
+      }),
+    );
+    if (!asker || asker.archived) return {};
+    if (!target || target.archived || this.#inboundOf(target) === "refuse") return { asker, target };
+    const wasIdle = this.#hasNoWork(target, watch) && !(await host.hasDelegatedWork(target));
+    const words = wasIdle && this.#mayQuote(asker, target) ? await host.lastWords(target) : undefined;
+    return { asker, target, wasIdle, words };
+  }
 
-function inboundOf(mail: Mail, session: Peer): string {
-  return mail.policy.inboundSetting(session)?.inbound ?? "accept";
+  /** Ends a watch and acts on it in one step, unless it was ended or replaced in the meantime. */
+  #close({ id, target, asker }: Watch, act?: () => void): void {
+    this.#ports.store.transaction(() => {
+      if (this.#table.get(target.id, asker.id)?.id !== id) return;
+      this.#table.delete(target.id, asker.id);
+      act?.();
+    });
+  }
+
+  /** The target's words are judged with what it had read. If they are not accepted, the notice goes without them. */
+  #notify(watch: Watch, asker: Peer, target: Peer | undefined, words: string): void {
+    const { policy, host, events, judge, provenance, drafts, admission } = this.#ports;
+    const inbound = this.#inboundOf(asker);
+    if (inbound === "hold") events.emit("idle-for-person", watch);
+    if (inbound !== "accept") return;
+
+    const bare = {
+      ...drafts.fromScript(addressOf(asker), watch.sources),
+      ...(target && { sender: policy.partyOf(target), jobId: target.jobId }),
+      from: watch.target,
+      notice: { at: host.now(), ended: !target },
+    };
+    const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));
+    const quoting = { ...bare, via, chars: words.length };
+    const mayQuote = words !== "" && judge.message(quoting, asker, target).status === "queued";
+    const letter = mayQuote ? { draft: quoting, text: words } : { draft: bare, text: "" };
+    const notice = admission.admit({ ...letter, to: asker, from: target, respondsTo: watch.id });
+    if (notice.status === "refused") this.#tellNone(watch, `(${notice.reason})`);
+  }
+
+  #tellNone({ id, asker, target }: Watch, why: string): void {
+    this.#ports.news.add(asker.id, id, `No idle notice came from ${quoted(target.name)} ${why}.`);
+  }
+
+  #hasNoWork(target: Peer, { after }: Watch): boolean {
+    const { store, host } = this.#ports;
+    const attached = after ? store.messages.get(after) : undefined;
+    if (attached && isOpen(attached.status)) return false;
+    if (store.messages.open(target.id).some(({ status, quiet }) => status !== "held" && !quiet)) return false;
+    return !host.busy(target);
+  }
+
+  #mayQuote(asker: Peer, target: Peer): boolean {
+    return this.#inboundOf(target) === "accept" && !this.#ports.policy.outOfScope(asker, "read")(target);
+  }
+
+  #inboundOf(session: Peer): string {
+    return this.#ports.policy.inboundSetting(session)?.inbound ?? "accept";
+  }
 }

@@ -1,24 +1,40 @@
 /** Gives a reply to the send that waits for it. */
+import type { Deliveries } from "../delivery/deliveries.ts";
+import { isWaiting } from "../delivery/state.ts";
+import { endedUndelivered, type Message } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import type { Store } from "../store/store.ts";
 import { asText } from "../text/envelope.ts";
-import type { Mail } from "../mail.ts";
-import { endedUndelivered, isWaiting, type Message } from "../message.ts";
 
 /** The gateway may cut a result at 16,000 characters, and Tool Search shows it twice. A longer reply comes as a message. */
 const MAX_INLINE_CHARS = 7000;
 
-export type Answer =
+export type WaitResult =
   | { kind: "reply"; message: Message; text: string }
   /** None came in time, or it is held or too long for a result. If one comes, it comes as a message. */
   | { kind: "pending" }
+  /** The receiver is itself waiting, for this session to read a question. */
+  | { kind: "mutual" }
   | { kind: "none"; why: string };
+
+interface Waiter {
+  question: Message;
+  resolve(result: WaitResult): void;
+}
+
+interface Ports {
+  store: Pick<Store, "messages">;
+  provenance: Pick<Provenance, "current">;
+  deliveries: Deliveries;
+}
 
 /** The sends that are waiting for a reply. They live in memory, as the tool calls that wait do. */
 export class Waiters {
-  readonly #mail: Mail;
-  readonly #waiting = new Map<string, (answer: Answer) => void>();
+  readonly #ports: Ports;
+  readonly #waiting = new Map<string, Waiter>();
 
-  constructor(mail: Mail) {
-    this.#mail = mail;
+  constructor(ports: Ports) {
+    this.#ports = ports;
   }
 
   has(question: string): boolean {
@@ -26,41 +42,70 @@ export class Waiters {
   }
 
   /** Call it in the same tick as the send. */
-  wait(question: string, timeoutMs: number, signal?: AbortSignal): Promise<Answer> {
-    const giveUp = (): void => this.settle(question, { kind: "pending" });
+  wait(question: Message, timeoutMs: number, signal?: AbortSignal): Promise<WaitResult> {
+    const { promise, resolve } = Promise.withResolvers<WaitResult>();
+    const giveUp = (): void => this.#settle(question.id, { kind: "pending" });
     const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs).unref();
     signal?.addEventListener("abort", giveUp);
-    return new Promise((resolve) => {
-      this.#waiting.set(question, (answer) => {
-        clearTimeout(timer);
-        signal?.removeEventListener("abort", giveUp);
-        resolve(answer);
-      });
+    this.#waiting.set(question.id, { question, resolve });
+    this.#breakCycle(question);
+    return promise.finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", giveUp);
     });
   }
 
-  settle(question: string, answer: Answer): void {
-    this.#waiting.get(question)?.(answer);
-    this.#waiting.delete(question);
+  releaseAll(): void {
+    for (const question of this.#waiting.keys()) this.#settle(question, { kind: "pending" });
   }
 
-  settleAll(): void {
-    for (const question of this.#waiting.keys()) this.settle(question, { kind: "pending" });
-  }
-
-  /** Looks at a message that has changed, which may be a question that will get no reply, or the reply to one. */
-  notice(message: Message): void {
+  /** Looks at a message that has moved, which may be a question that will get no reply, or the reply to one. */
+  messageMoved(message: Message): void {
+    const { store, provenance, deliveries } = this.#ports;
     const { id, status, replyTo } = message;
-    if (status === "held") this.settle(id, { kind: "pending" });
-    else if (endedUndelivered(message)) this.settle(id, { kind: "none", why: `it was ${status}` });
+    if (status === "held") this.#settle(id, { kind: "pending" });
+    else if (endedUndelivered(message)) this.#settle(id, { kind: "none", why: `it was ${status}` });
     if (message.pass !== "awaited" || !replyTo || !this.has(replyTo) || status === "refused") return;
 
-    const turn = this.#mail.turns.of(message.to.id);
-    const text = this.#mail.store.messages.text(id) ?? "";
-    if (!turn || status !== "queued" || !isWaiting(message) || JSON.stringify(asText(text)).length > MAX_INLINE_CHARS) {
-      return this.settle(replyTo, { kind: "pending" });
+    const run = provenance.current(message.to.id);
+    const text = store.messages.text(id) ?? "";
+    if (!run || status !== "queued" || !isWaiting(message) || JSON.stringify(asText(text)).length > MAX_INLINE_CHARS) {
+      return this.#settle(replyTo, { kind: "pending" });
     }
-    this.#mail.courier.give(turn, [message], { owed: message.converse });
-    this.settle(replyTo, { kind: "reply", message, text });
+    deliveries.offerInTurn(run, [message], { ownTurn: message.converse === true && Boolean(message.repliesLeft) });
+    this.#settle(replyTo, { kind: "reply", message, text });
+  }
+
+  replySettled({ id, reply }: Message): void {
+    if (reply?.state === "silent") this.#settle(id, { kind: "none", why: reply.why });
+    else if (reply?.state === "failed") this.#settle(id, { kind: "none", why: `its turn failed: ${reply.cause}` });
+    else this.#settle(id, { kind: "pending" });
+  }
+
+  /** Sessions that wait for each other in a ring would all sit out their waits. Each that has a question to read goes on. */
+  #breakCycle(question: Message): void {
+    const ring = this.#pathBack(question, question.from.id, new Set());
+    for (const [index, { id }] of ring.entries()) {
+      const incoming = this.#ports.store.messages.get(ring.at(index - 1)!.id);
+      if (incoming && isWaiting(incoming)) this.#settle(id, { kind: "mutual" });
+    }
+  }
+
+  /** The awaited questions that lead from this one back to `start`, or none. */
+  #pathBack(question: Message, start: string, visited: Set<string>): Message[] {
+    const receiver = question.to.id;
+    if (receiver === start) return [question];
+    if (visited.has(receiver)) return [];
+    visited.add(receiver);
+    for (const { question: next } of this.#waiting.values()) {
+      const rest = next.from.id === receiver ? this.#pathBack(next, start, visited) : [];
+      if (rest.length > 0) return [question, ...rest];
+    }
+    return [];
+  }
+
+  #settle(question: string, result: WaitResult): void {
+    this.#waiting.get(question)?.resolve(result);
+    this.#waiting.delete(question);
   }
 }

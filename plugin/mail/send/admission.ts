@@ -1,13 +1,15 @@
 /** The checks that follow once a message has a receiver, in their order: its text, policy, loops, and room. */
 import { hash } from "node:crypto";
+import type { Policy } from "../../policy/policy.ts";
+import type { Ruling } from "../decision/decide.ts";
+import type { Judge } from "../decision/judge.ts";
+import type { Review } from "../holds/review.ts";
+import type { Ledger } from "../ledger.ts";
+import type { Draft, Message, Reason } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
-import { chainLength } from "./drafts.ts";
-import { judge } from "../decision/judge.ts";
-import { enter, type Draft, type Ruling } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
-import type { Message, Reason } from "../message.ts";
-import { dropOverflow, isOverdue } from "../holds/review.ts";
 import type { Tally } from "../store/messages.ts";
+import type { Store } from "../store/store.ts";
+import type { Chains } from "./chains.ts";
 
 export interface Application {
   draft: Draft;
@@ -15,75 +17,95 @@ export interface Application {
   to: Peer;
   /** The sending session, if it is on this gateway. */
   from?: Peer;
-  /** Who the limits count it against, if not `from`. */
-  payer?: string;
+  /** Who the limits count it against, if not its sender. */
+  rateLimitKey?: string;
   /** An automatic reply, which `maxPingPongTurns` bounds instead of `maxChain`. */
   automatic?: boolean;
-  /** It answers a question, so it is no repeat of the same words in answer to another. */
-  answers?: string;
+  /** What it responds to, so that it is no repeat of the same words in response to something else. */
+  respondsTo?: string;
   /** How long its chain already is by another gateway's count. */
   chainSoFar?: number;
   /** Asked once it is accepted: will the host carry it, rather than the plugin? */
-  handOff?(): boolean;
+  useNativeDelivery?(): boolean;
 }
 
-export function admit(mail: Mail, application: Application): Message {
-  const { draft, text, to, from, automatic, answers = "" } = application;
-  const payer = application.payer ?? from?.jobId ?? draft.from.id;
-  const tally = { pair: `${payer} ${to.jobId ?? to.id}`, digest: hash("sha1", `${answers} ${text}`, "base64url") };
-
-  return mail.store.transaction(() => {
-    const ruling = (!draft.notice && checkText(mail, text)) || judge(mail, draft, to, from);
-    if (ruling.status === "refused") return enter(mail, draft, ruling);
-
-    const soFar = draft.chain === draft.id ? 0 : Math.max(chainLength(mail, draft.chain), application.chainSoFar ?? 0);
-    const refusal =
-      (!automatic && checkChain(mail, soFar)) ||
-      checkRate(mail, tally, draft.at) ||
-      (ruling.status === "queued" && checkRoom(mail, to));
-    if (refusal) return enter(mail, draft, refusal);
-
-    if (ruling.status === "queued" && application.handOff?.()) ruling.status = "handed-off";
-    const message = enter(mail, draft, ruling, { text, tally });
-    if (soFar > 0) mail.store.chains.put(automatic ? soFar : soFar + 1, draft.chain);
-    if (message.status !== "held") return message;
-    dropOverflow(mail, to.id);
-    return mail.store.messages.get(message.id) ?? message;
-  });
+interface Ports {
+  store: Pick<Store, "messages" | "transaction">;
+  policy: Pick<Policy, "settings">;
+  ledger: Ledger;
+  judge: Judge;
+  review: Review;
+  chains: Chains;
 }
 
-function checkText(mail: Mail, text: string): Ruling | undefined {
-  if (text.trim() === "") return refuse("empty");
-  const { maxMessageChars } = mail.policy.settings();
-  const size = JSON.stringify(text).length;
-  if (size > maxMessageChars)
-    return refuse("too-large", `it is ${size} characters and the limit is ${maxMessageChars}`);
-}
+export class Admission {
+  readonly #ports: Ports;
 
-function checkChain(mail: Mail, soFar: number): Ruling | undefined {
-  const { maxChain } = mail.policy.settings();
-  if (soFar >= maxChain) return refuse("chain-limit", `this chain of messages has reached its limit of ${maxChain}`);
-}
-
-/** By the time of the send, so that mail which waited at a broker is no burst when it arrives together. */
-function checkRate(mail: Mail, { pair, digest }: Tally, now: number): Ruling | undefined {
-  const { maxBurst, burstWindow, repeatWindow } = mail.policy.settings();
-  const window = Math.max(burstWindow, repeatWindow);
-  const recent = mail.store.messages.admitted(pair, now - window).filter((sent) => sent.at < now + window);
-  if (recent.some((sent) => sent.digest === digest && sent.at > now - repeatWindow)) {
-    return refuse("repeat", `the same text went to this session within the last ${repeatWindow / 1000} s`);
+  constructor(ports: Ports) {
+    this.#ports = ports;
   }
-  if (recent.filter((sent) => sent.at > now - burstWindow).length >= maxBurst) {
-    return refuse("rate-limit", `the limit is ${maxBurst} messages to one session in ${burstWindow / 1000} s`);
-  }
-}
 
-function checkRoom(mail: Mail, to: Peer): Ruling | undefined {
-  const { maxQueued } = mail.policy.settings();
-  const unread = mail.store.messages
-    .open(to.id)
-    .filter((message) => message.status !== "held" && !message.released && !isOverdue(mail, message));
-  if (unread.length >= maxQueued) return refuse("queue-full", `${unread.length} messages already wait for it`);
+  admit(application: Application): Message {
+    const { store, ledger, judge, review, chains } = this.#ports;
+    const { text, to, from, automatic, respondsTo = "", chainSoFar = 0 } = application;
+    const createdAt = { ...application.draft.createdAt, receiver: to.createdAt };
+    const draft = { ...application.draft, chars: text.length, createdAt };
+    const sender = application.rateLimitKey ?? draft.jobId ?? draft.from.id;
+    const tally = {
+      pair: `${sender} ${to.jobId ?? to.id}`,
+      digest: hash("sha1", `${respondsTo} ${text}`, "base64url"),
+    };
+
+    return store.transaction(() => {
+      const ruling = (!draft.notice && this.#checkText(text)) || judge.message(draft, to, from);
+      if (ruling.status === "refused") return ledger.enter(draft, ruling);
+
+      const length = draft.chain === draft.id ? 0 : Math.max(chains.lengthOf(draft.chain), chainSoFar);
+      const refusal =
+        (!automatic && chains.check(length)) ||
+        this.#checkRate(tally, draft.at) ||
+        (ruling.status === "queued" && this.#checkRoom(to));
+      if (refusal) return ledger.enter(draft, refusal);
+
+      if (ruling.status === "queued" && application.useNativeDelivery?.()) ruling.status = "handed-off";
+      const message = ledger.enter(draft, ruling, { text, tally });
+      if (length > 0) chains.setLength(draft.chain, automatic ? length : length + 1);
+      if (message.status !== "held") return message;
+      review.dropOverflow(to.id);
+      return store.messages.get(message.id) ?? message;
+    });
+  }
+
+  #checkText(text: string): Ruling | undefined {
+    if (text.trim() === "") return refuse("empty");
+    const { maxMessageChars } = this.#ports.policy.settings();
+    const size = JSON.stringify(text).length;
+    if (size > maxMessageChars)
+      return refuse("too-large", `it is ${size} characters and the limit is ${maxMessageChars}`);
+  }
+
+  /** By the time of the send, so that mail which waited at a broker is no burst when it arrives together. */
+  #checkRate({ pair, digest }: Tally, now: number): Ruling | undefined {
+    const { store, policy } = this.#ports;
+    const { maxBurst, burstWindow, repeatWindow } = policy.settings();
+    const window = Math.max(burstWindow, repeatWindow);
+    const recent = store.messages.admitted(pair, now - window).filter((sent) => sent.at < now + window);
+    if (recent.some((sent) => sent.digest === digest && sent.at > now - repeatWindow)) {
+      return refuse("repeat", `the same text went to this session within the last ${repeatWindow / 1000} s`);
+    }
+    if (recent.filter((sent) => sent.at > now - burstWindow).length >= maxBurst) {
+      return refuse("rate-limit", `the limit is ${maxBurst} messages to one session in ${burstWindow / 1000} s`);
+    }
+  }
+
+  #checkRoom(to: Peer): Ruling | undefined {
+    const { store, policy, review } = this.#ports;
+    const unread = store.messages
+      .open(to.id)
+      .filter((message) => message.status !== "held" && !message.released && !review.isOverdue(message));
+    if (unread.length >= policy.settings().maxQueued)
+      return refuse("queue-full", `${unread.length} messages already wait for it`);
+  }
 }
 
 function refuse(reason: Reason, detail?: string): Ruling {

@@ -1,65 +1,65 @@
 /** Addresses a new message: who it is from, and the chain that it joins. */
+import type { Policy } from "../../policy/policy.ts";
 import { rootOf, type Party } from "../../policy/session.ts";
 import { settingOf } from "../decision/communication.ts";
+import type { Host } from "../host.ts";
+import type { Address, Draft } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import type { Sources } from "../provenance/sources.ts";
 import type { Peer } from "../sessions/directory.ts";
-import type { Draft } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
-import type { Address, Message } from "../message.ts";
 import { addressOf } from "../sessions/names.ts";
+import type { Chains } from "./chains.ts";
+
+export const SCRIPT = { from: { id: "script", name: "script" }, sender: { kind: "script", class: "unknown" } } as const;
+
+interface Ports {
+  policy: Pick<Policy, "partyOf" | "threads">;
+  host: Pick<Host, "now" | "newId">;
+  provenance: Pick<Provenance, "asSender">;
+  chains: Chains;
+}
+
+export class Drafts {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  fromSession(author: Peer, signer: Peer, to: Address, sources: Sources, { asks = false } = {}): Draft {
+    const replyAddress = this.replyAddressOf(signer, { asks });
+    return {
+      ...this.fromScript(to, sources),
+      from: addressOf(signer),
+      sender: this.senderOf(author, signer),
+      author: signer.id === author.id ? undefined : addressOf(author),
+      jobId: signer.jobId,
+      replyAddress,
+      createdAt: replyAddress === signer.id ? { replyAddress: signer.createdAt } : undefined,
+      communication: settingOf(author, "send"),
+    };
+  }
+
+  fromScript(to: Address, sources: Sources): Draft {
+    const { host, chains } = this.#ports;
+    const id = host.newId();
+    return { id, at: host.now(), ...SCRIPT, to, chars: 0, chain: chains.joinedBy(sources) ?? id, via: sources.via };
+  }
+
+  /** The signer as policy sees it. */
+  senderOf(author: Peer, signer: Peer): Party {
+    const { policy, provenance } = this.#ports;
+    return provenance.asSender(author.id, policy.partyOf(signer));
+  }
+
+  /** A thread that cannot be messaged still gets the answer to its own question. */
+  replyAddressOf(signer: Peer, { asks = false } = {}): string {
+    return !signer.threadOf || asks || this.#ports.policy.threads(signer) === "allow" ? signer.id : signer.threadOf;
+  }
+}
 
 /** The session that a message is judged and signed as: outside its root's tree, a sub-agent speaks as that root. */
 export function signerOf(from: Peer, to: Peer): Peer {
   const root = rootOf(from);
   return root.id === rootOf(to).id ? from : root;
-}
-
-/** The signer as policy sees it. A turn that lacks `exec`, such as a guest's, sends as `prompting`. */
-export function senderOf(mail: Mail, author: Peer, signer: Peer): Party {
-  const sender = mail.policy.partyOf(signer);
-  const lacksExec = sender.class === "bypassing" && mail.turns.of(author.id)?.lacksExec;
-  return lacksExec ? { ...sender, class: "prompting" } : sender;
-}
-
-export function draftFromSession(mail: Mail, author: Peer, signer: Peer, to: Address, causes: Message[]): Draft {
-  return {
-    ...blankDraft(mail, causes),
-    from: addressOf(signer),
-    to,
-    sender: senderOf(mail, author, signer),
-    author: signer.id === author.id ? undefined : addressOf(author),
-    replyAddress: replyAddressOf(signer),
-    communication: settingOf(author, "send"),
-  };
-}
-
-export function replyAddressOf(signer: Peer): string {
-  return signer.threadOf ?? signer.id;
-}
-
-export function draftFromScript(mail: Mail, to: Address, causes: Message[]): Draft {
-  return {
-    ...blankDraft(mail, causes),
-    from: { id: "script", name: "script" },
-    to,
-    sender: { kind: "script", class: "unknown" },
-  };
-}
-
-/** Everyone whose words led to these messages, once each. */
-export function viaOf(causes: Message[]): Party[] {
-  const parties = causes.flatMap(({ via, sender }) => [...via, sender]);
-  return [...new Map(parties.map((party) => [JSON.stringify(party), party])).values()];
-}
-
-export function chainLength(mail: Mail, chain: string): number {
-  return mail.store.chains.get(chain) ?? 1;
-}
-
-function blankDraft(mail: Mail, causes: Message[]): Pick<Draft, "id" | "at" | "chars" | "chain" | "via"> {
-  const id = mail.host.newId();
-  const chains = [...new Set(causes.map(({ chain }) => chain))];
-  const fullest = chains
-    .map((chain) => ({ chain, length: chainLength(mail, chain) }))
-    .sort((a, b) => b.length - a.length)[0];
-  return { id, at: mail.host.now(), chars: 0, chain: fullest?.chain ?? id, via: viaOf(causes) };
 }

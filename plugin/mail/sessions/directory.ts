@@ -17,11 +17,6 @@ export interface Peer extends Session {
   sessionId?: string;
   /** When its first turn ran, or it was last reset. A reset can keep `sessionId`, so this is what tells of one. */
   startedAt?: number;
-  /**
-   * When it was first stored. A reset keeps this, so it tells a session from an earlier one under the same key. A main
-   * session has none before it is stored, and a session that the host stored without one never gets one.
-   */
-  createdAt?: number;
   /** Whether it is its agent's main session. */
   main?: boolean;
   /** For a thread: the key of the session to write to instead. */
@@ -67,7 +62,7 @@ export interface RemoteDirectory {
   publishes?(session: Peer): boolean;
 }
 
-/** Tells one life of a session from the next, after a reset. A session has none before its first turn. */
+/** It changes with each reset. A session has none before its first turn. */
 export function generationOf({ sessionId, startedAt }: Peer): string | undefined {
   return startedAt === undefined ? undefined : `${sessionId} ${startedAt}`;
 }

@@ -1,8 +1,7 @@
 /** Finds the session that a caller means, among those that it may know of. */
-import type { Access } from "../../policy/policy.ts";
-import type { Peer } from "./directory.ts";
-import type { Ruling } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
+import type { Access, Policy } from "../../policy/policy.ts";
+import type { Ruling } from "../decision/decide.ts";
+import type { Directory, Peer, RemoteDirectory } from "./directory.ts";
 import { fold, match, nameOf, uniqueNames } from "./names.ts";
 
 const MAX_CANDIDATES = 10;
@@ -12,12 +11,17 @@ export type Found = { session: Peer } | { refusal: Ruling };
 /** Says why a session is out of bounds, or nothing. */
 export type Barrier = (session: Peer) => string | undefined;
 
-export async function findSession(mail: Mail, typed: string, barrier: Barrier, caller?: Peer): Promise<Found> {
-  const byId = await mail.directory.get(fold(typed));
+export async function findSession(
+  { directory, remote }: { directory: Directory; remote?: RemoteDirectory },
+  typed: string,
+  barrier: Barrier,
+  caller?: Peer,
+): Promise<Found> {
+  const byId = await directory.get(fold(typed));
   // A local key may hold an `@`, and so read like another gateway's.
-  if (byId && !barrier(byId) && (byId.gateway || !mail.remote || !byId.id.includes("@"))) return { session: byId };
+  if (byId && !barrier(byId) && (byId.gateway || !remote || !byId.id.includes("@"))) return { session: byId };
 
-  const everyone = await mail.directory.all();
+  const everyone = await directory.all();
   const known = everyone.filter((session) => !barrier(session));
   const [session, ...namesakes] = match(typed, known, caller?.agent);
   if (!session) {
@@ -34,12 +38,17 @@ export async function findSession(mail: Mail, typed: string, barrier: Barrier, c
 }
 
 /** What keeps a session from a caller's messages. With `answering`, that one session is bound by the caps alone. */
-export function reachBarrier(mail: Mail, caller: Peer | undefined, access: Access, answering?: string): Barrier {
-  const outOfReach = caller && mail.policy.outOfScope(caller, access);
+export function reachBarrier(
+  { policy }: { policy: Pick<Policy, "outOfScope"> },
+  caller: Peer | undefined,
+  access: Access,
+  answering?: string,
+): Barrier {
+  const outOfReach = caller && policy.outOfScope(caller, access);
   return (session) => {
     if (session.id === caller?.id) return undefined;
     if (session.archived) return "it is archived";
     if (!caller) return session.gateway || session.incognito ? "a script cannot reach it" : undefined;
-    return session.id === answering ? mail.policy.outOfScope(caller, "reply")(session) : outOfReach?.(session);
+    return session.id === answering ? policy.outOfScope(caller, "reply")(session) : outOfReach?.(session);
   };
 }

@@ -1,4 +1,5 @@
 import type { Decision, LayerName } from "../../policy/policy.ts";
+import type { DecisionInput } from "../decision/input.ts";
 import type { Address, Reason, Status } from "../message.ts";
 import type { Database } from "./database.ts";
 
@@ -20,6 +21,8 @@ export interface AuditEntry {
   by?: string;
   revision: string;
   observed?: Decision["observed"];
+  /** What policy was asked, so that the decision can be made again. */
+  input?: DecisionInput;
 }
 
 export interface AuditRow extends AuditEntry {

@@ -1,4 +1,5 @@
 import type { DatabaseSync } from "node:sqlite";
+import { toFormat2 } from "./format-2.ts";
 
 /** Marks a SQLite file as this plugin's: "PEER". */
 export const APPLICATION_ID = 0x50454552;
@@ -45,4 +46,5 @@ export const MIGRATIONS: readonly Migration[] = [
     PRIMARY KEY (shelf, owner, key)
   ) STRICT, WITHOUT ROWID;
   `,
+  toFormat2,
 ];

@@ -1,4 +1,4 @@
-import { isOpen, type Message } from "../message.ts";
+import { checkMoves, isOpen, isUnsettled, type Message } from "../message.ts";
 import { EmptyReadCache } from "./empty-read-cache.ts";
 import type { Database } from "./database.ts";
 
@@ -33,9 +33,18 @@ export class MessageTable {
     );
   }
 
-  update(message: Message): void {
+  /** Compare and set: it throws if the stored message is no longer in the state that `before` shows. */
+  update(before: Message, changes: Partial<Message>): Message {
+    const stored = this.get(before.id);
+    const fields = ["status", "delivery", ...Object.keys(changes)] as (keyof Message)[];
+    if (!stored || fields.some((field) => JSON.stringify(stored[field]) !== JSON.stringify(before[field]))) {
+      throw new Error(`${before.id} has changed since it was read`);
+    }
+    checkMoves(stored, changes);
+    const message = { ...stored, ...changes };
     const sql = "UPDATE messages SET ended = ?, record = ? WHERE id = ?";
     this.#db.run(sql, this.#ended(message), JSON.stringify(message), message.id);
+    return message;
   }
 
   get(id: string): Message | undefined {
@@ -54,6 +63,11 @@ export class MessageTable {
 
   /** Messages that have not reached a final status, oldest first: all of them, or one receiver's. */
   open(receiver?: string): Message[] {
+    return this.unsettled(receiver).filter(({ status }) => isOpen(status));
+  }
+
+  /** The same, with the delivered messages that a model is still reading or working on. */
+  unsettled(receiver?: string): Message[] {
     const select = "SELECT record FROM messages INDEXED BY open_messages WHERE ended IS NULL";
     return receiver === undefined
       ? this.#db.records(`${select} ORDER BY seq`)
@@ -65,14 +79,13 @@ export class MessageTable {
     return this.#db.all("SELECT at, digest FROM messages WHERE pair = ? AND at > ? ORDER BY at", pair, after);
   }
 
-  /** Forgets the texts, and then the records, of messages that ended before these times and are not in flight. */
+  /** Forgets the texts, and then the records, of messages that were settled before these times. */
   prune(before: { texts: number; records: number }): void {
-    const due = "ended < ? AND id NOT IN (SELECT key FROM shelves WHERE shelf = 'unread')";
-    this.#db.run(`DELETE FROM messages WHERE ${due}`, before.records);
-    this.#db.run(`UPDATE messages SET text = NULL WHERE ${due} AND text IS NOT NULL`, before.texts);
+    this.#db.run("DELETE FROM messages WHERE ended < ?", before.records);
+    this.#db.run("UPDATE messages SET text = NULL WHERE ended < ? AND text IS NOT NULL", before.texts);
   }
 
   #ended(message: Message): number | null {
-    return isOpen(message.status) ? null : this.#db.now();
+    return isUnsettled(message) ? null : this.#db.now();
   }
 }

@@ -1,13 +1,14 @@
 /** What a sender is told of its message, with a sentence on what to do next. */
 import { asText, inertName } from "./envelope.ts";
-import { verdictOf } from "../ledger.ts";
-import type { Mail } from "../mail.ts";
-import type { Message, Reason, Status, Verdict } from "../message.ts";
+import type { Host } from "../host.ts";
+import { verdictOf, type Message, type Reason, type Status, type Verdict } from "../message.ts";
 
 export interface Receipt extends Omit<Verdict, "detail"> {
   id: string;
   /** The receiver's name. */
   to?: string;
+  /** Why the turn that it started in its receiver failed, if that turn did. */
+  failure?: string;
   next: string;
 }
 
@@ -45,7 +46,9 @@ const NAMELESS: Reason[] = ["tool-denied", "unreachable"];
 
 const ONE_WAY = " It has no reply address, because this session is not published to other gateways.";
 
-export function receiptOf(message: Verdict & Pick<Message, "id" | "replyAddress"> & { to?: Message["to"] }): Receipt {
+export function receiptOf(
+  message: Verdict & Pick<Message, "id" | "replyAddress" | "reply"> & { to?: Message["to"] },
+): Receipt {
   const { detail, ...verdict } = verdictOf(message);
   const advice =
     verdict.status === "refused"
@@ -54,12 +57,15 @@ export function receiptOf(message: Verdict & Pick<Message, "id" | "replyAddress"
   const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
   const next = `${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}`;
   const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
-  return { id: message.id, ...verdict, to, next };
+  if (message.reply?.state !== "failed") return { id: message.id, ...verdict, to, next };
+  const failure = asText(message.reply.cause);
+  const failed = `It was delivered, but the receiver's turn failed (${failure}). No answer will come. Tell your user.`;
+  return { id: message.id, ...verdict, to, failure, next: failed };
 }
 
 /** Nothing was stored, so this id cannot be looked up. */
-export function faultReceipt(mail: Mail, error: unknown): Receipt {
-  mail.host.warn("sending a message", error);
+export function faultReceipt(host: Pick<Host, "newId" | "warn">, error: unknown): Receipt {
+  host.warn("sending a message", error);
   const reason = (error as Error).name === "StoreError" ? "store-error" : "host-error";
-  return receiptOf({ id: mail.host.newId(), status: "refused", reason, detail: (error as Error).message });
+  return receiptOf({ id: host.newId(), status: "refused", reason, detail: (error as Error).message });
 }

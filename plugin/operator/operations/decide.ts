@@ -1,7 +1,6 @@
 /** Deciding a hold, and looking up how any message stands. All three answer with its receipt. */
-import * as holds from "../../mail/holds/holds.ts";
-import { verdictOf } from "../../mail/ledger.ts";
-import type { Message, Verdict } from "../../mail/message.ts";
+import type { HoldResult } from "../../mail/holds/holds.ts";
+import { verdictOf, type Message, type Verdict } from "../../mail/message.ts";
 import { receiptOf } from "../../mail/text/receipt.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
@@ -30,7 +29,7 @@ export const approve = defineOperation({
   async run(desk, { id, always }) {
     const { mail, by } = desk;
     const before = await messageWithId(mail, id);
-    const result = decided(desk, (await holds.approve(mail, before.id, { by, always }))!);
+    const result = decided(desk, (await mail.holds.approve(before.id, { by, always }))!);
     return { ...result, heldFor: before.reason, always: result.decided && always === true && !before.to.gateway };
   },
 
@@ -52,7 +51,7 @@ export const deny = defineOperation({
   words: ["id"],
   async run(desk, { id }) {
     const message = await messageWithId(desk.mail, id);
-    return decided(desk, (await holds.deny(desk.mail, message.id, { by: desk.by }))!);
+    return decided(desk, (await desk.mail.holds.deny(message.id, { by: desk.by }))!);
   },
   failed: ({ decided }) => !decided,
   render: (result) => renderDecision("Denied", result),
@@ -73,7 +72,7 @@ function standing({ mask }: Desk, message: Message): Standing {
   return { id, ...verdict, ...endsOf(message), at, chars, deliveredAt, next: receiptOf({ id, ...verdict }).next };
 }
 
-function decided(desk: Desk, outcome: holds.Outcome): Decided {
+function decided(desk: Desk, outcome: HoldResult): Decided {
   return { ...standing(desk, outcome.message), decided: outcome.decided };
 }
 

@@ -1,8 +1,8 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
-import { senderOf, signerOf } from "../../mail/send/drafts.ts";
+import { signerOf } from "../../mail/send/drafts.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
 import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
-import { findTarget, forecast, type Forecast } from "../../mail/send/forecast.ts";
+import type { Forecast } from "../../mail/send/forecasts.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
 import { defineOperation, type Desk } from "../operation.ts";
@@ -31,7 +31,7 @@ export const explain = defineOperation({
 
   async run({ mail }, params): Promise<Explained> {
     const from = fold(params.from) === "script" ? undefined : await sessionNamed(mail, params.from);
-    const [result, to] = forecast(mail, from, await findTarget(mail, from, params.to));
+    const [result, to] = mail.forecasts.of(from, await mail.forecasts.findTarget(from, params.to));
     const ends = endsOf({
       from: from ? addressOf(from) : { id: "script", name: "script" },
       to: to ? addressOf(to) : { id: params.to, name: params.to },
@@ -58,7 +58,7 @@ function explainInbound(mail: Desk["mail"], from: Peer | undefined, to: Peer, { 
   const pass = reason === "trusted" ? reason : undefined;
   if (!from) return mail.policy.explain({ from: { kind: "script", class: "unknown" }, to, pass });
   const signer = signerOf(from, to);
-  const sender = senderOf(mail, from, signer);
+  const sender = mail.drafts.senderOf(from, signer);
   const loweredByItsTurn = sender.class !== mail.policy.classOf(signer).sends;
   return mail.policy.explain({ from: loweredByItsTurn ? sender : signer, to, pass });
 }

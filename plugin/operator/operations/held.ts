@@ -1,10 +1,7 @@
 /** Reading held mail. Its text is not masked: a person must see exactly what the receiver would be given. */
-import { listHeld } from "../../mail/holds/holds.ts";
-import { verdictOf } from "../../mail/ledger.ts";
+import { isHeld, verdictOf, type Message, type Verdict } from "../../mail/message.ts";
 import type { Mail } from "../../mail/mail.ts";
-import type { Message, Verdict } from "../../mail/message.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import { isHeld } from "../../mail/holds/review.ts";
 import { count, grounds, oneLine, span, table } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
 import { BadRequest, defineOperation } from "../operation.ts";
@@ -32,7 +29,7 @@ export const held = defineOperation({
   summary: "List the messages that wait for a person",
 
   async run({ mail }) {
-    const all = await listHeld(mail);
+    const all = await mail.holds.list();
     const oldest = all.slice(0, MAX_MESSAGES);
     const share = Math.floor(MAX_TOTAL_CHARS / oldest.length);
     return { messages: oldest.map((message) => describe(mail, message, share)), total: all.length };

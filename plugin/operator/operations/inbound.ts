@@ -1,6 +1,5 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf, nameOf } from "../../mail/sessions/names.ts";
-import { reconsider } from "../../mail/upkeep.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import { oneLine } from "../layout.ts";
 import { sessionNamed } from "../lookup.ts";
@@ -21,7 +20,7 @@ export const inbound = defineOperation({
     return {
       session: session.key,
       name: nameOf(session),
-      value: mail.store.sessionLayers.get(session.id) ?? null,
+      value: mail.sessionSettings.get(session) ?? null,
       inForce: mail.policy.inboundSetting(session) ?? null,
     };
   },
@@ -39,12 +38,11 @@ async function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): Pro
   if (value && managed) {
     throw new BadRequest(`the managed policy sets ${managed} for this session, and only its files can change that`);
   }
-  if (mail.store.sessionLayers.get(session.id) === value) return;
+  if (mail.sessionSettings.get(session) === value) return;
   mail.transaction(() => {
-    if (value) mail.store.sessionLayers.put(value, session.id);
-    else mail.store.sessionLayers.delete(session.id);
-    mail.log({ event: "inbound", to: addressOf(session), layer: "session", detail: value ?? "unset", by });
+    mail.sessionSettings.set(session, value);
+    mail.ledger.log({ event: "inbound", to: addressOf(session), layer: "session", detail: value ?? "unset", by });
   });
   // All waiting mail, since a sub-agent's is judged for its root session too.
-  await reconsider(mail);
+  await mail.upkeep.reconsider();
 }

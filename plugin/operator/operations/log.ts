@@ -1,7 +1,7 @@
 import { setImmediate as yieldThread } from "node:timers/promises";
 import { fold } from "../../mail/sessions/names.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import type { AuditRow } from "../../mail/store/audit.ts";
+import type { AuditRow } from "../../mail/ledger.ts";
 import { findSession } from "../../mail/sessions/lookup.ts";
 import { show } from "../../policy/document/diagnostic.ts";
 import { parseDuration } from "../../policy/duration.ts";
@@ -25,7 +25,7 @@ export const log = defineOperation({
   /** Oldest first. To read on, pass `cursor` as `after`. */
   async run(desk, { from, to, id, since, until, limit = 50, ...filters }) {
     const { mail } = desk;
-    const rows = mail.store.audit.query({
+    const rows = mail.ledger.entries({
       ...filters,
       id: id && storedId(mail, id),
       from: from && (await party(desk, from)),

@@ -1,6 +1,6 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { fold, uniqueNames } from "../../mail/sessions/names.ts";
-import { forecast, type Outcome } from "../../mail/send/forecast.ts";
+import type { Outcome } from "../../mail/send/forecasts.ts";
 import { table } from "../layout.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";
@@ -22,7 +22,7 @@ export const reach = defineOperation({
     const shown = someOfEachAgent(matching, limit);
     const cell = (from: Peer, to: Peer) => {
       if (from === to || (from.gateway && to.gateway)) return null;
-      const [{ outcome, reason }] = forecast(mail, from, { session: to });
+      const [{ outcome, reason }] = mail.forecasts.of(from, { session: to });
       return { outcome, reason };
     };
     return {

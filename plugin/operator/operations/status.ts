@@ -5,7 +5,6 @@ import type { LayerReport } from "../../policy/stack.ts";
 import type { Finding } from "../finding.ts";
 import { count, sentence } from "../layout.ts";
 import { defineOperation, type Desk } from "../operation.ts";
-import { checkStore } from "../store-check.ts";
 
 export const status = defineOperation({
   name: "status",
@@ -14,7 +13,9 @@ export const status = defineOperation({
 
   async run({ mail, checks }) {
     const layers = await layersInForce(mail);
-    const all = [() => layers.flatMap(checkLayer), () => checkStore(mail.store), ...checks];
+    const checkStore = async (): Promise<Finding[]> =>
+      (await mail.checkStore()).map((one) => ({ part: "store", ...one }));
+    const all = [() => layers.flatMap(checkLayer), checkStore, ...checks];
     const findings = (await Promise.all(all.map(findingsOf))).flat();
     return { ok: findings.every(({ level }) => level !== "error"), revision: mail.policy.revision(), layers, findings };
   },

@@ -1,7 +1,6 @@
 import type { Address } from "../../mail/message.ts";
 import { fold } from "../../mail/sessions/names.ts";
-import { reviewTrust, revokeTrust, type Trust } from "../../mail/decision/grants.ts";
-import { reconsider } from "../../mail/upkeep.ts";
+import type { Grant } from "../../mail/decision/grants.ts";
 import { count, table, timestamp } from "../layout.ts";
 import { endsOf, keyOf, type Ends } from "../lookup.ts";
 import { BadRequest, defineOperation } from "../operation.ts";
@@ -13,15 +12,15 @@ export const trust = defineOperation({
   words: ["action", "from", "to"],
 
   async run({ mail, by }, { action, from, to }) {
-    await reviewTrust(mail);
-    const matching = mail.store.trust.all().filter((grant) => isNamed(grant.from, from) && isNamed(grant.to, to));
+    await mail.grants.review();
+    const matching = mail.grants.all().filter((grant) => isNamed(grant.from, from) && isNamed(grant.to, to));
     if (action !== "revoke") return { trusted: matching.map(describe), revoked: [] };
 
     if (!from && !to) throw new BadRequest("name the sender, the receiver or both");
     if (matching.length === 0) throw new BadRequest("no such pair is always allowed");
-    for (const grant of matching) revokeTrust(mail, grant, { by, detail: "revoked" });
-    await reconsider(mail);
-    return { trusted: mail.store.trust.all().map(describe), revoked: matching.map(describe) };
+    for (const grant of matching) mail.grants.revoke(grant, { by, detail: "revoked" });
+    await mail.upkeep.reconsider();
+    return { trusted: mail.grants.all().map(describe), revoked: matching.map(describe) };
   },
 
   render({ trusted, revoked }) {
@@ -40,6 +39,6 @@ function isNamed(end: Address, typed?: string): boolean {
   return !typed || [end.id, keyOf(end), end.name, end.name.replace(/^[^/]*\//, "")].map(fold).includes(fold(typed));
 }
 
-function describe(grant: Trust): Ends & Pick<Trust, "by" | "at"> {
+function describe(grant: Grant): Ends & Pick<Grant, "by" | "at"> {
   return { ...endsOf(grant), by: grant.by, at: grant.at };
 }

@@ -41,7 +41,7 @@ export async function soakGateway({ seed, sessions: count, messages, kills }: Op
 
     const flood = new Flood(gateway, { dice: new Dice(seed), sessions, messages, kills });
     await flood.run(bystander);
-    const unread = () => store.all("SELECT 1 FROM shelves WHERE shelf = 'unread'");
+    const unread = () => store.messages.unsettled();
     const drained = () => approveAll(gateway).then(() => store.messages.open().length + unread().length === 0);
     await gateway.until(drained, { what: "all mail to be delivered", timeoutMs: 300_000, everyMs: 1000 });
 

@@ -1,7 +1,6 @@
 /** What the sessions and their scripts do. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Receipt } from "../../../plugin/mail/text/receipt.ts";
-import { post } from "../../../plugin/mail/send/post.ts";
 import { peersSend } from "../../../plugin/tools/send.ts";
 import type { ToolArguments } from "../../../schemas/tools.generated.d.ts";
 import type { World } from "./world.ts";
@@ -42,7 +41,7 @@ export function answerByTool(world: World, caller: Peer): void {
 export async function postFromScript(world: World, to: Peer): Promise<void> {
   const ownChild = world.dice.chance(0.4);
   const text = ownChild ? `own-child ${compose(world, to.id)}` : compose(world, "a script");
-  const receipt = await post(world.mail, { to: to.key, text, ownChild });
+  const receipt = await world.mail.scripts.post({ to: to.key, text, ownChild });
   if (!world.faults.crashed) world.witness.receipt(text, receipt);
 }
 

@@ -1,5 +1,5 @@
 /** Follows every message through the audit log, and checks that each status is true when it is reached. */
-import type { AuditRow } from "../../../plugin/mail/store/audit.ts";
+import type { AuditRow } from "../../../plugin/mail/ledger.ts";
 import type { Store } from "../../../plugin/mail/store/store.ts";
 import { classOf, isOpen, type Letter } from "./letter.ts";
 import { AGENTS } from "./policy-file.ts";
@@ -37,7 +37,8 @@ export class Letters {
 
   checkNoneLost(): void {
     const { witness } = this.#world;
-    const sql = "SELECT id FROM messages INDEXED BY open_messages WHERE ended IS NULL AND text IS NOT NULL";
+    const sql = `SELECT id FROM messages INDEXED BY open_messages
+      WHERE ended IS NULL AND text IS NOT NULL AND record ->> 'status' <> 'delivered'`;
     const stored = new Set(this.#disk.all<{ id: string }>(sql).map(({ id }) => id));
     for (const letter of this.open) if (!stored.delete(letter.id)) witness.broken("lost from the store", letter);
     if (stored.size > 0) witness.broken(`open in the store, and not in the log: ${[...stored].join()}`);
@@ -92,6 +93,9 @@ export class Letters {
     this.counts[outcome] = (this.counts[outcome] ?? 0) + 1;
 
     letter.approved ||= row.reason === "approved";
+    // An approval lapses when its receiver becomes bypassing.
+    const mayLapse = this.#world.session(letter.to)?.powers.mode === "full";
+    if (mayLapse && row.status === "held" && row.reason !== "policy-invalid") letter.approved = false;
     if (row.by && letter.decision === "always") witness.trust.grant(letter);
     if (isOpen(letter)) return void this.open.add(letter);
     this.open.delete(letter);

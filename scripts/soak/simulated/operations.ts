@@ -1,8 +1,6 @@
 /** What can happen next, and how often. Each changes the world first, and only then lets the plugin act. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Inbound } from "../../../plugin/policy/policy.ts";
-import { approve, deny, listHeld } from "../../../plugin/mail/holds/holds.ts";
-import { prune, reconsider, tick } from "../../../plugin/mail/upkeep.ts";
 import { abortTurn, answerByTool, callSend, endTurn, postFromScript } from "./agents.ts";
 import type { Fault } from "./faults.ts";
 import { statusOf, type Letter } from "./letter.ts";
@@ -47,9 +45,9 @@ const TURNS = {
     const turn = host.nextPending();
     if (!turn || dice.chance(0.3)) return;
     mail.tasks.attempt("building a prompt", () =>
-      mail.turns.newsFor(mail.turns.enter(turn.session, turn.run, { fresh: true })),
+      mail.news.show(mail.provenance.enter(turn.session, turn.run, { fresh: true })),
     );
-    mail.turns.end(turn.run, turn.session, { failed: true });
+    mail.runs.end(turn.run, turn.session, { failed: true });
   }),
   "host answers": often(60, ({ host, dice }) => host.late.splice(dice.below(host.late.length), 1)[0]?.()),
 };
@@ -58,26 +56,25 @@ const PEOPLE = {
   approve: often(28, (world) => decide(world, "approve")),
   "always allow": often(7, (world) => decide(world, "always")),
   deny: often(10, (world) => decide(world, "deny")),
-  "list holds": often(5, ({ mail }) => listHeld(mail)),
+  "list holds": often(5, ({ mail }) => mail.holds.list()),
   "edit policy": often(20, ({ files, dice }) =>
     (files.find(({ invalid }) => invalid) ?? dice.pick(files)).rewrite(dice),
   ),
   "spoil policy": often(4, ({ files, dice }) => dice.pick(files).spoil()),
-  "set inbound": often(8, ({ mail, sessionLayers, dice, witness }, { id }) => {
+  "set inbound": often(8, ({ mail, sessionLayers, dice, witness }, session) => {
     const value = dice.chance(0.3) ? dice.pick(VALUES) : undefined;
     try {
-      if (value) mail.store.sessionLayers.put(value, id);
-      else mail.store.sessionLayers.delete(id);
+      mail.sessionSettings.set(session, value);
     } finally {
-      const sql = "SELECT record FROM shelves WHERE shelf = 'session-layers' AND owner = ?";
-      sessionLayers.set(id, witness.disk.records<Inbound>(sql, id)[0]);
+      const sql = "SELECT record FROM shelves WHERE shelf = 'session-settings' AND owner = ?";
+      sessionLayers.set(session.id, witness.disk.records<{ inbound: Inbound }>(sql, session.id)[0]?.inbound);
     }
   }),
   "change mode": often(8, ({ dice }, { powers }) => (powers.mode = dice.pick(["guarded", "read-only", "full"]))),
   reset: often(4, (world, session) => {
     session.startedAt!++;
     abortTurn(world, session.id);
-    world.mail.announce("reset", session.id);
+    world.mail.events.emit("reset", session.id);
   }),
   archive: often(1, ({ host }, session) => {
     session.archived = true;
@@ -97,7 +94,7 @@ const PEOPLE = {
 const UPKEEP = {
   tick: often(60, (world) => {
     world.moveClock(1000 + world.dice.below(8000));
-    tick(world.mail);
+    world.mail.upkeep.tick();
   }),
   reconsider: often(10, (world) => readPolicy(world)),
   "clock jumps": often(3, (world) => world.moveClock(world.dice.pick([-2, 1, 6, 6, 31, 150]) * MINUTE)),
@@ -106,13 +103,14 @@ const UPKEEP = {
     witness.news.pruning(time - RETENTION.log);
     witness.read.clear();
     host.unread.clear();
-    prune(mail, RETENTION);
+    mail.upkeep.prune(RETENTION);
   }),
 };
 
-const TOPICS = "COMMIT,UPDATE,DELETE,WHERE id,audit,news,turns,unread,watches,trust,session-layers,valid-layers".split(
-  ",",
-);
+const TOPICS =
+  "COMMIT,UPDATE,DELETE,WHERE id,audit,news,turn-records,unfinished-turns,watches,trust,session-settings,valid-layers".split(
+    ",",
+  );
 
 const MISHAPS = {
   "store fails": often(25, (world) => plant(world, ["error", "rollback"])),
@@ -124,7 +122,7 @@ const MISHAPS = {
   crash: restarting(1, ({ faults }) => faults.crash()),
   reload: restarting(2, ({ simulation, mail }) => {
     simulation.restart();
-    simulation.mail.turns.takeOver(mail.turns);
+    simulation.mail.provenance.takeOver(mail.provenance);
   }),
 };
 
@@ -133,7 +131,7 @@ export const OPERATIONS: Record<string, Operation> = { ...SENDS, ...TURNS, ...PE
 export async function readPolicy({ mail, sessions, files, faults }: World): Promise<void> {
   mail.refreshPolicy(sessions);
   for (const file of files) file.known ||= !faults.struck;
-  await reconsider(mail);
+  await mail.upkeep.reconsider();
 }
 
 /** A person decides a hold, or now and then something that is no longer one. */
@@ -141,8 +139,8 @@ async function decide({ mail, witness, dice }: World, decision: Letter["decision
   const letter = dice.pick([...witness.letters.open].filter((each) => statusOf(each) === "held" || dice.chance(0.1)));
   if (!letter) return;
   letter.decision = decision;
-  if (decision === "deny") await deny(mail, letter.id, { by: "soak" });
-  else await approve(mail, letter.id, { by: "soak", always: decision === "always" });
+  if (decision === "deny") await mail.holds.deny(letter.id, { by: "soak" });
+  else await mail.holds.approve(letter.id, { by: "soak", always: decision === "always" });
 }
 
 /** Half strike anywhere. The others aim at one kind of statement, so that the rare ones are met too. */

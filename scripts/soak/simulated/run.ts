@@ -1,7 +1,6 @@
 /** The simulated soak: random operations, with the promises checked after each. */
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { tick } from "../../../plugin/mail/upkeep.ts";
 import { endTurn } from "./agents.ts";
 import { statusOf } from "./letter.ts";
 import { OPERATIONS, readPolicy } from "./operations.ts";
@@ -105,7 +104,7 @@ async function finishWork(world: World): Promise<void> {
   if (turn) await step(world, () => host.beginTurn(turn.session, turn));
   world.moveClock(5000);
   await step(world, () => readPolicy(world));
-  await step(world, () => tick(world.mail));
+  await step(world, () => world.mail.upkeep.tick());
 }
 
 function liveHeap(): number {

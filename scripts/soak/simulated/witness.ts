@@ -85,7 +85,7 @@ export class Witness {
     this.letters.catchUp();
     this.letters.checkNoneLost();
     this.news.operationEnded(faults);
-    const stale = sessions.find((session) => mail.turns.of(session.id) && !host.busy(session));
+    const stale = sessions.find((session) => mail.provenance.current(session.id) && !host.busy(session));
     if (stale) this.broken(`the end of a turn in ${stale.id} was missed`);
     if (this.#broken) throw new Error(this.#broken);
   }
@@ -99,7 +99,11 @@ export class Witness {
 
   /** The delivered mail that the plugin is still following. */
   inFlight(): string[] {
-    return this.disk.all<{ key: string }>("SELECT key FROM shelves WHERE shelf = 'unread'").map(({ key }) => key);
+    return this.disk.messages
+      .unsettled()
+      .flatMap(({ id, status, delivery }) =>
+        status === "delivered" && delivery.state !== "done" && delivery.state !== "remote" ? id : [],
+      );
   }
 
   /** With every fault gone and every turn over, only what policy holds may be left. The rest is then forgotten. */

@@ -1,40 +1,44 @@
 /** What `status` says about the store. It tries a write and looks for damage, since a store can be read when neither is well. */
 import { existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
-import type { FaultKind, StoreError } from "../mail/store/error.ts";
-import { markerFileOf, rescuedOf } from "../mail/store/files.ts";
-import { MIGRATIONS } from "../mail/store/formats.ts";
-import type { Store } from "../mail/store/store.ts";
-import { messageOf } from "../policy/document/diagnostic.ts";
-import type { Finding } from "./finding.ts";
+import type { FaultKind, StoreError } from "./error.ts";
+import { markerFileOf, rescuedOf } from "./files.ts";
+import { MIGRATIONS } from "./formats.ts";
+import type { Store } from "./store.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
 
-const part = "store";
+export interface StoreFinding {
+  level: "ok" | "warning" | "error";
+  text: string;
+  fix?: string;
+}
+
 const SEARCH_WAIT_MS = 5000;
 const LITTLE_ROOM_BYTES = 16e6;
 
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
 
-export async function checkStore(store: Store): Promise<Finding[]> {
+export async function checkStore(store: Store): Promise<StoreFinding[]> {
   try {
     store.tryWriting();
     const doubt = await searchForDamage(store);
     return [describe(store), ...doubt, ...checkRoom(store.file)];
   } catch (error) {
     const fix = `${remedy((error as StoreError).kind, store.file)} Until then, every send is refused.`;
-    return [{ part, level: "error", text: messageOf(error), fix }];
+    return [{ level: "error", text: messageOf(error), fix }];
   }
 }
 
-function describe(store: Store): Finding {
+function describe(store: Store): StoreFinding {
   const open = store.messages.open();
   const held = open.filter((message) => message.status === "held").length;
   const waiting = `${held} held, ${open.length - held} on their way`;
   const text = `${store.file}: format ${MIGRATIONS.length}, ${megabytes(store.bytes())}; ${waiting}`;
-  return { part, level: "ok", text };
+  return { level: "ok", text };
 }
 
 /** Throws the damage, and warns if there is no answer. */
-async function searchForDamage(store: Store): Promise<Finding[]> {
+async function searchForDamage(store: Store): Promise<StoreFinding[]> {
   const late = Promise.withResolvers<"late">();
   const timer = setTimeout(late.resolve, SEARCH_WAIT_MS, "late");
   const fault = await Promise.race([store.searchForDamage(), late.promise]);
@@ -42,15 +46,15 @@ async function searchForDamage(store: Store): Promise<Finding[]> {
   if (!fault) return [];
   if (fault !== "late" && fault.kind === "damaged") throw fault;
   const text = `the search for damage ${fault === "late" ? "is still running" : `failed: ${messageOf(fault.cause)}`}`;
-  return [{ part, level: "warning", text, fix: "Run status again in a minute." }];
+  return [{ level: "warning", text, fix: "Run status again in a minute." }];
 }
 
-function checkRoom(file: string): Finding[] {
+function checkRoom(file: string): StoreFinding[] {
   const { bavail, bsize, blocks } = statfsSync(dirname(file));
   // Some network file systems give no figures.
   if (blocks === 0 || bavail * bsize >= LITTLE_ROOM_BYTES) return [];
   const text = `its disk has only ${megabytes(bavail * bsize)} free`;
-  return [{ part, level: "warning", text, fix: "Free some space. A send that does not fit is refused." }];
+  return [{ level: "warning", text, fix: "Free some space. A send that does not fit is refused." }];
 }
 
 function remedy(kind: FaultKind, file: string): string {

@@ -1,0 +1,38 @@
+import type { Inbound, InboundQuery, LayerName } from "../../policy/policy.ts";
+import type { Session } from "../../policy/session.ts";
+import type { Approval } from "../message.ts";
+
+/** Text for a session on this gateway. */
+export interface Arrival extends InboundQuery {
+  kind: "arrival";
+}
+
+/** A message for another gateway, whose policy decides whether it is delivered. This one decides whether it may leave. */
+export interface Departure {
+  kind: "departure";
+  /** The sender, unless it has ended. */
+  from?: Session;
+  /** The layer that holds it now. */
+  heldBy?: LayerName;
+}
+
+/** An idle notice without a status line holds no peer's words, and its receiver asked for it. */
+export interface BareNotice {
+  kind: "bare-notice";
+  to: Session;
+}
+
+/** The facts of a session could not be worked out. */
+interface Unreadable {
+  kind: "unreadable";
+  fault: string;
+}
+
+/** All that a decision depends on, beside the policy. It holds no text, and survives `JSON.stringify`. */
+export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable) & {
+  approval?: Approval;
+  /** What the gateway's own communication settings do with it. */
+  communication?: Inbound;
+  /** Why the host cannot be guarded, if it cannot. Only a person can then let text through. */
+  unguarded?: string;
+};

@@ -1,0 +1,142 @@
+/** The one writer of a message's `delivery` between its acceptance and its end. */
+import { backoffMs } from "../backoff.ts";
+import type { Host, Run } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import { verdictOf, type Message } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import type { Duties } from "../replies/duties.ts";
+import type { Store } from "../store/store.ts";
+import { isInFlight, placementOf, type Delivery, type Placement } from "./state.ts";
+
+const MAX_RETRIES = 4;
+const RETRY = { firstMs: 1000, maxMs: 60_000, factor: 4 };
+
+interface Ports {
+  store: Pick<Store, "messages" | "transaction">;
+  host: Pick<Host, "now">;
+  ledger: Ledger;
+  provenance: Provenance;
+  duties: Duties;
+}
+
+export class Deliveries {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** The mail that a session's runs were handed and that no model has answered yet, oldest first. */
+  inFlightTo(session: string): Message[] {
+    return this.#ports.store.messages.unsettled(session).filter(isInFlight);
+  }
+
+  /** These messages are to be the prompt of a run that has yet to start. */
+  offerAsPrompt(run: string, messages: Message[]): void {
+    const { store, duties } = this.#ports;
+    store.transaction(() => {
+      for (const message of messages) duties.begin(this.#offer(message, { run, opens: true }), run, { ownTurn: true });
+    });
+  }
+
+  /** A run that is under way is about to be shown these messages. With `ownTurn`, its final text may answer them. */
+  offerInTurn(run: Run, messages: Message[], { ownTurn = false } = {}): void {
+    const { store, provenance, duties } = this.#ports;
+    store.transaction(() => {
+      for (const message of messages) duties.begin(this.#offer(message, { run: run.id }), run.id, { ownTurn });
+      provenance.noteInput(run, messages);
+    });
+  }
+
+  /** A run that has yet to start is to point to these messages, which stand unanswered in the conversation. */
+  offerAsReminder(run: Run, messages: Message[]): void {
+    const { store, provenance, duties } = this.#ports;
+    store.transaction(() => {
+      provenance.noteReminder(run, messages);
+      for (const message of messages) this.#offer(message, { ...placementOf(message), run: run.id });
+      for (const cutOff of new Set(messages.flatMap((one) => placementOf(one).run ?? [])))
+        duties.carryOver(run, cutOff);
+    });
+  }
+
+  /** A message that the host carries has shown up in a run's prompt. The host passes on its reply too. */
+  offerNatively(run: Run, message: Message): void {
+    this.#ports.provenance.noteInput(run, [message]);
+    this.#offer(message, { run: run.id });
+  }
+
+  /** The model is being called, so it has all that was offered to this run. */
+  startReading(run: Run): void {
+    const { store, provenance } = this.#ports;
+    const offered = this.#inRun(run, "offered");
+    if (offered.length === 0) return;
+    store.transaction(() => {
+      for (const message of offered) this.markUnanswered(message);
+      provenance.save(run);
+    });
+  }
+
+  /** The call is over, with an answer or an error, so no crash can keep its mail from the model any more. */
+  endReading(run: Run): void {
+    const read = this.#inRun(run, "reading");
+    if (read.length > 0) this.#ports.store.transaction(() => read.forEach((message) => this.finish(message)));
+  }
+
+  /** The message stands in the conversation. It is delivered, and stays in flight until a model has answered. */
+  markUnanswered(message: Message): void {
+    const { bare, quiet } = message;
+    const placement = placementOf(message);
+    // No transcript can be searched for a bare message, and no turn is ever started for a notification.
+    if (bare || (quiet && !placement.opens)) this.finish(message);
+    else this.#deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
+  }
+
+  /** The message is delivered, and will not be shown again. */
+  finish(message: Message): void {
+    this.#deliver(message, { state: "done", ...placementOf(message) });
+  }
+
+  /** Its run is over and never showed it, so it waits again. */
+  withdraw(message: Message): Message {
+    const { store, ledger, duties } = this.#ports;
+    return store.transaction(() => ledger.amend(duties.cancel(message), { delivery: { state: "waiting" } }));
+  }
+
+  /** Counts a turn that failed before a model had the message. After the last attempt, this gives up on it. */
+  retryLater(message: Message, cause?: string): void {
+    const attempts = (message.attempts ?? 0) + 1;
+    if (attempts > MAX_RETRIES) return this.giveUp(message, cause);
+    this.#ports.ledger.amend(message, { attempts, retryAt: this.#ports.host.now() + backoffMs(attempts, RETRY) });
+  }
+
+  /** Whether its wait after a failed attempt is over. One that ends further off than any can means a clock set back. */
+  isDue({ retryAt = 0 }: Message): boolean {
+    const left = retryAt - this.#ports.host.now();
+    return left <= 0 || left > RETRY.maxMs;
+  }
+
+  giveUp(message: Message, detail?: string): void {
+    if (message.status === "delivered") this.finish(message);
+    else this.#ports.ledger.move(message, { status: "failed", reason: "host-error", detail });
+  }
+
+  /** Call it before the first byte leaves for another gateway. Neither policy nor the clock moves the message after that. */
+  sendAway(message: Message, deadline: number): Message {
+    return this.#ports.ledger.amend(message, { delivery: { state: "remote" }, deadline });
+  }
+
+  #offer(message: Message, placement: Placement): Message {
+    const { ledger, host } = this.#ports;
+    return ledger.amend(message, { delivery: { state: "offered", since: host.now(), ...placement } });
+  }
+
+  #deliver(message: Message, delivery: Delivery): void {
+    const { ledger, host } = this.#ports;
+    if (message.status === "delivered") ledger.amend(message, { delivery });
+    else ledger.move(message, { ...verdictOf(message), status: "delivered" }, { delivery, deliveredAt: host.now() });
+  }
+
+  #inRun({ session, id }: Run, state: "offered" | "reading"): Message[] {
+    return this.inFlightTo(session).filter(({ delivery }) => delivery.state === state && delivery.run === id);
+  }
+}

@@ -1,0 +1,103 @@
+/** Finds out what became of mail that a run was handed, and acts on it. No message stays in doubt for ever. */
+import { messageOf } from "../../policy/document/diagnostic.ts";
+import type { Session } from "../../policy/session.ts";
+import type { Review } from "../holds/review.ts";
+import type { DeliveryEvidence, Host } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import type { Message } from "../message.ts";
+import type { Peer } from "../sessions/directory.ts";
+import type { Sessions } from "../sessions/gather.ts";
+import { markerOf } from "../text/envelope.ts";
+import type { Deliveries } from "./deliveries.ts";
+import { placementOf } from "./state.ts";
+
+/** How long the host may fail to say what became of a message, and how long it may say that it will still run it. */
+const FAULT_LIMIT_MS = 15 * 60_000;
+const PENDING_LIMIT_MS = 24 * 3_600_000;
+
+/** What the host said, or why it is asked no longer. */
+export type Finding = Exclude<DeliveryEvidence, "pending"> | { unknown: string };
+
+interface Circumstances {
+  /** The receiver, unless it has been archived or deleted. */
+  to?: Peer;
+  sessions: Sessions;
+  /** Only a turn that this process started and saw fail counts as an attempt. A crash or a reload does not. */
+  failed?: { cause?: string };
+}
+
+interface Ports {
+  host: Pick<Host, "now" | "trace">;
+  refreshPolicy: (sessions: Session[]) => void;
+  ledger: Ledger;
+  review: Review;
+  deliveries: Deliveries;
+}
+
+export class Tracer {
+  readonly #ports: Ports;
+  /** The time for which the plugin was not running counts toward no limit. */
+  readonly #startedAt: number;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#startedAt = ports.host.now();
+  }
+
+  /** Gives nothing while the host will still run the message. A fault rejects, until it has lasted too long. */
+  async trace(message: Message, to?: Peer): Promise<Finding | undefined> {
+    const { host } = this.#ports;
+    if (!to) return "lost";
+    const since = "since" in message.delivery ? message.delivery.since : message.at;
+    const age = host.now() - Math.max(since, this.#startedAt);
+    const run = message.status === "handed-off" ? undefined : placementOf(message).run;
+    try {
+      const evidence = await host.trace(to, { run, marker: markerOf(message) });
+      if (evidence !== "pending") return evidence;
+      return age < PENDING_LIMIT_MS ? undefined : { unknown: "the gateway did not run it within a day" };
+    } catch (error) {
+      if (age < FAULT_LIMIT_MS) throw error;
+      return { unknown: `it may have arrived, but the gateway could not tell: ${messageOf(error)}` };
+    }
+  }
+
+  /** Says whether the message stays in flight and needs a turn now. */
+  followUp(message: Message, finding: Finding, circumstances: Circumstances): boolean {
+    const { deliveries } = this.#ports;
+    if (finding === "given") deliveries.finish(message);
+    else if (typeof finding === "object") deliveries.giveUp(message, finding.unknown);
+    else if (message.status === "delivered") return this.#followDelivered(message, finding, circumstances);
+    else return this.#followQueued(message, finding, circumstances);
+    return false;
+  }
+
+  #followQueued(message: Message, finding: Finding, { to, failed }: Circumstances): boolean {
+    const { deliveries } = this.#ports;
+    // What stands in the conversation cannot be taken back, so it does not return to the queue.
+    const stands = finding === "unread" && to !== undefined;
+    if (stands && message.quiet && !placementOf(message).opens) deliveries.finish(message);
+    else if (failed) deliveries.retryLater(stands ? message : deliveries.withdraw(message), failed.cause);
+    else if (stands) return true;
+    else deliveries.withdraw(message);
+    return false;
+  }
+
+  #followDelivered(message: Message, finding: Finding, { to, sessions, failed }: Circumstances): boolean {
+    const { deliveries, ledger, review, refreshPolicy } = this.#ports;
+    if (!to || failed) {
+      if (to) deliveries.retryLater(message);
+      else deliveries.finish(message);
+      return false;
+    }
+    if (finding === "unread") return true;
+
+    // Its text is about to be shown again, so policy is asked again. A fault in the policy only delays it.
+    refreshPolicy([to]);
+    const { status, reason, input } = review.rule(message, to, sessions);
+    if (status === "queued" || reason === "policy-invalid") return status === "queued";
+    const { id, from } = message;
+    ledger.log({ event: "show-again", id, from, to: message.to, status: "refused", reason, input });
+    deliveries.finish(message);
+    return false;
+  }
+}

@@ -1,0 +1,110 @@
+/** Judges a turn that the gateway starts with another session's text. */
+import type { Policy } from "../../policy/policy.ts";
+import type { Session } from "../../policy/session.ts";
+import type { Judge } from "../decision/judge.ts";
+import type { Deliveries } from "../delivery/deliveries.ts";
+import { placementOf } from "../delivery/state.ts";
+import type { Review } from "../holds/review.ts";
+import type { Run } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import type { Message, Verdict } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import type { Admission } from "../send/admission.ts";
+import { signerOf, type Drafts } from "../send/drafts.ts";
+import type { Peer } from "../sessions/directory.ts";
+import { addressOf } from "../sessions/names.ts";
+import type { Store } from "../store/store.ts";
+import type { Exchanges } from "./exchanges.ts";
+
+/** The gateway passes on no more replies than this. */
+const GATEWAY_REPLIES = 5;
+
+export interface Arrival {
+  from?: Peer;
+  to: Peer;
+  text: string;
+  /** The messages whose envelopes are in the text. */
+  named: Message[];
+  /** Earlier mail that the gateway repeats in front of the text, and that must not be taken for it. */
+  repeated?: Message[];
+}
+
+interface Ports {
+  store: Pick<Store, "messages">;
+  policy: Pick<Policy, "partyOf">;
+  refreshPolicy: (sessions: Session[]) => void;
+  ledger: Ledger;
+  judge: Judge;
+  review: Review;
+  provenance: Provenance;
+  drafts: Drafts;
+  admission: Admission;
+  deliveries: Deliveries;
+  exchanges: Exchanges;
+}
+
+export class NativeArrivals {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  async judge(run: Run, arrival: Arrival): Promise<Verdict> {
+    const { store, review, provenance, deliveries } = this.#ports;
+    const isNew = ({ id }: Message): boolean => !arrival.repeated?.some((earlier) => earlier.id === id);
+    // A run that is tried again has its message already.
+    const own = store.messages
+      .inOrder(provenance.messagesOf(run))
+      .find((one) => isNew(one) && placementOf(one).run === run.id);
+    const message = own ?? arrival.named.find((one) => isNew(one) && !one.deliveredAt);
+    if (!message) return this.#admitUnannounced(run, arrival);
+    if (message.status === "handed-off") {
+      // A reload or a fault kept it from being followed, and the turn would have its sender's rights and no chain.
+      if (!own) deliveries.offerNatively(run, message);
+      await review.atTurnStart(arrival.to, run.id, [message.id]);
+    }
+    const current = store.messages.get(message.id)!;
+    // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
+    return current.status === "queued" ? { ...current, status: "held" } : current;
+  }
+
+  /** The step that ends an exchange has no text of its own, but its system prompt quotes the exchange. */
+  judgeAnnounceStep(from: Peer, to: Peer): Verdict {
+    const { policy, ledger, judge } = this.#ports;
+    const quoted = { from: addressOf(from), sender: policy.partyOf(from), via: [], chars: 1 };
+    const { status, reason, layer, rule, input } = judge.message(quoted, to, from);
+    if (status === "queued") return { status, reason };
+    const grounds = { status: "refused", reason, layer, rule, input } as const;
+    ledger.log({ event: "announce-step", from: quoted.from, to: addressOf(to), ...grounds });
+    return { status: "refused", reason };
+  }
+
+  /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
+  #admitUnannounced(run: Run, { from, to, text }: Arrival): Message {
+    const { provenance, drafts, admission, deliveries, exchanges, refreshPolicy } = this.#ports;
+    refreshPolicy([to]);
+    const exchange = from && exchanges.answered(from.id, to.id);
+    const signer = from && signerOf(from, to);
+    const sources = provenance.sourcesOfRun(run);
+    const draft =
+      from && signer
+        ? drafts.fromSession(from, signer, addressOf(to), sources)
+        : drafts.fromScript(addressOf(to), sources);
+    const message = admission.admit({
+      draft: { ...draft, bare: true, answer: exchange?.answer },
+      text,
+      to,
+      from: signer,
+      automatic: exchange !== undefined,
+      respondsTo: exchange?.run,
+      useNativeDelivery: () => true,
+    });
+    if (exchange) exchanges.close(exchange);
+    if (message.status !== "handed-off") return message;
+    deliveries.offerNatively(run, message);
+    const replies = (exchange?.replies ?? 0) + 1;
+    if (from && replies < GATEWAY_REPLIES) exchanges.open(run, { peer: from.id, replies });
+    return message;
+  }
+}

@@ -1,0 +1,244 @@
+/**
+ * The one owner of what each turn has read. A fact is noted in memory before it is stored, and a question that the
+ * store cannot answer throws, so that a fault never makes a turn look cleaner than it is.
+ */
+import type { Party } from "../../policy/session.ts";
+import { isInFlight, placementOf } from "../delivery/state.ts";
+import type { Events } from "../events.ts";
+import type { Host, Run } from "../host.ts";
+import type { Message } from "../message.ts";
+import type { Peer } from "../sessions/directory.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
+import { isEmpty, merge, NO_SOURCES, sourcesIn, type Sources } from "./sources.ts";
+
+/** The host may retry a run that it has reported as ended, so its turn is kept in memory this long. */
+const LINGER_MS = 5 * 60_000;
+
+/** What must outlast a crash, because the run does. */
+interface TurnRecord {
+  sources: Sources;
+  /** The ids of the messages that it was handed. */
+  messages: string[];
+  /** It has a peer's words and may have an owner's rights, so its owner-only tools must ask a person first. */
+  hasPeerInput: boolean;
+}
+
+interface Turn {
+  run: Run;
+  record: TurnRecord;
+  /** It runs without `exec`, whatever its session has. */
+  lacksExec?: boolean;
+  endedAt?: number;
+}
+
+const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: false };
+
+/** What a session passes on: to its own first turn, to the turn that its report starts, and to a quote of its last words. */
+type Legacy = "task" | "report" | "last-words";
+
+interface Ports {
+  store: Store;
+  host: Pick<Host, "now" | "busy">;
+  events: Events;
+}
+
+export class Provenance {
+  readonly #ports: Ports;
+  /** By session and run, each turn that has read something. */
+  readonly #records: KeyValueTable<TurnRecord>;
+  /** By session, the run of such a turn until it ends. */
+  readonly #unfinished: KeyValueTable<string>;
+  readonly #inherited: KeyValueTable<Sources>;
+  #byRun = new Map<string, Turn>();
+  #bySession = new Map<string, Turn>();
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#records = ports.store.table("turn-records", { expires: true });
+    this.#unfinished = ports.store.table("unfinished-turns", { expires: true });
+    this.#inherited = ports.store.table("inherited-sources", { expires: true });
+  }
+
+  /** Goes on following the turns that were under way when the config was reloaded. */
+  takeOver(previous: Provenance): void {
+    this.#byRun = previous.#byRun;
+    this.#bySession = previous.#bySession;
+  }
+
+  /**
+   * Any sign that a run is under way. Unless it is known to be `fresh`, a session's first run after a start may be
+   * an interrupted one going on under a new id, and takes over what that one had read.
+   */
+  enter(session: string, id: string, { fresh = false } = {}): Run {
+    const known = this.#byRun.get(id);
+    const found = known ? undefined : this.#recover(session, id, !fresh && !this.#bySession.has(session));
+    const turn = known ?? { run: { session, id }, record: found!.record };
+    turn.endedAt = undefined;
+    this.#byRun.set(id, turn);
+    this.#bySession.set(session, turn);
+    if (found?.cutOff) this.#ports.events.emit("turn-resumed", turn.run, found.cutOff);
+    return turn.run;
+  }
+
+  /** Gives the run if it was under way. It is over whatever the store says, and `saveEnd` then stores that. */
+  end(id: string, session?: string): Run | undefined {
+    // A run that ends before it began must not take the place of the one that is under way.
+    if (!this.#byRun.has(id) && session && !this.current(session)) this.enter(session, id);
+    const turn = this.#byRun.get(id);
+    if (!turn || turn.endedAt !== undefined) return undefined;
+    turn.endedAt = this.#ports.host.now();
+    return turn.run;
+  }
+
+  saveEnd(run: Run): void {
+    const { session } = run;
+    const { record } = this.#turn(run);
+    const hasRead = !isEmpty(record.sources);
+    if (!hasRead && !this.#unfinished.get(session) && !this.#inherited.get(session, "last-words")) return;
+    this.#ports.store.transaction(() => {
+      if (hasRead) this.#records.put(record, session, run.id);
+      // A report can start its turn before a read would answer, so this does not ask whether the session has a parent.
+      this.#bequeath(record.sources, session, "report");
+      if (this.#bySession.get(session)?.run !== run) return;
+      this.#unfinished.delete(session);
+      this.#inherited.delete(session, "last-words");
+      this.#bequeath(record.sources, session, "last-words");
+    });
+  }
+
+  forgetEnded(): void {
+    for (const { run, endedAt = Infinity } of this.#byRun.values()) {
+      if (this.#ports.host.now() - endedAt < LINGER_MS) continue;
+      this.#byRun.delete(run.id);
+      if (this.#bySession.get(run.session)?.run === run) this.#bySession.delete(run.session);
+    }
+  }
+
+  /** The session's run that is under way. */
+  current(session: string): Run | undefined {
+    const turn = this.#bySession.get(session);
+    return turn?.endedAt === undefined ? turn?.run : undefined;
+  }
+
+  /** The session of a run that has been seen before. */
+  sessionOf(run: string): string | undefined {
+    return this.#byRun.get(run)?.run.session;
+  }
+
+  /** What a session's turn has read. If a store fault kept that turn from being followed, it is all that it may have. */
+  sourcesOf(session: Peer): Sources {
+    const run = this.current(session.id);
+    if (run) return this.sourcesOfRun(run);
+    return this.#ports.host.busy(session) ? this.#recover(session.id, "unknown", true).record.sources : NO_SOURCES;
+  }
+
+  /** The same for any run, also one that has ended. */
+  sourcesOfRun({ session, id }: Run): Sources {
+    return (this.#byRun.get(id)?.record ?? this.#records.get(session, id) ?? BLANK).sources;
+  }
+
+  /** What the session's last turn had read, and so what its last words may repeat. */
+  sourcesOfLastWords(session: string): Sources {
+    const cutOff = this.#unfinished.get(session);
+    const inMemory = this.#bySession.get(session)?.record.sources;
+    const stored = cutOff ? this.sourcesOfRun({ session, id: cutOff }) : this.#inherited.get(session, "last-words");
+    return merge(inMemory ?? NO_SOURCES, stored ?? NO_SOURCES);
+  }
+
+  messagesOf(run: Run): string[] {
+    return this.#turn(run).record.messages;
+  }
+
+  hasPeerInput(run: Run): boolean {
+    return this.#turn(run).record.hasPeerInput;
+  }
+
+  /** A session as a sender. A turn that lacks `exec`, such as a guest's, sends as `prompting`. */
+  asSender(author: string, party: Party): Party {
+    const run = this.current(author);
+    return party.class === "bypassing" && run && this.#turn(run).lacksExec ? { ...party, class: "prompting" } : party;
+  }
+
+  noteExec(run: Run, hasExec: boolean): void {
+    this.#turn(run).lacksExec = !hasExec;
+  }
+
+  /** A run that someone else started is about to be shown these messages, or other text with these sources. */
+  noteInput(run: Run, messages: Message[], sources = sourcesIn(messages)): void {
+    const turn = this.#turn(run);
+    turn.record = { ...withInput(turn.record, messages, sources), hasPeerInput: true };
+    this.save(run);
+  }
+
+  /** What the run `parent` has read goes with the work that it gives to a sub-agent, and comes back with the report. */
+  noteSpawn(sources: Sources, child: string): void {
+    this.#bequeath(sources, child, "task");
+    this.#bequeath(sources, child, "report");
+    // The child's turn may have begun already.
+    const run = this.current(child);
+    if (run) this.noteTask(run);
+  }
+
+  /** The run may be a sub-agent's first. */
+  noteTask(run: Run): void {
+    if (this.#inherit(run, run.session, "task")) this.#inherited.delete(run.session, "task");
+  }
+
+  noteReport(run: Run, child: string): void {
+    this.#inherit(run, child, "report");
+  }
+
+  /** A run that has yet to start is to go on with the turn that had these messages. */
+  noteReminder({ session, id }: Run, messages: Message[]): void {
+    const places = messages.map(placementOf);
+    const cutOff = this.#records.get(session, places[0]?.run) ?? BLANK;
+    const hasPeerInput = cutOff.hasPeerInput || !places.every(({ opens }) => opens);
+    this.#records.put({ ...cutOff, hasPeerInput }, session, id);
+    this.#unfinished.put(id, session);
+  }
+
+  save(run: Run): void {
+    this.#ports.store.transaction(() => {
+      this.#records.put(this.#turn(run).record, run.session, run.id);
+      this.#unfinished.put(run.id, run.session);
+    });
+  }
+
+  #turn({ id }: Run): Turn {
+    const turn = this.#byRun.get(id);
+    if (!turn) throw new Error(`the run ${id} is not being followed`);
+    return turn;
+  }
+
+  #bequeath(sources: Sources, session: string, legacy: Legacy): void {
+    if (!isEmpty(sources)) this.#inherited.put(sources, session, legacy);
+  }
+
+  #inherit(run: Run, session: string, legacy: Legacy): boolean {
+    const sources = this.#inherited.get(session, legacy);
+    if (!sources) return false;
+    const turn = this.#turn(run);
+    // A parent's own words, coming back to it, are no peer's.
+    turn.record = { ...withInput(turn.record, [], sources), hasPeerInput: turn.record.hasPeerInput || sources.foreign };
+    this.save(run);
+    return true;
+  }
+
+  /** What the store says that a run has read, and the run whose turn it resumes. */
+  #recover(session: string, id: string, mayResume: boolean): { record: TurnRecord; cutOff?: string } {
+    const inFlight = this.#ports.store.messages.unsettled(session).filter(isInFlight);
+    const unfinished = this.#unfinished.get(session);
+    const own = inFlight.filter((message) => placementOf(message).run === id);
+    const resumes = mayResume && own.length === 0;
+    const saved = unfinished && (unfinished === id || resumes) ? this.#records.get(session, unfinished) : undefined;
+    // Whether the other runs' messages reached the interrupted one is not known yet, so they count too.
+    const read = resumes ? inFlight.filter((message) => placementOf(message).run) : own;
+    return { record: withInput(saved ?? BLANK, read), cutOff: saved && unfinished !== id ? unfinished : undefined };
+  }
+}
+
+function withInput(record: TurnRecord, messages: Message[], sources = sourcesIn(messages)): TurnRecord {
+  const ids = new Set([...record.messages, ...messages.map(({ id }) => id)]);
+  return { ...record, sources: merge(record.sources, sources), messages: [...ids] };
+}

@@ -1,0 +1,43 @@
+/** Whose words a turn has read. It is plain data that needs no other record, so nothing that is pruned can weaken it. */
+import type { Party } from "../../policy/session.ts";
+import type { Message } from "../message.ts";
+
+export interface Sources {
+  /** Everyone whose words led here, once each. */
+  via: Party[];
+  /** The chains of the messages that were read. */
+  chains: string[];
+  /** Some of the words are not straight from the reader's own family. */
+  foreign: boolean;
+}
+
+export const NO_SOURCES: Sources = { via: [], chains: [], foreign: false };
+
+/** What a turn has once it has read these messages. */
+export function sourcesIn(messages: Message[]): Sources {
+  return merge(
+    ...messages.map(({ via, sender, chain, reason }) => ({
+      via: [...via, sender],
+      chains: [chain],
+      foreign: reason !== "family" || via.length > 0,
+    })),
+  );
+}
+
+/** The same sources, once a further party has read them and replied. */
+export function through(sources: Sources, party: Party): Sources {
+  return merge(sources, { via: [party], chains: [], foreign: true });
+}
+
+export function merge(...all: Sources[]): Sources {
+  const parties = all.flatMap(({ via }) => via);
+  return {
+    via: [...new Map(parties.map((party) => [JSON.stringify(party), party])).values()],
+    chains: [...new Set(all.flatMap(({ chains }) => chains))],
+    foreign: all.some(({ foreign }) => foreign),
+  };
+}
+
+export function isEmpty({ via, chains }: Sources): boolean {
+  return via.length + chains.length === 0;
+}

@@ -1,0 +1,134 @@
+/**
+ * Sees the work on each message to its end, and passes the final text on to the sender that it is owed to. It goes by
+ * the store and the host alone, so a crash or a fault at any point only delays it.
+ */
+import { messageOf } from "../../policy/document/diagnostic.ts";
+import { replaces } from "../../policy/session.ts";
+import type { Host } from "../host.ts";
+import { asks, type Message } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import { merge, sourcesIn } from "../provenance/sources.ts";
+import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
+import type { Directory, Peer } from "../sessions/directory.ts";
+import { withFacts } from "../sessions/gather.ts";
+import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
+import type { Duties } from "./duties.ts";
+import { runsOf, workOn, type Work } from "./state.ts";
+
+const SILENCE = ["", "REPLY_SKIP", "NO_REPLY", "ANNOUNCE_SKIP"];
+const WORK_LIMIT_MS = 24 * 3_600_000;
+
+/** How the work of some runs stands. */
+type Progress = { kind: "pending" | "delegated" } | { kind: "done"; text?: string } | { kind: "failed"; cause: string };
+
+interface Ports {
+  store: Pick<Store, "transaction">;
+  host: Pick<Host, "now" | "ready" | "resultOf" | "hasDelegatedWork">;
+  directory: Directory;
+  tasks: Tasks;
+  provenance: Pick<Provenance, "current" | "sourcesOfRun">;
+  duties: Duties;
+  sender: Sender;
+}
+
+export class AutoReplies {
+  readonly #ports: Ports;
+  /** The time for which the plugin was not running counts toward no limit. */
+  readonly #startedAt: number;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#startedAt = ports.host.now();
+  }
+
+  /** Looks at what a session is at work on. Safe to call at any time, and as often as wanted. */
+  check(session: string): void {
+    const { tasks, duties } = this.#ports;
+    if (duties.of(session).length > 0)
+      tasks.singleFlight("passing on a reply", () => this.#settleAll(session), session);
+  }
+
+  async #settleAll(session: string): Promise<void> {
+    const { host, duties, tasks } = this.#ports;
+    if (!host.ready()) return;
+    // Mail that the run never showed its model is offered again, and answered then.
+    const read = duties.of(session).filter(({ delivery }) => delivery.state === "done");
+    for (const messages of Map.groupBy(read, (message) => runsOf(workOn(message)!).join()).values()) {
+      await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages));
+    }
+  }
+
+  /** These messages share their runs. */
+  async #settle(session: string, messages: Message[]): Promise<void> {
+    const { store, directory, duties, sender } = this.#ports;
+    const progress = await this.#progressInTime(session, messages);
+    if (progress.kind === "pending") return;
+    const question = messages.findLast((message) => workOn(message)!.answerBy === "final-text");
+    const text = progress.kind === "done" ? progress.text : undefined;
+    const gather = (): Promise<[SendRequest, SendFacts] | undefined> =>
+      question && text ? this.#gatherAnswer(question, text) : Promise.resolve(undefined);
+
+    await withFacts(directory, gather, (answer) => {
+      const unchanged = (): Message[] =>
+        duties.of(session).filter((now) => messages.some((then) => JSON.stringify(then) === JSON.stringify(now)));
+      if (unchanged().length < messages.length) return;
+      store.transaction(() => {
+        const sent = answer && sender.commit(...answer);
+        const why = sent ? `its answer was ${sent.status} (${sent.reason})` : "its turn ended without an answer";
+        for (const message of unchanged()) {
+          if (progress.kind === "failed") duties.settle(message, { state: "failed", cause: progress.cause });
+          else if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
+          else duties.settle(message, { state: "silent", why });
+        }
+      });
+    });
+  }
+
+  /** Work that has not ended after a day has failed, and so has work that the host cannot report on by then. */
+  async #progressInTime(session: string, messages: Message[]): Promise<Progress> {
+    const since = Math.max(workOn(messages[0]!)!.since, this.#startedAt);
+    const progress = this.#progressOf(session, messages);
+    if (this.#ports.host.now() - since < WORK_LIMIT_MS) return progress;
+    const last = await progress.catch((error: unknown): Progress => ({ kind: "failed", cause: messageOf(error) }));
+    return last.kind === "done" || last.kind === "failed"
+      ? last
+      : { kind: "failed", cause: "it did not end within a day" };
+  }
+
+  async #progressOf(id: string, messages: Message[]): Promise<Progress> {
+    const { host, directory, provenance } = this.#ports;
+    const work = workOn(messages[0]!)!;
+    const isRunning = (): boolean => runsOf(work).includes(provenance.current(id)?.id ?? "");
+    if (isRunning()) return { kind: "pending" };
+    const session = await directory.get(id);
+    if (!session || replaces(session, messages[0]!.createdAt?.receiver)) return { kind: "done" };
+
+    // A sub-agent that asks its parent would otherwise wait for itself.
+    const waitsForChildren = messages.some((message) => asks(message) && !message.sender.ancestors?.includes(id));
+    const isDelegated = async (): Promise<boolean> => waitsForChildren && (await host.hasDelegatedWork(session));
+    if (messages[0]!.reply?.state === "delegated" && (await isDelegated())) return { kind: "pending" };
+    const result = await this.#resultOf(session, work);
+    if (result.kind !== "pending" && (await isDelegated())) return { kind: "delegated" };
+    return isRunning() ? { kind: "pending" } : result;
+  }
+
+  /** The last run that failed or said something decides. A run for other work counts only if these were all silent. */
+  async #resultOf(session: Peer, work: Work): Promise<Progress> {
+    for (const run of runsOf(work).toReversed()) {
+      const result = await this.#ports.host.resultOf(session, run);
+      if (result.kind !== "done" || !SILENCE.includes(result.text?.trim() ?? "")) return result;
+    }
+    return { kind: "done" };
+  }
+
+  async #gatherAnswer(question: Message, text: string): Promise<[SendRequest, SendFacts] | undefined> {
+    const { directory, provenance, sender } = this.#ports;
+    const [from, to] = await Promise.all([question.to.id, question.replyAddress!].map((id) => directory.get(id)));
+    if (!from || !to || replaces(to, question.createdAt?.replyAddress)) return undefined;
+    const read = runsOf(workOn(question)!).map((id) => provenance.sourcesOfRun({ session: from.id, id }));
+    const sources = merge(sourcesIn([question]), ...read);
+    const request = { from, to, text, replyTo: question.id, automatic: true, sources };
+    return [request, await sender.gather(request)];
+  }
+}

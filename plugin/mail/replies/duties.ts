@@ -1,0 +1,135 @@
+/** The one writer of a message's `reply`: which questions a session has yet to answer, and how each ended. */
+import type { Policy } from "../../policy/policy.ts";
+import type { Events } from "../events.ts";
+import type { Host, Run } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import { asks, claimsFinalText, type Message } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import type { Peer } from "../sessions/directory.ts";
+import type { Store } from "../store/store.ts";
+import type { News } from "./news.ts";
+import { runsOf, workOn, type Reply, type Work } from "./state.ts";
+
+interface Ports {
+  store: Pick<Store, "messages" | "transaction">;
+  policy: Pick<Policy, "settings">;
+  host: Pick<Host, "now">;
+  events: Events;
+  ledger: Ledger;
+  news: News;
+  provenance: Pick<Provenance, "current" | "sourcesOfRun">;
+}
+
+export class Duties {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** The messages that a session is at work on, oldest first. */
+  of(session: string): Message[] {
+    return this.#ports.store.messages.unsettled(session).filter(workOn);
+  }
+
+  /** The message that `replyTo` names, if this session was given it recently enough. */
+  given(session: Peer, replyTo?: string): Message | undefined {
+    const { store, host, policy } = this.#ports;
+    const message = replyTo ? store.messages.get(replyTo) : undefined;
+    if (message?.status !== "delivered" || message.to.id !== session.id) return undefined;
+    return host.now() - (message.deliveredAt ?? message.at) < policy.settings().queueExpiry ? message : undefined;
+  }
+
+  /** The unanswered question that a message to `asker` responds to: the one that it names, else one in its turn. */
+  questionFrom(asker: Peer, { from, replyTo }: { from: Peer; replyTo?: string }): Message | undefined {
+    const isQuestion = (message?: Message): boolean =>
+      message?.replyAddress === asker.id && asks(message) && message.reply?.state !== "answered";
+    const named = this.given(from, replyTo);
+    if (isQuestion(named)) return named;
+    const run = this.#ports.provenance.current(from.id);
+    return run && this.#inRun(run).find(isQuestion);
+  }
+
+  /** Whether a run's final text goes back to a peer. */
+  takesFinalText(run: Run): boolean {
+    return this.#inRun(run).some((message) => workOn(message)!.answerBy === "final-text");
+  }
+
+  /**
+   * A run has been handed a message. With `ownTurn`, the run is there for the message's sake: its final text may be
+   * the answer, and its failure concerns the sender.
+   */
+  begin(message: Message, run: string, { ownTurn }: { ownTurn: boolean }): Message {
+    const isOver = message.reply && !workOn(message);
+    if (isOver || message.quiet || !(ownTurn || asks(message) || message.reply)) return message;
+    const answerBy = ownTurn && claimsFinalText(message) ? "final-text" : asks(message) ? "send" : "none";
+    return this.#set(message, { state: "working", answerBy, runs: [run], since: this.#ports.host.now() });
+  }
+
+  /** The message was taken back from its run before a model had it. */
+  cancel(message: Message): Message {
+    return workOn(message) ? this.#set(message, undefined) : message;
+  }
+
+  /** A run goes on with the work of one that was cut off. */
+  carryOver({ session, id }: Run, cutOff: string): void {
+    this.#ports.store.transaction(() => {
+      for (const message of this.#inRun({ session, id: cutOff })) this.#addRun(message, "runs", id);
+    });
+  }
+
+  /**
+   * A run reads a sub-agent's report, and so goes on with the question that the sub-agent was started for. A report
+   * on other work can still be what one asker waits for. No final text goes to two askers.
+   */
+  takeUpReport(run: Run): void {
+    const { store, provenance } = this.#ports;
+    const questions = this.of(run.session).filter((message) => asks(message) && message.status === "delivered");
+    if (questions.length === 0) return;
+    const { chains } = provenance.sourcesOfRun(run);
+    const asker = questions.find(({ chain }) => chains.includes(chain))?.replyAddress;
+    const theirs = questions.filter(({ replyAddress }) => replyAddress === (asker ?? questions[0]!.replyAddress));
+    if (!asker && theirs.length < questions.length) return;
+    store.transaction(() => theirs.forEach((question) => this.#addRun(question, asker ? "runs" : "otherRuns", run.id)));
+  }
+
+  delegate(message: Message): void {
+    if (message.reply?.state === "working") this.#set(message, { ...message.reply, state: "delegated" });
+  }
+
+  /** An answer settles its question, and the same asker's other questions in that run. */
+  answer(question: Message, by: string): void {
+    const run = workOn(question)?.runs.at(-1);
+    const together = run ? this.#inRun({ session: question.to.id, id: run }) : [];
+    const others = together.filter(
+      (other) => other.id !== question.id && asks(other) && other.replyAddress === question.replyAddress,
+    );
+    for (const message of [question, ...others]) this.settle(message, { state: "answered", by });
+  }
+
+  settle(before: Message, reply: Exclude<Reply, Work>): void {
+    const { store, ledger, news, events } = this.#ports;
+    store.transaction(() => {
+      const message = this.#set(before, reply);
+      if (reply.state === "failed") {
+        ledger.log({ event: "turn-failed", id: message.id, from: message.from, to: message.to, detail: reply.cause });
+        news.addReceipt(message);
+      }
+      events.emit("reply-settled", message);
+    });
+  }
+
+  #inRun({ session, id }: Run): Message[] {
+    return this.of(session).filter((message) => runsOf(workOn(message)!).includes(id));
+  }
+
+  #addRun(message: Message, list: "runs" | "otherRuns", run: string): void {
+    const work = workOn(message)!;
+    if (runsOf(work).includes(run)) return;
+    this.#set(message, { ...work, state: "working", [list]: [...(work[list] ?? []), run] });
+  }
+
+  #set(message: Message, reply: Reply | undefined): Message {
+    return this.#ports.ledger.amend(message, { reply });
+  }
+}

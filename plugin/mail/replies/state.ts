@@ -1,0 +1,46 @@
+/** What a receiver owes the sender of a message, from the moment that one of its runs is handed the message. */
+
+/** The receiver's work on a message. */
+export interface Work {
+  /** How an answer gets back. With `none` the message asks nothing, and its sender hears only of a failure. */
+  answerBy: "final-text" | "send" | "none";
+  /** The runs that have worked on it, oldest first. */
+  runs: string[];
+  /** The runs that read the reports of sub-agents which were started for something else. */
+  otherRuns?: string[];
+  since: number;
+}
+
+/**
+ * - `working`: a run has the message, or has just ended.
+ * - `delegated`: its runs have ended, and the receiver's sub-agents have not.
+ * - `answered`: the message `by` is its answer.
+ * - `silent`: the work ended with no answer.
+ * - `failed`: the receiver's turn failed.
+ */
+export type Reply =
+  | ({ state: "working" | "delegated" } & Work)
+  | { state: "answered"; by: string }
+  | { state: "silent"; why: string }
+  | { state: "failed"; cause: string };
+
+type State = Reply["state"] | "none";
+
+/** A message that is taken back from its run returns to `none`. A late answer still counts as the answer. */
+export const REPLY_MOVES: Record<State, readonly State[]> = {
+  none: ["working", "answered"],
+  working: ["none", "working", "delegated", "answered", "silent", "failed"],
+  delegated: ["working", "answered", "silent", "failed"],
+  silent: ["answered"],
+  failed: ["answered"],
+  answered: [],
+};
+
+/** The work on a message, for as long as it goes on. */
+export function workOn({ reply }: { reply?: Reply }): Work | undefined {
+  return reply?.state === "working" || reply?.state === "delegated" ? reply : undefined;
+}
+
+export function runsOf({ runs, otherRuns = [] }: Work): string[] {
+  return [...otherRuns, ...runs];
+}

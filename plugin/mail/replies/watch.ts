@@ -1,0 +1,16 @@
+import type { Address } from "../message.ts";
+import type { Sources } from "../provenance/sources.ts";
+
+/** A request for one notice when `target` next has nothing to do. */
+export interface Watch {
+  id: string;
+  asker: Address;
+  target: Address;
+  /** These tell the two sessions from later ones under the same keys. */
+  createdAt?: { asker?: number; target?: number };
+  /** The message that came with the request. The notice follows its turn. */
+  after?: string;
+  /** What led to the request. The notice joins its chain. */
+  sources: Sources;
+  deadline?: number;
+}

@@ -1,0 +1,50 @@
+/** What the host reports of its runs, passed on to each part that it concerns. */
+import type { Deliveries } from "./delivery/deliveries.ts";
+import type { Events } from "./events.ts";
+import type { Run } from "./host.ts";
+import type { Provenance } from "./provenance/provenance.ts";
+import type { News } from "./replies/news.ts";
+import type { Tasks } from "./tasks.ts";
+
+interface Ports {
+  tasks: Tasks;
+  events: Events;
+  news: News;
+  provenance: Provenance;
+  deliveries: Deliveries;
+}
+
+export class Runs {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** The model is being called, so it has all that was handed to this run. */
+  modelCalled(run: Run): void {
+    const { deliveries, news } = this.#ports;
+    deliveries.startReading(run);
+    news.markTold(run);
+  }
+
+  modelCallEnded(id: string): void {
+    const { provenance, deliveries } = this.#ports;
+    const session = provenance.sessionOf(id);
+    if (session) deliveries.endReading({ session, id });
+  }
+
+  /** The turn is over whatever the store says, or nothing that waits for its end would go on. */
+  end(id: string, session?: string, { failed = false } = {}): void {
+    const { tasks, events, news, provenance } = this.#ports;
+    const run = provenance.end(id, session);
+    if (!run) return;
+    tasks.attempt("ending a model call", () => this.modelCallEnded(id));
+    tasks.attempt("ending a turn", () => {
+      // Some runtimes report no model call, and their news must not come again and again.
+      if (!failed) news.markTold(run);
+      provenance.saveEnd(run);
+    });
+    events.emit("turn-end", run);
+  }
+}

@@ -1,0 +1,164 @@
+/** A session's send, up to its receipt. */
+import type { Policy } from "../../policy/policy.ts";
+import type { Session } from "../../policy/session.ts";
+import type { Ruling } from "../decision/decide.ts";
+import type { Host } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import type { Draft, Message } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import { NO_SOURCES, type Sources } from "../provenance/sources.ts";
+import type { Duties } from "../replies/duties.ts";
+import type { Waiters } from "../replies/waiters.ts";
+import type { Directory, Peer, RemoteDirectory } from "../sessions/directory.ts";
+import { withFacts } from "../sessions/gather.ts";
+import type { Found } from "../sessions/lookup.ts";
+import { addressOf } from "../sessions/names.ts";
+import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
+import { faultReceipt, receiptOf, type Receipt } from "../text/receipt.ts";
+import type { Admission } from "./admission.ts";
+import { signerOf, type Drafts } from "./drafts.ts";
+import { unresolved, type Addressing, type Recipients } from "./recipients.ts";
+
+export interface SendRequest extends Addressing {
+  text: string;
+  /** The receiver's answer is to come back. */
+  wantsReply?: boolean;
+  converse?: boolean;
+  /** What its author has read, if it does not come from the session's current turn. */
+  sources?: Sources;
+  quiet?: boolean;
+  useNativeDelivery?(to: Peer): boolean;
+  /** Called as the message is stored, before anything else can happen to it. It is not called for a refusal. */
+  onStored?(message: Message, to: Peer): void;
+}
+
+/** What a send needs to know of other sessions. */
+export interface SendFacts {
+  from: Peer;
+  found: Found;
+  /** For a message to another gateway: the session here that would get a reply. */
+  replyTarget?: Peer;
+}
+
+interface Ports {
+  store: Pick<Store, "transaction">;
+  policy: Pick<Policy, "settings">;
+  refreshPolicy: (sessions: Session[]) => void;
+  host: Pick<Host, "newId" | "warn">;
+  directory: Directory;
+  remote?: RemoteDirectory;
+  tasks: Tasks;
+  ledger: Ledger;
+  provenance: Pick<Provenance, "sourcesOf">;
+  duties: Duties;
+  waiters: Pick<Waiters, "has">;
+  recipients: Recipients;
+  drafts: Drafts;
+  admission: Admission;
+}
+
+export class Sender {
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** It never rejects: a fault is a refusal. */
+  send(request: SendRequest): Promise<Receipt> {
+    const { tasks, directory, host } = this.#ports;
+    return tasks.inOrder(request.from.id, () =>
+      withFacts(
+        directory,
+        () => this.gather(request),
+        (facts) => receiptOf(this.commit(request, facts)),
+      ).catch((error: unknown) => faultReceipt(host, error)),
+    );
+  }
+
+  /** The sessions in the request are read again, since they may be out of date. One that is not stored stays as given. */
+  async gather(request: SendRequest): Promise<SendFacts> {
+    const { directory, recipients, drafts, refreshPolicy } = this.#ports;
+    const afresh = async (session: Peer): Promise<Peer> => (await directory.get(session.id)) ?? session;
+    const from = await afresh(request.from);
+    const to = typeof request.to === "string" ? request.to : await afresh(request.to);
+    refreshPolicy([from]);
+    const found = await recipients.find({ ...request, from, to });
+    if ("refusal" in found || !found.session.gateway) return { from, found };
+    const asks = request.wantsReply || request.converse;
+    return {
+      from,
+      found,
+      replyTarget: await directory.get(drafts.replyAddressOf(signerOf(from, found.session), { asks })),
+    };
+  }
+
+  /** Checks, decides and stores a send. A fault is thrown. */
+  commit(given: SendRequest, facts: SendFacts): Message {
+    const { store, provenance, duties, waiters, recipients, drafts, admission, refreshPolicy } = this.#ports;
+    const request = { ...given, from: facts.from };
+    const { from, text, automatic } = request;
+
+    // May this session send, and to that one?
+    refreshPolicy([from]);
+    const found = recipients.check(request, facts.found);
+    if ("refusal" in found) return this.recordRefusal(request, found.refusal);
+    const to = found.session;
+    refreshPolicy([to]);
+
+    // Who is it from, what led to it, and what does it answer or ask?
+    const signer = signerOf(from, to);
+    const question = duties.questionFrom(to, request);
+    const terms = this.#termsOf(request, question);
+    const sources = request.sources ?? provenance.sourcesOf(from);
+    const draft: Draft = {
+      ...drafts.fromSession(from, signer, addressOf(to), sources, { asks: Boolean(terms.repliesLeft) }),
+      ...(this.#isOneWay(to, facts) && { replyAddress: undefined }),
+      ...terms,
+      quiet: request.quiet || undefined,
+      replyTo: question?.id ?? duties.given(from, request.replyTo)?.id,
+      pass: question && waiters.has(question.id) ? "awaited" : undefined,
+    };
+
+    // Policy and the limits decide. An answer and the end of its question are stored together, so it is given once.
+    const useNativeDelivery = (): boolean => request.useNativeDelivery?.(to) ?? false;
+    const application = { draft, text, to, from: signer, automatic, respondsTo: question?.id, useNativeDelivery };
+    const message = store.transaction(() => {
+      const admitted = admission.admit(application);
+      if (question && admitted.status !== "refused") duties.answer(question, admitted.id);
+      return admitted;
+    });
+    if (message.status !== "refused") request.onStored?.(message, to);
+    return message;
+  }
+
+  /** Puts a refusal on record that came before there was a receiver. */
+  recordRefusal({ from, to }: Addressing, refusal: Ruling): Message {
+    const { ledger, drafts } = this.#ports;
+    return ledger.enter(drafts.fromSession(from, from, unresolved(to), NO_SOURCES), refusal);
+  }
+
+  /** An answer may ask for one reply, but only the asker can start a conversation or make it longer. */
+  #termsOf(
+    { wantsReply, converse }: SendRequest,
+    question?: Message,
+  ): Pick<Draft, "answer" | "repliesLeft" | "converse"> {
+    const answer = question && !question.answer ? true : undefined;
+    const inherited = (question?.repliesLeft ?? 1) - 1;
+    const turns = answer ? 1 : this.#ports.policy.settings().maxPingPongTurns;
+    const repliesLeft = Math.max(inherited, wantsReply ? 1 : 0, converse ? turns : 0);
+    if (repliesLeft === 0) return { answer };
+    return {
+      answer,
+      repliesLeft,
+      converse: (converse && !answer) || (question?.converse && inherited > 0) || undefined,
+    };
+  }
+
+  /** Another gateway can answer only a session that this one publishes. */
+  #isOneWay(to: Peer, { replyTarget }: SendFacts): boolean {
+    const { remote } = this.#ports;
+    return Boolean(to.gateway && remote?.publishes && !(replyTarget && remote.publishes(replyTarget)));
+  }
+}
