@@ -10,6 +10,10 @@ export interface OperationParams {
      */
     agent?: string;
     /**
+     * Say what a message from this session would meet (in chat, the current one)
+     */
+    from?: string;
+    /**
      * Only sessions with this in their name or key
      */
     search?: string;

@@ -9,7 +9,7 @@ import type { Service } from "./service.ts";
 
 const MAX_KEPT = 200;
 
-interface Context {
+export interface OfferContext {
   sessionKey?: string;
   agentId?: string;
   sessionId?: string;
@@ -32,7 +32,7 @@ export class Offers {
   }
 
   /** Reads a session that is about to have a turn, unless what is kept of it still holds. */
-  async prepare(context: Context): Promise<void> {
+  async prepare(context: OfferContext): Promise<void> {
     const { directory } = this.#service;
     if (!context.sessionKey || this.#current(context)) return;
     const revision = directory.revision();
@@ -42,7 +42,7 @@ export class Offers {
   }
 
   /** A session that has not been read is shown what its key and the config tell of it. */
-  offer(context: Context, all: Tool[]): Tool[] {
+  offer(context: OfferContext, all: Tool[]): Tool[] {
     const { mail, directory } = this.#service;
     const { sessionKey: key, agentId: agent } = context;
     // A tool that is hidden could not say what the gateway lacks.
@@ -62,12 +62,21 @@ export class Offers {
     return all.filter(({ name }) => names.includes(name));
   }
 
-  #current(context: Context): Offer | undefined {
+  /** The names of the offered tools that the gateway's own tool policy then leaves the session. */
+  usable(context: OfferContext, all: Tool[]): string[] {
+    const { directory } = this.#service;
+    const { sessionKey: key, agentId: agent } = context;
+    const session = this.#current(context)?.session ?? (key && agent ? directory.sketch({ agent, key }) : undefined);
+    if (!session) return [];
+    return this.offer(context, all).flatMap(({ name }) => (directory.passesTool(session, name) ? name : []));
+  }
+
+  #current(context: OfferContext): Offer | undefined {
     const kept = this.#kept.get(keyOf(context));
     return kept?.revision === this.#service.directory.revision() ? kept : undefined;
   }
 }
 
-function keyOf({ sessionKey, agentId, sessionId }: Context): string {
+function keyOf({ sessionKey, agentId, sessionId }: OfferContext): string {
   return JSON.stringify([sessionKey, agentId, sessionId]);
 }

@@ -2,12 +2,14 @@
 import type { AnyAgentTool, OpenClawPluginApi, OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
+import { guidanceFor } from "../tools/guidance.ts";
 import { peersHistory } from "../tools/history.ts";
 import { peersList } from "../tools/list.ts";
 import { peersSend } from "../tools/send.ts";
 import { peersStatus } from "../tools/status.ts";
 import type { Tool } from "../tools/tool.ts";
 import { whyUnguarded } from "./gaps.ts";
+import type { OfferContext } from "./offer.ts";
 import { records } from "./records.ts";
 import { running, whenRunning } from "./running.ts";
 
@@ -17,6 +19,12 @@ export function registerTools(api: OpenClawPluginApi): void {
   api.registerTool((context) => offeredTo(context).map((tool) => bind(tool, context)), {
     names: TOOLS.map(({ name }) => name),
   });
+}
+
+/** What to add to the system prompt of a turn that is starting. */
+export function guidanceOf(context: OfferContext): string | undefined {
+  const service = running();
+  return service?.mail.tasks.attempt("choosing guidance", () => guidanceFor(service.offers.usable(context, TOOLS)));
 }
 
 /** Where it cannot be told, all are offered: each call is checked again, and then says what is wrong. */
@@ -48,7 +56,8 @@ async function run(
   try {
     const service = await whenRunning();
     const caller = await service.directory.caller(context);
-    return await tool.run({ mail: service.mail, caller, signal, maxResultChars: maxResultChars(caller) }, args);
+    const call = { mail: service.mail, caller, signal, activeRoute: context.deliveryContext };
+    return await tool.run({ ...call, maxResultChars: maxResultChars(caller) }, args);
   } catch (error) {
     return { error: messageOf(error), next: "Nothing was done. Stop, and tell your user." };
   }

@@ -9,6 +9,7 @@ import { noteOnMentions } from "./mentions.ts";
 import { noteOf, noteRun } from "./run-notes.ts";
 import { running } from "./running.ts";
 import { inTurn } from "./runs.ts";
+import { guidanceOf } from "./tools.ts";
 
 export function registerTurnStart(api: OpenClawPluginApi): void {
   api.on("before_agent_reply", async ({ cleanedBody: prompt }, context) => {
@@ -29,7 +30,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const arrivals = await takeInArrivals(prompt, context);
     if (arrivals) noteRun(runId, { provenance });
     const notes = [mentions, news, arrivals?.notifications].filter(Boolean);
-    return notes.length > 0 ? { prependContext: notes.join("\n\n") } : undefined;
+    return { prependContext: notes.join("\n\n") || undefined, appendSystemContext: guidanceOf(context) };
   });
 
   api.on(

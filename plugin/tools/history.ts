@@ -23,7 +23,7 @@ async function history(call: ToolCall, records: Records, args: ToolArguments["pe
   const session = await openSession(call, "peers_history", args.session);
   if ("error" in session) return session;
   const { limit = DEFAULT_LIMIT, offset = 0, includeTools = false } = args;
-  const { rows, more } = await records.transcript(session, { limit, offset, includeTools });
+  const { rows, more, resetAt } = await records.transcript(session, { limit, offset, includeTools });
 
   const excerpts: Excerpt[] = [];
   const newestFirst = await fill(call, rows.toReversed(), (row) => {
@@ -40,10 +40,11 @@ async function history(call: ToolCall, records: Records, args: ToolArguments["pe
   const contentTruncated = shown.some(({ truncated }) => truncated);
   return {
     session: inertName(nameOf(session)),
-    ...((more || droppedMessages) && {
-      nextOffset: offset + messages.length,
-      next: "For older messages, pass nextOffset as offset.",
-    }),
+    startedAt: isoTime(session.details?.startedAt),
+    resetAt: isoTime(resetAt),
+    ...(more || droppedMessages
+      ? { nextOffset: offset + messages.length, next: "For older messages, pass nextOffset as offset." }
+      : resetAt && { next: "The session was reset at resetAt. Its messages from before then cannot be read." }),
     truncated: droppedMessages || contentTruncated,
     droppedMessages,
     contentTruncated,

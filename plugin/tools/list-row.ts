@@ -11,10 +11,20 @@ import type { ToolCall } from "./tool.ts";
 const MAX_MESSAGES = 20;
 const PREVIEW_CHARS = 160;
 const TITLE_CHARS = 60;
+const ERROR_CHARS = 200;
+
+/** A bare `status: "queued"` reads as if something had been sent. */
+const IF_SENT = {
+  delivered: "would be delivered",
+  forwarded: "would go to its gateway",
+  held: "would wait for approval",
+  refused: "would be refused",
+  unreachable: "would be refused",
+};
 
 /** What anyone who can reach the session is told. */
 export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
-  const [{ status, reason }] = mail.forecasts.of(caller, { session }, mail.provenance.sourcesOf(caller));
+  const [{ outcome, status, reason }] = mail.forecasts.of(caller, { session }, mail.provenance.sourcesOf(caller));
   return {
     name: inertName(name),
     key: session.gateway ? session.id : session.key,
@@ -23,15 +33,18 @@ export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: strin
     channel: session.channel,
     class: session.claim?.class ?? mail.policy.classOf(session).receives,
     state: stateOf(mail, session),
+    lastRun: lastRunOf(mail, session),
     relation: relationOf(caller, session),
-    send: { status, reason },
+    send: { ifSent: IF_SENT[outcome], status, reason },
   };
 }
 
 /** What is added within `visibility`. */
-export function detailsOf({ details, updatedAt, root, archived }: Peer): object {
+export function detailsOf(mail: Mail, records: Records, session: Peer): object {
+  const { details, updatedAt, root, archived } = session;
   return {
     readable: true,
+    lastRun: lastRunOf(mail, session, records),
     model: details?.model,
     tokens: details?.tokens?.total,
     startedAt: isoTime(details?.startedAt),
@@ -65,6 +78,15 @@ export async function previewsOf(
 export function stateOf(mail: Mail, session: Peer): "busy" | "idle" | "remote" | "offline" {
   if (session.gateway) return session.offline ? "offline" : "remote";
   return mail.host.busy(session) ? "busy" : "idle";
+}
+
+/** The time and the cause are only for a caller within `visibility`, which passes `records` to have them. */
+export function lastRunOf(mail: Mail, session: Peer, records?: Records): object | undefined {
+  if (!session.lastRun || mail.host.busy(session)) return undefined;
+  const { status, endedAt, error } = session.lastRun;
+  if (!records) return { status };
+  const cause = error && excerptOf(records, { role: "toolResult", text: error }, ERROR_CHARS).text;
+  return { status, endedAt: isoTime(endedAt), error: cause };
 }
 
 /** What the session is to the caller. */

@@ -17,7 +17,7 @@ const MAX_LIMIT = 200;
 export function peersList(records: Records): Tool {
   return defineTool(
     "peers_list",
-    "List the sessions that you can message, newest first. A row's `send` is what a message to it would meet.",
+    "List the sessions that you can message, newest first. It sends nothing: a row's `send` is a forecast.",
     (call, args) => checkTool(call, "peers_list") ?? list(call, records, args),
   );
 }
@@ -37,7 +37,7 @@ async function list(call: ToolCall, records: Records, args: Arguments): Promise<
   const hidden = mail.policy.outOfScope(caller, "read");
   const sessions = await fill(call, page, async (session) => ({
     ...summaryOf(call, session, name(session)),
-    ...(!hidden(session) && { ...detailsOf(session), ...(await previewsOf(records, session, args)) }),
+    ...(!hidden(session) && { ...detailsOf(mail, records, session), ...(await previewsOf(records, session, args)) }),
   }));
   const end = offset + sessions.length;
   return {

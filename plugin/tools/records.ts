@@ -1,10 +1,17 @@
-import type { Peer } from "../mail/sessions/directory.ts";
+import type { Peer, Usage } from "../mail/sessions/directory.ts";
 
 export interface Row {
   role: "user" | "assistant" | "toolResult";
   text: string;
   at?: number;
   tool?: string;
+}
+
+export interface Conversation {
+  /** When the session was last reset. Its rows begin there. */
+  resetAt?: number;
+  /** Of the last model call since then. */
+  usage?: Usage;
 }
 
 export interface Task {
@@ -19,7 +26,7 @@ export interface Records {
   transcript(
     session: Peer,
     page: { limit: number; offset?: number; includeTools: boolean },
-  ): Promise<{ rows: Row[]; more: boolean }>;
+  ): Promise<{ rows: Row[]; more: boolean } & Conversation>;
   /** Hides credentials. Of a very long text it may give only the beginning. */
   mask(text: string, maxChars: number): string;
   /** The background work that the session started, newest first. */

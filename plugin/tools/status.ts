@@ -1,16 +1,18 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
+import type { Mail } from "../mail/mail.ts";
 import { inertName } from "../mail/text/envelope.ts";
 import { nameOf } from "../mail/sessions/names.ts";
 import { receiptOf } from "../mail/text/receipt.ts";
 import { checkTool, logObserved, openSession } from "./access.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
-import { stateOf } from "./list-row.ts";
+import { lastRunOf, stateOf } from "./list-row.ts";
 import type { Records } from "./records.ts";
 import { defineTool, type Tool, type ToolCall } from "./tool.ts";
 
 const MAX_TASKS = 10;
 const TASK_TITLE_CHARS = 120;
+const COUNTERS = ["input", "output", "cacheRead", "cacheWrite", "total"];
 
 export function peersStatus(records: Records): Tool {
   return defineTool(
@@ -38,7 +40,7 @@ function receiptFor(call: ToolCall, id: string): object {
   return { error: "you sent no message with that id, and were given none", next: "Use the id from a receipt." };
 }
 
-async function cardOf({ mail }: ToolCall, records: Records, session: Peer): Promise<object> {
+async function cardOf({ mail, caller, activeRoute }: ToolCall, records: Records, session: Peer): Promise<object> {
   mail.refreshPolicy([session]);
   const { details = {} } = session;
   const setting = mail.policy.inboundSetting(session);
@@ -50,11 +52,12 @@ async function cardOf({ mail }: ToolCall, records: Records, session: Peer): Prom
     key: session.key,
     agent: session.agent,
     state: stateOf(mail, session),
+    lastRun: lastRunOf(mail, session, records),
     archived: session.archived || undefined,
     updatedAt: isoTime(session.updatedAt),
     model: details.model,
     runtime: details.runtime,
-    usage: details.tokens,
+    usage: await usageOf(mail, records, session),
     class: mail.policy.classOf(session),
     inbound: { value: setting?.inbound ?? "by class", layer: setting?.layer },
     held,
@@ -66,6 +69,15 @@ async function cardOf({ mail }: ToolCall, records: Records, session: Peer): Prom
     })),
     moreTasks: Math.max(tasks.length - MAX_TASKS, 0) || undefined,
     inbox: records.inbox(),
-    route: details.route,
+    route: { ...details.route, active: session.id === caller.id ? activeRoute : undefined },
   };
+}
+
+/** The host stores its counters when a turn ends, and not all of them. The transcript gives those that are missing. */
+async function usageOf(mail: Mail, records: Records, session: Peer): Promise<object> {
+  const stored = Object.fromEntries(Object.entries(session.details?.tokens ?? {}).filter(([, n]) => n !== undefined));
+  if (COUNTERS.every((counter) => counter in stored)) return stored;
+  const read = (): ReturnType<Records["transcript"]> => records.transcript(session, { limit: 0, includeTools: false });
+  const transcript = await mail.tasks.attemptAsync("reading a session's usage", read);
+  return { ...transcript?.usage, ...stored };
 }

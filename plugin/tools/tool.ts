@@ -14,6 +14,8 @@ export interface ToolCall {
   sources?: Sources;
   /** Aborts when the caller's turn does. */
   signal?: AbortSignal;
+  /** The chat that the caller's turn is answering. */
+  activeRoute?: object;
   /** The host cuts a longer result. */
   maxResultChars?: number;
 }

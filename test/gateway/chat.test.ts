@@ -1,2 +1,3 @@
 // These share the gateway of chat/setup.ts, and run in this order.
 import "./chat/posts.ts";
+import "./chat/names.ts";

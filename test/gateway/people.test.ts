@@ -2,3 +2,4 @@
 import "./people/cards.ts";
 import "./people/operator.ts";
 import "./people/tools.ts";
+import "./people/guidance.ts";

@@ -8,7 +8,10 @@ import { readRequest, withoutRepeat, type RequestBody, type Seen } from "./model
 import { obey } from "./obedience.ts";
 import { resumeCall, wrapCall, type ToolCall } from "./tool-surface.ts";
 
-export type Step = ToolCall | { say: string } | { httpError: number };
+/** With `usage`, the model reports these token counts, in OpenAI's words. */
+type Answer = (ToolCall | { say: string }) & { usage?: object };
+
+export type Step = Answer | { httpError: number };
 
 /** Gives the model's next step, or nothing to let it obey its prompt. While it awaits, the session stays busy. */
 export type Script = (seen: Seen) => Step | undefined | void | Promise<Step | undefined | void>;
@@ -76,7 +79,7 @@ export class Model {
     if (seen.surface === "code") seen.results = seen.results.filter((result) => !resumeCall(result));
     const step = resume ?? (await this.#nextStep(seen));
     if ("httpError" in step) fail(response, step.httpError, "The scripted model failed on purpose");
-    else stream(response, "tool" in step ? wrapCall(step, seen) : step);
+    else stream(response, "tool" in step ? { ...step, ...wrapCall(step, seen) } : step);
   }
 
   async #nextStep(seen: Seen): Promise<Step> {
@@ -96,9 +99,9 @@ function fail(response: ServerResponse, status: number, message: string): void {
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error: { message } }));
 }
 
-function stream(response: ServerResponse, step: ToolCall | { say: string }): void {
+function stream(response: ServerResponse, step: Answer): void {
   const event = (delta: object, finish_reason: string | null) =>
-    `data: ${JSON.stringify({ object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
+    `data: ${JSON.stringify({ object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }], usage: finish_reason && step.usage })}\n\n`;
   const [body, reason] =
     "tool" in step ? [{ tool_calls: [toolCall(step)] }, "tool_calls"] : [{ content: step.say }, "stop"];
   response.writeHead(200, { "content-type": "text/event-stream" });

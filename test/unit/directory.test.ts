@@ -3,6 +3,8 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { conversationOf } from "../../plugin/gateway/directory/conversation.ts";
+import { channelOf } from "../../plugin/gateway/directory/keys.ts";
 import { projectOf } from "../../plugin/gateway/directory/project.ts";
 import { activeBranch } from "../../plugin/gateway/directory/transcript-events.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
@@ -39,4 +41,19 @@ test("the active branch leaves out what a rewind or a reset left behind", () => 
   assert.deepEqual(ids(...start, { type: "leaf", id: "l", parentId: "b", targetId: "a" }), ["a"]);
   assert.deepEqual(ids(...start, said("c", "b", { appendMode: "side" })), ["a", "b"]);
   assert.deepEqual(ids(...start, { type: "reset", id: "r", parentId: "b" }, said("c", "r")), ["c"]);
+});
+
+test("a conversation's usage is that of its last counted call since the reset", () => {
+  const call = (id, input) => ({ type: "message", id, message: { role: "assistant", usage: { input, cacheRead: 5 } } });
+  const usage = { input: 20, output: 0, cacheRead: 5, cacheWrite: 0, total: 25 };
+  const reset = { type: "reset", id: "r", timestamp: "1970-01-01T00:00:01Z" };
+  assert.deepEqual(conversationOf([call("a", 10), call("b", 20), call("c", 0)]), { usage });
+  assert.deepEqual(conversationOf([call("a", 10), reset]), { resetAt: 1000 });
+});
+
+test("the key of a chat names its channel, and no other key does", () => {
+  const chats = ["slack:channel:c1:thread:7", "slack:work:direct:u1", "slack:dm:u1"];
+  for (const rest of chats) assert.equal(channelOf(`agent:ops:${rest}`), "slack");
+  for (const rest of ["main", "direct:u1", "cron:group:1", "hook:x:dm:1"])
+    assert.equal(channelOf(`agent:ops:${rest}`), undefined);
 });

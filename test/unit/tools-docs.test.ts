@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { REASONS } from "../../plugin/mail/message.ts";
 import { ERRORS } from "../../plugin/socket/answer.ts";
 import { LINE_WAIT_MS, MAX_CONNECTIONS } from "../../plugin/socket/serve.ts";
+import { guidanceFor } from "../../plugin/tools/guidance.ts";
 import schema from "../../schemas/tools.schema.json" with { type: "json" };
 import { withTools } from "./tools-setup.ts";
 
@@ -45,6 +46,10 @@ test("the envelope is the one that a receiver gets", async (t) => {
   await simulation.settled();
   const prompt = host.transcript(ops.id)[0]!.text.replaceAll(id, "k7m2xq9fw4hcde");
   assert.ok(tools.includes(prompt.replace(/sent=".*?"/, 'sent="2026-01-05T09:30:00.000Z"')), prompt);
+});
+
+test("the guidance is the one that a model gets", () => {
+  assert.ok(tools.includes(`\n${guidanceFor(["peers_send", "peers_list"])}\n\`\`\``));
 });
 
 test("the socket's errors and limits are those that it has", () => {

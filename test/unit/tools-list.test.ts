@@ -93,7 +93,11 @@ test("a row tells its relation, and the verdict that a send then gets", async (t
   );
   for (const { name, send } of sessions) {
     const { status, reason } = await call(me, "peers_send", { to: name, message: "hello" });
-    assert.deepEqual({ status, reason }, send);
+    assert.deepEqual([status, reason], [send.status, send.reason]);
+    assert.equal(
+      send.ifSent,
+      { queued: "would be delivered", held: "would wait for approval", refused: "would be refused" }[status],
+    );
   }
 });
 
@@ -149,4 +153,18 @@ test("a mention is explained only within reach, and namesakes are put to the per
     /fits 2 sessions: "twin#\w{6}" .*"Twin#\w{6}" .*Ask which/,
   );
   assert.equal(await explainMentions(mail, add("leaf", { parent: me, role: "leaf" }), ["me"]), undefined);
+});
+
+test("a row tells how the last run ended, and its cause only within visibility", async (t) => {
+  const { add, call, host } = withTools(t, { visibility: "tree", reach: "agent" });
+  const me = add("me");
+  const lastRun = { status: "failed" as const, endedAt: 1000, error: `bad key sk-${"k".repeat(20)}` };
+  add("kid", { parent: me, lastRun });
+  add("other", { lastRun });
+  host.beginTurn(add("working", { lastRun }).id);
+  const { sessions } = await call(me, "peers_list");
+  assert.deepEqual(
+    sessions.map((row) => row.lastRun),
+    [{ status: "failed", endedAt: "1970-01-01T00:00:01.000Z", error: "bad key ***" }, { status: "failed" }, undefined],
+  );
 });

@@ -10,7 +10,7 @@ import { GatewayPeer } from "./peer.ts";
 import { factsOfProspect, type Prospect } from "./prospect.ts";
 import { Reading } from "./reading.ts";
 import type { SessionSource } from "./source.ts";
-import { allows, names, type Layer } from "./tool-policy.ts";
+import { allows, allowsPluginTool, names, type Layer } from "./tool-policy.ts";
 import { Transcripts } from "./transcript.ts";
 
 export class GatewayDirectory implements Directory {
@@ -99,15 +99,22 @@ export class GatewayDirectory implements Directory {
 
   hostSettings(): HostSettings {
     const config = this.config();
-    const layersOf = (session: Session): Layer[] =>
-      (session instanceof GatewayPeer ? session : this.sketch(session)).toolLayers;
     return {
       visibility: config.tools?.sessions?.visibility,
       agentToAgent: agentToAgent(config.tools?.agentToAgent),
       sendList: (agent) => sendListOf(config, agent),
-      withholds: (session, tool) => !allows(layersOf(session), tool),
-      names: (session, tool) => names(layersOf(session), tool, this.#pluginId),
+      withholds: (session, tool) => !allows(this.#layersOf(session), tool),
+      names: (session, tool) => names(this.#layersOf(session), tool, this.#pluginId),
     };
+  }
+
+  /** Whether the gateway's tool policy lets a session have one of this plugin's tools. */
+  passesTool(session: Session, tool: string): boolean {
+    return allowsPluginTool(this.#layersOf(session), tool, this.#pluginId);
+  }
+
+  #layersOf(session: Session): Layer[] {
+    return (session instanceof GatewayPeer ? session : this.sketch(session)).toolLayers;
   }
 }
 

@@ -77,6 +77,11 @@ export function groupOf(key: string): { channel: string; id: string } | undefine
   return channel && id ? { channel, id } : undefined;
 }
 
+/** The chat channel that the key of a group or a direct chat names. */
+export function channelOf(key: string): string | undefined {
+  return /^agent:[^:]+:(?!cron:|hook:|subagent:|acp:)([^:]+):(?:[^:]+:)?(?:group|channel|direct|dm):/.exec(key)?.[1];
+}
+
 /** The kind of a session that is not its agent's main one. */
 export function kindOf(key: string, chatType?: string): Kind {
   const prefix = /^agent:[^:]+:(cron(?=:)|hook(?=:)|node(?=[:-]))/.exec(key)?.[1] as Kind | undefined;

@@ -1,10 +1,10 @@
-import type { Peer, PeerDetails } from "../../mail/sessions/directory.ts";
+import type { LastRun, Peer, PeerDetails } from "../../mail/sessions/directory.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import type { Kind, Powers } from "../../policy/session.ts";
 import { communicationOf } from "../sdk/runtime.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
-import { cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
+import { channelOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
 import { harnessOf, modelOf } from "./models.ts";
 import { powersOf } from "./powers.ts";
 import type { Reading } from "./reading.ts";
@@ -118,23 +118,31 @@ export class GatewayPeer implements Peer {
     return this.#reading.project(this.root);
   }
 
+  get lastRun(): LastRun | undefined {
+    const { status, endedAt, lastRunError: error } = this.#facts.entry;
+    return !status || status === "queued" || status === "running" ? undefined : { status, endedAt, error };
+  }
+
   get details(): PeerDetails {
-    const { entry } = this.#facts;
+    const { entry, key } = this.#facts;
     const model = modelOf(this.#facts);
+    const origin = sdk.sessionDeliveryOrigin?.(entry);
+    const provider = origin?.provider ?? channelOf(key);
     return {
       model: `${model.provider}/${model.model}`,
       runtime: harnessOf(this.#facts, model),
       tokens: {
         input: entry.inputTokens,
         output: entry.outputTokens,
+        cacheRead: entry.cacheRead,
+        cacheWrite: entry.cacheWrite,
         total: entry.totalTokens,
         context: entry.contextTokens,
       },
       startedAt: entry.sessionStartedAt ?? entry.createdAt,
       pinned: entry.pinnedAt !== undefined,
       route: {
-        origin: sdk.sessionDeliveryOrigin?.(entry),
-        active: sdk.sessionDeliveryRoute?.(entry),
+        origin: provider ? { ...origin, provider } : origin,
         deliveryContext: sdk.deliveryContextFromSession(entry),
       },
     };

@@ -14,6 +14,8 @@ export interface Layer {
   allow?: string[];
   alsoAllow?: string[];
   deny?: string[];
+  /** Set for a profile that the manifest puts the plugin's tools in. */
+  withPluginTools?: boolean;
 }
 
 type ProfiledLayer = Layer & { profile?: string };
@@ -34,6 +36,20 @@ export function allows(layers: Layer[], tool: string): boolean {
   return layers.every(({ allow, alsoAllow = [], deny }) =>
     sdk.toolPolicy.createToolPolicyMatcher({ allow: allow?.length ? [...allow, ...alsoAllow] : [], deny })(tool),
   );
+}
+
+/** A list can also name a plugin's tool by the plugin's id, or by `group:plugins`. */
+export function allowsPluginTool(layers: Layer[], tool: string, pluginId: string): boolean {
+  const spelledOut = (list?: string[]): string[] | undefined =>
+    list?.map((name) => ([pluginId, "group:plugins"].includes(name.trim().toLowerCase()) ? tool : name));
+  const lists = layers
+    .filter(({ withPluginTools }) => !withPluginTools)
+    .map(({ allow, alsoAllow, deny }) => ({
+      allow: spelledOut(allow),
+      alsoAllow: spelledOut(alsoAllow),
+      deny: spelledOut(deny),
+    }));
+  return allows(lists, tool);
 }
 
 export function layersOf(facts: Facts, model: Model, sandboxed: boolean): Layer[] {
@@ -90,7 +106,9 @@ export function hasUnreadGroupPolicy(facts: Facts): boolean {
 }
 
 function profileLayer(own?: ProfiledLayer, shared?: ProfiledLayer): Layer {
-  return { allow: PROFILES[own?.profile ?? shared?.profile ?? "full"], alsoAllow: own?.alsoAllow ?? shared?.alsoAllow };
+  const profile = own?.profile ?? shared?.profile ?? "full";
+  const alsoAllow = own?.alsoAllow ?? shared?.alsoAllow;
+  return { allow: PROFILES[profile], alsoAllow, withPluginTools: profile !== "minimal" };
 }
 
 function forModel(byProvider: Record<string, ProfiledLayer> = {}, { provider, model }: Model) {

@@ -2,6 +2,8 @@
 import { scheduler } from "node:timers/promises";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { DeliveryEvidence, RunResult } from "../../mail/host.ts";
+import type { Conversation } from "../../tools/records.ts";
+import { conversationOf } from "./conversation.ts";
 import { OWN_HARNESS } from "./models.ts";
 import type { SessionSource } from "./source.ts";
 import {
@@ -14,7 +16,7 @@ import {
   type TranscriptRow,
 } from "./transcript-events.ts";
 
-export interface TranscriptPage {
+export interface TranscriptPage extends Conversation {
   /** Newest last. Neither masked nor cut. */
   rows: TranscriptRow[];
   /** Whether older rows remain. */
@@ -42,7 +44,7 @@ export class Transcripts {
     const rows = rowsOf(activeBranch(events)).filter((row) => includeTools || row.role !== "toolResult");
     const end = Math.max(rows.length - offset, 0);
     const start = Math.max(end - limit, 0);
-    return { rows: rows.slice(start, end), more: start > 0 };
+    return { rows: rows.slice(start, end), more: start > 0, ...conversationOf(events) };
   }
 
   /** How a run ended, if the transcript shows its end. A cause is neither masked nor cut. */

@@ -27,19 +27,37 @@ export interface Peer extends Session {
   communication?: Record<"send" | "receive", Inbound>;
   archived?: boolean;
   updatedAt?: number;
+  /** How its last run ended. There is none while a run is under way. */
+  lastRun?: LastRun;
   /** For a session on another gateway: that gateway has not been heard from lately. */
   offline?: boolean;
   /** What only a caller within `visibility` may see. */
   details?: PeerDetails;
 }
 
+export interface LastRun {
+  status: "done" | "failed" | "killed" | "timeout" | "interrupted";
+  endedAt?: number;
+  /** The host's words for a failure, neither masked nor cut. */
+  error?: string;
+}
+
+/** In tokens. */
+export interface Usage {
+  input?: number;
+  output?: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  total?: number;
+}
+
 export interface PeerDetails {
   model?: string;
   runtime?: string;
-  tokens?: { input?: number; output?: number; total?: number; context?: number };
+  tokens?: Usage & { context?: number };
   startedAt?: number;
   pinned?: boolean;
-  route?: { origin?: object; active?: object; deliveryContext?: object };
+  route?: { origin?: object; deliveryContext?: object };
 }
 
 /** The sessions that exist now. A fault rejects, so that it is never taken for a session's end. */

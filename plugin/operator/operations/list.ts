@@ -1,7 +1,16 @@
 import { fold, searchFor, uniqueNames } from "../../mail/sessions/names.ts";
-import { span, table } from "../layout.ts";
-import { keyOf, listedSessions } from "../lookup.ts";
+import { oneLine, span, table } from "../layout.ts";
+import { keyOf, listedSessions, sessionNamed } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";
+
+const REACH = {
+  self: "you",
+  delivered: "yes",
+  forwarded: "yes",
+  held: "if approved",
+  refused: "no",
+  unreachable: "no",
+};
 
 export const list = defineOperation({
   name: "list",
@@ -9,9 +18,10 @@ export const list = defineOperation({
   summary: "List sessions, with their classes and waiting mail",
   words: ["search"],
 
-  async run({ mail }, { agent, search = "", limit = 100 }) {
+  async run({ mail, here }, { agent, from, search = "", limit = 100 }) {
     const everyone = await listedSessions(mail);
     const nameOf = uniqueNames(everyone);
+    const caller = from ? await sessionNamed(mail, from) : here ? await mail.directory.get(here) : undefined;
     const matching = everyone.filter((session) => !agent || session.agent === fold(agent)).filter(searchFor(search));
     const open = mail.tasks.attempt("counting waiting mail", () => mail.messages.open()) ?? [];
     const waiting = Map.groupBy(open, ({ to, status }) => `${status} ${to.id}`);
@@ -32,24 +42,33 @@ export const list = defineOperation({
         held: waiting.get(`held ${session.id}`)?.length ?? 0,
         queued: waiting.get(`queued ${session.id}`)?.length ?? 0,
         updatedAt: session.updatedAt,
+        lastRun: mail.host.busy(session) ? undefined : session.lastRun?.status,
+        folder: session.root,
+        reach:
+          caller && (session.id === caller.id ? ("self" as const) : mail.forecasts.of(caller, { session })[0].outcome),
       };
     });
-    return { sessions, total: matching.length };
+    return { self: caller && nameOf(caller), sessions, total: matching.length };
   },
 
-  render({ sessions, total }, { now }) {
-    if (total === 0) return ["No session matches."];
-    const rows = sessions.map(({ name, key, state, inbound, held, queued, updatedAt, ...session }) => ({
-      name,
-      class: session.class,
-      state,
-      inbound: inbound && `${inbound.inbound} (${inbound.layer})`,
-      held: held || undefined,
-      queued: queued || undefined,
-      active: updatedAt && `${span(now - updatedAt)} ago`,
-      key,
-    }));
+  render({ self, sessions, total }, { now }) {
+    const you = self ? [`You are ${oneLine(self)}.`, ""] : [];
+    if (total === 0) return [...you, "No session matches."];
+    const rows = sessions.map(
+      ({ name, key, state, inbound, held, queued, updatedAt, lastRun, reach, folder, ...session }) => ({
+        name,
+        class: session.class,
+        state: lastRun && lastRun !== "done" ? `${state} (${lastRun})` : state,
+        reach: reach && REACH[reach],
+        inbound: inbound && `${inbound.inbound} (${inbound.layer})`,
+        held: held || undefined,
+        queued: queued || undefined,
+        active: updatedAt && `${span(now - updatedAt)} ago`,
+        key,
+        folder,
+      }),
+    );
     const cut = `The newest ${sessions.length} of ${total}. Give a word to search for, --agent or --limit.`;
-    return [...table(rows), ...(total > sessions.length ? ["", cut] : [])];
+    return [...you, ...table(rows), ...(total > sessions.length ? ["", cut] : [])];
   },
 });

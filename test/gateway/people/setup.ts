@@ -11,7 +11,7 @@ export const OPEN = { reach: "all", visibility: "all" };
 
 export const gateway = await startGateway({
   lean: true,
-  agents: { ops: {}, vault: { name: "Safe Keeper" }, lonely: {}, fresh: {}, unused: {} },
+  agents: { ops: {}, vault: { name: "Safe Keeper" }, lonely: {}, fresh: {} },
   policy: OPEN,
   env: { OPENCLAW_PEERS_TOKEN: "inherited", OPENCLAW_PEERS_SOCKET: "inherited" },
   config: {

@@ -47,7 +47,7 @@ describe("the reading tools", () => {
     assert.deepEqual(keysOf(list), [full.key, calm.key]);
     assert.deepEqual(
       [first.state, first.class, first.send],
-      ["busy", "bypassing", { status: "held", reason: "class" }],
+      ["busy", "bypassing", { ifSent: "would wait for approval", status: "held", reason: "class" }],
     );
     assert.deepEqual([second.state, second.send.status, second.model], ["idle", "queued", "script/m"]);
     assert.equal(second.lastMessage, "all planned");
@@ -113,8 +113,55 @@ describe("the reading tools", () => {
     await received(session, "hello");
     await gateway.idle(session);
     const { route } = await gateway.call(await gateway.session(), "peers_status", { session: session.key });
-    assert.deepEqual(Object.keys(route), ["origin", "active", "deliveryContext"]);
+    assert.deepEqual(Object.keys(route), ["origin", "deliveryContext"]);
     assert.deepEqual([route.deliveryContext.channel, route.deliveryContext.to], ["telegram", "telegram:42"]);
+  });
+
+  test("an origin that is not stored comes from the key", async () => {
+    const { key } = await gateway.session({ key: "agent:main:slack:channel:c9" });
+    const { route } = await gateway.call(await gateway.session(), "peers_status", { session: key });
+    assert.equal(route.origin.provider, "slack");
+  });
+
+  test("the card has cache counters, from the transcript until the turn has stored them", async () => {
+    const me = await gateway.session();
+    const usage = { prompt_tokens: 900, completion_tokens: 40, prompt_tokens_details: { cached_tokens: 600 } };
+    await (await gateway.busy(me)).release({ tool: "peers_status", args: {}, usage });
+    const counted = { input: 300, output: 40, cacheRead: 600, cacheWrite: 0, total: 900 };
+    assert.partialDeepStrictEqual(JSON.parse(gateway.model.requests(me).at(-1)!.results[0]!).usage, counted);
+
+    const other = await gateway.session();
+    await (await gateway.busy(other)).release({ say: "done", usage });
+    assert.partialDeepStrictEqual((await gateway.call(me, "peers_status", { session: other.key })).usage, counted);
+  });
+
+  test("peers_history says that a session was reset, and when", async () => {
+    const [me, other] = [await gateway.session(), await gateway.session()];
+    const history = () => gateway.call(me, "peers_history", { session: other.sessionId });
+    await say(other, "before");
+    assert.equal((await history()).resetAt, undefined);
+    const start = Date.now();
+    await gateway.rpc("sessions.reset", { key: other.key });
+    const { messages, resetAt, next } = await history();
+    assert.deepEqual(messages, []);
+    assert.ok(Date.parse(resetAt) >= start, resetAt);
+    assert.match(next, /was reset/);
+  });
+
+  test("peers_list tells a finished child and a failed turn from a session that has not run", async () => {
+    const [me, broken, unused] = [await gateway.session(), await gateway.session(), await gateway.session()];
+    gateway.model.script(broken, () => ({ httpError: 400 }));
+    await assert.rejects(gateway.turn(broken, "hello"));
+    await gateway.idle(broken);
+    const lastRunOf = async ({ key }: { key: string }) =>
+      (await gateway.call(me, "peers_list", { search: key })).sessions[0].lastRun;
+    const child = await spawn(await gateway.session(), { tool: "peers_list", args: {} });
+    const failed = await lastRunOf(broken);
+    assert.deepEqual(
+      [(await lastRunOf(child)).status, failed.status, await lastRunOf(unused)],
+      ["done", "failed", undefined],
+    );
+    assert.match(failed.error, /\w/);
   });
 
   test("a session outside the visibility cannot be read", async () => {
@@ -138,7 +185,7 @@ describe("the reading tools", () => {
   test("a session has one name in receipts, envelopes, lists and the log, which tells its agent", async () => {
     const me = await gateway.session();
     for (const agent of ["main", "ops"]) await gateway.session({ agent, name: "worker" });
-    for (const name of ["fresh", "unused", "main/worker", "ops/worker"]) {
+    for (const name of ["fresh", "main/worker", "ops/worker"]) {
       const sent = await gateway.call(me, "peers_send", { to: name, message: "Who are you?" });
       await reaches(gateway, sent, "delivered");
       const [{ to: key, toName }] = await logOf(sent);
