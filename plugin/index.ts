@@ -1,4 +1,5 @@
 /** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
+import { startAnnouncing } from "./gateway/announce.ts";
 import { checkCompatibility } from "./gateway/compatibility.ts";
 import { registerChat } from "./gateway/fronts/chat.ts";
 import { registerCli } from "./gateway/fronts/cli.ts";
@@ -34,6 +35,7 @@ const PARTS: Record<string, Part> = {
   audit: startPruning,
   inbox: startInbox,
   cards: startPeople,
+  announce: startAnnouncing,
   page: startPageEvents,
 };
 

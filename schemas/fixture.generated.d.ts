@@ -84,6 +84,7 @@ export type Reason =
   | "repeat"
   | "rate-limit"
   | "queue-full"
+  | "too-many-recipients"
   | "store-error"
   | "host-error"
   | "denied"

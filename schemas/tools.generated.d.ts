@@ -28,9 +28,9 @@ export interface ToolArguments {
   };
   peers_send: {
     /**
-     * A name or key from peers_list
+     * A name or key from peers_list. For several: a list, or a pattern such as agent:code:*
      */
-    to: string;
+    to: string | string[];
     message?: string;
     /**
      * Wait this long for a reply

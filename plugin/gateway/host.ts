@@ -66,6 +66,10 @@ export class GatewayHost implements Host {
     return active !== undefined && (key !== "global" || active === sessionId);
   }
 
+  hasTool(session: Peer, tool: string): boolean {
+    return this.directory.passesTool(session, tool);
+  }
+
   async startTurn(session: Peer, { run, prompt, source }: TurnRequest): Promise<void> {
     await this.#connection.request("agent", {
       agentId: session.agent,

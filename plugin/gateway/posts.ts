@@ -1,19 +1,13 @@
 /** Posts to a chat on any channel, through the gateway's durable queue. */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { MessagePresentation } from "openclaw/plugin-sdk/interactive-runtime";
+import type { Route } from "../mail/chat/route.ts";
 import type { Mail } from "../mail/mail.ts";
 import { asCode } from "../mail/text/plain-text.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { sdk } from "./sdk/sdk.ts";
 
 const KEEP_KEYS_MS = 30 * 86_400_000;
-
-export interface Route {
-  channel: string;
-  to: string;
-  accountId?: string;
-  threadId?: string | number;
-}
 
 /** A button runs its command as if the person who pressed it had typed it. A channel without buttons shows the command. */
 export interface Button {

@@ -7,6 +7,8 @@ const MAX_RUNS = 2000;
 interface RunNote {
   /** A CLI backend gives this only to `before_prompt_build`. */
   provenance?: Provenance;
+  /** A person started the run. */
+  fromPerson?: boolean;
   /** Another session started the run, and a fault kept the plugin from recording what it was given. */
   unfollowed?: boolean;
 }

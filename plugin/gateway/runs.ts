@@ -17,6 +17,7 @@ export interface RunContext {
   sessionKey?: string;
   agentId?: string;
   runId?: string;
+  trigger?: string;
   inputProvenance?: Provenance;
 }
 

@@ -8,6 +8,8 @@ import { peersList } from "../tools/list.ts";
 import { peersSend } from "../tools/send.ts";
 import { peersStatus } from "../tools/status.ts";
 import type { Tool } from "../tools/tool.ts";
+import { personsChat } from "./announce.ts";
+import { routeOf } from "./directory/route.ts";
 import { whyUnguarded } from "./gaps.ts";
 import type { OfferContext } from "./offer.ts";
 import { records } from "./records.ts";
@@ -56,7 +58,8 @@ async function run(
   try {
     const service = await whenRunning();
     const caller = await service.directory.caller(context);
-    const call = { mail: service.mail, caller, signal, activeRoute: context.deliveryContext };
+    const chat = personsChat(service.mail.provenance.current(caller.id)?.id, routeOf(context.deliveryContext));
+    const call = { mail: service.mail, caller, signal, chat, activeRoute: context.deliveryContext };
     return await tool.run({ ...call, maxResultChars: maxResultChars(caller) }, args);
   } catch (error) {
     return { error: messageOf(error), next: "Nothing was done. Stop, and tell your user." };

@@ -4,7 +4,7 @@ import { MARKER } from "../mail/text/envelope.ts";
 import { noteCall } from "./callbacks.ts";
 import { takeInArrivals } from "./guard/arrivals.ts";
 import { claimedProvenance, isForeign } from "./guard/origin.ts";
-import { admitTurn, endAtCap } from "./guard/receiver.ts";
+import { admitTurn, endExchange } from "./guard/receiver.ts";
 import { noteOnMentions } from "./mentions.ts";
 import { noteOf, noteRun } from "./run-notes.ts";
 import { running } from "./running.ts";
@@ -15,20 +15,21 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
   api.on("before_agent_reply", async ({ cleanedBody: prompt }, context) => {
     const service = running();
     await service?.mail.tasks.attemptAsync("choosing tools", () => service.offers.prepare(context));
-    return service && endAtCap(service, prompt, context);
+    return service && endExchange(service, prompt, context);
   });
 
   api.on("before_prompt_build", async ({ prompt }, context) => {
     noteCall("before_prompt_build");
     const { runId, inputProvenance: provenance } = context;
-    noteRun(runId, { provenance, unfollowed: isForeign(provenance) });
+    const fromPerson = context.trigger === "user" && provenance?.kind !== "inter_session";
+    noteRun(runId, { provenance, fromPerson, unfollowed: isForeign(provenance) });
     // The gateway resumes an interrupted turn under a new id, as `internal_system`.
     const fresh = provenance?.kind !== "internal_system";
     const news = inTurn(context, (run, { mail }) => mail.news.show(run), { fresh });
     const mentions = await noteOnMentions(prompt, context);
     // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.
     const arrivals = await takeInArrivals(prompt, context);
-    if (arrivals) noteRun(runId, { provenance });
+    if (arrivals) noteRun(runId, { provenance, fromPerson });
     const notes = [mentions, news, arrivals?.notifications].filter(Boolean);
     return { prependContext: notes.join("\n\n") || undefined, appendSystemContext: guidanceOf(context) };
   });

@@ -42,6 +42,8 @@ export interface Host {
   /** Why the host cannot be guarded, if it cannot. Mail that would be accepted is then held. */
   unguarded(): string | undefined;
   busy(session: Peer): boolean;
+  /** Whether the host's own tool policy leaves a session this tool. */
+  hasTool(session: Peer, tool: string): boolean;
   /** Resolves once the host has taken the turn. Its progress is reported to `Mail.runs`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
   /** How a run ended. It must be able to tell after a restart too. */

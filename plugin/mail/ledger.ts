@@ -1,5 +1,6 @@
 /** The one place where a message is entered or changed, so that each change is checked, logged and announced. */
 import type { Policy } from "../policy/policy.ts";
+import type { Announcements } from "./chat/announcements.ts";
 import type { Ruling } from "./decision/decide.ts";
 import { isRemote, isWaiting, placementOf, type Delivery } from "./delivery/state.ts";
 import type { Events } from "./events.ts";
@@ -19,6 +20,7 @@ interface Ports {
   host: Pick<Host, "now">;
   events: Events;
   news: News;
+  announcements: Announcements;
 }
 
 export class Ledger {
@@ -45,13 +47,16 @@ export class Ledger {
 
   /** Gives a message a new verdict. It throws if the message is no longer as `before` shows it. */
   move(before: Message, ruling: Ruling, changes: Partial<Message> = {}): Message {
-    const { store, news } = this.#ports;
+    const { store, news, announcements } = this.#ports;
     const sameClock = before.status === ruling.status && before.reason === ruling.reason;
     const clock = sameClock ? {} : this.#startClock(ruling);
     return store.transaction(() => {
       const all = { ...verdictOf(ruling), ...clock, ...consequencesOf(before, ruling), ...changes };
       const message = store.messages.update(before, all);
-      if (endedUndelivered(message)) news.addReceipt(message);
+      if (endedUndelivered(message)) {
+        news.addReceipt(message);
+        announcements.messageEnded(message);
+      }
       this.#record(message, ruling, before);
       return message;
     });

@@ -2,6 +2,8 @@
 import type { PolicyMemory } from "../policy/live-layer.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Session } from "../policy/session.ts";
+import { Announcements } from "./chat/announcements.ts";
+import { Announcer } from "./chat/announcer.ts";
 import { Grants } from "./decision/grants.ts";
 import { Judge } from "./decision/judge.ts";
 import { SessionSettings } from "./decision/session-settings.ts";
@@ -17,6 +19,7 @@ import { Ledger } from "./ledger.ts";
 import { NativeArrivals } from "./native/arrivals.ts";
 import { Exchanges } from "./native/exchanges.ts";
 import { NativeSends } from "./native/sends.ts";
+import { JobChains } from "./provenance/jobs.ts";
 import { Provenance } from "./provenance/provenance.ts";
 import { AutoReplies } from "./replies/auto-replies.ts";
 import { Duties } from "./replies/duties.ts";
@@ -25,9 +28,11 @@ import { News } from "./replies/news.ts";
 import { Waiters } from "./replies/waiters.ts";
 import { Runs } from "./runs.ts";
 import { Admission } from "./send/admission.ts";
+import { Broadcasts } from "./send/broadcasts.ts";
 import { Chains } from "./send/chains.ts";
 import { Drafts } from "./send/drafts.ts";
 import { Forecasts } from "./send/forecasts.ts";
+import { People } from "./send/people.ts";
 import { Recipients } from "./send/recipients.ts";
 import { Scripts } from "./send/scripts.ts";
 import { Sender } from "./send/sender.ts";
@@ -113,11 +118,15 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
     this.tasks.background("judging waiting mail again", () => this.upkeep.reconsider());
   };
 
+  readonly isAwaited = (message: string): boolean => this.waiters.has(message);
+
   // A part uses only the parts above it.
   readonly events: Events = new Events(this);
   readonly news: News = new News(this);
+  readonly announcements: Announcements = new Announcements(this);
   readonly ledger: Ledger = new Ledger(this);
   readonly provenance: Provenance = new Provenance(this);
+  readonly jobChains: JobChains = new JobChains(this);
   readonly grants: Grants = new Grants(this);
   readonly judge: Judge = new Judge(this);
   readonly review: Review = new Review(this);
@@ -131,15 +140,18 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
   readonly chains: Chains = new Chains(this);
   readonly drafts: Drafts = new Drafts(this);
   readonly recipients: Recipients = new Recipients(this);
+  readonly broadcasts: Broadcasts = new Broadcasts(this);
   readonly admission: Admission = new Admission(this);
   readonly sender: Sender = new Sender(this);
   readonly scripts: Scripts = new Scripts(this);
+  readonly people: People = new People(this);
   readonly forecasts: Forecasts = new Forecasts(this);
   readonly autoReplies: AutoReplies = new AutoReplies(this);
   readonly idleWatches: IdleWatches = new IdleWatches(this);
-  readonly nativeSends: NativeSends = new NativeSends(this);
   readonly exchanges: Exchanges = new Exchanges(this);
+  readonly nativeSends: NativeSends = new NativeSends(this);
   readonly nativeArrivals: NativeArrivals = new NativeArrivals(this);
+  readonly announcer: Announcer = new Announcer(this);
   readonly runs: Runs = new Runs(this);
   readonly upkeep: Upkeep = new Upkeep(this);
 

@@ -1,6 +1,7 @@
 /** A message, its states, and the moves between them. */
 import type { Inbound, LayerName } from "../policy/policy.ts";
 import type { Party, PermissionClass } from "../policy/session.ts";
+import type { Chat } from "./chat/route.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
 import { REPLY_MOVES, workOn, type Reply } from "./replies/state.ts";
 
@@ -30,6 +31,7 @@ export const REASONS = {
     "repeat",
     "rate-limit",
     "queue-full",
+    "too-many-recipients",
     "store-error",
     "host-error",
   ],
@@ -101,6 +103,12 @@ export interface Draft {
   quiet?: boolean;
   /** The host carries it without an envelope, so no transcript can be searched for it. */
   bare?: boolean;
+  /** A person wrote it. */
+  fromPerson?: boolean;
+  /** The chat that hears how it ends, because a person's turn there sent it. */
+  chat?: Chat;
+  /** It replies to such a message, so the turn that it wakes is posted to that chat. */
+  postTo?: Chat;
   /** The id that the copies of one send to several sessions share. */
   broadcast?: string;
 }

@@ -35,6 +35,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
     replyAddress,
     replyTo: question?.id,
     answer,
+    postTo: question?.chat,
     chars: body.text.length,
     chain,
     ...withStanding(mail.policy.partyOf(from), via, settings.gateways),

@@ -58,6 +58,10 @@ export class SimulatedHost implements Host {
     return this.#runs.has(id);
   }
 
+  hasTool(): boolean {
+    return true;
+  }
+
   startTurn(session: Peer, { run, prompt }: TurnRequest): Promise<void> {
     if (this.refusesTurns) return Promise.reject(new Error("the host refuses turns"));
     this.beginTurn(session.id, { run, prompt });

@@ -1,4 +1,5 @@
 // These share the gateway of guard/setup.ts, and run in this order.
 import "./guard/policy.ts";
 import "./guard/side-doors.ts";
+import "./guard/answers.ts";
 import "./guard/loading.ts";

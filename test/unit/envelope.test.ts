@@ -8,6 +8,7 @@ const message = (id, name = "planner") => ({
   id,
   at: 0,
   from: { id: "a", key: "agent:main:a", name },
+  sender: { kind: "other" },
   replyAddress: "a",
 });
 
@@ -70,7 +71,10 @@ test("a picture's path cannot attach it, and other paths are left alone", () => 
 
 test("it says how to reply only if the receiver can", () => {
   const wrapped = (reply) => envelope([{ message: message("first"), text: "hello", reply }]);
-  assert.match(wrapped({ to: "agent:main:a" }), /peers_send \{"to":"agent:main:a","replyTo":"first"/);
+  assert.match(
+    wrapped({ to: "agent:main:a", tool: "peers_send" }),
+    /peers_send \{"to":"agent:main:a","replyTo":"first"/,
+  );
   assert.match(wrapped("final-text"), /final answer goes back/);
   assert.doesNotMatch(wrapped(undefined), /peers_send|answer/);
 });

@@ -27,7 +27,11 @@ test("each tool's arguments are those of its schema", () => {
     const rows = table(tools.split(`\n## ${name}\n`)[1], "argument");
     assert.deepEqual(
       rows.map(([argument, type, meaning]) => [argument, type, meaning.startsWith("required")]),
-      Object.entries(properties).map(([argument, { type }]) => [argument, type, required.includes(argument)]),
+      Object.entries(properties).map(([argument, { type, anyOf }]) => [
+        argument,
+        type ?? anyOf.map((one) => one.type).join(" or "),
+        required.includes(argument),
+      ]),
     );
   }
 });

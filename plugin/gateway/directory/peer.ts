@@ -1,3 +1,4 @@
+import type { Route } from "../../mail/chat/route.ts";
 import type { LastRun, Peer, PeerDetails } from "../../mail/sessions/directory.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import type { Kind, Powers } from "../../policy/session.ts";
@@ -8,6 +9,7 @@ import { channelOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./k
 import { harnessOf, modelOf } from "./models.ts";
 import { powersOf } from "./powers.ts";
 import type { Reading } from "./reading.ts";
+import { routeOf } from "./route.ts";
 import { type Layer, layersOf, roleOf } from "./tool-policy.ts";
 
 const COMMUNICATION: Record<string, Inbound> = { always: "accept", never: "refuse" };
@@ -121,6 +123,10 @@ export class GatewayPeer implements Peer {
   get lastRun(): LastRun | undefined {
     const { status, endedAt, lastRunError: error } = this.#facts.entry;
     return !status || status === "queued" || status === "running" ? undefined : { status, endedAt, error };
+  }
+
+  get chat(): Route | undefined {
+    return routeOf(sdk.deliveryContextFromSession(this.#facts.entry));
   }
 
   get details(): PeerDetails {

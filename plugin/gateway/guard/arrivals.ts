@@ -2,6 +2,7 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Run } from "../../mail/host.ts";
 import { asks } from "../../mail/message.ts";
+import { inChain } from "../../mail/provenance/sources.ts";
 import { running } from "../running.ts";
 import { inTurn, type RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
@@ -9,6 +10,8 @@ import { isAnnounceStep, isForeign, isReport, messagesIn, type Provenance } from
 
 /** How much waiting mail goes in front of a person's prompt. */
 const NOTIFICATION_CHARS = 100_000;
+
+const TIMERS: unknown[] = ["cron", "heartbeat"];
 
 export function followNativeSends(service: Service): void {
   service.every(1000, "following native sends", () => service.mail.nativeSends.settle());
@@ -25,6 +28,7 @@ export async function takeInArrivals(
   const followed = inTurn(context, (run, service) => {
     follow(service, run, prompt, context.inputProvenance);
     const { mail } = service;
+    if (TIMERS.includes(context.trigger)) mail.jobChains.noteRun(run, prompt);
     return { run, mail, isNotified: mail.messages.open(run.session).some(({ quiet }) => quiet) };
   });
   if (!followed) return undefined;
@@ -43,7 +47,11 @@ export function registerSpawns(api: OpenClawPluginApi): void {
       const parent =
         service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? (await directory.get(child))?.parent?.id;
       const spawning = parent ? mail.provenance.current(parent) : undefined;
-      if (spawning) mail.provenance.noteSpawn(mail.provenance.sourcesOfRun(spawning), child);
+      if (!spawning) return;
+      const sources = mail.provenance.sourcesOfRun(spawning);
+      // Policy judged a spawn for another agent, so that one starts a chain if it joined none.
+      const startsChain = sources.chains.length === 0 && agentOf(child) !== agentOf(spawning.session);
+      mail.provenance.noteSpawn(startsChain ? inChain(sources, mail.host.newId()) : sources, child);
     });
   });
 }
@@ -62,10 +70,15 @@ function follow(service: Service, run: Run, prompt: string, provenance?: Provena
     return;
   }
   if (source === run.session) return;
-  if (arrived.length > 0) mail.exchanges.open(run, { peer: source, replies: 0, answer: arrived.some(asks) });
+  if (arrived.length > 0)
+    mail.exchanges.open(run, { peer: source, replies: 0, answer: arrived.some(asks), chat: arrived[0]!.chat });
   else mail.exchanges.noteReply(run, source, { isAnnounceStep: isAnnounceStep(prompt) });
 }
 
 function sourceOf(service: Service, { session }: Run, { sourceSessionKey }: Provenance): string | undefined {
-  return service.sessionId({ sessionKey: sourceSessionKey, agentId: session.split(":")[1] });
+  return service.sessionId({ sessionKey: sourceSessionKey, agentId: agentOf(session) });
+}
+
+function agentOf(session: string): string | undefined {
+  return session.split(":")[1];
 }

@@ -48,7 +48,9 @@ function judge(call: Call, receivers: Receiver[], job: Params): Outcome {
     if (detail) return refuse(call, { to: addressOf(session), reason: "unreachable", detail }, next);
   }
   const { message, text, script } = payloadOf(job);
-  return guardHandover(call, receivers, JSON.stringify({ script, message, text, trigger: job.trigger }));
+  const work = JSON.stringify({ script, message, text, trigger: job.trigger });
+  // The gateway gives an event's text to the turn outside its prompt.
+  return guardHandover(call, receivers, work, { text: stringOf(message) });
 }
 
 function woken(call: Call): Promise<Peer> {

@@ -33,7 +33,7 @@ const PASSING: Verdict["status"][] = ["queued", "handed-off", "delivered"];
  * For `before_agent_reply`, the only hook that can end an exchange without a failed run. It gets no provenance, so this
  * goes by the prompt. The turn ends with no text, since later releases would show a word such as REPLY_SKIP.
  */
-export async function endAtCap(
+export async function endExchange(
   service: GuardService,
   prompt: string,
   run: RunContext,
@@ -41,7 +41,7 @@ export async function endAtCap(
   const { sourceSessionKey: source, sourceTool } = claimedProvenance(prompt) ?? {};
   if (!source || sourceTool !== "sessions_send") return undefined;
   const ends = await service.mail.tasks.attemptAsync("counting replies", () =>
-    isOneTooMany(service, run, source, prompt),
+    isUnwanted(service, run, source, prompt),
   );
   return ends ? { handled: true } : undefined;
 }
@@ -74,7 +74,7 @@ function stop(what: string): Block {
   return { outcome: "block", reason: message, message };
 }
 
-async function isOneTooMany(
+async function isUnwanted(
   { mail, directory }: GuardService,
   run: RunContext,
   source: string,
@@ -84,7 +84,7 @@ async function isOneTooMany(
   const from = await directory.find(source, to.agent);
   const isReply =
     !isAnnounceStep(prompt) && messagesIn(mail, to.id, prompt).every((message) => placementOf(message).run);
-  return from !== undefined && isReply && mail.exchanges.endsAtCap(from, to);
+  return from !== undefined && isReply && mail.exchanges.endsHere(from, to);
 }
 
 /** Mail that a reminder points to stands in the conversation already, and cannot be taken back. */

@@ -2,21 +2,23 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { envelope } from "../../mail/text/envelope.ts";
 import { isBelow } from "../../policy/host-caps.ts";
-import { sendAndWait } from "../../tools/send.ts";
+import { longestWaitOf, sendAndWait } from "../../tools/sending.ts";
+import { personsChat } from "../announce.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { block, recordObserved, type Call, type Commit, type Outcome, type Params } from "./call.ts";
 import { pinOf, sessionNamed } from "./target.ts";
 
 const TEXT_ARGUMENTS = ["message", "SendMessage", "send_message", "content", "text"];
 const MODES = ["followup", "steer", "notify", "resume"];
-const WAIT_SECONDS = { usual: 30, most: 3600 };
+const USUAL_WAIT_SECONDS = 30;
 
 export async function guardSend(call: Call): Promise<Commit> {
   const target = await targetOf(call);
-  return () => sendTo(call, target);
+  const resumes = await resumesTask(call, target);
+  return () => sendTo(call, target, resumes);
 }
 
-async function sendTo(call: Call, target: Peer | string): Promise<Outcome> {
+async function sendTo(call: Call, target: Peer | string, resumes: boolean): Promise<Outcome> {
   const { service, caller, params, signal } = call;
   const { mail } = service;
   const mode = sdk.readStringParam(params, "mode");
@@ -24,16 +26,15 @@ async function sendTo(call: Call, target: Peer | string): Promise<Outcome> {
   const text = TEXT_ARGUMENTS.map((name) => sdk.readStringParam(params, name, { trim: false })).find((one) =>
     one?.trim(),
   );
-  const timeoutSeconds = !mode || mode === "followup" ? waitOf(params) : 0;
+  const timeoutSeconds = !mode || mode === "followup" ? waitOf(params, caller) : 0;
 
   let receiver: Peer | undefined;
   const result = await sendAndWait(
-    { mail, caller, signal },
-    { to: target, message: text, timeoutSeconds },
+    { mail, caller, signal, chat: personsChat(mail.provenance.current(caller.id)?.id, caller.chat) },
+    { to: target, message: text, timeoutSeconds, tool: "sessions_send" },
     {
-      tool: "sessions_send",
       quiet: mode === "notify",
-      useNativeDelivery: (to) => gatewayMayCarry(call, (receiver = to), mode, timeoutSeconds > 0),
+      useNativeDelivery: (to) => gatewayMayCarry(call, (receiver = to), resumes ? "resume" : mode, timeoutSeconds > 0),
     },
   );
   if (receiver)
@@ -42,13 +43,25 @@ async function sendTo(call: Call, target: Peer | string): Promise<Outcome> {
 
   const message = mail.messages.get(result.id)!;
   if (mode === "steer") mail.nativeSends.noteSteering(message);
-  if (timeoutSeconds > 0 && !isBelow(receiver, caller)) mail.nativeSends.expectReply(caller, message, receiver);
+  if (timeoutSeconds > 0 && !isBelow(receiver, caller))
+    mail.nativeSends.expectReply(caller, message, receiver, timeoutSeconds * 1000);
   // The envelope keeps the text from posing as anything else, and its id shows when the message has arrived.
-  return { params: { ...params, sessionKey: pinOf(receiver), message: envelope([{ message, text: text! }]) } };
+  const wait = timeoutSeconds === longestWaitOf(caller) ? { timeoutSeconds } : {};
+  return { params: { ...params, ...wait, sessionKey: pinOf(receiver), message: envelope([{ message, text: text! }]) } };
 }
 
-function waitOf(params: Params): number {
-  return Math.min(sdk.readNonNegativeIntegerParam(params, "timeoutSeconds") ?? WAIT_SECONDS.usual, WAIT_SECONDS.most);
+/** Without a mode, the gateway resumes the task of the caller's own sub-agent if that one has paused. */
+async function resumesTask({ service, caller, params }: Call, to: Peer | string): Promise<boolean> {
+  if (sdk.readStringParam(params, "mode") || typeof to === "string" || to.parent?.id !== caller.id) return false;
+  const { rows } = await service.directory.transcripts.page(to, { limit: 3 });
+  return !service.mail.host.busy(to) && rows.some((row) => row.tool === "sessions_yield");
+}
+
+function waitOf(params: Params, caller: Peer): number {
+  return Math.min(
+    sdk.readNonNegativeIntegerParam(params, "timeoutSeconds") ?? USUAL_WAIT_SECONDS,
+    longestWaitOf(caller),
+  );
 }
 
 /** As the gateway reads it. What names no one session is left as typed, for the send to find or refuse. */

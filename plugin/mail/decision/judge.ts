@@ -3,7 +3,7 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { Party, PermissionClass, Session } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
-import type { Draft, Message } from "../message.ts";
+import type { Approval, Draft, Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import { settingFor } from "./communication.ts";
@@ -13,8 +13,11 @@ import type { DecisionInput } from "./input.ts";
 
 const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypassing: 2 };
 
+/** A person who writes to a session has approved the text for whatever that session is. */
+const OWN_WORDS: Approval = { receiverClass: "bypassing" };
+
 export type Case = Sent &
-  Pick<Draft, "via" | "chars" | "pass" | "notice" | "answer" | "communication" | "replyTo"> &
+  Pick<Draft, "via" | "chars" | "pass" | "notice" | "answer" | "communication" | "replyTo" | "fromPerson"> &
   Pick<Message, "approval" | "layer">;
 
 interface Ports {
@@ -33,7 +36,8 @@ export class Judge {
   /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
   message(message: Case, to: Peer, from?: Peer): Ruling {
     const { policy, host, grants } = this.#ports;
-    const { via, answer, approval } = message;
+    const { via, answer } = message;
+    const approval = message.fromPerson ? OWN_WORDS : message.approval;
     const sender = from ? neverRisen(message.sender, policy.classOf(from).sends) : message.sender;
     const isGranted = !to.gateway && grants.covers({ ...message, sender }, to, from);
     return this.#decide(() => {

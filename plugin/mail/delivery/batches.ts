@@ -1,5 +1,8 @@
 /** Picks the mail that goes to a session in one piece: the oldest that waits, in order, as far as it fits. */
 import type { Policy } from "../../policy/policy.ts";
+import { replaces } from "../../policy/session.ts";
+import { isSameRoute } from "../chat/route.ts";
+import type { Host, Run } from "../host.ts";
 import { asks, claimsFinalText, type Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
@@ -9,9 +12,12 @@ import { envelope, type Letter } from "../text/envelope.ts";
 /** For a turn of its own. A single larger message goes alone. */
 const TURN_BUDGET = 100_000;
 
+const SEND_TOOLS = ["peers_send", "sessions_send"] as const;
+
 interface Ports {
   store: Pick<Store, "messages">;
   policy: Pick<Policy, "outOfScope" | "toolDenial">;
+  host: Pick<Host, "hasTool">;
 }
 
 export class Batches {
@@ -34,29 +40,34 @@ export class Batches {
 
   /**
    * For a turn that is under way. Its final text answers whoever started it and must not go to a peer, so a message
-   * that can be answered in no other way waits for a turn of its own.
+   * that can be answered in no other way waits for a turn of its own. So do a person's message, and a reply that another
+   * turn's chat is to hear of.
    */
-  forToolResult(to: Peer, waiting: Message[], sessions: Sessions, room: number): Letter[] {
+  forToolResult(run: Run, to: Peer, waiting: Message[], sessions: Sessions, room: number): Letter[] {
     const letters: Letter[] = [];
     let size = 0;
     for (const message of waiting) {
-      if (message.chars > room) break;
+      if (message.chars > room || message.fromPerson || (message.postTo && message.postTo.run !== run.id)) break;
       const letter = this.#letterOf(to, message, sessions, false);
       size += envelope([letter]).length;
-      if (size > room || (asks(message) && (message.converse || !letter.reply))) break;
+      if (size > room || (asks(message) && (message.converse || typeof letter.reply !== "object"))) break;
       letters.push(letter);
     }
     return letters;
   }
 
   #letterOf(to: Peer, message: Message, sessions: Sessions, byFinalText: boolean): Letter {
-    const { store, policy } = this.#ports;
+    const { store, policy, host } = this.#ports;
     const text = store.messages.text(message.id) ?? "";
     const asker = message.replyAddress ? sessions(message.replyAddress) : undefined;
-    if (!asker || policy.outOfScope(to, "reply")(asker)) return { message, text };
+    const hasEnded = !asker || asker.archived || replaces(asker, message.createdAt?.replyAddress);
+    if (hasEnded)
+      return { message, text, reply: message.replyAddress && !message.from.gateway ? "sender-ended" : undefined };
+    if (policy.outOfScope(to, "reply")(asker)) return { message, text };
     const maySend = !policy.toolDenial(to, "peers_send");
     if (byFinalText && (maySend || message.reason === "family")) return { message, text, reply: "final-text" };
-    return { message, text, reply: maySend ? { to: asker.id } : undefined };
+    const tool = SEND_TOOLS.find((name) => !policy.toolDenial(to, name) && host.hasTool(to, name));
+    return { message, text, reply: tool && { to: asker.id, tool } };
   }
 }
 
@@ -65,8 +76,11 @@ export function needsTurn(messages: Message[], to: Peer): boolean {
   return messages.some(({ quiet }) => !quiet || to.powers.opaque);
 }
 
-/** A final text that goes back to one sender must not be an answer to another's mail too. A notification asks for none. */
+/** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */
 function sharesTurn(letters: Letter[], next: Message): boolean {
-  const messages = [...letters.map(({ message }) => message), next].filter(({ quiet }) => !quiet);
-  return !messages.some(claimsFinalText) || new Set(messages.map(({ from }) => from.id)).size === 1;
+  const [first, ...rest] = [...letters.map(({ message }) => message), next].filter(({ quiet }) => !quiet);
+  if (!first) return true;
+  if (rest.some((one) => one.fromPerson !== first.fromPerson || !isSameRoute(one.postTo?.route, first.postTo?.route)))
+    return false;
+  return ![first, ...rest].some(claimsFinalText) || rest.every(({ from }) => from.id === first.from.id);
 }

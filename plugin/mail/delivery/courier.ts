@@ -4,6 +4,7 @@
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Session } from "../../policy/session.ts";
+import type { Announcements } from "../chat/announcements.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
 import type { Host, Run } from "../host.ts";
@@ -13,7 +14,7 @@ import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
-import { envelope, markerOf, REMINDER } from "../text/envelope.ts";
+import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
 import { needsTurn, type Batches } from "./batches.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { StartLimiter } from "./start-limiter.ts";
@@ -36,7 +37,7 @@ interface Traced {
 }
 
 interface Ports {
-  store: Pick<Store, "messages">;
+  store: Pick<Store, "messages" | "transaction">;
   host: Host;
   directory: Directory;
   refreshPolicy: (sessions: Session[]) => void;
@@ -46,6 +47,7 @@ interface Ports {
   deliveries: Deliveries;
   batches: Batches;
   tracer: Tracer;
+  announcements: Announcements;
 }
 
 export class Courier {
@@ -84,7 +86,7 @@ export class Courier {
       // Mail that another run holds came first, and may yet come back.
       const isTaken = this.#queued(run.session).some((one) => !isWaiting(one) && placementOf(one).run !== run.id);
       if (!to || isTaken || provenance.current(run.session) !== run) return undefined;
-      const letters = batches.forToolResult(to, this.#waiting(to, sessions), sessions, room);
+      const letters = batches.forToolResult(run, to, this.#waiting(to, sessions), sessions, room);
       if (letters.length === 0) return undefined;
       deliveries.offerInTurn(
         run,
@@ -127,11 +129,16 @@ export class Courier {
   }
 
   #offer(to: Peer, messages: Message[], sessions: Sessions): Promise<void> {
-    const { batches, deliveries } = this.#ports;
+    const { store, batches, deliveries, announcements } = this.#ports;
     const letters = batches.forTurn(to, messages, sessions);
     const run = this.#newRun();
-    deliveries.offerAsPrompt(run, messages.slice(0, letters.length));
-    return this.#start(to, run, messages[0]!, envelope(letters));
+    const first = messages.slice(0, letters.length).find(({ quiet }) => !quiet) ?? messages[0]!;
+    const route = announcements.routeFor(to, first);
+    store.transaction(() => {
+      deliveries.offerAsPrompt(run, messages.slice(0, letters.length));
+      if (route) announcements.addTurn({ session: to.id, id: run }, first, route);
+    });
+    return this.#start(to, run, messages[0]!, promptOf(letters, { posted: route !== undefined }));
   }
 
   #remind(to: Peer, messages: Message[]): Promise<void> {

@@ -1,6 +1,7 @@
 /** Judges a turn that the gateway starts with another session's text. */
 import type { Policy } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
+import type { Announcements } from "../chat/announcements.ts";
 import type { Judge } from "../decision/judge.ts";
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { placementOf } from "../delivery/state.ts";
@@ -41,6 +42,7 @@ interface Ports {
   admission: Admission;
   deliveries: Deliveries;
   exchanges: Exchanges;
+  announcements: Announcements;
 }
 
 export class NativeArrivals {
@@ -82,7 +84,7 @@ export class NativeArrivals {
 
   /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
   #admitUnannounced(run: Run, { from, to, text }: Arrival): Message {
-    const { provenance, drafts, admission, deliveries, exchanges, refreshPolicy } = this.#ports;
+    const { provenance, drafts, admission, deliveries, exchanges, announcements, refreshPolicy } = this.#ports;
     refreshPolicy([to]);
     const exchange = from && exchanges.answered(from.id, to.id);
     const signer = from && signerOf(from, to);
@@ -92,7 +94,7 @@ export class NativeArrivals {
         ? drafts.fromSession(from, signer, addressOf(to), sources)
         : drafts.fromScript(addressOf(to), sources);
     const message = admission.admit({
-      draft: { ...draft, bare: true, answer: exchange?.answer },
+      draft: { ...draft, bare: true, answer: exchange?.answer, postTo: exchange?.chat },
       text,
       to,
       from: signer,
@@ -103,6 +105,8 @@ export class NativeArrivals {
     if (exchange) exchanges.close(exchange);
     if (message.status !== "handed-off") return message;
     deliveries.offerNatively(run, message);
+    const route = message.postTo && announcements.routeFor(to, message);
+    if (route) announcements.addTurn(run, message, route);
     const replies = (exchange?.replies ?? 0) + 1;
     if (from && replies < GATEWAY_REPLIES) exchanges.open(run, { peer: from.id, replies });
     return message;

@@ -2,8 +2,10 @@
  * After a native send, the gateway passes each side's final text to the other as a new turn, and says only whom it is
  * from. These records tie such a turn to the one that it answers, for its chain and for `maxPingPongTurns`.
  */
+import { LRUCache } from "lru-cache";
 import type { Policy } from "../../policy/policy.ts";
-import type { Run } from "../host.ts";
+import type { Chat } from "../chat/route.ts";
+import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
@@ -24,12 +26,16 @@ export interface Exchange {
   replies: number;
   /** Its final text is the answer to a question. */
   answer?: boolean;
-  state: "running" | "ended" | "answered";
+  /** The chat that hears of the turn which its final text wakes. */
+  chat?: Chat;
+  /** `returned` means that `peer` got the final text in the result of its call. */
+  state: "running" | "ended" | "returned" | "answered";
 }
 
 interface Ports {
   store: Store;
   policy: Pick<Policy, "settings">;
+  host: Pick<Host, "now">;
   ledger: Ledger;
   provenance: Provenance;
 }
@@ -37,21 +43,33 @@ interface Ports {
 export class Exchanges {
   readonly #ports: Ports;
   readonly #table: KeyValueTable<Exchange>;
+  readonly #waits = new LRUCache<string, { run: Run; until: number }>({ max: 1000 });
 
   constructor(ports: Ports) {
     this.#ports = ports;
     this.#table = ports.store.table("exchanges", { expires: true });
   }
 
-  open({ session, id: run }: Run, terms: Pick<Exchange, "peer" | "replies" | "answer">): void {
+  open({ session, id: run }: Run, terms: Pick<Exchange, "peer" | "replies" | "answer" | "chat">): void {
     this.#table.put({ session, run, ...terms, state: "running" }, session, run);
     for (const old of this.#table.all(session).slice(0, -KEPT)) this.#table.delete(session, old.run);
   }
 
+  /** The call that sent this message waits at least until then for the reply. */
+  noteWait(message: string, run: Run, until: number): void {
+    this.#waits.set(message, { run, until });
+  }
+
   turnEnded(run: Run): void {
-    if (this.#ports.provenance.messagesOf(run).length === 0) return;
-    const exchange = this.#table.get(run.session, run.id);
-    if (exchange?.state === "running") this.#table.put({ ...exchange, state: "ended" }, run.session, run.id);
+    const { host, provenance } = this.#ports;
+    const messages = provenance.messagesOf(run);
+    const exchange = messages.length > 0 ? this.#table.get(run.session, run.id) : undefined;
+    if (exchange?.state !== "running") return;
+    const isWaitedFor = messages.some((id) => {
+      const wait = this.#waits.get(id);
+      return wait && host.now() < wait.until && provenance.current(wait.run.session) === wait.run;
+    });
+    this.#table.put({ ...exchange, state: isWaitedFor ? "returned" : "ended" }, run.session, run.id);
   }
 
   close(exchange: Exchange): void {
@@ -60,7 +78,9 @@ export class Exchanges {
 
   /** The turn of `from` whose final text is now reaching `to`. */
   answered(from: string, to: string): Exchange | undefined {
-    return this.#table.all(from).findLast(({ peer, state }) => peer === to && state === "ended");
+    return this.#table
+      .all(from)
+      .findLast(({ peer, state }) => peer === to && (state === "ended" || state === "returned"));
   }
 
   /** A run has the final text of `peer`, or in the announce step a quote of its own exchange with `peer`. */
@@ -73,13 +93,14 @@ export class Exchanges {
     provenance.noteInput(run, [], sources);
   }
 
-  /** Ends the exchange if the reply that is reaching `to` is one too many. Says whether it did. */
-  endsAtCap(from: Peer, to: Peer): boolean {
+  /** Ends the exchange if `to` has had the reply that is reaching it, or that reply is one too many. Says whether it did. */
+  endsHere(from: Peer, to: Peer): boolean {
     const { policy, ledger } = this.#ports;
     const exchange = this.answered(from.id, to.id);
     const { maxPingPongTurns } = policy.settings();
-    if (!exchange || exchange.replies < maxPingPongTurns) return false;
+    if (!exchange || (exchange.state !== "returned" && exchange.replies < maxPingPongTurns)) return false;
     this.close(exchange);
+    if (exchange.state === "returned") return true;
     const detail = `the exchange has had its ${maxPingPongTurns} automatic replies (maxPingPongTurns)`;
     ledger.log({ event: "reply-back", from: addressOf(from), to: addressOf(to), status: "refused", detail });
     return true;

@@ -13,6 +13,7 @@ import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
+import type { Exchanges } from "./exchanges.ts";
 
 /** The gateway gives itself 10 s to take a send. Until then, one that shows nowhere is not lost. */
 const ADMISSION_MS = 12_000;
@@ -27,6 +28,7 @@ interface Ports {
   drafts: Drafts;
   deliveries: Deliveries;
   tracer: Tracer;
+  exchanges: Exchanges;
 }
 
 export class NativeSends {
@@ -54,10 +56,12 @@ export class NativeSends {
   }
 
   /** The reply will come in the call's result, unseen, so the caller's turn is treated as having it already. */
-  expectReply(caller: Peer, message: Message, to: Peer): void {
-    const { policy, provenance } = this.#ports;
+  expectReply(caller: Peer, message: Message, to: Peer, waitMs: number): void {
+    const { policy, provenance, exchanges } = this.#ports;
     const run = provenance.current(caller.id);
-    if (run) provenance.noteInput(run, [], through(sourcesIn([message]), policy.partyOf(to)));
+    if (!run) return;
+    provenance.noteInput(run, [], through(sourcesIn([message]), policy.partyOf(to)));
+    exchanges.noteWait(message.id, run, message.at + waitMs);
   }
 
   /** Finds out what became of the messages that no turn has been seen to take. */

@@ -10,7 +10,7 @@ import type { Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
-import { isEmpty, merge, NO_SOURCES, sourcesIn, type Sources } from "./sources.ts";
+import { inChain, isEmpty, merge, NO_SOURCES, sourcesIn, type Sources } from "./sources.ts";
 
 /** The host may retry a run that it has reported as ended, so its turn is kept in memory this long. */
 const LINGER_MS = 5 * 60_000;
@@ -171,7 +171,14 @@ export class Provenance {
     this.save(run);
   }
 
-  /** What the run `parent` has read goes with the work that it gives to a sub-agent, and comes back with the report. */
+  /** The run is a step in this chain, though it has read no message. */
+  noteChain(run: Run, chain: string): void {
+    const turn = this.#turn(run);
+    turn.record = withInput(turn.record, [], inChain(NO_SOURCES, chain));
+    this.save(run);
+  }
+
+  /** What the spawning turn has read goes with the work that it gives to a sub-agent, and comes back with the report. */
   noteSpawn(sources: Sources, child: string): void {
     this.#bequeath(sources, child, "task");
     this.#bequeath(sources, child, "report");

@@ -29,6 +29,10 @@ export function through(sources: Sources, party: Party): Sources {
   return merge(sources, { via: [party], chains: [], foreign: true });
 }
 
+export function inChain(sources: Sources, chain: string): Sources {
+  return merge(sources, { ...NO_SOURCES, chains: [chain] });
+}
+
 export function merge(...all: Sources[]): Sources {
   const parties = all.flatMap(({ via }) => via);
   return {

@@ -13,10 +13,10 @@ import type { Directory, Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
+import { isSilence } from "../text/envelope.ts";
 import type { Duties } from "./duties.ts";
 import { runsOf, workOn, type Work } from "./state.ts";
 
-const SILENCE = ["", "REPLY_SKIP", "NO_REPLY", "ANNOUNCE_SKIP"];
 const WORK_LIMIT_MS = 24 * 3_600_000;
 
 /** How the work of some runs stands. */
@@ -117,7 +117,7 @@ export class AutoReplies {
   async #resultOf(session: Peer, work: Work): Promise<Progress> {
     for (const run of runsOf(work).toReversed()) {
       const result = await this.#ports.host.resultOf(session, run);
-      if (result.kind !== "done" || !SILENCE.includes(result.text?.trim() ?? "")) return result;
+      if (result.kind !== "done" || !isSilence(result.text)) return result;
     }
     return { kind: "done" };
   }

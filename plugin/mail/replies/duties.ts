@@ -1,5 +1,6 @@
 /** The one writer of a message's `reply`: which questions a session has yet to answer, and how each ended. */
 import type { Policy } from "../../policy/policy.ts";
+import type { Announcements } from "../chat/announcements.ts";
 import type { Events } from "../events.ts";
 import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
@@ -17,7 +18,8 @@ interface Ports {
   events: Events;
   ledger: Ledger;
   news: News;
-  provenance: Pick<Provenance, "current" | "sourcesOfRun">;
+  announcements: Announcements;
+  provenance: Pick<Provenance, "current" | "sourcesOfRun" | "messagesOf">;
 }
 
 export class Duties {
@@ -48,6 +50,14 @@ export class Duties {
     if (isQuestion(named)) return named;
     const run = this.#ports.provenance.current(from.id);
     return run && this.#inRun(run).find(isQuestion);
+  }
+
+  /** The message from `asker` that a message to it replies to, whether or not that one asked. */
+  repliedTo(asker: Peer, { from, replyTo }: { from: Peer; replyTo?: string }): Message | undefined {
+    const { store, provenance } = this.#ports;
+    const run = provenance.current(from.id);
+    const read = run ? store.messages.inOrder(provenance.messagesOf(run)) : [];
+    return [...read, this.given(from, replyTo)].findLast((message) => message?.replyAddress === asker.id);
   }
 
   /** Whether a run's final text goes back to a peer. */
@@ -108,13 +118,14 @@ export class Duties {
   }
 
   settle(before: Message, reply: Exclude<Reply, Work>): void {
-    const { store, ledger, news, events } = this.#ports;
+    const { store, ledger, news, announcements, events } = this.#ports;
     store.transaction(() => {
       const message = this.#set(before, reply);
       if (reply.state === "failed") {
         ledger.log({ event: "turn-failed", id: message.id, from: message.from, to: message.to, detail: reply.cause });
         news.addReceipt(message);
       }
+      announcements.workEnded(message);
       events.emit("reply-settled", message);
     });
   }

@@ -1,6 +1,8 @@
 /** One notice when a session next has nothing to do, or ends. It costs that session no turn. */
 import type { Policy } from "../../policy/policy.ts";
 import { replaces } from "../../policy/session.ts";
+import type { Announcements } from "../chat/announcements.ts";
+import type { Route } from "../chat/route.ts";
 import type { Judge } from "../decision/judge.ts";
 import type { Events } from "../events.ts";
 import type { Host } from "../host.ts";
@@ -42,8 +44,9 @@ interface Ports {
   events: Events;
   ledger: Ledger;
   news: News;
+  announcements: Announcements;
   judge: Judge;
-  provenance: Pick<Provenance, "sourcesOf" | "sourcesOfLastWords">;
+  provenance: Pick<Provenance, "current" | "sourcesOf" | "sourcesOfLastWords">;
   drafts: Drafts;
   admission: Admission;
 }
@@ -62,8 +65,8 @@ export class IdleWatches {
   }
 
   /** A second request from the same asker replaces the first. `after` is the message that came with the request. */
-  subscribe(asker: Peer, target: Peer, after?: Message): Subscription {
-    const { policy, host, events, ledger, provenance } = this.#ports;
+  subscribe(asker: Peer, target: Peer, { after, chat }: { after?: Message; chat?: Route } = {}): Subscription {
+    const { policy, host, events, ledger, provenance, announcements } = this.#ports;
     if (asker.role) return { watching: false, why: "a sub-agent gets no idle notice" };
     if (this.#inboundOf(asker) === "refuse") return { watching: false, why: "this session refuses all mail" };
     const watch: Watch = {
@@ -73,6 +76,7 @@ export class IdleWatches {
       createdAt: { asker: asker.createdAt, target: target.createdAt },
       after: after?.id,
       sources: after ? sourcesIn([after]) : provenance.sourcesOf(asker),
+      chat: after ? after.chat : announcements.chatOf(asker, provenance.current(asker.id), chat),
       deadline: ledger.deadlineAfter(policy.settings().idleWatchExpiry),
     };
     const isNew = !this.#table.get(target.id, asker.id);
@@ -140,6 +144,7 @@ export class IdleWatches {
       ...drafts.fromScript(addressOf(asker), watch.sources),
       ...(target && { sender: policy.partyOf(target), jobId: target.jobId }),
       from: watch.target,
+      postTo: watch.chat,
       notice: { at: host.now(), ended: !target },
     };
     const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));
@@ -150,8 +155,10 @@ export class IdleWatches {
     if (notice.status === "refused") this.#tellNone(watch, `(${notice.reason})`);
   }
 
-  #tellNone({ id, asker, target }: Watch, why: string): void {
-    this.#ports.news.add(asker.id, id, `No idle notice came from ${quoted(target.name)} ${why}.`);
+  #tellNone({ id, asker, target, chat }: Watch, why: string): void {
+    const line = `No idle notice came from ${quoted(target.name)} ${why}.`;
+    this.#ports.news.add(asker.id, id, line);
+    this.#ports.announcements.addLine(`end ${id}`, asker.id, chat, line);
   }
 
   #hasNoWork(target: Peer, { after }: Watch): boolean {

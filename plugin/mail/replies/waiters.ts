@@ -17,8 +17,18 @@ export type WaitResult =
   | { kind: "mutual" }
   | { kind: "none"; why: string };
 
+/** How many characters of replies a tool's result can still take. The waits of one call share it. */
+export interface InlineRoom {
+  chars: number;
+}
+
+export function newInlineRoom(): InlineRoom {
+  return { chars: MAX_INLINE_CHARS };
+}
+
 interface Waiter {
   question: Message;
+  room: InlineRoom;
   resolve(result: WaitResult): void;
 }
 
@@ -42,12 +52,12 @@ export class Waiters {
   }
 
   /** Call it in the same tick as the send. */
-  wait(question: Message, timeoutMs: number, signal?: AbortSignal): Promise<WaitResult> {
+  wait(question: Message, timeoutMs: number, signal?: AbortSignal, room = newInlineRoom()): Promise<WaitResult> {
     const { promise, resolve } = Promise.withResolvers<WaitResult>();
     const giveUp = (): void => this.#settle(question.id, { kind: "pending" });
     const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs).unref();
     signal?.addEventListener("abort", giveUp);
-    this.#waiting.set(question.id, { question, resolve });
+    this.#waiting.set(question.id, { question, room, resolve });
     this.#breakCycle(question);
     return promise.finally(() => {
       clearTimeout(timer);
@@ -69,9 +79,12 @@ export class Waiters {
 
     const run = provenance.current(message.to.id);
     const text = store.messages.text(id) ?? "";
-    if (!run || status !== "queued" || !isWaiting(message) || JSON.stringify(asText(text)).length > MAX_INLINE_CHARS) {
+    const { room } = this.#waiting.get(replyTo)!;
+    const size = JSON.stringify(asText(text)).length;
+    if (!run || status !== "queued" || !isWaiting(message) || size > room.chars) {
       return this.#settle(replyTo, { kind: "pending" });
     }
+    room.chars -= size;
     deliveries.offerInTurn(run, [message], { ownTurn: message.converse === true && Boolean(message.repliesLeft) });
     this.#settle(replyTo, { kind: "reply", message, text });
   }

@@ -1,3 +1,4 @@
+import type { Chat } from "../chat/route.ts";
 import type { Address } from "../message.ts";
 import type { Sources } from "../provenance/sources.ts";
 
@@ -12,5 +13,7 @@ export interface Watch {
   after?: string;
   /** What led to the request. The notice joins its chain. */
   sources: Sources;
+  /** The chat that the turn which the notice wakes is posted to. */
+  chat?: Chat;
   deadline?: number;
 }

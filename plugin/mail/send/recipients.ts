@@ -37,7 +37,7 @@ export class Recipients {
 
   /** Gathers the session that a request names. `check` then says whether it may be sent to. */
   find(request: Addressing): Promise<Found> {
-    return this.locate(request.to, this.#barrierOf(request), request.from);
+    return this.locate(request.to, this.barrierOf(request), request.from);
   }
 
   check(request: Omit<Addressing, "to">, located: Found): Found {
@@ -51,7 +51,7 @@ export class Recipients {
       return { refusal: { status: "refused", reason: "tool-denied", layer: denial.layer, detail: denial.why } };
     }
     const isAsker = session?.threadOf !== undefined && duties.questionFrom(session, request) !== undefined;
-    const found = this.checkTarget(located, this.#barrierOf(request), { caller: from, isAsker });
+    const found = this.checkTarget(located, this.barrierOf(request), { caller: from, isAsker });
     if ("session" in found) {
       const isUnwatchable = request.watching && (found.session.role || found.session.gateway);
       return isUnwatchable ? { refusal: { status: "refused", reason: "watch-unsupported" } } : found;
@@ -92,7 +92,8 @@ export class Recipients {
     return this.#ports.policy.threads(session) === "allow";
   }
 
-  #barrierOf({ from, tool, replyTo }: Omit<Addressing, "to">): Barrier {
+  /** What keeps a session from this sender. */
+  barrierOf({ from, tool, replyTo }: Omit<Addressing, "to">): Barrier {
     const access = tool === "sessions_send" ? "native-reach" : "reach";
     return reachBarrier(this.#ports, from, access, this.#ports.duties.given(from, replyTo)?.replyAddress);
   }

@@ -1,6 +1,8 @@
 /** A session's send, up to its receipt. */
 import type { Policy } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
+import type { Announcements } from "../chat/announcements.ts";
+import type { Route } from "../chat/route.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
@@ -17,6 +19,7 @@ import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { faultReceipt, receiptOf, type Receipt } from "../text/receipt.ts";
 import type { Admission } from "./admission.ts";
+import type { Broadcasts, Target } from "./broadcasts.ts";
 import { signerOf, type Drafts } from "./drafts.ts";
 import { unresolved, type Addressing, type Recipients } from "./recipients.ts";
 
@@ -28,9 +31,20 @@ export interface SendRequest extends Addressing {
   /** What its author has read, if it does not come from the session's current turn. */
   sources?: Sources;
   quiet?: boolean;
+  /** The chat in which a person is talking to the sender's turn. */
+  chat?: Route;
+  /** Set for a copy of a send to several. `counted` says that an earlier copy has counted toward their chain. */
+  copyOf?: { broadcast: string; counted: boolean };
   useNativeDelivery?(to: Peer): boolean;
   /** Called as the message is stored, before anything else can happen to it. It is not called for a refusal. */
   onStored?(message: Message, to: Peer): void;
+}
+
+type SeveralRequest = Omit<SendRequest, "to"> & { to: string | string[] };
+
+interface SeveralFacts {
+  copies: { typed: string; facts: SendFacts }[];
+  several: boolean;
 }
 
 /** What a send needs to know of other sessions. */
@@ -42,7 +56,7 @@ export interface SendFacts {
 }
 
 interface Ports {
-  store: Pick<Store, "transaction">;
+  store: Pick<Store, "transaction" | "afterCommit">;
   policy: Pick<Policy, "settings">;
   refreshPolicy: (sessions: Session[]) => void;
   host: Pick<Host, "newId" | "warn">;
@@ -50,10 +64,12 @@ interface Ports {
   remote?: RemoteDirectory;
   tasks: Tasks;
   ledger: Ledger;
-  provenance: Pick<Provenance, "sourcesOf">;
+  provenance: Pick<Provenance, "current" | "sourcesOf">;
+  announcements: Pick<Announcements, "chatOf">;
   duties: Duties;
   waiters: Pick<Waiters, "has">;
   recipients: Recipients;
+  broadcasts: Broadcasts;
   drafts: Drafts;
   admission: Admission;
 }
@@ -77,28 +93,34 @@ export class Sender {
     );
   }
 
+  /** The same for names and patterns. The copies are stored together, so that their holds make one approval message. */
+  sendToSeveral(request: SeveralRequest): Promise<{ receipts: Receipt[]; several: boolean }> {
+    const { tasks, directory, host } = this.#ports;
+    return tasks.inOrder(request.from.id, () =>
+      withFacts(
+        directory,
+        () => this.#gatherSeveral(request),
+        (facts) => ({ receipts: this.#commitSeveral(request, facts).map(receiptOf), several: facts.several }),
+      ).catch((error: unknown) => ({ receipts: [faultReceipt(host, error)], several: false })),
+    );
+  }
+
   /** The sessions in the request are read again, since they may be out of date. One that is not stored stays as given. */
   async gather(request: SendRequest): Promise<SendFacts> {
-    const { directory, recipients, drafts, refreshPolicy } = this.#ports;
+    const { directory, recipients, refreshPolicy } = this.#ports;
     const afresh = async (session: Peer): Promise<Peer> => (await directory.get(session.id)) ?? session;
     const from = await afresh(request.from);
     const to = typeof request.to === "string" ? request.to : await afresh(request.to);
     refreshPolicy([from]);
-    const found = await recipients.find({ ...request, from, to });
-    if ("refusal" in found || !found.session.gateway) return { from, found };
-    const asks = request.wantsReply || request.converse;
-    return {
-      from,
-      found,
-      replyTarget: await directory.get(drafts.replyAddressOf(signerOf(from, found.session), { asks })),
-    };
+    return this.#factsOf({ ...request, from }, await recipients.find({ ...request, from, to }));
   }
 
   /** Checks, decides and stores a send. A fault is thrown. */
   commit(given: SendRequest, facts: SendFacts): Message {
-    const { store, provenance, duties, waiters, recipients, drafts, admission, refreshPolicy } = this.#ports;
+    const { store, provenance, duties, waiters, announcements, recipients, drafts, admission, refreshPolicy } =
+      this.#ports;
     const request = { ...given, from: facts.from };
-    const { from, text, automatic } = request;
+    const { from, text, copyOf } = request;
 
     // May this session send, and to that one?
     refreshPolicy([from]);
@@ -119,17 +141,21 @@ export class Sender {
       quiet: request.quiet || undefined,
       replyTo: question?.id ?? duties.given(from, request.replyTo)?.id,
       pass: question && waiters.has(question.id) ? "awaited" : undefined,
+      broadcast: copyOf?.broadcast,
+      chat: request.automatic ? undefined : announcements.chatOf(from, provenance.current(from.id), request.chat),
+      postTo: (question ?? duties.repliedTo(to, request))?.chat,
     };
 
     // Policy and the limits decide. An answer and the end of its question are stored together, so it is given once.
     const useNativeDelivery = (): boolean => request.useNativeDelivery?.(to) ?? false;
+    const automatic = request.automatic || copyOf?.counted;
     const application = { draft, text, to, from: signer, automatic, respondsTo: question?.id, useNativeDelivery };
     const message = store.transaction(() => {
       const admitted = admission.admit(application);
       if (question && admitted.status !== "refused") duties.answer(question, admitted.id);
       return admitted;
     });
-    if (message.status !== "refused") request.onStored?.(message, to);
+    if (message.status !== "refused") store.afterCommit(() => request.onStored?.(message, to));
     return message;
   }
 
@@ -137,6 +163,45 @@ export class Sender {
   recordRefusal({ from, to }: Addressing, refusal: Ruling): Message {
     const { ledger, drafts } = this.#ports;
     return ledger.enter(drafts.fromSession(from, from, unresolved(to), NO_SOURCES), refusal);
+  }
+
+  async #factsOf(request: Omit<SendRequest, "to">, found: Found): Promise<SendFacts> {
+    const { directory, drafts } = this.#ports;
+    const { from } = request;
+    if ("refusal" in found || !found.session.gateway) return { from, found };
+    const asks = request.wantsReply || request.converse;
+    return {
+      from,
+      found,
+      replyTarget: await directory.get(drafts.replyAddressOf(signerOf(from, found.session), { asks })),
+    };
+  }
+
+  async #gatherSeveral(request: SeveralRequest): Promise<SeveralFacts> {
+    const { directory, recipients, broadcasts, refreshPolicy } = this.#ports;
+    const from = (await directory.get(request.from.id)) ?? request.from;
+    refreshPolicy([from]);
+    const found = await broadcasts.find(request.to, recipients.barrierOf({ ...request, from }), from);
+    const { targets, several } =
+      "refusal" in found ? { targets: [{ typed: String(request.to), found }], several: false } : found;
+    const copyFor = async ({ typed, found }: Target) => ({
+      typed,
+      facts: await this.#factsOf({ ...request, from }, found),
+    });
+    return { copies: await Promise.all(targets.map(copyFor)), several };
+  }
+
+  #commitSeveral(request: SeveralRequest, { copies, several }: SeveralFacts): Message[] {
+    const { store, host, refreshPolicy } = this.#ports;
+    refreshPolicy(copies.flatMap(({ facts: { found } }) => ("session" in found ? found.session : [])));
+    const copyOf = several ? { broadcast: host.newId(), counted: false } : undefined;
+    return store.transaction(() =>
+      copies.map(({ typed, facts }) => {
+        const message = this.commit({ ...request, to: typed, copyOf }, facts);
+        if (copyOf && message.status !== "refused") copyOf.counted = true;
+        return message;
+      }),
+    );
   }
 
   /** An answer may ask for one reply, but only the asker can start a conversation or make it longer. */

@@ -1,5 +1,6 @@
 import type { Inbound } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
+import type { Route } from "../chat/route.ts";
 
 /** A session as mail knows it: what policy judges, and what it answers to. */
 export interface Peer extends Session {
@@ -25,6 +26,8 @@ export interface Peer extends Session {
   jobId?: string;
   /** What the host's own settings do with the messages that it sends, and with those that it is sent. */
   communication?: Record<"send" | "receive", Inbound>;
+  /** The chat that it last talked in. */
+  chat?: Route;
   archived?: boolean;
   updatedAt?: number;
   /** How its last run ended. There is none while a run is under way. */

@@ -37,6 +37,7 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
   repeat: "Refused as a repeat. The first one stands: do not resend",
   "rate-limit": "Refused. Wait, then batch what you have into one message",
   "queue-full": "Refused. Wait until it has read its mail, then batch what you have into one message",
+  "too-many-recipients": "Not sent to anyone. Name fewer sessions",
   "store-error": "Not sent. Stop, and tell your user",
   "host-error": "Not sent. Stop, and tell your user",
 };
@@ -44,10 +45,11 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
 /** These refusals come before the receiver is known to be within reach, so they must not tell its name. */
 const NAMELESS: Reason[] = ["tool-denied", "unreachable"];
 
+const LATER = " If it is approved, its answer will come as a message.";
 const ONE_WAY = " It has no reply address, because this session is not published to other gateways.";
 
 export function receiptOf(
-  message: Verdict & Pick<Message, "id" | "replyAddress" | "reply"> & { to?: Message["to"] },
+  message: Verdict & Pick<Message, "id" | "replyAddress" | "reply" | "repliesLeft"> & { to?: Message["to"] },
 ): Receipt {
   const { detail, ...verdict } = verdictOf(message);
   const advice =
@@ -56,8 +58,9 @@ export function receiptOf(
       : BY_STATUS[verdict.status];
   const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
   const next = `${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}`;
+  const later = verdict.status === "held" && message.repliesLeft ? LATER : "";
   const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
-  if (message.reply?.state !== "failed") return { id: message.id, ...verdict, to, next };
+  if (message.reply?.state !== "failed") return { id: message.id, ...verdict, to, next: next + later };
   const failure = asText(message.reply.cause);
   const failed = `It was delivered, but the receiver's turn failed (${failure}). No answer will come. Tell your user.`;
   return { id: message.id, ...verdict, to, failure, next: failed };

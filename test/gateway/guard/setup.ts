@@ -17,7 +17,13 @@ const folder = throwawayFolder();
 export const places = { managedFile: path.join(folder, "managed.yaml"), socket: path.join(folder, "inbox.sock") };
 export const gateway = await startGateway({
   lean: true,
-  agents: { ...agents, support: {}, lead: {}, infra: {} },
+  agents: {
+    ...agents,
+    support: {},
+    lead: {},
+    infra: {},
+    narrow: { tools: { allow: ["exec", "sessions_list", "sessions_send"] } },
+  },
   plugin: { socket: places.socket },
   env: { OPENCLAW_PEERS_MANAGED_DIR: folder },
   config: {

@@ -1,0 +1,16 @@
+/** Posts to chats what mail owes them, and tells which chat a turn is answering. */
+import type { Route } from "../mail/chat/route.ts";
+import { noteOf } from "./run-notes.ts";
+import type { Service } from "./service.ts";
+
+export function startAnnouncing(service: Service): void {
+  const { mail, posts } = service;
+  const postDue = (): Promise<void> => mail.announcer.postDue((key, route, text) => posts.text(key, route, text));
+  service.every(1000, "posting to chats", postDue);
+  mail.events.on("turn-end", () => mail.tasks.singleFlight("posting to chats", postDue));
+}
+
+/** The chat in which a person is talking to this run. A run that mail or a timer started has none, whatever its route. */
+export function personsChat(run: string | undefined, route: Route | undefined): Route | undefined {
+  return noteOf(run)?.fromPerson ? route : undefined;
+}

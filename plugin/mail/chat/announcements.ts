@@ -1,0 +1,100 @@
+/** What is owed to a chat: the final text of a turn that mail woke, or a fixed line when no such turn will come. */
+import type { Policy } from "../../policy/policy.ts";
+import type { Run } from "../host.ts";
+import type { Message } from "../message.ts";
+import type { Peer } from "../sessions/directory.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
+import { plainLine } from "../text/plain-text.ts";
+import type { Chat, Route } from "./route.ts";
+
+export type Announcement = {
+  /** It is posted once under this key. */
+  key: string;
+  session: string;
+  route: Route;
+} & ({ text: string } | { message: string; run: string });
+
+const ENDINGS: Partial<Record<Message["status"], string>> = {
+  denied: "was denied",
+  expired: "expired before it was delivered",
+  failed: "could not be delivered",
+};
+
+interface Ports {
+  store: Store;
+  policy: Pick<Policy, "announce">;
+  /** Whether a tool call waits for the answer to this message, and so tells the person's turn how it ends. */
+  isAwaited: (message: string) => boolean;
+}
+
+export class Announcements {
+  readonly #ports: Ports;
+  readonly #table: KeyValueTable<Announcement>;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#table = ports.store.table("announcements", { expires: true });
+  }
+
+  /** Oldest first. */
+  all(): Announcement[] {
+    return this.#table.all();
+  }
+
+  /** The chat that hears how a session's message or watch ends: its turn's own, else the one that the turn posts to. */
+  chatOf(session: Peer, run: Run | undefined, own?: Route): Chat | undefined {
+    if (!run || this.#ports.policy.announce(session) === "never") return undefined;
+    const route = own ?? this.#askersRoute(run);
+    return route && { route, run: run.id };
+  }
+
+  /** Where the final text of a turn goes that this message starts, if anywhere. */
+  routeFor(to: Peer, { postTo }: Message): Route | undefined {
+    const announce = this.#ports.policy.announce(to);
+    if (announce === "never") return undefined;
+    return postTo?.route ?? (announce === "all" ? to.chat : undefined);
+  }
+
+  /** A run's final text is to be posted. `message` is the first that it was started for. */
+  addTurn(run: Run, message: Message, route: Route): void {
+    this.#put({ key: `turn ${message.id}`, session: run.session, route, message: message.id, run: run.id });
+  }
+
+  addLine(key: string, session: string, chat: Chat | undefined, text: string): void {
+    if (chat) this.#put({ key, session, route: chat.route, text });
+  }
+
+  /** For a message that ended undelivered after its send. */
+  messageEnded({ id, from, to, status, chat, postTo, notice }: Message): void {
+    const ending = ENDINGS[status] ?? "was not delivered";
+    if (!this.#ports.isAwaited(id)) this.addLine(`end ${id}`, from.id, chat, `The message to ${named(to)} ${ending}.`);
+    if (!notice) this.addLine(`turn ${id}`, to.id, postTo, `The reply from ${named(from)} ${ending}.`);
+  }
+
+  /** For a message whose receiver failed, or was asked and gave no answer. */
+  workEnded({ id, from, to, chat, reply, repliesLeft }: Message): void {
+    if (this.#ports.isAwaited(id)) return;
+    const line = `${named(to)} ${reply?.state === "failed" ? "got the message, but its turn failed" : "gave no answer"}.`;
+    if (reply?.state === "failed" || (reply?.state === "silent" && repliesLeft))
+      this.addLine(`end ${id}`, from.id, chat, line);
+  }
+
+  remove({ session, key }: Announcement): void {
+    this.#table.delete(session, key);
+  }
+
+  /** A turn that an answer woke acts for the person who asked, so what it asks in turn comes back to their chat too. */
+  #askersRoute({ session, id }: Run): Route | undefined {
+    const own = this.#table.all(session).find((one) => "run" in one && one.run === id);
+    return own && "message" in own ? this.#ports.store.messages.get(own.message)?.postTo?.route : undefined;
+  }
+
+  #put(announcement: Announcement): void {
+    this.#table.put(announcement, announcement.session, announcement.key);
+  }
+}
+
+export function named({ name }: { name: string }): string {
+  return plainLine(name, 80);
+}

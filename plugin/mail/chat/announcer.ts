@@ -1,0 +1,79 @@
+/** Posts what is owed to chats. An announcement stays stored until the host has its post, so a crash only delays it. */
+import type { Policy } from "../../policy/policy.ts";
+import { placementOf } from "../delivery/state.ts";
+import type { Host } from "../host.ts";
+import { endedUndelivered } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import type { Directory, Peer } from "../sessions/directory.ts";
+import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
+import { isSilence } from "../text/envelope.ts";
+import { named, type Announcement, type Announcements } from "./announcements.ts";
+import type { Route } from "./route.ts";
+
+/** A post that cannot be made by then is given up. */
+const LIMIT_MS = 24 * 3_600_000;
+
+/** Posts text as text, once for each key. It rejects if nothing was posted. */
+export type Post = (key: string, route: Route, text: string) => Promise<unknown>;
+
+interface Ports {
+  store: Pick<Store, "messages">;
+  policy: Pick<Policy, "announce">;
+  host: Pick<Host, "now" | "ready" | "resultOf" | "warn">;
+  directory: Directory;
+  tasks: Tasks;
+  provenance: Pick<Provenance, "current">;
+  announcements: Announcements;
+}
+
+export class Announcer {
+  readonly #ports: Ports;
+  /** By key, when this process first tried each announcement. */
+  #firstTried = new Map<string, number>();
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  /** Only one call may run at a time. */
+  async postDue(post: Post): Promise<void> {
+    const { host, tasks, announcements } = this.#ports;
+    const all = host.ready() ? announcements.all() : [];
+    this.#firstTried = new Map(all.map(({ key }) => [key, this.#firstTried.get(key) ?? host.now()]));
+    for (const announcement of all) {
+      const isOver = await tasks.attemptAsync("posting to a chat", () => this.#post(announcement, post));
+      const isLate = host.now() - this.#firstTried.get(announcement.key)! >= LIMIT_MS;
+      if (isLate && !isOver) host.warn("posting to a chat", new Error(`gave up on a post for ${announcement.session}`));
+      if (isOver || isLate) announcements.remove(announcement);
+    }
+  }
+
+  /** Says whether nothing is left to do for it. */
+  async #post(announcement: Announcement, post: Post): Promise<boolean> {
+    const { directory, policy } = this.#ports;
+    const session = await directory.get(announcement.session);
+    if (session && policy.announce(session) === "never") return true;
+    const text = "text" in announcement ? announcement.text : session ? await this.#textOf(session, announcement) : "";
+    if (text === undefined) return false;
+    if (!isSilence(text)) await post(announcement.key, announcement.route, text);
+    return true;
+  }
+
+  /** Gives nothing while the turn is still to come or under way. */
+  async #textOf(session: Peer, turn: { message: string; run: string }): Promise<string | undefined> {
+    const { store, host, provenance } = this.#ports;
+    const message = store.messages.get(turn.message);
+    if (!message || endedUndelivered(message)) return "";
+    if (message.delivery.state !== "done") return undefined;
+    // Another turn took the message over, and whoever started that turn sees its text.
+    const { run, opens } = placementOf(message);
+    if (!run || (run !== turn.run && !opens)) return "";
+    if (provenance.current(session.id)?.id === run) return undefined;
+    const result = await host.resultOf(session, run);
+    if (result.kind === "pending") return undefined;
+    return result.kind === "done"
+      ? (result.text ?? "")
+      : `Mail came from ${named(message.from)}, but the turn that read it failed.`;
+  }
+}

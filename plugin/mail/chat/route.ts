@@ -1,0 +1,19 @@
+/** A chat, or a thread in one, on any channel. */
+export interface Route {
+  channel: string;
+  to: string;
+  accountId?: string;
+  threadId?: string | number;
+}
+
+/** The chat from which a person set something going, and the run that was answering them there. */
+export interface Chat {
+  route: Route;
+  run: string;
+}
+
+export function isSameRoute(a?: Route, b?: Route): boolean {
+  const parts = (route?: Route): string =>
+    route ? JSON.stringify([route.channel, route.to, route.accountId, String(route.threadId ?? "")]) : "";
+  return parts(a) === parts(b);
+}

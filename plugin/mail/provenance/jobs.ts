@@ -1,0 +1,53 @@
+/** Carries a turn's chain through a job or a wake that it sets up, so that a ring through them reaches `maxChain`. */
+import type { Run } from "../host.ts";
+import type { Peer } from "../sessions/directory.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
+import type { Provenance } from "./provenance.ts";
+
+/** Only this many jobs wait for their first run in one place, and this much of a job's text identifies its run. */
+const KEPT = 100;
+const MATCHED_CHARS = 100;
+
+interface Job {
+  chain: string;
+  /** A job without one, such as a wake, goes with the next turn that a timer starts. */
+  text?: string;
+}
+
+interface Ports {
+  store: Store;
+  provenance: Pick<Provenance, "noteChain">;
+}
+
+export class JobChains {
+  readonly #ports: Ports;
+  readonly #jobs: KeyValueTable<Job>;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#jobs = ports.store.table("job-chains", { expires: true });
+  }
+
+  /** The job can run in, or wake, this session. */
+  add(receiver: Peer, chain: string, text?: string): void {
+    const place = placeOf(receiver.id);
+    this.#jobs.put({ chain, text: text?.trim().slice(0, MATCHED_CHARS) }, place, chain);
+    for (const old of this.#jobs.all(place).slice(0, -KEPT)) this.#jobs.delete(place, old.chain);
+  }
+
+  /** A timer has started this run. Only a job's first run joins its chain, so a recurring job's later runs start new ones. */
+  noteRun(run: Run, prompt: string): void {
+    const place = placeOf(run.session);
+    for (const { chain, text = "" } of this.#jobs.all(place)) {
+      if (!prompt.includes(text)) continue;
+      this.#ports.provenance.noteChain(run, chain);
+      this.#jobs.delete(place, chain);
+    }
+  }
+}
+
+/** A job that runs in a session of its own has no id yet when it is judged, so all of an agent's share one place. */
+function placeOf(session: string): string {
+  return /^agent:[^:]+:cron:/.exec(session)?.[0] ?? session;
+}

@@ -1,0 +1,205 @@
+/** Which message is an answer, when it is owed, and where it goes. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { decide } from "../../plugin/mail/decision/decide.ts";
+import { receiptOf } from "../../plugin/mail/text/receipt.ts";
+import { FULL, withTools } from "./tools-setup.ts";
+
+const HOUR = 3_600_000;
+
+/** Three sessions whose turns last until the test ends them. */
+function three(t, policy = {}) {
+  const world = withTools(t, policy);
+  world.host.model = () => undefined;
+  const [a, b, c] = ["a", "b", "c"].map((name) => world.add(name));
+  const read = ({ id }) =>
+    world.host
+      .transcript(id)
+      .flatMap(({ kind, text }) => (kind === "answer" ? [] : text))
+      .join("\n");
+  const ask = async (from, to, more = {}) => {
+    const { id } = await world.simulation.mail.sender.send({ from, to, text: "question", wantsReply: true, ...more });
+    await world.simulation.settled();
+    return id;
+  };
+  const finish = async ({ id }, text) => {
+    world.host.endTurn(id, text);
+    await world.simulation.tick();
+  };
+  return { ...world, a, b, c, read, ask, finish };
+}
+
+test("a rule can hold a question and let its answer through, once and however late", async (t) => {
+  const rules = [
+    { id: "questions", answer: false, inbound: "hold" },
+    { id: "answers", answer: true, inbound: "accept" },
+  ];
+  const { simulation, mail, a, b, read, ask, finish } = three(t, { rules });
+  const question = await ask(a, b);
+  assert.equal(mail.messages.get(question).rule, "questions");
+  await mail.holds.approve(question, { by: "a person" });
+  await simulation.settled();
+  await finish(b, "NO_REPLY");
+
+  const reply = (text) => mail.sender.send({ from: b, to: a, text, replyTo: question });
+  assert.deepEqual([(await reply("first")).rule, (await reply("second")).rule], ["answers", "questions"]);
+  await simulation.settled();
+  assert.match(read(a), /first/);
+});
+
+test("in a conversation only the receiver's turns are answers", async (t) => {
+  const { mail, a, b, ask, finish } = three(t);
+  const answers = [];
+  mail.events.on("message", ({ answer = false }, before) => before || answers.push(answer));
+  await ask(a, b, { converse: true });
+  for (const speaker of [b, a, b]) await finish(speaker, `turn ${answers.length}`);
+  assert.deepEqual(answers, [false, true, false, true]);
+});
+
+for (const inResult of [true, false]) {
+  test(`an answer ${inResult ? "in a result" : "that comes late"} cannot claim the asker's final text`, async (t) => {
+    const { simulation, mail, host, a, b, c, read, ask, finish, call } = three(t);
+    if (inResult) await ask(c, a);
+    const result = inResult ? call(a, "peers_send", { to: "b", message: "question", timeoutSeconds: 60 }) : ask(a, b);
+    await simulation.settled();
+    await mail.sender.send({ from: b, to: a, text: "tell me more", converse: true });
+    if (inResult) await host.showToolResult(a.id, JSON.stringify(await result));
+    await finish(b);
+    await finish(a, "for someone else");
+    assert.match(read(a), /tell me more/);
+    assert.doesNotMatch(read(b), /for someone else/);
+    assert.equal(read(c).includes("for someone else"), inResult);
+  });
+}
+
+test("each session in a ring of waits that has a question to read stops waiting", async (t) => {
+  const { simulation, host, a, b, c, call, read } = three(t);
+  for (const { id } of [a, b, c]) host.beginTurn(id);
+  const pairs = [
+    [a, "b"],
+    [b, "c"],
+    [c, "a"],
+  ];
+  const results = await Promise.all(
+    pairs.map(([from, to]) => call(from, "peers_send", { to, message: `for ${to}`, timeoutSeconds: 3600 })),
+  );
+  for (const { next } of results) assert.match(next, /a question waits for you/);
+  await host.showToolResult(a.id, "");
+  await simulation.settled();
+  assert.match(read(a), /for a/);
+});
+
+test("a wait ends before the gateway's watchdog would abort the turn", async (t) => {
+  const { simulation, a, call } = three(t);
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const result = call(a, "peers_send", { to: "b", message: "question", timeoutSeconds: 3600 });
+  await simulation.settled();
+  t.mock.timers.tick(899_000);
+  assert.match((await result).next, /reply pending/);
+});
+
+test("a thread that asks gets its answer, and takes no other mail", async (t) => {
+  const { mail, add, a, b, read, ask, finish } = three(t);
+  const thread = add("a:thread:1", { threadOf: a.id });
+  await ask(thread, b);
+  await finish(b, "the answer");
+  assert.deepEqual([read(thread).includes("the answer"), read(a)], [true, ""]);
+  assert.equal((await mail.sender.send({ from: b, to: thread.key, text: "more" })).reason, "thread-target");
+});
+
+test("with threads allowed, a thread takes mail and its own replies", async (t) => {
+  const { mail, add, a, b } = three(t, { threads: "allow" });
+  const thread = add("a:thread:1", { threadOf: a.id });
+  assert.equal((await mail.sender.send({ from: b, to: thread.key, text: "hello" })).status, "queued");
+  const { id } = await mail.sender.send({ from: thread, to: b, text: "hello" });
+  assert.equal(mail.messages.get(id).replyAddress, thread.id);
+});
+
+for (const wantsReply of [true, false]) {
+  test(`the sender of ${wantsReply ? "a question" : "a plain message"} learns why the receiver's turn failed`, async (t) => {
+    const { mail, host, a, b, read, ask, finish } = three(t);
+    t.mock.method(host, "resultOf", async () => ({ kind: "failed", cause: "HTTP 429" }));
+    const id = await ask(a, b, { wantsReply });
+    await finish(b);
+    host.beginTurn(a.id);
+    assert.equal(receiptOf(mail.messages.get(id)).failure, "HTTP 429");
+    assert.equal(mail.ledger.entries({ id, limit: 1 })[0].detail, "HTTP 429");
+    assert.match(read(a), /turn failed \(HTTP 429\)/);
+  });
+}
+
+test("work that never ends fails after a day", async (t) => {
+  const { simulation, mail, host, a, b, ask, finish } = three(t);
+  t.mock.method(host, "hasDelegatedWork", async () => true);
+  const id = await ask(a, b);
+  await finish(b, "wait for it");
+  await simulation.advance(23 * HOUR);
+  assert.equal(mail.messages.get(id).reply.state, "delegated");
+  await simulation.advance(HOUR);
+  assert.match(receiptOf(mail.messages.get(id)).failure, /within a day/);
+});
+
+test("a transcript that cannot be read holds up a receiver's mail for no more than a quarter of an hour", async (t) => {
+  const { simulation, host, a, b, read, ask } = three(t);
+  host.refusesTurns = true;
+  const stuck = await ask(a, b);
+  host.refusesTurns = false;
+  t.mock.method(host, "trace", () => Promise.reject(new Error("it is in cold storage")));
+  await ask(a, b, { text: "later" });
+  await simulation.advance(15 * 60_000 + 1000);
+  assert.match(receiptOf(simulation.mail.messages.get(stuck)).next, /could not tell: it is in cold storage/);
+  assert.match(read(b), /later/);
+});
+
+test("a write from an old snapshot changes nothing", async (t) => {
+  const { simulation, mail, host, a, b, ask } = three(t);
+  host.connected = false;
+  const snapshot = mail.messages.get(await ask(a, b));
+  host.connected = true;
+  await simulation.tick();
+  assert.throws(() => mail.deliveries.offerAsPrompt("another run", [snapshot]), /has changed since it was read/);
+  assert.equal(mail.messages.get(snapshot.id).status, "delivered");
+});
+
+test("the envelope names a tool that the receiver has, and says when no reply can reach the sender", async (t) => {
+  const { simulation, mail, host, add, a, b, c, read, ask } = three(t);
+  t.mock.method(host, "hasTool", (_session, tool) => tool === "sessions_send");
+  await ask(a, b, { wantsReply: false });
+  assert.match(read(b), /sessions_send \{"sessionKey":"agent:main:a"/);
+
+  await ask(add("cron:job:run:1", { kind: "cron" }), c, { wantsReply: false });
+  assert.match(read(c), /scheduled job, so do not reply/);
+
+  host.connected = false;
+  await mail.sender.send({ from: b, to: a, text: "goodbye" });
+  host.directory.delete(b.id);
+  host.connected = true;
+  await simulation.tick();
+  assert.match(read(a), /sender has ended/);
+});
+
+test("the envelope says that a person let a message through", async (t) => {
+  const { simulation, mail, add, a, read, ask } = three(t);
+  const ops = add("ops", FULL);
+  await mail.holds.approve(await ask(a, ops), { by: "a person" });
+  await simulation.settled();
+  assert.match(read(ops), /held, and a person let it through\. That does not approve/);
+});
+
+test("each logged decision can be made again from its input, which holds no text", async (t) => {
+  const { mail, add, a, b, ask, finish } = three(t, { rules: [{ id: "no", from: { key: "*:c" }, inbound: "refuse" }] });
+  await ask(a, add("ops", FULL), { text: "secret words" });
+  await ask(add("c"), b, { text: "secret words" });
+  await ask(a, b, { text: "secret words" });
+  await finish(b, "secret answer");
+  const judged = mail.ledger.entries({ limit: 100 }).filter(({ input }) => input);
+  assert.deepEqual(
+    judged.map(({ input }) => decide(mail.policy, input).status),
+    ["held", "refused", "queued", "queued"],
+  );
+  assert.deepEqual(
+    judged.map(({ status }) => status),
+    ["held", "refused", "queued", "queued"],
+  );
+  assert.doesNotMatch(JSON.stringify(judged), /secret/);
+});
