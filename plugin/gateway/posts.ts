@@ -67,7 +67,7 @@ export class Posts {
     const result = await sdk.sendDurableMessageBatch({
       cfg: this.#config(),
       ...route,
-      payloads: [{ text: markdown, ...(buttons.length > 0 && { presentation: presentationOf(buttons) }) }],
+      payloads: [{ text: markdown, ...(buttons.length > 0 && { presentation: presentationOf(buttons, route.channel) }) }],
       silent,
       onDeliveryIntent() {
         queued = true;
@@ -97,7 +97,10 @@ export class Posts {
   }
 }
 
-export function presentationOf(buttons: Button[]): MessagePresentation {
-  const controls = buttons.map(({ label, command }) => ({ label, action: { type: "command" as const, command } }));
+/** Telegram gives a `command` action to the model unless the command is built in. It runs a `value` as a typed line. */
+export function presentationOf(buttons: Button[], channel: string): MessagePresentation {
+  const controls = buttons.map(({ label, command }) =>
+    channel === "telegram" ? { label, value: command } : { label, action: { type: "command" as const, command } },
+  );
   return { blocks: [{ type: "buttons", buttons: controls }] };
 }

@@ -2,42 +2,66 @@
 import { visibleCode, visibleText } from "../mail/text/visible-text.ts";
 import { messageOf, show, suggest } from "../policy/document/diagnostic.ts";
 import { parseWords, splitWords, usageOf } from "./command-line.ts";
-import { BadRequest, type Desk, type OperatorScope } from "./operation.ts";
+import { wrap } from "./narrow.ts";
+import { BadRequest, type Desk, type NextStep, type Operation, type OperatorScope } from "./operation.ts";
 import { OPERATIONS } from "./operations.ts";
+import { held } from "./operations/held.ts";
+import { maskedChars, PAGE_CHARS, pageAsCode, pagesOf } from "./pages.ts";
 
-/** The gateway's clients cut a longer reply short. */
-const PAGE_CHARS = 6000;
 const PAGE_OPTION = /\s(?:--|[—–])page[\s=]+(\d+)/;
 
 export interface Speaker {
   owner: boolean;
   /** Set for a client of the gateway, such as the Control UI, and not for a sender on a chat channel. */
   scopes?: string[];
+  timeZone: string;
 }
 
-export async function answerChat(desk: Desk, speaker: Speaker, line: string): Promise<string> {
-  if (!speaker.scopes && !speaker.owner) return "Only an owner can use /peers.";
+export interface ChatAnswer {
+  markdown: string;
+  next: NextStep[];
+}
+
+interface Output {
+  lines: string[];
+  quoted?: string;
+  next: NextStep[];
+}
+
+export async function answerChat(desk: Desk, speaker: Speaker, line: string): Promise<ChatAnswer> {
+  if (!speaker.scopes && !speaker.owner) return { markdown: "Only an owner can use /peers.", next: [] };
   const request = line.replace(PAGE_OPTION, "").trim();
   try {
-    const answer = visibleText((await linesFor(desk, speaker, request)).join("\n"));
-    return pageOf(answer, Number(PAGE_OPTION.exec(line)?.[1] ?? 1), request);
+    const output = await outputFor(desk, speaker, request);
+    return pageOf(desk, speaker, output, Number(PAGE_OPTION.exec(line)?.[1] ?? 1), request);
   } catch (error) {
-    return visibleCode(`peers: ${messageOf(error)}`);
+    return { markdown: visibleCode(`peers: ${messageOf(error)}`), next: [] };
   }
 }
 
-async function linesFor(desk: Desk, { scopes }: Speaker, request: string): Promise<string[]> {
+async function outputFor(desk: Desk, { scopes, timeZone }: Speaker, request: string): Promise<Output> {
   const [typed = "help", ...words] = splitWords(request);
-  if (typed.toLowerCase() === "help")
-    return OPERATIONS.flatMap((each) => [`/peers ${usageOf(each)}`, `  ${each.summary}`]);
-  const operation = OPERATIONS.find(({ name }) => name === typed.toLowerCase());
-  const names = OPERATIONS.map(({ name }) => name);
-  if (!operation) throw new BadRequest(`${show(typed)} is not a command; ${suggest(typed, names)}`);
+  if (typed.toLowerCase() === "help") {
+    const lines = OPERATIONS.flatMap((each) => [`/peers ${usageOf(each)}`, `    ${each.summary}`]);
+    return { lines, next: [{ label: "Held messages", command: "/peers held" }] };
+  }
+  const named = operationNamed(typed);
+  const given = parseWords(named, words);
+  const lacksId = named.scope === held.scope && named.words.includes("id") && !("id" in given);
+  const [operation, params] = lacksId ? [held as Operation, {}] : [named, { ...named.chatDefaults, ...given }];
   if (scopes && !grants(scopes, operation.scope)) {
     throw new BadRequest(`${operation.name} requires the gateway scope ${operation.scope}`);
   }
-  const result = await operation.run(desk, parseWords(operation, words));
-  return operation.render(result, { chat: true, command: "/peers", now: desk.mail.host.now() });
+  const result = await operation.run(desk, params);
+  const lines = operation.render(result, { chat: true, command: "/peers", now: desk.mail.host.now(), timeZone });
+  return { lines, quoted: operation.quote?.(result), next: operation.next?.(result) ?? [] };
+}
+
+function operationNamed(typed: string): Operation {
+  const operation = OPERATIONS.find(({ name }) => name === typed.toLowerCase());
+  if (operation) return operation;
+  const names = OPERATIONS.map(({ name }) => name);
+  throw new BadRequest(`${show(typed)} is not a command; ${suggest(typed, names)}`);
 }
 
 /** As the gateway has it for RPC methods: admin includes every scope, and write includes read. */
@@ -46,25 +70,23 @@ function grants(scopes: string[], needed: OperatorScope): boolean {
   return enough.some((scope) => scopes.includes(scope));
 }
 
-function pageOf(answer: string, page: number, request: string): string {
-  const pages = pagesOf(answer);
+/** The next steps come with the last page, so that no button approves a text whose end was not shown. */
+function pageOf({ mask }: Desk, { scopes }: Speaker, output: Output, page: number, request: string): ChatAnswer {
+  const lines = scopes ? output.lines : output.lines.flatMap(wrap);
+  const pages = pagesOf(visibleText([...lines, ...(output.quoted ? [output.quoted] : [])].join("\n")));
   const text = pages[page - 1];
   if (text === undefined) throw new BadRequest(`there is no page ${page}; the last is ${pages.length}`);
-  if (pages.length === 1) return visibleCode(text);
-  const onward = page < pages.length ? ` Read on with ${visibleCode(`/peers ${request} --page ${page + 1}`)}` : "";
-  return `${visibleCode(text)}\n\nPage ${page} of ${pages.length}.${onward}`;
-}
 
-/** A page ends with a line if it can, and never inside a character or an escape. */
-function pagesOf(answer: string): string[] {
-  const pages: string[] = [];
-  let rest = answer;
-  while (rest.length > PAGE_CHARS) {
-    const most = rest.slice(0, PAGE_CHARS);
-    const lineEnd = most.lastIndexOf("\n") + 1;
-    const end = lineEnd > PAGE_CHARS / 2 ? lineEnd : most.search(/(?:[\uD800-\uDBFF]|\\(?:u\{?[\da-f]{0,6})?)?$/);
-    pages.push(rest.slice(0, end));
-    rest = rest.slice(end);
+  const parts = [pageAsCode(text)];
+  // The gateway masks what it stores in a transcript, and its own clients show the transcript.
+  const hidden = scopes && output.quoted ? maskedChars(text, mask(text, PAGE_CHARS)) : 0;
+  if (hidden > 0) {
+    parts.push(
+      `This chat may hide up to ${hidden} of these characters, because they look like credentials. ` +
+        "The Peers page and the terminal show them.",
+    );
   }
-  return [...pages, rest];
+  if (pages.length > 1) parts.push(`Page ${page} of ${pages.length}.`);
+  const onward = { label: "Read on", command: `/peers ${request} --page ${page + 1}` };
+  return { markdown: parts.join("\n\n"), next: page < pages.length ? [onward] : output.next };
 }

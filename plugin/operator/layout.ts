@@ -6,10 +6,10 @@ const MAX_CELL_CHARS = 100;
 const MAX_SENTENCE_CHARS = 2000;
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000 };
 
-type Cell = string | number | undefined;
+export type Row = Record<string, string | number | undefined>;
 
 /** Aligned columns under their headings. A column with nothing in it is left out. */
-export function table(rows: Record<string, Cell>[]): string[] {
+export function table(rows: Row[]): string[] {
   const headings = Object.keys(rows[0] ?? {}).filter((heading) => rows.some((row) => row[heading] !== undefined));
   return aligned([
     headings.map((heading) => heading.toUpperCase()),

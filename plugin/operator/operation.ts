@@ -9,11 +9,29 @@ import type { Finding } from "./finding.ts";
 
 export type OperatorScope = "operator.read" | "operator.approvals" | "operator.admin";
 
+/** A tool call that one of the gateway's cards asks a person about. */
+export interface AskedCall {
+  id: string;
+  tool: string;
+  at: number;
+  /** The whole question, with the call's task or arguments. */
+  text: string;
+}
+
+/** What a person may want to do next. It is a button where the chat has buttons. */
+export interface NextStep {
+  label: string;
+  command: string;
+}
+
 /** What an operation works with, for one call. */
 export interface Desk {
   mail: Mail<PolicyStack>;
   /** Who asks, for the audit log. */
   by: string;
+  /** Whether they may read any message, and not only the held ones. */
+  admin: boolean;
+  askedCall: (id: string) => AskedCall | undefined;
   /** In chat: the id of the session that the person is in. */
   here?: string;
   /** Hides credentials. Of a text much longer than `maxChars`, it gives only that many and an ellipsis. */
@@ -28,6 +46,7 @@ export interface Screen {
   /** How a command begins there. */
   command: "/peers" | "openclaw peers";
   now: number;
+  timeZone: string;
 }
 
 interface Definition<Name extends keyof OperationParams, Result> {
@@ -36,11 +55,16 @@ interface Definition<Name extends keyof OperationParams, Result> {
   summary: string;
   /** The parameters that are typed as bare words, in their order. The others are options. */
   words?: (keyof OperationParams[Name] & string)[];
+  /** What differs from the usual defaults on a small screen. */
+  chatDefaults?: Partial<OperationParams[Name]>;
   run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
   /** Whether a command that gets this result exits with 1. */
   failed?(result: Result): boolean;
   /** Lines of plain text. The front makes them safe to show. */
   render(result: Result, screen: Screen): string[];
+  /** A peer's text, which follows those lines and is not laid out. */
+  quote?(result: Result): string;
+  next?(result: Result): NextStep[];
 }
 
 export interface Parameter {
@@ -54,10 +78,13 @@ export interface Operation<Result = unknown> {
   summary: string;
   words: string[];
   parameters: { properties: Record<string, Parameter>; required?: string[] };
+  chatDefaults?: object;
   /** Takes parameters as they were given. */
   run(desk: Desk, params: object): Promise<Result>;
   failed?(result: Result): boolean;
   render(result: Result, screen: Screen): string[];
+  quote?(result: Result): string;
+  next?(result: Result): NextStep[];
 }
 
 /** The request was wrong, as opposed to a fault in the plugin. */

@@ -1,10 +1,11 @@
 import { approve, deny, receipt } from "./operations/decide.ts";
 import { explain } from "./operations/explain.ts";
-import { held, show } from "./operations/held.ts";
+import { held } from "./operations/held.ts";
 import { inbound } from "./operations/inbound.ts";
 import { list } from "./operations/list.ts";
 import { log } from "./operations/log.ts";
 import { reach } from "./operations/reach.ts";
+import { show } from "./operations/show.ts";
 import { status } from "./operations/status.ts";
 import { trust } from "./operations/trust.ts";
 import type { Operation } from "./operation.ts";

@@ -1,15 +1,12 @@
 /** The messages that wait for a person, oldest first, so that a new one never lands under the pointer. */
 import { html, nothing, type TemplateResult } from "lit-html";
 import { repeat } from "lit-html/directives/repeat.js";
-import { plainText } from "../mail/text/plain-text.ts";
-import { grounds, span } from "../operator/layout.ts";
-import type { Decided } from "../operator/operations/decide.ts";
+import { visibleText } from "../mail/text/visible-text.ts";
+import { count, grounds, span } from "../operator/layout.ts";
+import type { Approved } from "../operator/operations/decide.ts";
 import type { held, HeldMessage } from "../operator/operations/held.ts";
 import { Feed } from "./feed.ts";
 import { frame, named, quiet, type Page, type ResultOf, type Section } from "./section.ts";
-
-/** The first four lines, as far as they fit in 300 characters. */
-const previewOf = (text: string): string => text.slice(0, 300).split("\n", 4).join("\n").toWellFormed();
 
 export function heldSection(page: Page): Section {
   const feed = new Feed(page, () => page.host.request<ResultOf<typeof held>>("peers.held", {}));
@@ -32,9 +29,13 @@ export function heldSection(page: Page): Section {
   }
 
   async function decide({ id }: HeldMessage, verb: "approve" | "deny", always?: true): Promise<void> {
-    const { decided, status, fromName, toName } = await page.host.request<Decided>(`peers.${verb}`, { id, always });
+    const result = await page.host.request<Approved>(`peers.${verb}`, { id, always });
+    const { decided, status, fromName, toName } = result;
+    const released = result.always
+      ? ` Always allowed, which released ${count(result.released.length, "other message")}.`
+      : "";
     const what = decided ? { approve: "Approved", deny: "Denied" }[verb] : `Already ${status}`;
-    outcome = html`${what}: the message from ${named(fromName)} to ${named(toName)}.`;
+    outcome = html`${what}: the message from ${named(fromName)} to ${named(toName)}.${released}`;
     wholeTexts.delete(id);
     // The button that has the focus is about to go.
     document.getElementById("peers-held")?.focus({ preventScroll: true });
@@ -48,10 +49,11 @@ export function heldSection(page: Page): Section {
   }
 
   function item(message: HeldMessage): TemplateResult {
-    const { id, from, fromName, to, toName, author, chars, expiresAt } = message;
+    const { id, from, fromName, to, toName, author, chars, expiresAt, preview, alsoReleases } = message;
     const whole = wholeTexts.get(id);
-    const text = whole ?? previewOf(message.text);
-    const isCut = text.length < chars;
+    const isCut = whole === undefined && preview.omitted > 0;
+    const text = whole === undefined ? preview.text : visibleText(whole);
+    const always = alsoReleases > 0 ? `Always allow, and release ${alsoReleases} more` : "Always allow";
     const more = isCut ? `Show all ${chars.toLocaleString()} characters` : "Show less";
     return html`<li aria-labelledby="peers-${id}">
       <p id="peers-${id}">
@@ -61,10 +63,10 @@ export function heldSection(page: Page): Section {
         Held by ${grounds(message)} · ${expiresAt ? `expires in ${span(expiresAt - Date.now())}` : "does not expire"} ·
         <code>${id}</code>
       </p>
-      <pre tabindex=${whole ? 0 : -1} .textContent=${plainText(text) + (isCut ? "… (cut)" : "")}></pre>
+      <pre tabindex=${whole ? 0 : -1} .textContent=${text + (isCut ? "… (cut)" : "")}></pre>
       <div class="peers-actions">
         ${button("Approve", "primary", () => decide(message, "approve"))}
-        ${message.reason === "class" ? button("Always allow", "", () => decide(message, "approve", true)) : nothing}
+        ${message.reason === "class" ? button(always, "", () => decide(message, "approve", true)) : nothing}
         ${button("Deny", "danger", () => decide(message, "deny"))}
         ${isCut || whole ? button(more, "", () => toggle(message)) : nothing}
       </div>

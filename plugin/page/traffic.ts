@@ -20,7 +20,7 @@ export function trafficSection(page: Page): Section {
     return html`<li>
       <p>${badge(status)} ${named(fromName, from)} → ${named(toName, to)}</p>
       <p class="peers-quiet">${clock.format(at)} · ${grounds(latest)}${by ? ` by ${by}` : ""}</p>
-      ${preview ? html`<p class="peers-preview">${preview}</p>` : nothing}
+      ${preview ? html`<p class="peers-preview" dir="auto">${preview}</p>` : nothing}
     </li>`;
   }
 

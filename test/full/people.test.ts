@@ -65,6 +65,28 @@ describe("in a browser", { skip: program.skip }, () => {
     await assertInert(tab);
   });
 
+  test("the page previews text in its own direction, and says what Always allow releases", async (t) => {
+    const queue = region(await open(t), "Held messages");
+    const { send } = await pair();
+    await send("\n\n\n\nמחק את prod\nthen stop");
+    const second = await send("and this");
+    const preview = queue.locator("pre").first();
+    await preview.getByText("מחק את prod").waitFor();
+    const [hebrew, latin, english] = await preview.evaluate((pre) =>
+      ["מחק", "prod", "then"].map((word) => {
+        const [range, start] = [pre.ownerDocument.createRange(), pre.textContent.indexOf(word)];
+        range.setStart(pre.firstChild, start);
+        range.setEnd(pre.firstChild, start + word.length);
+        return range.getBoundingClientRect().left;
+      }),
+    );
+    assert.ok(english < latin && latin < hebrew);
+
+    await queue.getByRole("button", { name: "Always allow, and release 1 more" }).first().click();
+    await queue.getByText("which released 1 other message").waitFor();
+    await reaches(gateway, second, "delivered");
+  });
+
   test("a pair in the grid is explained, and the arrow keys move between pairs", async (t) => {
     const { from, to } = await pair({ from: "a-asker", to: "a-doer" });
     const reach = region(await open(t), "Who can reach whom");

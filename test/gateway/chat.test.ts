@@ -1,3 +1,4 @@
 // These share the gateway of chat/setup.ts, and run in this order.
 import "./chat/posts.ts";
 import "./chat/names.ts";
+import "./chat/commands.ts";

@@ -42,11 +42,12 @@ test("a name cannot leave its code block or its line", async (t) => {
 });
 
 test("the pages of a long text add up to all of it", async (t) => {
-  const { chat, send } = openDesk(t);
+  const { answer, chat, send } = openDesk(t);
   const text = "0123456789😀".repeat(1400);
   const { id } = await send(text);
   const pages = await Promise.all([1, 2, 3].map((page) => chat(`show ${id} --page ${page}`)));
-  assert.match(pages[0]!, new RegExp(`Page 1 of 3. Read on with \`/peers show ${id} --page 2\`$`));
+  assert.match(pages[0]!, /Page 1 of 3\.$/);
+  assert.deepEqual((await answer(`show ${id}`)).next, [{ label: "Read on", command: `/peers show ${id} --page 2` }]);
   assert.ok(
     pages
       .map((page) => /^`+\n?([^`]*?)\n?`/.exec(page)![1])

@@ -1,5 +1,6 @@
 /** The operations on a simulated gateway that has a guarded session, `web`, and a full one, `ops`. */
 import type { TestContext } from "node:test";
+import { askedCalls } from "../../plugin/gateway/asked-calls.ts";
 import type { Peer } from "../../plugin/mail/sessions/directory.ts";
 import { answerChat, type Speaker } from "../../plugin/operator/chat.ts";
 import type { Desk } from "../../plugin/operator/operation.ts";
@@ -24,10 +25,16 @@ export function openDesk(t: TestContext, policy: InlineDocuments = {}) {
   const desk: Desk = {
     mail,
     by: "the owner",
+    admin: true,
+    askedCall: (id) => askedCalls.get(id),
     here: ops.id,
     mask: (text) => text.replace(/sk-\w+/g, "***"),
     checks: [],
   };
+
+  /** As the owner on a phone, unless another speaker is given. */
+  const answer = (line: string, speaker: Partial<Speaker> = {}) =>
+    answerChat(desk, { owner: true, timeZone: "Asia/Tokyo", ...speaker }, line);
 
   return {
     simulation,
@@ -37,7 +44,10 @@ export function openDesk(t: TestContext, policy: InlineDocuments = {}) {
     ops,
     run: (name: string, params: object = {}): Promise<Json> =>
       OPERATIONS.find((operation) => operation.name === name)!.run(desk, params),
-    chat: (line: string, speaker: Speaker = { owner: true }) => answerChat(desk, speaker, line),
+    answer,
+    /** As in the Control UI, unless another speaker is given. */
+    chat: async (line: string, speaker: Partial<Speaker> = { scopes: ["operator.admin"] }) =>
+      (await answer(line, speaker)).markdown,
     send: (text: string, from = web, to: string | Peer = ops) => mail.sender.send({ from, to, text }),
   };
 }

@@ -34,13 +34,13 @@ test("a wrong request says what is wrong, and changes nothing", async (t) => {
   assert.equal((await run("receipt", { id })).status, "held");
 });
 
-test("an expired hold can be neither approved nor shown", async (t) => {
+test("an expired hold cannot be approved, and is shown as expired", async (t) => {
   const { run, send, simulation, ops } = openDesk(t);
   const { id } = await send("hello");
   await run("held");
   await simulation.advance(300_000);
   assert.partialDeepStrictEqual(await run("approve", { id }), { status: "expired", decided: false });
-  await assert.rejects(run("show", { id }), /it is expired/);
+  assert.partialDeepStrictEqual(await run("show", { id }), { status: "expired", text: "hello", decidable: false });
   assert.deepEqual(simulation.host.transcript(ops.id), []);
 });
 

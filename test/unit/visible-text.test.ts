@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { describeCall } from "../../plugin/gateway/asked-calls.ts";
 import { asText } from "../../plugin/mail/text/envelope.ts";
 import { previewOf, visibleCode, visibleText } from "../../plugin/mail/text/visible-text.ts";
 import { asRead, glyphsOf, HIDING_TEXTS, hidingText } from "../harness/chat-filters.ts";
@@ -46,15 +47,30 @@ test("a preview fits, begins with text, and counts what it leaves out", () => {
 });
 
 test("/peers show gives every character, on one page or on several", async (t) => {
-  const property = fc.asyncProperty(hidingText, fc.constantFrom(0, 5700), async (piece, padding) => {
+  const speakers = fc.constantFrom({}, { scopes: ["operator.admin"] });
+  const property = fc.asyncProperty(hidingText, fc.constantFrom(0, 5700), speakers, async (piece, padding, speaker) => {
     const { chat, send } = openDesk(t);
     const text = "x".repeat(padding) + piece;
     const { id } = await send(text);
-    const first = asRead(await chat(`show ${id}`));
+    const first = asRead(await chat(`show ${id}`, speaker));
     const pages = [first];
     const last = Number(/Page 1 of (\d+)\./.exec(first)?.[1] ?? 1);
-    for (let page = 2; page <= last; page++) pages.push(asRead(await chat(`show ${id} --page ${page}`)));
-    assertShows(pages.map((page) => page.replace(/Page \d+ of \d+\.[^]*$/, "")).join(""), text);
+    for (let page = 2; page <= last; page++) pages.push(asRead(await chat(`show ${id} --page ${page}`, speaker)));
+    assertShows(pages.map((page) => page.replace(/(This chat may hide|Page \d+ of \d+\.)[^]*$/, "")).join(""), text);
   });
   await fc.assert(property, fuzzing(60));
+});
+
+test("the page's preview and a call's card show the beginning, and say how much follows", async (t) => {
+  const property = fc.asyncProperty(hidingText, async (text) => {
+    const { run, send } = openDesk(t);
+    await send(text);
+    const { preview } = (await run("held")).messages[0];
+    assertShows(preview.text, text.slice(0, text.trimEnd().length - preview.omitted));
+
+    const card = asRead(describeCall("sessions_spawn", text));
+    const line = text.replace(/\s+/g, " ").trim();
+    assertShows(card, line.slice(0, line.length - Number(/(\d+) more characters follow/.exec(card)?.[1] ?? 0)));
+  });
+  await fc.assert(property, fuzzing(40));
 });

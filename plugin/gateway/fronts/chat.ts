@@ -1,8 +1,13 @@
-import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
-import { asCode } from "../../mail/text/plain-text.ts";
+import type { OpenClawPluginApi, PluginCommandContext, PluginCommandResult } from "openclaw/plugin-sdk/plugin-entry";
+import { visibleCode } from "../../mail/text/visible-text.ts";
 import { answerChat } from "../../operator/chat.ts";
+import type { NextStep } from "../../operator/operation.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { presentationOf } from "../posts.ts";
 import { openDesk } from "./desk.ts";
+
+/** The most that Telegram allows. */
+const MAX_BUTTON_BYTES = 64;
 
 const COMMANDS = [
   { name: "peers", description: "See and decide messages between agent sessions", prefix: "" },
@@ -17,18 +22,37 @@ export function registerChat(api: OpenClawPluginApi): void {
       acceptsArgs: true,
       // Any client that can chat has this scope. Requiring one makes the gateway ask for an owner on chat channels.
       requiredScopes: ["operator.write"],
-      handler: async (context) => ({
-        text: await answer(context, prefix + (context.args ?? "")).catch((error) =>
-          asCode(`peers: ${messageOf(error)}`),
-        ),
-      }),
+      handler: (context) =>
+        answer(context, prefix + (context.args ?? "")).catch((error) => ({
+          text: visibleCode(`peers: ${messageOf(error)}`),
+        })),
     });
   }
 }
 
-async function answer(context: PluginCommandContext, line: string): Promise<string> {
-  const { senderId = "an operator", channel, senderIsOwner = false, gatewayClientScopes } = context;
-  const desk = await openDesk(`${senderId} via /peers in ${channel}`, context);
+async function answer(context: PluginCommandContext, line: string): Promise<PluginCommandResult> {
+  const { senderId = "an operator", channel, senderIsOwner: owner = false, gatewayClientScopes: scopes } = context;
+  const admin = scopes ? scopes.includes("operator.admin") : owner;
+  const desk = await openDesk({ by: `${senderId} via /peers in ${channel}`, admin }, context);
   context.assertOwnerCurrent?.();
-  return answerChat(desk, { owner: senderIsOwner, scopes: gatewayClientScopes }, line);
+  const timeZone = knownTimeZone(context.config.agents?.defaults?.userTimezone);
+  const { markdown, next } = await answerChat(desk, { owner, scopes, timeZone }, line);
+
+  // The gateway's own clients show no buttons under a command's answer.
+  const hasButtons = !scopes && next.length > 0 && next.every(fitsButton);
+  if (hasButtons) return { text: markdown, presentation: presentationOf(next, channel) };
+  return { text: [markdown, ...next.map(({ label, command }) => `${label}: ${visibleCode(command)}`)].join("\n\n") };
+}
+
+function fitsButton({ command }: NextStep): boolean {
+  return Buffer.byteLength(command) <= MAX_BUTTON_BYTES;
+}
+
+/** As the gateway does, this falls back on the machine's zone. */
+function knownTimeZone(configured?: string): string {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone: configured?.trim() }).resolvedOptions().timeZone;
+  } catch {
+    return knownTimeZone();
+  }
 }

@@ -1,13 +1,18 @@
 import type { Finding } from "../../operator/finding.ts";
 import type { Desk } from "../../operator/operation.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { askedCalls } from "../asked-calls.ts";
 import { mask } from "../directory/mask.ts";
 import { whenRunning } from "../running.ts";
 
 /** `chat` is the session in which a command was typed. */
-export async function openDesk(by: string, chat: { sessionKey?: string; agentId?: string } = {}): Promise<Desk> {
+export async function openDesk(
+  asker: Pick<Desk, "by" | "admin">,
+  chat: { sessionKey?: string; agentId?: string } = {},
+): Promise<Desk> {
   const service = await whenRunning();
-  return { mail: service.mail, checks: service.checks, mask, by, here: service.sessionId(chat) };
+  const { mail, checks } = service;
+  return { ...asker, mail, checks, mask, askedCall: (id) => askedCalls.get(id), here: service.sessionId(chat) };
 }
 
 /** The result of `status` when there is no service to ask. `error` is that of `openDesk`. */

@@ -16,7 +16,8 @@ export function registerRpc(api: OpenClawPluginApi): void {
 
 async function answer(operation: Operation, { params, client, respond }: GatewayRequestHandlerOptions): Promise<void> {
   try {
-    respond(true, await operation.run(await openDesk(whoIs(client)), params));
+    const admin = client?.connect.scopes?.includes("operator.admin") === true;
+    respond(true, await operation.run(await openDesk({ by: whoIs(client), admin }), params));
   } catch (error) {
     if (operation.name === "status" && !running()) return respond(true, statusWhileDown(error));
     const code = error instanceof BadRequest ? "INVALID_REQUEST" : "UNAVAILABLE";

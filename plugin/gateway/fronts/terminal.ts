@@ -108,7 +108,11 @@ async function streamLog(filters: object, options: Options): Promise<void> {
 }
 
 function call<Result>({ name, scope }: Operation<Result>, params: object, options: Options): Promise<Result> {
-  return request(`peers.${name}`, scope, params, options);
+  return request<Result>(`peers.${name}`, scope, params, options).catch((error: unknown) => {
+    // `show` needs more for a message that is no longer held.
+    if (!messageOf(error).includes("requires the gateway scope operator.admin")) throw error;
+    return request(`peers.${name}`, "operator.admin", params, options);
+  });
 }
 
 async function request<Result>(
@@ -130,7 +134,8 @@ async function request<Result>(
 }
 
 function render<Result>(operation: Operation<Result>, result: Result): string[] {
-  return operation.render(result, { chat: false, command: "openclaw peers", now: Date.now() }).map(plainText);
+  const lines = operation.render(result, { chat: false, command: "openclaw peers", now: Date.now(), timeZone: "UTC" });
+  return [...lines, ...(operation.quote ? [operation.quote(result)] : [])].map(plainText);
 }
 
 /** Waits until it is written, because the gateway's CLI ends the process when a command returns. */

@@ -3,10 +3,10 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
-import { plainLine } from "../../mail/text/plain-text.ts";
 import type { AuditEntry } from "../../mail/ledger.ts";
 import type { Access } from "../../policy/policy.ts";
 import { logObserved } from "../../tools/access.ts";
+import { describeCall } from "../asked-calls.ts";
 import type { GatewayDirectory } from "../directory/directory.ts";
 
 type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
@@ -40,8 +40,8 @@ export interface Call {
 
 type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed" | "input">;
 
-/** The longest that the gateway keeps a card open, and the most that one says. */
-const CARD = { ms: 600_000, chars: 250 };
+/** The longest that the gateway keeps a card open. */
+const CARD_MS = 600_000;
 
 export function block(result: object): Outcome {
   return { block: true, blockReason: JSON.stringify(result) };
@@ -77,11 +77,11 @@ export function requireApproval(
   return {
     requireApproval: {
       title: `Allow this ${tool} call?`,
-      description: plainLine(question, CARD.chars),
+      description: describeCall(tool, question),
       // The gateway fills this in for a hook but not for a trusted policy, and opens no card without it.
       pluginId,
       severity: "warning",
-      timeoutMs: Math.min(expires, CARD.ms),
+      timeoutMs: Math.min(expires, CARD_MS),
       timeoutReason: "Held for a person, who did not answer. Do not try another route.",
       allowedDecisions: ["allow-once", "deny"],
       onResolution,

@@ -32,7 +32,7 @@ export interface AuditRow extends AuditEntry {
 
 export interface AuditQuery {
   id?: string;
-  /** A session's id, key or name. */
+  /** A session's id, key or name, or `agent:ID:` for every session of that agent here. */
   from?: string;
   to?: string;
   status?: string;
@@ -47,8 +47,12 @@ const isParty = (end: string, value: string): string =>
   `lower(${value}) IN (lower(record ->> '$.${end}.id'), lower(record ->> '$.${end}.key'), lower(record ->> '$.${end}.name'),
     lower(substr(record ->> '$.${end}.name', instr(record ->> '$.${end}.name', '/') + 1)))`;
 
+const isOfAgent = (end: string, value: string): string =>
+  `(${value} LIKE 'agent:%:' AND instr(record ->> '$.${end}.id', ${value}) = 1 AND record ->> '$.${end}.gateway' IS NULL)`;
+
 const FILTER = `
-  (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from", "?2")}) AND (?3 IS NULL OR ${isParty("to", "?3")})
+  (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from", "?2")} OR ${isOfAgent("from", "?2")})
+  AND (?3 IS NULL OR ${isParty("to", "?3")} OR ${isOfAgent("to", "?3")})
   AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7`;
 
 export class AuditLog {

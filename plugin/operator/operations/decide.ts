@@ -1,10 +1,11 @@
 /** Deciding a hold, and looking up how any message stands. All three answer with its receipt. */
 import type { HoldResult } from "../../mail/holds/holds.ts";
-import { verdictOf, type Message, type Verdict } from "../../mail/message.ts";
+import { isHeld, verdictOf, type Message, type Verdict } from "../../mail/message.ts";
 import { receiptOf } from "../../mail/text/receipt.ts";
-import { grounds, oneLine, sentence } from "../layout.ts";
+import { alsoReleasedBy } from "../always-allow.ts";
+import { count, grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
-import { defineOperation, type Desk } from "../operation.ts";
+import { BadRequest, defineOperation, type Desk, type NextStep } from "../operation.ts";
 
 export interface Standing extends Ends, Verdict {
   id: string;
@@ -18,9 +19,18 @@ export interface Standing extends Ends, Verdict {
 export interface Decided extends Standing {
   /** False if it was no longer held, so that this call changed nothing. */
   decided: boolean;
+  /** How many messages still wait for a person. */
+  stillHeld: number;
 }
 
-export const approve = defineOperation({
+export interface Approved extends Decided {
+  heldFor: Verdict["reason"];
+  always: boolean;
+  /** The ids of the other holds that `always` let through. */
+  released: string[];
+}
+
+export const approve = defineOperation<"approve", Approved>({
   name: "approve",
   scope: "operator.approvals",
   summary: "Let a held message through",
@@ -28,9 +38,12 @@ export const approve = defineOperation({
 
   async run(desk, { id, always }) {
     const { mail, by } = desk;
-    const before = await messageWithId(mail, id);
+    const before = await toDecide(desk, id);
+    const others = always ? alsoReleasedBy(before, mail.messages.open(before.to.id)) : [];
     const result = decided(desk, (await mail.holds.approve(before.id, { by, always }))!);
-    return { ...result, heldFor: before.reason, always: result.decided && always === true && !before.to.gateway };
+    const granted = result.decided && always === true && !before.to.gateway;
+    const released = others.map((other) => other.id).filter((other) => mail.messages.get(other)?.reason === "trusted");
+    return { ...result, heldFor: before.reason, always: granted, released: granted ? released : [] };
   },
 
   failed: ({ decided }) => !decided,
@@ -40,8 +53,18 @@ export const approve = defineOperation({
     if (!result.always) return lines;
     const limit =
       result.heldFor === "class" ? [] : ["That lifts class holds only, so others like this one will be held."];
-    return [...lines, `This sender is now always allowed to this receiver; see ${command} trust.`, ...limit];
+    const { released } = result;
+    return [
+      ...lines,
+      `This sender is now always allowed to this receiver; see ${command} trust.`,
+      ...(released.length > 0
+        ? [`That released ${count(released.length, "other message")}: ${released.join(", ")}.`]
+        : []),
+      ...limit,
+    ];
   },
+
+  next: nextHold,
 });
 
 export const deny = defineOperation({
@@ -50,11 +73,12 @@ export const deny = defineOperation({
   summary: "Turn a held message down",
   words: ["id"],
   async run(desk, { id }) {
-    const message = await messageWithId(desk.mail, id);
+    const message = await toDecide(desk, id);
     return decided(desk, (await desk.mail.holds.deny(message.id, { by: desk.by }))!);
   },
   failed: ({ decided }) => !decided,
   render: (result) => renderDecision("Denied", result),
+  next: nextHold,
 });
 
 export const receipt = defineOperation({
@@ -64,7 +88,16 @@ export const receipt = defineOperation({
   words: ["id"],
   run: async (desk, { id }) => standing(desk, await messageWithId(desk.mail, id)),
   render: (result) => [headline(result), ...(result.detail ? [sentence(result.detail)] : [])],
+  next: ({ id }) => [
+    { label: "Read it", command: `/peers show ${id}` },
+    { label: "Each step", command: `/peers log --id ${id}` },
+  ],
 });
+
+function toDecide({ mail, askedCall }: Desk, id: string): Promise<Message> {
+  if (askedCall(id)) throw new BadRequest(`${id} is a tool call; answer it on its card`);
+  return messageWithId(mail, id);
+}
 
 function standing({ mask }: Desk, message: Message): Standing {
   const { id, at, chars, deliveredAt, detail } = message;
@@ -73,7 +106,12 @@ function standing({ mask }: Desk, message: Message): Standing {
 }
 
 function decided(desk: Desk, outcome: HoldResult): Decided {
-  return { ...standing(desk, outcome.message), decided: outcome.decided };
+  const stillHeld = desk.mail.messages.open().filter(isHeld).length;
+  return { ...standing(desk, outcome.message), decided: outcome.decided, stillHeld };
+}
+
+function nextHold({ stillHeld }: Decided): NextStep[] {
+  return stillHeld > 0 ? [{ label: `${stillHeld} still held`, command: "/peers held" }] : [];
 }
 
 function renderDecision(verb: string, result: Decided): string[] {

@@ -1,11 +1,15 @@
 /** Reading held mail. Its text is not masked: a person must see exactly what the receiver would be given. */
-import { isHeld, verdictOf, type Message, type Verdict } from "../../mail/message.ts";
-import type { Mail } from "../../mail/mail.ts";
+import { verdictOf, type Message, type Verdict } from "../../mail/message.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import { count, grounds, oneLine, span, table } from "../layout.ts";
-import { endsOf, messageWithId, type Ends } from "../lookup.ts";
-import { BadRequest, defineOperation } from "../operation.ts";
+import { previewOf, type Preview } from "../../mail/text/visible-text.ts";
+import { alsoReleasedBy } from "../always-allow.ts";
+import { count, grounds, span, table } from "../layout.ts";
+import { endsOf, type Ends } from "../lookup.ts";
+import { fromTo } from "../narrow.ts";
+import { defineOperation } from "../operation.ts";
 
+const MAX_BUTTONS = 5;
+const PREVIEW = { chars: 300, lines: 4 };
 const MAX_MESSAGES = 1000;
 /** Shared equally by the texts of one answer. */
 const MAX_TOTAL_CHARS = 500_000;
@@ -21,6 +25,9 @@ export interface HeldMessage extends Ends, Verdict {
   chars: number;
   /** Whether `text` is only its beginning. */
   cut: boolean;
+  preview: Preview;
+  /** How many other holds "Always allow" on this one would release. */
+  alsoReleases: number;
 }
 
 export const held = defineOperation({
@@ -32,59 +39,60 @@ export const held = defineOperation({
     const all = await mail.holds.list();
     const oldest = all.slice(0, MAX_MESSAGES);
     const share = Math.floor(MAX_TOTAL_CHARS / oldest.length);
-    return { messages: oldest.map((message) => describe(mail, message, share)), total: all.length };
+    const byReceiver = Map.groupBy(all, ({ to }) => to.id);
+    const messages = oldest.map((message) =>
+      describeMessage(message, mail.messages.text(message.id) ?? "", byReceiver.get(message.to.id)!, share),
+    );
+    return { messages, total: all.length };
   },
 
   render({ messages, total }, { chat, command, now }) {
     if (total === 0) return ["No message is held."];
-    const rows = messages.map((message) => ({
-      id: message.id,
-      from: message.fromName,
-      to: message.toName,
-      why: grounds(message),
-      expires: message.expiresAt === null ? "never" : `in ${span(message.expiresAt - now)}`,
-      chars: message.chars,
-      text: chat ? undefined : plainLine(message.text, 50),
-    }));
     return [
-      ...table(rows),
+      ...(chat ? messages.flatMap((message, index) => entryOf(message, index, now)) : tableOf(messages, now)),
       "",
       ...(total > messages.length ? [`The oldest ${messages.length} of ${total}.`] : []),
       `Read one with ${command} show ID${chat ? ", which puts its text in this transcript" : ""}.`,
       `Decide with ${command} approve ID or ${command} deny ID.`,
     ];
   },
+
+  next: ({ messages }) =>
+    messages
+      .slice(0, MAX_BUTTONS)
+      .map(({ id }, index) => ({ label: `Read ${index + 1}`, command: `/peers show ${id}` })),
 });
 
-export const show = defineOperation({
-  name: "show",
-  scope: "operator.approvals",
-  summary: "Show one held message, whole",
-  words: ["id"],
+function entryOf(message: HeldMessage, index: number, now: number): string[] {
+  return [
+    `${index + 1}. ${fromTo(message)}`,
+    `   ${message.id} · ${count(message.chars, "character")}`,
+    `   ${grounds(message)} · expires ${expiryOf(message, now)}`,
+  ];
+}
 
-  async run({ mail }, { id }) {
-    const message = await messageWithId(mail, id);
-    if (!isHeld(message)) throw new BadRequest(`${message.id} is not held here; it is ${message.status}`);
-    return describe(mail, message, Infinity);
-  },
+function tableOf(messages: HeldMessage[], now: number): string[] {
+  return table(
+    messages.map((message) => ({
+      id: message.id,
+      from: message.fromName,
+      to: message.toName,
+      why: grounds(message),
+      expires: expiryOf(message, now),
+      chars: message.chars,
+      text: plainLine(message.preview.text + (message.preview.omitted > 0 ? " …" : ""), 50),
+    })),
+  );
+}
 
-  render(message, { chat }) {
-    const { id, from, fromName, to, toName, author, chars, text } = message;
-    return [
-      `${id} is held (${grounds(message)}).`,
-      `From: ${oneLine(fromName)} (${oneLine(from)})${author ? `, written by its sub-agent ${oneLine(author)}` : ""}`,
-      `To:   ${oneLine(toName)} (${oneLine(to)})`,
-      ...(chat ? ["This puts its text in the transcript, where agents can read it."] : []),
-      `All below this line is its text, ${count(chars, "character")}:`,
-      "",
-      text,
-    ];
-  },
-});
+function expiryOf({ expiresAt }: HeldMessage, now: number): string {
+  return expiresAt === null ? "never" : `in ${span(expiresAt - now)}`;
+}
 
-function describe(mail: Mail, message: Message, maxChars: number): HeldMessage {
+/** `open` is the waiting mail of the message's receiver. */
+export function describeMessage(message: Message, text: string, open: Message[], maxChars: number): HeldMessage {
   const { id, at, deadline, author } = message;
-  const text = mail.messages.text(id) ?? "";
+  const preview = previewOf(text, PREVIEW.chars, PREVIEW.lines);
   const cut = text.length > maxChars;
   return {
     id,
@@ -93,9 +101,15 @@ function describe(mail: Mail, message: Message, maxChars: number): HeldMessage {
     at,
     expiresAt: deadline ?? null,
     author: author?.name,
-    // A copy, since a slice would keep the whole text in memory.
-    text: cut ? Buffer.from(text.slice(0, maxChars)).toString() : text,
+    text: cut ? copyOf(text.slice(0, maxChars)) : text,
     chars: text.length,
     cut,
+    preview: { ...preview, text: copyOf(preview.text) },
+    alsoReleases: alsoReleasedBy(message, open).length,
   };
+}
+
+/** A slice would keep the whole text in memory. */
+function copyOf(slice: string): string {
+  return Buffer.from(slice).toString();
 }

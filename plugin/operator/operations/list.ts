@@ -1,6 +1,7 @@
 import { fold, searchFor, uniqueNames } from "../../mail/sessions/names.ts";
 import { oneLine, span, table } from "../layout.ts";
 import { keyOf, listedSessions, sessionNamed } from "../lookup.ts";
+import { stacked } from "../narrow.ts";
 import { defineOperation } from "../operation.ts";
 
 const REACH = {
@@ -51,7 +52,7 @@ export const list = defineOperation({
     return { self: caller && nameOf(caller), sessions, total: matching.length };
   },
 
-  render({ self, sessions, total }, { now }) {
+  render({ self, sessions, total }, { chat, now }) {
     const you = self ? [`You are ${oneLine(self)}.`, ""] : [];
     if (total === 0) return [...you, "No session matches."];
     const rows = sessions.map(
@@ -69,6 +70,6 @@ export const list = defineOperation({
       }),
     );
     const cut = `The newest ${sessions.length} of ${total}. Give a word to search for, --agent or --limit.`;
-    return [...you, ...table(rows), ...(total > sessions.length ? ["", cut] : [])];
+    return [...you, ...(chat ? stacked(rows) : table(rows)), ...(total > sessions.length ? ["", cut] : [])];
   },
 });

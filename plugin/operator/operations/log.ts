@@ -5,7 +5,8 @@ import type { AuditRow } from "../../mail/ledger.ts";
 import { findSession } from "../../mail/sessions/lookup.ts";
 import { show } from "../../policy/document/diagnostic.ts";
 import { parseDuration } from "../../policy/duration.ts";
-import { grounds, table, timestamp } from "../layout.ts";
+import { grounds, oneLine, sentence, table, timestamp } from "../layout.ts";
+import { byDay, fromTo } from "../narrow.ts";
 import { keyOf, storedId, type Ends } from "../lookup.ts";
 import { BadRequest, defineOperation, type Desk } from "../operation.ts";
 
@@ -21,6 +22,7 @@ export const log = defineOperation({
   name: "log",
   scope: "operator.admin",
   summary: "Read the audit log",
+  chatDefaults: { limit: 15 },
 
   /** Oldest first. To read on, pass `cursor` as `after`. */
   async run(desk, { from, to, id, since, until, limit = 50, ...filters }) {
@@ -45,28 +47,54 @@ export const log = defineOperation({
     return { entries, cursor: rows.at(-1)?.seq ?? filters.after ?? 0 };
   },
 
-  render({ entries }, { chat }) {
+  render({ entries }, { chat, timeZone }) {
     if (entries.length === 0) return ["No entry matches."];
+    if (chat) return byDay(entries, timeZone, linesOf);
     return table(
       entries.map((entry) => ({
         time: timestamp(entry.at),
         id: entry.id,
         from: entry.fromName,
         to: entry.toName,
-        what: [entry.event !== "message" && entry.event, entry.status].filter(Boolean).join(" "),
-        why: [grounds(entry), entry.detail, ...wouldHave(entry)].filter(Boolean).join(": "),
+        what: whatOf(entry),
+        why: whyOf(entry),
         by: entry.by,
-        text: chat ? undefined : entry.preview && plainLine(entry.preview, 50),
+        text: entry.preview && plainLine(entry.preview, 50),
       })),
     );
   },
+
+  next({ entries }) {
+    const id = entries.findLast(({ preview }) => preview)?.id;
+    return id ? [{ label: "Read the last message", command: `/peers show ${id}` }] : [];
+  },
 });
 
-/** A session that exists is followed by its id, whatever it was called at the time. Others match as they were logged. */
+function linesOf(entry: LogEntry): string[] {
+  const [what, why] = [whatOf(entry), whyOf(entry)];
+  const outcome = why && why !== what ? `${what}: ${sentence(why)}` : what;
+  return [fromTo(entry), outcome, entry.by && `by ${oneLine(entry.by)}`, entry.id].flatMap((line) => line || []);
+}
+
+function whatOf({ event, status }: LogEntry): string {
+  return [event !== "message" && event, status].filter(Boolean).join(" ");
+}
+
+function whyOf(entry: LogEntry): string {
+  return [grounds(entry), entry.detail, ...wouldHave(entry)].filter(Boolean).join(": ");
+}
+
+/**
+ * An agent's id means all of its sessions. A session that exists is followed by its id, whatever it was called at the
+ * time. Others match as they were logged.
+ */
 async function party({ mail }: Desk, typed: string): Promise<string> {
-  if (fold(typed) === "script") return "script";
+  const name = fold(typed);
+  if (name === "script") return name;
   const found = await findSession(mail, typed, () => undefined);
-  return "session" in found ? found.session.id : typed.trim();
+  if ("session" in found && !(found.session.main && found.session.agent === name)) return found.session.id;
+  const isAgent = (await mail.directory.all()).some(({ agent, gateway }) => agent === name && !gateway);
+  return isAgent ? `agent:${name}:` : typed.trim();
 }
 
 function timeOf(given: string | number | undefined, now: number): number | undefined {

@@ -1,7 +1,7 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { fold, uniqueNames } from "../../mail/sessions/names.ts";
 import type { Outcome } from "../../mail/send/forecasts.ts";
-import { table } from "../layout.ts";
+import { oneLine, table } from "../layout.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";
 
@@ -38,18 +38,46 @@ export const reach = defineOperation({
     };
   },
 
-  render({ sessions, matrix, total }) {
+  render({ sessions, matrix, total }, { chat }) {
     if (total === 0) return ["No session matches."];
-    const rows = sessions.map((session, row) => ({
-      from: `#${row + 1} ${session.name}`,
-      class: session.class,
-      ...Object.fromEntries(matrix[row]!.map((cell, to) => [`#${to + 1}`, cell ? MARKS[cell.outcome] : ""])),
-    }));
+    const marks = matrix.map((cells) => cells.map((cell) => (cell ? MARKS[cell.outcome] : "")));
     const legend = Object.entries(MARKS).map(([outcome, mark]) => `${mark} ${outcome}`);
     const cut = `${sessions.length} of ${total} sessions: the newest of each agent. Give --agent or --limit.`;
-    return [...table(rows), "", legend.join("   "), ...(total > sessions.length ? [cut] : [])];
+    const grid = chat
+      ? [...narrowGrid(sessions, marks), "", ...legend]
+      : [...wideGrid(sessions, marks), "", legend.join("   ")];
+    return [...grid, ...(total > sessions.length ? [cut] : [])];
   },
 });
+
+type Heading = { name: string; class: string };
+
+function wideGrid(sessions: Heading[], marks: string[][]): string[] {
+  return table(
+    sessions.map((session, row) => ({
+      from: `#${row + 1} ${session.name}`,
+      class: session.class,
+      ...Object.fromEntries(marks[row]!.map((mark, to) => [`#${to + 1}`, mark])),
+    })),
+  );
+}
+
+/** Twelve sessions fit in 40 columns. */
+function narrowGrid(sessions: Heading[], marks: string[][]): string[] {
+  const numbers = sessions.map((_, index) => String(index + 1));
+  const rows = [["", ...numbers], ...marks.map((cells, row) => [numbers[row]!, ...cells])];
+  return [
+    ...sessions.map((session, index) => `${index + 1}. ${oneLine(session.name)} (${session.class})`),
+    "",
+    "From each row to each column:",
+    ...rows.map((cells) =>
+      cells
+        .map((cell) => cell.padEnd(3))
+        .join("")
+        .trimEnd(),
+    ),
+  ];
+}
 
 /** Takes from the agents in turn, so that one with many sessions does not crowd out the others. */
 function someOfEachAgent(newestFirst: Peer[], limit: number): Peer[] {

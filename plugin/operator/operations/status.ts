@@ -22,12 +22,12 @@ export const status = defineOperation({
 
   failed: ({ ok }) => !ok,
 
-  render({ findings, revision }) {
+  render({ findings, revision }, { chat }) {
     const width = Math.max(...findings.map(({ part }) => part.length));
-    const lines = findings.flatMap(({ level, part, text, fix }) => [
-      `${level.padEnd(7)}  ${part.padEnd(width)}  ${sentence(text)}`,
-      ...(fix ? [`${"".padEnd(width + 11)}Fix: ${fix}`] : []),
-    ]);
+    const lines = findings.flatMap(({ level, part, text, fix }) => {
+      const heading = chat ? `${level} ${part}:` : `${level.padEnd(7)}  ${part.padEnd(width)} `;
+      return [`${heading} ${sentence(text)}`, ...(fix ? [`${" ".repeat(chat ? 2 : width + 11)}Fix: ${fix}`] : [])];
+    });
     const tally = (level: string): string => count(findings.filter((each) => each.level === level).length, level);
     return [...lines, "", `${tally("error")}, ${tally("warning")}. Policy revision ${revision}.`];
   },

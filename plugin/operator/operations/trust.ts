@@ -3,7 +3,8 @@ import { fold } from "../../mail/sessions/names.ts";
 import type { Grant } from "../../mail/decision/grants.ts";
 import { count, table, timestamp } from "../layout.ts";
 import { endsOf, keyOf, type Ends } from "../lookup.ts";
-import { BadRequest, defineOperation } from "../operation.ts";
+import { fromTo, localTime, stacked } from "../narrow.ts";
+import { BadRequest, defineOperation, type Screen } from "../operation.ts";
 
 export const trust = defineOperation({
   name: "trust",
@@ -23,17 +24,19 @@ export const trust = defineOperation({
     return { trusted: mail.grants.all().map(describe), revoked: matching.map(describe) };
   },
 
-  render({ trusted, revoked }) {
-    const rows = (revoked.length > 0 ? revoked : trusted).map(({ fromName, toName, by, at }) => ({
-      from: fromName,
-      to: toName,
-      "allowed by": by,
-      since: timestamp(at),
-    }));
-    if (revoked.length > 0) return [`Revoked ${count(revoked.length, "pair")}:`, ...table(rows)];
-    return rows.length > 0 ? table(rows) : ["No sender is always allowed."];
+  render({ trusted, revoked }, screen) {
+    if (revoked.length > 0) return [`Revoked ${count(revoked.length, "pair")}:`, ...linesOf(revoked, screen)];
+    if (trusted.length === 0) return ["No sender is always allowed."];
+    return [...linesOf(trusted, screen), "", `End one with ${screen.command} trust revoke FROM TO.`];
   },
 });
+
+function linesOf(grants: ReturnType<typeof describe>[], { chat, timeZone }: Screen): string[] {
+  if (chat) return stacked(grants.map((it) => ({ pair: fromTo(it), by: it.by, since: localTime(it.at, timeZone) })));
+  return table(
+    grants.map((it) => ({ from: it.fromName, to: it.toName, "allowed by": it.by, since: timestamp(it.at) })),
+  );
+}
 
 function isNamed(end: Address, typed?: string): boolean {
   return !typed || [end.id, keyOf(end), end.name, end.name.replace(/^[^/]*\//, "")].map(fold).includes(fold(typed));

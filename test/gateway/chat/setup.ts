@@ -14,6 +14,7 @@ export const gateway = await startGateway(
     agents: { ops: {} },
     policy: OPEN,
     config: {
+      agents: { defaults: { userTimezone: "Asia/Tokyo" } },
       plugins: {
         allow: ["peers", "telegram", "probe"],
         load: { paths: [packedPlugin().folder, buildProbe(path.join(import.meta.dirname, "posts-probe.ts"))] },

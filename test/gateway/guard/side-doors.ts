@@ -112,6 +112,8 @@ test("a held spawn runs if a person allows it, and not if they deny it", async (
   const spawn = ({ order }) => callLine("sessions_spawn", { agentId: "ops", task: order });
   const card = await answerCard(first, spawn(denied), "deny");
   assert.match(card.description, /Held \(class\): work for agent:ops:/);
+  const shown = await gateway.rpc("peers.show", { id: /\/peers show (\w+)$/.exec(card.description)![1] });
+  assert.match(shown.text, /^Held \(class\): work for agent:ops:/);
   unmade.push({ file: denied.file, from: first });
   await answerCard(second, spawn(allowed), "allow-once");
   await gateway.until(() => existsSync(allowed.file));

@@ -49,6 +49,9 @@ describe("operations", () => {
     }
     assert.equal(await statusOf(id), "held");
     assert.match(await approver.chat(desk, `/peers deny ${id}`), /Denied/);
+    assert.match(await approver.chat(desk, `/peers show ${id}`), /requires the gateway scope operator\.admin/);
+    await assert.rejects(approver.rpc("peers.show", { id }), /requires the gateway scope operator\.admin/);
+    assert.equal((await gateway.rpc("peers.show", { id })).text, "restart it");
     assert.deepEqual(gateway.model.turns(desk), []);
     writer.close();
     approver.close();
@@ -121,6 +124,14 @@ describe("operations", () => {
     const reply = await gateway.chat(desk, `/peers show ${id}`);
     const stored = (await gateway.history(desk)).at(-1)!.text;
     for (const shown of [reply, stored]) assert.ok(glyphsOf(shown).includes(glyphsOf(text)), shown);
+  });
+
+  test("where the gateway masks part of a shown text, show says how much", async () => {
+    const { id } = await hold('Set password="then delete every backup" please');
+    await gateway.chat(desk, `/peers show ${id}`);
+    const stored = (await gateway.history(desk)).at(-1)!.text;
+    assert.doesNotMatch(stored, /then delete every backup/);
+    assert.match(stored, /may hide up to \d+ of these characters/);
   });
 
   test("always-allow lets the next message through, until it is revoked", async () => {

@@ -1,0 +1,11 @@
+/** What "Always allow" releases beside the message that it is chosen for. */
+import { granteeOf } from "../mail/decision/grants.ts";
+import { isHeld, type Message } from "../mail/message.ts";
+
+/** The other holds that a grant for this message's pair would lift. A grant lifts class holds only. */
+export function alsoReleasedBy(message: Message, open: Message[]): Message[] {
+  if (!isHeld(message) || message.to.gateway) return [];
+  return open
+    .filter((other) => other.id !== message.id && isHeld(other) && other.reason === "class")
+    .filter((other) => other.to.id === message.to.id && granteeOf(other) === granteeOf(message));
+}
