@@ -66,6 +66,16 @@ export interface OperationParams {
      */
     id: string;
   };
+  digest: {
+    /**
+     * From this time: a date, a duration ago such as 2h, or milliseconds since 1970 (1d)
+     */
+    since?: number | string;
+    /**
+     * At most this many exchanges (100)
+     */
+    limit?: number;
+  };
   log: {
     /**
      * Only from this session, by name or key

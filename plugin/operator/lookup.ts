@@ -4,8 +4,12 @@ import type { Mail } from "../mail/mail.ts";
 import type { Address, Message } from "../mail/message.ts";
 import { fold } from "../mail/sessions/names.ts";
 import { findSession } from "../mail/sessions/lookup.ts";
+import { plainLine } from "../mail/text/plain-text.ts";
 import { show } from "../policy/document/diagnostic.ts";
-import { BadRequest } from "./operation.ts";
+import { parseDuration } from "../policy/duration.ts";
+import { BadRequest, type Desk } from "./operation.ts";
+
+const PREVIEW_CHARS = 200;
 
 export async function sessionNamed(mail: Mail, typed: string): Promise<Peer> {
   const found = await findSession(mail, typed, ({ archived }) => (archived ? "it is archived" : undefined));
@@ -49,4 +53,19 @@ export interface Ends {
 
 export function endsOf({ from, to }: { from: Address; to: Address }): Ends {
   return { from: keyOf(from), fromName: from.name, to: keyOf(to), toName: to.name };
+}
+
+/** A date, a duration ago, or milliseconds since 1970. */
+export function timeOf(given: string | number | undefined, now: number): number | undefined {
+  if (typeof given !== "string") return given;
+  const ago = parseDuration(given);
+  const at = ago !== undefined ? now - ago : /^\s*\d{4}-\d\d-\d\d/.test(given) ? Date.parse(given.trim()) : NaN;
+  if (Number.isFinite(at)) return at;
+  throw new BadRequest(`${show(given)} is not a time; give a date such as 2026-03-01T09:00Z, or a duration such as 2h`);
+}
+
+/** The beginning of a message on one line, with credentials masked, for as long as its text is kept. */
+export function maskedPreview({ mail, mask }: Desk, id: string): string | undefined {
+  const text = mail.messages.text(id);
+  return text && plainLine(mask(text.trimStart(), PREVIEW_CHARS), PREVIEW_CHARS);
 }

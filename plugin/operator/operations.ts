@@ -1,4 +1,5 @@
 import { approve, deny, receipt } from "./operations/decide.ts";
+import { digest } from "./operations/digest.ts";
 import { explain } from "./operations/explain.ts";
 import { held } from "./operations/held.ts";
 import { inbound } from "./operations/inbound.ts";
@@ -19,6 +20,7 @@ export const OPERATIONS: Operation[] = [
   show,
   approve,
   deny,
+  digest,
   log,
   receipt,
   inbound,

@@ -3,14 +3,12 @@ import { fold } from "../../mail/sessions/names.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import type { AuditRow } from "../../mail/ledger.ts";
 import { findSession } from "../../mail/sessions/lookup.ts";
-import { show } from "../../policy/document/diagnostic.ts";
-import { parseDuration } from "../../policy/duration.ts";
 import { grounds, oneLine, sentence, table, timestamp } from "../layout.ts";
 import { byDay, fromTo } from "../narrow.ts";
-import { keyOf, storedId, type Ends } from "../lookup.ts";
-import { BadRequest, defineOperation, type Desk } from "../operation.ts";
+import { keyOf, maskedPreview, storedId, timeOf, type Ends } from "../lookup.ts";
+import { defineOperation, type Desk } from "../operation.ts";
 
-const PREVIEW_CHARS = 200;
+const NAME_CHARS = 200;
 const DETAIL_CHARS = 1000;
 
 export interface LogEntry extends Omit<AuditRow, "from" | "to">, Partial<Ends> {
@@ -97,24 +95,11 @@ async function party({ mail }: Desk, typed: string): Promise<string> {
   return isAgent ? `agent:${name}:` : typed.trim();
 }
 
-function timeOf(given: string | number | undefined, now: number): number | undefined {
-  if (typeof given !== "string") return given;
-  const ago = parseDuration(given);
-  const at = ago !== undefined ? now - ago : /^\s*\d{4}-\d\d-\d\d/.test(given) ? Date.parse(given.trim()) : NaN;
-  if (Number.isFinite(at)) return at;
-  throw new BadRequest(`${show(given)} is not a time; give a date such as 2026-03-01T09:00Z, or a duration such as 2h`);
-}
-
-function maskedPreview({ mail, mask }: Desk, id: string): string | undefined {
-  const text = mail.messages.text(id);
-  return text && plainLine(mask(text.trimStart(), PREVIEW_CHARS), PREVIEW_CHARS);
-}
-
 function masked({ mask }: Desk, { from, to, detail, ...row }: AuditRow): LogEntry {
   return {
     ...row,
-    ...(from && { from: keyOf(from), fromName: mask(from.name, PREVIEW_CHARS) }),
-    ...(to && { to: keyOf(to), toName: mask(to.name, PREVIEW_CHARS) }),
+    ...(from && { from: keyOf(from), fromName: mask(from.name, NAME_CHARS) }),
+    ...(to && { to: keyOf(to), toName: mask(to.name, NAME_CHARS) }),
     detail: detail && mask(detail, DETAIL_CHARS),
   };
 }

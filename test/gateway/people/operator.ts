@@ -12,7 +12,7 @@ const POLICY = {
 const SCOPES = {
   "operator.read": ["list", "status", "explain", "reach"],
   "operator.approvals": ["held", "show", "approve", "deny"],
-  "operator.admin": ["log", "receipt", "inbound", "trust"],
+  "operator.admin": ["digest", "log", "receipt", "inbound", "trust"],
 };
 
 describe("operations", () => {
@@ -132,6 +132,25 @@ describe("operations", () => {
     const stored = (await gateway.history(desk)).at(-1)!.text;
     assert.doesNotMatch(stored, /then delete every backup/);
     assert.match(stored, /may hide up to \d+ of these characters/);
+  });
+
+  test("digest follows a question until it is answered", async () => {
+    const since = Date.now();
+    const from = await gateway.session();
+    const to = await gateway.session();
+    const answer = Promise.withResolvers<{ say: string }>();
+    gateway.model.script(to, () => answer.promise);
+    const { id } = await gateway.call(from, "peers_send", { to: to.name, message: "Is it up?", timeoutSeconds: 1 });
+    const digest = () => gateway.rpc("peers.digest", { since });
+    const waitsFor = async () => (await digest()).waiting.find((each) => each.id === id)?.waitsFor;
+    await gateway.until(async () => (await waitsFor()) === "answer");
+
+    answer.resolve({ say: "It is up" });
+    await gateway.until(async () => !(await waitsFor()));
+    const [{ messages }] = (await digest()).exchanges;
+    assert.partialDeepStrictEqual(messages, [{ id, reply: "answered" }, { from: to.key, preview: "It is up" }]);
+    await delivery(messages[1].id);
+    assert.match(await gateway.chat(desk, "/peers digest 1m"), /"Is it up\?"\n.*\n +"It is up"/);
   });
 
   test("always-allow lets the next message through, until it is revoked", async () => {

@@ -1,0 +1,131 @@
+/** What the sessions told each other, by exchange, and what still waits. */
+import { setImmediate as yieldThread } from "node:timers/promises";
+import { asks, isHeld, isOpen, type Message, type Verdict } from "../../mail/message.ts";
+import { workOn, type Reply } from "../../mail/replies/state.ts";
+import { plainLine } from "../../mail/text/plain-text.ts";
+import { count, grounds, oneLine, sentence, span } from "../layout.ts";
+import { endsOf, maskedPreview, timeOf, type Ends } from "../lookup.ts";
+import { byDay, fromTo, localTime } from "../narrow.ts";
+import { defineOperation, type Desk, type Screen } from "../operation.ts";
+
+const MAX_LOG_ENTRIES = 5000;
+const MAX_WAITING = 100;
+const CHAT_PREVIEW_CHARS = 100;
+
+interface Said extends Ends, Verdict {
+  id: string;
+  at: number;
+  preview?: string;
+  reply?: Reply["state"];
+  /** Why the receiver's turn failed. */
+  failure?: string;
+}
+
+interface Waiting extends Ends {
+  id: string;
+  at: number;
+  waitsFor: "approval" | "delivery" | "answer";
+}
+
+export const digest = defineOperation({
+  name: "digest",
+  scope: "operator.admin",
+  summary: "Say what the sessions told each other, and what still waits",
+  words: ["since"],
+  chatDefaults: { limit: 10 },
+
+  async run(desk, { since: typed = "1d", limit = 100 }) {
+    const { mail } = desk;
+    const since = timeOf(typed, mail.host.now())!;
+    const rows = mail.ledger.entries({ since, limit: MAX_LOG_ENTRIES });
+    const all = exchangesOf(desk, new Set(rows.flatMap(({ id }) => id ?? [])));
+    const exchanges = [];
+    for (const messages of all.slice(-limit)) {
+      exchanges.push({ at: messages[0]!.at, messages: messages.map((message) => said(desk, message)) });
+      await yieldThread();
+    }
+    const waiting = mail.messages.unsettled().flatMap(waitOf).sort((a, b) => a.at - b.at);
+    return {
+      since,
+      exchanges,
+      total: all.length,
+      partial: rows.length === MAX_LOG_ENTRIES,
+      waiting: waiting.slice(0, Math.min(limit, MAX_WAITING)),
+      totalWaiting: waiting.length,
+      totalHeld: waiting.filter(({ waitsFor }) => waitsFor === "approval").length,
+    };
+  },
+
+  render({ since, exchanges, total, partial, waiting, totalWaiting }, screen) {
+    const { chat, now, timeZone } = screen;
+    const more = totalWaiting - waiting.length;
+    return [
+      `${partial ? "At least " : ""}${count(total, "exchange")} since ${localTime(since, timeZone)}.`,
+      ...(total > exchanges.length ? [`These are the last ${exchanges.length}. For more, give --limit.`] : []),
+      ...(chat && total > 0 ? ["Agents can read these lines in the transcript."] : []),
+      "",
+      ...byDay(exchanges, timeZone, ({ messages }) => messages.flatMap((message) => linesOf(message, screen))),
+      ...(total > 0 ? [""] : []),
+      totalWaiting > 0 ? "Still waiting:" : "Nothing is waiting.",
+      ...waiting.flatMap((each) => [fromTo(each), `  ${span(now - each.at)} for ${each.waitsFor} · ${each.id}`]),
+      ...(more > 0 ? [`And ${more} more.`] : []),
+    ];
+  },
+
+  next: ({ totalHeld }) => (totalHeld > 0 ? [{ label: `${totalHeld} held`, command: "/peers held" }] : []),
+});
+
+/** Each exchange is a message with all that answers it, even if it began earlier. The one last active comes last. */
+function exchangesOf({ mail }: Desk, ids: Set<string>): Message[][] {
+  const messages = new Map<string, Message>();
+  // A set's iterator also visits what is added on the way.
+  for (const id of ids) {
+    const message = mail.messages.get(id);
+    if (message) messages.set(id, message);
+    if (message?.replyTo) ids.add(message.replyTo);
+  }
+  const openerOf = new Map<string, string>();
+  const inOrder = [...messages.values()].sort((a, b) => a.at - b.at);
+  for (const { id, replyTo = id } of inOrder) openerOf.set(id, openerOf.get(replyTo) ?? replyTo);
+  const exchanges = [...Map.groupBy(inOrder, ({ id }) => openerOf.get(id)).values()];
+  return exchanges.sort((a, b) => a.at(-1)!.at - b.at(-1)!.at);
+}
+
+function said(desk: Desk, message: Message): Said {
+  const { id, at, status, reason, layer, rule, reply } = message;
+  const ends = endsOf(message);
+  return {
+    id,
+    at,
+    ...ends,
+    // The name of a receiver that was not found is the sender's own text.
+    toName: desk.mask(ends.toName, CHAT_PREVIEW_CHARS),
+    status,
+    reason,
+    layer,
+    rule,
+    preview: maskedPreview(desk, id),
+    reply: asks(message) || reply?.state === "failed" ? reply?.state : undefined,
+    failure: reply?.state === "failed" ? desk.mask(reply.cause) : undefined,
+  };
+}
+
+function waitOf(message: Message): Waiting[] {
+  const waitsFor = isHeld(message) ? "approval" : isOpen(message.status) ? "delivery" : "answer";
+  if (waitsFor === "answer" && !(asks(message) && workOn(message))) return [];
+  return [{ id: message.id, at: message.at, ...endsOf(message), waitsFor }];
+}
+
+/** A text that its receiver was not given stays out of a chat, where an agent could read it. */
+function linesOf(message: Said, { chat }: Screen): string[] {
+  const { status, reason, preview, reply, failure } = message;
+  const delivered = status === "delivered";
+  const text = preview && !chat ? preview : preview && delivered && plainLine(preview, CHAT_PREVIEW_CHARS);
+  return [
+    fromTo(message),
+    text && `"${text}"`,
+    !delivered && (status === reason ? status : `${status} (${grounds(message)})`),
+    reply === "silent" && "It gave no answer.",
+    failure && `The turn of ${oneLine(message.toName)} failed: ${sentence(failure)}`,
+  ].flatMap((line) => line || []);
+}
