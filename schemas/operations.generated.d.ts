@@ -66,6 +66,16 @@ export interface OperationParams {
      */
     id: string;
   };
+  send: {
+    /**
+     * A session's name or key, or a pattern such as agent:code:*. Over RPC, also a list of these
+     */
+    to: string | string[];
+    /**
+     * The message
+     */
+    text: string;
+  };
   digest: {
     /**
      * From this time: a date, a duration ago such as 2h, or milliseconds since 1970 (1d)

@@ -67,15 +67,15 @@ k2=0,w2=p3.length-1;for(;x2<=j2&&k2<=w2;)if(d2[x2]===null)x2++;else if(d2[j2]===
 w2--;else if(h3[x2]===a2[w2])v3[w2]=u2(d2[x2],p3[w2]),v2(s3,v3[w2+1],d2[x2]),x2++,w2--;else if(h3[j2]===a2[k2])v3[k2]=u2(d2[j2],p3[k2]),v2(s3,d2[x2],d2[j2]),j2--,k2++;else if(m3===void 0&&(m3=u3(a2,k2,
 w2),y2=u3(h3,x2,j2)),m3.has(h3[x2]))if(m3.has(h3[j2])){let e3=y2.get(a2[k2]),t5=e3!==void 0?d2[e3]:null;if(t5===null){let e4=v2(s3,d2[x2]);u2(e4,p3[k2]),v3[k2]=e4}else v3[k2]=u2(t5,p3[k2]),v2(s3,d2[x2],
 t5),d2[e3]=null;k2++}else h2(d2[j2]),j2--;else h2(d2[x2]),x2++;for(;k2<=w2;){let e3=v2(s3,v3[w2+1]);u2(e3,p3[k2]),v3[k2++]=e3}for(;x2<=j2;){let e3=d2[x2++];e3!==null&&h2(e3)}return this.ut=a2,p2(s3,v3),
-E}});var MAX_CELL_CHARS=100;var UNITS={d:864e5,h:36e5,m:6e4};function oneLine(text){return plainName(text,MAX_CELL_CHARS)}function grounds({reason,layer,rule}){return[reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(Boolean).join(" ")}function span(ms){let[unit,size]=Object.entries(UNITS).find(([,size2])=>ms>=size2)??
-["s",1e3];return`${Math.max(0,Math.round(ms/size))}${unit}`}var previewOf=text=>text.slice(0,300).split(`
-`,4).join(`
-`).toWellFormed();function heldSection(page){let feed=new Feed(page,()=>page.host.request("peers.held",{})),wholeTexts=new Map,outcome;async function act(work){try{await work()}catch(error){outcome=`T\
-hat did not work: ${error.message}`}page.draw()}async function toggle({id}){wholeTexts.delete(id)||wholeTexts.set(id,(await page.host.request("peers.show",{id})).text)}async function decide({id},verb,always){
-let{decided,status,fromName,toName}=await page.host.request(`peers.${verb}`,{id,always}),what=decided?{approve:"Approved",deny:"Denied"}[verb]:`Already ${status}`;outcome=b`${what}: the message from ${named(
-fromName)} to ${named(toName)}.`,wholeTexts.delete(id),document.getElementById("peers-held")?.focus({preventScroll:!0}),feed.refresh()}function button(label,style,work){return b`<button class="btn btn--sm ${style}" @click=${({
-detail})=>{detail<2&&act(work)}}>${label}</button>`}function item2(message){let{id,from,fromName,to,toName,author,chars,expiresAt}=message,whole=wholeTexts.get(id),text=whole??previewOf(message.text),
-isCut=text.length<chars,more=isCut?`Show all ${chars.toLocaleString()} characters`:"Show less";return b`<li aria-labelledby="peers-${id}">
+E}});var MARKERS=new RegExp([/<(?=<<(?:begin|end)_)/,/<(?=\s*(?:\/\s*)?(?:system-reminder|previous_response|prompt-data|untrusted-text|active_memory))/,/⟦(?=openclaw)/,/runtime(?=-generated)/,/heartbeat(?=_ok)/,
+/delivery(?=: (?:to send a|final assistant|no visible))/,/`{8}(?=`)/].map(({source})=>source).join("|"),"gi"),UNSEEN=/\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;function visibleText(text){return plainText(text).replace(UNSEEN,run=>Array.from(run,spellOut).join("")).replace(MARKERS,"$&\\")}var MAX_CELL_CHARS=100;var UNITS={d:864e5,h:36e5,m:6e4};function oneLine(text){return plainName(text,MAX_CELL_CHARS)}function grounds({reason,layer,rule}){return[reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(Boolean).join(" ")}function span(ms){let[unit,size]=Object.entries(UNITS).find(([,size2])=>ms>=size2)??
+["s",1e3];return`${Math.max(0,Math.round(ms/size))}${unit}`}function count(number,noun){return`${number} ${noun}${number===1?"":"s"}`}function heldSection(page){let feed=new Feed(page,()=>page.host.request("peers.held",{})),wholeTexts=new Map,outcome;async function act(work){try{await work()}catch(error){outcome=`That did not work: ${error.
+message}`}page.draw()}async function toggle({id}){wholeTexts.delete(id)||wholeTexts.set(id,(await page.host.request("peers.show",{id})).text)}async function decide({id},verb,always){let result=await page.
+host.request(`peers.${verb}`,{id,always}),{decided,status,fromName,toName}=result,released=result.always?` Always allowed, which released ${count(result.released.length,"other message")}.`:"",what=decided?
+{approve:"Approved",deny:"Denied"}[verb]:`Already ${status}`;outcome=b`${what}: the message from ${named(fromName)} to ${named(toName)}.${released}`,wholeTexts.delete(id),document.getElementById("peer\
+s-held")?.focus({preventScroll:!0}),feed.refresh()}function button(label,style,work){return b`<button class="btn btn--sm ${style}" @click=${({detail})=>{detail<2&&act(work)}}>${label}</button>`}function item2(message){
+let{id,from,fromName,to,toName,author,chars,expiresAt,preview,alsoReleases}=message,whole=wholeTexts.get(id),isCut=whole===void 0&&preview.omitted>0,text=whole===void 0?preview.text:visibleText(whole),
+always=alsoReleases>0?`Always allow, and release ${alsoReleases} more`:"Always allow",more=isCut?`Show all ${chars.toLocaleString()} characters`:"Show less";return b`<li aria-labelledby="peers-${id}">
       <p id="peers-${id}">
         ${named(fromName,from)} ${author?b`(its sub-agent ${named(author)})`:A} → ${named(toName,to)}
       </p>
@@ -83,10 +83,10 @@ isCut=text.length<chars,more=isCut?`Show all ${chars.toLocaleString()} character
         Held by ${grounds(message)} · ${expiresAt?`expires in ${span(expiresAt-Date.now())}`:"does not expire"} ·
         <code>${id}</code>
       </p>
-      <pre tabindex=${whole?0:-1} .textContent=${plainText(text)+(isCut?"\u2026 (cut)":"")}></pre>
+      <pre tabindex=${whole?0:-1} .textContent=${text+(isCut?"\u2026 (cut)":"")}></pre>
       <div class="peers-actions">
         ${button("Approve","primary",()=>decide(message,"approve"))}
-        ${message.reason==="class"?button("Always allow","",()=>decide(message,"approve",!0)):A}
+        ${message.reason==="class"?button(always,"",()=>decide(message,"approve",!0)):A}
         ${button("Deny","danger",()=>decide(message,"deny"))}
         ${isCut||whole?button(more,"",()=>toggle(message)):A}
       </div>
@@ -144,7 +144,7 @@ rows[cell.closest("tr").rowIndex+step[0]]?.cells[cell.cellIndex+step[1]];while(c
 short",timeStyle:"short"});function item2(newestFirst){let latest=newestFirst[0],{at,from,fromName="",to,toName="",status="",preview}=latest,by=newestFirst.find(entry2=>entry2.by)?.by;return b`<li>
       <p>${badge(status)} ${named(fromName,from)} → ${named(toName,to)}</p>
       <p class="peers-quiet">${clock.format(at)} · ${grounds(latest)}${by?` by ${by}`:""}</p>
-      ${preview?b`<p class="peers-preview">${preview}</p>`:A}
+      ${preview?b`<p class="peers-preview" dir="auto">${preview}</p>`:A}
     </li>`}function list2({entries}){let moves=entries.filter(({event})=>event==="message").reverse();if(moves.length===0)return quiet("No messages yet. Ask one session to message another.");let messages=[
 ...Map.groupBy(moves,({id})=>id).values()];return b`<ul>
       ${messages.slice(0,MESSAGES).map(item2)}

@@ -67,7 +67,9 @@ export class Posts {
     const result = await sdk.sendDurableMessageBatch({
       cfg: this.#config(),
       ...route,
-      payloads: [{ text: markdown, ...(buttons.length > 0 && { presentation: presentationOf(buttons, route.channel) }) }],
+      payloads: [
+        { text: markdown, ...(buttons.length > 0 && { presentation: presentationOf(buttons, route.channel) }) },
+      ],
       silent,
       onDeliveryIntent() {
         queued = true;

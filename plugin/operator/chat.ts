@@ -1,7 +1,7 @@
 /** `/peers …` in a chat. Every answer is code, so that no name or text in it acts as a link, a mention or markup. */
 import { visibleCode, visibleText } from "../mail/text/visible-text.ts";
 import { messageOf, show, suggest } from "../policy/document/diagnostic.ts";
-import { parseWords, splitWords, usageOf } from "./command-line.ts";
+import { parseWordAndText, parseWords, splitWords, usageOf } from "./command-line.ts";
 import { wrap } from "./narrow.ts";
 import { BadRequest, type Desk, type NextStep, type Operation, type OperatorScope } from "./operation.ts";
 import { OPERATIONS } from "./operations.ts";
@@ -30,10 +30,12 @@ interface Output {
 
 export async function answerChat(desk: Desk, speaker: Speaker, line: string): Promise<ChatAnswer> {
   if (!speaker.scopes && !speaker.owner) return { markdown: "Only an owner can use /peers.", next: [] };
-  const request = line.replace(PAGE_OPTION, "").trim();
+  const name = splitWords(line)[0]?.toLowerCase();
+  const isText = OPERATIONS.some((operation) => operation.name === name && operation.endsInText);
+  const [option = "", page = 1] = (!isText && PAGE_OPTION.exec(line)) || [];
+  const request = line.replace(option, "").trim();
   try {
-    const output = await outputFor(desk, speaker, request);
-    return pageOf(desk, speaker, output, Number(PAGE_OPTION.exec(line)?.[1] ?? 1), request);
+    return pageOf(desk, speaker, await outputFor(desk, speaker, request), Number(page), request);
   } catch (error) {
     return { markdown: visibleCode(`peers: ${messageOf(error)}`), next: [] };
   }
@@ -46,7 +48,7 @@ async function outputFor(desk: Desk, { scopes, timeZone }: Speaker, request: str
     return { lines, next: [{ label: "Held messages", command: "/peers held" }] };
   }
   const named = operationNamed(typed);
-  const given = parseWords(named, words);
+  const given = named.endsInText ? parseWordAndText(named, request) : parseWords(named, words);
   const lacksId = named.scope === held.scope && named.words.includes("id") && !("id" in given);
   const [operation, params] = lacksId ? [held as Operation, {}] : [named, { ...named.chatDefaults, ...given }];
   if (scopes && !grants(scopes, operation.scope)) {

@@ -11,6 +11,13 @@ export function splitWords(line: string): string[] {
   return words.map((word) => word.replace(/["“”]/g, ""));
 }
 
+/** For an operation that `endsInText`. `line` begins with the operation's name. */
+export function parseWordAndText({ words: [word, text] }: Operation, line: string): object {
+  const [, typed = "", rest] = /^\s*\S+\s+(["“][^"“”]*["”]|\S+)\s+(\S[^]*)$/.exec(line) ?? [];
+  if (!rest) throw new BadRequest(`give a name or a pattern, and then the ${text}`);
+  return { [word!]: splitWords(typed)[0], [text!]: rest };
+}
+
 /** `approve <id> [--always]` */
 export function usageOf(operation: Operation): string {
   const options = optionsOf(operation).map(([name, parameter]) => `[${flagOf(name, parameter)}]`);
@@ -52,11 +59,11 @@ export function parseWords(operation: Operation, args: string[]): object {
 }
 
 /** Keeps what the operation takes, and makes numbers of digits where it takes a number. */
-export function paramsFrom({ parameters }: Operation, typed: Typed): object {
-  const given = Object.entries(parameters.properties).filter(([name]) => typed[name] !== undefined);
+export function paramsFrom(operation: Operation, typed: Typed): object {
+  const given = Object.entries(operation.parameters.properties).filter(([name]) => typed[name] !== undefined);
   return Object.fromEntries(
     given.map(([name, { type }]) => {
-      const isNumber = type !== "string" && /^\d+$/.test(String(typed[name]));
+      const isNumber = type !== "string" && !operation.endsInText && /^\d+$/.test(String(typed[name]));
       return [name, isNumber ? Number(typed[name]) : typed[name]];
     }),
   );

@@ -55,6 +55,8 @@ interface Definition<Name extends keyof OperationParams, Result> {
   summary: string;
   /** The parameters that are typed as bare words, in their order. The others are options. */
   words?: (keyof OperationParams[Name] & string)[];
+  /** In chat, the second of two words is the rest of the line, exactly as it was typed. */
+  endsInText?: boolean;
   /** What differs from the usual defaults on a small screen. */
   chatDefaults?: Partial<OperationParams[Name]>;
   run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
@@ -78,6 +80,7 @@ export interface Operation<Result = unknown> {
   summary: string;
   words: string[];
   parameters: { properties: Record<string, Parameter>; required?: string[] };
+  endsInText?: boolean;
   chatDefaults?: object;
   /** Takes parameters as they were given. */
   run(desk: Desk, params: object): Promise<Result>;

@@ -6,6 +6,7 @@ import { inbound } from "./operations/inbound.ts";
 import { list } from "./operations/list.ts";
 import { log } from "./operations/log.ts";
 import { reach } from "./operations/reach.ts";
+import { send } from "./operations/send.ts";
 import { show } from "./operations/show.ts";
 import { status } from "./operations/status.ts";
 import { trust } from "./operations/trust.ts";
@@ -20,6 +21,7 @@ export const OPERATIONS: Operation[] = [
   show,
   approve,
   deny,
+  send,
   digest,
   log,
   receipt,

@@ -35,7 +35,7 @@ test("a digest in chat quotes what was delivered, and lists what waits however o
   const { answer, run, add, send, simulation, web } = openDesk(t);
   const held = await send("zebra");
   await send("Lunch is at noon", web, add("docs"));
-  await simulation.advance(0);
+  await simulation.advance(1000);
   await simulation.advance(2 * HOUR);
   const { markdown, next } = await answer("digest");
   assert.deepEqual(markdown.split("\n").slice(-11, -1), [

@@ -22,7 +22,14 @@ test("the reference has each operation, with its usage and scope", () => {
 test("the reference names each field of each result", async (t) => {
   const { run, send } = openDesk(t);
   const { id } = await send("hello");
-  const params = { explain: { from: "web", to: "ops" }, show: { id }, approve: { id }, deny: { id }, receipt: { id } };
+  const params = {
+    explain: { from: "web", to: "ops" },
+    show: { id },
+    approve: { id },
+    deny: { id },
+    receipt: { id },
+    send: { to: "web", text: "hello" },
+  };
   const shared = read("commands.md").split("## Operations")[0]!;
   for (const [index, { name }] of OPERATIONS.entries()) {
     for (const field of Object.keys(await run(name, params[name]))) {

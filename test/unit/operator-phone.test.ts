@@ -9,7 +9,14 @@ test("every command's answer fits in 40 columns, but for a word that is longer",
   const { answer, add, send } = openDesk(t);
   for (let n = 0; n < 12; n++) add(`night shift number ${n}`, "guarded", { key: `agent:main:n${n}` });
   const [{ id }, other] = [await send("hello"), await send("again")];
-  const words = { explain: "web ops", show: id, deny: other.id, approve: `${id} always`, receipt: id };
+  const words = {
+    explain: "web ops",
+    show: id,
+    deny: other.id,
+    approve: `${id} always`,
+    receipt: id,
+    send: "agent:main:* hello",
+  };
   for (const name of ["help", ...OPERATIONS.map((operation) => operation.name)]) {
     const { markdown } = await answer(`${name} ${words[name] ?? ""}`);
     assert.doesNotMatch(markdown, /^`peers: /);
@@ -130,4 +137,23 @@ test("a client is told how much its chat may mask", async (t) => {
   const { id } = await send("use sk-delete_everything now");
   assert.match(await chat(`show ${id}`), /may hide up to 20 of these characters/);
   assert.doesNotMatch((await answer(`show ${id}`)).markdown, /may hide/);
+});
+
+test("send takes the rest of the line as it was typed, and says who refused", async (t) => {
+  const { chat, run, add, simulation, ops } = openDesk(t);
+  add("Night shift");
+  const text = 'say “hi” — "now" --page 2\n  --always';
+  assert.match(await chat(`Send “night shift” ${text}`), /Sent to 1 session\./);
+  const [{ id }] = (await run("log", { from: "person" })).entries;
+  assert.partialDeepStrictEqual(await run("show", { id }), { text, fromName: "the owner", toName: "Night shift" });
+
+  await run("inbound", { value: "refuse", session: "web" });
+  assert.match(
+    await chat("send agent:main:* Stop."),
+    /Sent to 2 sessions, and refused by 1\.\nweb: refused \(setting\)/,
+  );
+  await simulation.advance(1000);
+  assert.match(JSON.stringify(simulation.host.transcript(ops.id)), /Stop\./);
+  assert.match(await chat("send nobody hello"), /Not sent[^]*no session answers/);
+  assert.match(await chat("send ops"), /and then the text/);
 });

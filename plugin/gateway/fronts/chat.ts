@@ -9,6 +9,9 @@ import { openDesk } from "./desk.ts";
 /** The most that Telegram allows. */
 const MAX_BUTTON_BYTES = 64;
 
+/** The gateway cuts a longer line, and does not say so. */
+const MAX_LINE_CHARS = 4094;
+
 const COMMANDS = [
   { name: "peers", description: "See and decide messages between agent sessions", prefix: "" },
   { name: "list-agents", description: "List agent sessions", prefix: "list " },
@@ -32,6 +35,7 @@ export function registerChat(api: OpenClawPluginApi): void {
 
 async function answer(context: PluginCommandContext, line: string): Promise<PluginCommandResult> {
   const { senderId = "an operator", channel, senderIsOwner: owner = false, gatewayClientScopes: scopes } = context;
+  if (line.length > MAX_LINE_CHARS) throw new Error(`a command can have at most ${MAX_LINE_CHARS} characters`);
   const admin = scopes ? scopes.includes("operator.admin") : owner;
   const desk = await openDesk({ by: `${senderId} via /peers in ${channel}`, admin }, context);
   context.assertOwnerCurrent?.();

@@ -44,7 +44,10 @@ export const digest = defineOperation({
       exchanges.push({ at: messages[0]!.at, messages: messages.map((message) => said(desk, message)) });
       await yieldThread();
     }
-    const waiting = mail.messages.unsettled().flatMap(waitOf).sort((a, b) => a.at - b.at);
+    const waiting = mail.messages
+      .unsettled()
+      .flatMap(waitOf)
+      .sort((a, b) => a.at - b.at);
     return {
       since,
       exchanges,

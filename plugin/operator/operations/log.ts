@@ -88,7 +88,7 @@ function whyOf(entry: LogEntry): string {
  */
 async function party({ mail }: Desk, typed: string): Promise<string> {
   const name = fold(typed);
-  if (name === "script") return name;
+  if (name === "script" || name === "person") return name;
   const found = await findSession(mail, typed, () => undefined);
   if ("session" in found && !(found.session.main && found.session.agent === name)) return found.session.id;
   const isAgent = (await mail.directory.all()).some(({ agent, gateway }) => agent === name && !gateway);

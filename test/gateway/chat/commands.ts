@@ -45,3 +45,11 @@ test("the log is in the time zone of the gateway's config", async () => {
   const time = new Date(at + 9 * 3_600_000).toISOString().slice(11, 16);
   assert.match((await type(`/peers log --id ${id}`, id)).text, new RegExp(`\\(Asia/Tokyo\\)\n${time} `));
 });
+
+test("the owner sends a text of several lines", async () => {
+  const to = await gateway.session({ agent: "ops", mode: "full" });
+  const sent = await type(`/peers send ${to.name} First line\nsecond line`, "Sent to 1 session");
+  const id = sent.buttons[0].data.split(" ").at(-1);
+  await reaches(gateway, { id }, "delivered");
+  assert.equal((await gateway.rpc("peers.show", { id })).text, "First line\nsecond line");
+});

@@ -12,7 +12,7 @@ const POLICY = {
 const SCOPES = {
   "operator.read": ["list", "status", "explain", "reach"],
   "operator.approvals": ["held", "show", "approve", "deny"],
-  "operator.admin": ["digest", "log", "receipt", "inbound", "trust"],
+  "operator.admin": ["send", "digest", "log", "receipt", "inbound", "trust"],
 };
 
 describe("operations", () => {
@@ -134,6 +134,26 @@ describe("operations", () => {
     assert.match(stored, /may hide up to \d+ of these characters/);
   });
 
+  test("a person's message is not held, yields to refuse, and gives no owner tools", async () => {
+    const to = await gateway.session({ agent: "ops", mode: "full" });
+    const vault = await gateway.session({ agent: "vault" });
+    const text = 'Say "hi" --page 2';
+    const { receipts } = await gateway.rpc("peers.send", { to: [to.name, vault.name], text: "First" });
+    assert.partialDeepStrictEqual(receipts, [{ status: "queued" }, { status: "refused", rule: "no-vault" }]);
+    await delivery(receipts[0].id);
+    await gateway.idle(to);
+    const answer = await gateway.chat(desk, `/peers send ${to.name} ${text}\nand a second line`);
+    assert.match(answer, /one line of 17 characters/);
+    assert.match(await gateway.chat(desk, `/peers send ${to.name} ${"x".repeat(5000)}`), /at most 4094 characters/);
+    await delivery(/receipt (\w+)/.exec(answer)![1]);
+
+    const { prompt, tools } = gateway.model.requests(to).at(-1)!;
+    assert.match(prompt, /A person who runs this gateway/);
+    assert.ok(prompt.includes(`\n${text}\n`), prompt);
+    assert.ok(tools.includes("exec") && !tools.includes("gateway"), tools.join());
+    assert.deepEqual(gateway.model.turns(vault), []);
+  });
+
   test("digest follows a question until it is answered", async () => {
     const since = Date.now();
     const from = await gateway.session();
@@ -148,7 +168,10 @@ describe("operations", () => {
     answer.resolve({ say: "It is up" });
     await gateway.until(async () => !(await waitsFor()));
     const [{ messages }] = (await digest()).exchanges;
-    assert.partialDeepStrictEqual(messages, [{ id, reply: "answered" }, { from: to.key, preview: "It is up" }]);
+    assert.partialDeepStrictEqual(messages, [
+      { id, reply: "answered" },
+      { from: to.key, preview: "It is up" },
+    ]);
     await delivery(messages[1].id);
     assert.match(await gateway.chat(desk, "/peers digest 1m"), /"Is it up\?"\n.*\n +"It is up"/);
   });

@@ -554,8 +554,10 @@ rated":return"Go back to the earlier release of openclaw-peers, which can still 
  how). To start empty instead, ${loss}, move those files and delete any ${marker}.`;case"replaced":return`To go on with the earlier data, move ${rescued} over ${file}. To go on with the new file, move\
  ${rescued} to another folder.`;case"missing":return existsSync2(rescued)?`Its data was saved: rename ${rescued} to ${file}. To start empty instead, ${loss}, delete that copy and ${marker}.`:`Put the \
 file back, or restore it from a backup. To start empty instead, ${loss}, delete ${marker}.`;default:return`Check the disk of ${folder} and the gateway's log. Keep the store's files.`}}var isParty=(end,value)=>`lower(${value}) IN (lower(record ->> '$.${end}.id'), lower(record ->> '$.${end}.key'), lower(record ->> '$.${end}.name'),
-    lower(substr(record ->> '$.${end}.name', instr(record ->> '$.${end}.name', '/') + 1)))`,FILTER=`
-  (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from","?2")}) AND (?3 IS NULL OR ${isParty("to","?3")})
+    lower(substr(record ->> '$.${end}.name', instr(record ->> '$.${end}.name', '/') + 1)))`,isOfAgent=(end,value)=>`(${value} LIKE 'agent:%:' AND instr(record ->> '$.${end}.id', ${value}) = 1 AND reco\
+rd ->> '$.${end}.gateway' IS NULL)`,FILTER=`
+  (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from","?2")} OR ${isOfAgent("from","?2")})
+  AND (?3 IS NULL OR ${isParty("to","?3")} OR ${isOfAgent("to","?3")})
   AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7`,AuditLog=class{#db;constructor(db){this.#db=db}append(entry){this.#db.run("INSERT\
  INTO audit (at, record) VALUES (?, ?)",this.#db.now(),JSON.stringify(entry))}query({id,from,to,status,since,until,after,limit}){let rows=this.#db.records(`SELECT json_set(record, '$.seq', seq, '$.at'\
 , at) AS record FROM audit WHERE ${FILTER}
