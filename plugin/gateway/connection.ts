@@ -8,11 +8,11 @@ import { join } from "node:path";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { GatewayClient } from "openclaw/plugin-sdk/gateway-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { backoffMs } from "../mail/backoff.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { sdk } from "./sdk/sdk.ts";
 
-const FIRST_RETRY_MS = 200;
-const LAST_RETRY_MS = 5000;
+const RETRY = { firstMs: 200, maxMs: 5000 };
 
 type ClientOptions = ConstructorParameters<typeof GatewayClient>[0];
 
@@ -27,7 +27,7 @@ export class Connection {
   readonly #options: ConnectionOptions;
   #client?: GatewayClient;
   #retry?: NodeJS.Timeout;
-  #retryMs = FIRST_RETRY_MS;
+  #failures = 0;
 
   constructor(api: OpenClawPluginApi, options: ConnectionOptions) {
     this.#api = api;
@@ -65,7 +65,7 @@ export class Connection {
         onEvent,
         onHelloOk: () => {
           this.problem = undefined;
-          this.#retryMs = FIRST_RETRY_MS;
+          this.#failures = 0;
           onReady?.();
         },
         onConnectError: (error) => lost(error.message),
@@ -80,8 +80,7 @@ export class Connection {
 
   #reconnect(why: string): void {
     this.close(why);
-    this.#retry = setTimeout(() => this.#connect(), this.#retryMs).unref();
-    this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
+    this.#retry = setTimeout(() => this.#connect(), backoffMs(++this.#failures, RETRY)).unref();
   }
 }
 

@@ -1,4 +1,5 @@
 /** Mail's `Host`, on the real gateway. */
+import { LRUCache } from "lru-cache";
 import { customAlphabet } from "nanoid";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../mail/sessions/directory.ts";
@@ -48,7 +49,7 @@ export class GatewayHost implements Host {
   readonly #api: OpenClawPluginApi;
   readonly #connection: Connection;
   readonly #startedAt = performance.now();
-  readonly #warned = new Map<string, number>();
+  readonly #warned = new LRUCache<string, number>({ max: 100 });
 
   constructor(api: OpenClawPluginApi, directory: GatewayDirectory, connection: Connection) {
     this.#api = api;
@@ -168,7 +169,6 @@ export class GatewayHost implements Host {
   warn(doing: string, error: unknown): void {
     const line = `peers: ${doing} failed: ${messageOf(error)}`;
     if (Math.abs(this.now() - (this.#warned.get(line) ?? 0)) < WARN_EVERY_MS) return;
-    if (this.#warned.size > 100) this.#warned.clear();
     this.#warned.set(line, this.now());
     this.#api.logger.warn(line);
   }

@@ -2,6 +2,7 @@
  * Which tools a session is shown. The gateway wants that answer at once, so the session is read beforehand, and kept
  * until its grounds change. The offer grants nothing: each call is checked afresh.
  */
+import { LRUCache } from "lru-cache";
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { LayerReport } from "../policy/stack.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -25,7 +26,7 @@ interface Offer {
 
 export class Offers {
   readonly #service: Pick<Service, "mail" | "directory">;
-  readonly #kept = new Map<string, Offer>();
+  readonly #kept = new LRUCache<string, Offer>({ max: MAX_KEPT });
 
   constructor(service: Pick<Service, "mail" | "directory">) {
     this.#service = service;
@@ -37,7 +38,6 @@ export class Offers {
     if (!context.sessionKey || this.#current(context)) return;
     const revision = directory.revision();
     const session = await directory.find(context.sessionKey, context.agentId);
-    if (this.#kept.size >= MAX_KEPT) this.#kept.clear();
     if (session) this.#kept.set(keyOf(context), { session, revision });
   }
 

@@ -1,4 +1,5 @@
 /** What one hook of a run must tell a later one. It is kept apart from the service, which may be down or without a store. */
+import { LRUCache } from "lru-cache";
 import type { Provenance } from "./guard/origin.ts";
 import { shared } from "./shared.ts";
 
@@ -13,12 +14,10 @@ interface RunNote {
   unfollowed?: boolean;
 }
 
-const notes = shared("runs", () => new Map<string, RunNote>());
+const notes = shared("runs", () => new LRUCache<string, RunNote>({ max: MAX_RUNS }));
 
 export function noteRun(run: string | undefined, note: RunNote): void {
-  if (run === undefined) return;
-  notes.set(run, note);
-  if (notes.size > MAX_RUNS) notes.delete(notes.keys().next().value!);
+  if (run !== undefined) notes.set(run, note);
 }
 
 export function noteOf(run: string | undefined): RunNote | undefined {

@@ -1,4 +1,5 @@
 /** All the layers of a gateway, kept up to date, and which of them cover a session. */
+import { LRUCache } from "lru-cache";
 import { messageOf } from "./document/diagnostic.ts";
 import { compileLayer, type Layer } from "./layer.ts";
 import { LiveLayer, type LayerReport, type PolicyMemory } from "./live-layer.ts";
@@ -18,7 +19,7 @@ export class LiveLayers {
   readonly #memory: PolicyMemory;
   readonly #managed: LiveLayer;
   readonly #gateway: LiveLayer;
-  readonly #folders = new Map<string, LiveLayer[]>();
+  readonly #folders = new LRUCache<string, LiveLayer[]>({ max: MAX_FOLDERS });
 
   constructor(sources: Sources, memory: PolicyMemory) {
     this.#sources = sources;
@@ -56,8 +57,6 @@ export class LiveLayers {
     const layers = (["project", "local"] as const).map(
       (name) => new LiveLayer(name, `${name}:${root}`, this.#sources.folder(root, name), this.#memory),
     );
-    const [oldest] = this.#folders.keys();
-    if (oldest !== undefined && this.#folders.size >= MAX_FOLDERS) this.#folders.delete(oldest);
     this.#folders.set(root, layers);
     return layers;
   }

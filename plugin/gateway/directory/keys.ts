@@ -1,4 +1,5 @@
 /** What a session's key says, as the gateway reads it. */
+import { LRUCache } from "lru-cache";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { Kind } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
@@ -49,11 +50,12 @@ function defaultAgentOf(config: OpenClawConfig, sessionKey: string): string {
 }
 
 const MAX_KNOWN = 1000;
-let known = { config: {}, ids: new Map<string, string>() };
+const known = { config: {}, ids: new LRUCache<string, string>({ max: MAX_KNOWN }) };
 
 /** Every turn asks this, so the answers are kept while the config stays the same. */
 export function sessionIdOf(config: OpenClawConfig, spelling: string, agentId?: string): string {
-  if (known.config !== config || known.ids.size >= MAX_KNOWN) known = { config, ids: new Map() };
+  if (known.config !== config) known.ids.clear();
+  known.config = config;
   const asked = `${agentId ?? ""} ${spelling}`;
   const id = known.ids.get(asked) ?? idOf(addressOf(config, spelling, agentId));
   known.ids.set(asked, id);
