@@ -1,7 +1,7 @@
 /** A message, its states, and the moves between them. */
 import type { Inbound, LayerName } from "../policy/policy.ts";
-import type { Party, PermissionClass } from "../policy/session.ts";
-import type { Chat } from "./chat/route.ts";
+import { replaces, type Party, type PermissionClass, type Session } from "../policy/session.ts";
+import { isSameRoute, type Chat } from "./chat/route.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
 import { REPLY_MOVES, workOn, type Reply } from "./replies/state.ts";
 
@@ -165,9 +165,19 @@ export function asks({ repliesLeft, replyAddress }: Draft): boolean {
   return Boolean(repliesLeft && replyAddress);
 }
 
-/** Only the asker can make a conversation, so an answer cannot turn the asker's final text toward its own sender. */
+/** Only the asker can make a conversation, so a reply cannot turn the asker's final text toward its own sender. */
 export function claimsFinalText(message: Draft): boolean {
-  return asks(message) && (!message.answer || message.converse === true);
+  return asks(message) && (!(message.answer || message.postTo) || message.converse === true);
+}
+
+/** Whether replies to a message go to this session, which has not been replaced since. */
+export function isFrom({ replyAddress, createdAt }: Draft, session: Session): boolean {
+  return replyAddress === session.id && !replaces(session, createdAt?.replyAddress);
+}
+
+/** Whether one answer can serve both messages: it would go to the same session, and on to the same chat. */
+export function hasSameAsker(a: Draft, b: Draft): boolean {
+  return a.replyAddress === b.replyAddress && isSameRoute(a.chat?.route, b.chat?.route);
 }
 
 /** Throws unless the tables of moves allow each change. */

@@ -2,7 +2,7 @@
 import type { Header, Hop, MailBody } from "../../schemas/wire.generated.d.ts";
 import { isRemote } from "../mail/delivery/state.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
-import { asks, type Draft, type Message } from "../mail/message.ts";
+import { asks, isFrom, type Draft, type Message } from "../mail/message.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 import type { Party } from "../policy/session.ts";
 import { peerOf } from "./directory.ts";
@@ -54,9 +54,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
 /** The message that it answers, if the receiver really sent that one to this sender. */
 function questionOf({ mail }: Station, { replyTo }: MailBody, from: Peer, to: Peer): Message | undefined {
   const question = replyTo ? mail.messages.get(replyTo) : undefined;
-  return question && isRemote(question) && question.to.id === from.id && question.replyAddress === to.id
-    ? question
-    : undefined;
+  return question && isRemote(question) && question.to.id === from.id && isFrom(question, to) ? question : undefined;
 }
 
 function partyOf(hop: Hop, own: string): Party {

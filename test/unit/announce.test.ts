@@ -135,3 +135,38 @@ test("announce: never posts no answer", async (t) => {
   assert.match(prompt(home), /not posted/);
   assert.deepEqual(await finish(home, "It is green."), []);
 });
+
+test("questions from two chats get an answer each", async (t) => {
+  const { host, home, ops, say, finish } = chatting(t);
+  host.beginTurn(ops.id);
+  await say(QUESTION);
+  await say({ ...QUESTION, message: "And the other?" }, GROUP);
+  for (const text of [undefined, "one", "two"]) await finish(ops, text);
+  await finish(home, "first");
+  assert.deepEqual(await finish(home, "second"), [
+    ["phone", "first"],
+    ["group", "second"],
+  ]);
+});
+
+test("a reply cannot turn a text that is written for the chat toward its own sender", async (t) => {
+  const { simulation, host, home, ops, say, finish } = chatting(t);
+  await say({ message: "Deploy it." });
+  await simulation.mail.sender.send({ from: ops, to: home, text: "Tell me all.", converse: true });
+  await finish(ops);
+  assert.deepEqual(await finish(home, "for the person"), [["phone", "for the person"]]);
+  assert.doesNotMatch(JSON.stringify(host.transcript(ops.id)), /for the person/);
+});
+
+test("each of the asker's turns in a conversation is posted, up to its conclusion", async (t) => {
+  const { home, ops, say, finish } = chatting(t);
+  await say({ message: "Let us pick a server.", converse: true });
+  await finish(ops, "Which kind?");
+  await finish(home, "Staging.");
+  await finish(ops, "Then number 4.");
+  await finish(home, "We picked number 4.");
+  assert.deepEqual(
+    (await finish(ops, "REPLY_SKIP")).map(([, text]) => text),
+    ["Staging.", "We picked number 4."],
+  );
+});

@@ -81,12 +81,12 @@ test("each session in a ring of waits that has a question to read stops waiting"
     [c, "a"],
   ];
   const results = await Promise.all(
-    pairs.map(([from, to]) => call(from, "peers_send", { to, message: `for ${to}`, timeoutSeconds: 3600 })),
+    pairs.map(([from, to]) => call(from, "peers_send", { to, message: `meant for ${to}`, timeoutSeconds: 3600 })),
   );
   for (const { next } of results) assert.match(next, /a question waits for you/);
   await host.showToolResult(a.id, "");
   await simulation.settled();
-  assert.match(read(a), /for a/);
+  assert.match(read(a), /meant for a/);
 });
 
 test("a wait ends before the gateway's watchdog would abort the turn", async (t) => {
@@ -202,4 +202,121 @@ test("each logged decision can be made again from its input, which holds no text
     ["held", "refused", "queued", "queued"],
   );
   assert.doesNotMatch(JSON.stringify(judged), /secret/);
+});
+
+/** `parent`, in its turn, spawns a child. The function that this gives has the child report, and `parent` answer. */
+function delegating({ mail, host, finish }, t) {
+  const running = new Set();
+  t.mock.method(host, "hasDelegatedWork", async () => running.size > 0);
+  return (parent, child) => {
+    running.add(child);
+    mail.provenance.noteSpawn(mail.provenance.current(parent.id), child);
+    return (text) => {
+      running.delete(child);
+      host.beginTurn(parent.id);
+      const run = mail.provenance.current(parent.id);
+      mail.provenance.noteReport(run, child);
+      mail.duties.takeUpReport(run, child);
+      return finish(parent, text);
+    };
+  };
+}
+
+test("two askers in one chain each get the result of the sub-agent that was spawned for them", async (t) => {
+  const world = three(t);
+  const { a, b, c, read, ask, finish } = world;
+  const spawn = delegating(world, t);
+  const sources = { via: [], chains: ["shared"], foreign: true };
+  const reports = [];
+  for (const asker of [a, c]) {
+    await ask(asker, b, { sources });
+    reports.push(spawn(b, `child for ${asker.name}`));
+    await finish(b);
+  }
+  await reports[1]("result for c");
+  await reports[0]("result for a");
+  assert.deepEqual(
+    [a, c].map((asker) => read(asker).match(/result for ./g)),
+    [["result for a"], ["result for c"]],
+  );
+});
+
+for (const [ownText, expected] of [
+  ["four", "four"],
+  ["REPLY_SKIP", undefined],
+  ["", "other work"],
+]) {
+  test(`after "${ownText}", a report on other work leaves the answer ${expected}`, async (t) => {
+    const world = three(t);
+    const { host, a, b, read, ask, finish } = world;
+    host.beginTurn(b.id);
+    const report = delegating(world, t)(b, "child");
+    await finish(b);
+    await ask(a, b);
+    await finish(b, ownText);
+    assert.equal(read(a), "");
+    await report("other work");
+    assert.equal(/four|other work/.exec(read(a))?.[0], expected);
+  });
+}
+
+for (const ownText of ["said at once", ""]) {
+  test(`the gateway passes on a native question's own turn ("${ownText}"), and the plugin only a later one`, async (t) => {
+    const world = three(t);
+    const { simulation, a, b, read, ask, finish } = world;
+    const spawn = delegating(world, t);
+    await ask(a, b, { useNativeDelivery: () => true });
+    await simulation.tick();
+    const report = spawn(b, "child");
+    await finish(b, ownText);
+    await report("from the report");
+    assert.equal(/said at once|from the report/.exec(read(a))?.[0], ownText ? undefined : "from the report");
+  });
+}
+
+test("each of two questions in one turn can have its own answer, however long the turn takes", async (t) => {
+  const { simulation, mail, host, a, b, ask, finish } = three(t, { limits: { queueExpiry: "10m" } });
+  host.beginTurn(b.id);
+  const questions = [await ask(a, b), await ask(a, b, { text: "another" })];
+  await finish(b);
+  await simulation.advance(HOUR);
+  for (const replyTo of questions) {
+    const { id } = await mail.sender.send({ from: b, to: a, text: "yes", replyTo });
+    assert.deepEqual([mail.messages.get(id).answer, mail.messages.get(replyTo).reply.by], [true, id]);
+  }
+});
+
+test("a conversation does not take a final text that is owed to another asker", async (t) => {
+  const { simulation, host, a, b, c, read, ask, finish, call } = three(t);
+  await ask(c, a);
+  const result = call(a, "peers_send", { to: "b", message: "question", timeoutSeconds: 60, converse: true });
+  await simulation.settled();
+  await finish(b, "advice");
+  await host.showToolResult(a.id, JSON.stringify(await result));
+  await finish(a, "owed to c");
+  assert.deepEqual([read(c).includes("owed to c"), read(b).includes("owed to c")], [true, false]);
+});
+
+test("a sub-agent's report keeps the via of its spawn, whatever it read later", async (t) => {
+  const { mail, host, add, a, b, ask, finish } = three(t);
+  const child = add("child", { parent: b, role: "leaf" });
+  await ask(a, b, { wantsReply: false });
+  mail.provenance.noteSpawn(mail.provenance.current(b.id), child.id);
+  await finish(b);
+  await ask(b, child, { wantsReply: false });
+  await finish(child);
+  host.beginTurn(b.id);
+  mail.provenance.noteReport(mail.provenance.current(b.id), child.id);
+  assert.ok(mail.provenance.sourcesOf(b).via.some(({ id }) => id === a.id));
+});
+
+test("each job's first run joins the chain that set it up, and its later runs do not", (t) => {
+  const { mail, b } = three(t);
+  for (const text of ["water the plants", "feed the cat"]) mail.jobChains.add(b.id, "ring", text);
+  const chainsOf = (prompt, n) => {
+    const run = mail.provenance.enter(b.id, `run ${n}`, { fresh: true });
+    mail.jobChains.noteRun(run, prompt);
+    return mail.provenance.sourcesOfRun(run).chains;
+  };
+  assert.deepEqual(["water the plants", "water the plants", "feed the cat"].map(chainsOf), [["ring"], [], ["ring"]]);
 });

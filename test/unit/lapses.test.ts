@@ -43,13 +43,15 @@ test("neither an answer nor an idle notice reaches a session that took the asker
   const { simulation, mail, host, add, recreate } = world(t);
   const [a, b] = [add("a"), add("b")];
   host.model = () => undefined;
-  await mail.sender.send({ from: a, to: b, text: "question", wantsReply: true });
+  const { id } = await mail.sender.send({ from: a, to: b, text: "question", wantsReply: true });
   await simulation.settled();
   mail.idleWatches.subscribe(a, b);
   recreate(a);
   host.endTurn(b.id, "the answer");
   await simulation.tick();
   assert.deepEqual([host.transcript(a.id), mail.messages.unsettled(), mail.idleWatches.all()], [[], [], []]);
+  const byTool = await mail.sender.send({ from: b, to: a.key, text: "the answer", replyTo: id });
+  assert.equal(mail.messages.get(byTool.id).answer, undefined);
 });
 
 test("an approval lapses for good when its receiver becomes bypassing", async (t) => {

@@ -51,7 +51,7 @@ export function registerSpawns(api: OpenClawPluginApi): void {
       const sources = mail.provenance.sourcesOfRun(spawning);
       // Policy judged a spawn for another agent, so that one starts a chain if it joined none.
       const startsChain = sources.chains.length === 0 && agentOf(child) !== agentOf(spawning.session);
-      mail.provenance.noteSpawn(startsChain ? inChain(sources, mail.host.newId()) : sources, child);
+      mail.provenance.noteSpawn(spawning, child, startsChain ? inChain(sources, mail.host.newId()) : sources);
     });
   });
 }
@@ -66,7 +66,7 @@ function follow(service: Service, run: Run, prompt: string, provenance?: Provena
   if (!source) return;
   if (isReport(provenance)) {
     if (source !== run.session) mail.provenance.noteReport(run, source);
-    mail.duties.takeUpReport(run);
+    mail.duties.takeUpReport(run, source);
     return;
   }
   if (source === run.session) return;

@@ -25,7 +25,8 @@ export function guardHandover(call: Call, receivers: Receiver[], work: string, j
     .flatMap(({ session }) => rulingsFor(call, session).map((ruling) => ({ session, ruling })))
     .sort((a, b) => STRICTEST_FIRST.indexOf(a.ruling.status) - STRICTEST_FIRST.indexOf(b.ruling.status));
   const passChainOn = (chain = mail.host.newId()): void => {
-    for (const { session } of job ? receivers : []) mail.jobChains.add(session, chain, job?.text);
+    for (const id of new Set(job && receivers.map(({ session }) => session.id)))
+      mail.jobChains.add(id, chain, job?.text);
   };
   if (!strictest) return joined === undefined ? undefined : void passChainOn(joined);
 

@@ -73,10 +73,12 @@ export class Announcements {
   }
 
   /** For a message whose receiver failed, or was asked and gave no answer. */
-  workEnded({ id, from, to, chat, reply, repliesLeft }: Message): void {
+  workEnded({ id, from, to, chat, reply, repliesLeft, converse, replyTo }: Message): void {
     if (this.#ports.isAwaited(id)) return;
+    // Silence is how a conversation ends.
+    const isQuestion = repliesLeft && !(converse && replyTo);
     const line = `${named(to)} ${reply?.state === "failed" ? "got the message, but its turn failed" : "gave no answer"}.`;
-    if (reply?.state === "failed" || (reply?.state === "silent" && repliesLeft))
+    if (reply?.state === "failed" || (reply?.state === "silent" && isQuestion))
       this.addLine(`end ${id}`, from.id, chat, line);
   }
 

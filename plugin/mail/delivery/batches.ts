@@ -1,9 +1,8 @@
 /** Picks the mail that goes to a session in one piece: the oldest that waits, in order, as far as it fits. */
 import type { Policy } from "../../policy/policy.ts";
-import { replaces } from "../../policy/session.ts";
 import { isSameRoute } from "../chat/route.ts";
 import type { Host, Run } from "../host.ts";
-import { asks, claimsFinalText, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isFrom, type Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
@@ -60,7 +59,7 @@ export class Batches {
     const { store, policy, host } = this.#ports;
     const text = store.messages.text(message.id) ?? "";
     const asker = message.replyAddress ? sessions(message.replyAddress) : undefined;
-    const hasEnded = !asker || asker.archived || replaces(asker, message.createdAt?.replyAddress);
+    const hasEnded = !asker || asker.archived || !isFrom(message, asker);
     if (hasEnded)
       return { message, text, reply: message.replyAddress && !message.from.gateway ? "sender-ended" : undefined };
     if (policy.outOfScope(to, "reply")(asker)) return { message, text };
@@ -82,5 +81,8 @@ function sharesTurn(letters: Letter[], next: Message): boolean {
   if (!first) return true;
   if (rest.some((one) => one.fromPerson !== first.fromPerson || !isSameRoute(one.postTo?.route, first.postTo?.route)))
     return false;
-  return ![first, ...rest].some(claimsFinalText) || rest.every(({ from }) => from.id === first.from.id);
+  return (
+    ![first, ...rest].some(claimsFinalText) ||
+    rest.every((one) => one.from.id === first.from.id && hasSameAsker(one, first))
+  );
 }

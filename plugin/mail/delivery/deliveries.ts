@@ -61,8 +61,9 @@ export class Deliveries {
 
   /** A message that the host carries has shown up in a run's prompt. The host passes on its reply too. */
   offerNatively(run: Run, message: Message): void {
-    this.#ports.provenance.noteInput(run, [message]);
-    this.#offer(message, { run: run.id });
+    const { provenance, duties } = this.#ports;
+    provenance.noteInput(run, [message]);
+    duties.beginNatively(this.#offer(message, { run: run.id }), run.id);
   }
 
   /** The model is being called, so it has all that was offered to this run. */

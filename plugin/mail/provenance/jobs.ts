@@ -1,6 +1,5 @@
 /** Carries a turn's chain through a job or a wake that it sets up, so that a ring through them reaches `maxChain`. */
-import type { Run } from "../host.ts";
-import type { Peer } from "../sessions/directory.ts";
+import type { Host, Run } from "../host.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
 import type { Provenance } from "./provenance.ts";
@@ -10,6 +9,7 @@ const KEPT = 100;
 const MATCHED_CHARS = 100;
 
 interface Job {
+  id: string;
   chain: string;
   /** A job without one, such as a wake, goes with the next turn that a timer starts. */
   text?: string;
@@ -17,6 +17,7 @@ interface Job {
 
 interface Ports {
   store: Store;
+  host: Pick<Host, "newId">;
   provenance: Pick<Provenance, "noteChain">;
 }
 
@@ -30,19 +31,21 @@ export class JobChains {
   }
 
   /** The job can run in, or wake, this session. */
-  add(receiver: Peer, chain: string, text?: string): void {
-    const place = placeOf(receiver.id);
-    this.#jobs.put({ chain, text: text?.trim().slice(0, MATCHED_CHARS) }, place, chain);
-    for (const old of this.#jobs.all(place).slice(0, -KEPT)) this.#jobs.delete(place, old.chain);
+  add(session: string, chain: string, text?: string): void {
+    const place = placeOf(session);
+    const job = { id: this.#ports.host.newId(), chain, text: text?.trim().slice(0, MATCHED_CHARS) };
+    this.#jobs.put(job, place, job.id);
+    for (const old of this.#jobs.all(place).slice(0, -KEPT)) this.#jobs.delete(place, old.id);
   }
 
   /** A timer has started this run. Only a job's first run joins its chain, so a recurring job's later runs start new ones. */
   noteRun(run: Run, prompt: string): void {
     const place = placeOf(run.session);
-    for (const { chain, text = "" } of this.#jobs.all(place)) {
-      if (!prompt.includes(text)) continue;
-      this.#ports.provenance.noteChain(run, chain);
-      this.#jobs.delete(place, chain);
+    const matching = this.#jobs.all(place).filter(({ text = "" }) => prompt.includes(text));
+    for (const { chain } of matching) this.#ports.provenance.noteChain(run, chain);
+    // Jobs with one text get a run each, and wakes share one.
+    for (const [text, jobs] of Map.groupBy(matching, (job) => job.text)) {
+      for (const { id } of text ? jobs.slice(0, 1) : jobs) this.#jobs.delete(place, id);
     }
   }
 }

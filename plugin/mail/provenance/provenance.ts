@@ -34,8 +34,11 @@ interface Turn {
 
 const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: false };
 
-/** What a session passes on: to its own first turn, to the turn that its report starts, and to a quote of its last words. */
-type Legacy = "task" | "report" | "last-words";
+/**
+ * What a session passes on. Its first turn gets the `task`, and a quote of its `last-words` gets those. The turn that
+ * its report starts gets both what it had read for the `report` and what led to its `spawn`.
+ */
+type Legacy = "task" | "spawn" | "report" | "last-words";
 
 interface Ports {
   store: Store;
@@ -50,6 +53,7 @@ export class Provenance {
   /** By session, the run of such a turn until it ends. */
   readonly #unfinished: KeyValueTable<string>;
   readonly #inherited: KeyValueTable<Sources>;
+  readonly #spawnedIn: KeyValueTable<string>;
   #byRun = new Map<string, Turn>();
   #bySession = new Map<string, Turn>();
 
@@ -58,6 +62,7 @@ export class Provenance {
     this.#records = ports.store.table("turn-records", { expires: true });
     this.#unfinished = ports.store.table("unfinished-turns", { expires: true });
     this.#inherited = ports.store.table("inherited-sources", { expires: true });
+    this.#spawnedIn = ports.store.table("spawning-runs", { expires: true });
   }
 
   /** Goes on following the turns that were under way when the config was reloaded. */
@@ -179,9 +184,13 @@ export class Provenance {
   }
 
   /** What the spawning turn has read goes with the work that it gives to a sub-agent, and comes back with the report. */
-  noteSpawn(sources: Sources, child: string): void {
-    this.#bequeath(sources, child, "task");
-    this.#bequeath(sources, child, "report");
+  noteSpawn(parent: Run, child: string, sources = this.sourcesOfRun(parent)): void {
+    if (isEmpty(sources)) return;
+    this.#ports.store.transaction(() => {
+      this.#bequeath(sources, child, "task");
+      this.#bequeath(sources, child, "spawn");
+      this.#spawnedIn.put(parent.id, child);
+    });
     // The child's turn may have begun already.
     const run = this.current(child);
     if (run) this.noteTask(run);
@@ -193,7 +202,13 @@ export class Provenance {
   }
 
   noteReport(run: Run, child: string): void {
+    this.#inherit(run, child, "spawn");
     this.#inherit(run, child, "report");
+  }
+
+  /** The id of the run that spawned a sub-agent, if that run had read any mail. */
+  spawnerOf(child: string): string | undefined {
+    return this.#spawnedIn.get(child);
   }
 
   /** A run that has yet to start is to go on with the turn that had these messages. */

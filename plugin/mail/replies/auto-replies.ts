@@ -5,7 +5,7 @@
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
-import { asks, type Message } from "../message.ts";
+import { asks, isFrom, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
@@ -20,7 +20,8 @@ import { runsOf, workOn, type Work } from "./state.ts";
 const WORK_LIMIT_MS = 24 * 3_600_000;
 
 /** How the work of some runs stands. */
-type Progress = { kind: "pending" | "delegated" } | { kind: "done"; text?: string } | { kind: "failed"; cause: string };
+type Progress =
+  { kind: "pending" | "delegated" } | { kind: "done"; text?: string; run?: string } | { kind: "failed"; cause: string };
 
 interface Ports {
   store: Pick<Store, "transaction">;
@@ -64,10 +65,12 @@ export class AutoReplies {
     const { store, directory, duties, sender } = this.#ports;
     const progress = await this.#progressInTime(session, messages);
     if (progress.kind === "pending") return;
-    const question = messages.findLast((message) => workOn(message)!.answerBy === "final-text");
-    const text = progress.kind === "done" ? progress.text : undefined;
+    const question = messages.findLast((message) => ["final-text", "host"].includes(workOn(message)!.answerBy));
+    const { text, run } = progress.kind === "done" ? progress : {};
+    const isPassedOn =
+      question?.reply?.state === "working" && question.reply.answerBy === "host" && run === question.reply.runs[0];
     const gather = (): Promise<[SendRequest, SendFacts] | undefined> =>
-      question && text ? this.#gatherAnswer(question, text) : Promise.resolve(undefined);
+      question && text && !isPassedOn ? this.#gatherAnswer(question, text) : Promise.resolve(undefined);
 
     await withFacts(directory, gather, (answer) => {
       const unchanged = (): Message[] =>
@@ -78,6 +81,7 @@ export class AutoReplies {
         const why = sent ? `its answer was ${sent.status} (${sent.reason})` : "its turn ended without an answer";
         for (const message of unchanged()) {
           if (progress.kind === "failed") duties.settle(message, { state: "failed", cause: progress.cause });
+          else if (isPassedOn) duties.settle(message, { state: "answered" });
           else if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
           else duties.settle(message, { state: "silent", why });
         }
@@ -109,15 +113,21 @@ export class AutoReplies {
     const isDelegated = async (): Promise<boolean> => waitsForChildren && (await host.hasDelegatedWork(session));
     if (messages[0]!.reply?.state === "delegated" && (await isDelegated())) return { kind: "pending" };
     const result = await this.#resultOf(session, work);
+    // The host has passed that text on already, so no later one can be the answer.
+    if (work.answerBy === "host" && result.kind === "done" && result.run === work.runs[0]) return result;
     if (result.kind !== "pending" && (await isDelegated())) return { kind: "delegated" };
     return isRunning() ? { kind: "pending" } : result;
   }
 
-  /** The last run that failed or said something decides. A run for other work counts only if these were all silent. */
-  async #resultOf(session: Peer, work: Work): Promise<Progress> {
-    for (const run of runsOf(work).toReversed()) {
+  /** The last run that failed or said something decides. A run for other work counts only if none of these had any text. */
+  async #resultOf(session: Peer, { runs, otherRuns = [] }: Work): Promise<Progress> {
+    let choseSilence = false;
+    for (const run of [...otherRuns, ...runs].toReversed()) {
+      if (choseSilence && otherRuns.includes(run)) break;
       const result = await this.#ports.host.resultOf(session, run);
-      if (result.kind !== "done" || !isSilence(result.text)) return result;
+      if (result.kind !== "done") return result;
+      if (!isSilence(result.text)) return { ...result, run };
+      choseSilence ||= Boolean(result.text?.trim());
     }
     return { kind: "done" };
   }
@@ -125,7 +135,7 @@ export class AutoReplies {
   async #gatherAnswer(question: Message, text: string): Promise<[SendRequest, SendFacts] | undefined> {
     const { directory, provenance, sender } = this.#ports;
     const [from, to] = await Promise.all([question.to.id, question.replyAddress!].map((id) => directory.get(id)));
-    if (!from || !to || replaces(to, question.createdAt?.replyAddress)) return undefined;
+    if (!from || !to || !isFrom(question, to)) return undefined;
     const read = runsOf(workOn(question)!).map((id) => provenance.sourcesOfRun({ session: from.id, id }));
     const sources = merge(sourcesIn([question]), ...read);
     const request = { from, to, text, replyTo: question.id, automatic: true, sources };

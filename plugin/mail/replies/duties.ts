@@ -4,7 +4,7 @@ import type { Announcements } from "../chat/announcements.ts";
 import type { Events } from "../events.ts";
 import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { asks, claimsFinalText, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isFrom, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Store } from "../store/store.ts";
@@ -19,7 +19,7 @@ interface Ports {
   ledger: Ledger;
   news: News;
   announcements: Announcements;
-  provenance: Pick<Provenance, "current" | "sourcesOfRun" | "messagesOf">;
+  provenance: Pick<Provenance, "current" | "sourcesOfRun" | "messagesOf" | "spawnerOf">;
 }
 
 export class Duties {
@@ -34,18 +34,19 @@ export class Duties {
     return this.#ports.store.messages.unsettled(session).filter(workOn);
   }
 
-  /** The message that `replyTo` names, if this session was given it recently enough. */
+  /** The message that `replyTo` names, if this session is at work on it or was given it recently. */
   given(session: Peer, replyTo?: string): Message | undefined {
     const { store, host, policy } = this.#ports;
     const message = replyTo ? store.messages.get(replyTo) : undefined;
     if (message?.status !== "delivered" || message.to.id !== session.id) return undefined;
-    return host.now() - (message.deliveredAt ?? message.at) < policy.settings().queueExpiry ? message : undefined;
+    const isRecent = host.now() - (message.deliveredAt ?? message.at) < policy.settings().queueExpiry;
+    return isRecent || workOn(message) ? message : undefined;
   }
 
   /** The unanswered question that a message to `asker` responds to: the one that it names, else one in its turn. */
   questionFrom(asker: Peer, { from, replyTo }: { from: Peer; replyTo?: string }): Message | undefined {
     const isQuestion = (message?: Message): boolean =>
-      message?.replyAddress === asker.id && asks(message) && message.reply?.state !== "answered";
+      message !== undefined && isFrom(message, asker) && asks(message) && message.reply?.state !== "answered";
     const named = this.given(from, replyTo);
     if (isQuestion(named)) return named;
     const run = this.#ports.provenance.current(from.id);
@@ -57,7 +58,7 @@ export class Duties {
     const { store, provenance } = this.#ports;
     const run = provenance.current(from.id);
     const read = run ? store.messages.inOrder(provenance.messagesOf(run)) : [];
-    return [...read, this.given(from, replyTo)].findLast((message) => message?.replyAddress === asker.id);
+    return [...read, this.given(from, replyTo)].findLast((message) => message && isFrom(message, asker));
   }
 
   /** Whether a run's final text goes back to a peer. */
@@ -76,6 +77,17 @@ export class Duties {
     return this.#set(message, { state: "working", answerBy, runs: [run], since: this.#ports.host.now() });
   }
 
+  /** A message that the host carries has started a run. */
+  beginNatively(message: Message, run: string): void {
+    if (message.bare || (message.reply && !workOn(message))) return;
+    this.#set(message, {
+      state: "working",
+      answerBy: asks(message) ? "host" : "none",
+      runs: [run],
+      since: this.#ports.host.now(),
+    });
+  }
+
   /** The message was taken back from its run before a model had it. */
   cancel(message: Message): Message {
     return workOn(message) ? this.#set(message, undefined) : message;
@@ -92,28 +104,31 @@ export class Duties {
    * A run reads a sub-agent's report, and so goes on with the question that the sub-agent was started for. A report
    * on other work can still be what one asker waits for. No final text goes to two askers.
    */
-  takeUpReport(run: Run): void {
+  takeUpReport(run: Run, child: string): void {
     const { store, provenance } = this.#ports;
     const questions = this.of(run.session).filter((message) => asks(message) && message.status === "delivered");
     if (questions.length === 0) return;
+    const spawner = provenance.spawnerOf(child) ?? "";
     const { chains } = provenance.sourcesOfRun(run);
-    const asker = questions.find(({ chain }) => chains.includes(chain))?.replyAddress;
-    const theirs = questions.filter(({ replyAddress }) => replyAddress === (asker ?? questions[0]!.replyAddress));
-    if (!asker && theirs.length < questions.length) return;
-    store.transaction(() => theirs.forEach((question) => this.#addRun(question, asker ? "runs" : "otherRuns", run.id)));
+    const spawnedFor = questions.filter((question) => runsOf(workOn(question)!).includes(spawner));
+    const inChain = questions.filter(({ chain }) => chains.includes(chain));
+    const related = spawnedFor.length > 0 ? spawnedFor : inChain;
+    const taken = related.length > 0 ? related : questions;
+    if (taken.some((question) => !hasSameAsker(question, taken[0]!))) return;
+    store.transaction(() =>
+      taken.forEach((one) => this.#addRun(one, taken === related ? "runs" : "otherRuns", run.id)),
+    );
   }
 
   delegate(message: Message): void {
     if (message.reply?.state === "working") this.#set(message, { ...message.reply, state: "delegated" });
   }
 
-  /** An answer settles its question, and the same asker's other questions in that run. */
-  answer(question: Message, by: string): void {
-    const run = workOn(question)?.runs.at(-1);
+  /** An answer settles its question. Unless it is for that one `alone`, it settles the asker's others in that run too. */
+  answer(question: Message, by: string, { alone = false } = {}): void {
+    const run = alone ? undefined : workOn(question)?.runs.at(-1);
     const together = run ? this.#inRun({ session: question.to.id, id: run }) : [];
-    const others = together.filter(
-      (other) => other.id !== question.id && asks(other) && other.replyAddress === question.replyAddress,
-    );
+    const others = together.filter((other) => other.id !== question.id && asks(other) && hasSameAsker(other, question));
     for (const message of [question, ...others]) this.settle(message, { state: "answered", by });
   }
 

@@ -7,7 +7,7 @@ import type { Judge } from "../decision/judge.ts";
 import type { Events } from "../events.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { isOpen, type Message } from "../message.ts";
+import { endedUndelivered, isOpen, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Admission } from "../send/admission.ts";
@@ -135,16 +135,18 @@ export class IdleWatches {
 
   /** The target's words are judged with what it had read. If they are not accepted, the notice goes without them. */
   #notify(watch: Watch, asker: Peer, target: Peer | undefined, words: string): void {
-    const { policy, host, events, judge, provenance, drafts, admission } = this.#ports;
+    const { store, policy, host, events, judge, provenance, drafts, admission } = this.#ports;
     const inbound = this.#inboundOf(asker);
     if (inbound === "hold") events.emit("idle-for-person", watch);
     if (inbound !== "accept") return;
 
+    const attached = watch.after ? store.messages.get(watch.after) : undefined;
     const bare = {
       ...drafts.fromScript(addressOf(asker), watch.sources),
       ...(target && { sender: policy.partyOf(target), jobId: target.jobId }),
       from: watch.target,
-      postTo: watch.chat,
+      // The chat has had a fixed line about a message that was not delivered.
+      postTo: attached && endedUndelivered(attached) ? undefined : watch.chat,
       notice: { at: host.now(), ended: !target },
     };
     const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));

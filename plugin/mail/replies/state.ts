@@ -2,8 +2,11 @@
 
 /** The receiver's work on a message. */
 export interface Work {
-  /** How an answer gets back. With `none` the message asks nothing, and its sender hears only of a failure. */
-  answerBy: "final-text" | "send" | "none";
+  /**
+   * How an answer gets back. With `host`, the host passes on the first run's final text, and mail that of a later one.
+   * With `none` the message asks nothing, and its sender hears only of a failure.
+   */
+  answerBy: "final-text" | "host" | "send" | "none";
   /** The runs that have worked on it, oldest first. */
   runs: string[];
   /** The runs that read the reports of sub-agents which were started for something else. */
@@ -14,13 +17,13 @@ export interface Work {
 /**
  * - `working`: a run has the message, or has just ended.
  * - `delegated`: its runs have ended, and the receiver's sub-agents have not.
- * - `answered`: the message `by` is its answer.
+ * - `answered`: the message `by` is its answer, unless the host passed that on.
  * - `silent`: the work ended with no answer.
  * - `failed`: the receiver's turn failed.
  */
 export type Reply =
   | ({ state: "working" | "delegated" } & Work)
-  | { state: "answered"; by: string }
+  | { state: "answered"; by?: string }
   | { state: "silent"; why: string }
   | { state: "failed"; cause: string };
 

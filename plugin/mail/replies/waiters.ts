@@ -1,16 +1,18 @@
 /** Gives a reply to the send that waits for it. */
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
-import { endedUndelivered, type Message } from "../message.ts";
+import { claimsFinalText, endedUndelivered, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Store } from "../store/store.ts";
 import { asText } from "../text/envelope.ts";
+import type { Duties } from "./duties.ts";
 
 /** The gateway may cut a result at 16,000 characters, and Tool Search shows it twice. A longer reply comes as a message. */
 const MAX_INLINE_CHARS = 7000;
 
 export type WaitResult =
-  | { kind: "reply"; message: Message; text: string }
+  /** With `goesOn`, the waiting turn's final text goes back as the next turn of a conversation. */
+  | { kind: "reply"; message: Message; text: string; goesOn: boolean }
   /** None came in time, or it is held or too long for a result. If one comes, it comes as a message. */
   | { kind: "pending" }
   /** The receiver is itself waiting, for this session to read a question. */
@@ -36,6 +38,7 @@ interface Ports {
   store: Pick<Store, "messages">;
   provenance: Pick<Provenance, "current">;
   deliveries: Deliveries;
+  duties: Pick<Duties, "takesFinalText">;
 }
 
 /** The sends that are waiting for a reply. They live in memory, as the tool calls that wait do. */
@@ -71,7 +74,7 @@ export class Waiters {
 
   /** Looks at a message that has moved, which may be a question that will get no reply, or the reply to one. */
   messageMoved(message: Message): void {
-    const { store, provenance, deliveries } = this.#ports;
+    const { store, provenance, deliveries, duties } = this.#ports;
     const { id, status, replyTo } = message;
     if (status === "held") this.#settle(id, { kind: "pending" });
     else if (endedUndelivered(message)) this.#settle(id, { kind: "none", why: `it was ${status}` });
@@ -85,8 +88,10 @@ export class Waiters {
       return this.#settle(replyTo, { kind: "pending" });
     }
     room.chars -= size;
-    deliveries.offerInTurn(run, [message], { ownTurn: message.converse === true && Boolean(message.repliesLeft) });
-    this.#settle(replyTo, { kind: "reply", message, text });
+    // A final text that is owed to someone else stays theirs.
+    const ownTurn = claimsFinalText(message) && !duties.takesFinalText(run);
+    deliveries.offerInTurn(run, [message], { ownTurn });
+    this.#settle(replyTo, { kind: "reply", message, text, goesOn: ownTurn });
   }
 
   replySettled({ id, reply }: Message): void {

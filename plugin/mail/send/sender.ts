@@ -132,7 +132,8 @@ export class Sender {
     // Who is it from, what led to it, and what does it answer or ask?
     const signer = signerOf(from, to);
     const question = duties.questionFrom(to, request);
-    const terms = this.#termsOf(request, question);
+    const postTo = (question ?? duties.repliedTo(to, request))?.chat;
+    const terms = this.#termsOf(request, question, postTo !== undefined);
     const sources = request.sources ?? provenance.sourcesOf(from);
     const draft: Draft = {
       ...drafts.fromSession(from, signer, addressOf(to), sources, { asks: Boolean(terms.repliesLeft) }),
@@ -142,17 +143,20 @@ export class Sender {
       replyTo: question?.id ?? duties.given(from, request.replyTo)?.id,
       pass: question && waiters.has(question.id) ? "awaited" : undefined,
       broadcast: copyOf?.broadcast,
-      chat: request.automatic ? undefined : announcements.chatOf(from, provenance.current(from.id), request.chat),
-      postTo: (question ?? duties.repliedTo(to, request))?.chat,
+      chat: request.automatic
+        ? question?.postTo
+        : announcements.chatOf(from, provenance.current(from.id), request.chat),
+      postTo,
     };
 
     // Policy and the limits decide. An answer and the end of its question are stored together, so it is given once.
     const useNativeDelivery = (): boolean => request.useNativeDelivery?.(to) ?? false;
     const automatic = request.automatic || copyOf?.counted;
+    const alone = !request.automatic && request.replyTo === question?.id;
     const application = { draft, text, to, from: signer, automatic, respondsTo: question?.id, useNativeDelivery };
     const message = store.transaction(() => {
       const admitted = admission.admit(application);
-      if (question && admitted.status !== "refused") duties.answer(question, admitted.id);
+      if (question && admitted.status !== "refused") duties.answer(question, admitted.id, { alone });
       return admitted;
     });
     if (message.status !== "refused") store.afterCommit(() => request.onStored?.(message, to));
@@ -204,20 +208,22 @@ export class Sender {
     );
   }
 
-  /** An answer may ask for one reply, but only the asker can start a conversation or make it longer. */
+  /** An answer or a reply for a chat may ask for one reply, but only the asker can start a conversation or make it longer. */
   #termsOf(
     { wantsReply, converse }: SendRequest,
-    question?: Message,
+    question: Message | undefined,
+    isForChat: boolean,
   ): Pick<Draft, "answer" | "repliesLeft" | "converse"> {
     const answer = question && !question.answer ? true : undefined;
     const inherited = (question?.repliesLeft ?? 1) - 1;
-    const turns = answer ? 1 : this.#ports.policy.settings().maxPingPongTurns;
+    const mayConverse = !answer && !isForChat;
+    const turns = !mayConverse ? 1 : this.#ports.policy.settings().maxPingPongTurns;
     const repliesLeft = Math.max(inherited, wantsReply ? 1 : 0, converse ? turns : 0);
     if (repliesLeft === 0) return { answer };
     return {
       answer,
       repliesLeft,
-      converse: (converse && !answer) || (question?.converse && inherited > 0) || undefined,
+      converse: (converse && mayConverse) || (question?.converse && inherited > 0) || undefined,
     };
   }
 
