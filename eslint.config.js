@@ -1,5 +1,6 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
+import { importX } from "eslint-plugin-import-x";
 import ts from "typescript-eslint";
 
 /** For each folder of plugin/, the other folders that it may import. */
@@ -23,6 +24,9 @@ const packageOwners = {
   "^@nats-io/": ["remote"],
 };
 
+const STORE_IS_PRIVATE = "Only mail/ may use the store. Use mail.messages, mail.ledger or mail.table().";
+const storeImport = { regex: "/mail/store/", message: STORE_IS_PRIVATE };
+
 function importRule(folder, allowed) {
   const folders = Object.keys(mayImport)
     .filter((other) => other !== folder && !allowed.includes(other))
@@ -32,7 +36,7 @@ function importRule(folder, allowed) {
     .map(([regex, owners]) => ({ regex, message: `Only ${owners.join("/, ")}/ may import this.` }));
   return {
     files: [`plugin/${folder}/**`],
-    rules: { "no-restricted-imports": ["error", { patterns: [...folders, ...packages] }] },
+    rules: { "no-restricted-imports": ["error", { patterns: [...folders, ...packages, storeImport] }] },
   };
 }
 
@@ -45,7 +49,24 @@ export default defineConfig(
     files: ["plugin/**/*.ts"],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: { "@typescript-eslint/explicit-module-boundary-types": "error" },
+    plugins: { "import-x": importX },
+    settings: { "import-x/extensions": [".ts"] },
+    rules: {
+      "@typescript-eslint/explicit-module-boundary-types": "error",
+      "import-x/no-cycle": ["error", { includeTypes: true, ignoreExternal: true }],
+    },
+  },
+  {
+    files: ["plugin/**/*.ts"],
+    ignores: ["plugin/mail/**"],
+    rules: {
+      "no-restricted-imports": ["error", { patterns: [storeImport] }],
+      "no-restricted-properties": ["error", { property: "store", message: STORE_IS_PRIVATE }],
+      "no-restricted-syntax": [
+        "error",
+        { selector: "ImportExpression[source.value=/mail.store./]", message: STORE_IS_PRIVATE },
+      ],
+    },
   },
   Object.entries(mayImport).map(([folder, allowed]) => importRule(folder, allowed)),
 );

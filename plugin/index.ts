@@ -13,7 +13,7 @@ import { startRemote } from "./gateway/remote.ts";
 import { startPageEvents } from "./gateway/people/page.ts";
 import { startPeople } from "./gateway/people/people.ts";
 import { followRuns, registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
-import { registerService, type Part } from "./gateway/service.ts";
+import { registerService, type Part } from "./gateway/register-service.ts";
 import { followSessionChanges, registerSessionPatches } from "./gateway/session-changes.ts";
 import { followSubagentReports, registerSubagentReports } from "./gateway/subagent-reports.ts";
 import { registerTools } from "./gateway/tools.ts";

@@ -11,14 +11,9 @@ import { createInboxServer } from "../socket/serve.ts";
 import { wantedSocket } from "../socket/setting.ts";
 import { Tokens } from "../socket/tokens.ts";
 import { running } from "./running.ts";
-import type { Service } from "./service.ts";
+import type { RunningInbox, Service } from "./service.ts";
 
 const OFF = "the inbox for scripts is turned off in the plugin's config";
-
-export interface RunningInbox extends Listening {
-  tokens: Tokens;
-  launcher?: string;
-}
 
 export async function startInbox(service: Service): Promise<void> {
   const tokens = new Tokens(service.mail);

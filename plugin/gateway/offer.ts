@@ -3,10 +3,11 @@
  * until its grounds change. The offer grants nothing: each call is checked afresh.
  */
 import { LRUCache } from "lru-cache";
+import type { Mail } from "../mail/mail.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
-import type { LayerReport } from "../policy/stack.ts";
+import type { LayerReport, PolicyStack } from "../policy/stack.ts";
 import type { Tool } from "../tools/tool.ts";
-import type { Service } from "./service.ts";
+import type { GatewayDirectory } from "./directory/directory.ts";
 
 const MAX_KEPT = 200;
 
@@ -24,11 +25,16 @@ interface Offer {
   last?: { layers: LayerReport[]; names: string[] };
 }
 
+interface Ports {
+  mail: Mail<PolicyStack>;
+  directory: GatewayDirectory;
+}
+
 export class Offers {
-  readonly #service: Pick<Service, "mail" | "directory">;
+  readonly #service: Ports;
   readonly #kept = new LRUCache<string, Offer>({ max: MAX_KEPT });
 
-  constructor(service: Pick<Service, "mail" | "directory">) {
+  constructor(service: Ports) {
     this.#service = service;
   }
 

@@ -4,24 +4,23 @@ import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/p
 import type { Config } from "../../schemas/config.generated.d.ts";
 import { Mail } from "../mail/mail.ts";
 import type { Finding } from "../operator/finding.ts";
-import { messageOf } from "../policy/document/diagnostic.ts";
 import { fileSources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
-import { bindGateway } from "./compatibility.ts";
+import type { Listening } from "../socket/listen.ts";
+import type { Tokens } from "../socket/tokens.ts";
 import { Connection } from "./connection.ts";
 import { GatewayDirectory } from "./directory/directory.ts";
 import { withColdTranscripts } from "./directory/transcript-cold.ts";
-import { reportGaps } from "./gaps.ts";
 import type { GuardService, Params } from "./guard/call.ts";
 import { GatewayHost } from "./host.ts";
-import type { RunningInbox } from "./inbox.ts";
 import { Offers } from "./offer.ts";
 import { Posts } from "./posts.ts";
-import { running, setRunning } from "./running.ts";
 import { configPath, sessionSource } from "./sdk/runtime.ts";
 
-/** Something that runs while the service does. One that fails to start leaves the others running. */
-export type Part = (service: Service) => void | Promise<void>;
+export interface RunningInbox extends Listening {
+  tokens: Tokens;
+  launcher?: string;
+}
 
 export class Service implements GuardService {
   readonly api: OpenClawPluginApi;
@@ -90,48 +89,5 @@ export class Service implements GuardService {
     await Promise.allSettled(this.#cleanups.map(async (cleanup) => await cleanup()));
     this.mail.stop();
     this.connection.close();
-  }
-}
-
-export function registerService(api: OpenClawPluginApi, parts: Record<string, Part>): void {
-  let service: Service | undefined;
-  // By default a config edit replaces the whole plugin, which the gateway refuses to do while any turn is running.
-  const configPrefixes = [`plugins.entries.${api.id}.config`];
-  api.registerReload?.({ hotPrefixes: configPrefixes });
-  api.registerService({
-    id: "peers",
-    reload: { configPrefixes },
-    async start(context) {
-      const started = await create(api, context);
-      if (service) started.mail.provenance.takeOver(service.mail.provenance);
-      service = started;
-      setRunning(started);
-      for (const [part, start] of Object.entries(parts)) {
-        try {
-          await start(started);
-        } catch (error) {
-          started.mail.host.warn(`starting the ${part}`, error);
-          const text = `did not start: ${messageOf(error)}`;
-          started.checks.push(() => [{ part, level: "error", text, fix: "Correct that, and restart the gateway." }]);
-        }
-      }
-    },
-    async stop() {
-      if (running() === service) setRunning(undefined);
-      await service?.stop();
-    },
-  });
-}
-
-/** The gateway keeps the plugin's hooks when its service fails to start, and they are to say why. */
-async function create(api: OpenClawPluginApi, context: OpenClawPluginServiceContext): Promise<Service> {
-  try {
-    await bindGateway(api);
-    const service = new Service(api, context);
-    reportGaps("service", []);
-    return service;
-  } catch (error) {
-    reportGaps("service", [{ text: `the service did not start: ${messageOf(error)}`, closes: true }]);
-    throw error;
   }
 }

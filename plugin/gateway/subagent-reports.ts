@@ -7,7 +7,6 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { isReport } from "./guard/origin.ts";
 import { followLifecycle, type RunEvent } from "./lifecycle.ts";
 import { noteOf } from "./run-notes.ts";
-import type { Service } from "./service.ts";
 import { shared } from "./shared.ts";
 
 /** The gateway gives up on a report this long after the child's end. */
@@ -53,7 +52,7 @@ export function registerSubagentReports(api: OpenClawPluginApi): void {
   });
 }
 
-export function followSubagentReports(service: Service): void {
+export function followSubagentReports(service: { api: OpenClawPluginApi; onStop(cleanup: () => unknown): void }): void {
   service.onStop(followLifecycle(service.api, "sub-agents", noteRunEvent));
 }
 

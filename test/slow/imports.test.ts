@@ -5,10 +5,13 @@ import ts from "typescript-eslint";
 
 const eslint = new ESLint({ overrideConfig: ts.configs.disableTypeChecked });
 
-async function isRejected(file, imported) {
-  const [{ messages }] = await eslint.lintText(`import "${imported}";\n`, { filePath: `plugin/${file}` });
-  return messages.some(({ ruleId }) => ruleId === "no-restricted-imports");
+async function brokenRules(file, text) {
+  const [{ messages }] = await eslint.lintText(`${text}\n`, { filePath: `plugin/${file}` });
+  return messages.map(({ ruleId }) => ruleId);
 }
+
+const isRejected = async (file, imported) =>
+  (await brokenRules(file, `import "${imported}";`)).includes("no-restricted-imports");
 
 test("the linter keeps each folder to the imports that it may have", async () => {
   assert.equal(await isRejected("policy/new.ts", "../mail/mail.ts"), true);
@@ -17,4 +20,28 @@ test("the linter keeps each folder to the imports that it may have", async () =>
   assert.equal(await isRejected("gateway/new.ts", "@nats-io/jetstream"), true);
   assert.equal(await isRejected("mail/new.ts", "../policy/policy.ts"), false);
   assert.equal(await isRejected("gateway/new.ts", "openclaw/plugin-sdk/core"), false);
+});
+
+test("the linter rejects a cycle, even one of types alone", async () => {
+  // rules.ts takes only types from policy.ts, and policy.ts only types from session.ts.
+  const cycle = ["import-x/no-cycle"];
+  assert.deepEqual(await brokenRules("policy/session.ts", 'export type { Policy } from "./policy.ts";'), cycle);
+  const typeOnly = 'import type { Rule } from "./rules.ts";\nexport type Rules = Rule[];';
+  assert.deepEqual(await brokenRules("policy/session.ts", typeOnly), cycle);
+  assert.deepEqual(await brokenRules("policy/pattern.ts", 'export { RuleSet } from "./rules.ts";'), cycle);
+  assert.deepEqual(await brokenRules("policy/new.ts", typeOnly), []);
+});
+
+test("the linter keeps the store to mail/", async () => {
+  for (const [text, rule] of [
+    ['export type { Store } from "../mail/store/store.ts";', "no-restricted-imports"],
+    ['await import("../mail/store/store.ts");', "no-restricted-syntax"],
+    ["service.mail.store.close();", "no-restricted-properties"],
+    ["export const { store } = mail;", "no-restricted-properties"],
+    ["use(({ store }) => store);", "no-restricted-properties"],
+  ]) {
+    assert.deepEqual(await brokenRules("gateway/new.ts", text), [rule], text);
+  }
+  assert.equal(await isRejected("new.ts", "./mail/store/store.ts"), true);
+  assert.deepEqual(await brokenRules("mail/new.ts", 'import "./store/store.ts";\nmail.store.close();'), []);
 });

@@ -1,8 +1,6 @@
 /** `openclaw peers …`. The gateway's CLI loads the plugin for every such call, so the commands load only on demand. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 
-export type Command = Parameters<Parameters<OpenClawPluginApi["registerCli"]>[0]>[0]["program"];
-
 const description = "See and decide messages between agent sessions";
 
 export function registerCli(api: OpenClawPluginApi): void {

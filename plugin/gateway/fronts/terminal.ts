@@ -1,6 +1,7 @@
 /** The operations as subcommands of `openclaw peers`, each of which calls the running gateway. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { GatewayRpcOpts } from "openclaw/plugin-sdk/gateway-runtime";
 import { plainJson, plainText } from "../../mail/text/plain-text.ts";
 import { flagOf, optionsOf, paramsFrom, placeholderOf } from "../../operator/command-line.ts";
@@ -9,8 +10,9 @@ import { OPERATIONS } from "../../operator/operations.ts";
 import { log } from "../../operator/operations/log.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { importSdk } from "../sdk/modules.ts";
-import type { Command } from "./cli.ts";
 import type { SetupOptions } from "./setup.ts";
+
+type Command = Parameters<Parameters<OpenClawPluginApi["registerCli"]>[0]>[0]["program"];
 
 const FOLLOW_EVERY_MS = 2000;
 const LOG_PAGE = 1000;

@@ -73,13 +73,13 @@ export class Notices {
 
   /** A notice is a row of the transcript, and the gateway judges from the last row how to resume a turn. */
   #hasWork(session: Peer): boolean {
-    const { host, store } = this.#mail;
+    const { host, messages } = this.#mail;
     if (host.busy(session)) return true;
-    return store.messages.open(session.id).some(({ status }) => status !== "held");
+    return messages.open(session.id).some(({ status }) => status !== "held");
   }
 
   #textOf({ notices, leftOut }: Waiting): string {
-    const { messages } = this.#mail.store;
+    const { messages } = this.#mail;
     const lines = notices.map(({ line }) =>
       line({ mask: this.#board.mask, textOf: ({ id }) => messages.text(id) ?? "" }),
     );

@@ -34,6 +34,7 @@ export function sessionSource(runtime: Runtime): SessionSource {
   const config = (): OpenClawConfig => runtime.config.current() as OpenClawConfig;
   const storeOf = (agentId: string) => ({
     agentId,
+    // eslint-disable-next-line no-restricted-properties -- This is the gateway's store of sessions.
     storePath: sdk.resolveStorePath(config().session?.store, { agentId }),
   });
   return {

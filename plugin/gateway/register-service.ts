@@ -1,0 +1,53 @@
+/** Starts and stops the service and its parts, as the gateway asks. */
+import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { bindGateway } from "./compatibility.ts";
+import { reportGaps } from "./gaps.ts";
+import { running, setRunning } from "./running.ts";
+import { Service } from "./service.ts";
+
+/** Something that runs while the service does. One that fails to start leaves the others running. */
+export type Part = (service: Service) => void | Promise<void>;
+
+export function registerService(api: OpenClawPluginApi, parts: Record<string, Part>): void {
+  let service: Service | undefined;
+  // By default a config edit replaces the whole plugin, which the gateway refuses to do while any turn is running.
+  const configPrefixes = [`plugins.entries.${api.id}.config`];
+  api.registerReload?.({ hotPrefixes: configPrefixes });
+  api.registerService({
+    id: "peers",
+    reload: { configPrefixes },
+    async start(context) {
+      const started = await create(api, context);
+      if (service) started.mail.provenance.takeOver(service.mail.provenance);
+      service = started;
+      setRunning(started);
+      for (const [part, start] of Object.entries(parts)) {
+        try {
+          await start(started);
+        } catch (error) {
+          started.mail.host.warn(`starting the ${part}`, error);
+          const text = `did not start: ${messageOf(error)}`;
+          started.checks.push(() => [{ part, level: "error", text, fix: "Correct that, and restart the gateway." }]);
+        }
+      }
+    },
+    async stop() {
+      if (running() === service) setRunning(undefined);
+      await service?.stop();
+    },
+  });
+}
+
+/** The gateway keeps the plugin's hooks when its service fails to start, and they are to say why. */
+async function create(api: OpenClawPluginApi, context: OpenClawPluginServiceContext): Promise<Service> {
+  try {
+    await bindGateway(api);
+    const service = new Service(api, context);
+    reportGaps("service", []);
+    return service;
+  } catch (error) {
+    reportGaps("service", [{ text: `the service did not start: ${messageOf(error)}`, closes: true }]);
+    throw error;
+  }
+}
