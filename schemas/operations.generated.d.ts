@@ -32,6 +32,10 @@ export interface OperationParams {
      * The receiver, as the sender would name it
      */
     to: string;
+    /**
+     * The message answers one that the receiver asked
+     */
+    answer?: boolean;
   };
   reach: {
     /**

@@ -205,7 +205,7 @@ export interface LimitsDocument {
    */
   maxHeld?: number;
   /**
-   * Held messages from one sender for one receiver. Unset, only maxHeld applies.
+   * Held messages from one sender for one receiver. One more drops that sender's oldest. Unset, only maxHeld applies.
    */
   maxHeldPerSender?: number;
   /**

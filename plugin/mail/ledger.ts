@@ -5,7 +5,8 @@ import type { Ruling } from "./decision/decide.ts";
 import { isRemote, isWaiting, placementOf, type Delivery } from "./delivery/state.ts";
 import type { Events } from "./events.ts";
 import type { Host } from "./host.ts";
-import { endedUndelivered, isOpen, verdictOf, type Draft, type Message, type Verdict } from "./message.ts";
+import { endedUndelivered, isOpen, senderIdOf, verdictOf, type Draft, type Message, type Verdict } from "./message.ts";
+import { Refusals } from "./refusals.ts";
 import type { News } from "./replies/news.ts";
 import { workOn } from "./replies/state.ts";
 import type { AuditEntry, AuditQuery, AuditRow } from "./store/audit.ts";
@@ -25,12 +26,14 @@ interface Ports {
 
 export class Ledger {
   readonly #ports: Ports;
+  readonly #refusals: Refusals;
 
   constructor(ports: Ports) {
     this.#ports = ports;
+    this.#refusals = new Refusals(ports.host);
   }
 
-  /** A message that is refused at the send is entered without its text. */
+  /** A message that is refused at the send is entered without its text, or only counted if it is part of a flood. */
   enter(draft: Draft, ruling: Ruling, admitted?: { text: string; tally: Tally }): Message {
     const { store, host } = this.#ports;
     const delivery: Delivery =
@@ -38,6 +41,11 @@ export class Ledger {
         ? { state: "offered", since: host.now() }
         : { state: isOpen(ruling.status) ? "waiting" : "done" };
     const message: Message = { ...draft, ...verdictOf(ruling), ...this.#startClock(ruling), delivery };
+    // Another gateway learns of a refusal only from the stored message.
+    if (ruling.status === "refused" && !draft.from.gateway) {
+      const refusal = { event: "message", from: draft.from, reason: ruling.reason };
+      if (!this.#refusals.shouldStore(refusal, senderIdOf(draft))) return message;
+    }
     store.transaction(() => {
       store.messages.insert(message, admitted?.text, admitted?.tally);
       this.#record(message, ruling);
@@ -69,8 +77,12 @@ export class Ledger {
 
   /** Records a decision or a fault that changes no message's status. */
   log(entry: Omit<AuditEntry, "revision">): void {
-    const { store, policy } = this.#ports;
-    store.audit.append({ ...entry, revision: policy.revision() });
+    if (entry.status !== "refused" || this.#refusals.shouldStore(entry)) this.#append(entry);
+  }
+
+  /** Logs how many refusals were only counted: the counts that are due, or all of them. */
+  logFloods(options?: { all: boolean }): void {
+    this.#refusals.logCounts((entry) => this.#append(entry), options);
   }
 
   /** Reads the log, oldest first. */
@@ -80,6 +92,11 @@ export class Ledger {
 
   deadlineAfter(wait = Infinity): number | undefined {
     return Number.isFinite(wait) ? this.#ports.host.now() + wait : undefined;
+  }
+
+  #append(entry: Omit<AuditEntry, "revision">): void {
+    const { store, policy } = this.#ports;
+    store.audit.append({ ...entry, revision: policy.revision() });
   }
 
   #startClock({ status, reason, expires }: Ruling): Pick<Message, "deadline" | "unseen"> {

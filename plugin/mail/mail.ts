@@ -176,6 +176,7 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
   /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */
   stop(): void {
     this.tasks.stop();
+    this.tasks.attempt("logging floods", () => this.ledger.logFloods({ all: true }));
     this.waiters.releaseAll();
     this.store.close();
   }

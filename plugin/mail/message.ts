@@ -138,6 +138,11 @@ export function verdictOf({ status, reason, layer, rule, detail }: Verdict): Ver
   return { status, reason, layer, rule, detail };
 }
 
+/** Who the limits count a message against. All the runs of a cron job are one sender. */
+export function senderIdOf({ jobId, from }: Draft): string {
+  return jobId ?? from.id;
+}
+
 export function isSameVerdict(a: Verdict, b: Verdict): boolean {
   return (["status", "reason", "layer", "rule"] as const).every((field) => a[field] === b[field]);
 }

@@ -5,6 +5,7 @@ import type { SessionSettings } from "./decision/session-settings.ts";
 import type { Courier } from "./delivery/courier.ts";
 import type { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
+import type { Ledger } from "./ledger.ts";
 import type { Provenance } from "./provenance/provenance.ts";
 import type { AutoReplies } from "./replies/auto-replies.ts";
 import type { IdleWatches } from "./replies/idle-watches.ts";
@@ -21,6 +22,7 @@ interface Ports {
   policy: Pick<Policy, "settings">;
   refreshPolicy: () => void;
   host: Pick<Host, "now">;
+  ledger: Pick<Ledger, "logFloods">;
   grants: Grants;
   sessionSettings: SessionSettings;
   review: Review;
@@ -50,6 +52,8 @@ export class Upkeep {
     }
     idleWatches.check();
     provenance.forgetEnded();
+    this.#ports.ledger.logFloods();
+    store.messages.trimTexts();
   }
 
   /** Judges again what a change may bear on: everything, or the mail to and from one session. */

@@ -80,6 +80,23 @@ test("explain names the check that stops a message", async (t) => {
   assert.deepEqual((await run("log")).entries, []);
 });
 
+test("explain tells an answer from other messages, and an answer needs no reach", async (t) => {
+  const rules = [{ id: "answers", answer: true, via: { agent: "main" }, inbound: "accept" }];
+  const { run, add, chat } = openDesk(t, { gateway: () => ({ rules }) });
+  add("far", "guarded", { agent: "far" });
+  const question = await run("explain", { from: "web", to: "ops" });
+  assert.equal(question.outcome, "held");
+  assert.equal(question.changes.at(-1), "If the message answers one that asked, the result is accept.");
+  assert.equal((await run("explain", { from: "far", to: "ops" })).outcome, "unreachable");
+  assert.partialDeepStrictEqual(await run("explain", { from: "far", to: "ops", answer: true }), {
+    outcome: "delivered",
+    rule: "answers",
+    inbound: { decision: { inbound: "accept", rule: "answers" } },
+  });
+  assert.match(await chat("explain web ops --answer"), /delivered/);
+  await assert.rejects(run("explain", { from: "script", to: "ops", answer: true }), /cannot answer/);
+});
+
 test("explain follows a message to and from another gateway", async (t) => {
   const { run, add, desk, ops } = openDesk(t, { gateway: () => ({ reach: "all", isolatePeerMachines: true }) });
   desk.mail.remote = { get: () => undefined, all: () => [], publishes: (session) => session === ops };

@@ -6,7 +6,7 @@ import { localEndsOf, type Judge } from "../decision/judge.ts";
 import { isWaiting, placementOf } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { isHeld, isSameVerdict, type Message } from "../message.ts";
+import { isHeld, isSameVerdict, senderIdOf, type Message } from "../message.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
@@ -114,11 +114,16 @@ export class Review {
     if (overdue.length > 0) store.transaction(() => overdue.forEach((message) => ledger.move(message, TIMED_OUT)));
   }
 
+  /** A sender that is past its own limit loses its own oldest holds, before `maxHeld` costs anyone else theirs. */
   dropOverflow(receiver: string): void {
     const { store, policy, ledger } = this.#ports;
+    const { maxHeld, maxHeldPerSender = Infinity } = policy.settings();
+    const oldestPast = (limit: number, some: Message[]): Message[] => some.slice(0, Math.max(0, some.length - limit));
     const held = store.messages.open(receiver).filter(isHeld);
-    const excess = Math.max(0, held.length - policy.settings().maxHeld);
-    for (const message of held.slice(0, excess)) ledger.move(message, { status: "dropped", reason: "held-overflow" });
+    const own = [...Map.groupBy(held, senderIdOf).values()].flatMap((sent) => oldestPast(maxHeldPerSender, sent));
+    const left = held.filter((message) => !own.includes(message));
+    for (const message of [...own, ...oldestPast(maxHeld, left)])
+      ledger.move(message, { status: "dropped", reason: "held-overflow" });
   }
 
   isOverdue({ deadline = Infinity }: Message): boolean {

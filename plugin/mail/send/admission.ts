@@ -5,7 +5,7 @@ import type { Ruling } from "../decision/decide.ts";
 import type { Judge } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
 import type { Ledger } from "../ledger.ts";
-import type { Draft, Message, Reason } from "../message.ts";
+import { senderIdOf, type Draft, type Message, type Reason } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Tally } from "../store/messages.ts";
 import type { Store } from "../store/store.ts";
@@ -50,7 +50,7 @@ export class Admission {
     const { text, to, from, automatic, respondsTo = "", chainSoFar = 0 } = application;
     const createdAt = { ...application.draft.createdAt, receiver: to.createdAt };
     const draft = { ...application.draft, chars: text.length, createdAt };
-    const sender = application.rateLimitKey ?? draft.jobId ?? draft.from.id;
+    const sender = application.rateLimitKey ?? senderIdOf(draft);
     const tally = {
       pair: `${sender} ${to.jobId ?? to.id}`,
       digest: hash("sha1", `${respondsTo} ${text}`, "base64url"),
@@ -64,7 +64,7 @@ export class Admission {
       const refusal =
         (!automatic && chains.check(length)) ||
         this.#checkRate(tally, draft.at) ||
-        (ruling.status === "queued" && this.#checkRoom(to));
+        (ruling.status === "queued" && this.#checkRoom(draft));
       if (refusal) return ledger.enter(draft, refusal);
 
       if (ruling.status === "queued" && application.useNativeDelivery?.()) ruling.status = "handed-off";
@@ -98,13 +98,19 @@ export class Admission {
     }
   }
 
-  #checkRoom(to: Peer): Ruling | undefined {
+  /** Notifications start no turn and can wait for a day, so each sender's have a queue of their own. */
+  #checkRoom(draft: Draft): Ruling | undefined {
     const { store, policy, review } = this.#ports;
+    const queueOf = (message: Draft): string | undefined => (message.quiet ? senderIdOf(message) : undefined);
     const unread = store.messages
-      .open(to.id)
+      .open(draft.to.id)
+      .filter((message) => queueOf(message) === queueOf(draft))
       .filter((message) => message.status !== "held" && !message.released && !review.isOverdue(message));
     if (unread.length >= policy.settings().maxQueued)
-      return refuse("queue-full", `${unread.length} messages already wait for it`);
+      return refuse(
+        "queue-full",
+        `${unread.length} ${draft.quiet ? "of your notifications" : "messages"} already wait for it`,
+      );
   }
 }
 

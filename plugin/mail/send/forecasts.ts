@@ -32,9 +32,11 @@ export class Forecasts {
   }
 
   /** Gathers the session that a sender means by a name. Without `from`, the sender is a script with no token. */
-  findTarget(from: Peer | undefined, to: string): Promise<Found> {
+  findTarget(from: Peer | undefined, to: string, { answer }: Pick<Draft, "answer"> = {}): Promise<Found> {
     const { recipients } = this.#ports;
-    return from && !from.gateway ? recipients.find({ from, to }) : recipients.locate(to, this.#outsidersBarrier(from));
+    return from && !from.gateway
+      ? recipients.find({ from, to, answer })
+      : recipients.locate(to, this.#outsidersBarrier(from));
   }
 
   /** Gives the receiver too, if the message gets that far. */
@@ -46,7 +48,7 @@ export class Forecasts {
     const { judge, recipients, drafts } = this.#ports;
     const local = from?.gateway ? undefined : from;
     const found = local
-      ? recipients.check({ from: local }, target)
+      ? recipients.check({ from: local, answer }, target)
       : recipients.checkTarget(target, this.#outsidersBarrier(from));
     if ("refusal" in found) return [settled(found.refusal, found.refusal.reason === "tool-denied" ? "tool" : "target")];
 

@@ -19,6 +19,8 @@ export interface Addressing {
   watching?: boolean;
   /** The turn's final text, passed on as its reply. */
   automatic?: boolean;
+  /** For a forecast: the message is taken to answer a question from its receiver. */
+  answer?: boolean;
 }
 
 interface Ports {
@@ -50,7 +52,8 @@ export class Recipients {
     if (denial && !answersFamily) {
       return { refusal: { status: "refused", reason: "tool-denied", layer: denial.layer, detail: denial.why } };
     }
-    const isAsker = session?.threadOf !== undefined && duties.questionFrom(session, request) !== undefined;
+    const isAsker =
+      request.answer || (session?.threadOf !== undefined && duties.questionFrom(session, request) !== undefined);
     const found = this.checkTarget(located, this.barrierOf(request), { caller: from, isAsker });
     if ("session" in found) {
       const isUnwatchable = request.watching && (found.session.role || found.session.gateway);
@@ -93,7 +96,8 @@ export class Recipients {
   }
 
   /** What keeps a session from this sender. */
-  barrierOf({ from, tool, replyTo }: Omit<Addressing, "to">): Barrier {
+  barrierOf({ from, tool, replyTo, answer }: Omit<Addressing, "to">): Barrier {
+    if (answer) return reachBarrier(this.#ports, from, "reply");
     const access = tool === "sessions_send" ? "native-reach" : "reach";
     return reachBarrier(this.#ports, from, access, this.#ports.duties.given(from, replyTo)?.replyAddress);
   }

@@ -19,6 +19,8 @@ export interface AuditEntry {
   detail?: string;
   /** The person who decided. */
   by?: string;
+  /** For a `flood`: how many refusals it stands for. */
+  count?: number;
   revision: string;
   observed?: Decision["observed"];
   /** What policy was asked, so that the decision can be made again. */

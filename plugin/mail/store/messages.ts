@@ -2,6 +2,13 @@ import { checkMoves, isOpen, isUnsettled, type Message } from "../message.ts";
 import { EmptyReadCache } from "./empty-read-cache.ts";
 import type { Database } from "./database.ts";
 
+/** The texts of settled messages may have this many characters in all. */
+export const MAX_SETTLED_CHARS = 256 * 1024 * 1024;
+/** They are measured each time that this many more have been settled. */
+const TRIM_AFTER_CHARS = MAX_SETTLED_CHARS / 16;
+/** A send that waits reads its reply's text just after that reply is settled. */
+const TRIM_GRACE_MS = 10_000;
+
 /** What the burst and repeat limits count a message under. */
 export interface Tally {
   pair: string;
@@ -11,6 +18,7 @@ export interface Tally {
 export class MessageTable {
   readonly #db: Database;
   readonly #emptyReads: EmptyReadCache;
+  #settledChars = 0;
 
   constructor(db: Database) {
     this.#db = db;
@@ -42,6 +50,7 @@ export class MessageTable {
     }
     checkMoves(stored, changes);
     const message = { ...stored, ...changes };
+    if (isUnsettled(stored) && !isUnsettled(message)) this.#settledChars += message.chars;
     const sql = "UPDATE messages SET ended = ?, record = ? WHERE id = ?";
     this.#db.run(sql, this.#ended(message), JSON.stringify(message), message.id);
     return message;
@@ -83,6 +92,26 @@ export class MessageTable {
   prune(before: { texts: number; records: number }): void {
     this.#db.run("DELETE FROM messages WHERE ended < ?", before.records);
     this.#db.run("UPDATE messages SET text = NULL WHERE ended < ? AND text IS NOT NULL", before.texts);
+    this.#forgetLongestTexts();
+  }
+
+  /** Keeps the settled texts near `MAX_SETTLED_CHARS` between prunings. It is cheap to call often. */
+  trimTexts(): void {
+    if (this.#settledChars >= TRIM_AFTER_CHARS) this.#forgetLongestTexts();
+  }
+
+  /** The longest go first, and the oldest among equals, so that a flood of long texts pushes out no ordinary one. */
+  #forgetLongestTexts(): void {
+    this.#db.run(
+      `UPDATE messages SET text = NULL WHERE seq IN (
+         SELECT seq FROM (
+           SELECT seq, ended, sum(record ->> 'chars') OVER (ORDER BY record ->> 'chars', seq DESC) AS total
+           FROM messages INDEXED BY unpruned_texts WHERE ended IS NOT NULL AND text IS NOT NULL
+         ) WHERE total > ? AND ended < ?)`,
+      MAX_SETTLED_CHARS,
+      this.#db.now() - TRIM_GRACE_MS,
+    );
+    this.#settledChars = 0;
   }
 
   #ended(message: Message): number | null {

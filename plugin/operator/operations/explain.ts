@@ -2,10 +2,11 @@ import type { Peer } from "../../mail/sessions/directory.ts";
 import { signerOf } from "../../mail/send/drafts.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
 import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
+import type { InboundQuery } from "../../policy/policy.ts";
 import type { Forecast } from "../../mail/send/forecasts.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
-import { defineOperation, type Desk } from "../operation.ts";
+import { BadRequest, defineOperation, type Desk } from "../operation.ts";
 
 export interface Explained extends Ends, Forecast {
   /** The inbound decision, layer by layer, if the message gets that far. */
@@ -31,13 +32,18 @@ export const explain = defineOperation({
 
   async run({ mail }, params): Promise<Explained> {
     const from = fold(params.from) === "script" ? undefined : await sessionNamed(mail, params.from);
-    const [result, to] = mail.forecasts.of(from, await mail.forecasts.findTarget(from, params.to));
+    const { answer } = params;
+    if (answer && !from) throw new BadRequest("a script is never asked, so it cannot answer");
+    const target = await mail.forecasts.findTarget(from, params.to, { answer });
+    // The question led to its answer, so the asker is an earlier sender.
+    const via = answer && "session" in target ? [mail.policy.partyOf(target.session)] : [];
+    const [result, to] = mail.forecasts.of(from, target, { via, answer });
     const ends = endsOf({
       from: from ? addressOf(from) : { id: "script", name: "script" },
       to: to ? addressOf(to) : { id: params.to, name: params.to },
     });
     if (!to || to.gateway) return { ...ends, ...result, changes: [CHANGES[result.reason] ?? []].flat() };
-    const { changes, ...inbound } = explainInbound(mail, from, to, result);
+    const { changes, ...inbound } = explainInbound(mail, from, to, result, { via, answer });
     return { ...ends, ...result, inbound, changes };
   },
 
@@ -54,13 +60,19 @@ export const explain = defineOperation({
   },
 });
 
-function explainInbound(mail: Desk["mail"], from: Peer | undefined, to: Peer, { reason }: Forecast): Explanation {
+function explainInbound(
+  mail: Desk["mail"],
+  from: Peer | undefined,
+  to: Peer,
+  { reason }: Forecast,
+  terms: Pick<InboundQuery, "via" | "answer">,
+): Explanation {
   const pass = reason === "trusted" ? reason : undefined;
   if (!from) return mail.policy.explain({ from: { kind: "script", class: "unknown" }, to, pass });
   const signer = signerOf(from, to);
   const sender = mail.drafts.senderOf(from, signer);
   const loweredByItsTurn = sender.class !== mail.policy.classOf(signer).sends;
-  return mail.policy.explain({ from: loweredByItsTurn ? sender : signer, to, pass });
+  return mail.policy.explain({ from: loweredByItsTurn ? sender : signer, to, pass, ...terms });
 }
 
 function describeReceiver(who: string, account?: ReceiverAccount): string[] {
