@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { customAlphabet } from "nanoid";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../mail/sessions/directory.ts";
-import type { DeliveryEvidence, Host, RunResult, Trace, TurnRequest } from "../mail/host.ts";
+import type { DeliveryEvidence, Host, RunResult, Trace, TurnRequest, WholeCopy } from "../mail/host.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { ancestorsOf } from "../policy/session.ts";
@@ -15,6 +15,7 @@ import { whyUnguarded } from "./gaps.ts";
 import { SOURCE_TOOL } from "./guard/origin.ts";
 import { sdk } from "./sdk/sdk.ts";
 import { awaitsReport } from "./subagent-reports.ts";
+import { fitsToolResult } from "./tool-result-room.ts";
 
 /** People type these, so they have one letter case and no lookalikes. */
 const newId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 14);
@@ -44,6 +45,7 @@ interface History {
 export class GatewayHost implements Host {
   readonly directory: GatewayDirectory;
   readonly unguarded = whyUnguarded;
+  readonly fitsToolResult = fitsToolResult;
   readonly now = Date.now;
   readonly newId = (): string => newId();
   readonly #api: OpenClawPluginApi;
@@ -151,13 +153,17 @@ export class GatewayHost implements Host {
   }
 
   /** An input moves from the gateway's queue to the transcript, so the two are looked at in that order. */
-  async trace(session: Peer, { run, marker }: Trace): Promise<DeliveryEvidence> {
+  async trace(session: Peer, { run, marker, promptOnly }: Trace): Promise<DeliveryEvidence> {
     const waiting = await this.#queuedRuns(session);
     if (run && waiting.includes(run)) return "pending";
-    const fate = await this.directory.transcripts.fate(session, marker);
+    const fate = await this.directory.transcripts.fate(session, marker, promptOnly);
     if (fate === "given") return fate;
     const willResume = this.#mayResume() && (await this.directory.transcripts.lastTurn(session)) !== "ended";
     return willResume || (!run && waiting.length > 0) ? "pending" : fate;
+  }
+
+  hasWholeCopy(session: Peer, copy: WholeCopy): Promise<boolean> {
+    return this.directory.transcripts.hasWholeCopy(session, copy);
   }
 
   async lastWords(session: Peer): Promise<string | undefined> {

@@ -6,9 +6,7 @@ import { followLifecycle } from "./lifecycle.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
 import { shared } from "./shared.ts";
-
-/** The least that the gateway lets through of one tool result, less a margin. It would cut anything beyond. */
-const TOOL_RESULT_CHARS = 15_000;
+import { noteContextSize } from "./tool-result-room.ts";
 
 /** The runs under way that the gateway's own runtime has called a model for. */
 const calledModel = shared("runs with a model call", () => new Set<string>());
@@ -60,10 +58,11 @@ export function followRuns(service: Service): void {
 }
 
 export function registerRunHooks(api: OpenClawPluginApi): void {
-  api.on("model_call_started", ({ runId }, { sessionKey, agentId }) => {
-    inTurn({ sessionKey, agentId, runId }, (run, { mail }) => {
+  api.on("model_call_started", async ({ runId, contextTokenBudget }, { sessionKey, agentId }) => {
+    noteContextSize(runId, contextTokenBudget);
+    await inTurn({ sessionKey, agentId, runId }, (run, { mail }) => {
       calledModel.add(runId);
-      mail.runs.modelCalled(run);
+      return mail.runs.modelCalled(run);
     });
   });
 
@@ -85,10 +84,8 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
 export function registerMailInToolResults(api: OpenClawPluginApi): void {
   api.registerAgentToolResultMiddleware(async ({ result }, context) => {
     const text = await inTurn(context, (run, { mail }) => {
-      const used = result.content.reduce((sum, part) => sum + (part.type === "text" ? part.text.length : 0), 0);
-      return mail.tasks.attemptAsync("adding mail to a result", () =>
-        mail.courier.mailFor(run, TOOL_RESULT_CHARS - used),
-      );
+      const own = result.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      return mail.tasks.attemptAsync("adding mail to a result", () => mail.courier.mailForToolResult(run, own));
     });
     return text
       ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }

@@ -19,6 +19,15 @@ export interface Trace {
   run?: string;
   /** Text that the transcript holds if the message was given. */
   marker: string;
+  /** Only a prompt counts, because a tool's result has a copy of the message that was cut. */
+  promptOnly?: boolean;
+}
+
+/** What one tool result must hold for a message in it to be whole. */
+export interface WholeCopy {
+  texts: string[];
+  /** For a reply, the run whose send returned it. A script that sends may keep the result from its model. */
+  returnedIn?: string;
 }
 
 /**
@@ -52,6 +61,10 @@ export interface Host {
   hasDelegatedWork(session: Peer): Promise<boolean>;
   /** What became of a message that was handed to a run. */
   trace(session: Peer, trace: Trace): Promise<DeliveryEvidence>;
+  /** Whether the host would give a run's model this text unchanged, in a tool's result after the text `beside`. */
+  fitsToolResult(run: string, text: string, beside?: string): boolean;
+  /** Whether a tool's result still had the whole of a message after the host and other plugins had worked on it. */
+  hasWholeCopy(session: Peer, copy: WholeCopy): Promise<boolean>;
   /** The last thing that the session's model said, sanitized and masked. */
   lastWords(session: Peer): Promise<string | undefined>;
   /** Reports a fault that no caller is waiting to hear of. */

@@ -132,6 +132,8 @@ export interface Message extends Draft, Verdict {
   /** The turns that were started for it and failed before a model had it. */
   attempts?: number;
   retryAt?: number;
+  /** It was not whole in a tool's result, so from now on it goes only in a prompt. */
+  cut?: boolean;
 }
 
 export function verdictOf({ status, reason, layer, rule, detail }: Verdict): Verdict {

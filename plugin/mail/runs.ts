@@ -1,5 +1,7 @@
 /** What the host reports of its runs, passed on to each part that it concerns. */
 import type { Deliveries } from "./delivery/deliveries.ts";
+import { placementOf } from "./delivery/state.ts";
+import type { Tracer } from "./delivery/tracer.ts";
 import type { Events } from "./events.ts";
 import type { Run } from "./host.ts";
 import type { Provenance } from "./provenance/provenance.ts";
@@ -12,6 +14,7 @@ interface Ports {
   news: News;
   provenance: Provenance;
   deliveries: Deliveries;
+  tracer: Tracer;
 }
 
 export class Runs {
@@ -21,11 +24,17 @@ export class Runs {
     this.#ports = ports;
   }
 
-  /** The model is being called, so it has all that was handed to this run. */
-  modelCalled(run: Run): void {
-    const { deliveries, news } = this.#ports;
-    deliveries.startReading(run);
-    news.markTold(run);
+  /** The model is being called, so it has its prompt, and whatever is left of its tool results. */
+  async modelCalled(run: Run): Promise<void> {
+    const { tasks, deliveries, tracer, news } = this.#ports;
+    tasks.attempt("starting a model call", () => {
+      deliveries.startReading(
+        run,
+        deliveries.offeredTo(run).filter((message) => !placementOf(message).inResult),
+      );
+      news.markTold(run);
+    });
+    await tasks.attemptAsync("checking a tool's result", () => tracer.checkToolResults(run));
   }
 
   modelCallEnded(id: string): void {

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { envelope } from "../mail/text/envelope.ts";
-import type { DeliveryEvidence, Host, Run, RunResult, Trace, TurnRequest } from "../mail/host.ts";
+import type { DeliveryEvidence, Host, Run, RunResult, Trace, TurnRequest, WholeCopy } from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
 import { ancestorsOf } from "../policy/session.ts";
@@ -24,6 +24,8 @@ export class SimulatedHost implements Host {
   readonly warnings: { doing: string; error: unknown }[] = [];
   /** What a session does in a turn that mail started. The turn lasts until `endTurn`. */
   model: (session: Peer, prompt: string) => void | Promise<void> = ({ id }) => this.endTurn(id);
+  /** What other plugins do to a tool's result once mail has been added to it. */
+  middleware = (result: string): string => result;
   refusesTurns = false;
   connected = true;
   /** Set it to make a host that cannot be guarded. */
@@ -79,8 +81,19 @@ export class SimulatedHost implements Host {
     return (await this.directory.all()).some((session) => session.role && this.busy(session) && isBelow(session));
   }
 
-  trace({ id }: Peer, { marker }: Trace): Promise<DeliveryEvidence> {
-    return Promise.resolve(this.transcript(id).some(({ text }) => text.includes(marker)) ? "given" : "lost");
+  trace({ id }: Peer, { marker, promptOnly }: Trace): Promise<DeliveryEvidence> {
+    const entries = this.transcript(id).filter(({ kind }) => !promptOnly || kind !== "tool-result");
+    return Promise.resolve(entries.some(({ text }) => text.includes(marker)) ? "given" : "lost");
+  }
+
+  fitsToolResult(_run: string, text: string, beside = ""): boolean {
+    return beside.length + text.length <= TOOL_RESULT_CHARS;
+  }
+
+  hasWholeCopy({ id }: Peer, { texts, returnedIn }: WholeCopy): Promise<boolean> {
+    const wanted = returnedIn ? texts.map((text) => JSON.stringify(text)) : texts;
+    const results = this.transcript(id).filter(({ kind }) => kind === "tool-result");
+    return Promise.resolve(results.some((result) => wanted.every((text) => result.text.includes(text))));
   }
 
   lastWords({ id }: Peer): Promise<string | undefined> {
@@ -123,17 +136,17 @@ export class SimulatedHost implements Host {
       if (carried) mail.deliveries.offerNatively(turn, carried);
     });
     this.write(session, "mail", request?.prompt);
-    this.#callModel(session);
+    void this.#callModel(session);
   }
 
   /** Shows a tool's result to the model, with any mail that fits. */
   async showToolResult(session: string, result: string): Promise<void> {
     this.inTurn(session, ({ id }) => this.#mail().runs.modelCallEnded(id));
     const handed = await this.#mail().tasks.attemptAsync("following a turn", () =>
-      this.inTurn(session, (turn) => this.#mail().courier.mailFor(turn, TOOL_RESULT_CHARS - result.length)),
+      this.inTurn(session, (turn) => this.#mail().courier.mailForToolResult(turn, result)),
     );
-    this.write(session, "tool-result", [result, handed].filter(Boolean).join("\n"));
-    this.#callModel(session);
+    this.write(session, "tool-result", this.middleware([result, handed].filter(Boolean).join("\n")));
+    await this.#callModel(session);
   }
 
   endTurn(session: string, answer?: string): void {
@@ -158,8 +171,8 @@ export class SimulatedHost implements Host {
     this.#runs.clear();
   }
 
-  #callModel(session: string): void {
-    this.inTurn(session, (turn) => this.#mail().runs.modelCalled(turn));
+  async #callModel(session: string): Promise<void> {
+    await this.inTurn(session, (turn) => this.#mail().runs.modelCalled(turn));
   }
 
   protected write(session: string, kind: Entry["kind"], text?: string): void {

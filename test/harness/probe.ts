@@ -8,7 +8,12 @@ export function buildProbe(source: string): string {
   const folder = throwawayFolder();
   const write = (name: string, json: object) => writeFileSync(path.join(folder, name), JSON.stringify(json));
   write("package.json", { name: "probe", version: "1.0.0", type: "module", openclaw: { extensions: ["./index.js"] } });
-  write("openclaw.plugin.json", { id: "probe", activation: { onStartup: true }, configSchema: { type: "object" } });
+  write("openclaw.plugin.json", {
+    id: "probe",
+    activation: { onStartup: true },
+    contracts: { agentToolResultMiddleware: ["openclaw", "codex"] },
+    configSchema: { type: "object" },
+  });
   buildSync({
     entryPoints: [source],
     outfile: path.join(folder, "index.js"),

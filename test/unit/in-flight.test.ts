@@ -83,7 +83,7 @@ test("a person's turn that the host puts the mail in front of has it, and answer
   const { provenance, runs, courier } = simulation.mail;
   const turn = provenance.enter(b.id, "a person's", { fresh: true });
   courier.adopt(turn, `${prompts()[0]}\n\nHello`);
-  runs.modelCalled(turn);
+  await runs.modelCalled(turn);
   runs.end(turn.id);
   await simulation.tick();
   assert.deepEqual([prompts().length, host.transcript(a.id), provenance.hasPeerInput(turn)], [1, [], true]);
@@ -159,8 +159,8 @@ test("neither a native reply, which has no envelope to look for, nor a notificat
   mail.store.messages.update(mail.messages.get(notification.id), { quiet: true });
   const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
   const reply = await mail.nativeArrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
-  await mail.courier.mailFor(turn, 10_000);
-  mail.runs.modelCalled(turn);
+  await mail.courier.mailForPrompt(turn);
+  await mail.runs.modelCalled(turn);
   await crash();
   const statuses = [reply, notification].map(({ id }) => simulation.mail.messages.get(id).status);
   assert.deepEqual([statuses, prompts().length], [["delivered", "delivered"], 1]);

@@ -1,8 +1,10 @@
 /** The gateway's stored events, which form a tree, as rows of text. */
-import type { RunResult } from "../../mail/host.ts";
+import type { RunResult, WholeCopy } from "../../mail/host.ts";
 
 /** The gateway puts this, in brackets, before each of the plugin's notices. */
 export const NOTICE_LABEL = "Peers";
+
+const SEND_TOOLS = ["peers_send", "sessions_send", "tool_call"];
 
 export interface TranscriptEvent {
   type: string;
@@ -51,8 +53,8 @@ export function activeBranch(events: TranscriptEvent[]): TranscriptEvent[] {
 }
 
 /** What became of a text that a session was given, as a prompt or in a tool's result. */
-export function fateIn(events: TranscriptEvent[], marker: string): "given" | "unread" | "lost" {
-  const holders = events.filter((event) => holds(event, marker));
+export function fateIn(events: TranscriptEvent[], marker: string, promptOnly = false): "given" | "unread" | "lost" {
+  const holders = events.filter((event) => holds(event, marker, promptOnly));
   const after = new Set(holders.map(({ id }) => id));
   for (const { type, id, parentId, targetId, message } of events) {
     const before = type === "leaf" ? targetId : parentId;
@@ -91,8 +93,22 @@ function resultAt(event: TranscriptEvent): RunResult | undefined {
   return toolName === "sessions_yield" ? { kind: "done" } : undefined;
 }
 
-export function holds(event: TranscriptEvent, marker: string): boolean {
-  return rowsOf([event]).some(({ role, text }) => role !== "assistant" && text.includes(marker));
+export function holds(event: TranscriptEvent, marker: string, promptOnly = false): boolean {
+  const counts = (role: string): boolean => role === "user" || (role === "toolResult" && !promptOnly);
+  return rowsOf([event]).some(({ role, text }) => counts(role) && text.includes(marker));
+}
+
+/** A send's result is JSON, and Tool Search puts that in JSON again. */
+export function holdsWhole(events: TranscriptEvent[], { texts, returnedIn }: WholeCopy): boolean {
+  const results = events.filter(({ message }) => message?.role === "toolResult");
+  if (!returnedIn) return rowsOf(results).some((row) => texts.every((text) => row.text.includes(text)));
+  const escape = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const ofRun = rowsOf(results.filter(({ message }) => message?.__openclaw?.runId === returnedIn));
+  const sends = ofRun.filter(({ tool = "" }) => SEND_TOOLS.includes(tool));
+  const hasAll = (row: TranscriptRow): boolean =>
+    texts.map(escape).every((text) => row.text.includes(text) || row.text.includes(escape(text)));
+  // In Code Mode a send has no result of its own: the script got the reply, and shows its model what it likes.
+  return sends.length === 0 || sends.some(hasAll);
 }
 
 /** Thinking, images and tool calls have no text, and make no row. Nor does a notice, which the session did not say. */

@@ -1,7 +1,7 @@
 /** What was said in a session, from the gateway's stored events. */
 import { scheduler } from "node:timers/promises";
 import type { Peer } from "../../mail/sessions/directory.ts";
-import type { DeliveryEvidence, RunResult } from "../../mail/host.ts";
+import type { DeliveryEvidence, RunResult, WholeCopy } from "../../mail/host.ts";
 import type { Conversation } from "../../tools/records.ts";
 import { conversationOf } from "./conversation.ts";
 import { OWN_HARNESS } from "./models.ts";
@@ -10,6 +10,7 @@ import {
   activeBranch,
   fateIn,
   holds,
+  holdsWhole,
   resultIn,
   rowsOf,
   type TranscriptEvent,
@@ -53,20 +54,28 @@ export class Transcripts {
   }
 
   /** What became of a text that a session was given, even before a reset. Times play no part: clocks are set back. */
-  async fate(peer: Peer, marker: string): Promise<DeliveryEvidence> {
-    const entry = await this.#source.entry(peer);
-    const transcripts = new Set([entry?.sessionId, entry?.previousSessionId, ...(entry?.usageFamilySessionIds ?? [])]);
+  async fate(peer: Peer, marker: string, promptOnly = false): Promise<DeliveryEvidence> {
+    const transcripts = await this.#idsOf(peer);
     let fate: DeliveryEvidence = "lost";
     for (const sessionId of transcripts) {
       const events = await this.#events(peer, sessionId);
       // Another runtime keeps the conversation itself, and the gateway's copy need not have its answers.
-      if (peer.details?.runtime !== OWN_HARNESS && events.some((event) => holds(event, marker))) return "given";
-      const found = fateIn(events, marker);
+      if (peer.details?.runtime !== OWN_HARNESS && events.some((event) => holds(event, marker, promptOnly)))
+        return "given";
+      const found = fateIn(events, marker, promptOnly);
       if (found === "given") return found;
-      if (sessionId === entry?.sessionId) fate = found;
+      if (sessionId === transcripts[0]) fate = found;
       await scheduler.yield();
     }
     return fate;
+  }
+
+  /** A tool's result is stored after every plugin's middleware, and after the gateway has cut it to size. */
+  async hasWholeCopy(peer: Peer, copy: WholeCopy): Promise<boolean> {
+    const transcripts = await this.#idsOf(peer);
+    for (const sessionId of copy.returnedIn ? transcripts.slice(0, 1) : transcripts)
+      if (holdsWhole(await this.#events(peer, sessionId), copy)) return true;
+    return false;
   }
 
   /** On any runtime. A turn that a crash cut off is still `running`, or on later releases `interrupted`. */
@@ -79,6 +88,12 @@ export class Transcripts {
   async lastTurnAt(peer: Peer): Promise<number> {
     const { startedAt = 0, endedAt = 0 } = (await this.#source.entry(peer)) ?? {};
     return Math.max(startedAt, endedAt);
+  }
+
+  /** The session's current transcript, and then its earlier ones. */
+  async #idsOf(peer: Peer): Promise<(string | undefined)[]> {
+    const entry = await this.#source.entry(peer);
+    return [...new Set([entry?.sessionId, entry?.previousSessionId, ...(entry?.usageFamilySessionIds ?? [])])];
   }
 
   async #events(peer: Peer, sessionId?: string): Promise<TranscriptEvent[]> {

@@ -8,9 +8,6 @@ import { inTurn, type RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
 import { isAnnounceStep, isForeign, isReport, messagesIn, type Provenance } from "./origin.ts";
 
-/** How much waiting mail goes in front of a person's prompt. */
-const NOTIFICATION_CHARS = 100_000;
-
 const TIMERS: unknown[] = ["cron", "heartbeat"];
 
 export function followNativeSends(service: Service): void {
@@ -34,7 +31,7 @@ export async function takeInArrivals(
   if (!followed) return undefined;
   const { run, mail, isNotified } = followed;
   if (!isNotified || context.inputProvenance?.kind === "inter_session") return {};
-  const gather = (): Promise<string | undefined> => mail.courier.mailFor(run, NOTIFICATION_CHARS);
+  const gather = (): Promise<string | undefined> => mail.courier.mailForPrompt(run);
   return { notifications: await mail.tasks.attemptAsync("adding notifications", gather) };
 }
 

@@ -9,7 +9,7 @@ import type { Store } from "../store/store.ts";
 import { envelope, type Letter } from "../text/envelope.ts";
 
 /** For a turn of its own. A single larger message goes alone. */
-const TURN_BUDGET = 100_000;
+export const TURN_BUDGET = 100_000;
 
 const SEND_TOOLS = ["peers_send", "sessions_send"] as const;
 
@@ -42,14 +42,19 @@ export class Batches {
    * that can be answered in no other way waits for a turn of its own. So do a person's message, and a reply that another
    * turn's chat is to hear of.
    */
-  forToolResult(run: Run, to: Peer, waiting: Message[], sessions: Sessions, room: number): Letter[] {
+  forRunningTurn(
+    run: Run,
+    to: Peer,
+    waiting: Message[],
+    sessions: Sessions,
+    fits: (text: string) => boolean,
+  ): Letter[] {
     const letters: Letter[] = [];
-    let size = 0;
     for (const message of waiting) {
-      if (message.chars > room || message.fromPerson || (message.postTo && message.postTo.run !== run.id)) break;
+      if (message.chars > TURN_BUDGET || message.fromPerson || (message.postTo && message.postTo.run !== run.id)) break;
       const letter = this.#letterOf(to, message, sessions, false);
-      size += envelope([letter]).length;
-      if (size > room || (asks(message) && (message.converse || typeof letter.reply !== "object"))) break;
+      if (asks(message) && (message.converse || typeof letter.reply !== "object")) break;
+      if (!fits(envelope([...letters, letter]))) break;
       letters.push(letter);
     }
     return letters;

@@ -15,7 +15,7 @@ import { withSessions, type Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
-import { needsTurn, type Batches } from "./batches.ts";
+import { needsTurn, TURN_BUDGET, type Batches } from "./batches.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { StartLimiter } from "./start-limiter.ts";
 import { isWaiting, placementOf } from "./state.ts";
@@ -77,23 +77,16 @@ export class Courier {
     for (const next of this.#limiter.finish(receiver)) this.schedule(next);
   }
 
-  /** Mail for a run that is under way, to be added to a tool's result or a prompt that has `room` characters to spare. */
-  async mailFor(run: Run, room: number): Promise<string | undefined> {
-    const { provenance, batches, deliveries } = this.#ports;
-    if (this.#queued(run.session).length === 0) return undefined;
-    return this.#withSessions(run.session, (sessions) => {
-      const to = sessions(run.session);
-      // Mail that another run holds came first, and may yet come back.
-      const isTaken = this.#queued(run.session).some((one) => !isWaiting(one) && placementOf(one).run !== run.id);
-      if (!to || isTaken || provenance.current(run.session) !== run) return undefined;
-      const letters = batches.forToolResult(run, to, this.#waiting(to, sessions), sessions, room);
-      if (letters.length === 0) return undefined;
-      deliveries.offerInTurn(
-        run,
-        letters.map(({ message }) => message),
-      );
-      return envelope(letters);
-    });
+  /** Mail for a run that is under way, to be added to this result of a tool. */
+  async mailForToolResult(run: Run, result: string): Promise<string | undefined> {
+    // A message that was cut waits for a turn, and no later one may pass it.
+    if (this.#queued(run.session).some(({ cut }) => cut)) return undefined;
+    return this.#mailFor(run, (text) => this.#ports.host.fitsToolResult(run.id, text, result), "envelope");
+  }
+
+  /** Mail to go in front of the prompt of a run that someone else started. */
+  mailForPrompt(run: Run): Promise<string | undefined> {
+    return this.#mailFor(run, (text) => text.length <= TURN_BUDGET);
   }
 
   /** Gives a run the mail of earlier runs that its prompt repeats, as the host does with an unanswered prompt. */
@@ -105,6 +98,22 @@ export class Courier {
     });
     if (repeated.length > 0) deliveries.offerInTurn(run, repeated);
     return repeated;
+  }
+
+  async #mailFor(run: Run, fits: (text: string) => boolean, inResult?: "envelope"): Promise<string | undefined> {
+    const { provenance, batches, deliveries } = this.#ports;
+    if (this.#queued(run.session).length === 0) return undefined;
+    return this.#withSessions(run.session, (sessions) => {
+      const to = sessions(run.session);
+      // Mail that another run holds came first, and may yet come back.
+      const isTaken = this.#queued(run.session).some((one) => !isWaiting(one) && placementOf(one).run !== run.id);
+      if (!to || isTaken || provenance.current(run.session) !== run) return undefined;
+      const letters = batches.forRunningTurn(run, to, this.#waiting(to, sessions), sessions, fits);
+      if (letters.length === 0) return undefined;
+      const messages = letters.map(({ message }) => message);
+      deliveries.offerInTurn(run, messages, { inResult });
+      return envelope(letters);
+    });
   }
 
   async #serve(receiver: string): Promise<void> {

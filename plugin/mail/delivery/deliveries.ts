@@ -40,10 +40,15 @@ export class Deliveries {
   }
 
   /** A run that is under way is about to be shown these messages. With `ownTurn`, its final text may answer them. */
-  offerInTurn(run: Run, messages: Message[], { ownTurn = false } = {}): void {
+  offerInTurn(
+    run: Run,
+    messages: Message[],
+    { ownTurn = false, inResult }: { ownTurn?: boolean } & Pick<Placement, "inResult"> = {},
+  ): void {
     const { store, provenance, duties } = this.#ports;
     store.transaction(() => {
-      for (const message of messages) duties.begin(this.#offer(message, { run: run.id }), run.id, { ownTurn });
+      for (const message of messages)
+        duties.begin(this.#offer(message, { run: run.id, inResult }), run.id, { ownTurn });
       provenance.noteInput(run, messages);
     });
   }
@@ -66,15 +71,23 @@ export class Deliveries {
     duties.beginNatively(this.#offer(message, { run: run.id }), run.id);
   }
 
-  /** The model is being called, so it has all that was offered to this run. */
-  startReading(run: Run): void {
+  /** The mail that a run has been handed, and that its model is not known to have. */
+  offeredTo(run: Run): Message[] {
+    return this.#inRun(run, "offered");
+  }
+
+  /** The run's model is being called with these messages. */
+  startReading(run: Run, messages: Message[]): void {
     const { store, provenance } = this.#ports;
-    const offered = this.#inRun(run, "offered");
-    if (offered.length === 0) return;
+    if (messages.length === 0) return;
     store.transaction(() => {
-      for (const message of offered) this.markUnanswered(message);
+      for (const message of messages) this.markUnanswered(message);
       provenance.save(run);
     });
+  }
+
+  markCut(message: Message): Message {
+    return message.cut ? message : this.#ports.ledger.amend(message, { cut: true });
   }
 
   /** The call is over, with an answer or an error, so no crash can keep its mail from the model any more. */

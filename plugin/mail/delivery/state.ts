@@ -5,6 +5,8 @@ export interface Placement {
   run?: string;
   /** The message was that run's prompt, and was not added to a turn that someone else started. */
   opens?: boolean;
+  /** It went into a tool's result, where it can be cut: in an envelope at the end, or as the reply that a send returns. */
+  inResult?: "envelope" | "reply";
 }
 
 /**
@@ -29,9 +31,9 @@ export const DELIVERY_MOVES: Record<Delivery["state"], readonly Delivery["state"
 };
 
 export function placementOf({ delivery }: { delivery: Delivery }): Placement {
-  return delivery.state === "waiting" || delivery.state === "remote"
-    ? {}
-    : { run: delivery.run, opens: delivery.opens };
+  if (delivery.state === "waiting" || delivery.state === "remote") return {};
+  const { run, opens, inResult } = delivery;
+  return { run, opens, inResult };
 }
 
 export function isInFlight({ delivery }: { delivery: Delivery }): boolean {

@@ -2,12 +2,13 @@
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Review } from "../holds/review.ts";
-import type { DeliveryEvidence, Host } from "../host.ts";
+import type { DeliveryEvidence, Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
-import { markerOf } from "../text/envelope.ts";
+import type { Store } from "../store/store.ts";
+import { asText, essentialsOf, markerOf } from "../text/envelope.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { placementOf } from "./state.ts";
 
@@ -27,7 +28,8 @@ interface Circumstances {
 }
 
 interface Ports {
-  host: Pick<Host, "now" | "trace">;
+  store: Pick<Store, "messages">;
+  host: Pick<Host, "now" | "trace" | "hasWholeCopy" | "directory">;
   refreshPolicy: (sessions: Session[]) => void;
   ledger: Ledger;
   review: Review;
@@ -52,13 +54,33 @@ export class Tracer {
     const age = host.now() - Math.max(since, this.#startedAt);
     const run = message.status === "handed-off" ? undefined : placementOf(message).run;
     try {
-      const evidence = await host.trace(to, { run, marker: markerOf(message) });
+      const { inResult } = placementOf(message);
+      if (inResult && message.status === "queued" && !(await this.#isWhole(message, to))) return "lost";
+      const evidence = await host.trace(to, { run, marker: markerOf(message), promptOnly: message.cut && !inResult });
       if (evidence !== "pending") return evidence;
       return age < PENDING_LIMIT_MS ? undefined : { unknown: "the gateway did not run it within a day" };
     } catch (error) {
       if (age < FAULT_LIMIT_MS) throw error;
       return { unknown: `it may have arrived, but the gateway could not tell: ${messageOf(error)}` };
     }
+  }
+
+  /**
+   * A run's model is being called. The mail in its tool results is delivered if it is whole there. Mail that is not
+   * stays with the run, and is traced when the run ends.
+   */
+  async checkToolResults(run: Run): Promise<void> {
+    const { host, deliveries } = this.#ports;
+    const unchecked = (): Message[] =>
+      deliveries.offeredTo(run).filter((message) => placementOf(message).inResult && !message.cut);
+    const messages = unchecked();
+    const to = messages.length > 0 ? await host.directory.get(run.session) : undefined;
+    if (!to) return;
+    const isWhole = new Map<string, boolean>();
+    for (const message of messages) isWhole.set(message.id, await this.#isWhole(message, to));
+    const found = (whole: boolean): Message[] => unchecked().filter(({ id }) => isWhole.get(id) === whole);
+    deliveries.startReading(run, found(true));
+    for (const message of found(false)) deliveries.markCut(message);
   }
 
   /** Says whether the message stays in flight and needs a turn now. */
@@ -71,6 +93,15 @@ export class Tracer {
     return false;
   }
 
+  #isWhole(message: Message, to: Peer): Promise<boolean> {
+    const { store, host } = this.#ports;
+    const text = store.messages.text(message.id) ?? "";
+    const { run, inResult } = placementOf(message);
+    const copy =
+      inResult === "reply" ? { texts: [asText(text)], returnedIn: run } : { texts: essentialsOf(message, text) };
+    return host.hasWholeCopy(to, copy);
+  }
+
   #followQueued(message: Message, finding: Finding, { to, failed }: Circumstances): boolean {
     const { deliveries } = this.#ports;
     // What stands in the conversation cannot be taken back, so it does not return to the queue.
@@ -78,7 +109,7 @@ export class Tracer {
     if (stands && message.quiet && !placementOf(message).opens) deliveries.finish(message);
     else if (failed) deliveries.retryLater(stands ? message : deliveries.withdraw(message), failed.cause);
     else if (stands) return true;
-    else deliveries.withdraw(message);
+    else deliveries.withdraw(placementOf(message).inResult ? deliveries.markCut(message) : message);
     return false;
   }
 

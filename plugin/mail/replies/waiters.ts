@@ -1,13 +1,14 @@
 /** Gives a reply to the send that waits for it. */
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
+import type { Host, Run } from "../host.ts";
 import { claimsFinalText, endedUndelivered, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Store } from "../store/store.ts";
 import { asText } from "../text/envelope.ts";
 import type { Duties } from "./duties.ts";
 
-/** The gateway may cut a result at 16,000 characters, and Tool Search shows it twice. A longer reply comes as a message. */
+/** A longer reply comes as a message. */
 const MAX_INLINE_CHARS = 7000;
 
 export type WaitResult =
@@ -19,13 +20,13 @@ export type WaitResult =
   | { kind: "mutual" }
   | { kind: "none"; why: string };
 
-/** How many characters of replies a tool's result can still take. The waits of one call share it. */
+/** The replies that a tool's result has taken so far, as JSON. The waits of one call share it. */
 export interface InlineRoom {
-  chars: number;
+  replies: string;
 }
 
 export function newInlineRoom(): InlineRoom {
-  return { chars: MAX_INLINE_CHARS };
+  return { replies: "" };
 }
 
 interface Waiter {
@@ -36,6 +37,7 @@ interface Waiter {
 
 interface Ports {
   store: Pick<Store, "messages">;
+  host: Pick<Host, "fitsToolResult">;
   provenance: Pick<Provenance, "current">;
   deliveries: Deliveries;
   duties: Pick<Duties, "takesFinalText">;
@@ -83,14 +85,14 @@ export class Waiters {
     const run = provenance.current(message.to.id);
     const text = store.messages.text(id) ?? "";
     const { room } = this.#waiting.get(replyTo)!;
-    const size = JSON.stringify(asText(text)).length;
-    if (!run || status !== "queued" || !isWaiting(message) || size > room.chars) {
+    const replies = room.replies + JSON.stringify(asText(text));
+    if (!run || status !== "queued" || !isWaiting(message) || !this.#fitsResult(run, replies)) {
       return this.#settle(replyTo, { kind: "pending" });
     }
-    room.chars -= size;
+    room.replies = replies;
     // A final text that is owed to someone else stays theirs.
     const ownTurn = claimsFinalText(message) && !duties.takesFinalText(run);
-    deliveries.offerInTurn(run, [message], { ownTurn });
+    deliveries.offerInTurn(run, [message], { ownTurn, inResult: "reply" });
     this.#settle(replyTo, { kind: "reply", message, text, goesOn: ownTurn });
   }
 
@@ -98,6 +100,11 @@ export class Waiters {
     if (reply?.state === "silent") this.#settle(id, { kind: "none", why: reply.why });
     else if (reply?.state === "failed") this.#settle(id, { kind: "none", why: `its turn failed: ${reply.cause}` });
     else this.#settle(id, { kind: "pending" });
+  }
+
+  /** Tool Search shows a result twice. */
+  #fitsResult(run: Run, json: string): boolean {
+    return json.length <= MAX_INLINE_CHARS && this.#ports.host.fitsToolResult(run.id, json, json);
   }
 
   /** Sessions that wait for each other in a ring would all sit out their waits. Each that has a question to read goes on. */

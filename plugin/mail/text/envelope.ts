@@ -58,6 +58,12 @@ export function markerOf(message: Message): string {
   return MARKER + message.id;
 }
 
+/** What must be left of an envelope for this message to be whole: the warning, its opening, its text and its end. */
+export function essentialsOf(message: Message, text: string): string[] {
+  const body = [asText(text), `</peer-message ${message.id}>`].filter(Boolean).join("\n");
+  return [PREAMBLE, markerOf(message), body];
+}
+
 /** Keeps a peer's words readable and takes the edge off them: a backslash breaks whatever would act. */
 export function asText(text: string): string {
   return plainText(text)

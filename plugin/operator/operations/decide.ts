@@ -12,6 +12,8 @@ export interface Standing extends Ends, Verdict {
   at: number;
   chars: number;
   deliveredAt?: number;
+  /** Why the turn that it started in its receiver failed, if that turn did. */
+  failure?: string;
   /** What its sender is told to do. */
   next: string;
 }
@@ -87,7 +89,11 @@ export const receipt = defineOperation({
   summary: "Say what became of one message",
   words: ["id"],
   run: async (desk, { id }) => standing(desk, await messageWithId(desk.mail, id)),
-  render: (result) => [headline(result), ...(result.detail ? [sentence(result.detail)] : [])],
+  render: (result) => [
+    headline(result),
+    ...(result.detail ? [sentence(result.detail)] : []),
+    ...(result.failure ? [`Its receiver's turn failed: ${sentence(result.failure)}`] : []),
+  ],
   next: ({ id }) => [
     { label: "Read it", command: `/peers show ${id}` },
     { label: "Each step", command: `/peers log --id ${id}` },
@@ -100,9 +106,10 @@ function toDecide({ mail, askedCall }: Desk, id: string): Promise<Message> {
 }
 
 function standing({ mask }: Desk, message: Message): Standing {
-  const { id, at, chars, deliveredAt, detail } = message;
+  const { id, at, chars, deliveredAt, detail, reply } = message;
   const verdict = { ...verdictOf(message), detail: detail && mask(detail) };
-  return { id, ...verdict, ...endsOf(message), at, chars, deliveredAt, next: receiptOf({ id, ...verdict }).next };
+  const { failure, next } = receiptOf({ id, ...verdict, reply });
+  return { id, ...verdict, ...endsOf(message), at, chars, deliveredAt, failure, next };
 }
 
 function decided(desk: Desk, outcome: HoldResult): Decided {

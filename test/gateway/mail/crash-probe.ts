@@ -1,4 +1,4 @@
-/** A plugin that stops a session's turn at a hook: it holds the turn there, or kills its own gateway. */
+/** A plugin that upsets a session's turn once: it holds the turn or a reload, cuts a tool's result, or kills its own gateway. */
 const traps = (globalThis[Symbol.for("crash-probe")] ??= new Map());
 
 export default {
@@ -6,9 +6,16 @@ export default {
   register(api) {
     api.registerGatewayMethod("probe", ({ params: { key, trap }, respond }) => {
       if (trap) traps.set(key, trap);
+      if (trap === "hold the reload until the turn ends") holdReload(api, key);
       respond(true, { sprung: !traps.has(key) });
     });
     const springs = (trap, { sessionKey }) => traps.get(sessionKey) === trap && traps.delete(sessionKey);
+    api.registerAgentToolResultMiddleware(({ result }, run) => {
+      if (!springs("cut the tool's result", run)) return undefined;
+      const text = result.content.map((part) => part.text).join("\n");
+      const rest = text.slice(text.indexOf("line 14"));
+      return { result: { ...result, content: [{ type: "text", text: rest }] } };
+    });
     api.on("before_agent_run", (_event, run) =>
       springs("hold before the prompt is stored", run) ? new Promise(() => {}) : undefined,
     );
@@ -19,3 +26,17 @@ export default {
     );
   },
 };
+
+/** The next service starts only once the last one has stopped, so this keeps open the gap between the two. */
+function holdReload(api, key) {
+  const { service } = globalThis[Symbol.for("openclaw-peers.shared.service")];
+  service.onStop(async () => {
+    const ended = Promise.withResolvers();
+    const unsubscribe = api.runtime.events.onAgentEvent(({ sessionKey, stream, data }) => {
+      if (sessionKey === key && stream === "lifecycle" && data.phase === "end") ended.resolve();
+    });
+    traps.delete(key);
+    await ended.promise;
+    unsubscribe();
+  });
+}

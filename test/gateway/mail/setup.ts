@@ -16,12 +16,14 @@ const model = { id: "m", name: "m", input: ["text", "image"], contextWindow: 1_0
 export const gateway = await startGateway({
   lean: true,
   auth: "password",
-  agents: { support: {}, ops: {}, guest: {} },
+  agents: { support: {}, ops: {}, guest: {}, spare: { model: { primary: "script/m", fallbacks: ["script/small"] } } },
   plugin: { policy: { dialogExpiry: "never" } },
   config: {
     ...readme,
     agents: { defaults: { maxConcurrent: LANES } },
-    models: { providers: { script: { models: [model] } } },
+    models: {
+      providers: { script: { models: [model, { ...model, id: "small", name: "small", contextWindow: 128_000 }] } },
+    },
     plugins: {
       allow: ["peers", "probe"],
       load: { paths: [packedPlugin().folder, buildProbe(path.join(import.meta.dirname, "crash-probe.ts"))] },
