@@ -42,6 +42,12 @@ test("a pattern covers only sessions within reach, and a session of exactly that
   assert.equal((await send("o*", { message: "again" })).to, "o*");
 });
 
+test("a pattern matches a name with or without its agent", async (t) => {
+  const { send } = team(t);
+  assert.equal((await send("code/*")).receipts.length, 3);
+  assert.equal((await send("b*", { message: "again" })).receipts[0].to, "code/b");
+});
+
 test("a send reaches maxRecipients sessions, and with one more it reaches none", async (t) => {
   const { mail, add, send } = team(t, { limits: { maxRecipients: 3 } });
   assert.equal((await send("agent:code:*")).receipts.length, 3);

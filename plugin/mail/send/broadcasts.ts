@@ -4,7 +4,7 @@ import type { Policy } from "../../policy/policy.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import type { Barrier, Found } from "../sessions/lookup.ts";
-import { nameOf } from "../sessions/names.ts";
+import { nameOf, shortNameOf } from "../sessions/names.ts";
 import type { Recipients } from "./recipients.ts";
 
 /** One of the sessions that a send names, or why a name means none. */
@@ -56,7 +56,7 @@ export class Broadcasts {
     const { directory, recipients } = this.#ports;
     const matches = matcher([pattern]);
     return (await directory.all())
-      .filter((session) => [session.id, nameOf(session)].some((name) => matches(fold(name))))
+      .filter((session) => [session.id, nameOf(session), shortNameOf(session)].some((name) => matches(fold(name))))
       .map((session) => recipients.checkTarget({ session }, barrier, { caller }))
       .filter((found) => "session" in found);
   }
