@@ -1,5 +1,7 @@
 /** What happens as a turn starts. The gateway walks the whole conversation for each of these handlers, so keep them few. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Run } from "../mail/host.ts";
+import type { Mail } from "../mail/mail.ts";
 import { MARKER } from "../mail/text/envelope.ts";
 import { noteCall } from "./callbacks.ts";
 import { takeInArrivals } from "./guard/arrivals.ts";
@@ -25,7 +27,11 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     noteRun(runId, { provenance, fromPerson, unfollowed: isForeign(provenance) });
     // The gateway resumes an interrupted turn under a new id, as `internal_system`.
     const fresh = provenance?.kind !== "internal_system";
-    const news = inTurn(context, (run, { mail }) => mail.news.show(run), { fresh });
+    const news = await inTurn(
+      context,
+      (run, { mail }) => mail.tasks.attemptAsync("adding news", () => newsFor(mail, run)),
+      { fresh },
+    );
     const mentions = await noteOnMentions(prompt, context);
     // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.
     const arrivals = await takeInArrivals(prompt, context);
@@ -57,4 +63,8 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const lacksExec = tools?.every((tool) => (tool as { name?: string }).name !== "exec");
     if (lacksExec) inTurn(context, (run, { mail }) => mail.provenance.noteExec(run, false));
   });
+}
+
+async function newsFor({ news, directory }: Mail, run: Run): Promise<string | undefined> {
+  return news.has(run.session) ? news.show(run, await directory.get(run.session)) : undefined;
 }

@@ -17,6 +17,13 @@ export interface Entry {
   text: string;
 }
 
+export interface TurnOptions {
+  /** It is false for a turn that is resumed after a crash. */
+  fresh?: boolean;
+  /** Tells mail what the host itself has put into the prompt. */
+  follow?: (run: Run) => void;
+}
+
 export class SimulatedHost implements Host {
   readonly directory = new SimulatedDirectory();
   readonly now: () => number;
@@ -35,7 +42,7 @@ export class SimulatedHost implements Host {
   readonly #mail: () => Mail;
   readonly #transcripts = new Map<string, Entry[]>();
   /** The run that is under way in each busy session. */
-  readonly #runs = new Map<string, string>();
+  protected readonly runs = new Map<string, string>();
   #idsMade = 0;
 
   constructor({ now, seed, mail }: { now: () => number; seed: string; mail: () => Mail }) {
@@ -57,7 +64,7 @@ export class SimulatedHost implements Host {
   }
 
   busy({ id }: Pick<Peer, "id">): boolean {
-    return this.#runs.has(id);
+    return this.runs.has(id);
   }
 
   hasTool(): boolean {
@@ -117,26 +124,16 @@ export class SimulatedHost implements Host {
     const run = this.newId();
     if (await mail.review.atTurnStart(to, run, [message.id])) return;
     const prompt = envelope([{ message, text: mail.messages.text(message.id) ?? "" }]);
-    this.beginTurn(to.id, { run, prompt }, { carried: message });
+    this.beginTurn(to.id, { run, prompt }, { follow: (turn) => mail.deliveries.offerNatively(turn, message) });
     mail.tasks.background("running a model", () => this.model(to, prompt));
   }
 
-  /** Without a request, it is a turn that a person started, or one that is resumed after a crash and so not `fresh`. */
-  beginTurn(
-    session: string,
-    request?: TurnRequest,
-    { fresh = true, carried }: { fresh?: boolean; carried?: Message } = {},
-  ): void {
+  /** Without a request, it is a turn that a person or the host started. */
+  beginTurn(session: string, request?: TurnRequest, options: TurnOptions = {}): void {
     const run = request?.run ?? this.newId();
-    const mail = this.#mail();
-    this.#runs.set(session, run);
-    mail.tasks.attempt("following a turn", () => {
-      const turn = mail.provenance.enter(session, run, { fresh });
-      this.write(session, "news", mail.news.show(turn));
-      if (carried) mail.deliveries.offerNatively(turn, carried);
-    });
+    this.write(session, "news", this.openTurn(session, run, options));
     this.write(session, "mail", request?.prompt);
-    void this.#callModel(session);
+    void this.callModel(session);
   }
 
   /** Shows a tool's result to the model, with any mail that fits. */
@@ -146,20 +143,20 @@ export class SimulatedHost implements Host {
       this.inTurn(session, (turn) => this.#mail().courier.mailForToolResult(turn, result)),
     );
     this.write(session, "tool-result", this.middleware([result, handed].filter(Boolean).join("\n")));
-    await this.#callModel(session);
+    await this.callModel(session);
   }
 
   endTurn(session: string, answer?: string): void {
-    const run = this.#runs.get(session);
+    const run = this.runs.get(session);
     if (run === undefined) return;
     this.write(session, "answer", answer);
-    this.#runs.delete(session);
+    this.runs.delete(session);
     this.#mail().tasks.attempt("ending a turn", () => this.#mail().runs.end(run, session));
   }
 
   /** Runs `work` for the session's turn, if one is under way. */
   inTurn<T>(session: string, work: (run: Run) => T): T | undefined {
-    const run = this.#runs.get(session);
+    const run = this.runs.get(session);
     const mail = this.#mail();
     return run === undefined
       ? undefined
@@ -168,15 +165,27 @@ export class SimulatedHost implements Host {
 
   /** Ends every run without a word to mail, as a crash does. */
   dropRuns(): void {
-    this.#runs.clear();
+    this.runs.clear();
   }
 
-  async #callModel(session: string): Promise<void> {
+  /** Does what the gateway's hooks do before a prompt is shown, and gives the news for it. */
+  protected openTurn(session: string, run: string, { fresh = true, follow }: TurnOptions): string | undefined {
+    const { tasks, provenance, news } = this.#mail();
+    this.runs.set(session, run);
+    const text = tasks.attempt("following a turn", () => {
+      const turn = provenance.enter(session, run, { fresh });
+      return news.has(session) ? news.show(turn, this.directory.known.get(session)) : undefined;
+    });
+    if (follow) this.inTurn(session, follow);
+    return text;
+  }
+
+  protected async callModel(session: string): Promise<void> {
     await this.inTurn(session, (turn) => this.#mail().runs.modelCalled(turn));
   }
 
   protected write(session: string, kind: Entry["kind"], text?: string): void {
-    const run = this.#runs.get(session);
+    const run = this.runs.get(session);
     if (text && run) this.transcript(session).push({ kind, run, text });
   }
 }

@@ -9,7 +9,16 @@ const short = { seed: 1, operations: 9000 };
 
 test("random operations, store faults and crashes break no promise", async () => {
   const counts = await soakSimulated(short);
-  for (const met of ["delivered (class)", "delivered (approved)", "expired (timeout)", "store faults", "crashes"]) {
+  for (const met of [
+    ...["delivered (class)", "delivered (approved)", "delivered (family)", "handed-off (class)", "expired (timeout)"],
+    ...[
+      "expired (session-ended)",
+      "work failed",
+      "work answered after a sub-agent's report",
+      "store faults",
+      "crashes",
+    ],
+  ]) {
     assert.ok(counts[met] > 0, `the run never met: ${met}`);
   }
 });

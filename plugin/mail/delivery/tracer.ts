@@ -1,4 +1,5 @@
 /** Finds out what became of mail that a run was handed, and acts on it. No message stays in doubt for ever. */
+import { LRUCache } from "lru-cache";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Review } from "../holds/review.ts";
@@ -15,6 +16,8 @@ import { placementOf } from "./state.ts";
 /** How long the host may fail to say what became of a message, and how long it may say that it will still run it. */
 const FAULT_LIMIT_MS = 15 * 60_000;
 const PENDING_LIMIT_MS = 24 * 3_600_000;
+/** A fault that has lasted less than this ends no message, however long that message has waited for its run. */
+const PASSING_FAULT_MS = 60_000;
 
 /** What the host said, or why it is asked no longer. */
 export type Finding = Exclude<DeliveryEvidence, "pending"> | { unknown: string };
@@ -40,6 +43,8 @@ export class Tracer {
   readonly #ports: Ports;
   /** The time for which the plugin was not running counts toward no limit. */
   readonly #startedAt: number;
+  /** By message, since when the host has failed to say what became of it. */
+  readonly #failingSince = new LRUCache<string, number>({ max: 10_000 });
 
   constructor(ports: Ports) {
     this.#ports = ports;
@@ -57,10 +62,12 @@ export class Tracer {
       const { inResult } = placementOf(message);
       if (inResult && message.status === "queued" && !(await this.#isWhole(message, to))) return "lost";
       const evidence = await host.trace(to, { run, marker: markerOf(message), promptOnly: message.cut && !inResult });
+      this.#failingSince.delete(message.id);
       if (evidence !== "pending") return evidence;
       return age < PENDING_LIMIT_MS ? undefined : { unknown: "the gateway did not run it within a day" };
     } catch (error) {
-      if (age < FAULT_LIMIT_MS) throw error;
+      if (!this.#failingSince.has(message.id)) this.#failingSince.set(message.id, host.now());
+      if (age < FAULT_LIMIT_MS || host.now() - this.#failingSince.get(message.id)! < PASSING_FAULT_MS) throw error;
       return { unknown: `it may have arrived, but the gateway could not tell: ${messageOf(error)}` };
     }
   }

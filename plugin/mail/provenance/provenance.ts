@@ -36,9 +36,10 @@ const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: fal
 
 /**
  * What a session passes on. Its first turn gets the `task`, and a quote of its `last-words` gets those. The turn that
- * its report starts gets both what it had read for the `report` and what led to its `spawn`.
+ * its report starts gets both what it had read for the `report` and what led to its `spawn`. Until its first report is read,
+ * `unreported` gathers what each of its turns has read, since a later turn may end first.
  */
-type Legacy = "task" | "spawn" | "report" | "last-words";
+type Legacy = "task" | "spawn" | "report" | "unreported" | "last-words";
 
 interface Ports {
   store: Store;
@@ -82,6 +83,8 @@ export class Provenance {
     turn.endedAt = undefined;
     this.#byRun.set(id, turn);
     this.#bySession.set(session, turn);
+    // After another crash, the run that resumes this turn must not be taken for one that resumes the earlier turn.
+    if (fresh && found?.isSuperseded) this.#unfinished.delete(session);
     if (found?.cutOff) this.#ports.events.emit("turn-resumed", turn.run, found.cutOff);
     return turn.run;
   }
@@ -105,6 +108,8 @@ export class Provenance {
       if (hasRead) this.#records.put(record, session, run.id);
       // A report can start its turn before a read would answer, so this does not ask whether the session has a parent.
       this.#bequeath(record.sources, session, "report");
+      const unreported = hasRead && this.#inherited.get(session, "unreported");
+      if (unreported) this.#bequeath(merge(unreported, record.sources), session, "unreported");
       if (this.#bySession.get(session)?.run !== run) return;
       this.#unfinished.delete(session);
       this.#inherited.delete(session, "last-words");
@@ -185,6 +190,7 @@ export class Provenance {
 
   /** What the spawning turn has read goes with the work that it gives to a sub-agent, and comes back with the report. */
   noteSpawn(parent: Run, child: string, sources = this.sourcesOfRun(parent)): void {
+    this.#inherited.put(NO_SOURCES, child, "unreported");
     if (isEmpty(sources)) return;
     this.#ports.store.transaction(() => {
       this.#bequeath(sources, child, "task");
@@ -204,6 +210,7 @@ export class Provenance {
   noteReport(run: Run, child: string): void {
     this.#inherit(run, child, "spawn");
     this.#inherit(run, child, "report");
+    if (this.#inherit(run, child, "unreported")) this.#inherited.delete(child, "unreported");
   }
 
   /** The id of the run that spawned a sub-agent, if that run had read any mail. */
@@ -217,7 +224,6 @@ export class Provenance {
     const cutOff = this.#records.get(session, places[0]?.run) ?? BLANK;
     const hasPeerInput = cutOff.hasPeerInput || !places.every(({ opens }) => opens);
     this.#records.put({ ...cutOff, hasPeerInput }, session, id);
-    this.#unfinished.put(id, session);
   }
 
   save(run: Run): void {
@@ -248,15 +254,21 @@ export class Provenance {
   }
 
   /** What the store says that a run has read, and the run whose turn it resumes. */
-  #recover(session: string, id: string, mayResume: boolean): { record: TurnRecord; cutOff?: string } {
+  #recover(
+    session: string,
+    id: string,
+    mayResume: boolean,
+  ): { record: TurnRecord; cutOff?: string; isSuperseded: boolean } {
     const inFlight = this.#ports.store.messages.unsettled(session).filter(isInFlight);
     const unfinished = this.#unfinished.get(session);
     const own = inFlight.filter((message) => placementOf(message).run === id);
     const resumes = mayResume && own.length === 0;
-    const saved = unfinished && (unfinished === id || resumes) ? this.#records.get(session, unfinished) : undefined;
+    const earlier = unfinished === id ? undefined : unfinished;
+    const cutOff = resumes ? earlier : undefined;
+    const saved = cutOff || unfinished === id || own.length > 0 ? this.#records.get(session, cutOff ?? id) : undefined;
     // Whether the other runs' messages reached the interrupted one is not known yet, so they count too.
     const read = resumes ? inFlight.filter((message) => placementOf(message).run) : own;
-    return { record: withInput(saved ?? BLANK, read), cutOff: saved && unfinished !== id ? unfinished : undefined };
+    return { record: withInput(saved ?? BLANK, read), cutOff, isSuperseded: earlier !== undefined && !resumes };
   }
 }
 

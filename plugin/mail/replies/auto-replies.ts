@@ -19,9 +19,12 @@ import { runsOf, workOn, type Work } from "./state.ts";
 
 const WORK_LIMIT_MS = 24 * 3_600_000;
 
-/** How the work of some runs stands. */
+/** How the work of some runs stands. Work that is `delegated` has a `cause` if those runs failed. */
 type Progress =
-  { kind: "pending" | "delegated" } | { kind: "done"; text?: string; run?: string } | { kind: "failed"; cause: string };
+  | { kind: "pending" }
+  | { kind: "delegated"; cause?: string }
+  | { kind: "done"; text?: string; run?: string }
+  | { kind: "failed"; cause: string };
 
 interface Ports {
   store: Pick<Store, "transaction">;
@@ -80,9 +83,10 @@ export class AutoReplies {
         const sent = answer && sender.commit(...answer);
         const why = sent ? `its answer was ${sent.status} (${sent.reason})` : "its turn ended without an answer";
         for (const message of unchanged()) {
-          if (progress.kind === "failed") duties.settle(message, { state: "failed", cause: progress.cause });
+          if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
+          else if (progress.kind !== "done" && progress.cause !== undefined)
+            duties.settle(message, { state: "failed", cause: progress.cause });
           else if (isPassedOn) duties.settle(message, { state: "answered" });
-          else if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
           else duties.settle(message, { state: "silent", why });
         }
       });
@@ -115,14 +119,15 @@ export class AutoReplies {
     const result = await this.#resultOf(session, work);
     // The host has passed that text on already, so no later one can be the answer.
     if (work.answerBy === "host" && result.kind === "done" && result.run === work.runs[0]) return result;
-    if (result.kind !== "pending" && (await isDelegated())) return { kind: "delegated" };
+    if (result.kind !== "pending" && (await isDelegated())) return { ...result, kind: "delegated" };
     return isRunning() ? { kind: "pending" } : result;
   }
 
   /** The last run that failed or said something decides. A run for other work counts only if none of these had any text. */
-  async #resultOf(session: Peer, { runs, otherRuns = [] }: Work): Promise<Progress> {
+  async #resultOf(session: Peer, { runs, otherRuns = [], cutOff = [] }: Work): Promise<Progress> {
     let choseSilence = false;
     for (const run of [...otherRuns, ...runs].toReversed()) {
+      if (cutOff.includes(run)) continue;
       if (choseSilence && otherRuns.includes(run)) break;
       const result = await this.#ports.host.resultOf(session, run);
       if (result.kind !== "done") return result;

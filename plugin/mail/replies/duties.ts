@@ -96,7 +96,10 @@ export class Duties {
   /** A run goes on with the work of one that was cut off. */
   carryOver({ session, id }: Run, cutOff: string): void {
     this.#ports.store.transaction(() => {
-      for (const message of this.#inRun({ session, id: cutOff })) this.#addRun(message, "runs", id);
+      for (const message of this.#inRun({ session, id: cutOff })) {
+        const work = workOn(message)!;
+        this.#addRun(message, work.runs.includes(cutOff) ? "runs" : "otherRuns", id, [...(work.cutOff ?? []), cutOff]);
+      }
     });
   }
 
@@ -114,7 +117,8 @@ export class Duties {
     const inChain = questions.filter(({ chain }) => chains.includes(chain));
     const related = spawnedFor.length > 0 ? spawnedFor : inChain;
     const taken = related.length > 0 ? related : questions;
-    if (taken.some((question) => !hasSameAsker(question, taken[0]!))) return;
+    const claims = taken.filter((question) => workOn(question)!.answerBy !== "send");
+    if (claims.some((question) => !hasSameAsker(question, claims[0]!))) return;
     store.transaction(() =>
       taken.forEach((one) => this.#addRun(one, taken === related ? "runs" : "otherRuns", run.id)),
     );
@@ -140,6 +144,8 @@ export class Duties {
         ledger.log({ event: "turn-failed", id: message.id, from: message.from, to: message.to, detail: reply.cause });
         news.addReceipt(message);
       }
+      // A conversation is meant to end in silence.
+      if (reply.state === "silent" && asks(message) && !message.converse) news.addSilence(message, reply.why);
       announcements.workEnded(message);
       events.emit("reply-settled", message);
     });
@@ -149,10 +155,10 @@ export class Duties {
     return this.of(session).filter((message) => runsOf(workOn(message)!).includes(id));
   }
 
-  #addRun(message: Message, list: "runs" | "otherRuns", run: string): void {
+  #addRun(message: Message, list: "runs" | "otherRuns", run: string, cutOff = workOn(message)!.cutOff): void {
     const work = workOn(message)!;
     if (runsOf(work).includes(run)) return;
-    this.#set(message, { ...work, state: "working", [list]: [...(work[list] ?? []), run] });
+    this.#set(message, { ...work, state: "working", cutOff, [list]: [...(work[list] ?? []), run] });
   }
 
   #set(message: Message, reply: Reply | undefined): Message {

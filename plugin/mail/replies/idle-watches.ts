@@ -157,9 +157,9 @@ export class IdleWatches {
     if (notice.status === "refused") this.#tellNone(watch, `(${notice.reason})`);
   }
 
-  #tellNone({ id, asker, target, chat }: Watch, why: string): void {
+  #tellNone({ id, asker, target, chat, createdAt }: Watch, why: string): void {
     const line = `No idle notice came from ${quoted(target.name)} ${why}.`;
-    this.#ports.news.add(asker.id, id, line);
+    this.#ports.news.add(asker.id, id, line, createdAt?.asker);
     this.#ports.announcements.addLine(`end ${id}`, asker.id, chat, line);
   }
 

@@ -1,6 +1,7 @@
 /** What a session's model is to hear with its next turn. News never starts a turn. */
+import { replaces, type Session } from "../../policy/session.ts";
 import type { Run } from "../host.ts";
-import type { Message } from "../message.ts";
+import { endedUndelivered, type Message } from "../message.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
 import { asText } from "../text/envelope.ts";
@@ -13,6 +14,8 @@ interface Item {
   /** The id of the message or the watch that it is about. */
   id: string;
   line: string;
+  /** It tells the session that is to hear this from a later one under the same key. */
+  createdAt?: number;
   /** The run that has it in its prompt or in a tool's result. It counts as told once that run calls the model. */
   shownIn?: string;
 }
@@ -26,26 +29,34 @@ export class News {
     this.#items = store.table("news", { expires: true });
   }
 
-  add(session: string, id: string, line: string): void {
-    this.#items.put({ id, line }, session, id);
+  add(session: string, id: string, line: string, createdAt?: number): void {
+    this.#items.put({ id, line, createdAt }, session, id);
   }
 
   /** Tells a sender that its message ended undelivered, or that its receiver's turn failed. */
   addReceipt(message: Message): void {
-    if (message.from.gateway || !message.from.key || message.notice) return;
-    const { id, status, reason, next } = receiptOf(message);
-    this.add(
-      message.from.id,
-      id,
-      `Your message ${id} to ${quoted(message.to.name)} ended as ${status} (${reason}). ${next}`,
-    );
+    const { status, reason, next } = receiptOf(message);
+    this.#tellSender(message, `ended as ${status} (${reason}). ${next}`);
+    if (!message.answer || !message.replyTo || message.to.gateway || !endedUndelivered(message)) return;
+    const line = `Your message ${message.replyTo} to ${quoted(message.from.name)} has no reply: its answer ended as ${status} (${reason}).`;
+    this.add(message.to.id, message.replyTo, line, message.createdAt?.receiver);
   }
 
-  /** The text for a run's prompt. */
-  show(run: Run): string | undefined {
-    const items = this.#items.all(run.session);
+  /** Tells an asker that the answer which it was promised will not come. */
+  addSilence(question: Message, why: string): void {
+    this.#tellSender(question, `has no reply: ${why}.`);
+  }
+
+  has(session: string): boolean {
+    return this.#items.all(session).length > 0;
+  }
+
+  /** The text for a run's prompt. `reader` is the run's session, whose key an earlier session may have had. */
+  show(run: Run, reader?: Session): string | undefined {
+    const all = this.#items.all(run.session);
+    if (all.length > 0) this.#store.transaction(() => all.forEach(({ id }) => this.markShown(run, id)));
+    const items = all.filter(({ createdAt }) => !reader || !replaces(reader, createdAt));
     if (items.length === 0) return undefined;
-    this.#store.transaction(() => items.forEach(({ id }) => this.markShown(run, id)));
     const lines = items.slice(0, MAX_LINES).map(({ line }) => `[peers] ${asText(line)}`);
     const rest = items.length - lines.length;
     if (rest > 0)
@@ -62,6 +73,11 @@ export class News {
   markTold({ session, id: run }: Run): void {
     const told = this.#items.all(session).filter(({ shownIn }) => shownIn === run);
     if (told.length > 0) this.#store.transaction(() => told.forEach(({ id }) => this.#items.delete(session, id)));
+  }
+
+  #tellSender({ id, from, to, notice, createdAt }: Message, what: string): void {
+    if (from.gateway || !from.key || notice) return;
+    this.add(from.id, id, `Your message ${id} to ${quoted(to.name)} ${what}`, createdAt?.replyAddress);
   }
 }
 

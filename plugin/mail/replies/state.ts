@@ -11,6 +11,8 @@ export interface Work {
   runs: string[];
   /** The runs that read the reports of sub-agents which were started for something else. */
   otherRuns?: string[];
+  /** Those among them that were cut off. Another run went on with each, so their own ends do not count. */
+  cutOff?: string[];
   since: number;
 }
 

@@ -5,6 +5,7 @@ import type { Host, Run } from "../host.ts";
 import { claimsFinalText, endedUndelivered, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
 import { asText } from "../text/envelope.ts";
 import type { Duties } from "./duties.ts";
 
@@ -41,6 +42,7 @@ interface Ports {
   provenance: Pick<Provenance, "current">;
   deliveries: Deliveries;
   duties: Pick<Duties, "takesFinalText">;
+  tasks: Tasks;
 }
 
 /** The sends that are waiting for a reply. They live in memory, as the tool calls that wait do. */
@@ -63,7 +65,7 @@ export class Waiters {
     const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs).unref();
     signal?.addEventListener("abort", giveUp);
     this.#waiting.set(question.id, { question, room, resolve });
-    this.#breakCycle(question);
+    this.#ports.tasks.attempt("looking for a ring of waits", () => this.#breakCycle(question));
     return promise.finally(() => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", giveUp);

@@ -1,14 +1,24 @@
 /** What the sessions and their scripts do. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
-import type { Receipt } from "../../../plugin/mail/text/receipt.ts";
 import { peersSend } from "../../../plugin/tools/send.ts";
+import type { SendResult } from "../../../plugin/tools/sending.ts";
+import type { ToolCall } from "../../../plugin/tools/tool.ts";
 import type { ToolArguments } from "../../../schemas/tools.generated.d.ts";
+import { agentsBehind } from "./letter.ts";
 import type { World } from "./world.ts";
 
 /** Too long for a tool's result. */
 const LONG_TAIL = ".".repeat(15_000);
 
-export function callSend(world: World, caller: Peer, args: Partial<ToolArguments["peers_send"]> = {}): void {
+type Arguments = ToolArguments["peers_send"] & { to: string };
+export type SendTool = (call: ToolCall, args: Arguments) => Promise<unknown>;
+
+export function callSend(
+  world: World,
+  caller: Peer,
+  args: Partial<Arguments> = {},
+  tool: SendTool = peersSend.run,
+): void {
   const { host, calls, witness, faults } = world;
   const { letters } = witness;
   if (calls.has(caller.id) || caller.archived) return;
@@ -19,23 +29,24 @@ export function callSend(world: World, caller: Peer, args: Partial<ToolArguments
   const call = new AbortController();
   calls.set(caller.id, call);
   if (args.timeoutSeconds) letters.waiting.add(request.message);
-  if (args.notifyWhenIdle) letters.watches.set(caller.id, (letters.watches.get(caller.id) ?? 0) + 1);
-  void peersSend
-    .run({ mail: world.mail, caller, signal: call.signal }, request)
+  if (args.timeoutSeconds || args.converse) letters.asking.set(request.message, args.converse ? "converse" : "wait");
+  if (args.notifyWhenIdle) letters.watches.set(caller, (letters.watches.get(caller) ?? 0) + 1);
+  void tool({ mail: world.mail, caller, signal: call.signal }, request)
     .catch((error: unknown) => host.warn("calling peers_send", error))
     .then(async (result) => {
       letters.catchUp();
       letters.waiting.delete(request.message);
+      letters.asking.delete(request.message);
       if (faults.crashed || calls.get(caller.id) !== call) return;
       calls.delete(caller.id);
-      if (result && request.message) witness.receipt(request.message, result as Receipt);
+      if (result && request.message) witness.receipt(request.message, result as SendResult);
       await host.showToolResult(caller.id, JSON.stringify(result ?? "failed"));
     });
 }
 
 export function answerByTool(world: World, caller: Peer): void {
   const letter = world.witness.read.get(caller.id)?.at(-1);
-  callSend(world, caller, letter && { to: letter.from, replyTo: letter.id });
+  callSend(world, caller, letter && { to: letter.from, replyTo: letter.id, converse: world.dice.chance(0.2) });
 }
 
 export async function postFromScript(world: World, to: Peer): Promise<void> {
@@ -50,15 +61,15 @@ export function endTurn(world: World, session: string): void {
 }
 
 /** The result of a tool call that is under way never reaches the model. */
-export function abortTurn({ host, calls }: World, session: string): void {
+export function failTurn({ host, calls }: World, session: string, cause = "the turn was aborted"): void {
   calls.get(session)?.abort();
   calls.delete(session);
-  host.endTurn(session);
+  host.failTurn(session, cause);
 }
 
 /** A new text. It names the agents whose words its author's turn has read, which is how the oracle knows them. */
 function compose(world: World, author: string): string {
   const read = (world.host.busy({ id: author }) && world.witness.read.get(author)) || [];
-  const via = new Set(read.flatMap(({ via, sender }) => via.concat(sender.agent ?? [])));
+  const via = new Set([...agentsBehind(read), ...(world.host.turnOf(author)?.heard ?? [])]);
   return [`text-${world.texts++}`, ...via, world.dice.chance(0.01) ? LONG_TAIL : "."].join(" ");
 }

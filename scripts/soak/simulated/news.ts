@@ -1,9 +1,10 @@
-/** A sender hears once that its message ended undelivered. */
+/** A sender hears once that its message ended undelivered, or why no answer will come. No other session hears it. */
+import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Faults } from "./faults.ts";
 import type { Letter } from "./letter.ts";
 
 interface Item {
-  sender: string;
+  sender?: Peer;
   at: number;
   /** `perhaps`: it was pruned, or told just as the store failed or the process died, so it may or may not come. */
   told?: "just now" | "surely" | "perhaps";
@@ -18,16 +19,16 @@ export class NewsWitness {
     this.#broken = broken;
   }
 
-  owe({ id, from }: Letter, at: number): void {
-    this.#items.set(id, { sender: from, at });
+  owe({ id, signer }: Pick<Letter, "id" | "signer">, at: number): void {
+    this.#items.set(id, { sender: signer, at });
   }
 
-  shown(session: string, text: string): void {
+  shown(session: Peer, text: string): void {
     const ids = [...text.matchAll(/Your message (\w+)/g)].map(([, id]) => id!);
     for (const id of ids) {
       const item = this.#items.get(id);
-      if (item?.sender !== session) this.#broken(`${session} got news of ${id} that was not due`);
-      else if (item.told === "surely") this.#broken(`${session} got news of ${id} twice`);
+      if (item?.sender !== session) this.#broken(`${session.id} got news of ${id} that was not due`);
+      else if (item.told === "surely") this.#broken(`${session.id} got news of ${id} twice`);
       this.told(id);
     }
     if (!text.includes("more of your messages")) return;
@@ -49,9 +50,9 @@ export class NewsWitness {
     for (const item of this.#items.values()) if (item.at < before) item.told ??= "perhaps";
   }
 
-  checkAllTold(exists: (session: string) => boolean): void {
+  checkAllTold(exists: (session?: Peer) => boolean): void {
     for (const [id, { sender, told }] of this.#items) {
-      if (!told && exists(sender)) this.#broken(`${sender} never heard that ${id} ended undelivered`);
+      if (!told && exists(sender)) this.#broken(`${sender!.id} never heard what became of ${id}`);
     }
     this.#items.clear();
   }

@@ -1,7 +1,6 @@
 /** What can happen next, and how often. Each changes the world first, and only then lets the plugin act. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
-import type { Inbound } from "../../../plugin/policy/policy.ts";
-import { abortTurn, answerByTool, callSend, endTurn, postFromScript } from "./agents.ts";
+import { answerByTool, callSend, endTurn, failTurn, postFromScript } from "./agents.ts";
 import type { Fault } from "./faults.ts";
 import { statusOf, type Letter } from "./letter.ts";
 import { VALUES } from "./oracle.ts";
@@ -18,6 +17,8 @@ export interface Operation {
 }
 
 const often = (weight: number, run: Operation["run"]): Operation => ({ weight, run });
+const ofRoot = (weight: number, run: Operation["run"]): Operation =>
+  often(weight, (world, session) => run(world, session.parent ?? session));
 const restarting = (weight: number, run: Operation["run"]): Operation => ({ weight, run, restarts: true });
 
 const SENDS = {
@@ -29,13 +30,30 @@ const SENDS = {
   watch: often(10, (world, from) => callSend(world, from, { notifyWhenIdle: true, message: "" })),
   "answer by tool": often(30, answerByTool),
   post: often(25, postFromScript),
+  "native send": often(25, ({ nativeSends }, from) => nativeSends.send(from)),
+  "native steer": often(5, ({ nativeSends }, from) => nativeSends.send(from, "steer")),
+  "native notification": often(5, ({ nativeSends }, from) => nativeSends.send(from, "notify")),
 };
 
 const TURNS = {
   "person's turn": often(20, ({ host }, session) => host.busy(session) || host.beginTurn(session.id)),
   "tool call": often(70, ({ host, calls }, { id }) => calls.has(id) || host.showToolResult(id, "done")),
   "turn ends": often(230, (world, { id }) => world.calls.has(id) || endTurn(world, id)),
-  "turn is aborted": often(10, (world, { id }) => abortTurn(world, id)),
+  "turn is aborted": often(10, (world, { id }) => failTurn(world, id)),
+  "model fails": often(20, (world, { id }) => failTurn(world, id, `HTTP ${world.dice.pick([400, 429, 500])}`)),
+  "native turn begins": often(40, ({ nativeSends }) => nativeSends.beginNext()),
+  "native turn is lost": often(2, ({ nativeSends }) => nativeSends.waiting.pop()),
+  spawn: often(10, ({ subAgents }, parent) => subAgents.spawn(parent)),
+  "spawn for a question, and yield": often(40, ({ subAgents, witness, host, calls, faults }, parent) => {
+    if (calls.has(parent.id) || !witness.read.get(parent.id)?.some(({ asks }) => asks)) return;
+    subAgents.spawn(parent);
+    if (!faults.crashed) host.endTurn(parent.id, "NO_REPLY");
+  }),
+  "sub-agent ends": often(30, (world) => {
+    const child = world.dice.pick(world.subAgents.all.filter((each) => world.host.busy(each)));
+    if (child && !world.calls.has(child.id)) endTurn(world, child.id);
+  }),
+  "report is read": often(40, ({ subAgents }) => subAgents.readNextReport()),
   "wait times out": often(25, ({ calls }, { id }) => calls.get(id)?.abort()),
   "waiting turn begins": often(60, ({ host }) => {
     const turn = host.nextPending();
@@ -61,40 +79,35 @@ const PEOPLE = {
     (files.find(({ invalid }) => invalid) ?? dice.pick(files)).rewrite(dice),
   ),
   "spoil policy": often(4, ({ files, dice }) => dice.pick(files).spoil()),
-  "set inbound": often(8, ({ mail, sessionLayers, dice, witness }, session) => {
-    const value = dice.chance(0.3) ? dice.pick(VALUES) : undefined;
+  "set inbound": ofRoot(8, ({ mail, sessionLayers, dice, witness }, session) => {
+    const sql = "SELECT record FROM shelves WHERE shelf = 'session-settings' AND owner = ?";
+    const stored = () => witness.disk.all<{ record: string }>(sql, session.id)[0]?.record;
+    const [before, value] = [stored(), dice.chance(0.3) ? dice.pick(VALUES) : undefined];
     try {
       mail.sessionSettings.set(session, value);
     } finally {
-      const sql = "SELECT record FROM shelves WHERE shelf = 'session-settings' AND owner = ?";
-      sessionLayers.set(session.id, witness.disk.records<{ inbound: Inbound }>(sql, session.id)[0]?.inbound);
+      if (stored() !== before) sessionLayers.set(session, value);
     }
   }),
   "change mode": often(8, ({ dice }, { powers }) => (powers.mode = dice.pick(["guarded", "read-only", "full"]))),
-  reset: often(4, (world, session) => {
+  reset: ofRoot(4, (world, session) => {
     session.startedAt!++;
-    abortTurn(world, session.id);
+    failTurn(world, session.id);
     world.mail.events.emit("reset", session.id);
   }),
-  archive: often(1, ({ host }, session) => {
+  archive: ofRoot(1, ({ host }, session) => {
     session.archived = true;
     host.unread.delete(session.id);
   }),
-  restore: often(15, (_, session) => (session.archived = false)),
-  delete: often(1, (world, session) => {
-    const { host, sessions } = world;
-    world.deleted.push(...sessions.splice(sessions.indexOf(session), 1));
-    host.pending = host.pending.filter((turn) => turn.session !== session.id);
-    host.directory.delete(session.id);
-    world.addSession(session.agent);
-    abortTurn(world, session.id);
-  }),
+  restore: ofRoot(15, (_, session) => (session.archived = false)),
+  delete: ofRoot(1, (world, session) => replace(world, session)),
+  "delete and create again": ofRoot(2, (world, session) => replace(world, session, session.name)),
 };
 
 const UPKEEP = {
   tick: often(60, (world) => {
     world.moveClock(1000 + world.dice.below(8000));
-    world.mail.upkeep.tick();
+    tick(world);
   }),
   reconsider: often(10, (world) => readPolicy(world)),
   "clock jumps": often(3, (world) => world.moveClock(world.dice.pick([-2, 1, 6, 6, 31, 150]) * MINUTE)),
@@ -103,14 +116,15 @@ const UPKEEP = {
     witness.news.pruning(time - RETENTION.log);
     witness.read.clear();
     host.unread.clear();
+    host.forgetHeard();
     mail.upkeep.prune(RETENTION);
   }),
 };
 
-const TOPICS =
-  "COMMIT,UPDATE,DELETE,WHERE id,audit,news,turn-records,unfinished-turns,watches,trust,session-settings,valid-layers".split(
-    ",",
-  );
+const TOPICS = [
+  ...["COMMIT", "UPDATE", "DELETE", "WHERE id", "audit", "news", "turn-records", "unfinished-turns"],
+  ...["inherited-sources", "exchanges", "watches", "trust", "session-settings", "valid-layers"],
+];
 
 const MISHAPS = {
   "store fails": often(25, (world) => plant(world, ["error", "rollback"])),
@@ -132,6 +146,22 @@ export async function readPolicy({ mail, sessions, files, faults }: World): Prom
   mail.refreshPolicy(sessions);
   for (const file of files) file.known ||= !faults.struck;
   await mail.upkeep.reconsider();
+}
+
+export function tick({ mail }: World): void {
+  mail.tasks.singleFlight("following native sends", () => mail.nativeSends.settle());
+  mail.upkeep.tick();
+}
+
+/** Deletes a session with its sub-agents, and makes another before the plugin can notice. */
+function replace(world: World, session: Peer, name?: string): void {
+  const { host, roots, subAgents } = world;
+  const gone = [session, ...subAgents.of(session)];
+  world.deleted.push(...gone);
+  subAgents.forget(session);
+  for (const { id } of gone.toReversed()) host.deleteSession(id);
+  roots[roots.indexOf(session)] = world.create(session.agent, name);
+  for (const { id } of gone) failTurn(world, id);
 }
 
 /** A person decides a hold, or now and then something that is no longer one. */

@@ -50,6 +50,10 @@ export function standing({ managed, session, gateway, project }: Layers, route?:
   ]);
 }
 
+export function firmest(verdicts: Verdict[]): Verdict {
+  return (["refuse", "hold", "class hold", "accept"] as const).find((verdict) => verdicts.includes(verdict))!;
+}
+
 export function lower(one: Class, other: Class): Class {
   return (["unknown", "prompting", "bypassing"] as const).find((each) => each === one || each === other)!;
 }

@@ -4,17 +4,22 @@ import { mayBeHeld, verdictsOn, type Letter } from "./letter.ts";
 import type { World } from "./world.ts";
 
 const SHORTEST_DEADLINE_MS = 5 * 60_000;
+const PASSING_FAULT_MS = 60_000;
 const ATTEMPTS = 5;
 
 export function whyUntrue(world: World, letter: Letter, { status, reason }: AuditRow): string | undefined {
   const unless = (so: unknown, otherwise: string) => (so ? undefined : otherwise);
-  const to = world.session(letter.to);
+  const to = world.exists(letter.receiver) ? letter.receiver : undefined;
+  if (status === "failed" && world.time - (letter.untracedSince ?? Infinity) >= PASSING_FAULT_MS)
+    letter.mayHaveArrived = true;
+  if (status === "failed" && letter.mayHaveArrived) return undefined;
   // A deleted session takes its transcript along, and with it the only proof of a delivery that was not yet recorded.
   if (letter.given && status !== "delivered" && to) return "it was given";
 
   switch (status) {
+    case "handed-off":
     case "queued": {
-      const approved = letter.approved || letter.decision === "approve" || letter.decision === "always";
+      const approved = letter.approvedFor || letter.decision === "approve" || letter.decision === "always";
       return unless(reason !== "approved" || approved, "nobody approved it");
     }
     case "delivered":
@@ -24,7 +29,10 @@ export function whyUntrue(world: World, letter: Letter, { status, reason }: Audi
     case "dropped":
       return unless(letter.statuses.at(-1) === "held", "it was not held");
     case "failed":
-      return unless(letter.handOvers >= ATTEMPTS, "it was not tried often enough");
+      return unless(
+        letter.handOvers >= ATTEMPTS || letter.statuses.at(-1) === "handed-off",
+        "it was not tried often enough",
+      );
     case "expired":
       return reason === "timeout"
         ? unless(world.elapsed - letter.sentAt >= SHORTEST_DEADLINE_MS, "no deadline has passed")

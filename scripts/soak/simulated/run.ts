@@ -3,7 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { endTurn } from "./agents.ts";
 import { statusOf } from "./letter.ts";
-import { OPERATIONS, readPolicy } from "./operations.ts";
+import { OPERATIONS, readPolicy, tick } from "./operations.ts";
 import { World } from "./world.ts";
 
 const REST_EVERY = 500;
@@ -51,7 +51,7 @@ export async function soakSimulated({ seed, operations, onSample }: Options): Pr
     const where = `Seed ${seed}, operation ${done} of ${operations}, after: ${recent.join(", ")}`;
     throw new Error(`${(cause as Error).message}\n${where}\nThe last warning: ${world.host.lastWarning}`, { cause });
   }
-  return { ...world.witness.letters.counts, ...world.faults.counts };
+  return { ...world.witness.letters.counts, ...world.witness.answers.counts, ...world.faults.counts };
 }
 
 /** Gives each operation's name as often as it is to come. Each stretch has a mix of its own, and so its own corners. */
@@ -74,21 +74,28 @@ async function step(world: World, act: () => unknown): Promise<void> {
 
 /** Takes every fault away and lets all turns end, so that whatever is left undone would have stayed so. */
 async function comeToRest(world: World): Promise<void> {
-  const { host, witness, sessions } = world;
+  const { host, witness, subAgents, nativeSends } = world;
   world.faults.disarm();
   world.calm = host.connected = true;
   host.refusesTurns = false;
   const isAstir = () =>
-    witness.letters.open.values().some((letter) => statusOf(letter) === "queued") ||
+    witness.letters.open.values().some((letter) => statusOf(letter) !== "held" && !letter.quiet) ||
+    subAgents.reports.length + nativeSends.waiting.length > 0 ||
     witness.unread().length + witness.inFlight().length + host.late.length > 0 ||
-    sessions.some((session) => host.busy(session));
+    world.sessions.some((session) => host.busy(session));
+  const hasNotifications = () => witness.letters.open.values().some((letter) => statusOf(letter) === "queued");
   let rounds = 0;
   do await finishWork(world);
   while (isAstir() && ++rounds < 100);
   for (const letter of witness.unread()) witness.broken("a crash kept it from its model for good", letter);
-  for (const { id } of sessions) await step(world, () => host.beginTurn(id));
-  do await finishWork(world);
-  while (isAstir() && ++rounds < 100);
+  subAgents.removeAll();
+  // A session's next turn brings its notifications, and the one after that brings news of whatever ended meanwhile.
+  for (let turns = 0; turns < 2 || (hasNotifications() && turns < 20); turns++) {
+    for (const root of world.roots) await step(world, () => host.busy(root) || host.beginTurn(root.id));
+    for (const { id } of world.roots) await step(world, () => host.showToolResult(id, "done"));
+    do await finishWork(world);
+    while (isAstir() && ++rounds < 100);
+  }
   witness.checkAtRest();
   host.forgetTranscripts();
   world.deleted.length = 0;
@@ -102,9 +109,11 @@ async function finishWork(world: World): Promise<void> {
   for (const { id } of world.sessions) await step(world, () => endTurn(world, id));
   const turn = host.nextPending();
   if (turn) await step(world, () => host.beginTurn(turn.session, turn));
+  await step(world, () => world.nativeSends.beginNext());
+  await step(world, () => world.subAgents.readNextReport());
   world.moveClock(5000);
   await step(world, () => readPolicy(world));
-  await step(world, () => world.mail.upkeep.tick());
+  await step(world, () => tick(world));
 }
 
 function liveHeap(): number {

@@ -25,6 +25,6 @@ export class Trust {
 
   #standing(id: string): string | undefined {
     const session = this.#world.session(id);
-    return session && `${classOf(session)} ${session.startedAt}`;
+    return session && `${classOf(session)} ${session.sessionId} ${session.startedAt}`;
   }
 }

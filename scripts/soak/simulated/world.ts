@@ -10,6 +10,8 @@ import { Faults } from "./faults.ts";
 import { UnrulyHost } from "./host.ts";
 import type { Layers, Value } from "./oracle.ts";
 import { AGENTS, PolicyFile } from "./policy-file.ts";
+import { NativeSends } from "./native.ts";
+import { SubAgents } from "./sub-agents.ts";
 import { Witness } from "./witness.ts";
 
 const SESSIONS = 6;
@@ -20,14 +22,22 @@ const LIMITS = { maxBurst: 6, maxChain: 8, maxQueued: 6, maxHeld: 4, queueExpiry
 
 export class World {
   readonly dice: Dice;
-  readonly sessions: Peer[] = [];
+  /** The sessions that are not sub-agents. */
+  readonly roots: Peer[] = [];
+  readonly subAgents = new SubAgents(this);
+  readonly nativeSends = new NativeSends(this);
   /** Those deleted since the last rest. The final answer of one may still be on its way. */
   readonly deleted: Peer[] = [];
   readonly managed = new PolicyFile();
-  readonly gateway = new PolicyFile({ visibility: "all", reach: "all", limits: LIMITS });
+  readonly gateway = new PolicyFile({
+    visibility: "all",
+    reach: "all",
+    limits: LIMITS,
+    subagents: { alsoAllow: ["peers_send"] },
+  });
   /** By folder. Each agent has one. */
   readonly projects = new Map(AGENTS.map((agent) => [`/${agent}`, new PolicyFile()]));
-  readonly sessionLayers = new Map<string, Value | undefined>();
+  readonly sessionLayers = new WeakMap<Peer, Value | undefined>();
   /** For each session in a tool call that waits for a reply, what aborts the call. */
   readonly calls = new Map<string, AbortController>();
   readonly faults = new Faults(() => this.#die());
@@ -60,7 +70,11 @@ export class World {
     });
     this.host = this.simulation.host as UnrulyHost;
     this.witness = new Witness(this);
-    while (this.sessions.length < SESSIONS) this.addSession(AGENTS[this.sessions.length % AGENTS.length]!);
+    while (this.roots.length < SESSIONS) this.roots.push(this.create(AGENTS[this.roots.length % AGENTS.length]!));
+  }
+
+  get sessions(): Peer[] {
+    return [...this.roots, ...this.subAgents.all];
   }
 
   get mail(): Mail {
@@ -75,20 +89,27 @@ export class World {
     return this.sessions.find((session) => session.id === id);
   }
 
+  /** Whether this very session is still there, and not another under its key. */
+  exists(session?: Peer): boolean {
+    return session !== undefined && this.session(session.id) === session;
+  }
+
   someone(): Peer {
-    return this.sessions[this.dice.below(this.active)]!;
+    const root = this.roots[this.dice.below(this.active)]!;
+    return (this.dice.chance(0.3) && this.dice.pick(this.subAgents.of(root))) || root;
   }
 
-  addSession(agent: string): void {
+  /** With the name of a deleted session, the new one has its key too. */
+  create(agent: string, name = `s${this.#made}`): Peer {
     const mode = this.dice.pick(["guarded", "guarded", "full"] as const);
-    const session = { ...peerOf(`s${this.#made++}`, { agent, project: agent, mode }), startedAt: 0 };
-    this.sessions.push(session);
+    const session = { ...peerOf(name, { agent, project: agent, mode }), sessionId: `session-${this.#made++}` };
     this.host.directory.add(session);
+    return session;
   }
 
-  layersOver({ id, root }: Peer): Layers {
-    const session = { document: { crossSessionInbound: this.sessionLayers.get(id) } };
-    return { managed: this.managed, session, gateway: this.gateway, project: this.projects.get(root!)! };
+  layersOver(peer: Peer): Layers {
+    const session = { document: { crossSessionInbound: this.sessionLayers.get(peer) } };
+    return { managed: this.managed, session, gateway: this.gateway, project: this.projects.get(peer.root!)! };
   }
 
   moveClock(ms: number): void {
@@ -126,6 +147,7 @@ export class World {
     this.simulation.restart({ crash: true });
     for (const { id } of this.#interrupted.splice(0)) {
       if (this.dice.chance(0.7)) this.host.beginTurn(id, undefined, { fresh: false });
+      else this.subAgents.turnEnded(id);
     }
   }
 }

@@ -1,0 +1,164 @@
+/** The smallest case of each way in which the soak saw an answer, or word of why none came, go astray. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { withTools } from "./tools-setup.ts";
+
+const MINUTE = 60_000;
+
+/** Three sessions whose turns last until the test ends them. */
+function three(t, policy = {}) {
+  const world = withTools(t, policy);
+  const { simulation, host, add } = world;
+  host.model = () => undefined;
+  const [a, b, c] = ["a", "b", "c"].map((name) => add(name));
+  const read = ({ id }) =>
+    host
+      .transcript(id)
+      .flatMap(({ kind, text }) => (kind === "answer" ? [] : text))
+      .join("\n");
+  const ask = async (from, to, more = {}) => {
+    const { id } = await simulation.mail.sender.send({ from, to, text: "question", wantsReply: true, ...more });
+    await simulation.settled();
+    return id;
+  };
+  const finish = async ({ id }, text?) => {
+    host.endTurn(id, text);
+    await simulation.tick();
+  };
+  const nextTurnOf = (session) => (host.beginTurn(session.id), read(session));
+  return { ...world, a, b, c, read, ask, finish, nextTurnOf };
+}
+
+test("an asker that no longer waits hears once that the turn gave no answer", async (t) => {
+  const { a, b, ask, finish, nextTurnOf } = three(t);
+  const id = await ask(a, b);
+  await finish(b, "NO_REPLY");
+  nextTurnOf(a);
+  await finish(a);
+  assert.equal(nextTurnOf(a), `[peers] Your message ${id} to "b" has no reply: its turn ended without an answer.`);
+});
+
+test("an asker hears that its answer was refused, or was held and then denied", async (t) => {
+  const { mail, a, b, c, ask, finish, nextTurnOf } = three(t);
+  mail.sessionSettings.set(a, "refuse");
+  mail.sessionSettings.set(c, "hold");
+  for (const asker of [a, c]) {
+    await ask(asker, b);
+    await finish(b, "the answer");
+  }
+  await mail.holds.deny(mail.messages.open()[0].id, { by: "a person" });
+  assert.match(nextTurnOf(a), /has no reply: its answer was refused \(setting\)\.$/);
+  assert.match(nextTurnOf(c), /has no reply: its answer ended as denied \(denied\)\.$/);
+});
+
+test("a conversation that ends in silence leaves no news", async (t) => {
+  const { a, b, ask, finish, nextTurnOf } = three(t);
+  await ask(a, b, { converse: true });
+  await finish(b, "REPLY_SKIP");
+  assert.equal(nextTurnOf(a), "");
+});
+
+test("a session that replaces an asker gets neither its news nor an answer in its place", async (t) => {
+  const { mail, host, add, a, b, c, ask, nextTurnOf } = three(t);
+  mail.sessionSettings.set(c, "hold");
+  await mail.holds.deny(await ask(a, c), { by: "a person" });
+  const question = await ask(a, b);
+  host.directory.delete(a.id);
+  const successor = add("a");
+  assert.equal(nextTurnOf(successor), "");
+  const { id } = await mail.sender.send({ from: b, to: successor, text: "hello", replyTo: question });
+  assert.equal(mail.messages.get(id).answer, undefined);
+});
+
+test("an answer to work that outlasts queueExpiry is still the answer", async (t) => {
+  const { simulation, mail, a, b, ask, finish } = three(t, { limits: { queueExpiry: "5m" } });
+  const id = await ask(a, b);
+  await simulation.advance(6 * MINUTE);
+  await finish(b, "the answer");
+  assert.equal(mail.messages.get(id).reply.state, "answered");
+});
+
+test("a plain message has the failure of a turn whose question goes on with a sub-agent", async (t) => {
+  const { simulation, mail, host, a, b, ask, finish } = three(t);
+  host.connected = false;
+  const ids = [await ask(a, b), await ask(a, b, { text: "plain", wantsReply: false })];
+  host.connected = true;
+  await simulation.tick();
+  t.mock.method(host, "resultOf", async () => ({ kind: "failed", cause: "HTTP 429" }));
+  t.mock.method(host, "hasDelegatedWork", async () => true);
+  await finish(b);
+  assert.deepEqual(
+    ids.map((id) => mail.messages.get(id).reply.state),
+    ["delegated", "failed"],
+  );
+});
+
+test("a person's turn that is resumed does not answer for an earlier turn that was cut off", async (t) => {
+  const { simulation, host, a, b, read, ask, finish } = three(t);
+  await ask(a, b);
+  await host.showToolResult(b.id, "done");
+  simulation.restart({ crash: true });
+  host.beginTurn(b.id);
+  simulation.restart({ crash: true });
+  host.beginTurn(b.id, undefined, { fresh: false });
+  await finish(b, "for the person");
+  assert.doesNotMatch(read(a), /for the person/);
+});
+
+test("a turn that was cut off has not failed once another run has seen it to its end", async (t) => {
+  const { simulation, host, a, b, ask, finish } = three(t);
+  const id = await ask(a, b);
+  const [{ run: first }] = host.transcript(b.id);
+  t.mock.method(host, "resultOf", async (_, run) =>
+    run === first ? { kind: "failed", cause: "cut off" } : { kind: "done" },
+  );
+  simulation.restart({ crash: true });
+  host.beginTurn(b.id, undefined, { fresh: false });
+  await finish(b, "NO_REPLY");
+  await simulation.advance(5000);
+  assert.equal(simulation.mail.messages.get(id).reply.state, "silent");
+});
+
+test("a report answers the question that started the turn, though another session asked in that turn too", async (t) => {
+  const { mail, host, add, a, b, c, read, ask, finish } = three(t);
+  await ask(a, b);
+  await ask(c, b);
+  await host.showToolResult(b.id, "done");
+  const child = add("child", { parent: b, role: "leaf" });
+  mail.provenance.noteSpawn(mail.provenance.current(b.id), child.id);
+  host.beginTurn(child.id);
+  await finish(b);
+  host.endTurn(child.id);
+  host.beginTurn(b.id, undefined, { follow: (run) => mail.duties.takeUpReport(run, child.id) });
+  await finish(b, "the answer");
+  assert.deepEqual([read(a).includes("the answer"), read(c).includes("the answer")], [true, false]);
+});
+
+test("a report has what its sub-agent was given, though a later turn of that sub-agent ended first", async (t) => {
+  const { mail, host, add, a, b, c, ask, finish } = three(t, { visibility: "all" });
+  await ask(a, b);
+  const child = add("child", { parent: b, role: "leaf" });
+  mail.provenance.noteSpawn(mail.provenance.current(b.id), child.id);
+  host.beginTurn(child.id, undefined, { follow: (run) => mail.provenance.noteTask(run) });
+  await mail.sender.send({ from: c, to: child, text: "for its task" });
+  await host.showToolResult(child.id, "done");
+  await finish(child);
+  await finish(b);
+  await mail.scripts.post({ to: child, text: "more" });
+  await finish(b);
+  await finish(child);
+  host.beginTurn(b.id, undefined, { follow: (run) => mail.provenance.noteReport(run, child.id) });
+  const keys = mail.provenance.sourcesOf(b).via.map(({ key = "a script" }) => key);
+  assert.deepEqual(keys.sort(), ["a script", a.key, c.key]);
+});
+
+test("one fault of the host does not end a message that has waited long for its run", async (t) => {
+  const { simulation, mail, host, a, b, ask } = three(t);
+  t.mock.method(host, "startTurn", async () => undefined);
+  const trace = t.mock.method(host, "trace", async () => "pending");
+  const id = await ask(a, b);
+  await simulation.advance(16 * MINUTE);
+  trace.mock.mockImplementationOnce(() => Promise.reject(new Error("the connection broke")));
+  await simulation.advance(2000);
+  assert.deepEqual([mail.messages.get(id).status, host.warnings.length], ["queued", 1]);
+});
