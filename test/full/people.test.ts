@@ -16,6 +16,7 @@ import {
   pair,
   spawn,
 } from "../gateway/people/setup.ts";
+import { glyphsOf, HIDING_TEXTS } from "../harness/chat-filters.ts";
 import { reaches } from "../harness/mailroom.ts";
 import { endProcess, throwawayProcess } from "../harness/throwaway.ts";
 import type { Json } from "../harness/tool-surface.ts";
@@ -85,6 +86,17 @@ describe("in a browser", { skip: program.skip }, () => {
     await queue.getByRole("button", { name: "Always allow, and release 1 more" }).first().click();
     await queue.getByText("which released 1 other message").waitFor();
     await reaches(gateway, second, "delivered");
+  });
+
+  test("/peers show in the Control UI's chat hides none of a text", async (t) => {
+    const text = `Done?\n${HIDING_TEXTS.join("\n")}\nthe very end`;
+    const { id } = await hold(text);
+    const desk = await gateway.session();
+    await gateway.chat(desk, `/peers show ${id}`);
+    const block = (await open(t, desk)).locator("pre", { hasText: "All below this line" });
+    const shown = await block.innerText();
+    assert.ok(glyphsOf(shown).includes(glyphsOf(text)), shown);
+    await gateway.rpc("peers.deny", { id });
   });
 
   test("a pair in the grid is explained, and the arrow keys move between pairs", async (t) => {

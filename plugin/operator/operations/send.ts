@@ -24,13 +24,12 @@ export const send = defineOperation({
 
   async run(desk, { to, text }) {
     const receipts = await desk.mail.people.send({ to, text, by: desk.by });
-    const withCauses = receipts.map((receipt): Sent => ({ ...receipt, detail: causeOf(desk, receipt) }));
-    return { receipts: withCauses, chars: text.length, lines: text.split("\n").length };
+    return { receipts: receipts.map((receipt): Sent => ({ ...receipt, detail: causeOf(desk, receipt) })) };
   },
 
   failed: ({ receipts }) => receipts.some(isRefused),
 
-  render({ receipts, chars, lines }, { chat }) {
+  render({ receipts }) {
     const refused = receipts.filter(isRefused);
     const sent = receipts.length - refused.length;
     const listed = [...refused, ...receipts.filter((receipt) => !isRefused(receipt))].slice(0, MAX_LINES);
@@ -45,16 +44,12 @@ export const send = defineOperation({
       }),
       ...(receipts.length > listed.length ? [`And ${receipts.length - listed.length} more.`] : []),
       ...(cause && receipts.length === 1 ? [`Cause: ${sentence(cause)}`] : []),
-      // The gateway drops the other lines before the plugin sees a command, except on some channels.
-      ...(chat && sent > 0 && lines === 1
-        ? [`It is one line of ${count(chars, "character")}. Some chats pass on no more.`]
-        : []),
     ];
   },
 
   next: ({ receipts: [first, second] }) =>
     first && !isRefused(first) && !second
-      ? [{ label: "Has it arrived?", command: `/peers receipt ${first.id}` }]
+      ? [{ label: "See if it arrived", command: `/peers receipt ${first.id}` }]
       : [{ label: "See the log", command: "/peers log" }],
 });
 

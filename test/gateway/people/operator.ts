@@ -143,13 +143,12 @@ describe("operations", () => {
     await delivery(receipts[0].id);
     await gateway.idle(to);
     const answer = await gateway.chat(desk, `/peers send ${to.name} ${text}\nand a second line`);
-    assert.match(answer, /one line of 17 characters/);
     assert.match(await gateway.chat(desk, `/peers send ${to.name} ${"x".repeat(5000)}`), /at most 4094 characters/);
     await delivery(/receipt (\w+)/.exec(answer)![1]);
 
     const { prompt, tools } = gateway.model.requests(to).at(-1)!;
     assert.match(prompt, /A person who runs this gateway/);
-    assert.ok(prompt.includes(`\n${text}\n`), prompt);
+    assert.ok(prompt.includes(`${text}\nand a second line`), prompt);
     assert.ok(tools.includes("exec") && !tools.includes("gateway"), tools.join());
     assert.deepEqual(gateway.model.turns(vault), []);
   });
