@@ -698,20 +698,22 @@ dialogExpiry)}):message}approve(id,{by,always}){let{store,policy,ledger,grants:g
 to.id),approval={receiverClass:receiver?policy.classOf(receiver).receives:"unknown"},approved=ledger.move(held2,{status:"queued",reason:"approved",by},{approval});return always&&receiver&&(grants2.add(
 held2,sessions,by),review.apply(store.messages.open(receiver.id),sessions)),approved})}deny(id,{by}){return this.#decide(id,held2=>this.#ports.ledger.move(held2,{status:"denied",reason:"denied",by}))}#decide(id,act){
 let{store,review}=this.#ports;return review.withCurrent(id,(message,sessions)=>{if(message)return isHeld(message)?{message:store.transaction(()=>act(message,sessions)),decided:!0}:{message,decided:!1}})}};var TIMED_OUT={status:"expired",reason:"timeout"},ENDED={status:"expired",reason:"session-ended"},Review=class{#ports;constructor(ports){this.#ports=ports}run(isAffected=()=>!0){let{store,directory}=this.#ports,
-select=()=>store.messages.open().filter(one=>isWaiting(one)&&isAffected(one));return withSessions(directory,()=>localEndsOf(select()),sessions=>this.apply(select(),sessions))}apply(messages,sessions){
-let{store,ledger}=this.#ports,changes=messages.filter(isWaiting).flatMap(message=>{let to=message.to.gateway?remoteStandIn(message):sessions(message.to.id),ruling=this.isOverdue(message)?TIMED_OUT:this.
-rule(message,to,sessions);return isSameVerdict(message,ruling)?[]:[{message,ruling}]});changes.length!==0&&store.transaction(()=>{let held2=changes.map(({message,ruling})=>ledger.move(message,ruling)).
-filter(isHeld);for(let receiver of new Set(held2.map(({to})=>to.id)))this.dropOverflow(receiver)})}rule(message,to,sessions){return!to||to.archived||replaces(to,message.createdAt?.receiver)?ENDED:this.#ports.
-judge.stored(message,to,sessions)}withCurrent(id,act,alsoGather=[]){let{store,directory,refreshPolicy}=this.#ports,batch=()=>{let message=store.messages.get(id);return message&&isWaiting(message)?store.
-messages.open(message.to.id):[]};return withSessions(directory,()=>[...localEndsOf(batch()),...alsoGather],sessions=>{let messages=batch();return refreshPolicy(localEndsOf(messages).flatMap(end=>sessions(
-end)??[])),this.apply(messages,sessions),act(store.messages.get(id),sessions)})}atTurnStart(receiver,run3,ids){let{store,directory,ledger,refreshPolicy}=this.#ports,isUndelivered=message=>message.status===
-"handed-off"||message.status==="queued"&&placementOf(message).run===run3,undelivered=()=>store.messages.inOrder(ids).filter(isUndelivered);return withSessions(directory,()=>localEndsOf(undelivered()),
-sessions=>{let stopped=undelivered().flatMap(message=>{let to=sessions(message.to.id)??receiver;refreshPolicy([to]);let ruling=this.rule(message,to,sessions);return ruling.status==="queued"?[]:ledger.
-move(message,ruling)});return stopped.length>0&&this.dropOverflow(receiver.id),stopped[0]})}expireOverdue(messages){let{store,ledger}=this.#ports,overdue=messages.filter(message=>isWaiting(message)&&this.
-isOverdue(message));overdue.length>0&&store.transaction(()=>overdue.forEach(message=>ledger.move(message,TIMED_OUT)))}dropOverflow(receiver){let{store,policy,ledger}=this.#ports,{maxHeld,maxHeldPerSender=1/0}=policy.
-settings(),oldestPast=(limit,some)=>some.slice(0,Math.max(0,some.length-limit)),held2=store.messages.open(receiver).filter(isHeld),own=[...Map.groupBy(held2,senderIdOf).values()].flatMap(sent=>oldestPast(
-maxHeldPerSender,sent)),left=held2.filter(message=>!own.includes(message));for(let message of[...own,...oldestPast(maxHeld,left)])ledger.move(message,{status:"dropped",reason:"held-overflow"})}isOverdue({
-deadline=1/0}){return this.#ports.host.now()>=deadline}};function remoteStandIn({to:{id,gateway}}){return{id,key:id,agent:"",kind:"other",gateway,powers:{sandboxed:!1,exec:!0}}}var STORED_REFUSALS=100,REFILL_MS=6*6e4,COUNT_PAUSE={firstMs:1e3,maxMs:6e4},MAX_ALLOWANCES=1e4,Refusals=class{#host;#allowances=new h({max:MAX_ALLOWANCES});#floods=new Map;constructor(host){this.#host=
+select=()=>store.messages.open().filter(one=>isWaiting(one)&&isAffected(one));return withSessions(directory,()=>localEndsOf(select()),sessions=>this.apply(select().map(message=>this.#bind(message,sessions)),
+sessions))}#bind(message,sessions){let receiver=message.to.gateway?void 0:sessions(message.to.id)?.createdAt;return receiver===void 0||message.createdAt?.receiver!==void 0?message:this.#ports.ledger.amend(
+message,{createdAt:{...message.createdAt,receiver}})}apply(messages,sessions){let{store,ledger}=this.#ports,changes=messages.filter(isWaiting).flatMap(message=>{let to=message.to.gateway?remoteStandIn(
+message):sessions(message.to.id),ruling=this.isOverdue(message)?TIMED_OUT:this.rule(message,to,sessions);return isSameVerdict(message,ruling)?[]:[{message,ruling}]});changes.length!==0&&store.transaction(
+()=>{let held2=changes.map(({message,ruling})=>ledger.move(message,ruling)).filter(isHeld);for(let receiver of new Set(held2.map(({to})=>to.id)))this.dropOverflow(receiver)})}rule(message,to,sessions){
+return!to||to.archived||replaces(to,message.createdAt?.receiver)?ENDED:this.#ports.judge.stored(message,to,sessions)}withCurrent(id,act,alsoGather=[]){let{store,directory,refreshPolicy}=this.#ports,batch=()=>{
+let message=store.messages.get(id);return message&&isWaiting(message)?store.messages.open(message.to.id):[]};return withSessions(directory,()=>[...localEndsOf(batch()),...alsoGather],sessions=>{let messages=batch();
+return refreshPolicy(localEndsOf(messages).flatMap(end=>sessions(end)??[])),this.apply(messages,sessions),act(store.messages.get(id),sessions)})}atTurnStart(receiver,run3,ids){let{store,directory,ledger,
+refreshPolicy}=this.#ports,isUndelivered=message=>message.status==="handed-off"||message.status==="queued"&&placementOf(message).run===run3,undelivered=()=>store.messages.inOrder(ids).filter(isUndelivered);
+return withSessions(directory,()=>localEndsOf(undelivered()),sessions=>{let stopped=undelivered().flatMap(message=>{let to=sessions(message.to.id)??receiver;refreshPolicy([to]);let ruling=this.rule(message,
+to,sessions);return ruling.status==="queued"?[]:ledger.move(message,ruling)});return stopped.length>0&&this.dropOverflow(receiver.id),stopped[0]})}expireOverdue(messages){let{store,ledger}=this.#ports,
+overdue=messages.filter(message=>isWaiting(message)&&this.isOverdue(message));overdue.length>0&&store.transaction(()=>overdue.forEach(message=>ledger.move(message,TIMED_OUT)))}dropOverflow(receiver){let{
+store,policy,ledger}=this.#ports,{maxHeld,maxHeldPerSender=1/0}=policy.settings(),oldestPast=(limit,some)=>some.slice(0,Math.max(0,some.length-limit)),held2=store.messages.open(receiver).filter(isHeld),
+own=[...Map.groupBy(held2,senderIdOf).values()].flatMap(sent=>oldestPast(maxHeldPerSender,sent)),left=held2.filter(message=>!own.includes(message));for(let message of[...own,...oldestPast(maxHeld,left)])
+ledger.move(message,{status:"dropped",reason:"held-overflow"})}isOverdue({deadline=1/0}){return this.#ports.host.now()>=deadline}};function remoteStandIn({to:{id,gateway}}){return{id,key:id,agent:"",kind:"\
+other",gateway,powers:{sandboxed:!1,exec:!0}}}var STORED_REFUSALS=100,REFILL_MS=6*6e4,COUNT_PAUSE={firstMs:1e3,maxMs:6e4},MAX_ALLOWANCES=1e4,Refusals=class{#host;#allowances=new h({max:MAX_ALLOWANCES});#floods=new Map;constructor(host){this.#host=
 host}shouldStore({event,from,reason},sender=from?.id){let key=JSON.stringify([sender,event,reason]),now=this.#host.now(),allowance=this.#allowances.get(key)??{left:STORED_REFUSALS,at:now,counts:0};if(this.#allowances.
 set(key,allowance),allowance.left=Math.min(STORED_REFUSALS,allowance.left+Math.max(0,now-allowance.at)/REFILL_MS),allowance.at=now,allowance.left===STORED_REFUSALS&&(allowance.counts=0),allowance.left>=
 1)return allowance.left--,!0;let flood=this.#floods.get(key);if(flood)flood.count++;else{let pause=backoffMs(++allowance.counts,COUNT_PAUSE);this.#floods.set(key,{refusal:{event,from,reason},count:1,since:now,
@@ -952,13 +954,20 @@ for(let row of unfinished)put("unfinished-turns",{...row,record:row.record.run})
 ches"))put("watches",{...row,record:{...row.record,causes:void 0,sources:sourcesOf(row.record.causes)}});for(let row of take("session-layers"))put("session-settings",{...row,record:{session:row.owner,
 inbound:row.record}});for(let row of take("trust")){let[from,to]=[row.record.from,row.record.to].map(({life,...end})=>({...end,generation:life}));put("trust",{...row,record:{...row.record,from,to}})}migrateMessages(
 database,new Set(take("unread").map(({key})=>key)),[...debts,...unfinished])}function migrateMessages(database,unread,turns){let owing=new Map(turns.flatMap(({record:record2})=>record2.unanswered.map(
-id=>[id,record2]))),page=database.prepare("SELECT seq, record FROM messages WHERE seq > ? ORDER BY seq LIMIT 1000"),update=database.prepare("UPDATE messages SET record = ?, ended = iif(?, NULL, ended)\
- WHERE seq = ?");for(let rows=page.all(0);rows.length>0;rows=page.all(rows.at(-1).seq))for(let{seq,record:record2}of rows){let old=JSON.parse(record2),delivery=deliveryOf(old,unread.has(old.id)),reply=replyOf(
-old,delivery.state,owing.get(old.id)),message={...old,run:void 0,opens:void 0,away:void 0,approved:void 0,jobId:old.from.gateway?void 0:/^(agent:[^:]+:cron:[^:]+):run:/.exec(old.from.id)?.[1],approval:old.
-approved?{receiverClass:"bypassing"}:void 0,delivery,reply};update.run(JSON.stringify(message),+(delivery.state==="reading"||reply!==void 0),seq)}}function deliveryOf({status:status2,run:run3,opens,away,
-at},isUnread){return away?{state:"remote"}:isUnread?{state:"reading",since:at,run:run3,opens}:status2==="handed-off"||status2==="queued"&&run3?{state:"offered",since:at,run:run3,opens}:status2==="held"||
-status2==="queued"?{state:"waiting"}:{state:"done",run:run3,opens}}function replyOf(old,delivery,turn){return!(old.status==="queued"&&delivery==="offered"&&old.repliesLeft&&old.replyAddress)&&!(turn&&
-old.status==="delivered")?void 0:{state:"working",answerBy:(turn?turn.owes===old.id:old.opens)?"final-text":"send",runs:[turn?.run??old.run],since:old.at}}var APPLICATION_ID=1346717010,MIGRATIONS=[`
+id=>[id,record2]))),{answeredBy,answers}=matchAnswers(database),page=database.prepare("SELECT seq, record FROM messages WHERE seq > ? ORDER BY seq LIMIT 1000"),update=database.prepare("UPDATE messages\
+ SET record = ?, ended = iif(?, NULL, ended) WHERE seq = ?");for(let rows=page.all(0);rows.length>0;rows=page.all(rows.at(-1).seq))for(let{seq,record:record2}of rows){let old=JSON.parse(record2),delivery=deliveryOf(
+old,unread.has(old.id)),by=answeredBy.get(old.id),work=by?void 0:workOf(old,delivery.state,owing.get(old.id)),message={...old,run:void 0,opens:void 0,away:void 0,approved:void 0,...answers.get(old.id),
+jobId:old.from.gateway?void 0:/^(agent:[^:]+:cron:[^:]+):run:/.exec(old.from.id)?.[1],approval:old.approved?{receiverClass:"bypassing"}:void 0,delivery,reply:by?{state:"answered",by}:work};update.run(
+JSON.stringify(message),+(delivery.state==="reading"||work!==void 0),seq)}}function matchAnswers(database){let[answeredBy,answers]=[new Map,new Map],replies=database.prepare(`
+    SELECT reply.id, question.id AS question,
+      reply.record ->> 'converse' AND question.record ->> 'converse' AS converse
+    FROM messages AS reply JOIN messages AS question ON question.id = reply.record ->> 'replyTo'
+    WHERE reply.pair IS NOT NULL AND question.record ->> 'repliesLeft' AND question.record ->> 'replyAddress' = reply.receiver
+    ORDER BY reply.seq`);for(let row of replies.iterate()){let{id,question,converse:converse2}=row;answeredBy.has(question)||(answeredBy.set(question,id),answers.has(question)||answers.set(id,{answer:!0,
+converse:converse2?!0:void 0}))}return{answeredBy,answers}}function deliveryOf({status:status2,run:run3,opens,away,at},isUnread){return away?{state:"remote"}:isUnread?{state:"reading",since:at,run:run3,
+opens}:status2==="handed-off"||status2==="queued"&&run3?{state:"offered",since:at,run:run3,opens}:status2==="held"||status2==="queued"?{state:"waiting"}:{state:"done",run:run3,opens}}function workOf(old,delivery,turn){
+return!(old.status==="queued"&&delivery==="offered"&&old.repliesLeft&&old.replyAddress)&&!(turn&&old.status==="delivered")?void 0:{state:"working",answerBy:(turn?turn.owes===old.id:old.opens)?"final-t\
+ext":"send",runs:[turn?.run??old.run],since:old.at}}var APPLICATION_ID=1346717010,MIGRATIONS=[`
   CREATE TABLE messages (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,

@@ -38,8 +38,19 @@ export class Review {
     return withSessions(
       directory,
       () => localEndsOf(select()),
-      (sessions) => this.apply(select(), sessions),
+      (sessions) =>
+        this.apply(
+          select().map((message) => this.#bind(message, sessions)),
+          sessions,
+        ),
     );
+  }
+
+  /** Mail from format 1, or for a session that was not stored yet, is tied to its receiver as soon as it can be. */
+  #bind(message: Message, sessions: Sessions): Message {
+    const receiver = message.to.gateway ? undefined : sessions(message.to.id)?.createdAt;
+    if (receiver === undefined || message.createdAt?.receiver !== undefined) return message;
+    return this.#ports.ledger.amend(message, { createdAt: { ...message.createdAt, receiver } });
   }
 
   apply(messages: Message[], sessions: Sessions): void {

@@ -22,10 +22,8 @@ interface OldMessage {
   sender: object;
   via: object[];
   chain: string;
-  replyTo?: string;
   replyAddress?: string;
   repliesLeft?: number;
-  quiet?: boolean;
   run?: string;
   opens?: boolean;
   away?: boolean;
@@ -90,25 +88,47 @@ export function toFormat2(database: DatabaseSync): void {
 
 function migrateMessages(database: DatabaseSync, unread: Set<string>, turns: Row<OldTurn>[]): void {
   const owing = new Map(turns.flatMap(({ record }) => record.unanswered.map((id) => [id, record] as const)));
+  const { answeredBy, answers } = matchAnswers(database);
   const page = database.prepare("SELECT seq, record FROM messages WHERE seq > ? ORDER BY seq LIMIT 1000");
   const update = database.prepare("UPDATE messages SET record = ?, ended = iif(?, NULL, ended) WHERE seq = ?");
   for (let rows = page.all(0); rows.length > 0; rows = page.all(rows.at(-1)!.seq as number)) {
     for (const { seq, record } of rows) {
       const old = JSON.parse(record as string) as OldMessage;
       const delivery = deliveryOf(old, unread.has(old.id));
-      const reply = replyOf(old, delivery.state, owing.get(old.id));
+      const by = answeredBy.get(old.id);
+      const work = by ? undefined : workOf(old, delivery.state, owing.get(old.id));
       const message = {
         ...old,
         ...{ run: undefined, opens: undefined, away: undefined, approved: undefined },
+        ...answers.get(old.id),
         jobId: old.from.gateway ? undefined : /^(agent:[^:]+:cron:[^:]+):run:/.exec(old.from.id)?.[1],
         // The receiver's class was not kept, so the approval stands for any.
         approval: old.approved ? { receiverClass: "bypassing" } : undefined,
         delivery,
-        reply,
+        reply: by ? { state: "answered", by } : work,
       };
-      update.run(JSON.stringify(message), Number(delivery.state === "reading" || reply !== undefined), seq!);
+      update.run(JSON.stringify(message), Number(delivery.state === "reading" || work !== undefined), seq!);
     }
   }
+}
+
+/** Format 1 did not mark a question's first reply. Unmarked, a second reply would pass as its answer. */
+function matchAnswers(database: DatabaseSync): { answeredBy: Map<string, string>; answers: Map<string, Fields> } {
+  const [answeredBy, answers] = [new Map<string, string>(), new Map<string, Fields>()];
+  const replies = database.prepare(`
+    SELECT reply.id, question.id AS question,
+      reply.record ->> 'converse' AND question.record ->> 'converse' AS converse
+    FROM messages AS reply JOIN messages AS question ON question.id = reply.record ->> 'replyTo'
+    WHERE reply.pair IS NOT NULL AND question.record ->> 'repliesLeft' AND question.record ->> 'replyAddress' = reply.receiver
+    ORDER BY reply.seq`);
+  for (const row of replies.iterate()) {
+    const { id, question, converse } = row as { id: string; question: string; converse: number | null };
+    if (answeredBy.has(question)) continue;
+    answeredBy.set(question, id);
+    // In a conversation only the receiver's turns are answers, and only the asker can start one.
+    if (!answers.has(question)) answers.set(id, { answer: true, converse: converse ? true : undefined });
+  }
+  return { answeredBy, answers };
 }
 
 function deliveryOf({ status, run, opens, away, at }: OldMessage, isUnread: boolean): Fields & { state: string } {
@@ -119,7 +139,7 @@ function deliveryOf({ status, run, opens, away, at }: OldMessage, isUnread: bool
 }
 
 /** A question is still owed an answer if a turn says so, or if it was handed to a run whose turn was not yet stored. */
-function replyOf(old: OldMessage, delivery: string, turn?: OldTurn): Fields | undefined {
+function workOf(old: OldMessage, delivery: string, turn?: OldTurn): Fields | undefined {
   const isOffered = old.status === "queued" && delivery === "offered" && old.repliesLeft && old.replyAddress;
   if (!isOffered && !(turn && old.status === "delivered")) return undefined;
   const byFinalText = turn ? turn.owes === old.id : old.opens;

@@ -141,6 +141,18 @@ test("mail survives its receiver's reset, and expires when that is archived or d
   );
 });
 
+test("news for a deleted sender does not reach a new session under its key", async () => {
+  const [kept, deleted, to] = [await session(), await session(), await session("full")];
+  for (const from of [kept, deleted]) await gateway.rpc("peers.deny", { id: (await send(from, to)).id });
+  await gateway.rpc("sessions.delete", { key: deleted.key });
+  await gateway.session({ key: deleted.key });
+  for (const who of [kept, deleted]) await gateway.turn(who, "anything new?");
+  assert.deepEqual(
+    [kept, deleted].map((who) => turns(who).at(-1).context.includes("ended as denied")),
+    [true, false],
+  );
+});
+
 test("mail that waits behind a turn is given once when a reset ends that turn", async () => {
   const [a, b] = [await session(), await session()];
   const busy = await gateway.busy(b);
