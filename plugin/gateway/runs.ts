@@ -28,7 +28,7 @@ export function hasCalledModel(run?: string): boolean {
 export function inTurn<T>(
   context: RunContext,
   work: (run: Run, service: Service) => T,
-  options?: { fresh: boolean },
+  options?: { fresh: boolean; mayAnswer: boolean },
 ): T | undefined {
   const service = running();
   return service?.mail.tasks.attempt("following a turn", () => {

@@ -30,7 +30,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const news = await inTurn(
       context,
       (run, { mail }) => mail.tasks.attemptAsync("adding news", () => newsFor(mail, run)),
-      { fresh },
+      { fresh, mayAnswer: provenance?.sourceTool === "main_session_restart_recovery" },
     );
     const mentions = await noteOnMentions(prompt, context);
     // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.

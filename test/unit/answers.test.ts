@@ -320,3 +320,28 @@ test("each job's first run joins the chain that set it up, and its later runs do
   };
   assert.deepEqual(["water the plants", "water the plants", "feed the cat"].map(chainsOf), [["ring"], [], ["ring"]]);
 });
+
+test("a sub-agent whose spawn could not be noted passes nothing on in that turn", async (t) => {
+  const { mail, host, add, a, b, ask } = three(t);
+  const child = add("child", { parent: b, role: "leaf" });
+  await ask(a, b);
+  const broken = t.mock.method(mail.store.table("inherited-sources"), "put", () => assert.fail("the store is full"));
+  assert.throws(() => mail.provenance.noteSpawn(mail.provenance.current(b.id), child.id), /full/);
+  broken.mock.restore();
+  host.beginTurn(child.id);
+  assert.match(
+    (await mail.scripts.post({ to: child, text: "hello", ownChild: true })).next,
+    /Not sent.*what this turn has read/,
+  );
+});
+
+for (const mayAnswer of [true, false]) {
+  test(`after a crash, a turn that ${mayAnswer ? "resumes" : "only might resume"} another has its chain`, async (t) => {
+    const { simulation, a, b, ask } = three(t);
+    const question = await ask(a, b);
+    simulation.restart({ crash: true });
+    const { provenance, duties } = simulation.mail;
+    const run = provenance.enter(b.id, "next", { mayAnswer });
+    assert.deepEqual([provenance.sourcesOfRun(run).chains, duties.takesFinalText(run)], [[question], mayAnswer]);
+  });
+}

@@ -99,3 +99,12 @@ test("always-allow for a job covers its later runs, and no other job", async (t)
   assert.equal((await send(runOf("report", 2), ops, "the next report")).reason, "trusted");
   assert.equal((await send(runOf("other", 1), ops)).status, "held");
 });
+
+test("always-allow does not cover a session that took the sender's key", async (t) => {
+  const { mail, add, recreate, send } = world(t);
+  const [a, ops] = [add("a"), add("ops", FULL)];
+  const held = await send(a, ops);
+  const successor = recreate(a);
+  await mail.holds.approve(held.id, { by, always: true });
+  assert.equal((await send(successor, ops, "again")).status, "held");
+});

@@ -28,7 +28,12 @@ export async function takeInArrivals(
     if (TIMERS.includes(context.trigger)) mail.jobChains.noteRun(run, prompt);
     return { run, mail, isNotified: mail.messages.open(run.session).some(({ quiet }) => quiet) };
   });
-  if (!followed) return undefined;
+  if (!followed) {
+    const service = running();
+    const session = isForeign(context.inputProvenance) ? service?.sessionId(context) : undefined;
+    if (session) service!.mail.provenance.noteFault(session);
+    return undefined;
+  }
   const { run, mail, isNotified } = followed;
   if (!isNotified || context.inputProvenance?.kind === "inter_session") return {};
   const gather = (): Promise<string | undefined> => mail.courier.mailForPrompt(run);

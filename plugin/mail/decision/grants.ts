@@ -1,6 +1,6 @@
 /** Always-allow: a person's standing approval for one sender to one receiver, as both were when it was given. */
 import type { Policy } from "../../policy/policy.ts";
-import type { PermissionClass } from "../../policy/session.ts";
+import { replaces, type PermissionClass } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Address, Draft } from "../message.ts";
@@ -59,6 +59,9 @@ export class Grants {
         : { ...address, class: message.sender.class };
     };
     const { from, to } = message;
+    // The person has read nothing by a session that took the sender's key since.
+    const successor = from.gateway ? undefined : sessions(from.id);
+    if (successor && replaces(successor, message.createdAt?.replyAddress)) return;
     const id = granteeOf(message);
     const grantee = isJob(message) ? { ...from, id, key: id, class: message.sender.class, job: true } : end(from);
     this.#put({ from: grantee, to: end(to), by, at: host.now() });

@@ -55,6 +55,8 @@ export class Provenance {
   readonly #unfinished: KeyValueTable<string>;
   readonly #inherited: KeyValueTable<Sources>;
   readonly #spawnedIn: KeyValueTable<string>;
+  /** The sessions whose current or next turn has read something that a fault kept from being noted. */
+  #unknown = new Set<string>();
   #byRun = new Map<string, Turn>();
   #bySession = new Map<string, Turn>();
 
@@ -68,15 +70,17 @@ export class Provenance {
 
   /** Goes on following the turns that were under way when the config was reloaded. */
   takeOver(previous: Provenance): void {
+    this.#unknown = previous.#unknown;
     this.#byRun = previous.#byRun;
     this.#bySession = previous.#bySession;
   }
 
   /**
    * Any sign that a run is under way. Unless it is known to be `fresh`, a session's first run after a start may be
-   * an interrupted one going on under a new id, and takes over what that one had read.
+   * an interrupted one going on under a new id, and takes over what that one had read. It takes over that one's
+   * questions too, unless `mayAnswer` is false.
    */
-  enter(session: string, id: string, { fresh = false } = {}): Run {
+  enter(session: string, id: string, { fresh = false, mayAnswer = true } = {}): Run {
     const known = this.#byRun.get(id);
     const found = known ? undefined : this.#recover(session, id, !fresh && !this.#bySession.has(session));
     const turn = known ?? { run: { session, id }, record: found!.record };
@@ -85,7 +89,7 @@ export class Provenance {
     this.#bySession.set(session, turn);
     // After another crash, the run that resumes this turn must not be taken for one that resumes the earlier turn.
     if (fresh && found?.isSuperseded) this.#unfinished.delete(session);
-    if (found?.cutOff) this.#ports.events.emit("turn-resumed", turn.run, found.cutOff);
+    if (found?.cutOff && mayAnswer) this.#ports.events.emit("turn-resumed", turn.run, found.cutOff);
     return turn.run;
   }
 
@@ -96,6 +100,7 @@ export class Provenance {
     const turn = this.#byRun.get(id);
     if (!turn || turn.endedAt !== undefined) return undefined;
     turn.endedAt = this.#ports.host.now();
+    this.#unknown.delete(turn.run.session);
     return turn.run;
   }
 
@@ -138,6 +143,7 @@ export class Provenance {
 
   /** What a session's turn has read. If a store fault kept that turn from being followed, it is all that it may have. */
   sourcesOf(session: Peer): Sources {
+    if (this.#unknown.has(session.id)) throw new Error("a fault kept the plugin from noting what this turn has read");
     const run = this.current(session.id);
     if (run) return this.sourcesOfRun(run);
     return this.#ports.host.busy(session) ? this.#recover(session.id, "unknown", true).record.sources : NO_SOURCES;
@@ -190,9 +196,10 @@ export class Provenance {
 
   /** What the spawning turn has read goes with the work that it gives to a sub-agent, and comes back with the report. */
   noteSpawn(parent: Run, child: string, sources = this.sourcesOfRun(parent)): void {
-    this.#inherited.put(NO_SOURCES, child, "unreported");
-    if (isEmpty(sources)) return;
+    if (isEmpty(sources)) return this.#inherited.put(NO_SOURCES, child, "unreported");
+    this.noteFault(child);
     this.#ports.store.transaction(() => {
+      this.#inherited.put(NO_SOURCES, child, "unreported");
       this.#bequeath(sources, child, "task");
       this.#bequeath(sources, child, "spawn");
       this.#spawnedIn.put(parent.id, child);
@@ -200,6 +207,12 @@ export class Provenance {
     // The child's turn may have begun already.
     const run = this.current(child);
     if (run) this.noteTask(run);
+    this.#unknown.delete(child);
+  }
+
+  /** Until its turn ends, the session can pass nothing on. */
+  noteFault(session: string): void {
+    this.#unknown.add(session);
   }
 
   /** The run may be a sub-agent's first. */
