@@ -63,12 +63,20 @@ export interface OperationParams {
      * Also let this sender past the class table to this receiver from now on
      */
     always?: boolean;
+    /**
+     * Decide every held copy of the same send to several sessions
+     */
+    all?: boolean;
   };
   deny: {
     /**
      * The message's id
      */
     id: string;
+    /**
+     * Decide every held copy of the same send to several sessions
+     */
+    all?: boolean;
   };
   send: {
     /**

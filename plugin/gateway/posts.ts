@@ -3,7 +3,7 @@ import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { MessagePresentation } from "openclaw/plugin-sdk/interactive-runtime";
 import type { Route } from "../mail/chat/route.ts";
 import type { Mail } from "../mail/mail.ts";
-import { asCode } from "../mail/text/plain-text.ts";
+import { visibleCode } from "../mail/text/visible-text.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { sdk } from "./sdk/sdk.ts";
 
@@ -30,6 +30,8 @@ export interface Posted {
   error?: string;
 }
 
+type Capable = { capabilities?: { inlineButtons?: string } } | undefined;
+
 interface PostRecord extends Posted {
   queued: boolean;
 }
@@ -46,7 +48,7 @@ export class Posts {
 
   /** Posts anyone's text as code, in which markup, links and mentions do nothing. See `once`. */
   text(key: string, route: Route, text: string): Promise<Posted> {
-    return this.once(key, route, { markdown: asCode(text) });
+    return this.once(key, route, { markdown: visibleCode(text) });
   }
 
   /**
@@ -60,17 +62,30 @@ export class Posts {
     return sending;
   }
 
-  /** As `once`, with no key, and so with no need of the store. `onQueued` runs just before the channel is called. */
-  async send(route: Route, { markdown, buttons = [], silent }: Content, onQueued?: () => void): Promise<Posted> {
+  /** For word of a fault: it needs no store, and is posted even if the gateway's queue cannot be written. */
+  urgently(route: Route, content: Content): Promise<Posted> {
+    return this.#send(route, content, "best_effort");
+  }
+
+  /** Telegram shows buttons even where its config has it ignore them, so there they are written out. */
+  payloadOf({ channel, accountId = "" }: Route, { markdown, buttons = [] }: Content): { text: string; presentation?: MessagePresentation } {
+    if (buttons.length === 0) return { text: markdown };
+    const shared = this.#config().channels?.[channel] as (Capable & { accounts?: Record<string, Capable> }) | undefined;
+    const scope = (shared?.accounts?.[accountId]?.capabilities ?? shared?.capabilities)?.inlineButtons;
+    if (scope !== "off" && scope !== "group") return { text: markdown, presentation: presentationOf(buttons, channel) };
+    return { text: [markdown, ...buttons.map(({ label, command }) => `${label}: ${visibleCode(command)}`)].join("\n") };
+  }
+
+  /** `onQueued` runs just before the channel is called. */
+  async #send(route: Route, content: Content, durability: "required" | "best_effort", onQueued?: () => void): Promise<Posted> {
     if (!sdk.sendDurableMessageBatch) throw new Error("the gateway lacks sendDurableMessageBatch");
     let queued = false;
     const result = await sdk.sendDurableMessageBatch({
       cfg: this.#config(),
       ...route,
-      payloads: [
-        { text: markdown, ...(buttons.length > 0 && { presentation: presentationOf(buttons, route.channel) }) },
-      ],
-      silent,
+      payloads: [this.payloadOf(route, content)],
+      silent: content.silent,
+      durability,
       onDeliveryIntent() {
         queued = true;
         onQueued?.();
@@ -93,7 +108,7 @@ export class Posts {
     });
     const note = (posted: Posted = {}): void =>
       this.#mail.tasks.attempt("recording a post", () => records.put({ ...posted, queued: true }, key));
-    const posted = await this.send(route, content, note);
+    const posted = await this.#send(route, content, "required", note);
     note(posted);
     return posted;
   }

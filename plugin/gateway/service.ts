@@ -38,6 +38,8 @@ export class Service implements GuardService {
   readonly posts: Posts;
   /** What each part has to say in `status`. */
   readonly checks: (() => Finding[] | Promise<Finding[]>)[] = [];
+  /** Each is told the words of a chat command as it begins. */
+  readonly commandListeners: ((line: string) => void)[] = [];
   readonly offers: Offers = new Offers(this);
   /** Set once the inbox for scripts has started, with or without a socket. */
   inbox?: RunningInbox;

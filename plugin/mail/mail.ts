@@ -90,6 +90,11 @@ class Foundation<P extends LivePolicy> {
     });
   }
 
+  /** Throws what would stop a write. Unlike `checkStore`, it is cheap enough to call every few seconds. */
+  probeStore(): void {
+    this.store.probe();
+  }
+
   checkStore(): Promise<StoreFinding[]> {
     return checkStore(this.store);
   }

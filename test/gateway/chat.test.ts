@@ -1,4 +1,5 @@
 // These share the gateway of chat/setup.ts, and run in this order.
 import "./chat/posts.ts";
+import "./chat/approvals.ts";
 import "./chat/names.ts";
 import "./chat/commands.ts";

@@ -111,14 +111,14 @@ test("with nobody to see it, a card is tried less and less often, and its clock 
   const [id] = [await hold(), await hold()];
   for (let minute = 0; minute <= 120; minute++) await pass(minute && MINUTE);
   assert.equal(approvals.tries, 7);
-  assert.deepEqual([stored(id).status, stored(id).unseen, cards.count()], ["held", true, { open: 0, unseen: 2 }]);
+  assert.deepEqual([stored(id).status, stored(id).unseen, cards.count().open, cards.count().unseen.length], ["held", true, 0, 2]);
 
   approvals.route = "app";
   cards.pauses.shorten();
   await pass();
-  assert.deepEqual([stored(id).unseen, cards.count()], [undefined, { open: 2, unseen: 0 }]);
+  assert.deepEqual([stored(id).unseen, cards.count()], [undefined, { open: 2, unseen: [] }]);
   await pass(5 * MINUTE);
-  assert.deepEqual([stored(id).status, approvals.cards.size], ["expired", 0]);
+  assert.deepEqual([stored(id).status, cards.count().open, approvals.removedAs], ["expired", 0, []]);
 });
 
 test("a clock that is set back does not keep a session without cards", async (t) => {
@@ -146,18 +146,33 @@ test("a lapsed card denies nothing, and is back at once in an app and later in a
   assert.equal(approvals.cards.size, 1);
 });
 
-test("removing a card is not taken for a denial", async (t) => {
+test("a card stays while its message is held, and removing it is not taken for a denial", async (t) => {
   const policy = {};
   const { hold, pass, approvals, stored, simulation } = setUp(t, policy);
   const [approved, other] = [await hold(), await hold()];
   await pass();
   await simulation.mail.holds.approve(approved, { by: "elsewhere" });
   await pass();
-  policy.crossSessionInbound = "hold";
+  policy.raech = "all";
   simulation.mail.refreshPolicy();
   await pass();
-  assert.deepEqual(approvals.removedAs, ["allow-once", "deny"]);
-  assert.deepEqual([stored(approved).status, stored(other).status], ["delivered", "held"]);
+  assert.deepEqual([approvals.removedAs, [...approvals.cards.keys()]], [["allow-once"], [other]]);
+  assert.deepEqual([stored(approved).status, stored(other).reason], ["delivered", "policy-invalid"]);
+  approvals.end(other, "deny");
+  await pass();
+  assert.equal(stored(other).status, "denied");
+});
+
+test("a card in a chat is not marked with a decision that nobody made", async (t) => {
+  const policy = {};
+  const { hold, pass, approvals, stored, simulation } = setUp(t, policy);
+  approvals.route = "chat";
+  const id = await hold();
+  await pass();
+  policy.crossSessionInbound = "refuse";
+  simulation.mail.refreshPolicy();
+  await pass();
+  assert.deepEqual([stored(id).status, approvals.removedAs], ["refused", []]);
 });
 
 test("a card that comes second changes nothing", async (t) => {
@@ -205,17 +220,18 @@ test("a flood that pushes out older holds does not make a card for each", async 
   assert.equal(approvals.tries, MAX_CARDS.perSession);
 });
 
-function describe(text, { name = "web", reason = "class", rule } = {}) {
+function describe(text, { name = "web", reason = "class", rule, others = 0, sender = { class: "prompting" } } = {}) {
   const message = {
     id: "a".repeat(14),
     from: { name },
     to: { name },
     chars: text.length,
+    sender,
     reason,
     rule,
     layer: "gateway",
   };
-  return cardFor(message, text, (any) => any.replace("secret", "***"));
+  return cardFor(message, { copies: 0, others }, text, (any) => any.replace("secret", "***"));
 }
 
 test("a card says when its preview is not the whole text", () => {
@@ -235,6 +251,7 @@ test("a long name on a card keeps its gateway", () => {
 
 test("a card offers always-allow only where that would lift the hold", () => {
   assert.ok(describe("x").allowedDecisions.includes("allow-always"));
+  assert.match(describe("x", { others: 2 }).description, /Always allow also delivers 2 other held messages/);
   assert.ok(!describe("x", { reason: "rule", rule: "r" }).allowedDecisions.includes("allow-always"));
 });
 
@@ -243,10 +260,10 @@ test("no name or text makes a description too long, or adds a line or a hidden c
   const hostile = fc
     .tuple(fc.string({ unit, minLength: 1 }), fc.nat(400))
     .map(([some, times]) => some.repeat(times + 1));
-  const property = fc.property(hostile, hostile, hostile, (text, name, rule) => {
-    const { title, description } = describe(text, { name, rule, reason: "rule" });
+  const property = fc.property(hostile, hostile, hostile, fc.constantFrom("rule", "class"), (text, name, rule, reason) => {
+    const { title, description } = describe(text, { name, rule, reason, others: 100, sender: { doubted: true } });
     assert.ok(title.length <= 80 && description.length <= 512);
-    assert.match(description, /^From .*\nHeld because .*\n`.*`(\nThis is a preview.*)?$/);
+    assert.match(description, /^From .*\nHeld because .*\n(Always allow .*\n)?`.*`(\nThis is a preview.*)?$/);
     assert.doesNotMatch(description.replaceAll("\n", ""), /[\p{Cc}\p{Cf}\u3164\u00a0]/u);
   });
   fc.assert(property, { seed: 1 });

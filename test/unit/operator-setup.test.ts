@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import { toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtime";
 import { offerNativeSendDenial } from "../../plugin/gateway/fronts/setup-native-send.ts";
-import { applyEdit, offersFor, presetOf, PRESETS } from "../../plugin/gateway/fronts/setup-plan.ts";
+import { applyEdit, describeOwners, offersFor, presetOf, PRESETS } from "../../plugin/gateway/fronts/setup-plan.ts";
 
 function setUp(config) {
   for (const { edits } of offersFor(config, "/bin/peers")) edits.forEach((edit) => applyEdit(config, edit));
@@ -12,15 +12,43 @@ function setUp(config) {
 }
 
 test("setup gives an empty config all that it needs, and starts no allow list", () => {
-  const { plugins, approvals, gateway, tools } = setUp({});
+  const { plugins, gateway, tools } = setUp({});
   assert.deepEqual(plugins, { entries: { peers: { enabled: true, hooks: { allowConversationAccess: true } } } });
   assert.equal(gateway.controlUi.experimental.customPlugins, true);
   assert.deepEqual(tools.exec.pathPrepend, ["/bin/peers"]);
-  const keys = ["agent:a:main", "agent:a:telegram:direct:1", "agent:a:telegram:group:1", "agent:a:slack:channel:c"];
-  assert.deepEqual(
-    keys.filter((key) => new RegExp(approvals.plugin.sessionFilter[0]).test(key)),
-    keys.slice(0, 2),
-  );
+});
+
+const withOwner = (entry, telegram = {}, rest = {}) => ({
+  channels: { telegram: { dmPolicy: "allowlist", allowFrom: ["tg:7"], ...telegram } },
+  ...rest,
+  commands: { ownerAllowFrom: [entry], ...rest.commands },
+});
+
+test("setup keeps the owner's chat history from its agent, in the account that applies", () => {
+  assert.deepEqual(setUp(withOwner("telegram:7")).channels.telegram.dms, { 7: { historyLimit: 0 } });
+  const { accounts } = setUp(withOwner(7, { accounts: { work: { dms: { 7: { historyLimit: 5 } } } } })).channels.telegram;
+  assert.deepEqual(accounts.work.dms, { 7: { historyLimit: 0 } });
+  assert.equal(setUp(withOwner("telegram:7", { dmHistoryLimit: 0 })).channels.telegram.dms, undefined);
+});
+
+test("setup says where holds are posted, or what to set", () => {
+  const pluginOff = { plugins: { entries: { telegram: { enabled: false } } } };
+  for (const [config, expected] of [
+    [withOwner("telegram:7"), /^Held messages are posted to telegram:7\.[^\n]*$/],
+    [{}, /^No owner.*names no owner.*Set commands\.ownerAllowFrom/s],
+    [withOwner("discord:7"), /^No owner.*Set up channels\.discord/s],
+    [withOwner("telegram:-1001"), /^No owner.*not a person's id/s],
+    [withOwner("telegram:@team"), /^No owner.*not a person's id/s],
+    [withOwner("*"), /^No owner.*not a person's id/s],
+    [withOwner("7", {}, { channels: { telegram: {}, slack: {} } }), /^No owner.*no channel before the id/s],
+    [withOwner("telegram:7", { enabled: false }), /^No owner.*Set channels\.telegram\.enabled to true/s],
+    [withOwner("telegram:7", {}, pluginOff), /^No owner.*plugins enable telegram/s],
+    [withOwner("telegram:7", { dmPolicy: "disabled" }), /Set channels\.telegram\.dmPolicy/],
+    [withOwner("telegram:7", { allowFrom: ["77"] }), /Add "7" to channels\.telegram\.allowFrom/],
+    [withOwner("telegram:7", {}, { commands: { allowFrom: { "*": ["8"] } } }), /commands\.allowFrom\.telegram/],
+  ]) {
+    assert.match(describeOwners(config).join("\n"), expected);
+  }
 });
 
 test("setup adds to lists, and keeps what was chosen", () => {

@@ -5,12 +5,13 @@ import { askedCalls } from "../asked-calls.ts";
 import { mask } from "../directory/mask.ts";
 import { whenRunning } from "../running.ts";
 
-/** `chat` is the session in which a command was typed. */
+/** `chat` is the session in which a command was typed, with the words after its name. */
 export async function openDesk(
   asker: Pick<Desk, "by" | "admin">,
-  chat: { sessionKey?: string; agentId?: string } = {},
+  chat: { sessionKey?: string; agentId?: string; args?: string } = {},
 ): Promise<Desk> {
   const service = await whenRunning();
+  if (chat.args) for (const listener of service.commandListeners) listener(chat.args);
   const { mail, checks } = service;
   return { ...asker, mail, checks, mask, askedCall: (id) => askedCalls.get(id), here: service.sessionId(chat) };
 }

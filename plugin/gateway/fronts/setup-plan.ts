@@ -1,5 +1,6 @@
 /** What `setup` would change in a gateway's config. It adds to what is there, and reverses no choice that is optional. */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { ownersOf } from "../people/owners.ts";
 
 export interface Edit {
   path: string[];
@@ -28,12 +29,9 @@ export const PRESETS = {
 const ENTRY = ["plugins", "entries", "peers"];
 const POLICY = [...ENTRY, "config", "policy"];
 
-/** Keeps cards, which name another session and preview its text, out of group chats. */
-const NOT_A_GROUP = "^(?!.*:(group|channel):)";
-
 /** The settings that the config still lacks. `launchers` is the folder that holds `openclaw-peers`. */
 export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
-  const { plugins, approvals, gateway, tools, agents } = config;
+  const { plugins, gateway, tools, agents } = config;
   const entry = plugins?.entries?.peers;
   const edit = (path: string[], before: unknown, after: unknown, when = before !== after): Edit[] =>
     when ? [{ path, before, after }] : [];
@@ -56,13 +54,8 @@ export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
     },
     {
       name: "cards",
-      why: "Send approval cards, other plugins' too, to a session's chat channel, unless it is a group",
-      edits: edit(
-        ["approvals", "plugin"],
-        undefined,
-        { enabled: true, mode: "session", sessionFilter: [NOT_A_GROUP] },
-        !approvals?.plugin,
-      ),
+      why: "Show a held message's text in an owner's direct chat, and keep the channel from giving it to that chat's agent",
+      edits: ownersOf(config).chats.flatMap(({ historySetting }) => (historySetting ? edit(historySetting, valueAt(config, historySetting), 0) : [])),
     },
     {
       name: "page",
@@ -86,6 +79,22 @@ export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
     },
   ];
   return offers.filter(({ edits }) => edits.length > 0);
+}
+
+function valueAt(config: object, path: string[]): unknown {
+  return path.reduce<unknown>((node, key) => (node as Record<string, unknown> | undefined)?.[key], config);
+}
+
+/** Says where holds will be put to a person, or what to set so that they are. */
+export function describeOwners(config: OpenClawConfig): string[] {
+  const { chats, obstacles } = ownersOf(config);
+  const names = chats.map(({ owner }) => owner).join(", ");
+  return [
+    chats.length > 0
+      ? `Held messages are posted to ${names}. Write to the bot once from there, or it may not be able to.`
+      : "No owner can be reached in a chat, so held messages show only in the Control UI and in openclaw peers held.",
+    ...obstacles.flatMap(({ text, fix }) => [`  Holds cannot be decided in chat, because ${text}.`, `  Fix: ${fix}`]),
+  ];
 }
 
 export function policyIn(config: OpenClawConfig): unknown {

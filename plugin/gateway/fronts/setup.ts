@@ -9,6 +9,7 @@ import { offerNativeSendDenial } from "./setup-native-send.ts";
 import {
   applyEdit,
   describeOffer,
+  describeOwners,
   offerPreset,
   offersFor,
   policyIn,
@@ -47,6 +48,7 @@ export async function setUp(options: SetupOptions): Promise<void> {
     ...(await chooseSettings(lacking, prompter)),
     ...(await chooseDenial(config, options, prompter)),
   ];
+  say(...describeOwners(snapshot.runtimeConfig), "");
   if (offers.length === 0) return say(`Nothing to change in ${snapshot.path}.`);
 
   say(`Changes to ${snapshot.path}`, "", ...offers.flatMap(describeOffer), "");

@@ -1,6 +1,7 @@
 /** `Approvals`, by the gateway's own methods. */
 import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import type { Connection } from "../connection.ts";
 import { mask } from "../directory/mask.ts";
@@ -24,7 +25,21 @@ interface Ended {
   terminalReason?: string;
 }
 
-export function gatewayApprovals(mail: Mail, connect: () => Connection): Approvals {
+/** The gateway's name for its own apps, as a channel. */
+const APPS = "webchat";
+
+export function gatewayApprovals(mail: Mail, connect: () => Connection, ownersGetPosts: () => boolean): Approvals {
+  /**
+   * The gateway sends a card to its session's chat channel and to the owners there, and tells a group that it has. A card
+   * stays in the apps if it comes from them and names no session that a channel is bound to.
+   */
+  function addressOf(session?: Peer): object {
+    const inSession = { agentId: session?.agent, sessionKey: session?.key };
+    if (!ownersGetPosts() && session?.kind !== "group") return inSession;
+    const hasChannel = session?.channel !== undefined && session.channel !== APPS;
+    return { ...inSession, turnSourceChannel: APPS, ...(hasChannel && { sessionKey: undefined }) };
+  }
+
   /** The gateway records a device, a chat account or only the name of an app, and never a person. */
   async function whoAnswered(id: string): Promise<string> {
     type Found = { approval: { resolver?: { kind: string; id?: string } } };
@@ -45,21 +60,20 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection): Approva
   return {
     ready: () => !connect().problem,
 
-    async open(message, session) {
+    async open(message, reach, session) {
       const request = (text: CardText): Promise<Opened> =>
         connect().request("plugin.approval.request", {
           ...text,
           pluginId: "peers",
           toolCallId: MARK + message.id,
-          agentId: session?.agent,
-          sessionKey: session?.key,
+          ...addressOf(session),
           timeoutMs: lifeOfCard(message),
           twoPhase: true,
         });
-      const { id, deliveryRoute } = await request(cardFor(message, mail.messages.text(message.id) ?? "", mask)).catch(
+      const { id, deliveryRoute } = await request(cardFor(message, reach, mail.messages.text(message.id) ?? "", mask)).catch(
         (error: Error) => {
           if (!error.message.includes("display limit")) throw error;
-          return request(bareCardFor(message));
+          return request(bareCardFor(message, reach));
         },
       );
       return deliveryRoute ? { id, message: message.id, forwarded: deliveryRoute === "forwarder" } : undefined;

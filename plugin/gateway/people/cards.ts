@@ -1,10 +1,12 @@
 /** Keeps the gateway's approval cards in step with the holds. The store is the truth, and a card only asks. */
 import type { Peer } from "../../mail/sessions/directory.ts";
+import { isHeld, type Message } from "../../mail/message.ts";
 import type { Mail } from "../../mail/mail.ts";
-import type { Message } from "../../mail/message.ts";
+import { alsoReleasedBy } from "../../operator/always-allow.ts";
 import { nextCards, placeOf, wantsCard } from "./card-choice.ts";
-import type { Choice } from "./card-text.ts";
+import type { Choice, Reach } from "./card-text.ts";
 import { Pauses } from "./pauses.ts";
+import { awaitsCopies, sendOf } from "./same-send.ts";
 
 export interface Card {
   id: string;
@@ -24,7 +26,7 @@ export interface Approvals {
   /** Asked only when there is something to show, and may connect then. */
   ready(): boolean;
   /** Gives nothing if nobody could see the card. */
-  open(message: Message, session?: Peer): Promise<Card | undefined>;
+  open(message: Message, reach: Reach, session?: Peer): Promise<Card | undefined>;
   /** Gives nothing if the card ends without a person's choice. */
   answer(card: Card): Promise<Answer | undefined>;
   /** The gateway can end a card only with a choice. */
@@ -38,6 +40,7 @@ export class Cards {
   readonly #mail: Mail;
   readonly #approvals: Approvals;
   readonly #byMessage = new Map<string, Card>();
+  /** One for each send, of those that have or want a card. */
   #holds: Message[] = [];
   #changed = true;
   #adopted = false;
@@ -53,10 +56,10 @@ export class Cards {
     });
   }
 
-  /** How many cards are open, and how many holds have none because nobody could see it. */
-  count(): { open: number; unseen: number } {
+  /** How many cards are open, and the holds that have none because nobody could see it. */
+  count(): { open: number; unseen: Message[] } {
     const unseen = this.#holds.filter((message) => this.pauses.causeFor(placeOf(message)) === "nobody");
-    return { open: this.#byMessage.size, unseen: unseen.length };
+    return { open: this.#byMessage.size, unseen };
   }
 
   /** Cards outlive a connection, and a reload of the plugin. */
@@ -81,35 +84,45 @@ export class Cards {
   }
 
   #readHolds(): void {
-    this.#holds = this.#mail.messages.open().filter(wantsCard);
+    const hasCard = ({ id }: Message): boolean => this.#byMessage.has(id);
+    const sends = Map.groupBy(this.#allHeld(), sendOf).values();
+    this.#holds = [...sends].flatMap((copies) => copies.find(hasCard) ?? copies.find(wantsCard) ?? []);
     this.#changed = false;
     const places = new Set(this.#holds.map(placeOf));
     this.pauses.forget((session) => !places.has(session));
   }
 
+  /**
+   * A card stays for as long as its message is held, for whatever reason. The gateway can end a card only with a choice,
+   * which an app does not show and a chat does. So in a chat, a card that no person has decided is left to lapse.
+   */
   async #removeStale(): Promise<void> {
     const wanted = new Set(this.#holds.map(({ id }) => id));
-    for (const card of this.#byMessage.values().filter(({ message }) => !wanted.has(message))) {
+    for (const card of this.#byMessage.values().filter(({ message }) => !wanted.has(message) && !this.#hold(message))) {
       // Forgotten first, so that the choice that removes it is not taken for a person's.
       this.#byMessage.delete(card.message);
-      const message = this.#mail.messages.get(card.message);
-      await this.#approvals.remove(card, message?.released ? "allow-once" : "deny");
+      const { status, reason, released } = this.#mail.messages.get(card.message) ?? {};
+      const isDecided = status === "denied" || reason === "approved";
+      // A card lapses with its hold.
+      const lapses = reason === "timeout" || (card.forwarded && !isDecided);
+      if (!lapses) await this.#approvals.remove(card, released ? "allow-once" : "deny");
     }
   }
 
   async #openMissing(): Promise<void> {
     const hasCard = ({ id }: Message): boolean => this.#byMessage.has(id);
     const isPaused = (message: Message): boolean => this.pauses.causeFor(placeOf(message)) !== undefined;
-    const candidates = this.#holds.filter((message) => hasCard(message) || !isPaused(message));
+    const candidates = this.#holds.filter((message) => hasCard(message) || (wantsCard(message) && !isPaused(message)));
     for (const message of nextCards(candidates, hasCard)) {
-      if (!isPaused(message) && this.#hold(message.id)) await this.#open(message);
+      if (!isPaused(message) && !awaitsCopies(message, this.#mail.host.now()) && this.#hold(message.id)) await this.#open(message);
     }
   }
 
   async #open(message: Message): Promise<void> {
     const place = placeOf(message);
     try {
-      const card = await this.#approvals.open(message, await this.#mail.host.directory.get(place));
+      const reach = { copies: this.#copiesOf(message).length - 1, others: alsoReleasedBy(message, this.#allHeld()).length };
+      const card = await this.#approvals.open(message, reach, await this.#mail.host.directory.get(place));
       if (card) this.#follow(card);
       else this.pauses.begin(place, "nobody");
     } catch (error) {
@@ -127,7 +140,7 @@ export class Cards {
       () => this.#lost(card),
     );
     const hold = this.#hold(card.message);
-    if (hold) this.#mail.holds.markSeen(hold);
+    for (const copy of hold ? this.#copiesOf(hold) : []) this.#mail.holds.markSeen(copy);
   }
 
   async #ended(card: Card, answer?: Answer): Promise<void> {
@@ -135,8 +148,10 @@ export class Cards {
     if (!hold) return;
     if (!answer) return void (card.forwarded && this.pauses.begin(placeOf(hold), "ignored"));
     const { choice, by } = answer;
-    if (choice === "deny") await this.#mail.holds.deny(hold.id, { by });
-    else await this.#mail.holds.approve(hold.id, { by, always: choice === "allow-always" });
+    for (const { id } of this.#copiesOf(hold)) {
+      if (choice === "deny") await this.#mail.holds.deny(id, { by });
+      else await this.#mail.holds.approve(id, { by, always: choice === "allow-always" });
+    }
     this.pauses.forget((session) => session === placeOf(hold));
   }
 
@@ -151,6 +166,15 @@ export class Cards {
 
   #hold(id: string): Message | undefined {
     const message = this.#mail.messages.get(id);
-    return message && wantsCard(message) ? message : undefined;
+    return message && isHeld(message) ? message : undefined;
+  }
+
+  #allHeld(): Message[] {
+    return this.#mail.messages.open().filter(isHeld);
+  }
+
+  /** With itself. */
+  #copiesOf(hold: Message): Message[] {
+    return hold.broadcast ? this.#allHeld().filter((each) => sendOf(each) === hold.broadcast) : [hold];
   }
 }

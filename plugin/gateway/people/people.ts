@@ -1,4 +1,4 @@
-/** Starts what people see without asking: approval cards and notices. */
+/** Starts what people see without asking: approval cards, notices, and posts in owners' chats. */
 import type { Finding } from "../../operator/finding.ts";
 import { count } from "../../operator/layout.ts";
 import { Connection } from "../connection.ts";
@@ -7,7 +7,10 @@ import { NOTICE_LABEL } from "../directory/transcript-events.ts";
 import type { Service } from "../service.ts";
 import { gatewayApprovals } from "./approvals.ts";
 import { Cards } from "./cards.ts";
+import type { HoldPosts } from "./hold-posts.ts";
 import { Notices } from "./notices.ts";
+import { startOwnerChats } from "./owner-chats.ts";
+import { ownersOf } from "./owners.ts";
 
 export function startPeople(service: Service): void {
   const { mail, api } = service;
@@ -28,7 +31,9 @@ export function startPeople(service: Service): void {
     }));
   }
 
-  const cards = new Cards(mail, gatewayApprovals(mail, connect));
+  const holdPosts = startOwnerChats(service, connect);
+  const ownersGetPosts = (): boolean => ownersOf(service.directory.config()).chats.length > 0;
+  const cards = new Cards(mail, gatewayApprovals(mail, connect, ownersGetPosts));
   const notices = new Notices(mail, {
     mask,
     hasOpenTurn: async (session) => (await service.directory.transcripts.lastTurn(session)) === "running",
@@ -41,16 +46,17 @@ export function startPeople(service: Service): void {
     mail.tasks.background("showing approval cards", () => cards.sync());
     mail.tasks.background("showing notices", () => notices.flush());
   });
-  service.checks.push(() => [checkCards(cards, connection?.problem)]);
+  service.checks.push(() => [checkCards(cards, holdPosts, connection?.problem)]);
   service.onStop(() => {
     stopped = true;
     connection?.close();
   });
 }
 
-function checkCards(cards: Cards, problem?: string): Finding {
+function checkCards(cards: Cards, holdPosts: HoldPosts, problem?: string): Finding {
   const part = "cards";
-  const { open, unseen } = cards.count();
+  const { open, unseen: withoutCard } = cards.count();
+  const unseen = withoutCard.filter(({ id }) => !holdPosts.shows(id)).length;
   if (problem) {
     const fix = "If this lasts, check gateway.auth. Meanwhile, decide holds with openclaw peers held.";
     return { part, level: "warning", text: `no card or notice can be shown: ${problem}`, fix };
@@ -60,6 +66,6 @@ function checkCards(cards: Cards, problem?: string): Finding {
     part,
     level: "warning",
     text: `nobody can see a card for ${count(unseen, "held message")}`,
-    fix: "Open the Control UI as an admin, or set approvals.plugin to send cards to a chat. Or run openclaw peers held.",
+    fix: "Open the Control UI as an admin, or name yourself in commands.ownerAllowFrom to get holds in a chat. Or run openclaw peers held.",
   };
 }

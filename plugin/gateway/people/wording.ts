@@ -1,6 +1,8 @@
-/** Phrases that cards and notices share. Both can be shown as Markdown. */
-import type { Verdict } from "../../mail/message.ts";
+/** Phrases that cards, posts and notices share. All can be shown as Markdown. */
+import type { Message } from "../../mail/message.ts";
 import { asCode, plainName } from "../../mail/text/plain-text.ts";
+import { visibleText } from "../../mail/text/visible-text.ts";
+import { count } from "../../operator/layout.ts";
 
 const MAX_NAME_CHARS = 40;
 
@@ -9,15 +11,15 @@ const invisible = /[\p{Cf}\u115F\u1160\u3164\uFFA0]/gu;
 
 /** An agent's words as one line of code, at most four characters longer than `maxChars`. */
 export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
-  const visible = text.replace(invisible, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  const visible = visibleText(text.replace(/\s+/g, " ").slice(0, 1000)).replace(invisible, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
   const code = asCode(plainName(visible, maxChars));
   // A run of backticks needs a longer run on either side of it.
   return code.length <= maxChars + 4 ? code : asCode(plainName(visible, Math.floor(maxChars / 3)));
 }
 
-export function whyHeld({ reason, rule, layer }: Verdict): string {
+export function whyHeld({ reason, rule, layer, sender }: Message): string {
   const where = layer ? ` in the ${layer} layer` : "";
-  if (reason === "class") return "the permission classes of the two sides call for approval";
+  if (reason === "class") return whyByClass(sender);
   if (reason === "rule") return `rule ${quote(rule ?? "")}${where} holds it`;
   if (reason === "leaves-machine") return "it would leave this machine";
   if (reason === "policy-invalid") {
@@ -25,4 +27,16 @@ export function whyHeld({ reason, rule, layer }: Verdict): string {
   }
   if (!layer) return "the gateway's communication setting asks for approval";
   return `the receiver is set to hold its mail${where}`;
+}
+
+function whyByClass({ class: sends, doubted }: Message["sender"]): string {
+  if (doubted) return "the sender claims to run commands without asking, and its gateway is not trusted to say so";
+  if (sends === "bypassing") return "the sender can run commands without asking, and the receiver cannot";
+  return `the receiver can run commands without asking, and the sender ${sends === "unknown" ? "is not known to" : "cannot"}`;
+}
+
+/** `others` is the number of other holds that it would deliver. */
+export function alwaysAllowDoes({ sender }: Message, others: number): string {
+  const now = others > 0 ? `${count(others, "other held message")} and ` : "";
+  return `Always allow also delivers ${now}all later ones from this ${sender.kind === "cron" ? "job" : "sender"} to this receiver.`;
 }

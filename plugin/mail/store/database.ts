@@ -85,6 +85,12 @@ export class Database {
     return this.all<{ bytes: number }>(sql)[0]!.bytes;
   }
 
+  /** Throws the fault that would stop a write. It tries one only at first and after a fault, so it can be called often. */
+  probe(): void {
+    if (this.#passedTrial) this.#file.connection("write");
+    else this.tryWriting();
+  }
+
   /** Throws unless a commit reaches the file just now. The trial leaves no row behind. */
   tryWriting(): void {
     const bytes = this.#passedTrial ? 1 : LARGE_TRIAL_BYTES;

@@ -23,6 +23,8 @@ export interface Decided extends Standing {
   decided: boolean;
   /** How many messages still wait for a person. */
   stillHeld: number;
+  /** With `all`: how many other copies of the same send this call decided. */
+  copies?: number;
 }
 
 export interface Approved extends Decided {
@@ -38,11 +40,13 @@ export const approve = defineOperation<"approve", Approved>({
   summary: "Let a held message through",
   words: ["id"],
 
-  async run(desk, { id, always }) {
+  async run(desk, { id, always, all }) {
     const { mail, by } = desk;
     const before = await toDecide(desk, id);
     const others = always ? alsoReleasedBy(before, mail.messages.open(before.to.id)) : [];
-    const result = decided(desk, (await mail.holds.approve(before.id, { by, always }))!);
+    const outcome = await mail.holds.approve(before.id, { by, always });
+    const copies = all ? await decideCopies(desk, before, (copy) => mail.holds.approve(copy, { by })) : undefined;
+    const result = { ...decided(desk, outcome!), copies };
     const granted = result.decided && always === true && !before.to.gateway;
     const released = others.map((other) => other.id).filter((other) => mail.messages.get(other)?.reason === "trusted");
     return { ...result, heldFor: before.reason, always: granted, released: granted ? released : [] };
@@ -74,9 +78,12 @@ export const deny = defineOperation({
   scope: "operator.approvals",
   summary: "Turn a held message down",
   words: ["id"],
-  async run(desk, { id }) {
+  async run(desk, { id, all }) {
+    const { mail, by } = desk;
     const message = await toDecide(desk, id);
-    return decided(desk, (await desk.mail.holds.deny(message.id, { by: desk.by }))!);
+    const outcome = await mail.holds.deny(message.id, { by });
+    const copies = all ? await decideCopies(desk, message, (copy) => mail.holds.deny(copy, { by })) : undefined;
+    return { ...decided(desk, outcome!), copies };
   },
   failed: ({ decided }) => !decided,
   render: (result) => renderDecision("Denied", result),
@@ -121,8 +128,20 @@ function nextHold({ stillHeld }: Decided): NextStep[] {
   return stillHeld > 0 ? [{ label: `${stillHeld} still held`, command: "/peers held" }] : [];
 }
 
+async function decideCopies(
+  { mail }: Desk,
+  { broadcast }: Message,
+  decide: (id: string) => Promise<{ decided: boolean } | undefined>,
+): Promise<number> {
+  const copies = broadcast ? mail.messages.open().filter((message) => message.broadcast === broadcast) : [];
+  let total = 0;
+  for (const { id } of copies) if ((await decide(id))?.decided) total++;
+  return total;
+}
+
 function renderDecision(verb: string, result: Decided): string[] {
-  return [`${result.decided ? verb : "Nothing changed, because it is not held here"}. ${headline(result)}`];
+  const copies = result.copies ? [`${verb} for ${count(result.copies, "other receiver")}.`] : [];
+  return [`${result.decided ? verb : "Nothing changed, because it is not held here"}. ${headline(result)}`, ...copies];
 }
 
 function headline(message: Standing): string {

@@ -42,7 +42,7 @@ async function findingsOf(check: Desk["checks"][number]): Promise<Finding[]> {
 }
 
 /** The gateway-wide layers, and each project and local one that has a file. */
-async function layersInForce(mail: Desk["mail"]): Promise<LayerReport[]> {
+export async function layersInForce(mail: Desk["mail"]): Promise<LayerReport[]> {
   const inFolders = await mail.tasks.attemptAsync("listing sessions' folders", async () => {
     const sessions = (await mail.host.directory.all()).filter(({ archived }) => !archived);
     return [...new Map(sessions.map((session) => [session.root, session])).values()]

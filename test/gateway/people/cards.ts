@@ -19,7 +19,7 @@ describe("cards", () => {
     const finding = await gateway.until(async () =>
       (await gateway.rpc("peers.status")).findings.find(({ text }) => text.startsWith("nobody can see a card")),
     );
-    assert.match(finding.fix, /approvals\.plugin/);
+    assert.match(finding.fix, /commands\.ownerAllowFrom/);
     assert.deepEqual(await cardsIn(to), []);
     assert.equal((await gateway.rpc("peers.receipt", { id: held.id })).status, "held");
     await gateway.rpc("peers.deny", { id: held.id });

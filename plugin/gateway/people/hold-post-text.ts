@@ -1,0 +1,127 @@
+/** What an owner's chat shows of a hold. It stays under 2,000 characters, so that no channel splits it. */
+import { isHeld, isOpen, type Message } from "../../mail/message.ts";
+import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
+import { count } from "../../operator/layout.ts";
+import type { Button, Content } from "../posts.ts";
+import { alwaysAllowDoes, quote, whyHeld } from "./wording.ts";
+
+const TEXT = { chars: 800, lines: 20 };
+const MAX_GROUPS = 3;
+const MAX_NAMES_CHARS = 360;
+
+export interface HoldFacts {
+  /** The one message, or the copies of one send that were held. */
+  copies: Message[];
+  /** Who approved or denied each, by its id. */
+  deciders: Record<string, string>;
+  /** How many other holds "Always allow" would deliver. */
+  others: number;
+  /** When the first of them expires, in the owner's words for it. */
+  expires?: string;
+  /** Whether the text may appear in this chat. */
+  showsText: boolean;
+}
+
+type Mask = (text: string, maxChars?: number) => string;
+
+export function holdPost(facts: HoldFacts, text: string, mask: Mask): Content {
+  const { copies, others, expires } = facts;
+  const { from, author } = copies[0]!;
+  const held = copies.filter(isHeld);
+  const [first] = held;
+  const { lines: body, isWhole } = bodyOf(facts, text, mask);
+  const offersAlways = held.length === 1 && first?.reason === "class";
+  const lines = [
+    `**${first ? "A message waits for you" : "A held message"}**`,
+    `From ${quote(mask(from.name))}${author ? `, by its sub-agent ${quote(mask(author.name))}` : ""}`,
+    ...standings(facts, mask),
+    "",
+    ...body,
+    "",
+    ...(offersAlways ? [alwaysAllowDoes(first, others)] : []),
+    ...(first && expires ? [`It expires ${expires}.`] : []),
+    `Id ${quote((first ?? copies[0]!).id, 100)}`,
+  ];
+  if (!first) return { markdown: lines.join("\n") };
+
+  const [all, flag] = held.length > 1 ? [` all ${held.length}`, " --all"] : ["", ""];
+  const buttons: Button[] = [
+    { label: `Approve${all}`, command: `/peers approve ${first.id}${flag}` },
+    { label: `Deny${all}`, command: `/peers deny ${first.id}${flag}` },
+    ...(offersAlways ? [{ label: "Always allow", command: `/peers approve ${first.id} --always` }] : []),
+    ...(isWhole ? [] : [{ label: "Read it whole", command: `/peers show ${first.id}` }]),
+  ];
+  return { markdown: lines.join("\n"), buttons };
+}
+
+/** For a channel that cannot edit a post: how the hold ended, without its text. */
+export function endingPost(facts: HoldFacts, mask: Mask): Content {
+  const { id, from } = facts.copies[0]!;
+  const lines = [`The held message ${quote(id, 100)} from ${quote(mask(from.name))}`, ...standings(facts, mask)];
+  return { markdown: lines.join("\n"), silent: true };
+}
+
+export function backlogPost(waiting: number): Content {
+  if (waiting === 0) return { markdown: "More messages were held here. None of them is still waiting to be shown." };
+  return {
+    markdown: `**Held, and not shown yet: ${count(waiting, "more message")}**\nEach time that you decide one, the next comes here.`,
+    buttons: [{ label: "List all", command: "/peers held" }],
+    silent: true,
+  };
+}
+
+/** The receivers, grouped by how their copies stand. Those that still wait come first. */
+function standings({ copies, deciders }: HoldFacts, mask: Mask): string[] {
+  const ordered = copies.toSorted((a, b) => Number(isHeld(b)) - Number(isHeld(a)));
+  const groups = [...Map.groupBy(ordered, (copy) => standingOf(copy, deciders[copy.id]))];
+  const shown = groups.slice(0, MAX_GROUPS);
+  const rest = groups.slice(MAX_GROUPS).flatMap(([, group]) => group).length;
+  return [
+    ...shown.flatMap(([standing, group]) => [`To ${namesOf(group, MAX_NAMES_CHARS / shown.length, mask)}`, standing]),
+    ...(rest > 0 ? [`For ${count(rest, "other receiver")}, see \`/peers held\` and \`/peers log\`.`] : []),
+  ];
+}
+
+function namesOf(copies: Message[], room: number, mask: Mask): string {
+  const names = copies.map(({ to }) => quote(mask(to.name)));
+  const fitting = names.filter((_, index) => names.slice(0, index + 1).join(", ").length <= room);
+  return fitting.join(", ") + (fitting.length < names.length ? ` and ${names.length - fitting.length} more` : "");
+}
+
+function standingOf(message: Message, decider?: string): string {
+  const { status, reason, rule } = message;
+  const by = decider && ` by ${quote(decider, 70)}`;
+  if (isHeld(message)) return `Held because ${whyHeld(message)}.`;
+  if (status === "denied") return `**Denied**${by ?? ""}.`;
+
+  const passed = by ? `**Approved**${by}` : `**Let through** by ${reason === "trusted" ? "Always allow" : "the policy"}`;
+  if (status === "delivered") return `${passed}, and delivered.`;
+  if (status === "held") return `${passed}. The other gateway now holds it.`;
+  if (isOpen(status)) return `${passed}. It is on its way.`;
+
+  const cause = ENDINGS[reason] ?? `it ${status === "refused" ? "was refused" : status} (${rule ? `rule ${quote(rule)}` : reason})`;
+  return message.released ? `${passed}, but not delivered: ${cause}.` : `**Not delivered**: ${cause}. Nobody decided.`;
+}
+
+const ENDINGS: Partial<Record<Message["reason"], string>> = {
+  timeout: "it expired",
+  "session-ended": "its receiver has ended",
+  "held-overflow": "it was dropped, because too many were held",
+};
+
+function bodyOf({ copies, showsText }: HoldFacts, text: string, mask: Mask): { lines: string[]; isWhole: boolean } {
+  if (!showsText) {
+    const why = "because this chat's agent would read it";
+    const lines = [`Its text (${count(copies[0]!.chars, "character")}) is left out, ${why}. See \`/peers status\`.`];
+    return { lines, isWhole: false };
+  }
+  const plain = previewOf(text, TEXT.chars, TEXT.lines);
+  const masked = previewOf(mask(text.trim(), TEXT.chars), TEXT.chars, TEXT.lines);
+  const isMasked = masked.text !== plain.text;
+  const lines = [
+    visibleCode(masked.text),
+    ...(plain.omitted > 0 ? [`Left out: ${isMasked ? "about " : ""}${count(plain.omitted, "more character")}.`] : []),
+    ...(isMasked ? ["What looks like a credential is masked."] : []),
+  ];
+  return { lines, isWhole: lines.length === 1 };
+}

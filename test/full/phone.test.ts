@@ -1,0 +1,119 @@
+/** The owner's chat on a real gateway, through a crash, a night, a failed store and changes to the channel. */
+import assert from "node:assert/strict";
+import { existsSync, renameSync, rmSync } from "node:fs";
+import path from "node:path";
+import { after, test } from "node:test";
+import { rescuedOf } from "../../plugin/mail/store/files.ts";
+import { startGateway } from "../harness/gateway.ts";
+import { reaches } from "../harness/mailroom.ts";
+import { comesToSay, DM, holdOne, labelsOf, phoneOptions } from "../harness/phone.ts";
+import { OWNER, sessionAt, Telegram } from "../harness/telegram.ts";
+
+const telegram = await Telegram.start();
+const gateway = await startGateway(
+  phoneOptions(telegram, { agents: { reports: { tools: { exec: { mode: "ask" } } } } }),
+);
+after(async () => {
+  await gateway.stop();
+  telegram.stop();
+});
+await telegram.connected();
+
+const ownersLines = async () =>
+  JSON.stringify((await gateway.rpc("peers.status")).findings.filter(({ part }) => part === "owners"));
+
+test("a job's report from the night is read and always allowed in the morning, after a crash", async () => {
+  const to = await gateway.session({ agent: "ops", mode: "full" });
+  const report = `${"All is well. ".repeat(70)}The last line.`;
+  let runs = 0;
+  gateway.model.script("*", ({ session, results }) =>
+    session.includes(":cron:") && results.length === 0
+      ? { tool: "peers_send", args: { to: to.key, message: `Report ${++runs}. ${report}` } }
+      : undefined,
+  );
+  const job = await gateway.rpc("cron.add", {
+    name: "nightly",
+    agentId: "reports",
+    schedule: { kind: "every", everyMs: 30 * 86_400_000 },
+    sessionTarget: "isolated",
+    wakeMode: "now",
+    payload: { kind: "agentTurn", message: "Send the report." },
+    delivery: { mode: "none" },
+  });
+  await gateway.rpc("cron.run", { id: job.id, mode: "force" });
+  const post = await telegram.sees(DM, "Report 1.");
+  assert.match(post.text, /all later ones from this job/);
+  await gateway.until(async () => (await gateway.rpc("cron.runs", { id: job.id })).entries.length > 0);
+
+  await gateway.kill();
+  const preload = path.join(import.meta.dirname, "../harness/later-clock.ts");
+  Object.assign(gateway.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(9 * 3_600_000) });
+  await gateway.restart();
+  await telegram.connected();
+
+  telegram.press(OWNER, post, "Read it whole");
+  await telegram.sees(DM, "The last line.");
+  await gateway.until(() => labelsOf(post).includes("Always allow"));
+  telegram.press(OWNER, post, "Always allow");
+  await comesToSay(post, /Approved by 1001 .*, and delivered/);
+
+  await gateway.rpc("cron.run", { id: job.id, mode: "force" });
+  await gateway.until(() => gateway.model.turns(to).some(({ prompt }) => prompt.includes("Report 2.")));
+  const { entries } = await gateway.rpc("peers.log", { to: to.key });
+  assert.ok(entries.at(-1).at - entries[0].at > 9 * 3_600_000);
+  assert.equal(entries.at(-1).reason, "trusted");
+  assert.deepEqual(telegram.postsIn(DM, "From reports"), [post]);
+});
+
+test("the owner hears once that the store has failed, and once that it is mended", async () => {
+  const file = path.join(gateway.home.stateDir, "peers/peers.sqlite");
+  for (const suffix of ["", "-wal", "-shm"]) rmSync(file + suffix, { force: true });
+  await telegram.sees(DM, "store has failed");
+  await gateway.until(() => existsSync(rescuedOf(file)));
+  await gateway.restart();
+  await telegram.connected();
+  const refused = await gateway.call(await gateway.session(), "peers_send", { to: "ops", message: "anyone?" });
+  assert.equal(refused.reason, "store-error");
+
+  renameSync(rescuedOf(file), file);
+  await telegram.sees(DM, "store works again");
+  assert.deepEqual(["store has failed", "store works again"].map((words) => telegram.postsIn(DM, words).length), [1, 1]);
+});
+
+test("status says so when the owner has blocked the bot", async (t) => {
+  telegram.blocked.add(OWNER.id);
+  t.after(() => telegram.blocked.clear());
+  const { id } = await holdOne(gateway, "unheard");
+  await gateway.until(async () => /last post to telegram:1001 failed.*blocked/.test(await ownersLines()));
+  telegram.blocked.clear();
+  await gateway.rpc("peers.deny", { id });
+});
+
+// With its clock set forward, the gateway cannot start on a changed config, so no restart comes after this.
+test("a channel without buttons gets commands, and one that gives its history to the agent gets no text", async () => {
+  await gateway.patchConfig({
+    channels: { telegram: { capabilities: { inlineButtons: "off" }, dms: null, actions: { editMessage: false } } },
+  });
+  await gateway.until(async () => (await ownersLines()).includes("set channels.telegram.dms.1001.historyLimit to 0"));
+  const { id } = await holdOne(gateway, "words for nobody");
+  const post = await telegram.sees(DM, id);
+  assert.match(post.text, /Its text \(16 characters\) is left out/);
+  assert.deepEqual([post.buttons, post.text.includes(`/peers approve ${id}`)], [[], true], post.text);
+
+  gateway.model.script(sessionAt(DM), () => ({ say: "good morning" }));
+  telegram.say(OWNER, DM, "hello");
+  await telegram.sees(DM, "good morning");
+  const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
+  assert.deepEqual([prompt.includes(id), prompt.includes("words for nobody")], [true, false]);
+
+  telegram.say(OWNER, DM, `/peers approve ${id}`);
+  await reaches(gateway, { id }, "delivered");
+  assert.match((await telegram.sees(DM, `The held message ${id}`)).text, /Approved by 1001 .*, and delivered/);
+});
+
+test("setup names the owner, and makes the chat safe for held texts", async () => {
+  const { code, stdout } = await gateway.cli("peers", "setup", "--yes", "--skip", "page", "path");
+  assert.equal(code, 0);
+  assert.match(stdout, /posted to telegram:1001.*\+ channels\.telegram\.dms\.1001\.historyLimit: 0/s);
+  await gateway.until(async () => /"ok".*holds are posted to telegram:1001/.test(await ownersLines()));
+});
