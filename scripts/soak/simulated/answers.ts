@@ -40,7 +40,7 @@ export class AnswerWitness {
     const isInline = text.includes(`"replyMark":"<peer-message id=${id}`);
     const hint = isInline ? text.split("\n")[0]! : (text.split(`</peer-message ${id}>\n`)[1]?.split("\n")[0] ?? "");
     const byFinalText = hint.includes("Your final answer goes back");
-    const isOwed = byFinalText || kind === "mail" || question.asks || hint.includes("The sender waits");
+    const isOwed = byFinalText || kind === "mail" || question.asks;
     if (!isOwed || quiet) return;
     this.#duties.set(id, {
       question,
@@ -97,14 +97,14 @@ export class AnswerWitness {
     const { witness, time } = this.#world;
     if (this.#duties.size > 0) witness.letters.catchUp();
     for (const [id, duty] of this.#duties) {
-      const { status, reply } = witness.disk.messages.get(id) ?? {};
+      const { status, reply, converse } = witness.disk.messages.get(id) ?? {};
       if (isOpen(status!) || reply?.state === "working" || reply?.state === "delegated") continue;
       this.#duties.delete(id);
       if (status !== "delivered") continue;
       const untrue = !duty.isExcused && this.#whyUntrue(duty, reply);
       if (untrue) witness.broken(`its reply is ${JSON.stringify(reply)}, but ${untrue}`, duty.question);
       const { question } = duty;
-      const isLetDown = reply?.state === "silent" && question.asks && !question.inConversation;
+      const isLetDown = reply?.state === "silent" && question.asks && !converse;
       if ((reply?.state === "failed" || isLetDown) && !question.notice) witness.news.owe(question, time);
       this.#count(`work ${reply?.state}${duty.turns.length > 1 ? " after a sub-agent's report" : ""}`);
     }
@@ -118,7 +118,9 @@ export class AnswerWitness {
   #whyUntrue({ question, byFinalText, turns, otherTurns, ...duty }: Duty, reply?: Reply): string | undefined {
     const { subAgents } = this.#world;
     if (!reply) return "a model was shown it";
-    if (reply.state === "answered") return duty.isReplied ? undefined : "nothing was sent back";
+    const [{ repliesTo, result }] = turns as [Turn];
+    const isPassedBack = repliesTo && result.kind === "done" && result.text !== "NO_REPLY";
+    if (reply.state === "answered") return duty.isReplied || isPassedBack ? undefined : "nothing was sent back";
     if (reply.state === "failed") {
       const isTrue = [...turns, ...otherTurns].some(
         ({ result }) => result.kind === "failed" && result.cause === reply.cause,
@@ -138,7 +140,8 @@ export class AnswerWitness {
     if (last?.kind === "pending") return "its turn goes on";
     if (byFinalText && isDelegated && !isFromChild) return "a sub-agent is still at work on it";
     if (last?.kind === "failed" && otherTurns.length + turns.length === own.length) return "its turn failed";
-    if (byFinalText && last && !duty.isReplied && this.#world.exists(question.signer)) return "its turn gave an answer";
+    const isReplied = duty.isReplied || (reply.state === "silent" && reply.why.includes("was refused"));
+    if (byFinalText && last && !isReplied && this.#world.exists(question.signer)) return "its turn gave an answer";
   }
 
   #of({ session }: Turn): Duty[] {

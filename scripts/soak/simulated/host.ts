@@ -193,7 +193,8 @@ export class UnrulyHost extends SimulatedHost {
       );
     }
     for (const session of this.runs.keys()) {
-      const turn = Object.assign(this.turnOf(session)!, { result: CUT_OFF });
+      // The host forgets whom it was to pass a final text to.
+      const turn = Object.assign(this.turnOf(session)!, { result: CUT_OFF, repliesTo: undefined });
       this.#cutOff.set(session, turn);
       if (this.unread.get(session)?.length) this.#unanswered.set(session, turn);
     }

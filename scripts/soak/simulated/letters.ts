@@ -54,7 +54,7 @@ export class Letters {
   }
 
   #entered(id: string): Letter {
-    const { from, to, author, notice, pass, answer, quiet, bare, replyTo = "" } = this.#disk.messages.get(id)!;
+    const { from, to, author, notice, pass, answer, quiet, bare, repliesLeft, replyTo = "" } = this.#disk.messages.get(id)!;
     const text = this.#disk.messages.text(id);
     const words = text?.split(" ") ?? [];
     const sender = this.#world.session(from.id) ?? this.#world.deleted.findLast(({ id }) => id === from.id);
@@ -78,8 +78,8 @@ export class Letters {
       pass: words.includes("own-child") || (answers && this.waiting.delete(question.text)),
       author: author?.id,
       isAdmitted: text !== undefined,
-      answers: answer ? { id: replyTo, signer: this.#world.session(to.id) } : undefined,
-      asks: asks !== undefined,
+      answers: answer && replyTo ? { id: replyTo, signer: this.#world.session(to.id) } : undefined,
+      asks: Boolean(repliesLeft),
       claimsFinalText: inConversation || (asks !== undefined && !answer),
       inConversation,
       quiet: Boolean(quiet),

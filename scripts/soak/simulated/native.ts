@@ -1,6 +1,6 @@
 /** `sessions_send` as the gateway carries it, with the calls into mail that `gateway/guard/` makes along the way. */
 import type { Run } from "../../../plugin/mail/host.ts";
-import type { Message } from "../../../plugin/mail/message.ts";
+import { asks, type Message } from "../../../plugin/mail/message.ts";
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import { envelope } from "../../../plugin/mail/text/envelope.ts";
 import { sendAndWait } from "../../../plugin/tools/sending.ts";
@@ -29,11 +29,13 @@ export class NativeSends {
   }
 
   send(caller: Peer, mode?: "steer" | "notify"): void {
-    const { host, faults } = this.#world;
-    callSend(this.#world, caller, {}, async (call, args) => {
+    const { host, faults, dice } = this.#world;
+    // The gateway would hold the call open for the reply. Here that wait always runs out at once.
+    const timeoutSeconds = !mode && dice.chance(0.3) ? 30 : 0;
+    callSend(this.#world, caller, { timeoutSeconds }, async (call, args) => {
       const { mail } = call;
       const useNativeDelivery = (to: Peer): boolean =>
-        mail.nativeSends.wayBackIsOpen(caller, to) &&
+        mail.nativeSends.wayBackIsOpen(caller, to, { asks: timeoutSeconds > 0 }) &&
         (mode === "steer" ? mail.provenance.current(to.id) !== undefined : mode !== "notify");
       const result = await sendAndWait(
         call,
@@ -69,7 +71,7 @@ export class NativeSends {
     const follow = (run: Run): void => {
       const arrived = named().filter(({ status }) => status === "handed-off");
       for (const message of arrived) mail.deliveries.offerNatively(run, message);
-      if (arrived.length > 0) mail.exchanges.open(run, { peer: turn.from, replies: 0 });
+      if (arrived.length > 0) mail.exchanges.open(run, { peer: turn.from, replies: 0, answer: arrived.some(asks) });
       else mail.exchanges.noteReply(run, turn.from, { isAnnounceStep: false });
     };
     const admit = async (run: Run): Promise<boolean> => {

@@ -44,7 +44,7 @@ export class Witness {
     this.#broken ??= brief ? `${what}: ${JSON.stringify(brief)}` : what;
   }
 
-  /** The sender of this text has been given this receipt. */
+  /** The sender of this text has been given this receipt. The refusals of a flood are counted, and not stored. */
   receipt(text: string, { id, status, reason, failure, next }: SendResult): void {
     this.letters.catchUp();
     this.answers.catchUp();
@@ -52,7 +52,8 @@ export class Witness {
     if (status === "refused" && (reason === "store-error" || reason === "host-error")) {
       const stored = this.letters.byId.values().find((each) => each.text === text);
       if (stored) this.broken("the sender was told that it was not sent, but it was", stored);
-    } else if (!letter?.statuses.includes(status)) this.broken(`a receipt says ${status} of ${id}`, letter);
+    } else if (!letter && status === "refused") return;
+    else if (!letter?.statuses.includes(status)) this.broken(`a receipt says ${status} of ${id}`, letter);
     else if (isOpen(letter) && letter.text !== text) this.broken("its text was changed", letter);
     else if (failure || next.includes("no reply") || (!isOpen(letter) && status !== "delivered")) this.news.told(id);
   }
