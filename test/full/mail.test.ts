@@ -1,6 +1,7 @@
 /** Floods of mail, kills at the worst moments, and a damaged store. */
 import assert from "node:assert/strict";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { describe, test } from "node:test";
 import { gateway, pair, send, session, setPolicy, storeFile, turns } from "../gateway/mail/setup.ts";
@@ -91,6 +92,60 @@ test("an answer that SIGKILL kept from being stored is read from the transcript,
   await gateway.until(() => gateway.model.turns(a).some(({ prompt }) => prompt.includes("a late pong")));
   await gateway.idle(a);
   assert.equal((await idsGiven(gateway, a)).length, 1);
+});
+
+test("answers that were owed at a SIGKILL go back once, from a resumed turn and from a sub-agent's report", async () => {
+  const askers = await pair();
+  const [resumed, delegating] = await pair();
+  const steps = [
+    { tool: "sessions_spawn", args: { task: "Count the crates." } },
+    { tool: "sessions_yield", args: {} },
+  ];
+  gateway.model.script("*", ({ prompt }) => (/crates/.test(prompt) ? new Promise(() => {}) : undefined));
+  gateway.model.script(delegating, () => steps.shift());
+  for (const [index, to] of [resumed, delegating].entries())
+    await gateway.call(askers[index], "peers_send", { to: to.key, message: "How many crates?", timeoutSeconds: 1 });
+  await gateway.until(() =>
+    gateway.model.log.some(({ session, prompt }) => /subagent/.test(session) && /crates/.test(prompt)),
+  );
+  await gateway.idle(delegating);
+  await gateway.kill();
+  gateway.model.script("*");
+  for (const session of [resumed, delegating]) gateway.model.script(session, () => ({ say: "88 in all" }));
+  await gateway.restart();
+
+  for (const asker of askers) {
+    await gateway.until(() => turns(asker)[1]?.prompt.includes("\n88 in all\n"), { timeoutMs: 180_000 });
+    await gateway.idle(asker);
+    assert.equal((await idsGiven(gateway, asker)).length, 1);
+  }
+});
+
+test("a transcript in cold storage is restored for a session that reads it", async () => {
+  const [reader, old] = await pair();
+  await gateway.turn(old, "SAY from long ago");
+  await setPolicy({ visibility: "all" });
+  await gateway.stop();
+  {
+    const [file] = globSync(path.join(gateway.home.stateDir, "agents", "main", "**", "openclaw-agent.sqlite"));
+    using sessions = new DatabaseSync(file);
+    const at = Date.now() - 3 * 86_400_000;
+    sessions.exec(`
+      UPDATE session_windows SET updated_at = ${at}, transcript_updated_at = ${at} WHERE session_key = '${old.key}';
+      UPDATE session_nodes SET updated_at = ${at}, last_activity_at = ${at}, last_interaction_at = ${at},
+        entry_json = json_set(entry_json, '$.updatedAt', ${at}, '$.lastActivityAt', ${at}, '$.lastInteractionAt', ${at})
+        WHERE session_key = '${old.key}';
+      UPDATE session_nodes SET entry_valid = 1 WHERE session_key = '${old.key}'`);
+  }
+  await gateway.restart();
+  await gateway.patchConfig({ session: { maintenance: { coldStorage: { enabled: true, afterDays: 1 } } } });
+  await gateway.rpc("sessions.storage.run");
+  await gateway.until(
+    async () => (await gateway.rpc("sessions.preview", { keys: [old.key] })).previews[0].status === "cold",
+  );
+
+  const { messages } = await gateway.call(reader, "peers_history", { session: old.key });
+  assert.equal(messages.at(-1).text, "from long ago");
 });
 
 test("a damaged store refuses sends, stays as it is, and blocks no person", async () => {
