@@ -1,6 +1,7 @@
 /** The work of one connection, from its start to its first fault. A new link picks everything up from the store. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
+import { Tasks } from "../mail/tasks.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { Beacon } from "./beacon.ts";
 import type { Broker } from "./broker.ts";
@@ -22,8 +23,8 @@ export class Link {
   readonly #beacon: Beacon;
   readonly #inbox: Inbox;
   readonly #outboxes = new Map<string, Outbox>();
-  /** The gateways being flushed, and whether each is to be flushed once more. */
-  readonly #flushing = new Map<string, boolean>();
+  /** Its own, so that a flush which hangs on a lost connection does not hold up the next link's. */
+  readonly #tasks = new Tasks((doing, error) => this.#station.mail.host.warn(doing, error));
   /** The id of each gateway's latest roster. */
   readonly #rosterIds = new Map<string, string>();
   readonly #ended = new AbortController();
@@ -32,6 +33,7 @@ export class Link {
     this.#station = station;
     this.#broker = broker;
     this.#rosters = rosters;
+    this.#ended.signal.addEventListener("abort", () => this.#tasks.stop());
     this.#beacon = new Beacon(station, broker);
     this.#inbox = new Inbox(station, (gateway, id) => this.sendReceipt(gateway, id));
   }
@@ -71,22 +73,15 @@ export class Link {
   flush(gateway: string): void {
     const outbox = this.#outboxes.get(gateway);
     if (!outbox) return;
-    const running = this.#flushing.has(gateway);
-    this.#flushing.set(gateway, true);
-    if (!running) queueMicrotask(() => void this.#drain(gateway, outbox));
+    this.#tasks.singleFlight("publishing mail", () => this.#drain(gateway, outbox), gateway);
   }
 
   async #drain(gateway: string, outbox: Outbox): Promise<void> {
     try {
-      while (this.#flushing.get(gateway) && !this.#ended.signal.aborted) {
-        this.#flushing.set(gateway, false);
-        await outbox.flush();
-      }
+      await outbox.flush();
       this.blocked.delete(gateway);
     } catch (error) {
       this.blocked.set(gateway, messageOf(error));
-    } finally {
-      this.#flushing.delete(gateway);
     }
   }
 

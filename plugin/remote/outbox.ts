@@ -1,4 +1,5 @@
 /** All that goes to one gateway over one connection: receipts, then what the broker lost, then new mail, in order. */
+import { backoffMs } from "../mail/backoff.ts";
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
 import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
 import { isOpen, type Message } from "../mail/message.ts";
@@ -10,8 +11,7 @@ import type { Station } from "./station.ts";
 import { BadInput, INQUIRY_PERIOD, seal, type Label } from "./wire.ts";
 
 /** How long a receipt is waited for before the broker is checked. It doubles each time. */
-const FIRST_PAUSE_MS = 5000;
-const LONGEST_PAUSE_MS = 300_000;
+const PAUSE = { firstMs: 5000, maxMs: 300_000 };
 
 export class Outbox {
   readonly #station: Station;
@@ -19,7 +19,7 @@ export class Outbox {
   readonly #gateway: string;
   readonly #receipts: Set<string>;
   /** When each message that has left was last seen to. One that is missing here is due. */
-  readonly #checked = new Map<string, { at: number; pause: number }>();
+  readonly #checked = new Map<string, { at: number; times: number }>();
   #lastStamp = 0;
 
   constructor(station: Station, broker: Broker, gateway: string) {
@@ -152,12 +152,12 @@ export class Outbox {
   #isDue({ id, deadline = Infinity }: Message): boolean {
     const last = this.#checked.get(id);
     if (!last || this.#now() < last.at) return true; // New, or the clock was set back.
-    return this.#now() >= Math.min(last.at + last.pause, last.at < deadline ? deadline : Infinity);
+    return this.#now() >= Math.min(last.at + backoffMs(last.times, PAUSE), last.at < deadline ? deadline : Infinity);
   }
 
   #noteChecked(id: string): void {
-    const pause = Math.min(LONGEST_PAUSE_MS, 2 * (this.#checked.get(id)?.pause ?? FIRST_PAUSE_MS / 2));
-    this.#checked.set(id, { at: this.#now(), pause });
+    const times = (this.#checked.get(id)?.times ?? 0) + 1;
+    this.#checked.set(id, { at: this.#now(), times });
   }
 
   #now(): number {

@@ -1,5 +1,6 @@
 /** Messaging with other gateways. Starting it waits for nothing: the broker is tried in the background, without end. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../mail/backoff.ts";
 import type { Mail } from "../mail/mail.ts";
 import { isRemote } from "../mail/delivery/state.ts";
 import type { Message } from "../mail/message.ts";
@@ -12,8 +13,7 @@ import type { Settings } from "./settings.ts";
 import { applyListing } from "./standing.ts";
 import { Station } from "./station.ts";
 
-const SHORTEST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 10_000;
+const RETRY = { firstMs: 250, maxMs: 10_000, factor: 1.5 };
 
 export class Remote {
   readonly station: Station;
@@ -48,14 +48,14 @@ export class Remote {
 
   async #stayConnected(): Promise<void> {
     const { signal } = this.#stopped;
-    let pause = SHORTEST_RETRY_MS;
+    let failures = 1;
     while (!signal.aborted) {
       const started = performance.now();
       await this.#connect().catch((error: unknown) => (this.fault = messageOf(error ?? "the broker hung up")));
-      const lasted = performance.now() - started > LONGEST_RETRY_MS;
-      pause = lasted ? SHORTEST_RETRY_MS : Math.min(LONGEST_RETRY_MS, pause * 1.5);
+      const lasted = performance.now() - started > RETRY.maxMs;
+      failures = lasted ? 1 : failures + 1;
       // At random, so that a broker which comes back is not met by every gateway at once.
-      await sleep(pause * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+      await sleep(backoffMs(failures, RETRY) * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
     }
   }
 

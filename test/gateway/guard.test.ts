@@ -2,4 +2,5 @@
 import "./guard/policy.ts";
 import "./guard/side-doors.ts";
 import "./guard/answers.ts";
+import "./guard/floods.ts";
 import "./guard/loading.ts";
