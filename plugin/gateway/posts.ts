@@ -68,7 +68,10 @@ export class Posts {
   }
 
   /** Telegram shows buttons even where its config has it ignore them, so there they are written out. */
-  payloadOf({ channel, accountId = "" }: Route, { markdown, buttons = [] }: Content): { text: string; presentation?: MessagePresentation } {
+  payloadOf(
+    { channel, accountId = "" }: Route,
+    { markdown, buttons = [] }: Content,
+  ): { text: string; presentation?: MessagePresentation } {
     if (buttons.length === 0) return { text: markdown };
     const shared = this.#config().channels?.[channel] as (Capable & { accounts?: Record<string, Capable> }) | undefined;
     const scope = (shared?.accounts?.[accountId]?.capabilities ?? shared?.capabilities)?.inlineButtons;
@@ -77,7 +80,12 @@ export class Posts {
   }
 
   /** `onQueued` runs just before the channel is called. */
-  async #send(route: Route, content: Content, durability: "required" | "best_effort", onQueued?: () => void): Promise<Posted> {
+  async #send(
+    route: Route,
+    content: Content,
+    durability: "required" | "best_effort",
+    onQueued?: () => void,
+  ): Promise<Posted> {
     if (!sdk.sendDurableMessageBatch) throw new Error("the gateway lacks sendDurableMessageBatch");
     let queued = false;
     const result = await sdk.sendDurableMessageBatch({

@@ -208,6 +208,7 @@ test("the terminal prints tables and JSON, decides, and exports and follows the 
     output.split("\n", entries.length).map((line) => JSON.parse(line)),
     entries,
   );
+  assert.match(await peers("show", id), /is (denied|delivered) [^]*All below this line/);
 });
 
 describe("the reading tools", () => {

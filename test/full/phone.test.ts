@@ -77,7 +77,10 @@ test("the owner hears once that the store has failed, and once that it is mended
 
   renameSync(rescuedOf(file), file);
   await telegram.sees(DM, "store works again");
-  assert.deepEqual(["store has failed", "store works again"].map((words) => telegram.postsIn(DM, words).length), [1, 1]);
+  assert.deepEqual(
+    ["store has failed", "store works again"].map((words) => telegram.postsIn(DM, words).length),
+    [1, 1],
+  );
 });
 
 test("status says so when the owner has blocked the bot", async (t) => {

@@ -111,7 +111,10 @@ test("with nobody to see it, a card is tried less and less often, and its clock 
   const [id] = [await hold(), await hold()];
   for (let minute = 0; minute <= 120; minute++) await pass(minute && MINUTE);
   assert.equal(approvals.tries, 7);
-  assert.deepEqual([stored(id).status, stored(id).unseen, cards.count().open, cards.count().unseen.length], ["held", true, 0, 2]);
+  assert.deepEqual(
+    [stored(id).status, stored(id).unseen, cards.count().open, cards.count().unseen.length],
+    ["held", true, 0, 2],
+  );
 
   approvals.route = "app";
   cards.pauses.shorten();
@@ -260,11 +263,17 @@ test("no name or text makes a description too long, or adds a line or a hidden c
   const hostile = fc
     .tuple(fc.string({ unit, minLength: 1 }), fc.nat(400))
     .map(([some, times]) => some.repeat(times + 1));
-  const property = fc.property(hostile, hostile, hostile, fc.constantFrom("rule", "class"), (text, name, rule, reason) => {
-    const { title, description } = describe(text, { name, rule, reason, others: 100, sender: { doubted: true } });
-    assert.ok(title.length <= 80 && description.length <= 512);
-    assert.match(description, /^From .*\nHeld because .*\n(Always allow .*\n)?`.*`(\nThis is a preview.*)?$/);
-    assert.doesNotMatch(description.replaceAll("\n", ""), /[\p{Cc}\p{Cf}\u3164\u00a0]/u);
-  });
+  const property = fc.property(
+    hostile,
+    hostile,
+    hostile,
+    fc.constantFrom("rule", "class"),
+    (text, name, rule, reason) => {
+      const { title, description } = describe(text, { name, rule, reason, others: 100, sender: { doubted: true } });
+      assert.ok(title.length <= 80 && description.length <= 512);
+      assert.match(description, /^From .*\nHeld because .*\n(Always allow .*\n)?`.*`(\nThis is a preview.*)?$/);
+      assert.doesNotMatch(description.replaceAll("\n", ""), /[\p{Cc}\p{Cf}\u3164\u00a0]/u);
+    },
+  );
   fc.assert(property, { seed: 1 });
 });

@@ -33,7 +33,10 @@ class Channels {
 
   async edit(_route, messageId, { markdown, buttons }) {
     if (!this.edits) throw new Error("this channel cannot edit");
-    Object.assign(this.posts.find(({ key }) => key === messageId), { markdown, buttons });
+    Object.assign(
+      this.posts.find(({ key }) => key === messageId),
+      { markdown, buttons },
+    );
   }
 }
 
@@ -115,7 +118,10 @@ test("each owner gets a post, and one who is no longer an owner gets none", asyn
   await world.pass((await world.hold()) && 0);
   world.owners = [chatOf("two")];
   await world.pass((await world.hold()) && 0);
-  assert.deepEqual(world.posts.map(({ to }) => to), ["one", "two", "two"]);
+  assert.deepEqual(
+    world.posts.map(({ to }) => to),
+    ["one", "two", "two"],
+  );
 });
 
 test("a channel that cannot edit gets one more post, when the hold has ended", async (t) => {
@@ -132,7 +138,10 @@ test("a channel that cannot edit gets one more post, when the hold has ended", a
 test("a burst makes one sound and few posts, and a later hold is posted while they still wait", async (t) => {
   const { hold, pass, posts } = setUp(t, { dialogExpiry: "1d" });
   for (let n = 0; n < 10; n++) await pass((await hold()) && 5000);
-  assert.deepEqual(posts.map(({ silent }) => silent), [false, true, true, true]);
+  assert.deepEqual(
+    posts.map(({ silent }) => silent),
+    [false, true, true, true],
+  );
   assert.match(posts.at(-1).markdown, /7 more messages/);
   await pass(10 * MINUTE);
   const later = await hold();
@@ -149,10 +158,26 @@ test("a flood that pushes out older holds does not make a post for each", async 
 function postFor(text, name = "web", copies = 1) {
   const sender = { class: "prompting" };
   const copy = (_, index) => ({
-    ...{ id: `id${index}`, from: { name }, to: { name }, author: { name }, chars: text.length, sender, delivery: { state: "waiting" } },
-    ...(index % 5 === 0 ? { status: "held", reason: "class" } : { status: "refused", reason: "rule", rule: name + index }),
+    ...{
+      id: `id${index}`,
+      from: { name },
+      to: { name },
+      author: { name },
+      chars: text.length,
+      sender,
+      delivery: { state: "waiting" },
+    },
+    ...(index % 5 === 0
+      ? { status: "held", reason: "class" }
+      : { status: "refused", reason: "rule", rule: name + index }),
   });
-  const facts = { copies: Array.from({ length: copies }, copy), deciders: {}, others: 99, expires: "soon", showsText: true };
+  const facts = {
+    copies: Array.from({ length: copies }, copy),
+    deciders: {},
+    others: 99,
+    expires: "soon",
+    showsText: true,
+  };
   return holdPost(facts, text, new Channels().mask);
 }
 

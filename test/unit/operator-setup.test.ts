@@ -26,7 +26,8 @@ const withOwner = (entry, telegram = {}, rest = {}) => ({
 
 test("setup keeps the owner's chat history from its agent, in the account that applies", () => {
   assert.deepEqual(setUp(withOwner("telegram:7")).channels.telegram.dms, { 7: { historyLimit: 0 } });
-  const { accounts } = setUp(withOwner(7, { accounts: { work: { dms: { 7: { historyLimit: 5 } } } } })).channels.telegram;
+  const { accounts } = setUp(withOwner(7, { accounts: { work: { dms: { 7: { historyLimit: 5 } } } } })).channels
+    .telegram;
   assert.deepEqual(accounts.work.dms, { 7: { historyLimit: 0 } });
   assert.equal(setUp(withOwner("telegram:7", { dmHistoryLimit: 0 })).channels.telegram.dms, undefined);
 });

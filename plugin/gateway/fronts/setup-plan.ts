@@ -55,7 +55,9 @@ export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
     {
       name: "cards",
       why: "Show a held message's text in an owner's direct chat, and keep the channel from giving it to that chat's agent",
-      edits: ownersOf(config).chats.flatMap(({ historySetting }) => (historySetting ? edit(historySetting, valueAt(config, historySetting), 0) : [])),
+      edits: ownersOf(config).chats.flatMap(({ historySetting }) =>
+        historySetting ? edit(historySetting, valueAt(config, historySetting), 0) : [],
+      ),
     },
     {
       name: "page",

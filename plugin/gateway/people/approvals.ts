@@ -70,12 +70,12 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection, ownersGe
           timeoutMs: lifeOfCard(message),
           twoPhase: true,
         });
-      const { id, deliveryRoute } = await request(cardFor(message, reach, mail.messages.text(message.id) ?? "", mask)).catch(
-        (error: Error) => {
-          if (!error.message.includes("display limit")) throw error;
-          return request(bareCardFor(message, reach));
-        },
-      );
+      const { id, deliveryRoute } = await request(
+        cardFor(message, reach, mail.messages.text(message.id) ?? "", mask),
+      ).catch((error: Error) => {
+        if (!error.message.includes("display limit")) throw error;
+        return request(bareCardFor(message, reach));
+      });
       return deliveryRoute ? { id, message: message.id, forwarded: deliveryRoute === "forwarder" } : undefined;
     },
 

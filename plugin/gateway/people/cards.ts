@@ -114,14 +114,18 @@ export class Cards {
     const isPaused = (message: Message): boolean => this.pauses.causeFor(placeOf(message)) !== undefined;
     const candidates = this.#holds.filter((message) => hasCard(message) || (wantsCard(message) && !isPaused(message)));
     for (const message of nextCards(candidates, hasCard)) {
-      if (!isPaused(message) && !awaitsCopies(message, this.#mail.host.now()) && this.#hold(message.id)) await this.#open(message);
+      if (!isPaused(message) && !awaitsCopies(message, this.#mail.host.now()) && this.#hold(message.id))
+        await this.#open(message);
     }
   }
 
   async #open(message: Message): Promise<void> {
     const place = placeOf(message);
     try {
-      const reach = { copies: this.#copiesOf(message).length - 1, others: alsoReleasedBy(message, this.#allHeld()).length };
+      const reach = {
+        copies: this.#copiesOf(message).length - 1,
+        others: alsoReleasedBy(message, this.#allHeld()).length,
+      };
       const card = await this.#approvals.open(message, reach, await this.#mail.host.directory.get(place));
       if (card) this.#follow(card);
       else this.pauses.begin(place, "nobody");

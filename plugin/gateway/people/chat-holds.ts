@@ -187,7 +187,10 @@ export class ChatHolds {
     if (!post.sent) {
       // It is stored first, so that after a crash it is sent under the same key.
       const begun = this.#save({ shown: digest, ...post });
-      const { messageId, error } = await this.#channels.once(this.#keyOf(post), route, { ...content(), silent: post.silent });
+      const { messageId, error } = await this.#channels.once(this.#keyOf(post), route, {
+        ...content(),
+        silent: post.silent,
+      });
       this.fault = error;
       post = { ...begun, sent: true, messageId };
     }
@@ -206,7 +209,8 @@ export class ChatHolds {
 
   #save(post: Post): Post {
     const index = this.#posts.findIndex(({ about }) => about === post.about);
-    if (JSON.stringify(this.#posts[index]) !== JSON.stringify(post)) this.#table.put(post, this.#chat.owner, post.about);
+    if (JSON.stringify(this.#posts[index]) !== JSON.stringify(post))
+      this.#table.put(post, this.#chat.owner, post.about);
     this.#posts[index < 0 ? this.#posts.length : index] = post;
     return post;
   }

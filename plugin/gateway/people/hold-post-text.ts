@@ -94,12 +94,15 @@ function standingOf(message: Message, decider?: string): string {
   if (isHeld(message)) return `Held because ${whyHeld(message)}.`;
   if (status === "denied") return `**Denied**${by ?? ""}.`;
 
-  const passed = by ? `**Approved**${by}` : `**Let through** by ${reason === "trusted" ? "Always allow" : "the policy"}`;
+  const passed = by
+    ? `**Approved**${by}`
+    : `**Let through** by ${reason === "trusted" ? "Always allow" : "the policy"}`;
   if (status === "delivered") return `${passed}, and delivered.`;
   if (status === "held") return `${passed}. The other gateway now holds it.`;
   if (isOpen(status)) return `${passed}. It is on its way.`;
 
-  const cause = ENDINGS[reason] ?? `it ${status === "refused" ? "was refused" : status} (${rule ? `rule ${quote(rule)}` : reason})`;
+  const cause =
+    ENDINGS[reason] ?? `it ${status === "refused" ? "was refused" : status} (${rule ? `rule ${quote(rule)}` : reason})`;
   return message.released ? `${passed}, but not delivered: ${cause}.` : `**Not delivered**: ${cause}. Nobody decided.`;
 }
 

@@ -41,11 +41,16 @@ export function startOwnerChats(service: Service, connect: () => Connection): Ho
 
 function watchForTrouble(service: Service): void {
   const { mail, directory, posts } = service;
-  const trouble = new Trouble(service.folder, shared<Told>("trouble", () => new Map()));
+  const trouble = new Trouble(
+    service.folder,
+    shared<Told>("trouble", () => new Map()),
+  );
   service.every(4000, "telling owners of trouble", async () => {
     const { chats } = ownersOf(directory.config());
     if (chats.length === 0) return;
-    const owners = new Map(chats.map(({ owner, route }) => [owner, (content: Content) => posts.urgently(route, content)]));
+    const owners = new Map(
+      chats.map(({ owner, route }) => [owner, (content: Content) => posts.urgently(route, content)]),
+    );
     const storeFault = faultOf(() => mail.probeStore());
     await trouble.note("store", storeFault && mask(storeFault), owners);
     // Some of the policy is read from the store.
@@ -70,9 +75,14 @@ function checkOwners({ directory }: Service, holdPosts: HoldPosts): Finding[] {
   const warn = (text: string, fix: string): Finding => ({ part: "owners", level: "warning", text, fix });
   const warnings = [
     ...obstacles.map(({ text, fix }) => warn(`holds cannot be decided in chat, because ${text}`, fix)),
-    ...holdPosts.faults().map(({ owner, fault }) =>
-      warn(`the last post to ${owner} failed: ${mask(fault)}`, "Write to the bot from that account, and check the channel."),
-    ),
+    ...holdPosts
+      .faults()
+      .map(({ owner, fault }) =>
+        warn(
+          `the last post to ${owner} failed: ${mask(fault)}`,
+          "Write to the bot from that account, and check the channel.",
+        ),
+      ),
     ...chats.flatMap(({ owner, historySetting }) =>
       historySetting
         ? warn(

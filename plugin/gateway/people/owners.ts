@@ -89,7 +89,10 @@ function chatOf(config: OpenClawConfig, entry: string): { chat?: OwnerChat; obst
   const lists = (list: Account["allowFrom"] = []): boolean =>
     list.map(String).some((each) => each === "*" || each.startsWith("accessGroup:") || `:${each}`.endsWith(`:${id}`));
   if (account.dmPolicy === "disabled") {
-    return { chat, ...blocked("cannot answer in a direct chat", `Set ${pathOf("dmPolicy").join(".")} to "allowlist".`) };
+    return {
+      chat,
+      ...blocked("cannot answer in a direct chat", `Set ${pathOf("dmPolicy").join(".")} to "allowlist".`),
+    };
   }
   if (account.dmPolicy === "allowlist" && !lists(account.allowFrom)) {
     return { chat, ...blocked("cannot answer in a direct chat", `Add "${id}" to ${pathOf("allowFrom").join(".")}.`) };

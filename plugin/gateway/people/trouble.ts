@@ -8,7 +8,8 @@ const MAX_CAUSE_CHARS = 600;
 
 const WORDS = {
   policy: {
-    broken: "**The peers policy has an error.** Until it is corrected, the messages that it covers are held or refused.",
+    broken:
+      "**The peers policy has an error.** Until it is corrected, the messages that it covers are held or refused.",
     mended: "**The peers policy is valid again.** Held messages have been judged by it.",
   },
   store: {
@@ -37,7 +38,11 @@ export class Trouble {
    * Call this now and then with what is wrong, if anything. A state counts once it is seen twice in a row, so that a file
    * that is being saved alarms nobody. An owner whose `post` rejects is told at a later call.
    */
-  async note(part: Part, cause: string | undefined, owners: Map<string, (content: Content) => Promise<unknown>>): Promise<void> {
+  async note(
+    part: Part,
+    cause: string | undefined,
+    owners: Map<string, (content: Content) => Promise<unknown>>,
+  ): Promise<void> {
     const isBroken = cause !== undefined;
     const isSteady = this.#wasBroken.get(part) === isBroken;
     this.#wasBroken.set(part, isBroken);

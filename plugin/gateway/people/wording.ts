@@ -11,7 +11,10 @@ const invisible = /[\p{Cf}\u115F\u1160\u3164\uFFA0]/gu;
 
 /** An agent's words as one line of code, at most four characters longer than `maxChars`. */
 export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
-  const visible = visibleText(text.replace(/\s+/g, " ").slice(0, 1000)).replace(invisible, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  const visible = visibleText(text.replace(/\s+/g, " ").slice(0, 1000)).replace(
+    invisible,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
   const code = asCode(plainName(visible, maxChars));
   // A run of backticks needs a longer run on either side of it.
   return code.length <= maxChars + 4 ? code : asCode(plainName(visible, Math.floor(maxChars / 3)));

@@ -54,7 +54,18 @@ export class Letters {
   }
 
   #entered(id: string): Letter {
-    const { from, to, author, notice, pass, answer, quiet, bare, repliesLeft, replyTo = "" } = this.#disk.messages.get(id)!;
+    const {
+      from,
+      to,
+      author,
+      notice,
+      pass,
+      answer,
+      quiet,
+      bare,
+      repliesLeft,
+      replyTo = "",
+    } = this.#disk.messages.get(id)!;
     const text = this.#disk.messages.text(id);
     const words = text?.split(" ") ?? [];
     const sender = this.#world.session(from.id) ?? this.#world.deleted.findLast(({ id }) => id === from.id);

@@ -16,7 +16,8 @@ export function whyUntrue(world: World, letter: Letter, { status, reason }: Audi
   // A deleted session takes its transcript along, and with it the only proof of a delivery that was not yet recorded.
   if (letter.given && status !== "delivered" && to) return "it was given";
 
-  if (!to && (status === "queued" || status === "held" || status === "refused") && letter.isAdmitted) return "its receiver is gone";
+  if (!to && (status === "queued" || status === "held" || status === "refused") && letter.isAdmitted)
+    return "its receiver is gone";
 
   switch (status) {
     case "handed-off":

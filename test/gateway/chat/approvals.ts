@@ -15,7 +15,9 @@ const cardOf = (id) =>
 /** A turn in a chat. When its answer has come, so has whatever the gateway posted there before. */
 async function talk(from, place) {
   const word = `word${telegram.posts.length}`;
-  gateway.model.script(sessionAt(place), ({ prompt }) => (prompt.includes(word) ? { say: `heard ${word}` } : undefined));
+  gateway.model.script(sessionAt(place), ({ prompt }) =>
+    prompt.includes(word) ? { say: `heard ${word}` } : undefined,
+  );
   telegram.say(from, place, word);
   await telegram.sees(place, `heard ${word}`);
   return word;
@@ -34,7 +36,10 @@ describe("a hold in the owner's chat", () => {
     const before = telegram.posts.length;
     const { id, from } = await holdOne(gateway, "**restart** the @database", sessionAt(DM));
     const post = await telegram.sees(DM, id);
-    assert.match(post.text, new RegExp(`From main/${from.name}\nTo ${sessionAt(DM)}\nHeld because the receiver can run commands`));
+    assert.match(
+      post.text,
+      new RegExp(`From main/${from.name}\nTo ${sessionAt(DM)}\nHeld because the receiver can run commands`),
+    );
     assert.match(post.html, /<code>\*\*restart\*\* the @database<\/code>/);
     assert.match(post.text, /It expires .* GMT\+9\./);
     assert.deepEqual(labelsOf(post), ["Approve", "Deny", "Always allow"]);
@@ -113,7 +118,9 @@ describe("a hold in the owner's chat", () => {
     gateway.setPolicy(PHONE_POLICY);
     await telegram.sees(DM, "policy is valid again");
     await comesToSay(post, /Always allow/);
-    const counts = ["peers policy has an error", "valid again", id, later.id].map((words) => telegram.postsIn(DM, words).length);
+    const counts = ["peers policy has an error", "valid again", id, later.id].map(
+      (words) => telegram.postsIn(DM, words).length,
+    );
     assert.deepEqual(counts, [1, 1, 1, 0]);
     telegram.press(OWNER, post, "Deny");
     await reaches(gateway, { id }, "denied");
@@ -149,7 +156,10 @@ describe("a hold in the owner's chat", () => {
     const names = Array.from({ length: 20 }, (_, index) => `w${index}`);
     for (const name of names) await gateway.session({ agent: "ops", name, mode: "full" });
     const { receipts } = await gateway.call(from, "peers_send", { to: names, message: "to all twenty" });
-    assert.deepEqual(receipts.map(({ status }) => status), names.map(() => "held"));
+    assert.deepEqual(
+      receipts.map(({ status }) => status),
+      names.map(() => "held"),
+    );
     const post = await telegram.sees(DM, "to all twenty");
     await comesToSay(post, new RegExp(`To ${names.map((name) => `ops/${name}`).join(", ")}\n`));
     assert.deepEqual(labelsOf(post), ["Approve all 20", "Deny all 20"]);

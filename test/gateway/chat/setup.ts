@@ -7,7 +7,6 @@ import { phoneOptions } from "../../harness/phone.ts";
 import { buildProbe } from "../../harness/probe.ts";
 import { Telegram } from "../../harness/telegram.ts";
 
-
 export const OPEN = { reach: "all", visibility: "all" };
 
 export const telegram = await Telegram.start();
