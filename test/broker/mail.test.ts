@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { sendAndWait } from "../../plugin/tools/send.ts";
+import { sourcesIn } from "../../plugin/mail/provenance/sources.ts";
+import { sendAndWait } from "../../plugin/tools/sending.ts";
 import { skip } from "../harness/broker.ts";
 import { startFleet } from "../harness/fleet.ts";
 import { until } from "../harness/until.ts";
@@ -171,7 +172,7 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     );
     for (const receipt of sent) await a.reaches(receipt, "delivered");
     const causes = sent.map(({ id }) => b.message({ id: `a.${id}` }));
-    const back = await b.send("dev@a", "both in one turn", { turn: { causes, unanswered: [] } });
+    const back = await b.send("dev@a", "both in one turn", { sources: sourcesIn(causes) });
     await until(() => b.message(back).reason !== "forwarded");
     assert.equal(b.message(back).rule, "not-laundered");
   });

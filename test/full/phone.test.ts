@@ -6,8 +6,8 @@ import { after, test } from "node:test";
 import { rescuedOf } from "../../plugin/mail/store/files.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches } from "../harness/mailroom.ts";
-import { comesToSay, DM, holdOne, labelsOf, phoneOptions } from "../harness/phone.ts";
-import { OWNER, sessionAt, Telegram } from "../harness/telegram.ts";
+import { askFromChat, comesToSay, DM, holdOne, labelsOf, phoneOptions, placesOf, talk } from "../harness/phone.ts";
+import { OWNER, sessionAt, Telegram, topic } from "../harness/telegram.ts";
 
 const telegram = await Telegram.start();
 const gateway = await startGateway(
@@ -21,6 +21,26 @@ await telegram.connected();
 
 const ownersLines = async () =>
   JSON.stringify((await gateway.rpc("peers.status")).findings.filter(({ part }) => part === "owners"));
+
+test("after a crash between the approval and the answer, each answer is posted once, in the chat that asked", async () => {
+  const questions = [];
+  for (const place of [DM, topic(5)]) {
+    const question = await askFromChat(gateway, telegram, place);
+    telegram.press(OWNER, question.hold, "Approve");
+    await comesToSay(question.hold, /Approved by 1001 .*, and delivered/);
+    questions.push({ ...question, place });
+  }
+  await gateway.kill();
+  for (const { answer } of questions) answer();
+  await gateway.restart();
+  await telegram.connected();
+
+  for (const { place, report } of questions) await telegram.sees(place, report);
+  for (const { place, report } of questions) {
+    await talk(gateway, telegram, OWNER, place);
+    assert.deepEqual(placesOf(telegram, report), [place]);
+  }
+});
 
 test("a job's report from the night is read and always allowed in the morning, after a crash", async () => {
   const to = await gateway.session({ agent: "ops", mode: "full" });

@@ -42,7 +42,7 @@ describe("on a disk of its own", { skip: noDisk }, () => {
     mount(folder);
     const file = path.join(folder, "peers.sqlite");
     const first = new Store(file, Date.now);
-    first.sessionLayers.put("refuse", "shy");
+    first.table("session-settings").put({ session: "shy", inbound: "refuse" }, "shy");
     first.close();
     const store = new Store(file, Date.now);
     t.after(() => (store.close(), unmount(folder)));
@@ -150,7 +150,7 @@ describe("on a gateway", () => {
     run("tar", "-xzf", archive, "-C", folder, stored[0]);
     const restored = new Store(path.join(folder, stored[0]), Date.now);
     assert.deepEqual(
-      [restored.messages.open().map(({ id }) => id), restored.sessionLayers.all()],
+      [restored.messages.open().map(({ id }) => id), restored.table("session-settings").all().map(({ inbound }) => inbound)],
       [[hold.id], ["refuse"]],
     );
     restored.close();

@@ -120,6 +120,7 @@ describe("finding sessions", () => {
   });
 
   test("the time of creation survives a reset, and is new when a session is deleted and created again", async () => {
+    await configure();
     const session = await gateway.session();
     const { key } = session;
     const { createdAt } = await probe("get", key);

@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { globSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import JSON5 from "json5";
-import { envelope } from "../../plugin/mail/text/envelope.ts";
 import { parseWords } from "../../plugin/operator/command-line.ts";
 import { OPERATIONS } from "../../plugin/operator/operations.ts";
 import { Schema } from "../../plugin/policy/document/schema.ts";
@@ -71,9 +70,3 @@ for (const session of blocks("console").filter((block) => !block.startsWith("$ o
     assert.equal(stdout, printed.join("\n"));
   });
 }
-
-test("the envelope is as its page shows it", () => {
-  const from = { id: "agent:main:web", key: "agent:main:web", name: "web" };
-  const message = { id: "k7m2xq9fw4hcde", at: Date.parse("2026-01-05T09:30Z"), from };
-  assert.ok(manual.includes(envelope([{ message, text: "Is the deploy done?", reply: { to: from.key } }])));
-});

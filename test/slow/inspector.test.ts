@@ -13,9 +13,9 @@ function inspect(addition = "") {
   const home = throwawayFolder();
   const cwd = path.join(home, "package");
   cpSync(packedPlugin().folder, cwd, { recursive: true });
-  // The bundler wraps long lines inside strings too, and the inspector would take the break for part of a name.
+  // The bundler wraps long lines inside strings and after a dot, where the inspector would then miss a name.
   for (const file of globSync(`${cwd}/dist/**/*.js`)) {
-    writeFileSync(file, readFileSync(file, "utf8").replaceAll("\\\n", ""));
+    writeFileSync(file, readFileSync(file, "utf8").replace(/\\\n|(?<=\bapi\.)\n/g, ""));
   }
   appendFileSync(path.join(cwd, "dist/plugin/index.js"), addition);
   const check = [path.join(modules, ".bin/plugin-inspector"), "check", "--json", "--openclaw", `${modules}/openclaw`];

@@ -76,8 +76,14 @@ function standings({ copies, deciders }: HoldFacts, mask: Mask): string[] {
   const groups = [...Map.groupBy(ordered, (copy) => standingOf(copy, deciders[copy.id]))];
   const shown = groups.slice(0, MAX_GROUPS);
   const rest = groups.slice(MAX_GROUPS).flatMap(([, group]) => group).length;
+  // A small group leaves the room that it does not need to the larger ones.
+  const names = new Map<string, string>();
+  for (const [standing, group] of shown.toSorted(([, a], [, b]) => a.length - b.length)) {
+    const left = MAX_NAMES_CHARS - [...names.values()].join("").length;
+    names.set(standing, namesOf(group, left / (shown.length - names.size), mask));
+  }
   return [
-    ...shown.flatMap(([standing, group]) => [`To ${namesOf(group, MAX_NAMES_CHARS / shown.length, mask)}`, standing]),
+    ...shown.flatMap(([standing]) => [`To ${names.get(standing)}`, standing]),
     ...(rest > 0 ? [`For ${count(rest, "other receiver")}, see \`/peers held\` and \`/peers log\`.`] : []),
   ];
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { reaches, sendAll } from "../../harness/mailroom.ts";
-import { comesToSay, DM, holdOne, labelsOf, PHONE_POLICY } from "../../harness/phone.ts";
+import { comesToSay, DM, holdOne, labelsOf, PHONE_POLICY, talk } from "../../harness/phone.ts";
 import { GROUP, GUEST, OWNER, sessionAt, topic } from "../../harness/telegram.ts";
 import { gateway, telegram } from "./setup.ts";
 
@@ -11,17 +11,6 @@ const cardOf = (id) =>
   gateway.until(async () =>
     (await gateway.rpc("plugin.approval.list")).find(({ request }) => request.toolCallId.endsWith(id)),
   );
-
-/** A turn in a chat. When its answer has come, so has whatever the gateway posted there before. */
-async function talk(from, place) {
-  const word = `word${telegram.posts.length}`;
-  gateway.model.script(sessionAt(place), ({ prompt }) =>
-    prompt.includes(word) ? { say: `heard ${word}` } : undefined,
-  );
-  telegram.say(from, place, word);
-  await telegram.sees(place, `heard ${word}`);
-  return word;
-}
 
 async function watchCards(t) {
   const client = await gateway.connect({ caps: ["approvals"] });
@@ -32,7 +21,7 @@ async function watchCards(t) {
 describe("a hold in the owner's chat", () => {
   test("a hold for the chat's own session is one post, which its agent does not read, and a button approves it", async (t) => {
     await watchCards(t);
-    const earlier = await talk(OWNER, DM);
+    const earlier = await talk(gateway, telegram, OWNER, DM);
     const before = telegram.posts.length;
     const { id, from } = await holdOne(gateway, "**restart** the @database", sessionAt(DM));
     const post = await telegram.sees(DM, id);
@@ -45,7 +34,7 @@ describe("a hold in the owner's chat", () => {
     assert.deepEqual(labelsOf(post), ["Approve", "Deny", "Always allow"]);
 
     await cardOf(id);
-    await talk(OWNER, DM);
+    await talk(gateway, telegram, OWNER, DM);
     assert.equal(telegram.posts.length, before + 2);
     const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
     assert.ok(prompt.includes(earlier) && !prompt.includes("@database"));
@@ -130,7 +119,7 @@ describe("a hold in the owner's chat", () => {
   test("a guest in a group or a topic can see, list and decide nothing", async (t) => {
     await watchCards(t);
     const before = telegram.posts.length;
-    const [answer] = telegram.postsIn(GROUP, await talk(GUEST, GROUP));
+    const [answer] = telegram.postsIn(GROUP, await talk(gateway, telegram, GUEST, GROUP));
     const { id } = await holdOne(gateway, "for the group's agent", sessionAt(GROUP));
     const post = await telegram.sees(DM, id);
     await cardOf(id);
@@ -140,7 +129,7 @@ describe("a hold in the owner's chat", () => {
     for (const line of typed) telegram.say(GUEST, GROUP, line);
     for (const data of forged) telegram.pressWithData(GUEST, answer, data);
     telegram.say(GUEST, topic(3), `/peers approve ${id}`);
-    await Promise.all([talk(GUEST, GROUP), talk(GUEST, topic(3))]);
+    await Promise.all([talk(gateway, telegram, GUEST, GROUP), talk(gateway, telegram, GUEST, topic(3))]);
 
     assert.equal(await statusOf(id), "held");
     const seen = telegram.posts.slice(before).filter(({ chat, text }) => chat !== DM.chat && !text.startsWith("heard"));

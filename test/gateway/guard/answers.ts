@@ -45,7 +45,8 @@ under("answers", { reach: "all" }, () => {
 under("with nativeSends: carry, a send with no mode", { nativeSends: "carry" }, () => {
   test("resumes the task of a sub-agent that has paused", async () => {
     const parent = await session();
-    const task = model.task(({ results }) => (results.length === 0 ? { tool: "sessions_yield" } : undefined));
+    const pause = { tool: "sessions_yield", args: { waitFor: "message" } };
+    const task = model.task((seen) => (seen.session !== parent.key && seen.results.length === 0 ? pause : undefined));
     const { childSessionKey: child } = await gateway.call(parent, "sessions_spawn", { task });
     await gateway.until(() => model.requests(child).length > 0);
     await gateway.idle(child);
@@ -63,20 +64,34 @@ under("a ring stops at maxChain", { reach: "all", limits: { maxChain: 3 } }, () 
       (await Promise.all(sessions.map(logOf))).flat().find(({ reason }) => reason === "chain-limit"),
     );
 
-  test("if it goes through jobs", async () => {
-    const [a, b] = await pair();
-    const jobFor = (to) => ({ action: "add", job: job(`session:${to.key}`, `your turn, ${to.name}`) });
+  // The gateway lets no job's turn add a job, so the ring goes on by messages.
+  test("if it begins with a job, which counts as one step", async () => {
+    const [first, a, b] = [await session(), ...(await pair())];
     for (const [self, other] of [
       [a, b],
       [b, a],
     ]) {
-      model.script(self, ({ prompt, results }) =>
-        prompt.includes("your turn") && results.length === 0 ? { tool: "automations", args: jobFor(other) } : undefined,
-      );
+      const args = () => ({ to: other.key, message: `your turn ${model.turns(self).length}` });
+      model.script(self, ({ results }) => (results.length === 0 ? { tool: "peers_send", args: args() } : undefined));
     }
-    await gateway.call(a, "automations", jobFor(b));
-    assert.equal((await untilStopped([a, b])).event, "automations");
-    assert.deepEqual([given(b, "your turn").length, given(a, "your turn").length], [2, 1]);
+    await gateway.call(first, "automations", { action: "add", job: job(`session:${a.key}`, "your turn") });
+    await untilStopped([a, b]);
+    assert.deepEqual([given(a, "your turn").length, given(b, "your turn").length], [2, 1]);
+  });
+
+  test("if it goes through wakes", async () => {
+    const [a, b] = await pair();
+    const wake = (to) => ({ action: "wake", sessionKey: to.key, text: "your turn", mode: "now" });
+    for (const [self, other] of [
+      [a, b],
+      [b, a],
+    ]) {
+      model.script(self, ({ results }) => (results.length === 0 ? { tool: "automations", args: wake(other) } : undefined));
+    }
+    await gateway.turn(a, "Begin.");
+    const stopped = await untilStopped([a, b]).catch((e) => { console.log([a,b].map((s) => model.requests(s).map((r) => [r.prompt.slice(0,300), r.results, r.tools.includes("automations")])).flat()); throw e; });
+    assert.equal(stopped.event, "automations");
+    assert.deepEqual([model.turns(a).length, model.turns(b).length], [2, 2]);
   });
 
   test("if it goes through spawns and their reports", async () => {

@@ -1,0 +1,69 @@
+/** What a chat is shown of the turns that mail wakes. */
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { reaches } from "../../harness/mailroom.ts";
+import { askFromChat, comesToSay, DM, PHONE_POLICY, placesOf, talk } from "../../harness/phone.ts";
+import { OWNER, sessionAt, topic } from "../../harness/telegram.ts";
+import { gateway, telegram } from "./setup.ts";
+
+const ELSEWHERE = { chat: 3003 };
+
+/** Runs a turn of the session from another chat, which the gateway then takes for the session's own. */
+async function useFromElsewhere(key) {
+  const word = `elsewhere${telegram.posts.length}`;
+  await gateway.turn(key, `SAY ${word}`, { channel: "telegram", to: String(ELSEWHERE.chat), deliver: true });
+  await telegram.sees(ELSEWHERE, word);
+  const { sessions } = await gateway.rpc("sessions.list", { search: key });
+  assert.match(sessions.find((row) => row.key === key).deliveryContext.to, /3003/);
+}
+
+describe("an answer that comes after the wait", () => {
+  for (const [name, place] of Object.entries({ "the direct chat": DM, "a forum topic": topic(5) })) {
+    test(`is posted once in ${name} that asked, though the session was used from elsewhere since`, async () => {
+      const { hold, answer, report } = await askFromChat(gateway, telegram, place);
+      telegram.press(OWNER, hold, "Approve");
+      await comesToSay(hold, /Approved by 1001 .*, and delivered/);
+      await useFromElsewhere(sessionAt(place));
+
+      answer();
+      await telegram.sees(place, report);
+      assert.match(gateway.model.turns(sessionAt(place)).at(-1).prompt, /is posted to your user's chat/);
+      await talk(gateway, telegram, OWNER, place);
+      assert.deepEqual(placesOf(telegram, report), [place]);
+    });
+  }
+
+  test("is a fixed line, with no model turn, if the question is denied", async () => {
+    const place = topic(6);
+    const { ops, hold } = await askFromChat(gateway, telegram, place);
+    const requests = gateway.model.requests(sessionAt(place)).length;
+    telegram.press(OWNER, hold, "Deny");
+    const line = `The message to ops/${ops.name} was denied.`;
+    await telegram.sees(place, line);
+    assert.equal(gateway.model.requests(sessionAt(place)).length, requests);
+    await talk(gateway, telegram, OWNER, place);
+    assert.deepEqual([placesOf(telegram, line), gateway.model.requests(ops)], [[place], []]);
+  });
+});
+
+test("a topic takes mail only under threads: allow, and shows the turn only under announce: all", async (t) => {
+  t.after(() => gateway.setPolicy(PHONE_POLICY));
+  const place = topic(11);
+  await talk(gateway, telegram, OWNER, place);
+  const from = await gateway.session({ agent: "ops", mode: "full" });
+  const send = (words) => gateway.call(from, "peers_send", { to: sessionAt(place), message: `SAY ${words}` });
+  const deliver = async (words) => {
+    await reaches(gateway, await send(words), "delivered");
+    await gateway.idle(sessionAt(place));
+  };
+  assert.equal((await send("refused")).reason, "thread-target");
+
+  gateway.setPolicy({ ...PHONE_POLICY, threads: "allow" });
+  await deliver("unshown");
+  gateway.setPolicy({ ...PHONE_POLICY, threads: "allow", announce: "all" });
+  await deliver("NO_REPLY");
+  await deliver("@everyone **the build** is done");
+  const post = await telegram.sees(place, "is done");
+  assert.equal(post.html, "<code>@everyone **the build** is done</code>");
+  assert.deepEqual(telegram.postsIn(place).slice(1), [post]);
+});
