@@ -42,7 +42,7 @@ describe("on a disk of its own", { skip: noDisk }, () => {
     mount(folder);
     const file = path.join(folder, "peers.sqlite");
     const first = new Store(file, Date.now);
-    first.table("session-settings").put({ session: "shy", inbound: "refuse" }, "shy");
+    first.table("settings").put("refuse", "shy");
     first.close();
     const store = new Store(file, Date.now);
     t.after(() => (store.close(), unmount(folder)));

@@ -3,27 +3,27 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { reaches } from "../../harness/mailroom.ts";
 import { askFromChat, comesToSay, DM, PHONE_POLICY, placesOf, talk } from "../../harness/phone.ts";
-import { OWNER, sessionAt, topic } from "../../harness/telegram.ts";
-import { gateway, telegram } from "./setup.ts";
+import { direct, OWNER, sessionAt, topic } from "../../harness/telegram.ts";
+import { gateway, PARTNER, telegram } from "./setup.ts";
 
-const ELSEWHERE = { chat: 3003 };
-
-/** Runs a turn of the session from another chat, which the gateway then takes for the session's own. */
-async function useFromElsewhere(key) {
-  const word = `elsewhere${telegram.posts.length}`;
-  await gateway.turn(key, `SAY ${word}`, { channel: "telegram", to: String(ELSEWHERE.chat), deliver: true });
-  await telegram.sees(ELSEWHERE, word);
+/** The gateway then takes that chat for the session's own. */
+async function useFromAnotherChat(key) {
+  telegram.say(PARTNER, direct(PARTNER), "SAY hello, partner");
+  await telegram.sees(direct(PARTNER), "hello, partner");
   const { sessions } = await gateway.rpc("sessions.list", { search: key });
-  assert.match(sessions.find((row) => row.key === key).deliveryContext.to, /3003/);
+  assert.equal(sessions.find((row) => row.key === key).deliveryContext.to, `telegram:${PARTNER.id}`);
 }
 
 describe("an answer that comes after the wait", () => {
-  for (const [name, place] of Object.entries({ "the direct chat": DM, "a forum topic": topic(5) })) {
-    test(`is posted once in ${name} that asked, though the session was used from elsewhere since`, async () => {
+  for (const [name, place, useElsewhere] of [
+    ["the direct chat that asked, though another chat", DM, useFromAnotherChat],
+    ["the topic that asked, though the Control UI", topic(5), (key) => gateway.chat(key, "SAY hello")],
+  ]) {
+    test(`is posted once in ${name} has used the session since`, async () => {
       const { hold, answer, report } = await askFromChat(gateway, telegram, place);
       telegram.press(OWNER, hold, "Approve");
       await comesToSay(hold, /Approved by 1001 .*, and delivered/);
-      await useFromElsewhere(sessionAt(place));
+      await useElsewhere(sessionAt(place));
 
       answer();
       await telegram.sees(place, report);

@@ -5,14 +5,17 @@ import { startGateway } from "../../harness/gateway.ts";
 import { packedPlugin } from "../../harness/packed-plugin.ts";
 import { phoneOptions } from "../../harness/phone.ts";
 import { buildProbe } from "../../harness/probe.ts";
-import { Telegram } from "../../harness/telegram.ts";
+import { OWNER, Telegram } from "../../harness/telegram.ts";
 
 export const OPEN = { reach: "all", visibility: "all" };
+/** Is no owner, and has a direct chat with the bot, which shares the owner's session. */
+export const PARTNER = { id: 3003, first_name: "Partner" };
 
 export const telegram = await Telegram.start();
 export const gateway = await startGateway(
   phoneOptions(telegram, {
     config: {
+      channels: { telegram: { allowFrom: [OWNER, PARTNER].map(({ id }) => String(id)) } },
       // An earlier release's setup wrote this.
       approvals: { plugin: { enabled: true, mode: "session" } },
       plugins: {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { callLine } from "../../harness/gateway.ts";
 import { job } from "../../harness/side-doors.ts";
-import { callAll, gateway, given, logOf, model, pair, send, session, under, untilGiven } from "./setup.ts";
+import { callAll, gateway, logOf, model, pair, send, session, under, untilGiven } from "./setup.ts";
 
 under("answers", { reach: "all" }, () => {
   test("an answer that came in the result of sessions_send starts no turn", async () => {
@@ -64,35 +64,25 @@ under("a ring stops at maxChain", { reach: "all", limits: { maxChain: 3 } }, () 
       (await Promise.all(sessions.map(logOf))).flat().find(({ reason }) => reason === "chain-limit"),
     );
 
-  // The gateway lets no job's turn add a job, so the ring goes on by messages.
-  test("if it begins with a job, which counts as one step", async () => {
-    const [first, a, b] = [await session(), ...(await pair())];
-    for (const [self, other] of [
-      [a, b],
-      [b, a],
-    ]) {
-      const args = () => ({ to: other.key, message: `your turn ${model.turns(self).length}` });
-      model.script(self, ({ results }) => (results.length === 0 ? { tool: "peers_send", args: args() } : undefined));
-    }
-    await gateway.call(first, "automations", { action: "add", job: job(`session:${a.key}`, "your turn") });
-    await untilStopped([a, b]);
-    assert.deepEqual([given(a, "your turn").length, given(b, "your turn").length], [2, 1]);
-  });
-
-  test("if it goes through wakes", async () => {
-    const [a, b] = await pair();
-    const wake = (to) => ({ action: "wake", sessionKey: to.key, text: "your turn", mode: "now" });
-    for (const [self, other] of [
-      [a, b],
-      [b, a],
-    ]) {
-      model.script(self, ({ results }) => (results.length === 0 ? { tool: "automations", args: wake(other) } : undefined));
-    }
-    await gateway.turn(a, "Begin.");
-    const stopped = await untilStopped([a, b]).catch((e) => { console.log([a,b].map((s) => model.requests(s).map((r) => [r.prompt.slice(0,300), r.results, r.tools.includes("automations")])).flat()); throw e; });
-    assert.equal(stopped.event, "automations");
-    assert.deepEqual([model.turns(a).length, model.turns(b).length], [2, 2]);
-  });
+  // The gateway lets no turn of a job or a wake set up another, so the ring goes on by messages.
+  for (const [name, automation] of Object.entries({
+    job: ({ key }) => ({ action: "add", job: job(`session:${key}`, "your turn") }),
+    wake: ({ key }) => ({ action: "wake", sessionKey: key, text: "your turn", mode: "now" }),
+  })) {
+    test(`if it begins with a ${name}, which counts as one step`, async () => {
+      const [first, a, b] = [await session(), ...(await pair())];
+      for (const [self, other] of [
+        [a, b],
+        [b, a],
+      ]) {
+        const args = () => ({ to: other.key, message: `your turn ${model.turns(self).length}` });
+        model.script(self, ({ results }) => (results.length === 0 ? { tool: "peers_send", args: args() } : undefined));
+      }
+      await gateway.call(first, "automations", automation(a));
+      await untilStopped([a, b]);
+      assert.deepEqual([model.turns(a).length, model.turns(b).length], [2, 1]);
+    });
+  }
 
   test("if it goes through spawns and their reports", async () => {
     const parent = await session({ agent: "ops" });
