@@ -150,7 +150,13 @@ describe("on a gateway", () => {
     run("tar", "-xzf", archive, "-C", folder, stored[0]);
     const restored = new Store(path.join(folder, stored[0]), Date.now);
     assert.deepEqual(
-      [restored.messages.open().map(({ id }) => id), restored.table("session-settings").all().map(({ inbound }) => inbound)],
+      [
+        restored.messages.open().map(({ id }) => id),
+        restored
+          .table("session-settings")
+          .all()
+          .map(({ inbound }) => inbound),
+      ],
       [[hold.id], ["refuse"]],
     );
     restored.close();

@@ -33,6 +33,18 @@ describe("an answer that comes after the wait", () => {
     });
   }
 
+  test("is held too without the guide's rule, and is posted once a person approves it", async (t) => {
+    t.after(() => gateway.setPolicy(PHONE_POLICY));
+    gateway.setPolicy({ ...PHONE_POLICY, rules: [] });
+    const { ops, hold, answer, report } = await askFromChat(gateway, telegram, DM);
+    answer();
+    telegram.press(OWNER, hold, "Approve");
+    const heldAnswer = await telegram.sees(DM, `From ops/${ops.name}`);
+    assert.deepEqual(placesOf(telegram, report), []);
+    telegram.press(OWNER, heldAnswer, "Approve");
+    await telegram.sees(DM, report);
+  });
+
   test("is a fixed line, with no model turn, if the question is denied", async () => {
     const place = topic(6);
     const { ops, hold } = await askFromChat(gateway, telegram, place);
