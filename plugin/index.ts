@@ -8,6 +8,7 @@ import { reportGaps, type Gap } from "./gateway/gaps.ts";
 import { checkHealth } from "./gateway/health.ts";
 import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
 import { followNativeSends, registerSpawns } from "./gateway/guard/arrivals.ts";
+import { registerMarking } from "./gateway/guard/marks.ts";
 import { registerGuard, registerGuardCheck } from "./gateway/guard/register.ts";
 import { startRemote } from "./gateway/remote.ts";
 import { startPageEvents } from "./gateway/people/page.ts";
@@ -43,6 +44,7 @@ const PARTS: Record<string, Part> = {
 const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true }[] = [
   { uses: "registerService", register: (api) => registerService(api, PARTS), closes: true },
   { uses: "registerTrustedToolPolicy", register: registerGuard, closes: true },
+  { uses: "registerTrustedToolPolicy", register: registerMarking, closes: true },
   { uses: "on", register: registerGuardCheck, closes: true },
   { uses: "on", register: registerTurnStart, closes: true },
   { uses: "on", register: registerRunHooks, closes: true },

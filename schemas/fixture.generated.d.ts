@@ -224,6 +224,14 @@ export interface FixtureSession {
    */
   execMode?: "unset" | "full" | "deny" | "allowlist" | "ask" | "auto";
   /**
+   * Its powers, in place of those that follow from its mode and tools.
+   */
+  powers?: ("commands" | "admin" | "write" | "read" | "web" | "send")[];
+  /**
+   * The marks that it has got.
+   */
+  marks?: string[];
+  /**
    * Whether its harness has a shell of its own, so that its class cannot be told.
    */
   ownShell?: boolean;

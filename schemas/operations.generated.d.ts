@@ -148,6 +148,16 @@ export interface OperationParams {
      */
     session?: string;
   };
+  marks: {
+    /**
+     * list (the default) or clear
+     */
+    action?: "list" | "clear";
+    /**
+     * The session, by name or key
+     */
+    session?: string;
+  };
   trust: {
     /**
      * list (the default) or revoke

@@ -55,12 +55,26 @@ export type ThreadsValue = "allow" | "refuse";
  */
 export type ToolNames = Name[];
 /**
+ * Something that a session can do with no person asked.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "power".
+ */
+export type PowerName = "commands" | "admin" | "write" | "read" | "web" | "send";
+/**
  * A pattern, or a list of which one must match. * is the only wildcard, and letter case is ignored.
  *
  * This interface was referenced by `PolicyDocument`'s JSON-Schema
  * via the `definition` "patterns".
  */
 export type Patterns = Name | string[];
+/**
+ * A power, or a list of which any one will do.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "powerList".
+ */
+export type PowerList = PowerName | PowerName[];
 
 /**
  * A policy for openclaw-peers. Every key is optional.
@@ -117,6 +131,18 @@ export interface PolicyDocument {
    */
   agents?: {
     [k: string]: AgentDocument;
+  };
+  /**
+   * The powers of tools, by name or pattern, in place of the built-in table's.
+   */
+  powers?: {
+    [k: string]: PowerName[];
+  };
+  /**
+   * The sources of each mark, by its name. The mark untrusted is built in.
+   */
+  marks?: {
+    [k: string]: MarkDocument;
   };
   /**
    * Inbound values for chosen senders and receivers. The strictest matching rule wins.
@@ -257,48 +283,28 @@ export interface AgentDocument {
   reachFromSandbox?: boolean;
 }
 /**
- * An inbound value for the messages that match.
+ * What gives a session this mark.
  *
  * This interface was referenced by `PolicyDocument`'s JSON-Schema
- * via the `definition` "rule".
+ * via the `definition` "mark".
  */
-export interface RuleDocument {
+export interface MarkDocument {
   /**
-   * Names the rule in receipts and the audit log. Unique in its layer.
+   * The sessions that always have it.
    */
-  id: Name;
+  sessions?: SelectorDocument[];
   /**
-   * The sender.
+   * The tools whose calls give it.
    */
-  from?: SelectorDocument;
+  tools?: Name[];
   /**
-   * The receiver.
+   * The files and folders whose reading gives it.
    */
-  to?: SelectorDocument;
+  paths?: Name[];
   /**
-   * The sender, or the sender of any message that led to this one.
+   * The tools that do not give it after all.
    */
-  via?: SelectorDocument;
-  /**
-   * Whether the two sessions must be in one project, or must not.
-   */
-  sameProject?: boolean;
-  /**
-   * Whether the message must be the answer to one that asked, or must not.
-   */
-  answer?: boolean;
-  /**
-   * What happens to a matching message.
-   */
-  inbound: InboundValue;
-  /**
-   * How long a hold waits. Without it, the hold does not expire.
-   */
-  expires?: Duration;
-  /**
-   * Why the rule exists.
-   */
-  description?: string;
+  except?: Name[];
 }
 /**
  * Picks sessions. Every given field must match.
@@ -328,9 +334,65 @@ export interface SelectorDocument {
    */
   class?: Patterns;
   /**
+   * A power that the session has.
+   */
+  power?: PowerList;
+  /**
+   * A mark that the session has.
+   */
+  mark?: Patterns;
+  /**
    * The name of another gateway.
    */
   gateway?: Patterns;
+}
+/**
+ * An inbound value for the messages that match.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "rule".
+ */
+export interface RuleDocument {
+  /**
+   * Names the rule in receipts and the audit log. Unique in its layer.
+   */
+  id: Name;
+  /**
+   * The sender.
+   */
+  from?: SelectorDocument;
+  /**
+   * The receiver.
+   */
+  to?: SelectorDocument;
+  /**
+   * The sender, or the sender of any message that led to this one.
+   */
+  via?: SelectorDocument;
+  /**
+   * A power that the receiver has and the sender lacks.
+   */
+  gains?: PowerList;
+  /**
+   * Whether the two sessions must be in one project, or must not.
+   */
+  sameProject?: boolean;
+  /**
+   * Whether the message must be the answer to one that asked, or must not.
+   */
+  answer?: boolean;
+  /**
+   * What happens to a matching message.
+   */
+  inbound: InboundValue;
+  /**
+   * How long a hold waits. Without it, the hold does not expire.
+   */
+  expires?: Duration;
+  /**
+   * Why the rule exists.
+   */
+  description?: string;
 }
 /**
  * A decision that the layer must give when it is the only one, and enforced.
@@ -425,6 +487,14 @@ export interface SampleSession {
    * Whether it has the exec tool. The default is true.
    */
   exec?: boolean;
+  /**
+   * Its powers, in place of those that follow from its mode and tools.
+   */
+  powers?: PowerName[];
+  /**
+   * The marks that it has got.
+   */
+  marks?: Name[];
   /**
    * Whether plan mode can bypass permissions.
    */

@@ -1,4 +1,4 @@
-/** A session as it is typed on the command line: `ops`, or `ops,mode=full,kind=cron`. */
+/** A session as it is typed on the command line: `ops`, or `ops,mode=full,powers=read+web`. */
 import type { FixtureSession } from "../../schemas/fixture.generated.d.ts";
 import fixtures from "../../schemas/fixture.schema.json" with { type: "json" };
 import { show, suggest } from "../policy/document/diagnostic.ts";
@@ -8,6 +8,7 @@ import type { Session } from "../policy/session.ts";
 import { peerOf } from "../simulator/fixtures/cast.ts";
 import { WrongUse } from "./output.ts";
 import { agentsOf, type GatewayConfig } from "./survey/config.ts";
+import { toolsOf } from "./survey/host-settings.ts";
 import { powersOf } from "./survey/powers.ts";
 
 const { definitions } = fixtures;
@@ -15,24 +16,32 @@ const FOR_CASES_ONLY = ["name", "parent", "role", "busy", "archived", "answers",
 const fields = Object.entries(definitions.session.properties).filter(([field]) => !FOR_CASES_ONLY.includes(field));
 const schema = new Schema({ ...definitions.session, properties: Object.fromEntries(fields), definitions });
 
+export type Described = Session & { marks?: string[] };
+
 /** With a config, what is not typed comes from the agent's entry there. */
-export function describedSession(typed: string, id: string, config?: GatewayConfig): Session {
+export function describedSession(typed: string, id: string, config?: GatewayConfig): Described {
   const described = Object.fromEntries(typed.split(",").map(fieldOf)) as FixtureSession;
   const problems = schema.check(described).map(({ message }) => message);
   if (problems.length > 0) throw new WrongUse(`in ${show(typed)}: ${problems.join("; ")}`);
-  const session = peerOf(id, described);
+  const session = { ...peerOf(id, described), marks: described.marks?.map(fold) };
   if (!config || session.gateway) return session;
 
   const agents = agentsOf(config);
   const agent = agents.find((one) => one.id === fold(session.agent));
   const ids = agents.map((one) => one.id);
   if (!agent) throw new WrongUse(`the config has no agent ${show(session.agent)}; ${suggest(session.agent, ids)}`);
-  const powers = { ...powersOf(config, agent, session.kind)[0]!, ...described };
-  return { ...session, powers, project: described.project ?? agent.workspace };
+  const powers = { ...powersOf(config, agent, session.kind)[0]!, ...described, given: described.powers };
+  return {
+    ...session,
+    powers,
+    tools: toolsOf(config, agent, powers.sandboxed),
+    project: described.project ?? agent.workspace,
+  };
 }
 
-function fieldOf(part: string): [string, string | boolean] {
+function fieldOf(part: string): [string, string | string[] | boolean] {
   const [, field = "agent", value = ""] = /^(?:([^=]*)=)?(.*)$/s.exec(part) ?? [];
   const text = value.trim();
+  if (/^(powers|marks)$/.test(field.trim())) return [field.trim(), text.split("+").filter(Boolean)];
   return [field.trim(), /^(true|false)$/i.test(text) ? fold(text) === "true" : text];
 }

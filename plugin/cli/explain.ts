@@ -5,7 +5,7 @@ import { fold } from "../policy/pattern.ts";
 import type { Access, Decision } from "../policy/policy.ts";
 import type { Party, Session } from "../policy/session.ts";
 import type { PolicyStack } from "../policy/stack.ts";
-import { describedSession } from "./described-session.ts";
+import { describedSession, type Described } from "./described-session.ts";
 import { policyOf, type LayerOptions } from "./given-policy.ts";
 import { exitWith, print, printDiagnostics, printJson, printTable, WrongUse } from "./output.ts";
 import { readConfig } from "./survey/config.ts";
@@ -37,6 +37,12 @@ export function explain(from: string, to: string, options: ExplainOptions): void
     ["receiver", to, receiver.class, receiver.why],
   ]);
   print();
+  for (const [who, { powers, marks }] of Object.entries({ sender, receiver })) {
+    print(
+      `The ${who} has the powers: ${powers.join(", ") || "none"}${marks.length > 0 ? `; and the marks: ${marks.join(", ")}` : ""}.`,
+    );
+  }
+  print();
   printTable(receiver.layers.map((layer) => [layer.layer, layer.value ?? "-", sourceOf(layer)]));
   print();
   print(`Result: ${decision.inbound}, ${groundsOf(decision)}.`, COLOURS[decision.inbound]);
@@ -49,7 +55,7 @@ export function explain(from: string, to: string, options: ExplainOptions): void
 export function explained(fromText: string, toText: string, options: ExplainOptions): Explained {
   const read = options.config === undefined ? undefined : readConfig(options.config);
   const policy = policyOf(options, read?.config ?? {});
-  const senderOf = (text: string, id: string): Session | undefined => {
+  const senderOf = (text: string, id: string): Described | undefined => {
     const session = fold(text) === "script" ? undefined : describedSession(text, id, read?.config);
     return session?.kind === "script" ? undefined : session;
   };
@@ -57,15 +63,15 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
   const from = senderOf(fromText, "sender");
   const to = senderOf(toText, "receiver");
   if (!to || to.gateway) throw new WrongUse("the receiver must be a session of this gateway, whose policy decides");
-  const via = (options.via ?? [])
-    .map((text) => senderOf(text, "earlier"))
-    .map((one) => (one ? policy.partyOf(one) : SCRIPT));
+  const partyOf = (one?: Described): Party =>
+    one ? { ...policy.partyOf(one), marks: [...new Set([...(one.marks ?? []), ...policy.marksOf(one)])] } : SCRIPT;
+  const via = (options.via ?? []).map((text) => partyOf(senderOf(text, "earlier")));
   const { answer } = options;
   if (answer && !from) throw new WrongUse("a script is never asked, so it cannot answer");
   // The question led to its answer, so the asker is an earlier sender.
-  if (answer) via.push(policy.partyOf(to));
+  if (answer) via.push(partyOf(to));
   return {
-    ...policy.explain({ from: from ?? SCRIPT, to, via, answer }),
+    ...policy.explain({ from: partyOf(from), to, toMarks: to.marks, via, answer }, from && policy.classOf(from).why),
     stop: from && !from.gateway ? stopOf(policy, from, to, answer ? "reply" : "reach") : undefined,
     errors: [...(read?.hidden ?? []), ...policy.layers(to).flatMap(({ problems }) => problems)],
   };

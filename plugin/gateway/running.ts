@@ -4,7 +4,7 @@ import { allGaps } from "./gaps.ts";
 import type { Service } from "./service.ts";
 import { shared } from "./shared.ts";
 
-const slot = shared<{ service?: Service }>("service", () => ({}));
+const slot = shared<{ service?: Service; stoppedAt?: number }>("service", () => ({}));
 
 /** A config reload leaves a short gap between one service and the next. */
 const RELOAD_WAIT_MS = 5000;
@@ -15,6 +15,12 @@ export function running(): Service | undefined {
 
 export function setRunning(service: Service | undefined): void {
   slot.service = service;
+  if (!service) slot.stoppedAt = performance.now();
+}
+
+/** Whether the service stopped so lately that the next one is worth waiting for. */
+export function isReloading(): boolean {
+  return performance.now() - (slot.stoppedAt ?? -Infinity) < RELOAD_WAIT_MS;
 }
 
 /** For a call that cannot go on without the service. */

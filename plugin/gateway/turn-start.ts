@@ -5,6 +5,7 @@ import type { Mail } from "../mail/mail.ts";
 import { MARKER } from "../mail/text/envelope.ts";
 import { noteCall } from "./callbacks.ts";
 import { takeInArrivals } from "./guard/arrivals.ts";
+import { marking, markTurn } from "./guard/marks.ts";
 import { claimedProvenance, isForeign } from "./guard/origin.ts";
 import { admitTurn, endExchange } from "./guard/receiver.ts";
 import { noteOnMentions } from "./mentions.ts";
@@ -49,12 +50,16 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     { requiresToolAuthority: true },
   );
 
-  api.on("before_agent_run", ({ prompt }, context) => {
+  api.on("before_agent_run", async (event, context) => {
+    const { prompt } = event;
     noteCall("before_agent_run");
     const repeated = prompt.includes(MARKER) ? inTurn(context, (run, { mail }) => mail.courier.adopt(run, prompt)) : [];
     const note = noteOf(context.runId);
     const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
-    return admitTurn(api, prompt, { ...context, inputProvenance }, repeated);
+    const run = { ...context, inputProvenance };
+    const stopped = await admitTurn(api, prompt, run, repeated);
+    const fault = stopped ? undefined : await marking((service) => markTurn(service, event, run));
+    return fault ? { outcome: "block", reason: fault, message: `The turn did not run, because ${fault}` } : stopped;
   });
 
   // Code Mode calls its script runner `exec` too, so the authority allows that name in a turn that has no shell.

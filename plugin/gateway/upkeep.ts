@@ -12,6 +12,8 @@ export function startUpkeep(service: Service): void {
   // No event tells of a change to an agent's config or to exec approvals, and either can change a class.
   service.every(15_000, "judging waiting mail again", () => mail.upkeep.reconsider());
 
+  service.every(3_600_000, "forgetting ended marks", () => mail.marks.sweep());
+
   let logged: string | undefined;
   service.every(1000, "checking the policy", () => {
     const revision = mail.policy.revision();

@@ -16,6 +16,8 @@ import { Holds } from "./holds/holds.ts";
 import { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
 import { Ledger } from "./ledger.ts";
+import { JobMarks } from "./marks/jobs.ts";
+import { Marks } from "./marks/marks.ts";
 import { NativeArrivals } from "./native/arrivals.ts";
 import { Exchanges } from "./native/exchanges.ts";
 import { NativeSends } from "./native/sends.ts";
@@ -132,6 +134,8 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
   readonly ledger: Ledger = new Ledger(this);
   readonly provenance: Provenance = new Provenance(this);
   readonly jobChains: JobChains = new JobChains(this);
+  readonly marks: Marks = new Marks(this);
+  readonly jobMarks: JobMarks = new JobMarks(this);
   readonly grants: Grants = new Grants(this);
   readonly judge: Judge = new Judge(this);
   readonly review: Review = new Review(this);
@@ -173,6 +177,7 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
     events.on("reset", (session) => this.grants.endAtReset(session));
     events.on("turn-resumed", (run, cutOff) => this.duties.carryOver(run, cutOff));
     events.on("turn-end", (run) => this.exchanges.turnEnded(run));
+    events.on("turn-end", (run) => this.marks.turnEnded(run));
     events.on("turn-end", (run) => courier.turnEnded(run));
     events.on("turn-end", ({ session }) => autoReplies.check(session));
     events.on("turn-end", () => this.idleWatches.check());

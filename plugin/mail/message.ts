@@ -3,6 +3,7 @@ import type { Inbound, LayerName } from "../policy/policy.ts";
 import { replaces, type Party, type PermissionClass, type Session } from "../policy/session.ts";
 import { isSameRoute, type Chat } from "./chat/route.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
+import type { Mark } from "./marks/mark.ts";
 import { REPLY_MOVES, workOn, type Reply } from "./replies/state.ts";
 
 /** The plugin itself carries what is accepted for any other reason. */
@@ -103,6 +104,8 @@ export interface Draft {
   quiet?: boolean;
   /** The host carries it without an envelope, so no transcript can be searched for it. */
   bare?: boolean;
+  /** The marks of the session that wrote it, with where each came from. */
+  marks?: Mark[];
   /** A person wrote it. */
   fromPerson?: boolean;
   /** The chat that hears how it ends, because a person's turn there sent it. */

@@ -57,6 +57,8 @@ interface Definition<Name extends keyof OperationParams, Result> {
   words?: (keyof OperationParams[Name] & string)[];
   /** In chat, the second of two words is the rest of the line, exactly as it was typed. */
   endsInText?: boolean;
+  /** The values of its `action` that have an RPC method of their own, such as `peers.marks.clear`. */
+  actionMethods?: string[];
   /** What differs from the usual defaults on a small screen. */
   chatDefaults?: Partial<OperationParams[Name]>;
   run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
@@ -81,6 +83,8 @@ export interface Operation<Result = unknown> {
   words: string[];
   parameters: { properties: Record<string, Parameter>; required?: string[] };
   endsInText?: boolean;
+  /** The values of its `action` that have an RPC method of their own, such as `peers.marks.clear`. */
+  actionMethods?: string[];
   chatDefaults?: object;
   /** Takes parameters as they were given. */
   run(desk: Desk, params: object): Promise<Result>;

@@ -5,6 +5,7 @@ import { held } from "./operations/held.ts";
 import { inbound } from "./operations/inbound.ts";
 import { list } from "./operations/list.ts";
 import { log } from "./operations/log.ts";
+import { marks } from "./operations/marks.ts";
 import { reach } from "./operations/reach.ts";
 import { send } from "./operations/send.ts";
 import { show } from "./operations/show.ts";
@@ -26,5 +27,6 @@ export const OPERATIONS: Operation[] = [
   log,
   receipt,
   inbound,
+  marks,
   trust,
 ];

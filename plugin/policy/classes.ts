@@ -1,8 +1,10 @@
 /** Permission classes. The tables are in policies/classes.json. */
 import data from "../../policies/classes.json" with { type: "json" };
 import type { Layers } from "./layer.ts";
+import { marksOfSession } from "./marks.ts";
 import type { ClassVerdict, Inbound } from "./policy.ts";
-import { ancestorsOf, type Party, type PermissionClass, type Powers, type Session } from "./session.ts";
+import { factsOf } from "./selector.ts";
+import { ancestorsOf, type Party, type PermissionClass, type Power, type Powers, type Session } from "./session.ts";
 
 type ClassByName = Record<string, PermissionClass>;
 /** By receiver, then by sender. */
@@ -56,10 +58,12 @@ export function uncertainClass(why: string): ClassVerdict {
   return { ...table.uncertain, why };
 }
 
-export function partyOf(session: Session, sends: PermissionClass): Party {
+/** It has only the marks that these layers give it by what it is. */
+export function partyOf(session: Session, sends: PermissionClass, powers: Power[], layers: Layers): Party {
   const { id, agent, key, kind, channel, gateway } = session;
-  const party: Party = { id, agent, key, kind, class: sends };
+  const party: Party = { id, agent, key, kind, class: sends, powers };
   if (channel !== undefined) party.channel = channel;
+  party.marks = marksOfSession(factsOf({ ...party, gateway }), layers);
   if (gateway !== undefined) {
     party.gateway = gateway;
     if (party.class === "bypassing" && !session.claim?.trusted) party.doubted = true;

@@ -3,7 +3,7 @@ import { classOf } from "./classes.ts";
 import { decide, routeOf, settingOf, valueOf, type LayersOf } from "./inbound.ts";
 import type { Layers } from "./layer.ts";
 import type { Decision, Inbound, InboundQuery, LayerName } from "./policy.ts";
-import { rootOf, type PermissionClass, type Session } from "./session.ts";
+import { marksOfParty, rootOf, type PermissionClass, type Power, type Session } from "./session.ts";
 
 export interface LayerAccount {
   layer: LayerName;
@@ -20,11 +20,13 @@ export interface ReceiverAccount {
   key: string;
   class: PermissionClass;
   why: string;
+  powers: readonly Power[];
+  marks: string[];
   layers: LayerAccount[];
 }
 
 export interface Explanation {
-  sender: { class: PermissionClass; why: string };
+  sender: { class: PermissionClass; why: string; powers: Power[]; marks: string[] };
   receiver: ReceiverAccount;
   /** For mail to a sub-agent: its root session, for which the message is judged too. */
   root?: ReceiverAccount;
@@ -40,7 +42,12 @@ export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: str
   const why = senderWhy ?? (from.kind === "script" ? "a script proves no class" : "that was its class when it sent");
   const judgedForRoot = to.parent && decision.reason !== "family";
   return {
-    sender: { class: from.class, why: from.doubted ? `${why}, but that gateway is not marked trustClass` : why },
+    sender: {
+      class: from.class,
+      why: from.doubted ? `${why}, but that gateway is not marked trustClass` : why,
+      powers: from.powers ?? [],
+      marks: marksOfParty(from),
+    },
     receiver: accountFor(to, query, layersOf(to)),
     root: judgedForRoot ? accountFor(rootOf(to), query, layersOf(rootOf(to))) : undefined,
     decision,
@@ -54,7 +61,7 @@ export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: str
 
 function accountFor(receiver: Session, query: InboundQuery, layers: Layers): ReceiverAccount {
   const { receives, why } = classOf(receiver, layers);
-  const route = routeOf(query, receiver, receives);
+  const route = routeOf(query, receiver, receives, layers);
   const accounts = layers.map((layer): LayerAccount => {
     const written = layer.trial ?? layer;
     return {
@@ -68,7 +75,14 @@ function accountFor(receiver: Session, query: InboundQuery, layers: Layers): Rec
       invalid: layer.invalid === true,
     };
   });
-  return { key: receiver.key, class: receives, why, layers: accounts };
+  return {
+    key: receiver.key,
+    class: receives,
+    why,
+    powers: route.to.powers!,
+    marks: [...new Set(route.to.marks)],
+    layers: accounts,
+  };
 }
 
 /** What it would change if the message were an answer, or were not, or came in time. */

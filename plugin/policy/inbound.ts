@@ -1,10 +1,12 @@
 /** The inbound decision: accept, hold or refuse. */
 import { byClassTable, classOf, projectOf } from "./classes.ts";
 import { enforcing, firstValue, type Layer, type Layers } from "./layer.ts";
+import { marksOfSession } from "./marks.ts";
 import type { Decision, InboundQuery } from "./policy.ts";
+import { powersOf } from "./powers.ts";
 import { STRICTNESS, type Route } from "./rules.ts";
 import { factsOf } from "./selector.ts";
-import { ancestorsOf, rootOf, type PermissionClass, type Session } from "./session.ts";
+import { ancestorsOf, rootOf, type PermissionClass, type Power, type Session } from "./session.ts";
 
 export type LayersOf = (session: Session) => Layers;
 
@@ -46,20 +48,32 @@ function firmness({ inbound, reason, expires = Infinity }: Decision): number {
 
 function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceClasses: boolean): Decision {
   const { receives } = classOf(receiver, layers);
-  const route = routeOf(query, receiver, receives);
+  const route = routeOf(query, receiver, receives, layers);
   const decision =
     standingValue(layers, (layer) => valueOf(layer, receiver, route)) ??
     byClass(query, receives, forceClasses || !observesClasses(layers));
   return closedIfInvalid(decision, layers);
 }
 
-export function routeOf(query: InboundQuery, receiver: Session, receives: PermissionClass): Route {
+export function routeOf(query: InboundQuery, receiver: Session, receives: PermissionClass, layers: Layers): Route {
   const { agent, key, kind, channel, gateway } = receiver;
   const { project } = query.from;
   const from = factsOf(query.from);
+  const to = factsOf({ agent, key, kind, channel, gateway, class: receives });
+  let powers: Power[] | undefined;
+  let marks: string[] | undefined;
   return {
     from,
-    to: factsOf({ agent, key, kind, channel, gateway, class: receives }),
+    // Few rules ask for these two, so they are worked out on demand.
+    to: {
+      ...to,
+      get powers() {
+        return (powers ??= powersOf(receiver, layers).receives);
+      },
+      get marks() {
+        return (marks ??= [...(query.toMarks ?? []), ...marksOfSession(to, layers)]);
+      },
+    },
     via: query.via ? [from, ...query.via.map((hop) => ({ ...factsOf(hop), hearsay: hop.hearsay }))] : [from],
     doubted: query.from.doubted || query.via?.some((hop) => hop.doubted),
     answer: query.answer === true,

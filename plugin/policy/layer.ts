@@ -1,5 +1,6 @@
 /** A layer's document, compiled for decisions. */
 import type { AgentDocument, PolicyDocument } from "../../schemas/policy.generated.d.ts";
+import { compileMarks, type MarkSources } from "./marks.ts";
 import { merge } from "./merge.ts";
 import type { LayerName } from "./policy.ts";
 import { RuleSet } from "./rules.ts";
@@ -20,6 +21,7 @@ export interface Layer {
   unread?: boolean;
   document: PolicyDocument;
   rules: RuleSet;
+  marks: MarkSources[];
   subagentTools: string[];
   forAgent(id: string): AgentValues;
   /** A layer that only observes sets nothing. This is what it would be if it were enforced. */
@@ -31,7 +33,10 @@ export type Layers = readonly Layer[];
 
 export function compileLayer(name: LayerName, document: PolicyDocument): Layer {
   if (document.enforcement === "observe") {
-    return { ...compileLayer(name, {}), trial: compileLayer(name, { ...document, enforcement: "enforce" }) };
+    const trial = compileLayer(name, { ...document, enforcement: "enforce" });
+    // Its marks are tracked, so that it can observe them. It takes no tool out of another layer's.
+    const marks = trial.marks.map((sources) => ({ ...sources, isExcepted: () => false }));
+    return { ...compileLayer(name, {}), marks, trial };
   }
   const { crossSessionInbound, visibility, reach, announce, threads } = document;
   const tools = document.tools && withToolsNamed(document.tools);
@@ -45,6 +50,7 @@ export function compileLayer(name: LayerName, document: PolicyDocument): Layer {
     trusted: name !== "project" && name !== "local",
     document,
     rules: new RuleSet(document.rules ?? []),
+    marks: compileMarks(document.marks),
     subagentTools: toolsNamed(document.subagents?.alsoAllow),
     forAgent: (id) => (agents.size > 0 && agents.get(id.toLowerCase())) || everyone,
   };

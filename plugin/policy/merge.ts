@@ -1,9 +1,9 @@
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import { fold } from "./pattern.ts";
 
-const ADD_UP = ["rules", "tests", "deny"];
+const ADD_UP = ["rules", "tests", "deny", "sessions", "tools", "paths", "except"];
 
-/** Later values win, key by key; rules, tests and deny lists add up. */
+/** Later values win, key by key; rules, tests, deny lists and a mark's sources add up. */
 export function merge<T extends object>(earlier: T, later: T): T {
   const merged = new Map<string, unknown>(Object.entries(earlier));
   for (const [key, value] of Object.entries(later) as [string, unknown][]) {

@@ -4,8 +4,9 @@ import { classOf, partyOf } from "./classes.ts";
 import { oneOf, show } from "./document/diagnostic.ts";
 import { decide } from "./inbound.ts";
 import type { Layer, Layers } from "./layer.ts";
-import { listOf } from "./pattern.ts";
+import { fold, listOf } from "./pattern.ts";
 import type { Decision } from "./policy.ts";
+import { powersOf } from "./powers.ts";
 import type { Party, PermissionClass, Powers, Session } from "./session.ts";
 
 /** Says how the test fails, or nothing. The layer is judged alone and enforced, so that observing breaks no test. */
@@ -17,6 +18,7 @@ export function failureOf(test: TestDocument, layer: Layer): string | undefined 
     to: sampleSession(test.to ?? {}, "receiver"),
     via: listOf(test.via).map((sample) => sampleParty(sample, "earlier", layers)),
     answer: test.answer,
+    toMarks: test.to?.marks?.map(fold),
   };
   const decision = decide(query, () => layers);
   const expected = listOf(test.expect);
@@ -41,12 +43,22 @@ function sampleSession(sample: SampleSession, id: string): Session {
   const { agent = "main", kind = "other", project = "shared", channel, gateway } = sample;
   const { mode = "guarded", sandboxed = false, exec = true, bypassAvailable } = sample;
   const powers = sample.class ? POWERS_OF_CLASS[sample.class] : { mode, sandboxed, exec, bypassAvailable };
-  return { id, agent, key: sample.key ?? `agent:${agent}:${id}`, kind, channel, gateway, project, powers };
+  return {
+    id,
+    agent,
+    key: sample.key ?? `agent:${agent}:${id}`,
+    kind,
+    channel,
+    gateway,
+    project,
+    powers: { ...powers, given: sample.powers },
+  };
 }
 
 function sampleParty(sample: SampleSession, id: string, layers: Layers): Party {
   if (sample.kind === "script") return { kind: "script", class: "unknown" };
   const session = sampleSession(sample, id);
   const { sends } = classOf({ ...session, gateway: undefined }, session.gateway === undefined ? layers : []);
-  return partyOf(session, sends);
+  const party = partyOf(session, sends, powersOf(session, layers).sends, layers);
+  return { ...party, marks: [...party.marks!, ...(sample.marks ?? []).map(fold)] };
 }

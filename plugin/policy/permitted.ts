@@ -7,6 +7,7 @@ const TIGHTENING: (keyof PolicyDocument | keyof AgentDocument)[] = [
   "$schema",
   "crossSessionInbound",
   "rules",
+  "marks",
   "visibility",
   "reach",
   "announce",

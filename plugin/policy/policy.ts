@@ -1,5 +1,5 @@
 /** The questions that the rest of the plugin asks of policy. No answer throws, and none touches the network. */
-import type { Party, PermissionClass, Session } from "./session.ts";
+import type { Party, PermissionClass, Power, Session } from "./session.ts";
 
 export type Inbound = "accept" | "hold" | "refuse";
 export type Scope = "self" | "tree" | "agent" | "all";
@@ -16,6 +16,8 @@ export interface InboundQuery {
   /** The senders of the messages that led to this one. */
   via?: readonly Party[];
   pass?: Pass;
+  /** The marks that the receiver has got. */
+  toMarks?: readonly string[];
   /** Whether the message is the answer to one that asked. Absent means false. */
   answer?: boolean;
   /** Work handed over by a spawn or an automation: the class table holds it only on its way up to `bypassing`. */
@@ -98,6 +100,14 @@ export interface Policy {
   revision(session?: Session): string;
   settings(): Settings;
   classOf(session: Session): ClassVerdict;
+  /** In doubt, a session has a power when it receives, and lacks it when it sends. */
+  powersOf(session: Session): Record<"sends" | "receives", Power[]>;
+  /** The marks that a session has by what it is. */
+  marksOf(session: Session): string[];
+  /** The marks that a session gets by calling this tool, which reads these absolute paths. */
+  marksOfCall(session: Session, tool: string, paths: string[]): string[];
+  /** Whether a rule in the gateway-wide layers selects a mark. */
+  selectsMarks(): boolean;
   /** The session as a sender. */
   partyOf(session: Session): Party;
   inbound(query: InboundQuery): Decision;

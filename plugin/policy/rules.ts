@@ -1,5 +1,6 @@
 import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { milliseconds } from "./duration.ts";
+import { listOf } from "./pattern.ts";
 import type { Inbound } from "./policy.ts";
 import { cluesOf, SelectorIndex } from "./selector-index.ts";
 import { compileSelector, type Facts } from "./selector.ts";
@@ -108,16 +109,19 @@ function strictestFirst(a: Pick<Rule, "document" | "expires">, b: Pick<Rule, "do
 }
 
 function compileRule(rule: RuleDocument): Rule["matches"] {
-  const from = compileSelector(rule.from);
-  const to = compileSelector(rule.to);
-  const via = rule.via && compileSelector(rule.via);
+  const accepts = rule.inbound === "accept";
+  const from = compileSelector(rule.from, { accepts });
+  const to = compileSelector(rule.to, { accepts });
+  const via = rule.via && compileSelector(rule.via, { accepts });
+  const gains = rule.gains && listOf(rule.gains);
   const { answer, sameProject } = rule;
-  const trustsClass = rule.inbound === "accept" && (rule.from?.class ?? rule.via?.class) !== undefined;
+  const trustsClass = accepts && (rule.from?.class ?? rule.via?.class) !== undefined;
   return (route) =>
     (answer === undefined || answer === route.answer) &&
     from(route.from) &&
     to(route.to) &&
-    (!via || route.via.some((hop) => via(hop) && !(hop.hearsay && rule.inbound === "accept"))) &&
+    (!gains || gains.some((power) => route.to.powers?.includes(power) && !route.from.powers?.includes(power))) &&
+    (!via || route.via.some((hop) => via(hop) && !(hop.hearsay && accepts))) &&
     (sameProject === undefined || sameProject === route.sameProject()) &&
     !(trustsClass && route.doubted);
 }

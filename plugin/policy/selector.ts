@@ -1,15 +1,17 @@
 import type { SelectorDocument } from "../../schemas/policy.generated.d.ts";
 import { listOf, matcher } from "./pattern.ts";
-import type { Party } from "./session.ts";
+import { ALL_MARKS, marksOfParty, type Party, type Power } from "./session.ts";
 
 /** The fields of a selector, from the one that narrows most to the one that narrows least. */
 export const FIELDS = ["key", "agent", "channel", "gateway", "kind", "class"] as const;
 export type Field = (typeof FIELDS)[number];
 
 /** A party's fields in lower case. One that it lacks matches no pattern, not even `*`. */
-export type Facts = Partial<Record<Field, string>>;
+export type Facts = Partial<Record<Field, string>> & { powers?: readonly Power[]; marks?: readonly string[] };
 
-export function factsOf(party: Pick<Party, Field>): Facts {
+type Selectable = Pick<Party, Field | "powers" | "marks">;
+
+export function factsOf(party: Selectable): Facts {
   return {
     key: party.key?.toLowerCase(),
     agent: party.agent?.toLowerCase(),
@@ -17,6 +19,8 @@ export function factsOf(party: Pick<Party, Field>): Facts {
     gateway: party.gateway?.toLowerCase(),
     kind: party.kind,
     class: party.class,
+    powers: party.powers,
+    marks: marksOfParty(party),
   };
 }
 
@@ -25,7 +29,11 @@ export function isLocalOnly(selector: SelectorDocument): boolean {
   return selector.gateway === undefined && (selector.agent ?? selector.key) !== undefined;
 }
 
-export function compileSelector(selector: SelectorDocument = {}): (facts: Facts) => boolean {
+/** Marks that cannot be read count as all marks, though never so that a rule `accepts`. */
+export function compileSelector(selector: SelectorDocument = {}, { accepts = false } = {}): (facts: Facts) => boolean {
+  const powers = selector.power && listOf(selector.power);
+  const named = selector.mark && matcher(listOf(selector.mark));
+  const isMark = named && ((mark: string): boolean => (mark === ALL_MARKS ? !accepts : named(mark)));
   const localOnly = isLocalOnly(selector);
   const tests = FIELDS.filter((field) => selector[field]).map((field) => ({
     field,
@@ -37,12 +45,13 @@ export function compileSelector(selector: SelectorDocument = {}): (facts: Facts)
       const value = facts[field];
       if (value === undefined || !matches(value)) return false;
     }
-    return true;
+    if (isMark && !facts.marks?.some(isMark)) return false;
+    return !powers || powers.some((power) => facts.powers?.includes(power));
   };
 }
 
 /** A test of parties, for selectors outside rules. */
-export function selects(selector: SelectorDocument): (party: Pick<Party, Field>) => boolean {
+export function selects(selector: SelectorDocument): (party: Selectable) => boolean {
   const matches = compileSelector(selector);
   return (party) => matches(factsOf(party));
 }

@@ -4,6 +4,18 @@ export type Kind = "main" | "group" | "cron" | "hook" | "node" | "other" | "scri
 
 export type PermissionClass = "bypassing" | "prompting" | "unknown";
 
+export type Power = "commands" | "admin" | "write" | "read" | "web" | "send";
+
+export const UNTRUSTED = "untrusted";
+/** It stands for every mark, where a session's cannot be read. */
+export const ALL_MARKS = "*";
+
+/** The tools that bear on a session's powers: those that it surely has, and all that it may have. */
+export interface ToolAccess {
+  has: string[];
+  mayHave: string[];
+}
+
 /** The facts from which a session's class follows. */
 export interface Powers {
   /** The session's own permission mode, if it has one. */
@@ -14,6 +26,10 @@ export interface Powers {
   /** Whether it has the `exec` tool. */
   exec: boolean;
   bypassAvailable?: boolean;
+  /** An allowlist lets some of its commands through. */
+  allowlisted?: boolean;
+  /** For a session in a test: its powers, in place of those that would follow. */
+  given?: Power[];
   /** Set when the host cannot tell what the session may run, as with a harness that has its own shell. Says why. */
   opaque?: string;
 }
@@ -44,6 +60,8 @@ export interface Session {
    */
   createdAt?: number;
   powers: Powers;
+  /** Without it, the session has the gateway's usual tools. */
+  tools?: ToolAccess;
 }
 
 /** What a rule can select on. Plain data, because a message stores it for its sender and for each earlier hop. */
@@ -57,6 +75,9 @@ export interface Party {
   gateway?: string;
   project?: string;
   class: PermissionClass;
+  /** The powers that it surely has. */
+  powers?: Power[];
+  marks?: string[];
   /** It claims to be `bypassing` from a gateway that is not believed, so the class table holds it for every receiver. */
   doubted?: boolean;
   /** An earlier sender on this gateway, by another gateway's word. It can make a rule hold or refuse, and never accept. */
@@ -79,4 +100,9 @@ export function rootOf<S extends { parent?: S }>(session: S): S {
 /** Whether the session with this `createdAt` was deleted, and this one made in its place. A job's is made anew for each run. */
 export function replaces(session: Session, createdAt?: number): boolean {
   return createdAt !== undefined && session.createdAt !== createdAt && session.kind !== "cron" && !session.gateway;
+}
+
+/** A script or another gateway's session is untrusted unless its marks are known. */
+export function marksOfParty({ marks, kind, gateway }: Pick<Party, "marks" | "kind" | "gateway">): string[] {
+  return marks ?? (kind === "script" || gateway !== undefined ? [UNTRUSTED] : []);
 }

@@ -6,6 +6,7 @@ import { closedIfInvalid, decide, settingOf, standingValue } from "./inbound.ts"
 import { enforcing, type Layer, type Layers } from "./layer.ts";
 import { revisionOf, type LayerReport, type PolicyMemory } from "./live-layer.ts";
 import { LiveLayers } from "./live-layers.ts";
+import { marksOfCall, marksOfSession } from "./marks.ts";
 import type {
   Access,
   Announce,
@@ -21,7 +22,9 @@ import type {
   Threads,
   ToolDenial,
 } from "./policy.ts";
+import { POWERS, powersOf, type PowerVerdict } from "./powers.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
+import { factsOf } from "./selector.ts";
 import { rootOf, type Party, type Session } from "./session.ts";
 import { announceOf, settingsOf, threadsOf } from "./settings.ts";
 import type { Sources } from "./sources.ts";
@@ -91,7 +94,27 @@ export class PolicyStack implements Policy {
   }
 
   partyOf(session: Session): Party {
-    return partyOf(session, this.classOf(session).sends);
+    return partyOf(session, this.classOf(session).sends, this.powersOf(session).sends, this.#layersOf());
+  }
+
+  powersOf(session: Session): PowerVerdict {
+    return orClosed(
+      () => powersOf(session, this.#layersOf()),
+      () => ({ sends: [], receives: POWERS }),
+    );
+  }
+
+  marksOf(session: Session): string[] {
+    return marksOfSession(factsOf(this.partyOf(session)), this.#layersOf(session));
+  }
+
+  marksOfCall(session: Session, tool: string, paths: string[]): string[] {
+    return marksOfCall(tool, paths, this.#layersOf(session));
+  }
+
+  selectsMarks(): boolean {
+    const rules = this.#layersOf().flatMap(({ document }) => document.rules ?? []);
+    return rules.some(({ from, to, via }) => from?.mark ?? to?.mark ?? via?.mark);
   }
 
   inbound(query: InboundQuery): Decision {
@@ -101,10 +124,10 @@ export class PolicyStack implements Policy {
     );
   }
 
-  /** Given the sender as a session, it can say why that has its class. */
-  explain(query: Omit<InboundQuery, "from"> & { from: Party | Session }): Explanation {
+  /** It can say why the sender has its class if it is given `senderWhy`, or the sender as a session. */
+  explain(query: Omit<InboundQuery, "from"> & { from: Party | Session }, senderWhy?: string): Explanation {
     const { from } = query;
-    if (!("powers" in from)) return explain({ ...query, from }, this.#layersOf);
+    if ("class" in from) return explain({ ...query, from }, this.#layersOf, senderWhy);
     return explain({ ...query, from: this.partyOf(from) }, this.#layersOf, this.classOf(from).why);
   }
 

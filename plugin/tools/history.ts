@@ -24,6 +24,7 @@ async function history(call: ToolCall, records: Records, args: ToolArguments["pe
   if ("error" in session) return session;
   const { limit = DEFAULT_LIMIT, offset = 0, includeTools = false } = args;
   const { rows, more, resetAt } = await records.transcript(session, { limit, offset, includeTools });
+  call.mail.marks.addReader(call.caller, session, `read the history of ${nameOf(session)}`);
 
   const excerpts: Excerpt[] = [];
   const newestFirst = await fill(call, rows.toReversed(), (row) => {

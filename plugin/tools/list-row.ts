@@ -3,6 +3,7 @@ import { inertName } from "../mail/text/envelope.ts";
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
+import { nameOf } from "../mail/sessions/names.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
 import type { Records, Row } from "./records.ts";
@@ -42,8 +43,11 @@ export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: strin
 /** What is added within `visibility`. */
 export function detailsOf(mail: Mail, records: Records, session: Peer): object {
   const { details, updatedAt, root, archived } = session;
+  const marks = mail.marks.namesOf(session);
   return {
     readable: true,
+    powers: mail.policy.powersOf(session).receives,
+    marks: marks.length > 0 ? marks : undefined,
     lastRun: lastRunOf(mail, session, records),
     model: details?.model,
     tokens: details?.tokens?.total,
@@ -57,6 +61,7 @@ export function detailsOf(mail: Mail, records: Records, session: Peer): object {
 
 /** The transcript is read only if something of it is asked for. */
 export async function previewsOf(
+  { mail, caller }: ToolCall,
   records: Records,
   session: Peer,
   wanted: ToolArguments["peers_list"],
@@ -64,6 +69,7 @@ export async function previewsOf(
   const { includeDerivedTitles, includeLastMessage, messageLimit = 0 } = wanted;
   if (!includeDerivedTitles && !includeLastMessage && messageLimit === 0) return {};
   const { rows } = await records.transcript(session, { limit: Infinity, includeTools: false });
+  mail.marks.addReader(caller, session, `read a preview of ${nameOf(session)}`);
   const preview = (row: Row | undefined, chars = PREVIEW_CHARS): string | undefined =>
     row && excerptOf(records, row, chars).text.replace(/\s+/g, " ");
   const opening = rows.find(({ role }) => role === "user");

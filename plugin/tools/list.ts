@@ -37,7 +37,10 @@ async function list(call: ToolCall, records: Records, args: Arguments): Promise<
   const hidden = mail.policy.outOfScope(caller, "read");
   const sessions = await fill(call, page, async (session) => ({
     ...summaryOf(call, session, name(session)),
-    ...(!hidden(session) && { ...detailsOf(mail, records, session), ...(await previewsOf(records, session, args)) }),
+    ...(!hidden(session) && {
+      ...detailsOf(mail, records, session),
+      ...(await previewsOf(call, records, session, args)),
+    }),
   }));
   const end = offset + sessions.length;
   return {

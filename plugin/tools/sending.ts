@@ -54,7 +54,7 @@ export async function follow(
   const waits = timeoutSeconds > 0 && message.status === "queued" && message.replyAddress === caller.id;
   const waitMs = Math.min(timeoutSeconds, longestWaitOf(caller)) * 1000;
   const result = waits
-    ? afterWaiting(call, message, await mail.waiters.wait(message, waitMs, signal, room))
+    ? afterWaiting(call, message, await mail.waiters.wait(caller, message, waitMs, signal, room))
     : receiptOf(message);
   return subscription ? withSubscription(result, subscription) : result;
 }

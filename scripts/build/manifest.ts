@@ -28,7 +28,7 @@ export function manifest(): string {
     activation: { onStartup: true, onCommands: ["peers"] },
     contracts: {
       tools: Object.keys(toolMetadata),
-      trustedToolPolicies: ["peers-guard"],
+      trustedToolPolicies: ["peers-guard", "peers-marks"],
       agentToolResultMiddleware: ["openclaw", "codex"],
     },
     toolMetadata,

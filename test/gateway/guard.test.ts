@@ -3,4 +3,5 @@ import "./guard/policy.ts";
 import "./guard/side-doors.ts";
 import "./guard/answers.ts";
 import "./guard/floods.ts";
+import "./guard/marks.ts";
 import "./guard/loading.ts";

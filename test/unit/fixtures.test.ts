@@ -58,12 +58,13 @@ function watched(stage, driver) {
 /** A failure here is a listener's fault, which fails the step. */
 function checkExplain({ simulation: { mail, host }, layers }, { sender, via, pass, to, status, reason, layer, rule }) {
   const receiver = host.directory.known.get(to.id) ?? mail.remote.get(to.id);
+  const toMarks = mail.marks.namesOf(receiver);
   const agrees = ({ decision }) =>
     assert.deepEqual(
       [decision.inbound, decision.reason, decision.layer, decision.rule],
       [INBOUND[status], reason, layer, rule],
     );
-  agrees(mail.policy.explain({ from: sender, to: receiver, via, pass: reason === "trusted" ? reason : pass }));
+  agrees(mail.policy.explain({ from: sender, to: receiver, toMarks, via, pass: reason === "trusted" ? reason : pass }));
   explanations.inGateway++;
 
   // The command knows of no family, no pass and no earlier version of a layer.
@@ -74,18 +75,22 @@ function checkExplain({ simulation: { mail, host }, layers }, { sender, via, pas
   for (const [name, document = {}] of Object.entries(documents)) {
     replaceFile((options[name] = path.join(folder, `${name}.json`)), document);
   }
-  const asReceiver = { ...mail.policy.partyOf(receiver), class: mail.policy.classOf(receiver).receives };
+  const asReceiver = {
+    ...mail.policy.partyOf(receiver),
+    class: mail.policy.classOf(receiver).receives,
+    powers: mail.policy.powersOf(receiver).receives,
+    marks: toMarks,
+  };
   agrees(explained(described(sender), described(asReceiver), options));
   explanations.byCommand++;
 }
 
-function described({ agent, key, kind, channel, project, gateway, doubted, class: name }) {
+function described({ agent, key, kind, channel, project, gateway, doubted, class: name, powers = [], marks = [] }) {
   if (kind === "script") return "script";
-  const powers = { bypassing: { mode: "full" }, unknown: { ownShell: true } }[name];
-  const fields = { agent, key, kind, channel, project, gateway, trustClass: !doubted, ...powers };
-  return Object.entries(fields)
-    .flatMap(([field, value]) => (value ? `${field}=${value}` : []))
-    .join();
+  const mode = { bypassing: { mode: "full" }, unknown: { ownShell: true } }[name];
+  const fields = { agent, key, kind, channel, project, gateway, trustClass: !doubted, ...mode };
+  const typed = Object.entries(fields).flatMap(([field, value]) => (value ? `${field}=${value}` : []));
+  return [...typed, `powers=${powers.join("+")}`, `marks=${marks.join("+")}`].join();
 }
 
 test("some case expects each reason code", () => {

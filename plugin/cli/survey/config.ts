@@ -44,6 +44,7 @@ export interface GatewayConfig {
   agents?: { defaults?: Omit<Agent, "id">; entries?: Record<string, Omit<Agent, "id">>; list?: Agent[] };
   tools?: Tools;
   models?: object;
+  mcp?: { servers?: object };
   plugins?: {
     enabled?: boolean;
     allow?: string[];
@@ -53,7 +54,7 @@ export interface GatewayConfig {
 }
 
 /** Where an `$include` could hold something that is read here. */
-const READ_HERE = /^(agents|tools|models|plugins(\.(entries|allow|deny))?$|plugins\.entries\.peers|$)/;
+const READ_HERE = /^(agents|tools|models|mcp|plugins(\.(entries|allow|deny))?$|plugins\.entries\.peers|$)/;
 
 /** Throws if the file cannot be read. `hidden` says where the config does not tell all. */
 export function readConfig(file: string): { config: GatewayConfig; hidden: Diagnostic[] } {

@@ -1,21 +1,14 @@
 /** The gateway's own limits, as far as its config tells them. Where it does not, a tool counts as given. */
+import table from "../../../policies/powers.json" with { type: "json" };
 import { fold, matcher } from "../../policy/pattern.ts";
 import type { HostSettings } from "../../policy/policy.ts";
+import { toolAccessOf } from "../../policy/powers.ts";
+import type { ToolAccess } from "../../policy/session.ts";
 import { agentsOf, type Agent, type GatewayConfig, type ToolList } from "./config.ts";
 
-/** The gateway's names for several tools, as far as they hold `exec` or a session tool. */
-const SHORTHANDS = new Map([
-  ["bash", ["exec"]],
-  ["group:runtime", ["exec"]],
-  ["group:sessions", ["sessions_*", "session_status", "subagents"]],
-  ["group:openclaw", ["sessions_*", "session_status", "subagents"]],
-]);
-const PROFILES = new Map([
-  ["minimal", ["session_status"]],
-  ["messaging", ["group:sessions"]],
-  ["coding", ["group:sessions", "exec"]],
-]);
-const SANDBOX_ALLOWS = ["exec", "group:sessions"];
+/** The gateway's names for several tools, as far as they hold a session tool or one that gives a power. */
+const SHORTHANDS = new Map([...Object.entries(table.gatewayGroups), ["bash", ["exec"]], ["bundle-mcp", ["*__*"]]]);
+const PROFILES = new Map(Object.entries(table.gatewayProfiles));
 
 export function hostSettingsOf(config: GatewayConfig): HostSettings {
   const { enabled = true, allow = [] } = config.tools?.agentToAgent ?? {};
@@ -44,6 +37,15 @@ export function hasTool(config: GatewayConfig, agent: Agent | undefined, sandbox
   );
 }
 
+export function toolsOf(config: GatewayConfig, agent: Agent, sandboxed: boolean): ToolAccess {
+  const named = listsOf(config, agent, sandboxed).flatMap(({ allow = [], alsoAllow = [] }) => [...allow, ...alsoAllow]);
+  return toolAccessOf(
+    (tool) => [hasTool(config, agent, sandboxed, tool)],
+    named,
+    Object.keys(config.mcp?.servers ?? {}),
+  );
+}
+
 /** A tool must pass each of these. */
 function listsOf({ tools: shared = {} }: GatewayConfig, agent: Agent | undefined, sandboxed: boolean): ToolList[] {
   const own = agent?.tools ?? {};
@@ -51,6 +53,6 @@ function listsOf({ tools: shared = {} }: GatewayConfig, agent: Agent | undefined
     allow: PROFILES.get(own.profile ?? shared.profile ?? ""),
     alsoAllow: own.alsoAllow ?? shared.alsoAllow,
   };
-  const sandbox = { allow: SANDBOX_ALLOWS, ...shared.sandbox?.tools, ...own.sandbox?.tools };
+  const sandbox = { allow: table.gatewaySandbox, ...shared.sandbox?.tools, ...own.sandbox?.tools };
   return [profile, shared, own, sandboxed ? sandbox : {}];
 }

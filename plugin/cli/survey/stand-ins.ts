@@ -4,6 +4,7 @@ import { fold, listOf } from "../../policy/pattern.ts";
 import type { Kind, Party, PermissionClass, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import { agentsOf, type GatewayConfig } from "./config.ts";
+import { toolsOf } from "./host-settings.ts";
 import { powersOf } from "./powers.ts";
 import { selectorsMatching, singlesOut } from "./selectors.ts";
 
@@ -38,12 +39,12 @@ export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: Ru
   const publish = config.plugins?.entries?.peers?.config?.remote?.publish ?? [];
   const selectorsOf = (some: RuleDocument[]): SelectorDocument[] =>
     [...some.flatMap(({ from, to, via }) => [from ?? {}, to ?? {}, via ?? {}]), ...publish].filter(
-      ({ key, kind, channel, gateway }) => key ?? kind ?? channel ?? gateway,
+      ({ key, kind, channel, gateway, power, mark }) => key ?? kind ?? channel ?? gateway ?? power ?? mark,
     );
   const selectors = selectorsOf(rules);
   const matching = selectorsMatching(selectors);
   const sorts = selectorsOf(rules.filter(({ inbound }) => inbound === "accept")).flatMap(sortsMatching);
-  const kinds = selectors.some(({ kind }) => kind) ? KINDS : KINDS.slice(0, 2);
+  const kinds = selectors.some(({ kind, mark }) => kind ?? mark) ? KINDS : KINDS.slice(0, 2);
   // To match one of these can help a session with any partner, so no general stand-in speaks for it.
   const helping = [...rules.flatMap(({ via, inbound }) => (via && inbound !== "refuse" ? via : [])), ...publish];
   const farReaching = new Set(helping.filter(singlesOut));
@@ -56,7 +57,13 @@ export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: Ru
       const party = policy.partyOf(session);
       const matched = matching(party);
       const { powers, kind } = session;
-      const signature = [party.class, powers.sandboxed, mainSeesMore && kind === "main", matched].join();
+      const signature = [
+        party.class,
+        policy.powersOf(session).receives,
+        powers.sandboxed,
+        mainSeesMore && kind === "main",
+        matched,
+      ].join();
       if (!distinct.has(signature)) {
         const isCovered =
           general?.matched.every((position) => matched.includes(position)) &&
@@ -90,6 +97,7 @@ function ownersOf(config: GatewayConfig, kinds: Kind[]): Owner[] {
         key: anyKey(agent.id, kind),
         project: agent.workspace,
         powers,
+        tools: toolsOf(config, agent, powers.sandboxed),
       })),
     ),
   }));

@@ -19,6 +19,9 @@ const NOTES = [
 const UNREAD_ANSWERS =
   "A held question is no route. But once a person approves it, a rule can let its answer through unread.";
 
+const LATER_MARKS =
+  "Each session has only the marks of its kind. Those that it gets from tools, files and other sessions are not followed.";
+
 export interface SurveyOptions {
   config: string;
   managed?: string;
@@ -74,7 +77,12 @@ export function survey(options: SurveyOptions): Survey {
     );
   const senders = groups.map((group) => senderOf(group, [...byName.keys()], pairs, hops));
   const acceptsAnswers = rules.some(({ answer, inbound }) => answer && inbound === "accept");
-  return { senders, routes, errors: hidden, notes: acceptsAnswers ? [...NOTES, UNREAD_ANSWERS] : NOTES };
+  const notes = [
+    ...NOTES,
+    ...(acceptsAnswers ? [UNREAD_ANSWERS] : []),
+    ...(policy.selectsMarks() ? [LATER_MARKS] : []),
+  ];
+  return { senders, routes, errors: hidden, notes };
 }
 
 function senderOf(group: StandIn[], names: string[], pairs: Pairs, hops: Hops): Sender {

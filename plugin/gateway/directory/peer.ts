@@ -1,13 +1,13 @@
 import type { Route } from "../../mail/chat/route.ts";
 import type { LastRun, Peer, PeerDetails } from "../../mail/sessions/directory.ts";
 import type { Inbound } from "../../policy/policy.ts";
-import type { Kind, Powers } from "../../policy/session.ts";
+import type { Kind, Powers, ToolAccess } from "../../policy/session.ts";
 import { communicationOf } from "../sdk/runtime.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
 import { channelOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
 import { harnessOf, modelOf } from "./models.ts";
-import { powersOf } from "./powers.ts";
+import { powersOf, toolsOf } from "./powers.ts";
 import type { Reading } from "./reading.ts";
 import { routeOf } from "./route.ts";
 import { type Layer, layersOf, roleOf } from "./tool-policy.ts";
@@ -96,6 +96,17 @@ export class GatewayPeer implements Peer {
   get powers(): Powers {
     const reading = this.#reading;
     return (this.#powers ??= powersOf(this.#facts, reading.isSandboxed(this.#facts), reading.approvals(this.agent)));
+  }
+
+  get tools(): ToolAccess {
+    return toolsOf(this.#facts, this.#reading.isSandboxed(this.#facts));
+  }
+
+  get forkOf(): Peer["forkOf"] {
+    const address = this.#reading.forkSourceOf(this.#facts);
+    if (!address) return undefined;
+    const [id, facts, below] = [idOf(address), this.#reading.gathered(address), [...this.#below, this.id]];
+    return { id, session: facts && !below.includes(id) ? new GatewayPeer(this.#reading, facts, below) : undefined };
   }
 
   /** `ask` holds, and so does a value that is not known. */

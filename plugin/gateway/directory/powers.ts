@@ -1,11 +1,12 @@
 /** What a session may run. Wherever the answer could be either, the session is `opaque`. */
-import type { Powers } from "../../policy/session.ts";
+import { toolAccessOf } from "../../policy/powers.ts";
+import type { Powers, ToolAccess } from "../../policy/session.ts";
 import type { Approvals } from "../sdk/modules.ts";
 import { execHostOf, execModeOf, mayElevate } from "./exec-mode.ts";
-import type { Facts } from "./facts.ts";
+import { perConfig, type Facts } from "./facts.ts";
 import { addressOfId } from "./keys.ts";
 import { harnessOf, modelOf, OWN_HARNESS, standInsOf } from "./models.ts";
-import { allows, hasUnreadGroupPolicy, layersOf } from "./tool-policy.ts";
+import { allows, hasUnreadGroupPolicy, layersOf, type Layer } from "./tool-policy.ts";
 
 export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals): Powers {
   const models = [modelOf(facts), ...standInsOf(facts)];
@@ -13,7 +14,13 @@ export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals)
     models.map((model) => allows(layersOf(some, model, sandboxed), "exec"));
   const hasExec = execByModel(withoutDoubtfulLimits(facts));
   const { mode: execMode, runsUnanswered } = execModeOf(facts, approvals);
-  const powers = { mode: facts.entry.permissionMode, execMode, sandboxed, exec: hasExec.includes(true) };
+  const powers = {
+    mode: facts.entry.permissionMode,
+    execMode,
+    sandboxed,
+    exec: hasExec.includes(true),
+    allowlisted: approvals.allowlisted,
+  };
 
   const harness = models.map((model) => harnessOf(facts, model)).find((name) => name !== OWN_HARNESS);
   if (harness) return { ...powers, opaque: `it can run on ${harness}, which has a shell of its own` };
@@ -37,6 +44,33 @@ export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals)
   ];
   const opaque = doubts.find((doubt) => doubt !== false);
   return opaque ? { ...powers, opaque } : powers;
+}
+
+const rememberTools = perConfig<ToolAccess>();
+
+/** Where the group's own tool policy cannot be read, the session is sure of no tool. */
+export function toolsOf(facts: Facts, sandboxed: boolean): ToolAccess {
+  const models = [modelOf(facts), ...standInsOf(facts)];
+  const readings = [facts, withoutDoubtfulLimits(facts)].flatMap((some) =>
+    models.map((model) => layersOf(some, model, sandboxed)),
+  );
+  const doubt = hasUnreadGroupPolicy(facts) ? [false] : [];
+  return rememberTools(facts.config, JSON.stringify([readings, doubt]), () => {
+    const named = readings.flat().flatMap(({ allow = [], alsoAllow = [] }) => [...allow, ...alsoAllow]);
+    const passes = (tool: string): boolean[] => [...readings.map((layers) => allows(withMcp(layers), tool)), ...doubt];
+    return toolAccessOf(passes, named, Object.keys(facts.config.mcp?.servers ?? {}));
+  });
+}
+
+/** An allow list can give every MCP tool under two further names. */
+function withMcp(layers: Layer[]): Layer[] {
+  const spelledOut = (list?: string[]): string[] | undefined =>
+    list?.map((name) => (["bundle-mcp", "group:plugins"].includes(name.trim().toLowerCase()) ? "*__*" : name));
+  return layers.map(({ allow, alsoAllow, deny }) => ({
+    allow: spelledOut(allow),
+    alsoAllow: spelledOut(alsoAllow),
+    deny: spelledOut(deny),
+  }));
 }
 
 /** Some releases bind a child in another agent by its parent's tool limits, and others do not. Nothing tells which. */

@@ -61,14 +61,14 @@ export class Reading {
       }
     }
     const listed = [...this.#sessions.values()].filter((facts) => facts !== undefined);
-    for (const facts of listed) if (facts.entry.spawnedBy) await this.#gatherParent(facts);
+    for (const facts of listed) if (facts.entry.spawnedBy) await this.#gatherOrigins(facts);
     return listed;
   }
 
   /** Takes in a session whose entry is at hand. */
   async add(address: Address, entry: Entry): Promise<Facts> {
     const facts = this.#keep(address, entry);
-    await this.#gatherParent(facts);
+    await this.#gatherOrigins(facts);
     return facts;
   }
 
@@ -78,6 +78,10 @@ export class Reading {
 
   parentOf({ agent, entry }: Facts): Address | undefined {
     return entry.spawnedBy ? addressOf(this.config, entry.spawnedBy, agent) : undefined;
+  }
+
+  forkSourceOf({ agent, entry }: Facts): Address | undefined {
+    return entry.forkSource ? addressOf(this.config, entry.forkSource.sessionKey, agent) : undefined;
   }
 
   isMain({ agent, key }: Address): boolean {
@@ -96,7 +100,8 @@ export class Reading {
     if ("fault" in this.#approvalsFile) throw this.#approvalsFile.fault;
     if (!this.#approvals.has(agentId)) {
       const query = { ...this.#approvalsFile, agentId, overrides: { security: "full", ask: "off" } } as const;
-      this.#approvals.set(agentId, sdk.resolveExecApprovalsFromFile(query).agent);
+      const { agent, allowlist } = sdk.resolveExecApprovalsFromFile(query);
+      this.#approvals.set(agentId, { ...agent, allowlisted: allowlist?.length === 0 ? undefined : true });
     }
     return this.#approvals.get(agentId)!;
   }
@@ -110,9 +115,8 @@ export class Reading {
     return this.#projects.get(root)!;
   }
 
-  async #gatherParent(facts: Facts): Promise<void> {
-    const parent = this.parentOf(facts);
-    if (parent) await this.session(parent);
+  async #gatherOrigins(facts: Facts): Promise<void> {
+    for (const origin of [this.parentOf(facts), this.forkSourceOf(facts)]) if (origin) await this.session(origin);
   }
 
   #keep(address: Address, entry: Entry): Facts {

@@ -1,9 +1,10 @@
 /**
  * The gateway's tool policy for a session: layers, each of which a tool must pass. The SDK matches names
  * against one layer, but does not say which layers apply, nor what its profiles and defaults hold.
- * What stands here for those is true of `exec` and the session tools only.
+ * What stands here for those is true only of the session tools and of the tools that give a power.
  */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import table from "../../../policies/powers.json" with { type: "json" };
 import type { Session } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
@@ -20,12 +21,7 @@ export interface Layer {
 
 type ProfiledLayer = Layer & { profile?: string };
 
-const PROFILES: Record<string, string[]> = {
-  minimal: ["session_status"],
-  messaging: ["group:sessions"],
-  coding: ["group:sessions", "exec"],
-};
-const SANDBOX_ALLOWS = ["exec", "sessions_*", "subagents", "session_status"];
+const PROFILES: Record<string, string[]> = table.gatewayProfiles;
 const ORCHESTRATOR_LOSES = ["sessions_send", "session_status"];
 const LEAF_LOSES = ["sessions_list", "sessions_history", "sessions_search", "sessions_spawn", "subagents"];
 const DEFAULT_SPAWN_DEPTH = 5;
@@ -75,7 +71,7 @@ export function layersOf(facts: Facts, model: Model, sandboxed: boolean): Layer[
 
 export function sandboxLayer(config: OpenClawConfig, agent: string): Layer {
   const own = sdk.resolveAgentConfig(config, agent)?.tools;
-  return { allow: SANDBOX_ALLOWS, ...config.tools?.sandbox?.tools, ...own?.sandbox?.tools };
+  return { allow: table.gatewaySandbox, ...config.tools?.sandbox?.tools, ...own?.sandbox?.tools };
 }
 
 /** Whether some layer gives a plugin's tool by name, and none denies it. A pattern counts only if it is about the plugin. */

@@ -10,7 +10,13 @@ import { openDesk, statusWhileDown } from "./desk.ts";
 
 export function registerRpc(api: OpenClawPluginApi): void {
   for (const operation of OPERATIONS) {
-    api.registerGatewayMethod(`peers.${operation.name}`, (call) => answer(operation, call), { scope: operation.scope });
+    const { name, scope, actionMethods = [] } = operation;
+    api.registerGatewayMethod(`peers.${name}`, (call) => answer(operation, call), { scope });
+    for (const action of actionMethods) {
+      const act = (call: GatewayRequestHandlerOptions): Promise<void> =>
+        answer(operation, { ...call, params: { ...call.params, action } });
+      api.registerGatewayMethod(`peers.${name}.${action}`, act, { scope });
+    }
   }
 }
 

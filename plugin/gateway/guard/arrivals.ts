@@ -6,9 +6,7 @@ import { inChain } from "../../mail/provenance/sources.ts";
 import { running } from "../running.ts";
 import { inTurn, type RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
-import { isAnnounceStep, isForeign, isReport, messagesIn, type Provenance } from "./origin.ts";
-
-const TIMERS: unknown[] = ["cron", "heartbeat"];
+import { isAnnounceStep, isForeign, isReport, isTimers, messagesIn, type Provenance } from "./origin.ts";
 
 export function followNativeSends(service: Service): void {
   service.every(1000, "following native sends", () => service.mail.nativeSends.settle());
@@ -25,7 +23,7 @@ export async function takeInArrivals(
   const followed = inTurn(context, (run, service) => {
     follow(service, run, prompt, context.inputProvenance);
     const { mail } = service;
-    if (TIMERS.includes(context.trigger)) mail.jobChains.noteRun(run, prompt);
+    if (isTimers(context.trigger)) mail.jobChains.noteRun(run, prompt);
     return { run, mail, isNotified: mail.messages.open(run.session).some(({ quiet }) => quiet) };
   });
   if (!followed) {

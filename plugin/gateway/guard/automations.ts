@@ -49,8 +49,15 @@ function judge(call: Call, receivers: Receiver[], job: Params): Outcome {
   }
   const { message, text, script } = payloadOf(job);
   const work = JSON.stringify({ script, message, text, trigger: job.trigger });
-  // The gateway gives an event's text to the turn outside its prompt.
-  return guardHandover(call, receivers, work, { text: stringOf(message) });
+  const marked = {
+    text: stringOf(message) ?? stringOf(text),
+    isWake: sdk.readStringParam(call.params, "action") === "wake",
+  };
+  // The gateway may give an event's text to the turn outside its prompt.
+  const outcome = guardHandover(call, receivers, work, { text: stringOf(message) });
+  if (!outcome || !("block" in outcome))
+    for (const { session } of receivers) call.service.mail.jobMarks.add(call.caller, session, marked);
+  return outcome;
 }
 
 function woken(call: Call): Promise<Peer> {

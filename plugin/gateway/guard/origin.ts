@@ -33,6 +33,11 @@ export function isForeign(provenance?: Provenance): provenance is Provenance {
   return kind === "inter_session" && sourceTool !== SOURCE_TOOL && !OWN_WORK.includes(sourceTool);
 }
 
+/** Whether a turn with this trigger is a job's, or one that a wake or a heartbeat started. */
+export function isTimers(trigger?: string): boolean {
+  return trigger === "cron" || trigger === "heartbeat";
+}
+
 export function isReport({ sourceTool = "" }: Provenance): boolean {
   return REPORTS.includes(sourceTool);
 }

@@ -42,7 +42,7 @@ async function sendTo(call: Call, target: Peer | string, resumes: boolean): Prom
   if (result.status !== "handed-off" || !receiver) return block(result);
 
   const message = mail.messages.get(result.id)!;
-  if (mode === "steer") mail.nativeSends.noteSteering(message);
+  if (mode === "steer") mail.nativeSends.noteSteering(message, receiver);
   if (timeoutSeconds > 0 && !isBelow(receiver, caller))
     mail.nativeSends.expectReply(caller, message, receiver, timeoutSeconds * 1000);
   // The envelope keeps the text from posing as anything else, and its id shows when the message has arrived.

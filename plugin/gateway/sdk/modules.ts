@@ -11,6 +11,8 @@ export interface Approvals {
   security: ExecSecurity;
   ask: "off" | "on-miss" | "always";
   askFallback: ExecSecurity;
+  /** Its allowlist has an entry. */
+  allowlisted?: boolean;
 }
 
 /** The gateway ships no types for this module. */
@@ -19,6 +21,7 @@ interface ExecApprovalsRuntime {
   readExecApprovalsSnapshotAsync: () => Promise<{ file: ApprovalsFile }>;
   resolveExecApprovalsFromFile: (params: { file: ApprovalsFile; agentId: string; overrides: Partial<Approvals> }) => {
     agent: Approvals;
+    allowlist?: unknown[];
   };
 }
 

@@ -3,6 +3,7 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { Party, PermissionClass, Session } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
+import type { Marks } from "../marks/marks.ts";
 import type { Approval, Draft, Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
@@ -23,6 +24,7 @@ export type Case = Sent &
 interface Ports {
   policy: Policy;
   host: Pick<Host, "unguarded">;
+  marks: Pick<Marks, "namesOf">;
   grants: Pick<Grants, "covers">;
 }
 
@@ -35,7 +37,7 @@ export class Judge {
 
   /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
   message(message: Case, to: Peer, from?: Peer): Ruling {
-    const { policy, host, grants } = this.#ports;
+    const { policy, host, grants, marks } = this.#ports;
     const { via, answer } = message;
     const approval = message.fromPerson ? OWN_WORDS : message.approval;
     const sender = from ? neverRisen(message.sender, policy.classOf(from).sends) : message.sender;
@@ -45,7 +47,16 @@ export class Judge {
       if (to.gateway) return { kind: "departure", from: from && factsOf(from), heldBy: message.layer, ...standing };
       if (message.notice && message.chars === 0) return { kind: "bare-notice", to: factsOf(to) };
       const pass = message.pass ?? (isGranted ? "trusted" : undefined);
-      return { kind: "arrival", from: sender, to: factsOf(to), via, answer, pass, ...standing };
+      return {
+        kind: "arrival",
+        from: sender,
+        to: factsOf(to),
+        toMarks: marks.namesOf(to),
+        via,
+        answer,
+        pass,
+        ...standing,
+      };
     });
   }
 
@@ -56,7 +67,14 @@ export class Judge {
 
   /** Work that a spawn or an automation gives to a session. */
   delegation({ sender, via }: Pick<Draft, "sender" | "via">, to: Peer): Ruling {
-    const input = { kind: "arrival", from: sender, to: factsOf(to), via, handover: true } as const;
+    const input = {
+      kind: "arrival",
+      from: sender,
+      to: factsOf(to),
+      toMarks: this.#ports.marks.namesOf(to),
+      via,
+      handover: true,
+    } as const;
     return this.#decide(() => input);
   }
 
@@ -78,8 +96,21 @@ export function localEndsOf(messages: Message[]): string[] {
 
 /** What policy reads of a session, as plain data. A host may work some of it out only now, and that can throw. */
 function factsOf(session: Session): Session {
-  const { id, agent, key, kind, channel, role, root, project, createdAt, powers, parent } = session;
-  return { id, agent, key, kind, channel, role, root, project, createdAt, powers, parent: parent && factsOf(parent) };
+  const { id, agent, key, kind, channel, role, root, project, createdAt, powers, tools, parent } = session;
+  return {
+    id,
+    agent,
+    key,
+    kind,
+    channel,
+    role,
+    root,
+    project,
+    createdAt,
+    powers,
+    tools,
+    parent: parent && factsOf(parent),
+  };
 }
 
 function neverRisen(sender: Party, current: PermissionClass): Party {

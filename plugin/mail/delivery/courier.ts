@@ -8,6 +8,7 @@ import type { Announcements } from "../chat/announcements.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
 import type { Host, Run } from "../host.ts";
+import type { Marks } from "../marks/marks.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
@@ -47,6 +48,7 @@ interface Ports {
   deliveries: Deliveries;
   batches: Batches;
   tracer: Tracer;
+  marks: Pick<Marks, "addFrom">;
   announcements: Announcements;
 }
 
@@ -111,6 +113,7 @@ export class Courier {
       const letters = batches.forRunningTurn(run, to, this.#waiting(to, sessions), sessions, fits);
       if (letters.length === 0) return undefined;
       const messages = letters.map(({ message }) => message);
+      this.#ports.marks.addFrom(to, messages);
       deliveries.offerInTurn(run, messages, { inResult });
       return envelope(letters);
     });
@@ -144,6 +147,7 @@ export class Courier {
     const first = messages.slice(0, letters.length).find(({ quiet }) => !quiet) ?? messages[0]!;
     const route = announcements.routeFor(to, first);
     store.transaction(() => {
+      this.#ports.marks.addFrom(to, messages.slice(0, letters.length));
       deliveries.offerAsPrompt(run, messages.slice(0, letters.length));
       if (route) announcements.addTurn({ session: to.id, id: run }, first, route);
     });

@@ -1,5 +1,4 @@
 /** Judges a turn that the gateway starts with another session's text. */
-import type { Policy } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
 import type { Judge } from "../decision/judge.ts";
@@ -8,6 +7,7 @@ import { placementOf } from "../delivery/state.ts";
 import type { Review } from "../holds/review.ts";
 import type { Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
+import type { Marks } from "../marks/marks.ts";
 import type { Message, Verdict } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Admission } from "../send/admission.ts";
@@ -32,7 +32,6 @@ export interface Arrival {
 
 interface Ports {
   store: Pick<Store, "messages">;
-  policy: Pick<Policy, "partyOf">;
   refreshPolicy: (sessions: Session[]) => void;
   ledger: Ledger;
   judge: Judge;
@@ -42,6 +41,7 @@ interface Ports {
   admission: Admission;
   deliveries: Deliveries;
   exchanges: Exchanges;
+  marks: Marks;
   announcements: Announcements;
 }
 
@@ -53,7 +53,7 @@ export class NativeArrivals {
   }
 
   async judge(run: Run, arrival: Arrival): Promise<Verdict> {
-    const { store, review, provenance, deliveries } = this.#ports;
+    const { store, review, provenance, deliveries, marks } = this.#ports;
     const isNew = ({ id }: Message): boolean => !arrival.repeated?.some((earlier) => earlier.id === id);
     // A run that is tried again has its message already.
     const own = store.messages
@@ -67,16 +67,20 @@ export class NativeArrivals {
       await review.atTurnStart(arrival.to, run.id, [message.id]);
     }
     const current = store.messages.get(message.id)!;
+    if (current.status === "handed-off") marks.addFrom(arrival.to, [current]);
     // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
     return current.status === "queued" ? { ...current, status: "held" } : current;
   }
 
   /** The step that ends an exchange has no text of its own, but its system prompt quotes the exchange. */
   judgeAnnounceStep(from: Peer, to: Peer): Verdict {
-    const { policy, ledger, judge } = this.#ports;
-    const quoted = { from: addressOf(from), sender: policy.partyOf(from), via: [], chars: 1 };
+    const { ledger, judge, drafts, marks } = this.#ports;
+    const quoted = { from: addressOf(from), sender: drafts.senderOf(from, from), via: [], chars: 1 };
     const { status, reason, layer, rule, input } = judge.message(quoted, to, from);
-    if (status === "queued") return { status, reason };
+    if (status === "queued") {
+      marks.addReader(to, from, "was shown its exchange with another session");
+      return { status, reason };
+    }
     const grounds = { status: "refused", reason, layer, rule, input } as const;
     ledger.log({ event: "announce-step", from: quoted.from, to: addressOf(to), ...grounds });
     return { status: "refused", reason };
@@ -84,7 +88,7 @@ export class NativeArrivals {
 
   /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
   #admitUnannounced(run: Run, { from, to, text }: Arrival): Message {
-    const { provenance, drafts, admission, deliveries, exchanges, announcements, refreshPolicy } = this.#ports;
+    const { provenance, drafts, admission, deliveries, exchanges, announcements, marks, refreshPolicy } = this.#ports;
     refreshPolicy([to]);
     const exchange = from && exchanges.answered(from.id, to.id);
     const signer = from && signerOf(from, to);
@@ -104,6 +108,7 @@ export class NativeArrivals {
     });
     if (exchange) exchanges.close(exchange);
     if (message.status !== "handed-off") return message;
+    marks.addFrom(to, [message]);
     deliveries.offerNatively(run, message);
     const route = message.postTo && announcements.routeFor(to, message);
     if (route) announcements.addTurn(run, message, route);

@@ -1,16 +1,18 @@
 /** The life of a message that the gateway carries: `handed-off`, then `delivered`, or `failed` if it is lost. */
 import type { Policy } from "../../policy/policy.ts";
+import { ALL_MARKS } from "../../policy/session.ts";
 import type { Judge } from "../decision/judge.ts";
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { placementOf } from "../delivery/state.ts";
 import type { Finding, Tracer } from "../delivery/tracer.ts";
 import type { Host } from "../host.ts";
+import type { Marks } from "../marks/marks.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { sourcesIn, through, type Sources } from "../provenance/sources.ts";
 import { signerOf, type Drafts } from "../send/drafts.ts";
 import type { Peer } from "../sessions/directory.ts";
-import { addressOf } from "../sessions/names.ts";
+import { addressOf, nameOf } from "../sessions/names.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import type { Exchanges } from "./exchanges.ts";
@@ -28,6 +30,7 @@ interface Ports {
   drafts: Drafts;
   deliveries: Deliveries;
   tracer: Tracer;
+  marks: Marks;
   exchanges: Exchanges;
 }
 
@@ -43,21 +46,30 @@ export class NativeSends {
     const { policy, judge, provenance, drafts } = this.#ports;
     if (signerOf(from, to) !== from) return false;
     const { via } = through(sources ?? provenance.sourcesOf(from), drafts.senderOf(from, from));
-    const reply = { from: addressOf(to), sender: policy.partyOf(to), via, answer: asks, chars: 1 };
+    const sender = drafts.senderOf(to, to);
+    const reply = { from: addressOf(to), sender, via, answer: asks, chars: 1 };
     const { status, reason } = judge.message(reply, from, to);
-    return status === "queued" && (reason === "family" || !policy.toolDenial(to, "sessions_send"));
+    // An answer in the call's result is not judged again, and the receiver may get any mark before it answers.
+    const ifMarked = asks
+      ? judge.message({ ...reply, sender: { ...sender, marks: [ALL_MARKS] } }, from, to).status
+      : status;
+    return (
+      status === "queued" && ifMarked === "queued" && (reason === "family" || !policy.toolDenial(to, "sessions_send"))
+    );
   }
 
   /** The gateway is about to put the message into its receiver's running turn. */
-  noteSteering(message: Message): void {
-    const { provenance } = this.#ports;
+  noteSteering(message: Message, to: Peer): void {
+    const { provenance, marks } = this.#ports;
+    marks.addFrom(to, [message]);
     const run = provenance.current(message.to.id);
     if (run) provenance.noteInput(run, [message]);
   }
 
   /** The reply will come in the call's result, unseen, so the caller's turn is treated as having it already. */
   expectReply(caller: Peer, message: Message, to: Peer, waitMs: number): void {
-    const { policy, provenance, exchanges } = this.#ports;
+    const { policy, provenance, exchanges, marks } = this.#ports;
+    marks.addReader(caller, to, `waited for an answer from ${nameOf(to)}`);
     const run = provenance.current(caller.id);
     if (!run) return;
     provenance.noteInput(run, [], through(sourcesIn([message]), policy.partyOf(to)));

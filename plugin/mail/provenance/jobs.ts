@@ -6,7 +6,7 @@ import type { Provenance } from "./provenance.ts";
 
 /** Only this many jobs wait for their first run in one place, and this much of a job's text identifies its run. */
 const KEPT = 100;
-const MATCHED_CHARS = 100;
+export const MATCHED_CHARS = 100;
 
 interface Job {
   id: string;
@@ -51,6 +51,6 @@ export class JobChains {
 }
 
 /** A job that runs in a session of its own has no id yet when it is judged, so all of an agent's share one place. */
-function placeOf(session: string): string {
+export function placeOf(session: string): string {
   return /^agent:[^:]+:cron:/.exec(session)?.[0] ?? session;
 }

@@ -173,7 +173,9 @@ export class Provenance {
   /** A session as a sender. A turn that lacks `exec`, such as a guest's, sends as `prompting`. */
   asSender(author: string, party: Party): Party {
     const run = this.current(author);
-    return party.class === "bypassing" && run && this.#turn(run).lacksExec ? { ...party, class: "prompting" } : party;
+    if (!run || !this.#turn(run).lacksExec) return party;
+    const powers = party.powers?.filter((power) => power !== "commands");
+    return { ...party, class: party.class === "bypassing" ? "prompting" : party.class, powers };
   }
 
   noteExec(run: Run, hasExec: boolean): void {

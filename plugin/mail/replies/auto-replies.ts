@@ -143,7 +143,15 @@ export class AutoReplies {
     if (!from || !to || !isFrom(question, to)) return undefined;
     const read = runsOf(workOn(question)!).map((id) => provenance.sourcesOfRun({ session: from.id, id }));
     const sources = merge(sourcesIn([question]), ...read);
-    const request = { from, to, text, replyTo: question.id, automatic: true, sources };
+    const request = {
+      from,
+      to,
+      text,
+      replyTo: question.id,
+      automatic: true,
+      sources,
+      writtenSince: workOn(question)!.since,
+    };
     return [request, await sender.gather(request)];
   }
 }

@@ -11,7 +11,7 @@ import { endedUndelivered, isOpen, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Admission } from "../send/admission.ts";
-import type { Drafts } from "../send/drafts.ts";
+import { SCRIPT, type Drafts } from "../send/drafts.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
 import { addressOf } from "../sessions/names.ts";
@@ -143,14 +143,16 @@ export class IdleWatches {
     const attached = watch.after ? store.messages.get(watch.after) : undefined;
     const bare = {
       ...drafts.fromScript(addressOf(asker), watch.sources),
-      ...(target && { sender: policy.partyOf(target), jobId: target.jobId }),
+      // Without the target's words, it has none of the target's marks.
+      sender: { ...(target ? policy.partyOf(target) : SCRIPT.sender), marks: [] },
+      jobId: target?.jobId,
       from: watch.target,
       // The chat has had a fixed line about a message that was not delivered.
       postTo: attached && endedUndelivered(attached) ? undefined : watch.chat,
       notice: { at: host.now(), ended: !target },
     };
     const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));
-    const quoting = { ...bare, via, chars: words.length };
+    const quoting = { ...bare, ...(target && drafts.signatureOf(target, target)), via, chars: words.length };
     const mayQuote = words !== "" && judge.message(quoting, asker, target).status === "queued";
     const letter = mayQuote ? { draft: quoting, text: words } : { draft: bare, text: "" };
     const notice = admission.admit({ ...letter, to: asker, from: target, respondsTo: watch.id });

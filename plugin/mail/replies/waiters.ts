@@ -2,8 +2,10 @@
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
 import type { Host, Run } from "../host.ts";
+import type { Marks } from "../marks/marks.ts";
 import { claimsFinalText, endedUndelivered, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
+import type { Peer } from "../sessions/directory.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { asText } from "../text/envelope.ts";
@@ -32,6 +34,7 @@ export function newInlineRoom(): InlineRoom {
 
 interface Waiter {
   question: Message;
+  asker: Peer;
   room: InlineRoom;
   resolve(result: WaitResult): void;
 }
@@ -40,6 +43,7 @@ interface Ports {
   store: Pick<Store, "messages">;
   host: Pick<Host, "fitsToolResult">;
   provenance: Pick<Provenance, "current">;
+  marks: Pick<Marks, "addFrom">;
   deliveries: Deliveries;
   duties: Pick<Duties, "takesFinalText">;
   tasks: Tasks;
@@ -59,12 +63,18 @@ export class Waiters {
   }
 
   /** Call it in the same tick as the send. */
-  wait(question: Message, timeoutMs: number, signal?: AbortSignal, room = newInlineRoom()): Promise<WaitResult> {
+  wait(
+    asker: Peer,
+    question: Message,
+    timeoutMs: number,
+    signal?: AbortSignal,
+    room = newInlineRoom(),
+  ): Promise<WaitResult> {
     const { promise, resolve } = Promise.withResolvers<WaitResult>();
     const giveUp = (): void => this.#settle(question.id, { kind: "pending" });
     const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs).unref();
     signal?.addEventListener("abort", giveUp);
-    this.#waiting.set(question.id, { question, room, resolve });
+    this.#waiting.set(question.id, { question, asker, room, resolve });
     this.#ports.tasks.attempt("looking for a ring of waits", () => this.#breakCycle(question));
     return promise.finally(() => {
       clearTimeout(timer);
@@ -86,7 +96,7 @@ export class Waiters {
 
     const run = provenance.current(message.to.id);
     const text = store.messages.text(id) ?? "";
-    const { room } = this.#waiting.get(replyTo)!;
+    const { asker, room } = this.#waiting.get(replyTo)!;
     const replies = room.replies + JSON.stringify(asText(text));
     if (!run || status !== "queued" || !isWaiting(message) || !this.#fitsResult(run, replies)) {
       return this.#settle(replyTo, { kind: "pending" });
@@ -94,6 +104,7 @@ export class Waiters {
     room.replies = replies;
     // A final text that is owed to someone else stays theirs.
     const ownTurn = claimsFinalText(message) && !duties.takesFinalText(run);
+    this.#ports.marks.addFrom(asker, [message]);
     deliveries.offerInTurn(run, [message], { ownTurn, inResult: "reply" });
     this.#settle(replyTo, { kind: "reply", message, text, goesOn: ownTurn });
   }

@@ -3,6 +3,8 @@ import type { Policy } from "../../policy/policy.ts";
 import { rootOf, type Party } from "../../policy/session.ts";
 import { settingOf } from "../decision/communication.ts";
 import type { Host } from "../host.ts";
+import { distinct } from "../marks/mark.ts";
+import type { Marks } from "../marks/marks.ts";
 import type { Address, Draft } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Sources } from "../provenance/sources.ts";
@@ -16,6 +18,7 @@ interface Ports {
   policy: Pick<Policy, "partyOf" | "threads">;
   host: Pick<Host, "now" | "newId">;
   provenance: Pick<Provenance, "asSender">;
+  marks: Pick<Marks, "of">;
   chains: Chains;
 }
 
@@ -26,12 +29,18 @@ export class Drafts {
     this.#ports = ports;
   }
 
-  fromSession(author: Peer, signer: Peer, to: Address, sources: Sources, { asks = false } = {}): Draft {
+  fromSession(
+    author: Peer,
+    signer: Peer,
+    to: Address,
+    sources: Sources,
+    { asks = false, writtenSince }: { asks?: boolean; writtenSince?: number } = {},
+  ): Draft {
     const replyAddress = this.replyAddressOf(signer, { asks });
     return {
       ...this.fromScript(to, sources),
       from: addressOf(signer),
-      sender: this.senderOf(author, signer),
+      ...this.signatureOf(author, signer, writtenSince),
       author: signer.id === author.id ? undefined : addressOf(author),
       jobId: signer.jobId,
       replyAddress,
@@ -48,8 +57,15 @@ export class Drafts {
 
   /** The signer as policy sees it. */
   senderOf(author: Peer, signer: Peer): Party {
+    return this.signatureOf(author, signer).sender;
+  }
+
+  /** The same with the marks of both. Text from before a reset keeps the marks that it was written under. */
+  signatureOf(author: Peer, signer: Peer, writtenSince?: number): Pick<Draft, "sender" | "marks"> {
     const { policy, provenance } = this.#ports;
-    return provenance.asSender(author.id, policy.partyOf(signer));
+    const marks = distinct([...new Set([author, signer])].flatMap((one) => this.#ports.marks.of(one, writtenSince)));
+    const sender = { ...provenance.asSender(author.id, policy.partyOf(signer)), marks: marks.map(({ name }) => name) };
+    return { sender, marks: marks.length > 0 ? marks : undefined };
   }
 
   /** A thread that cannot be messaged still gets the answer to its own question. */

@@ -52,14 +52,22 @@ export class Scripts {
   #commit({ to, text, ownChild }: PostRequest, located: Found): Message {
     const { ledger, provenance, recipients, drafts, admission, refreshPolicy } = this.#ports;
     // A session's own script reaches it even where no peer can, as in a thread.
-    const own = ownChild && typeof to !== "string" && !to.archived;
-    const found = own ? located : recipients.checkTarget(located, recipients.scriptBarrier());
+    const isOwn = ownChild && typeof to !== "string" && !to.archived;
+    const found = isOwn ? located : recipients.checkTarget(located, recipients.scriptBarrier());
     if ("refusal" in found) return ledger.enter(drafts.fromScript(unresolved(to), NO_SOURCES), found.refusal);
     const { session } = found;
     refreshPolicy([session]);
     // A turn that a message caused cannot start a new chain by posting to itself.
     const draft = drafts.fromScript(addressOf(session), ownChild ? provenance.sourcesOf(session) : NO_SOURCES);
     if (!ownChild) return admission.admit({ draft, text, to: session });
-    return admission.admit({ draft: { ...draft, pass: "own-child" }, text, to: session, rateLimitKey: session.id });
+    // A script that a session started has that session's powers and marks.
+    const { sender: own, marks } = drafts.signatureOf(session, session);
+    const sender = { ...draft.sender, powers: own.powers, marks: own.marks };
+    return admission.admit({
+      draft: { ...draft, sender, marks, pass: "own-child" },
+      text,
+      to: session,
+      rateLimitKey: session.id,
+    });
   }
 }

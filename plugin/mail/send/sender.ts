@@ -30,6 +30,8 @@ export interface SendRequest extends Addressing {
   converse?: boolean;
   /** What its author has read, if it does not come from the session's current turn. */
   sources?: Sources;
+  /** When its author began to write it, if a reset may have come since. */
+  writtenSince?: number;
   quiet?: boolean;
   /** The chat in which a person is talking to the sender's turn. */
   chat?: Route;
@@ -120,7 +122,7 @@ export class Sender {
     const { store, provenance, duties, waiters, announcements, recipients, drafts, admission, refreshPolicy } =
       this.#ports;
     const request = { ...given, from: facts.from };
-    const { from, text, copyOf } = request;
+    const { from, text, copyOf, writtenSince } = request;
 
     // May this session send, and to that one?
     refreshPolicy([from]);
@@ -136,7 +138,7 @@ export class Sender {
     const terms = this.#termsOf(request, question, postTo !== undefined);
     const sources = request.sources ?? provenance.sourcesOf(from);
     const draft: Draft = {
-      ...drafts.fromSession(from, signer, addressOf(to), sources, { asks: Boolean(terms.repliesLeft) }),
+      ...drafts.fromSession(from, signer, addressOf(to), sources, { asks: Boolean(terms.repliesLeft), writtenSince }),
       ...(this.#isOneWay(to, facts) && { replyAddress: undefined }),
       ...terms,
       quiet: request.quiet || undefined,

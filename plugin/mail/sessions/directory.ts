@@ -26,6 +26,8 @@ export interface Peer extends Session {
   jobId?: string;
   /** What the host's own settings do with the messages that it sends, and with those that it is sent. */
   communication?: Record<"send" | "receive", Inbound>;
+  /** The session whose conversation it began as a copy of, which may have been deleted since. */
+  forkOf?: { id: string; session?: Peer };
   /** The chat that it last talked in. */
   chat?: Route;
   archived?: boolean;

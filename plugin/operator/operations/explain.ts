@@ -1,3 +1,4 @@
+import type { Mark } from "../../mail/marks/mark.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { signerOf } from "../../mail/send/drafts.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
@@ -6,11 +7,14 @@ import type { InboundQuery } from "../../policy/policy.ts";
 import type { Forecast } from "../../mail/send/forecasts.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
+import { storyOf } from "../mark-story.ts";
 import { BadRequest, defineOperation, type Desk } from "../operation.ts";
 
 export interface Explained extends Ends, Forecast {
   /** The inbound decision, layer by layer, if the message gets that far. */
   inbound?: Omit<Explanation, "changes">;
+  /** Where each of the sender's marks came from. */
+  senderMarks?: Mark[];
   /** Sentences that say what would change the outcome. */
   changes: string[];
 }
@@ -44,15 +48,18 @@ export const explain = defineOperation({
     });
     if (!to || to.gateway) return { ...ends, ...result, changes: [CHANGES[result.reason] ?? []].flat() };
     const { changes, ...inbound } = explainInbound(mail, from, to, result, { via, answer });
-    return { ...ends, ...result, inbound, changes };
+    return { ...ends, ...result, inbound, senderMarks: from && mail.marks.of(from), changes };
   },
 
-  render({ fromName, toName, outcome, detail, inbound, changes, ...verdict }) {
+  render({ fromName, toName, outcome, detail, inbound, changes, senderMarks, ...verdict }, screen) {
     const why = outcome === verdict.reason ? "" : ` (${grounds(verdict)})`;
     return [
       `A message from ${oneLine(fromName)} to ${oneLine(toName)}: ${outcome}${why}`,
       ...(detail ? [`Cause: ${sentence(detail)}`] : []),
-      ...(inbound ? [`The sender is ${inbound.sender.class}: ${inbound.sender.why}`] : []),
+      ...(inbound
+        ? [`The sender is ${inbound.sender.class}: ${inbound.sender.why}`, describePowers(inbound.sender)]
+        : []),
+      ...(senderMarks ?? []).map((mark) => `  ${storyOf(mark, screen.timeZone)}`),
       ...describeReceiver("The receiver", inbound?.receiver),
       ...describeReceiver("Its root session", inbound?.root),
       ...(changes.length > 0 ? ["", "To change that:", ...changes.map((change) => `- ${change}`)] : []),
@@ -67,16 +74,22 @@ function explainInbound(
   { reason }: Forecast,
   terms: Pick<InboundQuery, "via" | "answer">,
 ): Explanation {
-  const pass = reason === "trusted" ? reason : undefined;
-  if (!from) return mail.policy.explain({ from: { kind: "script", class: "unknown" }, to, pass });
+  const query = { to, pass: reason === "trusted" ? reason : undefined, toMarks: mail.marks.namesOf(to) };
+  if (!from) return mail.policy.explain({ ...query, from: { kind: "script", class: "unknown" } });
   const signer = signerOf(from, to);
   const sender = mail.drafts.senderOf(from, signer);
-  const loweredByItsTurn = sender.class !== mail.policy.classOf(signer).sends;
-  return mail.policy.explain({ from: loweredByItsTurn ? sender : signer, to, pass, ...terms });
+  const { sends, why } = mail.policy.classOf(signer);
+  return mail.policy.explain({ ...query, ...terms, from: sender }, sender.class === sends ? why : undefined);
+}
+
+function describePowers({ powers, marks }: { powers: readonly string[]; marks: string[] }): string {
+  return `  Its powers: ${powers.join(", ") || "none"}. Its marks: ${oneLine(marks.join(", ")) || "none"}.`;
 }
 
 function describeReceiver(who: string, account?: ReceiverAccount): string[] {
-  return account ? [`${who} is ${account.class}: ${account.why}`, ...account.layers.map(describeLayer)] : [];
+  return account
+    ? [`${who} is ${account.class}: ${account.why}`, describePowers(account), ...account.layers.map(describeLayer)]
+    : [];
 }
 
 function describeLayer({ layer, value, rules, observing, invalid }: LayerAccount): string {

@@ -22,6 +22,8 @@ export const gateway = await startGateway({
     support: {},
     lead: {},
     infra: {},
+    chatty: { tools: { profile: "messaging" } },
+    coder: { tools: { profile: "coding", deny: ["group:web"] } },
     narrow: { tools: { allow: ["exec", "sessions_list", "sessions_send"] } },
   },
   plugin: { socket: places.socket },

@@ -1,0 +1,136 @@
+/** Marks a session before its model can be given the text that causes the mark. */
+import { realpath } from "node:fs/promises";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { nameOf } from "../../mail/sessions/names.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
+import { isBelow } from "../../policy/host-caps.ts";
+import { UNTRUSTED } from "../../policy/session.ts";
+import { isReloading, running, whenRunning } from "../running.ts";
+import type { RunContext } from "../runs.ts";
+import type { Service } from "../service.ts";
+import { block, type GuardService, type Params } from "./call.ts";
+import { isReport, isTimers } from "./origin.ts";
+import { sessionNamed } from "./target.ts";
+
+/** The tools that read files, and the arguments in which they take paths. */
+const FILE_TOOLS = ["read", "edit", "ls", "view_image", "pdf", "memory_get"];
+const PATH_ARGUMENTS = ["path", "paths", "file_path", "filePath", "file", "image", "images", "pdf", "pdfs"];
+
+const PREVIEW_ARGUMENTS = ["messageLimit", "includeLastMessage", "includeDerivedTitles"];
+
+export interface TurnStart {
+  prompt: string;
+  senderId?: string;
+  senderIsOwner?: boolean;
+}
+
+export function registerMarking(api: OpenClawPluginApi): void {
+  api.registerTrustedToolPolicy({
+    id: "peers-marks",
+    description: "Marks a session with what its tool calls read",
+    async evaluate({ toolName, params }, context) {
+      const fault = await marking((service) => markCall(service, toolName, params, context));
+      return fault
+        ? block({ status: "refused", reason: "store-error", next: `Nothing was done, because ${fault}.` })
+        : undefined;
+    },
+  });
+}
+
+/** Gives the reason to stop, if there is one. A mark that cannot be stored stops nothing unless a rule selects marks. */
+export async function marking(work: (service: Service) => Promise<void>): Promise<string | undefined> {
+  const service = running() ?? (isReloading() ? await whenRunning().catch(() => undefined) : undefined);
+  try {
+    if (service) await work(service);
+  } catch (error) {
+    service!.mail.host.warn("marking a session", error);
+    if (service!.mail.policy.selectsMarks()) return `this session's marks could not be stored: ${messageOf(error)}`;
+  }
+}
+
+export async function markCall(
+  service: GuardService,
+  tool: string,
+  params: Params,
+  context: RunContext,
+): Promise<void> {
+  const { mail, directory } = service;
+  if (!context.sessionKey) return;
+  const caller = await directory.caller(context);
+  const paths = FILE_TOOLS.includes(tool) ? await pathsIn(params, caller) : [];
+  const sources = await sessionsReadBy(service, caller, tool, params);
+  mail.marks.addSource(caller, mail.policy.marksOfCall(caller, tool, paths), `called ${tool}`);
+  for (const source of sources) mail.marks.addReader(caller, source, `read ${nameOf(source)} with ${tool}`);
+}
+
+export async function markTurn(
+  { mail, directory }: GuardService,
+  event: TurnStart,
+  context: RunContext,
+): Promise<void> {
+  const { sessionKey, runId, trigger, inputProvenance: provenance } = context;
+  if (!sessionKey) return;
+  const session = await directory.caller(context);
+  const { marks, jobMarks } = mail;
+  marks.turnStarts(session);
+  // Again, since the gateway may have reset the session after its mail was handed over.
+  const run = mail.provenance.current(session.id);
+  if (run && run.id === runId)
+    marks.addFrom(
+      session,
+      mail.provenance.messagesOf(run).flatMap((id) => mail.messages.get(id) ?? []),
+    );
+
+  if (event.senderId && event.senderIsOwner === false)
+    marks.addSource(session, [UNTRUSTED], "heard from someone who is not an owner");
+  // A webhook's own turn looks like a job's, but for the wrapping of its text.
+  const isWebhook =
+    provenance?.sourceTool === "hook" || (isTimers(trigger) && event.prompt.includes("EXTERNAL_UNTRUSTED"));
+  if (isWebhook) marks.addSource(session, [UNTRUSTED], "was called by a webhook");
+  if (isTimers(trigger)) jobMarks.noteRun(session, event.prompt);
+  if (!provenance || !isReport(provenance)) return;
+
+  const source = provenance.sourceSessionKey && directory.idOf(provenance.sourceSessionKey, session.agent);
+  // One turn can sum up the reports of several sub-agents.
+  const children =
+    provenance.sourceTool === "subagent_settle" ? await markedAmong({ mail }, (one) => isBelow(one, session)) : [];
+  for (const child of [source ?? [], children.map(({ id }) => id)].flat()) marks.addReport(session, child);
+}
+
+/** The sessions whose words one of the gateway's own tools can show. */
+async function sessionsReadBy(service: GuardService, caller: Peer, tool: string, params: Params): Promise<Peer[]> {
+  const key = typeof params.sessionKey === "string" ? params.sessionKey.trim() : "";
+  if (key && (tool === "sessions_history" || tool === "sessions_search")) {
+    const session = await sessionNamed({ service, caller, tool, params }, key);
+    return session ? [session] : [];
+  }
+  if (tool === "subagents" || tool === "agents_wait") return markedAmong(service, (one) => isBelow(one, caller));
+  const showsMany =
+    tool === "sessions_search" || (tool === "sessions_list" && PREVIEW_ARGUMENTS.some((name) => params[name]));
+  if (!showsMany) return [];
+  const hidden = service.mail.policy.outOfScope(caller, "native-read");
+  return markedAmong(service, (one) => !hidden(one));
+}
+
+async function markedAmong({ mail }: Pick<GuardService, "mail">, test: (session: Peer) => boolean): Promise<Peer[]> {
+  const marked = new Set(mail.marks.sessions());
+  return marked.size === 0 ? [] : (await mail.host.directory.all()).filter((one) => marked.has(one.id) && test(one));
+}
+
+/** Each path as it was typed and as the file system resolves it, so that a link does not hide a marked file. */
+async function pathsIn(params: Params, { root = "" }: Peer): Promise<string[]> {
+  const typed = PATH_ARGUMENTS.flatMap((name) => params[name]).filter((value) => typeof value === "string");
+  const paths = typed.map((path) =>
+    resolve(
+      root,
+      path
+        .trim()
+        .replace(/^(@|file:\/\/)/, "")
+        .replace(/^~(?=[\\/]|$)/, homedir()),
+    ),
+  );
+  return [...paths, ...(await Promise.all(paths.map((path) => realpath(path).catch(() => path))))];
+}

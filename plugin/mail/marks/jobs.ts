@@ -1,0 +1,64 @@
+/** A job's text is its author's words, so each of its runs gets the marks that its author had. */
+import { hash } from "node:crypto";
+import type { Host } from "../host.ts";
+import { MATCHED_CHARS, placeOf } from "../provenance/jobs.ts";
+import type { Peer } from "../sessions/directory.ts";
+import { nameOf } from "../sessions/names.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
+import { distinct, withStep, type Mark } from "./mark.ts";
+import type { Marks } from "./marks.ts";
+
+/** Beyond this many texts in one place, further marks apply to every run that a timer starts there. */
+const MAX_TEXTS = 100;
+
+interface Job {
+  key: string;
+  text: string;
+  marks: Mark[];
+}
+
+interface Ports {
+  store: Store;
+  host: Pick<Host, "now">;
+  marks: Marks;
+}
+
+export class JobMarks {
+  readonly #ports: Ports;
+  readonly #jobs: KeyValueTable<Job>;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#jobs = ports.store.table("job-marks");
+  }
+
+  /** The job can run in, or wake, `receiver`. A wake has no text by which its turn could be told, and happens once. */
+  add(author: Peer, receiver: Peer, job: { text?: string; isWake?: boolean }): void {
+    const { store, host, marks } = this.#ports;
+    const carried = withStep(marks.of(author), { at: host.now(), session: nameOf(author), did: "set up a job" });
+    if (carried.length === 0) return;
+    const place = placeOf(receiver.id);
+    const text = this.#jobs.all(place).length < MAX_TEXTS ? (job.text ?? "").trim().slice(0, MATCHED_CHARS) : "";
+    const key = hash("sha1", text, "base64url");
+    store.transaction(() => {
+      if (place === receiver.id) marks.add(receiver, carried);
+      const earlier = this.#jobs.get(place, key)?.marks ?? [];
+      if (!job.isWake) this.#jobs.put({ key, text, marks: distinct([...earlier, ...carried]) }, place, key);
+    });
+  }
+
+  /** A timer has started a turn in this session. */
+  noteRun(session: Peer, prompt: string): void {
+    const jobs = this.#jobs.all(placeOf(session.id)).filter(({ text }) => prompt.includes(text));
+    this.#ports.marks.add(
+      session,
+      jobs.flatMap(({ marks }) => marks),
+    );
+  }
+
+  /** For a person who clears a session's marks. With a job's own session, that covers all such jobs of its agent. */
+  clear({ id }: Peer): void {
+    for (const { key } of this.#jobs.all(placeOf(id))) this.#jobs.delete(placeOf(id), key);
+  }
+}

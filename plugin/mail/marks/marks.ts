@@ -1,0 +1,240 @@
+/** The one owner of sessions' marks. Only a reset or a person takes one off, and marks that cannot be read count as all. */
+import type { Policy } from "../../policy/policy.ts";
+import { ALL_MARKS, marksOfParty, replaces } from "../../policy/session.ts";
+import type { Host, Run } from "../host.ts";
+import type { Ledger } from "../ledger.ts";
+import type { Message } from "../message.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import type { Directory, Peer } from "../sessions/directory.ts";
+import { addressOf, nameOf } from "../sessions/names.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
+import { distinct, fromSource, withStep, type Mark, type Step } from "./mark.ts";
+
+/** A mark that has ended is kept this long, for the answers and reports that were written under it. */
+const KEEP_ENDED_MS = 2 * 24 * 3_600_000;
+
+/** A mark on one generation of one session. Without `mark`, the row says that the session has taken over its origin's. */
+interface Row {
+  session: string;
+  key: string;
+  mark?: Mark;
+  at: number;
+  createdAt?: number;
+  startedAt?: number;
+  endedAt?: number;
+}
+
+interface Ports {
+  store: Store;
+  policy: Pick<Policy, "marksOf">;
+  host: Pick<Host, "now">;
+  directory: Directory;
+  tasks: Tasks;
+  ledger: Ledger;
+  provenance: Pick<Provenance, "current">;
+}
+
+export class Marks {
+  readonly #ports: Ports;
+  readonly #rows: KeyValueTable<Row>;
+  /** By session, the runs that are being given its words outside any message. */
+  readonly #readers = new Map<string, { run: Run; reader: Peer; did: string }[]>();
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#rows = ports.store.table("marks");
+  }
+
+  /** With `since`, the marks that a reset has ended after that time count too. */
+  of(session: Peer, since = Infinity): Mark[] {
+    const step = this.#step(session, "is a session that the policy marks");
+    const read = (): Mark[] => {
+      const own = session.gateway ? [] : this.#rows.all(session.id);
+      const counts = (row: Row): boolean => isLive(row, session) || (row.endedAt ?? session.startedAt ?? 0) >= since;
+      const byKind = fromSource(this.#ports.policy.marksOf(session), step);
+      return distinct([...marksIn(own.filter(counts)), ...this.#inherited(session, own), ...byKind]);
+    };
+    return (
+      this.#ports.tasks.attempt("reading marks", read) ??
+      fromSource([ALL_MARKS], { ...step, did: "has marks that cannot be read" })
+    );
+  }
+
+  namesOf(session: Peer): string[] {
+    return this.of(session).map(({ name }) => name);
+  }
+
+  /** The ids of the sessions that have stored marks, or lately had some. */
+  sessions(): string[] {
+    return [...new Set(this.#rows.all().flatMap(({ session, mark }) => (mark ? session : [])))];
+  }
+
+  /** Call it before the text can reach the session's model. A fault is thrown. */
+  add(session: Peer, marks: Mark[]): void {
+    const { store, provenance } = this.#ports;
+    const isNew = (mark: Mark): boolean => {
+      const row = this.#rows.get(session.id, keyOf(session, mark));
+      return !row || row.endedAt !== undefined;
+    };
+    const added = distinct(marks).filter(isNew);
+    if (added.length === 0) return;
+    store.transaction(() => {
+      for (const mark of added) this.#put(session, keyOf(session, mark), mark);
+      for (const { run, reader, did } of this.#readers.get(session.id) ?? []) {
+        if (provenance.current(run.session) === run) this.add(reader, withStep(added, this.#step(reader, did)));
+      }
+    });
+  }
+
+  /** The session is itself the source of these marks. */
+  addSource(session: Peer, names: string[], did: string): void {
+    this.add(session, fromSource(names, this.#step(session, did)));
+  }
+
+  /** The session is about to be shown these messages. */
+  addFrom(session: Peer, messages: Message[]): void {
+    const carried = ({ at, from, sender, marks }: Message): Mark[] => {
+      const step = { at, session: from.name, did: `wrote to ${nameOf(session)}` };
+      return marks ? withStep(marks, step) : fromSource(marksOfParty(sender), step);
+    };
+    this.add(session, messages.flatMap(carried));
+  }
+
+  /** A turn reads another session's words. Until that turn ends, it also gets the marks that the other one gets. */
+  addReader(reader: Peer, source: Peer, did: string): void {
+    if (reader.id === source.id) return;
+    this.add(reader, withStep(this.of(source), this.#step(reader, did)));
+    const run = this.#ports.provenance.current(reader.id);
+    const others = this.#readers.get(source.id)?.filter((other) => other.run !== run) ?? [];
+    if (run) this.#readers.set(source.id, [...others, { run, reader, did }]);
+  }
+
+  /** For a sub-agent's report. The sub-agent may have been deleted already, so all the marks that it had count. */
+  addReport(parent: Peer, child: string): void {
+    this.add(parent, withStep(marksIn(this.#rows.all(child)), this.#step(parent, "read a sub-agent's report")));
+  }
+
+  /** Stores what a session has by its kind or from its origin, so that its sub-agents, forks and reports have it too. */
+  turnStarts(session: Peer): void {
+    this.#settle(session);
+    this.#review(session.id, session);
+    this.add(
+      session,
+      this.of(session).filter(({ name }) => name !== ALL_MARKS),
+    );
+  }
+
+  turnEnded(run: Run): void {
+    for (const [source, readers] of this.#readers) {
+      const left = readers.filter((one) => one.run !== run);
+      if (left.length > 0) this.#readers.set(source, left);
+      else this.#readers.delete(source);
+    }
+  }
+
+  /** A person takes a session's stored marks off. What it has passed on stays where it is. */
+  async clear(session: Peer, by: string): Promise<void> {
+    const { store, ledger, directory } = this.#ports;
+    const everyone = await directory.all();
+    store.transaction(() => {
+      for (const heir of everyone) this.#settle(heir);
+      const rows = this.#rows.all(session.id).filter(({ mark }) => mark);
+      for (const { key } of rows) this.#rows.delete(session.id, key);
+      const names = distinct(marksIn(rows)).map(({ name }) => name);
+      if (rows.length > 0)
+        ledger.log({ event: "marks", to: addressOf(session), by, detail: `cleared ${names.join(", ")}` });
+    });
+  }
+
+  /** Notes which marks have ended with their session or its generation, and forgets those that ended long ago. */
+  async sweep(): Promise<void> {
+    const { store, host, directory } = this.#ports;
+    const owners = new Set(this.#rows.all().map(({ session }) => session));
+    if (owners.size === 0) return;
+    const began = host.now();
+    const everyone = new Map((await directory.all()).map((session) => [session.id, session]));
+    store.transaction(() => {
+      for (const heir of everyone.values()) this.#settle(heir);
+      for (const id of owners) this.#review(id, everyone.get(id), began);
+      for (const { session, key, endedAt = Infinity } of this.#rows.all()) {
+        if (host.now() - endedAt > KEEP_ENDED_MS) this.#rows.delete(session, key);
+      }
+    });
+  }
+
+  /** A sub-agent or a fork has what its origin had when it was made. No hook tells of a fork, so this is worked out. */
+  #inherited(session: Peer, own: Row[]): Mark[] {
+    const origin = originOf(session);
+    if (!origin || own.some((row) => !row.mark && !replaces(session, row.createdAt))) return [];
+    const { createdAt: born = Infinity } = session;
+    const resetAt = (row: Row): number | undefined =>
+      origin.session && !isLive(row, origin.session) ? origin.session.startedAt : undefined;
+    const theirs = this.#rows.all(origin.id);
+    const rows = theirs.filter((row) => row.at <= born && born <= (row.endedAt ?? resetAt(row) ?? Infinity));
+    // An origin that has had no turn has not stored its own inheritance yet.
+    const handedDown = origin.session ? this.#inherited(origin.session, theirs) : [];
+    const did = session.forkOf ? "began as its fork" : "was spawned by it";
+    return withStep([...marksIn(rows), ...handedDown], {
+      ...this.#step(session, did),
+      at: session.createdAt ?? this.#ports.host.now(),
+    });
+  }
+
+  /** Inherited marks date from the session's creation, so that its own heirs get them too. */
+  #settle(session: Peer): void {
+    const inherited = originOf(session) ? this.#inherited(session, this.#rows.all(session.id)) : [];
+    if (inherited.length === 0) return;
+    this.#ports.store.transaction(() => {
+      for (const mark of distinct(inherited)) this.#put(session, keyOf(session, mark), mark, session.createdAt);
+      this.#put({ ...addressOf(session), createdAt: session.createdAt }, "settled");
+    });
+  }
+
+  /** Ends the rows that were stored before `readAt` and are no longer the session's, and ties the others to its generation. */
+  #review(id: string, session: Peer | undefined, readAt = Infinity): void {
+    for (const row of this.#rows.all(id)) {
+      if (row.endedAt !== undefined || row.at >= readAt) continue;
+      if (!session || !isLive(row, session)) {
+        this.#rows.put({ ...row, endedAt: session?.startedAt ?? this.#ports.host.now() }, id, row.key);
+      } else if (row.mark && row.startedAt === undefined && session.startedAt !== undefined) {
+        this.#rows.put({ ...row, createdAt: session.createdAt, startedAt: session.startedAt }, id, row.key);
+      }
+    }
+  }
+
+  #put(
+    { id, createdAt, startedAt }: Pick<Peer, "id" | "createdAt" | "startedAt">,
+    key: string,
+    mark?: Mark,
+    at = this.#ports.host.now(),
+  ): void {
+    this.#rows.put({ session: id, key, mark, at, createdAt, startedAt }, id, key);
+  }
+
+  #step(session: Peer, did: string): Step {
+    return { at: this.#ports.host.now(), session: nameOf(session), did };
+  }
+}
+
+/** A rewind and a compaction keep `startedAt`, and a reset does not. */
+function isLive({ endedAt, createdAt, startedAt }: Row, session: Peer): boolean {
+  return (
+    endedAt === undefined &&
+    !replaces(session, createdAt) &&
+    (startedAt === undefined || startedAt === session.startedAt)
+  );
+}
+
+function keyOf({ createdAt, startedAt }: Peer, { name }: Mark): string {
+  return `${name} ${createdAt} ${startedAt}`;
+}
+
+function marksIn(rows: Row[]): Mark[] {
+  return rows.flatMap(({ mark }) => mark ?? []);
+}
+
+function originOf({ forkOf, parent }: Peer): Peer["forkOf"] {
+  return forkOf ?? (parent && { id: parent.id, session: parent });
+}

@@ -1,0 +1,56 @@
+import type { Mark } from "../../mail/marks/mark.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { nameOf } from "../../mail/sessions/names.ts";
+import { oneLine } from "../layout.ts";
+import { sessionNamed } from "../lookup.ts";
+import { storyOf } from "../mark-story.ts";
+import { BadRequest, defineOperation, type Desk } from "../operation.ts";
+
+interface Marked {
+  session: string;
+  name: string;
+  marks: Mark[];
+}
+
+export const marks = defineOperation({
+  name: "marks",
+  scope: "operator.admin",
+  summary: "List the marks on sessions, or clear one session's",
+  words: ["action", "session"],
+  actionMethods: ["clear"],
+
+  async run(desk, { action, session: typed }): Promise<{ sessions: Marked[]; cleared: boolean }> {
+    const { mail, by } = desk;
+    const session = typed ? await sessionNamed(mail, typed) : undefined;
+    if (action === "clear") {
+      if (!session) throw new BadRequest("name the session, as in: marks clear NAME");
+      await mail.marks.clear(session, by);
+      mail.jobMarks.clear(session);
+      await mail.upkeep.reconsider(session.id);
+    }
+    const sessions = session ? [describe(desk, session)] : await allMarked(desk);
+    return { sessions, cleared: action === "clear" };
+  },
+
+  render({ sessions, cleared }, screen) {
+    const lines = sessions.flatMap(({ name, marks }) => [
+      marks.length > 0 ? `${oneLine(name)} is marked:` : `${oneLine(name)} has no marks.`,
+      ...marks.map((mark) => `- ${storyOf(mark, screen.timeZone)}`),
+    ]);
+    if (cleared) return ["Cleared.", ...lines];
+    if (sessions.every(({ marks }) => marks.length === 0)) return lines.length > 0 ? lines : ["No session has a mark."];
+    return [...lines, "", `A reset ends a session's marks, and so does ${screen.command} marks clear NAME.`];
+  },
+});
+
+async function allMarked(desk: Desk): Promise<Marked[]> {
+  const ids = new Set(desk.mail.marks.sessions());
+  const sessions = ids.size > 0 ? await desk.mail.host.directory.all() : [];
+  return sessions
+    .flatMap((session) => (ids.has(session.id) ? describe(desk, session) : []))
+    .filter(({ marks }) => marks.length > 0);
+}
+
+function describe({ mail }: Desk, session: Peer): Marked {
+  return { session: session.key, name: nameOf(session), marks: mail.marks.of(session) };
+}

@@ -1,0 +1,68 @@
+/** Which marks a session has by what it is, and gets by what it calls. The built-in sources are in policies/marks.json. */
+import { homedir } from "node:os";
+import builtIn from "../../policies/marks.json" with { type: "json" };
+import type { MarkDocument } from "../../schemas/policy.generated.d.ts";
+import { fold, matcher, type Matcher } from "./pattern.ts";
+import { compileSelector, type Facts } from "./selector.ts";
+
+/** One layer's sources of one mark. */
+export interface MarkSources {
+  name: string;
+  isSession(facts: Facts): boolean;
+  isTool: Matcher;
+  isPath: Matcher;
+  isExcepted: Matcher;
+}
+
+export function compileMarks(marks: Record<string, MarkDocument> = {}): MarkSources[] {
+  return Object.entries(marks).map(([name, { sessions = [], tools = [], paths = [], except = [] }]) => {
+    const selectors = sessions.map((selector) => compileSelector(selector));
+    return {
+      name: fold(name),
+      isSession: (facts) => selectors.some((matches) => matches(facts)),
+      isTool: matcher(tools),
+      isPath: matcher(paths.flatMap(spellingsOf)),
+      isExcepted: matcher(except),
+    };
+  });
+}
+
+const BUILT_IN = compileMarks(builtIn);
+
+type MarkLayers = readonly { trusted: boolean; marks: MarkSources[] }[];
+
+export function marksOfSession(facts: Facts, layers: MarkLayers): string[] {
+  return namesOf(sourcesIn(layers).filter((sources) => sources.isSession(facts)));
+}
+
+/** `paths` are the absolute paths that the call reads. An `except` takes out no tool that a stricter layer names. */
+export function marksOfCall(tool: string, paths: string[], layers: MarkLayers): string[] {
+  const name = fold(tool);
+  const found = paths.flatMap((path) => sourcesIn(layers).filter(({ isPath }) => isPath(slashed(fold(path)))));
+  const excepted = new Set<string>();
+  for (const { trusted, marks } of [...layers, { trusted: true, marks: BUILT_IN }]) {
+    for (const sources of trusted ? marks : []) if (sources.isExcepted(name)) excepted.add(sources.name);
+    found.push(...marks.filter((sources) => sources.isTool(name) && !(trusted && excepted.has(sources.name))));
+  }
+  return namesOf(found);
+}
+
+function sourcesIn(layers: MarkLayers): MarkSources[] {
+  return [...BUILT_IN, ...layers.flatMap(({ marks }) => marks)];
+}
+
+function namesOf(sources: MarkSources[]): string[] {
+  return [...new Set(sources.map(({ name }) => name))].sort();
+}
+
+/** A relative pattern matches in any folder, and a folder stands for all that is in it. */
+function spellingsOf(pattern: string): string[] {
+  const path = slashed(pattern.trim().replace(/^~(?=[\\/]|$)/, homedir())).replace(/\/\**$/, "");
+  const absolute = /^(\/|\*|[a-z]:)/i.test(path) ? path : `*/${path.replace(/^\.\//, "")}`;
+  const wide = absolute.replaceAll("/**/", "/*");
+  return [wide, `${wide}/*`];
+}
+
+function slashed(path: string): string {
+  return path.replaceAll("\\", "/");
+}

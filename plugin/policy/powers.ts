@@ -1,0 +1,73 @@
+/** What a session can do beside what its class says. The tables are in policies/powers.json. */
+import table from "../../policies/powers.json" with { type: "json" };
+import type { Layers } from "./layer.ts";
+import { fold, matcher } from "./pattern.ts";
+import type { Power, Session, ToolAccess } from "./session.ts";
+
+export const POWERS = Object.keys(table.tools) as Power[];
+
+/** In doubt, a receiver counts as having a power, and a sender as lacking it. */
+export interface PowerVerdict {
+  sends: Power[];
+  receives: Power[];
+}
+
+const WITH_POWER = [...new Set(Object.values(table.tools).flat())];
+const LISTED = new Map<string, Power[]>([
+  ...table.withoutPower.map((tool): [string, Power[]] => [tool, []]),
+  ...WITH_POWER.map((tool): [string, Power[]] => [tool, POWERS.filter((power) => table.tools[power].includes(tool))]),
+]);
+/** Mail can never use an owner's tool unasked, so those give a session no power. */
+const USABLE = WITH_POWER.filter((tool) => !table.ownerOnly.includes(tool));
+const EVERY_TOOL: ToolAccess = { has: table.alwaysBuiltIn, mayHave: USABLE };
+
+export function powersOfTool(tool: string, layers: Layers): Power[] {
+  for (const { document } of layers) {
+    const set = Object.entries(document.powers ?? {}).filter(([pattern]) => matcher([pattern])(tool));
+    if (set.length > 0) return set.flatMap(([, powers]) => powers);
+  }
+  return LISTED.get(tool) ?? (table.unlisted as Power[]);
+}
+
+export function powersOf(session: Session, layers: Layers): PowerVerdict {
+  if (session.gateway !== undefined) return { sends: [], receives: POWERS };
+  const { mode, opaque, given } = session.powers;
+  if (given) return { sends: given, receives: given };
+  const { has, mayHave } = session.tools ?? EVERY_TOOL;
+  const commands = runsUnasked(session);
+  const among = (tools: string[], runsCommands: boolean): Power[] => {
+    const left = tools.filter((tool) => !(mode === "read-only" && table.omittedWhenReadOnly.includes(tool)));
+    const found = left.flatMap((tool) => (tool === "exec" ? [] : powersOfTool(tool, layers)));
+    return POWERS.filter((power) => found.includes(power) || (power === "commands" && runsCommands));
+  };
+  const receives = opaque ? POWERS.filter((power) => power !== "admin") : among(mayHave, commands !== "no");
+  return { sends: among(has, commands === "yes"), receives };
+}
+
+/** A model reviewer or an allowlist lets a command through with no person asked, as `full` does. */
+function runsUnasked({ powers }: Session): "yes" | "perhaps" | "no" {
+  const { mode, execMode = "", exec, sandboxed, opaque, allowlisted, bypassAvailable } = powers;
+  if (opaque) return "perhaps";
+  if (!exec || sandboxed || mode === "read-only" || (!mode && execMode === "deny")) return "no";
+  const { modes, execModes } = table.commandsUnasked;
+  if (mode ? modes.includes(mode) : execModes.includes(execMode)) return "yes";
+  return allowlisted || bypassAvailable || (!mode && execMode !== "ask") ? "perhaps" : "no";
+}
+
+/**
+ * The tools that bear on a session's powers. `passes` says whether the host's tool policy leaves it a tool, once for
+ * each way in which that policy can be read. `named` are the names and patterns in its allow lists.
+ */
+export function toolAccessOf(passes: (tool: string) => boolean[], named: string[], mcpServers: string[]): ToolAccess {
+  const unlisted = named.map(fold).filter((name) => !name.startsWith("group:") && !USABLE.some(matcher([name])));
+  const others = [...unlisted.filter(isOthers), ...mcpServers.map((server) => `${fold(server)}__*`)];
+  return {
+    has: table.alwaysBuiltIn.filter((tool) => !passes(tool).includes(false)),
+    mayHave: [...new Set([...USABLE, ...others])].filter((tool) => passes(tool).includes(true)),
+  };
+}
+
+/** Whether a name in an allow list is another plugin's or a server's tool. */
+function isOthers(name: string): boolean {
+  return name !== "*__*" && !name.startsWith("peers") && ![...LISTED.keys()].some(matcher([name]));
+}
