@@ -8,7 +8,7 @@ import { reportGaps, type Gap } from "./gateway/gaps.ts";
 import { checkHealth } from "./gateway/health.ts";
 import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
 import { followNativeSends, registerSpawns } from "./gateway/guard/arrivals.ts";
-import { registerMarking } from "./gateway/guard/marks.ts";
+import { registerEveryCall } from "./gateway/guard/every-call.ts";
 import { registerGuard, registerGuardCheck } from "./gateway/guard/register.ts";
 import { startRemote } from "./gateway/remote.ts";
 import { startPageEvents } from "./gateway/people/page.ts";
@@ -16,6 +16,7 @@ import { startPeople } from "./gateway/people/people.ts";
 import { followRuns, registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
 import { registerService, type Part } from "./gateway/register-service.ts";
 import { followSessionChanges, registerSessionPatches } from "./gateway/session-changes.ts";
+import { registerNoteFilter } from "./gateway/side-sessions.ts";
 import { followSubagentReports, registerSubagentReports } from "./gateway/subagent-reports.ts";
 import { registerTools } from "./gateway/tools.ts";
 import { registerTurnStart } from "./gateway/turn-start.ts";
@@ -44,7 +45,7 @@ const PARTS: Record<string, Part> = {
 const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true }[] = [
   { uses: "registerService", register: (api) => registerService(api, PARTS), closes: true },
   { uses: "registerTrustedToolPolicy", register: registerGuard, closes: true },
-  { uses: "registerTrustedToolPolicy", register: registerMarking, closes: true },
+  { uses: "registerTrustedToolPolicy", register: registerEveryCall, closes: true },
   { uses: "on", register: registerGuardCheck, closes: true },
   { uses: "on", register: registerTurnStart, closes: true },
   { uses: "on", register: registerRunHooks, closes: true },
@@ -52,6 +53,7 @@ const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true
   { uses: "on", register: registerSubagentReports },
   { uses: "on", register: registerInboxVariables },
   { uses: "registerHook", register: registerSessionPatches },
+  { uses: "registerHook", register: registerNoteFilter },
   { uses: "registerAgentToolResultMiddleware", register: registerMailInToolResults },
   { uses: "registerTool", register: registerTools },
   { uses: "registerGatewayMethod", register: registerRpc },

@@ -72,6 +72,7 @@ export type Reason =
   | "forwarded"
   | "policy-invalid"
   | "leaves-machine"
+  | "cannot-confine"
   | "tool-denied"
   | "self"
   | "unreachable"
@@ -547,6 +548,10 @@ export interface ExpectedReceipt {
   reason?: Reason;
   layer?: Layer;
   rule?: Rule;
+  /**
+   * True if the message goes to a side session, or null if it does not.
+   */
+  confined?: boolean | null;
   /**
    * Words of the sentence that tells the agent what to do next.
    */

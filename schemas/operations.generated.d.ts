@@ -60,7 +60,7 @@ export interface OperationParams {
      */
     id: string;
     /**
-     * Also let this sender past the class table to this receiver from now on
+     * Also let this sender past the class table to this receiver from now on. For a confined call, allow the rest of its message's work
      */
     always?: boolean;
     /**

@@ -75,6 +75,13 @@ export type Patterns = Name | string[];
  * via the `definition` "powerList".
  */
 export type PowerList = PowerName | PowerName[];
+/**
+ * Deliver the message, deliver it to a side session, keep it for a person, or turn it away.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "result".
+ */
+export type ResultValue = "accept" | "confine" | "hold" | "refuse";
 
 /**
  * A policy for openclaw-peers. Every key is optional.
@@ -384,7 +391,19 @@ export interface RuleDocument {
   /**
    * What happens to a matching message.
    */
-  inbound: InboundValue;
+  inbound: ResultValue;
+  /**
+   * With confine: the tools and powers that the side session may use with no person asked.
+   */
+  allow?: Patterns;
+  /**
+   * With confine: copy starts the side session as a fork of the receiver. The default is none.
+   */
+  context?: "none" | "copy";
+  /**
+   * With accept: the rule gives way where crossSessionInbound holds or refuses.
+   */
+  yields?: boolean;
   /**
    * How long a hold waits. Without it, the hold does not expire.
    */
@@ -424,7 +443,7 @@ export interface TestDocument {
   /**
    * The result, or a list of results of which any will do.
    */
-  expect: InboundValue | InboundValue[];
+  expect: ResultValue | ResultValue[];
   /**
    * The id of the rule that must decide.
    */

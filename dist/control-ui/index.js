@@ -68,33 +68,37 @@ w2--;else if(h3[x2]===a2[w2])v3[w2]=u2(d2[x2],p3[w2]),v2(s3,v3[w2+1],d2[x2]),x2+
 w2),y2=u3(h3,x2,j2)),m3.has(h3[x2]))if(m3.has(h3[j2])){let e3=y2.get(a2[k2]),t5=e3!==void 0?d2[e3]:null;if(t5===null){let e4=v2(s3,d2[x2]);u2(e4,p3[k2]),v3[k2]=e4}else v3[k2]=u2(t5,p3[k2]),v2(s3,d2[x2],
 t5),d2[e3]=null;k2++}else h2(d2[j2]),j2--;else h2(d2[x2]),x2++;for(;k2<=w2;){let e3=v2(s3,v3[w2+1]);u2(e3,p3[k2]),v3[k2++]=e3}for(;x2<=j2;){let e3=d2[x2++];e3!==null&&h2(e3)}return this.ut=a2,p2(s3,v3),
 E}});var MARKERS=new RegExp([/<(?=<<(?:begin|end)_)/,/<(?=\s*(?:\/\s*)?(?:system-reminder|previous_response|prompt-data|untrusted-text|active_memory))/,/⟦(?=openclaw)/,/runtime(?=-generated)/,/heartbeat(?=_ok)/,
-/delivery(?=: (?:to send a|final assistant|no visible))/,/`{8}(?=`)/].map(({source})=>source).join("|"),"gi"),UNSEEN=/\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;function visibleText(text){return plainText(text).replace(UNSEEN,run=>Array.from(run,spellOut).join("")).replace(MARKERS,"$&\\")}var MAX_CELL_CHARS=100;var UNITS={d:864e5,h:36e5,m:6e4};function oneLine(text){return plainName(text,MAX_CELL_CHARS)}function grounds({reason,layer,rule}){return[reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(Boolean).join(" ")}function span(ms){let[unit,size]=Object.entries(UNITS).find(([,size2])=>ms>=size2)??
-["s",1e3];return`${Math.max(0,Math.round(ms/size))}${unit}`}function count(number,noun){return`${number} ${noun}${number===1?"":"s"}`}function heldSection(page){let feed=new Feed(page,()=>page.host.request("peers.held",{})),wholeTexts=new Map,outcome;async function act(work){try{await work()}catch(error){outcome=`That did not work: ${error.
+/delivery(?=: (?:to send a|final assistant|no visible))/,/`{8}(?=`)/].map(({source})=>source).join("|"),"gi"),UNSEEN=/\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;function visibleText(text){return plainText(text).replace(UNSEEN,run=>Array.from(run,spellOut).join("")).replace(MARKERS,"$&\\")}var MAX_CELL_CHARS=100;var UNITS={d:864e5,h:36e5,m:6e4};function oneLine(text){return plainName(text,MAX_CELL_CHARS)}function grounds({reason,layer,rule,confined}){return[confined&&"confined by",reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(Boolean).join(" ")}function alwaysLabelOf({tool,alsoReleases}){return tool?
+"Allow the rest":alsoReleases>0?`Always allow, and release ${alsoReleases} more`:"Always allow"}function span(ms){let[unit,size]=Object.entries(UNITS).find(([,size2])=>ms>=size2)??["s",1e3];return`${Math.
+max(0,Math.round(ms/size))}${unit}`}function count(number,noun){return`${number} ${noun}${number===1?"":"s"}`}function storyOf({name,steps},when){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when?` at ${when(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function heldSection(page){let feed=new Feed(page,()=>page.host.request("peers.held",{})),wholeTexts=new Map,outcome;async function act(work){try{await work()}catch(error){outcome=`That did not work: ${error.
 message}`}page.draw()}async function toggle({id}){wholeTexts.delete(id)||wholeTexts.set(id,(await page.host.request("peers.show",{id})).text)}async function decide({id},verb,always){let result=await page.
-host.request(`peers.${verb}`,{id,always}),{decided,status,fromName,toName}=result,released=result.always?` Always allowed, which released ${count(result.released.length,"other message")}.`:"",what=decided?
-{approve:"Approved",deny:"Denied"}[verb]:`Already ${status}`;outcome=b`${what}: the message from ${named(fromName)} to ${named(toName)}.${released}`,wholeTexts.delete(id),document.getElementById("peer\
-s-held")?.focus({preventScroll:!0}),feed.refresh()}function button(label,style,work){return b`<button class="btn btn--sm ${style}" @click=${({detail})=>{detail<2&&act(work)}}>${label}</button>`}function item2(message){
-let{id,from,fromName,to,toName,author,chars,expiresAt,preview,alsoReleases}=message,whole=wholeTexts.get(id),isCut=whole===void 0&&preview.omitted>0,text=whole===void 0?preview.text:visibleText(whole),
-always=alsoReleases>0?`Always allow, and release ${alsoReleases} more`:"Always allow",more=isCut?`Show all ${chars.toLocaleString()} characters`:"Show less";return b`<li aria-labelledby="peers-${id}">
+host.request(`peers.${verb}`,{id,always}),{decided,status,fromName,toName,tool}=result,released=result.always?` Always allowed, which released ${count(result.released.length,"other message")}.`:"",what=decided?
+{approve:"Approved",deny:"Denied"}[verb]:`Already ${status}`;outcome=b`${what}: the ${tool?"call":"message"} from ${named(fromName)} to ${named(toName)}.${released}`,wholeTexts.delete(id),document.getElementById(
+"peers-held")?.focus({preventScroll:!0}),feed.refresh()}function button(label,style,work){return b`<button class="btn btn--sm ${style}" @click=${({detail})=>{detail<2&&act(work)}}>${label}</button>`}function item2(message){
+let{id,from,fromName,to,toName,author,chars,expiresAt,preview,tool,marks=[],message:ledBy}=message,whole=wholeTexts.get(id),isCut=whole===void 0&&preview.omitted>0,text=whole===void 0?preview.text:visibleText(
+whole),more=isCut?`Show all ${chars.toLocaleString()} characters`:"Show less";return b`<li aria-labelledby="peers-${id}">
       <p id="peers-${id}">
-        ${named(fromName,from)} ${author?b`(its sub-agent ${named(author)})`:A} → ${named(toName,to)}
+        ${named(fromName,from)} ${author?b`(its sub-agent ${named(author)})`:A} → ${named(toName,to)} ${tool?b`calls <code>${tool}</code>`:A}
       </p>
       <p class="peers-quiet">
         Held by ${grounds(message)} · ${expiresAt?`expires in ${span(expiresAt-Date.now())}`:"does not expire"} ·
         <code>${id}</code>
       </p>
       <pre tabindex=${whole?0:-1} .textContent=${text+(isCut?"\u2026 (cut)":"")}></pre>
+      ${ledBy?b`${quiet("The message that led to it:")}<pre .textContent=${ledBy.preview.text+(ledBy.preview.omitted>0?"\u2026 (cut)":"")}></pre>`:A}
+      ${marks.map(mark=>quiet(`Marked ${storyOf(mark)}`))}
       <div class="peers-actions">
         ${button("Approve","primary",()=>decide(message,"approve"))}
-        ${message.reason==="class"?button(always,"",()=>decide(message,"approve",!0)):A}
+        ${message.offersAlways?button(alwaysLabelOf(message),"",()=>decide(message,"approve",!0)):A}
         ${button("Deny","danger",()=>decide(message,"deny"))}
         ${isCut||whole?button(more,"",()=>toggle(message)):A}
       </div>
-    </li>`}function list2({messages,total}){return total===0?quiet("Nothing is held. A message that needs a person's approval will appear here."):b`<ul>
+    </li>`}function list2(result){let messages=[...result.messages,...result.actions].sort((a2,b2)=>a2.at-b2.at),total=result.total+result.totalActions;return total===0?quiet("Nothing is held. A messa\
+ge that needs a person's approval will appear here."):b`<ul>
         ${c2(messages,({id})=>id,item2)}
       </ul>
-      ${total>messages.length?quiet(`These are the oldest ${messages.length} of ${total}.`):A}`}return{refresh:feed.refresh,view(){let title=feed.value?.total?`Held messages (${feed.value.total})`:"He\
-ld messages";return frame("held",title,b`${feed.view(list2)}
+      ${total>messages.length?quiet(`These are the oldest ${messages.length} of ${total}.`):A}`}return{refresh:feed.refresh,view(){let total=feed.value&&feed.value.total+feed.value.totalActions,title=total?
+`Held messages (${total})`:"Held messages";return frame("held",title,b`${feed.view(list2)}
           <p role="status">${outcome}</p>`)}}}function explanation(explained){let{from,fromName,to,toName,outcome,reason,detail,inbound,changes}=explained;return b`<p>${named(fromName,from)} → ${named(toName,to)} ${badge(outcome)}</p>
     <dl>
       ${entry("Decided by",outcome===reason?[]:[grounds(explained)])} ${entry("Cause",detail?[detail]:[])}
@@ -104,9 +108,9 @@ ld messages";return frame("held",title,b`${feed.view(list2)}
     </dl>`}function entry(term,lines){return lines.length===0?A:b`<dt>${term}</dt>
     ${lines.map(line=>b`<dd>${plainText(line)}</dd>`)}`}function describe(account){if(!account)return[];let layers=account.layers.flatMap(({layer,value,rules,observing,invalid})=>{if(invalid)return`Th\
 e ${layer} layer is invalid.`;let byRule=rules[0]?`, by rule ${rules[0].id}`:"";return value?`The ${layer} layer ${observing?"only observes, and would say":"says"} ${value}${byRule}.`:[]});return[`${account.
-class}: ${account.why}`,...layers]}var REST_MS=3e3,MOST_SESSIONS=40,MARKS={delivered:"\u2713",held:"\u2016",refused:"\u2715",forwarded:"\u2197",unreachable:"\xB7"},STEPS={ArrowUp:[-1,0],ArrowDown:[1,0],ArrowLeft:[0,-1],ArrowRight:[0,1]};
-function reachSection(page){let limit,chosen,feed=new Feed(page,()=>page.host.request("peers.reach",{limit}).then(inOrder),REST_MS);function choose(from,to){chosen={from,to,feed:new Feed(page,()=>page.
-host.request("peers.explain",{from,to}),REST_MS)},chosen.feed.refresh(),page.draw()}function showMore(){limit=MOST_SESSIONS,feed.refresh()}function cell(from,to,outcome,isFirst){return b`<button
+class}: ${account.why}`,...layers]}var REST_MS=3e3,MOST_SESSIONS=40,MARKS={delivered:"\u2713",confined:"\u25D0",held:"\u2016",refused:"\u2715",forwarded:"\u2197",unreachable:"\xB7"},STEPS={ArrowUp:[-1,0],ArrowDown:[1,0],ArrowLeft:[0,-1],
+ArrowRight:[0,1]};function reachSection(page){let limit,chosen,feed=new Feed(page,()=>page.host.request("peers.reach",{limit}).then(inOrder),REST_MS);function choose(from,to){chosen={from,to,feed:new Feed(
+page,()=>page.host.request("peers.explain",{from,to}),REST_MS)},chosen.feed.refresh(),page.draw()}function showMore(){limit=MOST_SESSIONS,feed.refresh()}function cell(from,to,outcome,isFirst){return b`<button
       data-tone=${outcome}
       tabindex=${isFirst?0:-1}
       aria-label="${from.name} to ${to.name}: ${outcome}"

@@ -11,7 +11,7 @@ import { exitWith, print, printDiagnostics, printJson, printTable, WrongUse } fr
 import { readConfig } from "./survey/config.ts";
 
 const SCRIPT: Party = { kind: "script", class: "unknown" };
-const COLOURS = { accept: "green", hold: "yellow", refuse: "red" } as const;
+const COLOURS = { accept: "green", confine: "cyan", hold: "yellow", refuse: "red" } as const;
 
 export interface ExplainOptions extends LayerOptions {
   via?: string[];

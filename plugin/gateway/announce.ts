@@ -5,7 +5,11 @@ import type { Service } from "./service.ts";
 
 export function startAnnouncing(service: Service): void {
   const { mail, posts } = service;
-  const postDue = (): Promise<void> => mail.announcer.postDue((key, route, text) => posts.text(key, route, text));
+  const postDue = (): Promise<void> =>
+    mail.announcer.postDue(
+      (key, route, text) => posts.text(key, route, text),
+      (report) => service.showReport(report),
+    );
   service.every(1000, "posting to chats", postDue);
   mail.events.on("turn-end", () => mail.tasks.singleFlight("posting to chats", postDue));
 }

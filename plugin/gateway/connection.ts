@@ -5,6 +5,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { GatewayClient } from "openclaw/plugin-sdk/gateway-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
@@ -13,6 +14,7 @@ import { messageOf } from "../policy/document/diagnostic.ts";
 import { sdk } from "./sdk/sdk.ts";
 
 const RETRY = { firstMs: 200, maxMs: 5000 };
+const READY_WAIT_MS = 30_000;
 
 type ClientOptions = ConstructorParameters<typeof GatewayClient>[0];
 
@@ -38,6 +40,13 @@ export class Connection {
   async request<T>(method: string, params: object, options?: Parameters<GatewayClient["request"]>[2]): Promise<T> {
     if (!this.#client || this.problem) throw new Error(`no connection to the gateway: ${this.problem}`);
     return this.#client.request<T>(method, params, options);
+  }
+
+  /** Waits for a connection that is being made. If none comes about, the next request says why. */
+  async whenReady(): Promise<this> {
+    for (let waited = 0; this.problem && waited < READY_WAIT_MS; waited += 50)
+      await sleep(50, undefined, { ref: false });
+    return this;
   }
 
   close(why = "the plugin has stopped"): void {

@@ -9,6 +9,7 @@ import { OWN_HARNESS } from "./directory/models.ts";
 import { GatewayPeer } from "./directory/peer.ts";
 import { allows, names, sandboxLayer, type Layer } from "./directory/tool-policy.ts";
 import { sdk } from "./sdk/sdk.ts";
+import { mayRunCodeOnNode } from "./code-mode.ts";
 import type { Service } from "./service.ts";
 
 const NAMES_SHOWN = 3;
@@ -83,21 +84,6 @@ async function checkCodeMode(service: Service, config: OpenClawConfig): Promise<
     text: "Code Mode's node executor is no security boundary, yet these sessions count as prompting and may run on it",
     fix: 'Set tools.codeMode to { enabled: "auto", executor: "quickjs" }, or to false.',
   });
-}
-
-/** With `auto`, only the provider's catalog knows whether a model uses Code Mode, so it is taken that it may. */
-function mayRunCodeOnNode(config: OpenClawConfig, session: Peer): boolean {
-  const agent = sdk.resolveAgentConfig(config, session.agent);
-  const [own, shared] = [agent?.tools?.codeMode, config.tools?.codeMode ?? "auto"].map((setting) =>
-    typeof setting === "object" ? setting : { enabled: setting, executor: undefined },
-  );
-  const model = session.details?.model ?? "";
-  const enabled =
-    agent?.models?.[model]?.codeMode ??
-    own?.enabled ??
-    config.agents?.defaults?.models?.[model]?.codeMode ??
-    shared?.enabled;
-  return Boolean(enabled) && (own?.executor ?? shared?.executor ?? "node") === "node";
 }
 
 async function checkSandboxes(service: Service, config: OpenClawConfig): Promise<Finding[]> {

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { customAlphabet } from "nanoid";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../mail/sessions/directory.ts";
-import type { DeliveryEvidence, Host, RunResult, Trace, TurnRequest, WholeCopy } from "../mail/host.ts";
+import type { DeliveryEvidence, Host, RunResult, SideRequest, Trace, TurnRequest, WholeCopy } from "../mail/host.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { ancestorsOf } from "../policy/session.ts";
@@ -14,6 +14,7 @@ import { mask } from "./directory/mask.ts";
 import { whyUnguarded } from "./gaps.ts";
 import { SOURCE_TOOL } from "./guard/origin.ts";
 import { sdk } from "./sdk/sdk.ts";
+import { createSide } from "./side-sessions.ts";
 import { awaitsReport } from "./subagent-reports.ts";
 import { fitsToolResult } from "./tool-result-room.ts";
 
@@ -50,13 +51,20 @@ export class GatewayHost implements Host {
   readonly newId = (): string => newId();
   readonly #api: OpenClawPluginApi;
   readonly #connection: Connection;
+  readonly #admin: () => Promise<Connection>;
   readonly #startedAt = performance.now();
   readonly #warned = new LRUCache<string, number>({ max: 100 });
 
-  constructor(api: OpenClawPluginApi, directory: GatewayDirectory, connection: Connection) {
+  constructor(
+    api: OpenClawPluginApi,
+    directory: GatewayDirectory,
+    connection: Connection,
+    admin: () => Promise<Connection>,
+  ) {
     this.#api = api;
     this.directory = directory;
     this.#connection = connection;
+    this.#admin = admin;
   }
 
   ready(): boolean {
@@ -73,8 +81,9 @@ export class GatewayHost implements Host {
     return this.directory.passesTool(session, tool);
   }
 
-  async startTurn(session: Peer, { run, prompt, source }: TurnRequest): Promise<void> {
-    await this.#connection.request("agent", {
+  async startTurn(session: Peer, { run, prompt, source, asOwner }: TurnRequest): Promise<void> {
+    const connection = asOwner ? await this.#admin() : this.#connection;
+    await connection.request("agent", {
       agentId: session.agent,
       sessionKey: session.key,
       message: prompt,
@@ -85,6 +94,19 @@ export class GatewayHost implements Host {
       // wait for replies could fill it and so shut out their own receivers.
       lane: `nested:${session.id}`,
     });
+  }
+
+  whyUnconfinable(): string | undefined {
+    const { allowConversationAccess } = this.directory.config().plugins?.entries?.[this.#api.id]?.hooks ?? {};
+    return allowConversationAccess ? undefined : "the plugin lacks hooks.allowConversationAccess";
+  }
+
+  async openSide(receiver: Peer, side: SideRequest): Promise<void> {
+    await createSide(await this.#admin(), this.directory, receiver, side);
+  }
+
+  async endSide({ agent, key }: Peer): Promise<void> {
+    await (await this.#admin()).request("sessions.delete", { agentId: agent, key });
   }
 
   async resultOf(session: Peer, run: string): Promise<RunResult> {

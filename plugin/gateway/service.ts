@@ -2,7 +2,9 @@
 import { dirname, join } from "node:path";
 import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Config } from "../../schemas/config.generated.d.ts";
+import type { Show } from "../mail/chat/announcer.ts";
 import { Mail } from "../mail/mail.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Finding } from "../operator/finding.ts";
 import { fileSources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
@@ -11,6 +13,7 @@ import type { Tokens } from "../socket/tokens.ts";
 import { Connection } from "./connection.ts";
 import { GatewayDirectory } from "./directory/directory.ts";
 import { withColdTranscripts } from "./directory/transcript-cold.ts";
+import { answerFollowUp } from "./follow-ups.ts";
 import type { GuardService, Params } from "./guard/call.ts";
 import { GatewayHost } from "./host.ts";
 import { Offers } from "./offer.ts";
@@ -43,6 +46,9 @@ export class Service implements GuardService {
   readonly offers: Offers = new Offers(this);
   /** Set once the inbox for scripts has started, with or without a socket. */
   inbox?: RunningInbox;
+  /** Set by the part that shows things to people. */
+  showReport: Show = () => Promise.resolve(false);
+  #admin?: Connection;
   readonly #cleanups: (() => unknown)[] = [];
 
   constructor(api: OpenClawPluginApi, context: OpenClawPluginServiceContext) {
@@ -55,13 +61,16 @@ export class Service implements GuardService {
     const source = withColdTranscripts(sessionSource(api.runtime), ({ agent, key }) =>
       this.connection.request("chat.history", { agentId: agent, sessionKey: key, limit: 1, maxChars: 1 }),
     );
-    this.directory = new GatewayDirectory(source, api.id);
+    this.directory = new GatewayDirectory(
+      { ...source, receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id },
+      api.id,
+    );
     this.connection = new Connection(api, { scopes: ["operator.write"] });
     const { env, platform } = process;
     const sources = fileSources({ gateway: this.config.policy, configDir: this.configDir, env, platform });
     this.mail = new Mail({
       file: join(this.folder, "peers.sqlite"),
-      host: new GatewayHost(api, this.directory, this.connection),
+      host: new GatewayHost(api, this.directory, this.connection, () => this.admin()),
       policy: (memory) => new PolicyStack({ sources, memory, host: () => this.directory.hostSettings() }),
     });
     this.posts = new Posts(this.mail, () => this.directory.config());
@@ -74,6 +83,15 @@ export class Service implements GuardService {
 
   storedJob(id?: string): Promise<Params> {
     return this.connection.request("cron.get", { id });
+  }
+
+  /** A connection with `operator.admin`, which is opened when it is first needed. */
+  admin(): Promise<Connection> {
+    return (this.#admin ??= new Connection(this.api, { scopes: ["operator.admin"] })).whenReady();
+  }
+
+  answerFollowUp(caller: Peer, params: Params): void {
+    void this.mail.tasks.attemptAsync("passing on an approval", () => answerFollowUp(this, caller, params));
   }
 
   onStop(cleanup: () => unknown): void {
@@ -91,5 +109,6 @@ export class Service implements GuardService {
     await Promise.allSettled(this.#cleanups.map(async (cleanup) => await cleanup()));
     this.mail.stop();
     this.connection.close();
+    this.#admin?.close();
   }
 }

@@ -5,7 +5,7 @@ import type { Mail } from "../mail/mail.ts";
 import { MARKER } from "../mail/text/envelope.ts";
 import { noteCall } from "./callbacks.ts";
 import { takeInArrivals } from "./guard/arrivals.ts";
-import { marking, markTurn } from "./guard/marks.ts";
+import { passTurn } from "./guard/every-call.ts";
 import { claimedProvenance, isForeign } from "./guard/origin.ts";
 import { admitTurn, endExchange } from "./guard/receiver.ts";
 import { noteOnMentions } from "./mentions.ts";
@@ -58,7 +58,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
     const run = { ...context, inputProvenance };
     const stopped = await admitTurn(api, prompt, run, repeated);
-    const fault = stopped ? undefined : await marking((service) => markTurn(service, event, run));
+    const fault = stopped ? undefined : await passTurn(event, run);
     return fault ? { outcome: "block", reason: fault, message: `The turn did not run, because ${fault}` } : stopped;
   });
 

@@ -13,6 +13,7 @@ export function startUpkeep(service: Service): void {
   service.every(15_000, "judging waiting mail again", () => mail.upkeep.reconsider());
 
   service.every(3_600_000, "forgetting ended marks", () => mail.marks.sweep());
+  service.every(600_000, "ending side sessions", () => mail.sides.sweep());
 
   let logged: string | undefined;
   service.every(1000, "checking the policy", () => {

@@ -12,6 +12,15 @@ export interface TurnRequest {
   prompt: string;
   /** The key of the session that the turn is marked as coming from. */
   source?: string;
+  /** The turn is to repeat an owner's call that a person has approved, so it needs an owner's tools. */
+  asOwner?: boolean;
+}
+
+export interface SideRequest {
+  key: string;
+  title: string;
+  /** It starts with a copy of its receiver's conversation. */
+  copy: boolean;
 }
 
 export interface Trace {
@@ -55,6 +64,11 @@ export interface Host {
   hasTool(session: Peer, tool: string): boolean;
   /** Resolves once the host has taken the turn. Its progress is reported to `Mail.runs`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
+  /** Why the host could not keep any side session to its terms. */
+  whyUnconfinable(): string | undefined;
+  /** Makes a session with the receiver's agent, mode, sandbox and folder. */
+  openSide(receiver: Peer, side: SideRequest): Promise<void>;
+  endSide(side: Peer): Promise<void>;
   /** How a run ended. It must be able to tell after a restart too. */
   resultOf(session: Peer, run: string): Promise<RunResult>;
   /** Whether a sub-agent below the session is running, or has left a report that the session has yet to read. */

@@ -59,7 +59,13 @@ export class Ledger {
     const sameClock = before.status === ruling.status && before.reason === ruling.reason;
     const clock = sameClock ? {} : this.#startClock(ruling);
     return store.transaction(() => {
-      const all = { ...verdictOf(ruling), ...clock, ...consequencesOf(before, ruling), ...changes };
+      const all = {
+        confined: undefined,
+        ...verdictOf(ruling),
+        ...clock,
+        ...consequencesOf(before, ruling),
+        ...changes,
+      };
       const message = store.messages.update(before, all);
       if (endedUndelivered(message)) {
         news.addReceipt(message);
@@ -109,16 +115,19 @@ export class Ledger {
     const { store, policy, events } = this.#ports;
     const { id, from, to, detail } = message;
     const grounds = { detail: cause ?? detail, by, revision: revision ?? policy.revision(), observed, input };
-    store.audit.append({ event: "message", id, from, to, ...verdictOf(message), ...grounds });
+    store.audit.append({ event: message.call?.tool ?? "message", id, from, to, ...verdictOf(message), ...grounds });
     events.emit("message", message, before);
   }
 }
 
 /** What else a new status changes in a message. */
 function consequencesOf(before: Message, { status, reason }: Verdict): Partial<Message> {
-  if (status === "queued") return before.status === "held" ? { released: true } : {};
+  if (status === "queued" && (isWaiting(before) || isRemote(before)))
+    return before.status === "held" ? { released: true } : {};
   if (status === "delivered" || isRemote(before)) return {};
   const changes: Partial<Message> = workOn(before) ? { reply: undefined } : {};
+  // A run had it, and now it is to go to another session.
+  if (status === "queued") return { ...changes, delivery: { state: "waiting" } };
   if (status !== "held") return { ...changes, delivery: { state: "done", ...placementOf(before) } };
   if (!isWaiting(before)) changes.delivery = { state: "waiting" };
   // A broken policy only delays an approved message. Any other hold means that its approval has lapsed.

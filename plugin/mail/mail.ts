@@ -1,9 +1,11 @@
 /** The mail of one gateway: its parts, wired together. Each part names the ports that it needs, and sees no others. */
 import type { PolicyMemory } from "../policy/live-layer.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Session } from "../policy/session.ts";
+import { rootOf, type Session } from "../policy/session.ts";
 import { Announcements } from "./chat/announcements.ts";
 import { Announcer } from "./chat/announcer.ts";
+import { Confinement } from "./confine/confinement.ts";
+import { Sides } from "./confine/sides.ts";
 import { Grants } from "./decision/grants.ts";
 import { Judge } from "./decision/judge.ts";
 import { SessionSettings } from "./decision/session-settings.ts";
@@ -12,12 +14,14 @@ import { Courier } from "./delivery/courier.ts";
 import { Deliveries } from "./delivery/deliveries.ts";
 import { Tracer } from "./delivery/tracer.ts";
 import { Events } from "./events.ts";
+import { Calls } from "./holds/calls.ts";
 import { Holds } from "./holds/holds.ts";
 import { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
 import { Ledger } from "./ledger.ts";
 import { JobMarks } from "./marks/jobs.ts";
 import { Marks } from "./marks/marks.ts";
+import { readerOf } from "./message.ts";
 import { NativeArrivals } from "./native/arrivals.ts";
 import { Exchanges } from "./native/exchanges.ts";
 import { NativeSends } from "./native/sends.ts";
@@ -72,10 +76,11 @@ class Foundation<P extends LivePolicy> {
   readonly tasks = new Tasks((doing, error) => this.host.warn(doing, error));
   /** The sessions of other gateways, when that is configured. */
   remote?: RemoteDirectory;
-  /** Every session that can be addressed, here and elsewhere. */
+  /** Every session that can be addressed, here and elsewhere. A side session is found only by its id. */
   readonly directory: Directory = {
     get: async (id) => (await this.host.directory.get(id)) ?? this.remote?.get(id),
-    all: async () => (await this.host.directory.all()).concat(this.remote?.all() ?? []),
+    all: async () =>
+      (await this.host.directory.all()).filter((one) => !rootOf(one).side).concat(this.remote?.all() ?? []),
     revision: () => this.host.directory.revision(),
   };
 
@@ -137,11 +142,14 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
   readonly marks: Marks = new Marks(this);
   readonly jobMarks: JobMarks = new JobMarks(this);
   readonly grants: Grants = new Grants(this);
+  readonly sides: Sides = new Sides(this);
+  readonly confinement: Confinement = new Confinement(this);
   readonly judge: Judge = new Judge(this);
   readonly review: Review = new Review(this);
-  readonly holds: Holds = new Holds(this);
   readonly duties: Duties = new Duties(this);
   readonly deliveries: Deliveries = new Deliveries(this);
+  readonly calls: Calls = new Calls(this);
+  readonly holds: Holds = new Holds(this);
   readonly batches: Batches = new Batches(this);
   readonly tracer: Tracer = new Tracer(this);
   readonly courier: Courier = new Courier(this);
@@ -168,10 +176,12 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
     super(options);
     const { events, courier, waiters, autoReplies } = this;
     events.on("message", (message) => waiters.messageMoved(message));
-    events.on("message", ({ status, to, delivery }) => {
-      if (status === "queued") courier.schedule(to.id);
-      if (status === "delivered") courier.releaseSlot(to.id);
-      if (status === "delivered" && delivery.state === "done") autoReplies.check(to.id);
+    events.on("message", (message) => {
+      const [{ id, status, delivery, call }, reader] = [message, readerOf(message)];
+      if (call && status !== "held") this.calls.release(id);
+      if (status === "queued") courier.schedule(reader);
+      if (status === "delivered") courier.releaseSlot(reader);
+      if (status === "delivered" && delivery.state === "done") autoReplies.check(reader);
     });
     events.on("reply-settled", (message) => waiters.replySettled(message));
     events.on("reset", (session) => this.grants.endAtReset(session));
@@ -188,6 +198,7 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
     this.tasks.stop();
     this.tasks.attempt("logging floods", () => this.ledger.logFloods({ all: true }));
     this.waiters.releaseAll();
+    this.calls.release();
     this.store.close();
   }
 }

@@ -12,7 +12,7 @@ const ACCEPTED = [...HANDED_OFF, "own-child", "awaited", "approved", "idle-notic
 
 /** Every status, with the reasons that it can have. These codes are public. */
 export const REASONS = {
-  held: ["class", "setting", "rule", "policy-invalid", "leaves-machine"],
+  held: ["class", "setting", "rule", "policy-invalid", "leaves-machine", "cannot-confine"],
   queued: [...ACCEPTED, "forwarded"],
   "handed-off": HANDED_OFF,
   delivered: ACCEPTED,
@@ -49,7 +49,7 @@ export type Reason = (typeof REASONS)[Status][number];
 const STATUS_MOVES: Partial<Record<Status, readonly Status[]>> = {
   held: ["held", "queued", "refused", "denied", "expired", "dropped"],
   queued: ["queued", "held", "delivered", "refused", "expired", "failed"],
-  "handed-off": ["held", "delivered", "refused", "expired", "failed"],
+  "handed-off": ["queued", "held", "delivered", "refused", "expired", "failed"],
 };
 
 export interface Verdict {
@@ -59,6 +59,8 @@ export interface Verdict {
   rule?: string;
   /** The particulars for a person or a model: a limit and its count, the candidates, a fault. */
   detail?: string;
+  /** It goes to a side session, and not into its receiver's own conversation. */
+  confined?: true;
 }
 
 /** One end of a message, as it was called when the message was sent. */
@@ -67,6 +69,20 @@ export interface Address {
   key?: string;
   name: string;
   gateway?: string;
+}
+
+/** A tool call that waits for a person. */
+export interface HeldCall {
+  tool: string;
+  /** Equal for two calls that one approval covers. */
+  digest: string;
+  /** The run that made it, and the generation of its session. */
+  run?: string;
+  generation?: string;
+  /** Only an owner's turn has the tool. */
+  ownerOnly?: boolean;
+  /** For a confined call: its side session, and the messages that this was at work on. */
+  confined?: { side: string; work: string[] };
 }
 
 /** What is fixed when a message is sent. Its text is stored beside it, since that can be a megabyte long. */
@@ -114,6 +130,10 @@ export interface Draft {
   postTo?: Chat;
   /** The id that the copies of one send to several sessions share. */
   broadcast?: string;
+  /** It stands for this call. Its text is the call's arguments, as JSON. */
+  call?: HeldCall;
+  /** The id of the session that is given it, if that is not `to`: a side session, or the one that made the call. */
+  reader?: string;
 }
 
 /** A person's approval, with the class that the receiver had when it was given. */
@@ -137,19 +157,30 @@ export interface Message extends Draft, Verdict {
   retryAt?: number;
   /** It was not whole in a tool's result, so from now on it goes only in a prompt. */
   cut?: boolean;
+  /** Why its side session could not be made. */
+  unconfinable?: string;
 }
 
-export function verdictOf({ status, reason, layer, rule, detail }: Verdict): Verdict {
-  return { status, reason, layer, rule, detail };
+export function verdictOf({ status, reason, layer, rule, detail, confined }: Verdict): Verdict {
+  return { status, reason, layer, rule, detail, ...(confined && { confined }) };
+}
+
+export function readerOf({ reader, to }: Pick<Draft, "reader" | "to">): string {
+  return reader ?? to.id;
 }
 
 /** Who the limits count a message against. All the runs of a cron job are one sender. */
-export function senderIdOf({ jobId, from }: Draft): string {
+export function senderIdOf({ jobId, from }: Pick<Draft, "jobId" | "from">): string {
   return jobId ?? from.id;
 }
 
 export function isSameVerdict(a: Verdict, b: Verdict): boolean {
-  return (["status", "reason", "layer", "rule"] as const).every((field) => a[field] === b[field]);
+  return (["status", "reason", "layer", "rule", "confined"] as const).every((field) => a[field] === b[field]);
+}
+
+/** Whether the text may enter its receiver's own conversation. */
+export function isAccepted({ status, confined }: Verdict): boolean {
+  return status === "queued" && !confined;
 }
 
 export function isOpen(status: Status): boolean {

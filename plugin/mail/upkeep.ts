@@ -6,6 +6,7 @@ import type { Courier } from "./delivery/courier.ts";
 import type { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
 import type { Ledger } from "./ledger.ts";
+import { readerOf } from "./message.ts";
 import type { Provenance } from "./provenance/provenance.ts";
 import type { AutoReplies } from "./replies/auto-replies.ts";
 import type { IdleWatches } from "./replies/idle-watches.ts";
@@ -46,7 +47,7 @@ export class Upkeep {
     const unsettled = store.messages.unsettled();
     review.expireOverdue(unsettled);
     const underWay = unsettled.filter(({ status, to }) => status !== "held" && !to.gateway);
-    for (const receiver of new Set(underWay.map(({ to }) => to.id))) {
+    for (const receiver of new Set(underWay.map(readerOf))) {
       courier.schedule(receiver);
       autoReplies.check(receiver);
     }
@@ -60,7 +61,7 @@ export class Upkeep {
   async reconsider(session?: string): Promise<void> {
     const { grants, sessionSettings, review } = this.#ports;
     await grants.review(session);
-    await review.run(({ from, to }) => !session || from.id === session || to.id === session);
+    await review.run(({ from, to, reader }) => !session || [from.id, to.id, reader].includes(session));
     await sessionSettings.bind();
   }
 

@@ -2,10 +2,15 @@
 import { granteeOf } from "../mail/decision/grants.ts";
 import { isHeld, type Message } from "../mail/message.ts";
 
+/** A grant lifts the class holds of messages. For a confined call, the same choice allows the rest of its message's work. */
+export function offersAlways({ reason, call }: Message): boolean {
+  return call ? call.confined !== undefined : reason === "class";
+}
+
 /** The other holds that a grant for this message's pair would lift. A grant lifts class holds only. */
 export function alsoReleasedBy(message: Message, open: Message[]): Message[] {
-  if (!isHeld(message) || message.to.gateway) return [];
+  if (!isHeld(message) || message.to.gateway || message.call) return [];
   return open
-    .filter((other) => other.id !== message.id && isHeld(other) && other.reason === "class")
+    .filter((other) => other.id !== message.id && isHeld(other) && other.reason === "class" && !other.call)
     .filter((other) => other.to.id === message.to.id && granteeOf(other) === granteeOf(message));
 }

@@ -38,8 +38,14 @@ export function sentence(text: string): string {
 }
 
 /** `class`, `setting in managed`, `rule no-deploys in gateway` */
-export function grounds({ reason, layer, rule }: Partial<Verdict>): string {
-  return [reason, rule && oneLine(rule), layer && `in ${layer}`].filter(Boolean).join(" ");
+export function grounds({ reason, layer, rule, confined }: Partial<Verdict>): string {
+  return [confined && "confined by", reason, rule && oneLine(rule), layer && `in ${layer}`].filter(Boolean).join(" ");
+}
+
+/** What the choice `always` is called for a hold. */
+export function alwaysLabelOf({ tool, alsoReleases }: { tool?: string; alsoReleases: number }): string {
+  if (tool) return "Allow the rest";
+  return alsoReleases > 0 ? `Always allow, and release ${alsoReleases} more` : "Always allow";
 }
 
 /** A length of time in its largest unit, such as `5m`. */

@@ -28,6 +28,12 @@ export async function messageWithId(mail: Mail, typed: string): Promise<Message>
   return message;
 }
 
+/** For a confined call: the latest of the messages that its side session was at work on. */
+export function ledTo(mail: Mail, { call }: Message): { id: string; text: string } | undefined {
+  const id = call?.confined?.work.at(-1);
+  return id === undefined ? undefined : { id, text: mail.messages.text(id) ?? "" };
+}
+
 /** This gateway's ids are in lower case. Another's need not be. */
 export function storedId(mail: Mail, typed: string): string {
   return mail.messages.get(typed) ? typed : fold(typed);

@@ -13,7 +13,14 @@ type Session = Reach["sessions"][number];
 /** A grid costs the gateway a decision for each cell. */
 const REST_MS = 3000;
 const MOST_SESSIONS = 40;
-const MARKS: Record<Outcome, string> = { delivered: "✓", held: "‖", refused: "✕", forwarded: "↗", unreachable: "·" };
+const MARKS: Record<Outcome, string> = {
+  delivered: "✓",
+  confined: "◐",
+  held: "‖",
+  refused: "✕",
+  forwarded: "↗",
+  unreachable: "·",
+};
 const STEPS: Record<string, [rows: number, columns: number]> = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],

@@ -2,16 +2,16 @@
 import { classOf } from "./classes.ts";
 import { decide, routeOf, settingOf, valueOf, type LayersOf } from "./inbound.ts";
 import type { Layers } from "./layer.ts";
-import type { Decision, Inbound, InboundQuery, LayerName } from "./policy.ts";
-import { marksOfParty, rootOf, type PermissionClass, type Power, type Session } from "./session.ts";
+import type { Decision, Inbound, InboundQuery, LayerName, Result } from "./policy.ts";
+import { marksOfParty, rootOf, type PermissionClass, type Power, type Session, type Terms } from "./session.ts";
 
 export interface LayerAccount {
   layer: LayerName;
   /** Its value for this message. One that only observes gives the value that it would have had. */
-  value?: Inbound;
+  value?: Result;
   setting?: Inbound;
   /** Those that matched, strictest first. */
-  rules: { id: string; inbound: Inbound; expires?: string; description?: string }[];
+  rules: { id: string; inbound: Result; expires?: string; description?: string }[];
   observing: boolean;
   invalid: boolean;
 }
@@ -53,6 +53,7 @@ export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: str
     decision,
     changes: [
       ...(decision.inbound === "hold" ? ["A person can approve the message."] : []),
+      ...(decision.terms ? [describeTerms(decision.terms)] : []),
       ...changesTo(decision),
       ...asAnswer(query, decision, layersOf),
     ],
@@ -99,7 +100,13 @@ function asAnswer(query: InboundQuery, { inbound }: Decision, layersOf: LayersOf
   ];
 }
 
-function changesTo({ inbound, reason, layer, rule, observed = [] }: Decision): string[] {
+function describeTerms({ allow, copy }: Terms): string {
+  const unasked = allow.map((list) => list.join(", ")).join(", and also among ");
+  const start = `It goes to a side session${copy ? " that starts as a copy of the receiver" : ""}`;
+  return `${start}, where a call that uses a power asks a person${unasked ? `, unless it is among ${unasked}` : ""}. Each confine rule's allow can widen that.`;
+}
+
+function changesTo({ inbound, reason, layer, rule, detail, observed = [] }: Decision): string[] {
   const onceEnforced = observed.map(
     (trial) =>
       `Once ${trial.layer ? `the ${trial.layer} layer` : "the class table"} is enforced, the result is ${trial.inbound}.`,
@@ -107,6 +114,8 @@ function changesTo({ inbound, reason, layer, rule, observed = [] }: Decision): s
   if (reason === "family")
     return ["Nothing in a policy: messages between a session and its own sub-agents skip the decision."];
   if (reason === "policy-invalid") return [`Mend the ${layer} policy. Held messages are then judged again.`];
+  if (reason === "cannot-confine") return [`It would be confined, but ${detail}.`];
+  if (!layer && inbound === "confine") return ["Nothing in a policy: what a side session sends is confined too."];
   if (!layer && inbound === "accept")
     return ["A rule or crossSessionInbound in any layer can hold or refuse it.", ...onceEnforced];
   if (!layer) {

@@ -1,12 +1,27 @@
-/** The inbound decision: accept, hold or refuse. */
+/** The inbound decision: accept, confine, hold or refuse. */
 import { byClassTable, classOf, projectOf } from "./classes.ts";
+import { allOf, NOTHING_ALLOWED, termsOf } from "./confinement.ts";
 import { enforcing, firstValue, type Layer, type Layers } from "./layer.ts";
 import { marksOfSession } from "./marks.ts";
-import type { Decision, InboundQuery } from "./policy.ts";
+import type { Decision, Inbound, InboundQuery } from "./policy.ts";
 import { powersOf } from "./powers.ts";
-import { STRICTNESS, type Route } from "./rules.ts";
+import { STRICTNESS, yields, type Route, type Rule } from "./rules.ts";
 import { factsOf } from "./selector.ts";
-import { ancestorsOf, rootOf, type PermissionClass, type Power, type Session } from "./session.ts";
+import {
+  ALL_MARKS,
+  ancestorsOf,
+  rootOf,
+  UNTRUSTED,
+  type PermissionClass,
+  type Power,
+  type Session,
+} from "./session.ts";
+
+/** Why what a side session starts, or says to an untrusted asker, waits for a person. */
+export const NOT_CONFINABLE = {
+  work: "it comes from a side session, and could not be confined",
+  answer: "the side session has read private text, and its asker is untrusted",
+};
 
 export type LayersOf = (session: Session) => Layers;
 
@@ -27,15 +42,40 @@ export function decide(query: InboundQuery, layersOf: LayersOf): Decision {
 function judge(query: InboundQuery, layers: Layers, rootLayers: Layers | undefined, forceClasses = false): Decision {
   if (isFamily(query, layers)) return { inbound: "accept", reason: "family" };
   const own = judgeFor(query.to, query, layers, forceClasses);
-  if (!rootLayers) return own;
   // A sub-agent's report will reach its root, so the root has a say.
-  const root = judgeFor(rootOf(query.to), query, rootLayers, forceClasses);
+  const both = rootLayers ? stricterOf(own, judgeFor(rootOf(query.to), query, rootLayers, forceClasses)) : own;
+  return heldUnlessConfinable(query, afterSideSession(query, both));
+}
+
+function stricterOf(own: Decision, root: Decision): Decision {
+  if (own.terms && root.terms) return { ...own, terms: allOf(own.terms, root.terms) };
   const winsTie = root.fault !== undefined || firmness(root) > firmness(own);
   return isStricter(root, own) || (root.inbound === own.inbound && winsTie) ? root : own;
 }
 
+/** Whatever a side session starts is confined too. Its answer is not, unless that could leak. */
+function afterSideSession({ from, answer, handover, toMarks = [] }: InboundQuery, decision: Decision): Decision {
+  if (!from.confined || isStricter(decision, { inbound: "confine" })) return decision;
+  const { terms, exposed } = from.confined;
+  if (handover) return { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.work };
+  if (answer) {
+    const couldLeak = exposed && toMarks.some((mark) => mark === UNTRUSTED || mark === ALL_MARKS);
+    return couldLeak ? { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.answer } : decision;
+  }
+  const passedOn = exposed ? NOTHING_ALLOWED : { ...terms, copy: false };
+  return { ...decision, inbound: "confine", terms: allOf(passedOn, decision.terms ?? passedOn) };
+}
+
+function heldUnlessConfinable({ to, answer, handover, unconfinable }: InboundQuery, decision: Decision): Decision {
+  if (decision.inbound !== "confine") return decision;
+  const { reason, layer, rule } = decision;
+  if (answer || handover) return { inbound: "hold", reason, layer, rule };
+  const detail = to.powers.opaque ?? unconfinable;
+  return detail ? { inbound: "hold", reason: "cannot-confine", layer, rule, detail } : decision;
+}
+
 function isFamily({ from, to }: InboundQuery, layers: Layers): boolean {
-  if (from.gateway !== undefined || to.gateway !== undefined) return false;
+  if (from.gateway !== undefined || to.gateway !== undefined || from.confined) return false;
   if (from.ancestors?.includes(to.id)) return true;
   if (!to.parent || !ancestorsOf(to).some((above) => above.id === from.id)) return false;
   return from.class === "bypassing" || classOf(to, layers).receives !== "bypassing";
@@ -49,10 +89,36 @@ function firmness({ inbound, reason, expires = Infinity }: Decision): number {
 function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceClasses: boolean): Decision {
   const { receives } = classOf(receiver, layers);
   const route = routeOf(query, receiver, receives, layers);
-  const decision =
-    standingValue(layers, (layer) => valueOf(layer, receiver, route)) ??
+  const values = layers.map((layer) => valueOf(layer, receiver, route));
+  // Agents can write the other layers, so there `confine` must not take the place of a class hold.
+  const counted = values.map((value, index) =>
+    layers[index]!.trusted || value?.inbound !== "confine" ? value : undefined,
+  );
+  let decision: Value =
+    standingValue(layers, (_, index) => counted[index]) ??
     byClass(query, receives, forceClasses || !observesClasses(layers));
+  if (decision.yields) {
+    const setting = standingValue(layers, (layer) => settingOf(layer, receiver));
+    const { inbound, reason, layer, rule } = decision;
+    decision = setting && isStricter(setting, decision) ? setting : { inbound, reason, layer, rule };
+  }
+  if (decision.inbound === "confine") decision.terms = termsFor(route, layers);
+  const tightening = decision.inbound === "accept" && values.find((value, index) => value && !counted[index]);
+  if (tightening) {
+    decision = {
+      inbound: "confine",
+      reason: "rule",
+      layer: tightening.layer,
+      rule: tightening.rule,
+      terms: NOTHING_ALLOWED,
+    };
+  }
   return closedIfInvalid(decision, layers);
+}
+
+function termsFor(route: Route, layers: Layers): Decision["terms"] {
+  const rules = layers.flatMap(({ trusted, rules }): Rule[] => (trusted ? rules.matching(route) : []));
+  return allOf(...rules.flatMap(({ document }) => (document.inbound === "confine" ? termsOf(document) : [])));
 }
 
 export function routeOf(query: InboundQuery, receiver: Session, receives: PermissionClass, layers: Layers): Route {
@@ -81,33 +147,41 @@ export function routeOf(query: InboundQuery, receiver: Session, receives: Permis
   };
 }
 
-/** One layer's value: its strictest matching rule, else its setting. */
-export function valueOf(layer: Layer, receiver: Session, route: Route): Decision | undefined {
+/** One layer's value. One that `yields` gives way to a stricter setting. */
+type Value = Decision & { yields?: true };
+
+/** A layer's strictest matching rule, else its setting. */
+export function valueOf(layer: Layer, receiver: Session, route: Route): Value | undefined {
   const rule = layer.rules.size > 0 ? layer.rules.strictest(route) : undefined;
-  if (!rule) return settingOf(layer, receiver);
-  const decision: Decision = {
+  const setting = settingOf(layer, receiver);
+  if (!rule || (setting && yields(rule.document) && isStricter(setting, rule.document))) return setting;
+  const decision: Value = {
     inbound: rule.document.inbound,
     reason: "rule",
     layer: layer.name,
     rule: rule.document.id,
   };
   if (rule.expires !== Infinity) decision.expires = rule.expires;
+  if (yields(rule.document)) decision.yields = true;
   return decision;
 }
 
-export function settingOf(layer: Layer, receiver: Session): Decision | undefined {
+export function settingOf(layer: Layer, receiver: Session): (Decision & { inbound: Inbound }) | undefined {
   const inbound = layer.forAgent(receiver.agent).crossSessionInbound;
   return inbound && { inbound, reason: "setting", layer: layer.name };
 }
 
 /** The first trusted value stands, unless an untrusted one is stricter. */
-export function standingValue(layers: Layers, valueIn: (layer: Layer) => Decision | undefined): Decision | undefined {
-  let standing: Decision | undefined;
-  for (const layer of layers) {
+export function standingValue<D extends Decision>(
+  layers: Layers,
+  valueIn: (layer: Layer, index: number) => D | undefined,
+): D | undefined {
+  let standing: D | undefined;
+  for (const [index, layer] of layers.entries()) {
     if (layer.trusted) {
-      standing ??= valueIn(layer);
+      standing ??= valueIn(layer, index);
     } else {
-      const value = valueIn(layer);
+      const value = valueIn(layer, index);
       if (value && isStricter(value, standing ?? { inbound: "accept" })) standing = value;
     }
   }
@@ -124,10 +198,17 @@ function observesClasses(layers: Layers): boolean {
 }
 
 /** What an invalid layer imposes, unless the decision is stricter already. */
-export function closedIfInvalid<D extends Decision | undefined>(decision: D, layers: Layers): Decision | D {
+export function closedIfInvalid<D extends Decision | undefined>(
+  decision: D,
+  layers: Layers,
+): (Decision & { inbound: Inbound }) | D {
   const layer = layers.find((each) => each.invalid)?.name;
   if (!layer) return decision;
-  const floor: Decision = { inbound: layer === "managed" ? "refuse" : "hold", reason: "policy-invalid", layer };
+  const floor: Decision & { inbound: Inbound } = {
+    inbound: layer === "managed" ? "refuse" : "hold",
+    reason: "policy-invalid",
+    layer,
+  };
   const unread = layers.find((each) => each.unread);
   if (unread) floor.fault = `the ${unread.name} policy cannot be read from the store`;
   return decision && isStricter(decision, floor) ? decision : floor;

@@ -39,6 +39,14 @@ function idleParts(rule: RuleDocument, path: Path): Finding[] {
   const findings: Finding[] = [];
   if (rule.expires && rule.inbound !== "hold")
     findings.push([[...path, "expires"], "expires has no effect unless inbound is hold"]);
+  for (const [key, needs] of [
+    ["allow", "confine"],
+    ["context", "confine"],
+    ["yields", "accept"],
+  ] as const) {
+    if (rule[key] !== undefined && rule.inbound !== needs)
+      findings.push([[...path, key], `${key} has no effect unless inbound is ${needs}`]);
+  }
   for (const side of ["from", "to", "via"] as const) {
     for (const field of ["kind", "class"] as const) {
       const choices = CHOICES[field].enum;

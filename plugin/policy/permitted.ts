@@ -33,17 +33,22 @@ export function permitted(
   const keys = KEYS[layer];
   if (!keys) return document;
 
+  const ignore = (path: Path, key: string): void =>
+    warn(
+      [...path, key],
+      `${show(key)} is ignored in the ${layer} layer; set it in the gateway's or the managed policy`,
+    );
   const keep = <T extends object>(values: T, path: Path): Partial<T> => {
     const entries = Object.entries(values);
-    for (const [key] of entries.filter(([each]) => !keys.includes(each))) {
-      warn(
-        [...path, key],
-        `${show(key)} is ignored in the ${layer} layer; set it in the gateway's or the managed policy`,
-      );
-    }
+    for (const [key] of entries.filter(([each]) => !keys.includes(each))) ignore(path, key);
     return Object.fromEntries(entries.filter(([key]) => keys.includes(key))) as Partial<T>;
   };
   const kept = keep(document, []);
+  kept.rules?.forEach((rule, index) => {
+    for (const key of (["allow", "context"] as const).filter((each) => rule[each] !== undefined))
+      ignore(["rules", index], key);
+  });
+  for (const [name, { except }] of Object.entries(kept.marks ?? {})) if (except) ignore(["marks", name], "except");
   kept.agents &&= Object.fromEntries(
     Object.entries(kept.agents).map(([id, agent]) => [id, keep(agent, ["agents", id])]),
   );

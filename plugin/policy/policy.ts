@@ -1,7 +1,9 @@
 /** The questions that the rest of the plugin asks of policy. No answer throws, and none touches the network. */
-import type { Party, PermissionClass, Power, Session } from "./session.ts";
+import type { Party, PermissionClass, Power, Session, Terms } from "./session.ts";
 
 export type Inbound = "accept" | "hold" | "refuse";
+/** What a rule can say. A setting cannot confine. */
+export type Result = Inbound | "confine";
 export type Scope = "self" | "tree" | "agent" | "all";
 export type Announce = "answers" | "all" | "never";
 export type Threads = "allow" | "refuse";
@@ -22,13 +24,19 @@ export interface InboundQuery {
   answer?: boolean;
   /** Work handed over by a spawn or an automation: the class table holds it only on its way up to `bypassing`. */
   handover?: boolean;
+  /** Why no side session can be had for it. */
+  unconfinable?: string;
 }
 
 export interface Decision {
-  inbound: Inbound;
-  reason: "class" | "setting" | "rule" | "family" | "policy-invalid" | Pass;
+  inbound: Result;
+  reason: "class" | "setting" | "rule" | "family" | "policy-invalid" | "cannot-confine" | Pass;
   layer?: LayerName;
   rule?: string;
+  /** For `confine`. */
+  terms?: Terms;
+  /** For `cannot-confine`: why not. */
+  detail?: string;
   /** For a rule's hold: its `expires`, in milliseconds. */
   expires?: number;
   /** For a `policy-invalid` that a fault caused: what failed. The true decision may be `refuse`. */
@@ -102,6 +110,7 @@ export interface Policy {
   classOf(session: Session): ClassVerdict;
   /** In doubt, a session has a power when it receives, and lacks it when it sends. */
   powersOf(session: Session): Record<"sends" | "receives", Power[]>;
+  powersOfTool(tool: string): Power[];
   /** The marks that a session has by what it is. */
   marksOf(session: Session): string[];
   /** The marks that a session gets by calling this tool, which reads these absolute paths. */

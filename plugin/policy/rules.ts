@@ -1,11 +1,11 @@
 import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { milliseconds } from "./duration.ts";
 import { listOf } from "./pattern.ts";
-import type { Inbound } from "./policy.ts";
+import type { Result } from "./policy.ts";
 import { cluesOf, SelectorIndex } from "./selector-index.ts";
 import { compileSelector, type Facts } from "./selector.ts";
 
-export const STRICTNESS: Record<Inbound, number> = { accept: 0, hold: 1, refuse: 2 };
+export const STRICTNESS: Record<Result, number> = { accept: 0, confine: 1, hold: 2, refuse: 3 };
 
 /** A message as rules see it. */
 export interface Route {
@@ -57,7 +57,7 @@ export class RuleSet {
   }
 
   /** A rule that is stricter than `inbound`, may match the route, and passes the test. */
-  findStricter(inbound: Inbound, route: Route, passes: (rule: Rule) => boolean): Rule | undefined {
+  findStricter(inbound: Result, route: Route, passes: (rule: Rule) => boolean): Rule | undefined {
     for (const bucket of this.#candidates(route)) {
       for (const rule of bucket) {
         if (STRICTNESS[rule.document.inbound] <= STRICTNESS[inbound]) break;
@@ -93,6 +93,11 @@ export class RuleSet {
   }
 }
 
+/** Whether a stricter `crossSessionInbound` comes before this rule. */
+export function yields(rule: RuleDocument): boolean {
+  return rule.inbound === "confine" || (rule.inbound === "accept" && rule.yields === true);
+}
+
 function byReceiver(): SelectorIndex<Rule[]> {
   return new SelectorIndex<Rule[]>(() => []);
 }
@@ -105,6 +110,7 @@ function expiryOf({ inbound, expires }: RuleDocument): number {
 function strictestFirst(a: Pick<Rule, "document" | "expires">, b: Pick<Rule, "document" | "expires">): number {
   if (a.document.inbound !== b.document.inbound) return STRICTNESS[b.document.inbound] - STRICTNESS[a.document.inbound];
   if (a.expires !== b.expires) return a.expires > b.expires ? -1 : 1;
+  if (yields(a.document) !== yields(b.document)) return yields(a.document) ? 1 : -1;
   return a.document.id < b.document.id ? -1 : 1;
 }
 

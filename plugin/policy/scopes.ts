@@ -87,6 +87,8 @@ export function scopeTest(caller: Session, access: Access, layersOf: LayersOf, h
   return (target) => {
     if (target.gateway === undefined && target.id === caller.id) return undefined;
     if (target.incognito) return "it is incognito";
+    if (access !== "reply" && rootOf(target).side && rootOf(target).id !== rootOf(caller).id)
+      return "it is a side session";
     // Only the plugin reaches other gateways, so its default takes nothing from the gateway's own tools.
     if (access === "native-reach" && target.gateway !== undefined)
       return scopeTest(caller, "reach", layersOf, host)(target);

@@ -54,6 +54,8 @@ export interface Session {
   /** Equal for two sessions of one project, such as two worktrees of a repository. */
   project?: string;
   incognito?: boolean;
+  /** It is a side session, in which confined mail is read. */
+  side?: boolean;
   /**
    * When it was first stored. A reset keeps this, so it tells a session from an earlier one under the same key. A main
    * session has none before it is stored, and a session that the host stored without one never gets one.
@@ -62,6 +64,14 @@ export interface Session {
   powers: Powers;
   /** Without it, the session has the gateway's usual tools. */
   tools?: ToolAccess;
+}
+
+/** What a side session may do unasked, and how it starts. */
+export interface Terms {
+  /** One list of tools and powers for each rule that confines. */
+  allow: string[][];
+  /** It starts as a fork of its receiver. */
+  copy: boolean;
 }
 
 /** What a rule can select on. Plain data, because a message stores it for its sender and for each earlier hop. */
@@ -84,6 +94,8 @@ export interface Party {
   hearsay?: boolean;
   /** The ids of the sessions above it, nearest first. */
   ancestors?: string[];
+  /** The text is from this session's side session, which has these terms. `exposed` says that it has read private text. */
+  confined?: { terms: Terms; exposed?: boolean };
 }
 
 /** The sessions above this one, nearest first. */

@@ -22,10 +22,10 @@ import type {
   Threads,
   ToolDenial,
 } from "./policy.ts";
-import { POWERS, powersOf, type PowerVerdict } from "./powers.ts";
+import { POWERS, powersOf, powersOfTool, type PowerVerdict } from "./powers.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
 import { factsOf } from "./selector.ts";
-import { rootOf, type Party, type Session } from "./session.ts";
+import { rootOf, type Party, type Power, type Session } from "./session.ts";
 import { announceOf, settingsOf, threadsOf } from "./settings.ts";
 import type { Sources } from "./sources.ts";
 import { GOVERNED_TOOLS } from "./tool-names.ts";
@@ -102,6 +102,10 @@ export class PolicyStack implements Policy {
       () => powersOf(session, this.#layersOf()),
       () => ({ sends: [], receives: POWERS }),
     );
+  }
+
+  powersOfTool(tool: string): Power[] {
+    return powersOfTool(tool, this.#layersOf());
   }
 
   marksOf(session: Session): string[] {

@@ -11,8 +11,10 @@ export const MAX_LISTED = wire.definitions.roster.properties.sessions.maxItems;
 
 /** A sub-agent speaks as its root, and a thread as its parent, so neither is published. */
 export function isPublished({ mail, settings }: Station, session: Peer): boolean {
-  const { archived, incognito, threadOf, role, parent } = session;
-  return !(archived || incognito || threadOf || role || parent) && settings.publishes(mail.policy.partyOf(session));
+  const { archived, incognito, threadOf, role, parent, side } = session;
+  return (
+    !(archived || incognito || threadOf || role || parent || side) && settings.publishes(mail.policy.partyOf(session))
+  );
 }
 
 export function ifPublished(station: Station, session?: Peer): Peer | undefined {

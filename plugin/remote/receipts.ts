@@ -34,9 +34,14 @@ export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id:
   });
 }
 
-/** A rule whose id the wire format does not allow goes unnamed. */
+/** A rule whose id the wire format does not allow goes unnamed. The format has no reason `cannot-confine`. */
 export function receiptBody({ status, reason, layer, rule }: Verdict, at: number): ReceiptBody {
-  const body = { at, status: status as ReceiptBody["status"], reason, layer };
+  const body = {
+    at,
+    status: status as ReceiptBody["status"],
+    reason: reason === "cannot-confine" ? "rule" : reason,
+    layer,
+  };
   return violation("receipt", { ...body, rule }) ? body : { ...body, rule };
 }
 

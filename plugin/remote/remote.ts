@@ -42,6 +42,7 @@ export class Remote {
 
   #notice(message: Message): void {
     const { id, from, to, status } = message;
+    if (message.call) return;
     if (from.gateway) this.link?.sendReceipt(from.gateway, unqualified(from.gateway, id)!);
     else if (to.gateway && status === "queued" && !isRemote(message)) this.link?.flush(to.gateway);
   }

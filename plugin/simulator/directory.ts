@@ -34,7 +34,10 @@ export class SimulatedDirectory implements Directory {
   delete(id: string): void {
     this.#revision++;
     this.#sessions.delete(id);
-    for (const session of this.#sessions.values()) if (session.parent?.id === id) session.parent = undefined;
+    for (const session of this.#sessions.values()) {
+      if (session.parent?.id === id) session.parent = undefined;
+      if (session.sideOf?.id === id) session.sideOf = undefined;
+    }
   }
 
   #read(): Map<string, Peer> {

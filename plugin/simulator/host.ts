@@ -2,7 +2,16 @@
 import { hash } from "node:crypto";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { envelope } from "../mail/text/envelope.ts";
-import type { DeliveryEvidence, Host, Run, RunResult, Trace, TurnRequest, WholeCopy } from "../mail/host.ts";
+import type {
+  DeliveryEvidence,
+  Host,
+  Run,
+  RunResult,
+  SideRequest,
+  Trace,
+  TurnRequest,
+  WholeCopy,
+} from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
 import { ancestorsOf } from "../policy/session.ts";
@@ -76,6 +85,23 @@ export class SimulatedHost implements Host {
     this.beginTurn(session.id, { run, prompt });
     this.#mail().tasks.background("running a model", () => this.model(session, prompt));
     return Promise.resolve();
+  }
+
+  whyUnconfinable(): string | undefined {
+    return undefined;
+  }
+
+  openSide(receiver: Peer, { key, title, copy }: SideRequest): Promise<void> {
+    if (this.refusesTurns) return Promise.reject(new Error("the host refuses sessions"));
+    const { agent, root, project, powers, tools } = receiver;
+    const forkOf = copy ? { id: receiver.id, session: receiver } : undefined;
+    const settings = { agent, root, project, powers: { ...powers }, tools };
+    this.directory.add({ id: key, key, kind: "other", name: title, ...settings, side: true, sideOf: receiver, forkOf });
+    return Promise.resolve();
+  }
+
+  endSide({ id }: Peer): Promise<void> {
+    return Promise.resolve(this.directory.delete(id));
   }
 
   resultOf({ id }: Peer, run: string): Promise<RunResult> {

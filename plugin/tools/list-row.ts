@@ -17,6 +17,7 @@ const ERROR_CHARS = 200;
 /** A bare `status: "queued"` reads as if something had been sent. */
 const IF_SENT = {
   delivered: "would be delivered",
+  confined: "would be delivered to a side session",
   forwarded: "would go to its gateway",
   held: "would wait for approval",
   refused: "would be refused",
@@ -25,7 +26,11 @@ const IF_SENT = {
 
 /** What anyone who can reach the session is told. */
 export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
-  const [{ outcome, status, reason }] = mail.forecasts.of(caller, { session }, mail.provenance.sourcesOf(caller));
+  const [{ outcome, status, reason, confined }] = mail.forecasts.of(
+    caller,
+    { session },
+    mail.provenance.sourcesOf(caller),
+  );
   return {
     name: inertName(name),
     key: session.gateway ? session.id : session.key,
@@ -36,7 +41,7 @@ export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: strin
     state: stateOf(mail, session),
     lastRun: lastRunOf(mail, session),
     relation: relationOf(caller, session),
-    send: { ifSent: IF_SENT[outcome], status, reason },
+    send: { ifSent: IF_SENT[outcome], status, reason, confined },
   };
 }
 
@@ -68,6 +73,8 @@ export async function previewsOf(
 ): Promise<object> {
   const { includeDerivedTitles, includeLastMessage, messageLimit = 0 } = wanted;
   if (!includeDerivedTitles && !includeLastMessage && messageLimit === 0) return {};
+  // A list uses no power, so in a confined session it must not read a transcript.
+  if (mail.sides.isConfined(caller)) return {};
   const { rows } = await records.transcript(session, { limit: Infinity, includeTools: false });
   mail.marks.addReader(caller, session, `read a preview of ${nameOf(session)}`);
   const preview = (row: Row | undefined, chars = PREVIEW_CHARS): string | undefined =>

@@ -4,6 +4,7 @@ import type { Mail } from "../mail/mail.ts";
 import { inertName } from "../mail/text/envelope.ts";
 import { nameOf } from "../mail/sessions/names.ts";
 import { receiptOf } from "../mail/text/receipt.ts";
+import { readerOf } from "../mail/message.ts";
 import { checkTool, logObserved, openSession } from "./access.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
 import { lastRunOf, stateOf } from "./list-row.ts";
@@ -33,8 +34,9 @@ function receiptFor(call: ToolCall, id: string): object {
   const { mail, caller } = call;
   logObserved(call, "peers_status");
   const message = mail.messages.get(id);
-  if (message?.from.id === caller.id || message?.author?.id === caller.id) return receiptOf(message);
-  if (message?.to.id === caller.id && message.status === "delivered") {
+  const senders = [message?.sender.confined ? message.replyAddress : message?.from.id, message?.author?.id];
+  if (message && senders.includes(caller.id)) return receiptOf(message);
+  if (message && readerOf(message) === caller.id && message.status === "delivered") {
     return { ...receiptOf(message), from: inertName(message.from.name), next: "You were given this message." };
   }
   return { error: "you sent no message with that id, and were given none", next: "Use the id from a receipt." };

@@ -28,7 +28,7 @@ export function manifest(): string {
     activation: { onStartup: true, onCommands: ["peers"] },
     contracts: {
       tools: Object.keys(toolMetadata),
-      trustedToolPolicies: ["peers-guard", "peers-marks"],
+      trustedToolPolicies: ["peers-guard", "peers-every-call"],
       agentToolResultMiddleware: ["openclaw", "codex"],
     },
     toolMetadata,

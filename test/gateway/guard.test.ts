@@ -4,4 +4,5 @@ import "./guard/side-doors.ts";
 import "./guard/answers.ts";
 import "./guard/floods.ts";
 import "./guard/marks.ts";
+import "./guard/confine.ts";
 import "./guard/loading.ts";

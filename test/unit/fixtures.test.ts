@@ -56,22 +56,41 @@ function watched(stage, driver) {
 }
 
 /** A failure here is a listener's fault, which fails the step. */
-function checkExplain({ simulation: { mail, host }, layers }, { sender, via, pass, to, status, reason, layer, rule }) {
+function checkExplain(
+  { simulation: { mail, host }, layers },
+  { sender, via, pass, answer, to, status, reason, layer, rule, confined },
+) {
   const receiver = host.directory.known.get(to.id) ?? mail.remote.get(to.id);
   const toMarks = mail.marks.namesOf(receiver);
   const agrees = ({ decision }) =>
     assert.deepEqual(
       [decision.inbound, decision.reason, decision.layer, decision.rule],
-      [INBOUND[status], reason, layer, rule],
+      [confined ? "confine" : INBOUND[status], reason, layer, rule],
     );
-  agrees(mail.policy.explain({ from: sender, to: receiver, toMarks, via, pass: reason === "trusted" ? reason : pass }));
+  agrees(
+    mail.policy.explain({
+      from: sender,
+      to: receiver,
+      toMarks,
+      via,
+      answer,
+      pass: reason === "trusted" ? reason : pass,
+    }),
+  );
   explanations.inGateway++;
 
   // The command knows of no family, no pass and no earlier version of a layer.
   const valid = mail.policy.layers(receiver).every((each) => each.valid);
-  if (!valid || receiver.parent || sender.ancestors || !["class", "setting", "rule"].includes(reason)) return;
+  if (
+    !valid ||
+    receiver.parent ||
+    sender.ancestors ||
+    sender.confined ||
+    !["class", "setting", "rule"].includes(reason)
+  )
+    return;
   const documents = { managed: layers.managed(), policy: layers.gateway(), ...layers.folder(receiver.root) };
-  const options = { session: layers.session(to.id)?.crossSessionInbound, via: via.map(described) };
+  const options = { session: layers.session(to.id)?.crossSessionInbound, via: via.map(described), answer };
   for (const [name, document = {}] of Object.entries(documents)) {
     replaceFile((options[name] = path.join(folder, `${name}.json`)), document);
   }

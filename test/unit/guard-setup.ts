@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { GatewayDirectory } from "../../plugin/gateway/directory/directory.ts";
 import { idOf } from "../../plugin/gateway/directory/keys.ts";
+import { passCall } from "../../plugin/gateway/guard/every-call.ts";
 import { guardCall } from "../../plugin/gateway/guard/guard.ts";
 import { bindSdk } from "../../plugin/gateway/sdk/sdk.ts";
 import { SimulatedHost } from "../../plugin/simulator/host.ts";
@@ -37,7 +38,7 @@ export class Gate {
     this.simulation = new Simulation({
       policy: { gateway: () => this.policy },
       hostSettings: () => directory.hostSettings(),
-      host: (wiring) => Object.assign(new SimulatedHost(wiring), { directory }),
+      host: (wiring) => Object.assign(new SimulatedHost(wiring), { directory, ...this.#sideSessions() }),
     });
   }
 
@@ -63,18 +64,47 @@ export class Gate {
     this.directory.noteChange();
   }
 
-  /** Gives the reason of a block; else the status `asks` with its question, or `passes` with any changed arguments. */
-  async call({ key, agent }, tool: string, params = {}, runId?: string) {
-    const service = {
+  /**
+   * A call of one of the gateway's session tools. It gives the reason of a block; else the status `asks` with its
+   * question, or `passes` with any changed arguments. A call that is held waits only if it is given a signal.
+   */
+  async call({ key, agent }, tool: string, params = {}, runId?: string, abortSignal = AbortSignal.abort()) {
+    return this.#read(
+      await guardCall(this.#service(), tool, params, { sessionKey: key, agentId: agent, runId, abortSignal }),
+    );
+  }
+
+  /** The same for what every call meets. */
+  async use({ key, agent }, toolName: string, params = {}, { abortSignal = AbortSignal.abort(), ...event } = {}) {
+    const context = { sessionKey: key, agentId: agent, runId: this.mail.provenance.current(key)?.id, abortSignal };
+    return this.#read(await passCall(this.#service(), { toolName, params, ...event }, context));
+  }
+
+  #read(outcome) {
+    if (outcome?.requireApproval) return { status: "asks", question: outcome.requireApproval.description };
+    if (!outcome?.block) return { status: "passes", params: outcome?.params };
+    const result = JSON.parse(outcome.blockReason);
+    const isCall = result.status === "held" && this.mail.messages.get(result.id)?.call;
+    return isCall ? { ...result, status: "asks", question: this.mail.messages.text(result.id) } : result;
+  }
+
+  #service() {
+    return {
       pluginId: "peers",
       mail: this.mail,
       directory: this.directory,
       storedJob: async (id) => this.jobs.get(id),
     };
-    const outcome = await guardCall(service, tool, params, { sessionKey: key, agentId: agent, runId });
-    if (outcome?.block) return JSON.parse(outcome.blockReason);
-    if (outcome?.requireApproval) return { status: "asks", question: outcome.requireApproval.description };
-    return { status: "passes", params: outcome?.params };
+  }
+
+  #sideSessions() {
+    return {
+      openSide: async ({ agent, key: sessionKey, powers }, { key, copy }) => {
+        const forkSource = copy ? { sessionKey } : undefined;
+        this.session({ agent, key, mode: powers.mode, forkSource, createdAt: this.simulation.clock.now() });
+      },
+      endSide: async ({ id }) => void this.entries.delete(id),
+    };
   }
 
   [Symbol.dispose](): void {
@@ -97,6 +127,7 @@ export class Gate {
       approvals: async () => ({ version: 1 }),
       workspace: (agent) => `/workspaces/${agent}`,
       isSandboxed: () => true,
+      receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id,
     };
   }
 }

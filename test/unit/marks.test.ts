@@ -4,7 +4,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
-import { markCall, markTurn } from "../../plugin/gateway/guard/marks.ts";
+import { markTurn } from "../../plugin/gateway/guard/marks.ts";
 import { Marks } from "../../plugin/mail/marks/marks.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { Gate } from "./guard-setup.ts";
@@ -30,7 +30,7 @@ test("tools, paths and sessions give marks, and only a trusted layer's except ta
   });
   const after = async (tool, params = {}) => {
     const session = gate.session({ sessionRoot: folder });
-    await markCall(gate, tool, params, contextOf(session));
+    await gate.use(session, tool, params);
     return marksOf(gate, session);
   };
   assert.deepEqual(await after("web_fetch"), ["untrusted"]);
@@ -87,6 +87,7 @@ async function play(steps) {
     host.beginTurn(session.key);
     await markTurn(
       gate,
+      await peer(session),
       { prompt },
       { ...contextOf(session), runId: gate.mail.provenance.current(session.key).id, ...context },
     );
@@ -96,7 +97,7 @@ async function play(steps) {
   const ACTS = {
     async fetch(a) {
       await begin(a);
-      await markCall(gate, "web_fetch", {}, contextOf(a));
+      await gate.use(a, "web_fetch", {});
       a.tainted = true;
     },
     send: async (a, b) => gate.mail.sender.send({ from: await peer(a), to: b.key, text: words(a) }),
@@ -106,7 +107,7 @@ async function play(steps) {
     finish: (a) => host.endTurn(a.key, words(a)),
     async readHistory(a, b) {
       await begin(a);
-      await markCall(gate, "sessions_history", { sessionKey: b.key }, contextOf(a));
+      await gate.use(a, "sessions_history", { sessionKey: b.key });
       a.tainted ||= b.tainted;
     },
     spawn: (a) => Object.assign(make({ spawnedBy: a.key, spawnDepth: 1 }, a.tainted), { parent: a }),

@@ -113,6 +113,11 @@ export class GatewayDirectory implements Directory {
     return allowsPluginTool(this.#layersOf(session), tool, this.#pluginId);
   }
 
+  /** Whether the receiver's tool policy withholds a tool that its side session's would give, as a group's own policy can. */
+  lacksToolOf(receiver: Session, side: Session, tool: string): boolean {
+    return allows(this.#layersOf(side), tool) && !allows(this.#layersOf(receiver), tool);
+  }
+
   #layersOf(session: Session): Layer[] {
     return (session instanceof GatewayPeer ? session : this.sketch(session)).toolLayers;
   }

@@ -1,4 +1,5 @@
 import type { Route } from "../../mail/chat/route.ts";
+import { isSideKey } from "../../mail/confine/sides.ts";
 import type { LastRun, Peer, PeerDetails } from "../../mail/sessions/directory.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import type { Kind, Powers, ToolAccess } from "../../policy/session.ts";
@@ -35,6 +36,7 @@ export class GatewayPeer implements Peer {
   readonly threadOf?: string;
   readonly jobId?: string;
   readonly incognito: boolean;
+  readonly side?: true;
   readonly archived: boolean;
   readonly updatedAt?: number;
 
@@ -67,6 +69,7 @@ export class GatewayPeer implements Peer {
     this.threadOf = threadParentOf(key);
     this.jobId = cronJobOf(key);
     this.incognito = entry.incognito ?? sdk.isIncognitoSessionKey(key);
+    this.side = isSideKey(key) || undefined;
     this.archived = entry.archivedAt !== undefined;
     this.updatedAt = entry.updatedAt;
   }
@@ -78,6 +81,12 @@ export class GatewayPeer implements Peer {
     const below = [...this.#below, this.id];
     if (facts && !below.includes(idOf(facts))) this.#parent = new GatewayPeer(this.#reading, facts, below);
     return this.#parent;
+  }
+
+  get sideOf(): GatewayPeer | undefined {
+    const address = this.side && this.#reading.receiverOf(this.#facts);
+    const facts = address && this.#reading.gathered(address);
+    return facts ? new GatewayPeer(this.#reading, facts) : undefined;
   }
 
   get agentNames(): string[] {

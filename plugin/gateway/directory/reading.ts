@@ -1,4 +1,5 @@
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Approvals, ApprovalsFile } from "../sdk/modules.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Entry, type Facts, perConfig } from "./facts.ts";
@@ -84,6 +85,15 @@ export class Reading {
     return entry.forkSource ? addressOf(this.config, entry.forkSource.sessionKey, agent) : undefined;
   }
 
+  /** A side session whose record cannot be read stands in for nobody, and so can do nothing. */
+  receiverOf({ key }: Facts): Address | undefined {
+    try {
+      return isSideKey(key) ? addressOfId(this.#source.receiverOfSide?.(key) ?? "") : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
   isMain({ agent, key }: Address): boolean {
     return key === this.#mainKey(agent);
   }
@@ -116,7 +126,8 @@ export class Reading {
   }
 
   async #gatherOrigins(facts: Facts): Promise<void> {
-    for (const origin of [this.parentOf(facts), this.forkSourceOf(facts)]) if (origin) await this.session(origin);
+    for (const origin of [this.parentOf(facts), this.forkSourceOf(facts), this.receiverOf(facts)])
+      if (origin) await this.session(origin);
   }
 
   #keep(address: Address, entry: Entry): Facts {

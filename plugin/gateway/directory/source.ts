@@ -14,4 +14,6 @@ export interface SessionSource {
   approvals(): Promise<ApprovalsFile>;
   workspace(agent: string): string;
   isSandboxed(address: Address): boolean;
+  /** The id of the session that a side session stands in for. */
+  receiverOfSide?(id: string): string | undefined;
 }

@@ -6,6 +6,7 @@ import { inChain } from "../../mail/provenance/sources.ts";
 import { running } from "../running.ts";
 import { inTurn, type RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
+import { noteChild } from "./every-call.ts";
 import { isAnnounceStep, isForeign, isReport, isTimers, messagesIn, type Provenance } from "./origin.ts";
 
 export function followNativeSends(service: Service): void {
@@ -40,6 +41,7 @@ export async function takeInArrivals(
 
 export function registerSpawns(api: OpenClawPluginApi): void {
   api.on("subagent_spawned", async ({ childSessionKey, agentId }, { requesterSessionKey }) => {
+    noteChild(childSessionKey, requesterSessionKey);
     const service = running();
     await service?.mail.tasks.attemptAsync("following a spawn", async () => {
       const { mail, directory } = service;

@@ -2,7 +2,7 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { refuse, type Call, type Commit, type Outcome, type Params } from "./call.ts";
+import { refuse, refuseUnconfinable, type Call, type Commit, type Params } from "./call.ts";
 import { guardHandover, type Receiver } from "./handover.ts";
 
 const HARMLESS_ACTIONS = ["status", "list", "get", "runs", "remove", "next_check"];
@@ -38,8 +38,12 @@ async function patchedJob({ service, params }: Call, patch: Params): Promise<Par
   };
 }
 
-function judge(call: Call, receivers: Receiver[], job: Params): Outcome {
-  const { policy } = call.service.mail;
+function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commit> {
+  const { policy, sides, jobMarks } = call.service.mail;
+  if (sides.isConfined(call.caller) && receivers.some(({ session }) => session.id !== call.caller.id)) {
+    const advice = `Give it the sessionTarget "session:${call.caller.key}".`;
+    return refuseUnconfinable(call, "the job would run outside it", advice);
+  }
   const { reach } = policy.scopes(call.caller).native;
   for (const { session } of reach ? receivers : []) {
     const exists = session.main || session.sessionId;
@@ -47,17 +51,14 @@ function judge(call: Call, receivers: Receiver[], job: Params): Outcome {
     const next = `There is no such session within your reach, which is "${reach}".`;
     if (detail) return refuse(call, { to: addressOf(session), reason: "unreachable", detail }, next);
   }
-  const { message, text, script } = payloadOf(job);
-  const work = JSON.stringify({ script, message, text, trigger: job.trigger });
+  const { message, text } = payloadOf(job);
   const marked = {
     text: stringOf(message) ?? stringOf(text),
     isWake: sdk.readStringParam(call.params, "action") === "wake",
   };
+  const onPassed = (): void => receivers.forEach(({ session }) => jobMarks.add(call.caller, session, marked));
   // The gateway may give an event's text to the turn outside its prompt.
-  const outcome = guardHandover(call, receivers, work, { text: stringOf(message) });
-  if (!outcome || !("block" in outcome))
-    for (const { session } of receivers) call.service.mail.jobMarks.add(call.caller, session, marked);
-  return outcome;
+  return guardHandover(call, receivers, { text: stringOf(message), onPassed });
 }
 
 function woken(call: Call): Promise<Peer> {

@@ -14,6 +14,8 @@ type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
 export type Params = Record<string, unknown>;
 export type CallContext = Parameters<Policy["evaluate"]>[1];
 
+export type ToolEvent = Pick<Parameters<Policy["evaluate"]>[0], "toolName" | "params" | "toolKind" | "toolCallId">;
+
 /** Nothing lets the call go on as it is. */
 export type Outcome = Exclude<Awaited<ReturnType<Policy["evaluate"]>>, void> | undefined;
 
@@ -23,6 +25,8 @@ export interface GuardService {
   mail: Mail;
   directory: GatewayDirectory;
   storedJob(id?: string): Promise<Params>;
+  /** A person has approved this command, and is not to be asked about it by the gateway as well. */
+  answerFollowUp?(caller: Peer, params: Params): void;
 }
 
 /** A route first gathers its facts, and then gives the step that decides. That step awaits nothing before it commits. */
@@ -36,6 +40,10 @@ export interface Call {
   /** As the model gave them: the tool has yet to check them. */
   params: Params;
   signal?: AbortSignal;
+  /** Judges the call afresh. */
+  again: () => Promise<Outcome>;
+  /** Set once the call has been put to a person. */
+  asked?: boolean;
 }
 
 type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed" | "input">;
@@ -57,12 +65,17 @@ export function refuse(call: Call, grounds: Grounds, next: string): Outcome {
   return block({ status: "refused", reason, layer, rule, next });
 }
 
+/** For work that a confined session would start, and that would not be confined. */
+export function refuseUnconfinable(call: Call, detail: string, advice = "Do not try another route."): Outcome {
+  return refuse(call, { reason: "cannot-confine", detail }, `This session is confined, and ${detail}. ${advice}`);
+}
+
 /** The call runs only if a person allows it. With nobody to ask, the gateway blocks it. */
-export function askPerson(call: Call, grounds: Grounds, question: string, expires?: number): Outcome {
+export function askPerson(call: Call, grounds: Grounds, question: string): Outcome {
   const { mail } = call.service;
   record(call, { ...grounds, status: "held" });
   return requireApproval(call.service.pluginId, call.tool, question, {
-    expires: expires ?? mail.policy.settings().dialogExpiry,
+    expires: mail.policy.settings().dialogExpiry,
     onResolution: (answer) =>
       void mail.tasks.attempt("recording an answer", () => record(call, { to: grounds.to, ...endOf(answer) })),
   });

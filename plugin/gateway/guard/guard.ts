@@ -54,13 +54,23 @@ export async function guardCall(
     if (!route && !needsOwner) return undefined;
 
     const gather = async (): Promise<{ call: Call; commit?: Commit }> => {
-      const call = { service, caller: await directory.caller(context), tool, params, signal: context.abortSignal };
+      const again = (): Promise<Outcome> => guardCall(service, tool, params, context);
+      const call = {
+        service,
+        caller: await directory.caller(context),
+        tool,
+        params,
+        signal: context.abortSignal,
+        again,
+      };
       return { call, commit: await route?.(call) };
     };
     return await withFacts(directory, gather, async ({ call, commit }) => {
       const outcome = deny(call) ?? (await commit?.());
       const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
-      return needsOwner && !stopped ? { ...outcome, ...askForOwner(call) } : outcome;
+      // A person is asked once about a call, and a confined session's terms ask about each of these tools.
+      const isAsked = stopped || call.asked || mail.sides.isConfined(call.caller);
+      return needsOwner && !isAsked ? { ...outcome, ...askForOwner(call) } : outcome;
     });
   } catch (error) {
     mail.host.warn(`judging ${tool}`, error);

@@ -1,10 +1,14 @@
-/** Work that a call gives to a session, which may not exist yet. It cannot be stored, so a hold asks a person at once. */
+/** Work that a call gives to a session, which may not exist yet. If policy holds it, the call waits for a person. */
 import type { Ruling } from "../../mail/decision/decide.ts";
-import type { Peer } from "../../mail/sessions/directory.ts";
+import type { CallRequest } from "../../mail/holds/calls.ts";
 import type { Status } from "../../mail/message.ts";
-import { addressOf, nameOf } from "../../mail/sessions/names.ts";
-import { rootOf } from "../../policy/session.ts";
-import { askPerson, record, refuse, type Call, type Outcome } from "./call.ts";
+import { outwardSignerOf } from "../../mail/send/drafts.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
+import { personsChat } from "../announce.ts";
+import { record, refuse, type Call, type Outcome } from "./call.ts";
+import { askAndWait } from "./held-call.ts";
+import { isOwnerOnly } from "./owner-tools.ts";
 
 const STRICTEST_FIRST: Status[] = ["refused", "held", "queued"];
 
@@ -16,21 +20,27 @@ export interface Receiver {
   own?: boolean;
 }
 
-/** `work` is what the person who is asked gets to read. A `job` runs later, in a turn whose prompt has its text. */
-export function guardHandover(call: Call, receivers: Receiver[], work: string, job?: { text?: string }): Outcome {
+/** Work that runs later, in a turn whose prompt has this text. */
+interface Job {
+  text?: string;
+  onPassed(): void;
+}
+
+export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Outcome | Promise<Outcome> {
   const { mail } = call.service;
   const joined = mail.chains.joinedBy(mail.provenance.sourcesOf(call.caller));
   const [strictest] = receivers
     .filter((receiver) => !staysWithCaller(call, receiver))
     .flatMap(({ session }) => rulingsFor(call, session).map((ruling) => ({ session, ruling })))
     .sort((a, b) => STRICTEST_FIRST.indexOf(a.ruling.status) - STRICTEST_FIRST.indexOf(b.ruling.status));
-  const passChainOn = (chain = mail.host.newId()): void => {
-    for (const id of new Set(job && receivers.map(({ session }) => session.id)))
-      mail.jobChains.add(id, chain, job?.text);
+  const pass = (chain?: string): undefined => {
+    for (const id of new Set(job && chain !== undefined ? receivers.map(({ session }) => session.id) : []))
+      mail.jobChains.add(id, chain!, job?.text);
+    job?.onPassed();
   };
-  if (!strictest) return joined === undefined ? undefined : void passChainOn(joined);
+  if (!strictest) return pass(joined);
 
-  const { status, reason, layer, rule, cause, observed, input, expires } = strictest.ruling;
+  const { status, reason, layer, rule, cause, observed, input } = strictest.ruling;
   const grounds = { to: addressOf(strictest.session), reason, layer, rule, detail: cause, observed, input };
   if (status === "refused") return refuse(call, grounds, "The receiver's policy refuses it. Do not try another route.");
 
@@ -38,24 +48,43 @@ export function guardHandover(call: Call, receivers: Receiver[], work: string, j
   const length = joined ? mail.chains.lengthOf(joined) : 0;
   const limit = mail.chains.check(length);
   if (limit) return refuse(call, { to: grounds.to, reason: limit.reason, detail: limit.detail }, END_OF_CHAIN);
-  if (joined) mail.chains.setLength(joined, length + 1);
-  passChainOn(joined);
 
-  if (status === "queued") return void record(call, { ...grounds, status: "handed-off" });
-  const why = rule ? `rule ${rule}` : reason;
-  const question = `Held (${why}): work for ${strictest.session.key} from ${nameOf(call.caller)}: ${work}`;
-  return askPerson(call, grounds, question, expires);
+  const request = status === "held" ? requestFor(call, strictest.session, strictest.ruling) : undefined;
+  call.asked = request !== undefined;
+  if (request && !mail.calls.useApproval(request)) return askAndWait(mail, request, call);
+  if (joined) mail.chains.setLength(joined, length + 1);
+  record(call, { ...(request ? { to: grounds.to, reason: "approved" } : grounds), status: "handed-off" });
+  return pass(joined ?? mail.host.newId());
 }
 
-function staysWithCaller({ service, caller }: Call, { session, own }: Receiver): boolean {
-  const bypasses = (one: Peer): boolean => service.mail.policy.classOf(one).receives === "bypassing";
-  return (own === true || session.id === caller.id) && (bypasses(caller) || !bypasses(session));
+/** An approval is for a receiver of the class that the person was asked about. */
+function requestFor({ service: { mail }, caller, tool, params }: Call, to: Peer, ruling: Ruling): CallRequest {
+  const run = mail.provenance.current(caller.id);
+  return {
+    caller,
+    tool,
+    args: params,
+    from: addressOf(caller),
+    to: addressOf(to),
+    ...mail.drafts.signatureOf(caller, caller),
+    ruling,
+    terms: `${to.id} ${mail.policy.classOf(to).receives}`,
+    ownerOnly: isOwnerOnly(tool) || undefined,
+    chat: mail.announcements.chatOf(caller, run, personsChat(run?.id, caller.chat)),
+  };
+}
+
+function staysWithCaller({ service: { mail }, caller }: Call, { session, own }: Receiver): boolean {
+  const bypasses = (one: Peer): boolean => mail.policy.classOf(one).receives === "bypassing";
+  if (own !== true && session.id !== caller.id) return false;
+  // What stays with a confined caller is confined too, whatever its class.
+  return bypasses(caller) || !bypasses(session) || mail.sides.isConfined(caller);
 }
 
 /** A sub-agent is judged as itself and as its root, so that neither can hide behind the other. */
 function rulingsFor({ service: { mail }, caller }: Call, to: Peer): Ruling[] {
   mail.refreshPolicy([to]);
   const { via } = mail.provenance.sourcesOf(caller);
-  const senders = [...new Set([caller, rootOf(caller)])].map((signer) => mail.drafts.senderOf(caller, signer));
+  const senders = [...new Set([caller, outwardSignerOf(caller)])].map((signer) => mail.drafts.senderOf(caller, signer));
   return senders.map((sender) => mail.judge.delegation({ sender, via }, to));
 }

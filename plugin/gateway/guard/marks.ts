@@ -2,16 +2,12 @@
 import { realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
-import { messageOf } from "../../policy/document/diagnostic.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
-import { isReloading, running, whenRunning } from "../running.ts";
 import type { RunContext } from "../runs.ts";
-import type { Service } from "../service.ts";
-import { block, type GuardService, type Params } from "./call.ts";
+import type { GuardService, Params } from "./call.ts";
 import { isReport, isTimers } from "./origin.ts";
 import { sessionNamed } from "./target.ts";
 
@@ -27,53 +23,25 @@ export interface TurnStart {
   senderIsOwner?: boolean;
 }
 
-export function registerMarking(api: OpenClawPluginApi): void {
-  api.registerTrustedToolPolicy({
-    id: "peers-marks",
-    description: "Marks a session with what its tool calls read",
-    async evaluate({ toolName, params }, context) {
-      const fault = await marking((service) => markCall(service, toolName, params, context));
-      return fault
-        ? block({ status: "refused", reason: "store-error", next: `Nothing was done, because ${fault}.` })
-        : undefined;
-    },
-  });
-}
-
-/** Gives the reason to stop, if there is one. A mark that cannot be stored stops nothing unless a rule selects marks. */
-export async function marking(work: (service: Service) => Promise<void>): Promise<string | undefined> {
-  const service = running() ?? (isReloading() ? await whenRunning().catch(() => undefined) : undefined);
-  try {
-    if (service) await work(service);
-  } catch (error) {
-    service!.mail.host.warn("marking a session", error);
-    if (service!.mail.policy.selectsMarks()) return `this session's marks could not be stored: ${messageOf(error)}`;
-  }
-}
-
-export async function markCall(
-  service: GuardService,
-  tool: string,
-  params: Params,
-  context: RunContext,
-): Promise<void> {
-  const { mail, directory } = service;
-  if (!context.sessionKey) return;
-  const caller = await directory.caller(context);
-  const paths = FILE_TOOLS.includes(tool) ? await pathsIn(params, caller) : [];
+export async function markCall(service: GuardService, caller: Peer, tool: string, params: Params): Promise<void> {
+  const { mail } = service;
+  const paths = await pathsIn(typedPathsIn(tool, params), caller);
   const sources = await sessionsReadBy(service, caller, tool, params);
   mail.marks.addSource(caller, mail.policy.marksOfCall(caller, tool, paths), `called ${tool}`);
-  for (const source of sources) mail.marks.addReader(caller, source, `read ${nameOf(source)} with ${tool}`);
+  for (const source of sources) {
+    const did = `read ${nameOf(source)} with ${tool}`;
+    mail.marks.addReader(caller, source, did);
+    mail.marks.addNoticeReader(caller, source, did);
+  }
 }
 
 export async function markTurn(
   { mail, directory }: GuardService,
+  session: Peer,
   event: TurnStart,
   context: RunContext,
 ): Promise<void> {
-  const { sessionKey, runId, trigger, inputProvenance: provenance } = context;
-  if (!sessionKey) return;
-  const session = await directory.caller(context);
+  const { runId, trigger, inputProvenance: provenance } = context;
   const { marks, jobMarks } = mail;
   marks.turnStarts(session);
   // Again, since the gateway may have reset the session after its mail was handed over.
@@ -104,7 +72,7 @@ export async function markTurn(
 async function sessionsReadBy(service: GuardService, caller: Peer, tool: string, params: Params): Promise<Peer[]> {
   const key = typeof params.sessionKey === "string" ? params.sessionKey.trim() : "";
   if (key && (tool === "sessions_history" || tool === "sessions_search")) {
-    const session = await sessionNamed({ service, caller, tool, params }, key);
+    const session = await sessionNamed({ service, caller }, key);
     return session ? [session] : [];
   }
   if (tool === "subagents" || tool === "agents_wait") return markedAmong(service, (one) => isBelow(one, caller));
@@ -120,9 +88,13 @@ async function markedAmong({ mail }: Pick<GuardService, "mail">, test: (session:
   return marked.size === 0 ? [] : (await mail.host.directory.all()).filter((one) => marked.has(one.id) && test(one));
 }
 
+export function typedPathsIn(tool: string, params: Params): string[] {
+  const values = FILE_TOOLS.includes(tool) ? PATH_ARGUMENTS.flatMap((name) => params[name]) : [];
+  return values.filter((value) => typeof value === "string");
+}
+
 /** Each path as it was typed and as the file system resolves it, so that a link does not hide a marked file. */
-async function pathsIn(params: Params, { root = "" }: Peer): Promise<string[]> {
-  const typed = PATH_ARGUMENTS.flatMap((name) => params[name]).filter((value) => typeof value === "string");
+async function pathsIn(typed: string[], { root = "" }: Peer): Promise<string[]> {
   const paths = typed.map((path) =>
     resolve(
       root,

@@ -1,6 +1,6 @@
 /** Where a turn's prompt comes from, by the marks that the gateway and this plugin put on it. */
 import type { Mail } from "../../mail/mail.ts";
-import type { Message } from "../../mail/message.ts";
+import { readerOf, type Message } from "../../mail/message.ts";
 
 /** Marks the turns that this plugin starts. */
 export const SOURCE_TOOL = "peers_send";
@@ -66,5 +66,7 @@ export function claimedProvenance(prompt: string): Provenance | undefined {
 /** The messages to this session whose envelopes are in the prompt. */
 export function messagesIn(mail: Mail, session: string, prompt: string): Message[] {
   const ids = new Set(Array.from(prompt.matchAll(/<peer-message id=(\w+)/g), ([, id]) => id!));
-  return [...ids].flatMap((id) => mail.messages.get(id) ?? []).filter(({ to }) => to.id === session);
+  return [...ids]
+    .flatMap((id) => mail.messages.get(id) ?? [])
+    .filter((message) => message.to.id === session || readerOf(message) === session);
 }

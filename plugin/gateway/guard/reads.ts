@@ -2,6 +2,7 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { hostCap, isBelow } from "../../policy/host-caps.ts";
+import { rootOf } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { recordObserved, refuse, type Call, type Commit, type Outcome, type Params } from "./call.ts";
 import { meansCaller, pinOf, sessionNamed } from "./target.ts";
@@ -28,9 +29,10 @@ function judgeRead(call: Call, aims: Aim[]): Outcome {
   const named = aims.filter((aim) => aim.spelling);
   const { visibility } = policy.scopes(caller).native;
 
-  for (const { session } of visibility ? named : []) {
+  // A side session is hidden whether or not a layer sets visibility.
+  for (const { session } of named.filter((aim) => visibility ?? (aim.session && rootOf(aim.session).side))) {
     const detail = session ? policy.outOfScope(caller, "native-read")(session) : "no session answers to that name";
-    const next = `There is no such session within your visibility, which is "${visibility}".`;
+    const next = `There is no such session within your visibility, which is "${visibility ?? "all"}".`;
     if (detail) return refuse(call, { to: session && addressOf(session), reason: "unreachable", detail }, next);
   }
   if (named.length === 0) recordObserved(call);

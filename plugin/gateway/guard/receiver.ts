@@ -27,7 +27,7 @@ interface Block {
   message: string;
 }
 
-const PASSING: Verdict["status"][] = ["queued", "handed-off", "delivered"];
+const PASSING: Verdict["status"][] = ["handed-off", "delivered"];
 
 /**
  * For `before_agent_reply`, the only hook that can end an exchange without a failed run. It gets no provenance, so this
@@ -62,7 +62,9 @@ export async function admitTurn(
       ? checkOwnMail(service, run, prompt)
       : judgeTurn(service, run, provenance, prompt, repeated));
     if (!verdict || PASSING.includes(verdict.status)) return undefined;
-    return stop(`was ${verdict.status} (${verdict.reason})`);
+    return stop(
+      verdict.status === "queued" ? "is delivered in another turn" : `was ${verdict.status} (${verdict.reason})`,
+    );
   } catch (error) {
     api.logger.warn(`peers: judging a turn failed: ${messageOf(error)}`);
     return isReport(provenance) ? undefined : stop(`could not be judged: ${messageOf(error)}`);

@@ -3,7 +3,7 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { expectAfresh, expectCall, noteCall } from "../callbacks.ts";
 import { whenRunning } from "../running.ts";
 import { hasCalledModel } from "../runs.ts";
-import type { CallContext, Outcome, Params } from "./call.ts";
+import type { CallContext, Outcome, ToolEvent } from "./call.ts";
 import { guardCall, ROUTES, unjudged } from "./guard.ts";
 import { LATER_OWNER_ONLY_TOOLS, OWNER_ONLY_TOOLS } from "./owner-tools.ts";
 
@@ -11,11 +11,6 @@ const GUARDED = [...new Set([...Object.keys(ROUTES), ...OWNER_ONLY_TOOLS, ...LAT
 
 /** `peers_send` needs no guard, but its calls show whether the gateway calls the plugin back. */
 const WATCHED: [string, ...string[]] = ["peers_send", ...GUARDED];
-
-interface ToolEvent {
-  toolName: string;
-  params: Params;
-}
 
 export function registerGuard(api: OpenClawPluginApi): void {
   if (api.registrationMode === "full") expectAfresh();

@@ -1,5 +1,5 @@
 import { sdk } from "../sdk/sdk.ts";
-import { recordObserved, type Call, type Commit } from "./call.ts";
+import { recordObserved, refuseUnconfinable, type Call, type Commit } from "./call.ts";
 import { guardHandover } from "./handover.ts";
 
 /** Judges a spawn by the session that it would create. */
@@ -18,7 +18,8 @@ export async function guardSpawn(call: Call): Promise<Commit> {
   const own = harness === "subagent" && agent === caller.agent;
   return () => {
     recordObserved(call);
-    return guardHandover(call, [{ session, own }], sdk.readStringParam(params, "task") ?? "");
+    if (powers.opaque && service.mail.sides.isConfined(caller)) return refuseUnconfinable(call, powers.opaque);
+    return guardHandover(call, [{ session, own }]);
   };
 }
 
@@ -31,5 +32,8 @@ export async function guardCreate(call: Call): Promise<Commit> {
     model: sdk.readStringParam(params, "model"),
   });
   const own = session.agent === caller.agent;
-  return () => guardHandover(call, [{ session, own }], sdk.readStringParam(params, "message") ?? "");
+  return () =>
+    service.mail.sides.isConfined(caller)
+      ? refuseUnconfinable(call, "the new session would inherit nothing")
+      : guardHandover(call, [{ session, own }]);
 }

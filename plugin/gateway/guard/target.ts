@@ -11,7 +11,7 @@ export function meansCaller(spelling: string): boolean {
 
 /** By key, alias or session id. */
 export async function sessionNamed(
-  { service: { directory }, caller }: Call,
+  { service: { directory }, caller }: Pick<Call, "service" | "caller">,
   spelling: string,
 ): Promise<Peer | undefined> {
   if (meansCaller(spelling)) return caller;

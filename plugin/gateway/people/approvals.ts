@@ -3,6 +3,7 @@ import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
+import { ledTo } from "../../operator/lookup.ts";
 import type { Connection } from "../connection.ts";
 import { mask } from "../directory/mask.ts";
 import { bareCardFor, cardFor, type CardText, type Choice } from "./card-text.ts";
@@ -71,7 +72,7 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection, ownersGe
           twoPhase: true,
         });
       const { id, deliveryRoute } = await request(
-        cardFor(message, reach, mail.messages.text(message.id) ?? "", mask),
+        cardFor(message, reach, mail.messages.text(message.id) ?? "", mask, ledTo(mail, message)?.text),
       ).catch((error: Error) => {
         if (!error.message.includes("display limit")) throw error;
         return request(bareCardFor(message, reach));

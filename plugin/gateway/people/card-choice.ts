@@ -4,15 +4,15 @@ import { isHeld, type Message, type Reason } from "../../mail/message.ts";
 export const MAX_CARDS = { perSession: 3, inAll: 20 };
 
 /** A setting or an invalid policy holds everything, so a card for each message would be noise. */
-const CARD_REASONS: Reason[] = ["class", "rule", "leaves-machine"];
+const CARD_REASONS: Reason[] = ["class", "rule", "leaves-machine", "cannot-confine"];
 
 export function wantsCard(message: Message): boolean {
-  return isHeld(message) && CARD_REASONS.includes(message.reason);
+  return isHeld(message) && (message.call !== undefined || CARD_REASONS.includes(message.reason));
 }
 
 /** The id of the session that shows the card. */
-export function placeOf({ reason, from, to }: Message): string {
-  return reason === "leaves-machine" ? from.id : to.id;
+export function placeOf({ reason, from, to, call }: Message): string {
+  return to.gateway || reason === "leaves-machine" || (call && !call.confined) ? from.id : to.id;
 }
 
 /** The holds to open cards for next. Sessions take turns, so that a flood in one does not crowd out the others. */

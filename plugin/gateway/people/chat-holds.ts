@@ -4,6 +4,8 @@ import { isHeld, isOpen, type Message } from "../../mail/message.ts";
 import type { Mail, Table } from "../../mail/mail.ts";
 import type { Route } from "../../mail/chat/route.ts";
 import { alsoReleasedBy } from "../../operator/always-allow.ts";
+import { ledTo } from "../../operator/lookup.ts";
+import { storyOf } from "../../operator/mark-story.ts";
 import type { Content, Posted } from "../posts.ts";
 import { backlogPost, endingPost, holdPost, type HoldFacts } from "./hold-post-text.ts";
 import type { OwnerChat } from "./owners.ts";
@@ -127,7 +129,8 @@ export class ChatHolds {
     const facts = this.#factsOf(post, holds);
     if (facts.copies.length === 0) return this.#forget(post);
     const pressed = post.ids.filter((id) => this.#pressed.delete(id)).length > 0;
-    const content = (): Content => holdPost(facts, this.#mail.messages.text(facts.copies[0]!.id) ?? "", mask);
+    const content = (): Content =>
+      holdPost(facts, this.#mail.messages.text(facts.copies[0]!.id) ?? "", mask, ledTo(this.#mail, facts.copies[0]!));
     // The text never changes and can be long, so the digest leaves it out.
     const digest = hash("sha1", JSON.stringify(holdPost(facts, "", mask)));
     const saved = await this.#show({ ...post, deciders: facts.deciders }, digest, content, pressed);
@@ -154,6 +157,7 @@ export class ChatHolds {
       others: held[0] ? alsoReleasedBy(held[0], holds).length : 0,
       expires: Number.isFinite(until) ? this.#channels.when(until) : undefined,
       showsText: !this.#chat.historySetting,
+      marks: copies[0]?.marks?.map((mark) => storyOf(mark, (at) => this.#channels.when(at))),
     };
   }
 

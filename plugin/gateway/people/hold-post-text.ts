@@ -1,11 +1,14 @@
 /** What an owner's chat shows of a hold. It stays under 2,000 characters, so that no channel splits it. */
 import { isHeld, isOpen, type Message } from "../../mail/message.ts";
+import { readableArguments } from "../../mail/text/call-text.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
+import { offersAlways } from "../../operator/always-allow.ts";
 import { count } from "../../operator/layout.ts";
 import type { Button, Content } from "../posts.ts";
 import { alwaysAllowDoes, quote, whyHeld } from "./wording.ts";
 
 const TEXT = { chars: 800, lines: 20 };
+const BACKGROUND = { chars: 250, lines: 6 };
 const MAX_GROUPS = 3;
 const MAX_NAMES_CHARS = 360;
 
@@ -20,25 +23,30 @@ export interface HoldFacts {
   expires?: string;
   /** Whether the text may appear in this chat. */
   showsText: boolean;
+  /** For each of the sender's marks, where it came from. */
+  marks?: string[];
 }
 
 type Mask = (text: string, maxChars?: number) => string;
 
-export function holdPost(facts: HoldFacts, text: string, mask: Mask): Content {
+/** `ledBy` is the message that led to a call. */
+export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { id: string; text: string }): Content {
   const { copies, others, expires } = facts;
-  const { from, author } = copies[0]!;
+  const { from, author, call } = copies[0]!;
   const held = copies.filter(isHeld);
   const [first] = held;
-  const { lines: body, isWhole } = bodyOf(facts, text, mask);
-  const offersAlways = held.length === 1 && first?.reason === "class";
+  const { lines: body, isWhole } = bodyOf(facts, call ? readableArguments(text) : text, mask);
+  const always = held.length === 1 && first !== undefined && offersAlways(first);
+  const kind = call ? `call of ${quote(call.tool)}` : "message";
   const lines = [
-    `**${first ? "A message waits for you" : "A held message"}**`,
+    `**${first ? `A ${kind} waits for you` : `A held ${kind}`}**`,
     `From ${quote(mask(from.name))}${author ? `, by its sub-agent ${quote(mask(author.name))}` : ""}`,
     ...standings(facts, mask),
     "",
     ...body,
+    ...backgroundOf(facts, mask, ledBy),
     "",
-    ...(offersAlways ? [alwaysAllowDoes(first, others)] : []),
+    ...(always ? [alwaysAllowDoes(first, others)] : []),
     ...(first && expires ? [`It expires ${expires}.`] : []),
     `Id ${quote((first ?? copies[0]!).id, 100)}`,
   ];
@@ -48,7 +56,9 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask): Content {
   const buttons: Button[] = [
     { label: `Approve${all}`, command: `/peers approve ${first.id}${flag}` },
     { label: `Deny${all}`, command: `/peers deny ${first.id}${flag}` },
-    ...(offersAlways ? [{ label: "Always allow", command: `/peers approve ${first.id} --always` }] : []),
+    ...(always
+      ? [{ label: call ? "Allow the rest" : "Always allow", command: `/peers approve ${first.id} --always` }]
+      : []),
     ...(isWhole ? [] : [{ label: "Read it whole", command: `/peers show ${first.id}` }]),
   ];
   return { markdown: lines.join("\n"), buttons };
@@ -56,8 +66,11 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask): Content {
 
 /** For a channel that cannot edit a post: how the hold ended, without its text. */
 export function endingPost(facts: HoldFacts, mask: Mask): Content {
-  const { id, from } = facts.copies[0]!;
-  const lines = [`The held message ${quote(id, 100)} from ${quote(mask(from.name))}`, ...standings(facts, mask)];
+  const { id, from, call } = facts.copies[0]!;
+  const lines = [
+    `The held ${call ? "call" : "message"} ${quote(id, 100)} from ${quote(mask(from.name))}`,
+    ...standings(facts, mask),
+  ];
   return { markdown: lines.join("\n"), silent: true };
 }
 
@@ -103,12 +116,14 @@ function standingOf(message: Message, decider?: string): string {
   const passed = by
     ? `**Approved**${by}`
     : `**Let through** by ${reason === "trusted" ? "Always allow" : "the policy"}`;
+  if (message.call && reason === "approved") return `${passed}.`;
   if (status === "delivered") return `${passed}, and delivered.`;
   if (status === "held") return `${passed}. The other gateway now holds it.`;
   if (isOpen(status)) return `${passed}. It is on its way.`;
 
   const cause =
     ENDINGS[reason] ?? `it ${status === "refused" ? "was refused" : status} (${rule ? `rule ${quote(rule)}` : reason})`;
+  if (message.call) return `**Not run**: ${cause}.`;
   return message.released ? `${passed}, but not delivered: ${cause}.` : `**Not delivered**: ${cause}. Nobody decided.`;
 }
 
@@ -117,6 +132,21 @@ const ENDINGS: Partial<Record<Message["reason"], string>> = {
   "session-ended": "its receiver has ended",
   "held-overflow": "it was dropped, because too many were held",
 };
+
+function backgroundOf(
+  { marks = [], showsText }: HoldFacts,
+  mask: Mask,
+  ledBy?: { id: string; text: string },
+): string[] {
+  const excerpt = (heading: string, whole: string, more: string): string[] => {
+    const { text, omitted } = previewOf(mask(whole.trim(), BACKGROUND.chars), BACKGROUND.chars, BACKGROUND.lines);
+    return ["", heading, visibleCode(text), ...(omitted > 0 ? [`For the rest, see \`${more}\`.`] : [])];
+  };
+  return [
+    ...(ledBy && showsText ? excerpt("The message that led to it:", ledBy.text, `/peers show ${ledBy.id}`) : []),
+    ...(marks.length > 0 ? excerpt("The sender is marked:", marks.join("\n"), "/peers marks") : []),
+  ];
+}
 
 function bodyOf({ copies, showsText }: HoldFacts, text: string, mask: Mask): { lines: string[]; isWhole: boolean } {
   if (!showsText) {

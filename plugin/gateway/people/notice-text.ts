@@ -1,7 +1,7 @@
-/** What the people on both sides are told of a message. A held text is never among it. */
+/** What the people on both sides are told of a message. A held or confined text is never among it. */
 import { isRemote } from "../../mail/delivery/state.ts";
 import type { Watch } from "../../mail/replies/watch.ts";
-import type { Address, Message } from "../../mail/message.ts";
+import { asks, readerOf, type Address, type Message } from "../../mail/message.ts";
 import { quote, whyHeld } from "./wording.ts";
 
 const FIRST_LINE_CHARS = 120;
@@ -19,14 +19,20 @@ export interface Reader {
 }
 
 export function messageNotices(message: Message, before?: Message): Notice[] {
-  const { status, from, to, id } = message;
+  const { status, from, to, id, call } = message;
   const news = newsOfHold(message, before);
   const notices: Notice[] = [];
+  if (call) {
+    const session = call.confined ? to.id : from.id;
+    return news ? [{ session, line: () => `The call ${id} of ${quote(call.tool)} ${news}` }] : [];
+  }
   if (news) {
     notices.push({ session: to.id, line: (reader) => `Message ${id} from ${nameOf(from, reader)} ${news}` });
     notices.push({ session: from.id, line: (reader) => `Message ${id} to ${nameOf(to, reader)} ${news}` });
   }
-  if (status === "delivered") notices.push({ session: to.id, line: (reader) => arrival(message, reader) });
+  // Confined mail that asks nothing gets a report instead.
+  if (status === "delivered" && (!message.confined || asks(message)))
+    notices.push({ session: to.id, line: (reader) => arrival(message, reader) });
   return notices;
 }
 
@@ -53,6 +59,7 @@ function newsOfHold(message: Message, before?: Message): string | undefined {
 
 function arrival(message: Message, reader: Reader): string {
   const name = nameOf(message.from, reader);
+  if (message.confined) return `Mail from ${name} went to the side session ${quote(readerOf(message), 200)}.`;
   if (message.notice) return `${name} ${message.notice.ended ? "has ended" : "is idle"}.`;
   const [first = "", second] = reader
     .mask(reader.textOf(message))
@@ -66,6 +73,6 @@ function nameOf({ name }: Address, reader: Reader): string {
 }
 
 /** The envelope's mark in a transcript is the proof of a delivery. */
-function unmarked(text: string): string {
+export function unmarked(text: string): string {
   return text.replace(/peer-message/gi, "peer message");
 }

@@ -51,6 +51,18 @@ export class Notices {
     }
   }
 
+  /** Shows a text at once, if the session is between turns, and says whether it did. */
+  async showNow(session: Peer, text: () => string): Promise<boolean> {
+    if (!(await this.#isFree(session))) return false;
+    await this.#board.post(session, text());
+    return true;
+  }
+
+  async #isFree(session: Peer): Promise<boolean> {
+    if (this.#hasWork(session) || !this.#board.ready()) return false;
+    return !(await this.#board.hasOpenTurn(session)) && !this.#hasWork(session);
+  }
+
   #add(notice: Notice): void {
     const waiting = this.#waiting.get(notice.session) ?? { notices: [], leftOut: 0 };
     this.#waiting.set(notice.session, waiting);
@@ -63,8 +75,7 @@ export class Notices {
     const session = await this.#mail.host.directory.get(id);
     // Scripts and other gateways' sessions have no transcript here, nor has a main session before its first turn.
     if (!session?.sessionId || session.archived) return void this.#waiting.delete(id);
-    if (this.#hasWork(session) || !this.#board.ready()) return;
-    if ((await this.#board.hasOpenTurn(session)) || this.#hasWork(session)) return;
+    if (!(await this.#isFree(session))) return;
     const waiting = this.#waiting.get(id)!;
     this.#waiting.delete(id);
     this.#postedAt.set(id, this.#mail.host.now());

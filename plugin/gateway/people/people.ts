@@ -11,6 +11,7 @@ import type { HoldPosts } from "./hold-posts.ts";
 import { Notices } from "./notices.ts";
 import { startOwnerChats } from "./owner-chats.ts";
 import { ownersOf } from "./owners.ts";
+import { reportsOf } from "./reports.ts";
 
 export function startPeople(service: Service): void {
   const { mail, api } = service;
@@ -42,7 +43,12 @@ export function startPeople(service: Service): void {
       connect().request("chat.inject", { agentId: agent, sessionKey: key, label: NOTICE_LABEL, message }),
   });
 
+  service.showReport = reportsOf(service, notices);
+
   service.every(500, "showing cards and notices", () => {
+    // A spawn or a job that nobody can see does not keep its caller's turn waiting.
+    const unseen = ownersGetPosts() ? [] : cards.count().unseen;
+    for (const { id, call } of unseen) if (call && !call.confined) mail.calls.release(id);
     mail.tasks.background("showing approval cards", () => cards.sync());
     mail.tasks.background("showing notices", () => notices.flush());
   });

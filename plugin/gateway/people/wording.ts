@@ -20,8 +20,10 @@ export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
   return code.length <= maxChars + 4 ? code : asCode(plainName(visible, Math.floor(maxChars / 3)));
 }
 
-export function whyHeld({ reason, rule, layer, sender }: Message): string {
+export function whyHeld({ reason, rule, layer, sender, call, detail = "" }: Message): string {
   const where = layer ? ` in the ${layer} layer` : "";
+  if (call?.confined) return `it is made for mail that ${rule ? `rule ${quote(rule)}` : "the policy"} confines`;
+  if (reason === "cannot-confine") return `it cannot be confined: ${quote(detail, 140)}`;
   if (reason === "class") return whyByClass(sender);
   if (reason === "rule") return `rule ${quote(rule ?? "")}${where} holds it`;
   if (reason === "leaves-machine") return "it would leave this machine";
@@ -39,7 +41,8 @@ function whyByClass({ class: sends, doubted }: Message["sender"]): string {
 }
 
 /** `others` is the number of other holds that it would deliver. */
-export function alwaysAllowDoes({ sender }: Message, others: number): string {
+export function alwaysAllowDoes({ sender, call }: Message, others: number): string {
+  if (call) return "Allowing the rest lets every further call for this message run unasked.";
   const now = others > 0 ? `${count(others, "other held message")} and ` : "";
   return `Always allow also delivers ${now}all later ones from this ${sender.kind === "cron" ? "job" : "sender"} to this receiver.`;
 }

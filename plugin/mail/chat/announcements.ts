@@ -8,12 +8,17 @@ import type { Store } from "../store/store.ts";
 import { plainLine } from "../text/plain-text.ts";
 import type { Chat, Route } from "./route.ts";
 
+/** A run whose final text is wanted, and the first message that it was started for. */
+export interface Turn {
+  message: string;
+  run: string;
+}
+
 export type Announcement = {
   /** It is posted once under this key. */
   key: string;
   session: string;
-  route: Route;
-} & ({ text: string } | { message: string; run: string });
+} & (({ route: Route } & ({ text: string } | Turn)) | ({ reportOn: string[] } & Turn));
 
 const ENDINGS: Partial<Record<Message["status"], string>> = {
   denied: "was denied",
@@ -61,12 +66,19 @@ export class Announcements {
     this.#put({ key: `turn ${message.id}`, session: run.session, route, message: message.id, run: run.id });
   }
 
+  /** A side session's run has nobody to answer, so its receiver's person is shown these messages and its final text. */
+  addReport({ session, id: run }: Run, messages: Message[]): void {
+    const reportOn = messages.map(({ id }) => id);
+    this.#put({ key: `report ${reportOn[0]}`, session, reportOn, message: reportOn[0]!, run });
+  }
+
   addLine(key: string, session: string, chat: Chat | undefined, text: string): void {
     if (chat) this.#put({ key, session, route: chat.route, text });
   }
 
   /** For a message that ended undelivered after its send. */
-  messageEnded({ id, from, to, status, chat, postTo, notice }: Message): void {
+  messageEnded({ id, from, to, status, chat, postTo, notice, call }: Message): void {
+    if (call) return;
     const ending = ENDINGS[status] ?? "was not delivered";
     if (!this.#ports.isAwaited(id)) this.addLine(`end ${id}`, from.id, chat, `The message to ${named(to)} ${ending}.`);
     if (!notice) this.addLine(`turn ${id}`, to.id, postTo, `The reply from ${named(from)} ${ending}.`);

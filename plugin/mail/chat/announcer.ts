@@ -2,13 +2,13 @@
 import type { Policy } from "../../policy/policy.ts";
 import { placementOf } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
-import { endedUndelivered } from "../message.ts";
+import { endedUndelivered, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { isSilence } from "../text/envelope.ts";
-import { named, type Announcement, type Announcements } from "./announcements.ts";
+import { named, type Announcement, type Announcements, type Turn } from "./announcements.ts";
 import type { Route } from "./route.ts";
 
 /** A post that cannot be made by then is given up. */
@@ -16,6 +16,18 @@ const LIMIT_MS = 24 * 3_600_000;
 
 /** Posts text as text, once for each key. It rejects if nothing was posted. */
 export type Post = (key: string, route: Route, text: string) => Promise<unknown>;
+
+/** What a side session was given and said, for its receiver's person. */
+export interface Report {
+  key: string;
+  side: Peer;
+  receiver: Peer;
+  messages: Message[];
+  finalText?: string;
+}
+
+/** Says whether the report has been shown. If not, it is offered again. */
+export type Show = (report: Report) => Promise<boolean>;
 
 interface Ports {
   store: Pick<Store, "messages">;
@@ -37,12 +49,12 @@ export class Announcer {
   }
 
   /** Only one call may run at a time. */
-  async postDue(post: Post): Promise<void> {
+  async postDue(post: Post, show: Show): Promise<void> {
     const { host, tasks, announcements } = this.#ports;
     const all = host.ready() ? announcements.all() : [];
     this.#firstTried = new Map(all.map(({ key }) => [key, this.#firstTried.get(key) ?? host.now()]));
     for (const announcement of all) {
-      const isOver = await tasks.attemptAsync("posting to a chat", () => this.#post(announcement, post));
+      const isOver = await tasks.attemptAsync("posting to a chat", () => this.#post(announcement, post, show));
       const isLate = host.now() - this.#firstTried.get(announcement.key)! >= LIMIT_MS;
       if (isLate && !isOver) host.warn("posting to a chat", new Error(`gave up on a post for ${announcement.session}`));
       if (isOver || isLate) announcements.remove(announcement);
@@ -50,9 +62,10 @@ export class Announcer {
   }
 
   /** Says whether nothing is left to do for it. */
-  async #post(announcement: Announcement, post: Post): Promise<boolean> {
+  async #post(announcement: Announcement, post: Post, show: Show): Promise<boolean> {
     const { directory, policy } = this.#ports;
     const session = await directory.get(announcement.session);
+    if ("reportOn" in announcement) return !session?.sideOf || this.#report(session, announcement, show);
     if (session && policy.announce(session) === "never") return true;
     const text = "text" in announcement ? announcement.text : session ? await this.#textOf(session, announcement) : "";
     if (text === undefined) return false;
@@ -60,8 +73,23 @@ export class Announcer {
     return true;
   }
 
+  async #report(side: Peer, turn: Turn & { key: string; reportOn: string[] }, show: Show): Promise<boolean> {
+    const given = this.#ports.store.messages.inOrder(turn.reportOn);
+    const messages = given.filter((message) => readerOf(message) === side.id && !endedUndelivered(message));
+    if (messages.length === 0) return true;
+    const text = await this.#textOf(side, { ...turn, message: messages[0]!.id });
+    if (text === undefined) return false;
+    return show({
+      key: turn.key,
+      side,
+      receiver: side.sideOf!,
+      messages,
+      finalText: isSilence(text) ? undefined : text,
+    });
+  }
+
   /** Gives nothing while the turn is still to come or under way. */
-  async #textOf(session: Peer, turn: { message: string; run: string }): Promise<string | undefined> {
+  async #textOf(session: Peer, turn: Turn): Promise<string | undefined> {
     const { store, host, provenance } = this.#ports;
     const message = store.messages.get(turn.message);
     if (!message || endedUndelivered(message)) return "";

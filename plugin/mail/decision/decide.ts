@@ -1,5 +1,6 @@
 /** The decision on a message or a handover, as a pure function of the policy and of facts that are plain data. */
-import type { Decision, Inbound, Policy } from "../../policy/policy.ts";
+import type { Decision, Policy, Result } from "../../policy/policy.ts";
+import type { Terms } from "../../policy/session.ts";
 import type { Status, Verdict } from "../message.ts";
 import type { Arrival, BareNotice, DecisionInput, Departure } from "./input.ts";
 
@@ -7,6 +8,8 @@ import type { Arrival, BareNotice, DecisionInput, Departure } from "./input.ts";
 export interface Ruling extends Verdict {
   /** For a hold whose time starts at once, in milliseconds. */
   expires?: number;
+  /** For a confined message. */
+  terms?: Terms;
   observed?: Decision["observed"];
   revision?: string;
   input?: DecisionInput;
@@ -16,7 +19,7 @@ export interface Ruling extends Verdict {
   cause?: string;
 }
 
-const STATUS: Record<Inbound, Status> = { accept: "queued", hold: "held", refuse: "refused" };
+const STATUS: Record<Result, Status> = { accept: "queued", confine: "queued", hold: "held", refuse: "refused" };
 
 const BY_SETTING = "the gateway's communication setting for one of the two sessions says so";
 
@@ -53,13 +56,20 @@ function decideArrival(policy: Policy, input: Arrival): Ruling {
   if (inbound === "hold" && grounds.reason === "class" && !handover && (to.kind === "cron" || to.kind === "hook")) {
     grounds.expires = policy.settings().dialogExpiry;
   }
-  return { status: STATUS[inbound], ...grounds, cause: fault, revision };
+  return {
+    status: STATUS[inbound],
+    ...grounds,
+    ...(inbound === "confine" && { confined: true }),
+    cause: fault,
+    revision,
+  };
 }
 
-function decideDeparture(policy: Policy, { from, heldBy }: Departure): Ruling {
+function decideDeparture(policy: Policy, { from, heldBy, unconfinable }: Departure): Ruling {
   // A sender that has ended, as a job's run soon does, has no folder left to ask, so a hold that it had stands.
   const layer = policy.isolation(from) ?? (from ? undefined : heldBy);
   const revision = policy.revision(from);
+  if (unconfinable && !layer) return { status: "held", reason: "cannot-confine", detail: unconfinable, revision };
   return layer
     ? { status: "held", reason: "leaves-machine", layer, revision }
     : { status: "queued", reason: "forwarded", revision };

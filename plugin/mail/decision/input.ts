@@ -14,6 +14,8 @@ export interface Departure {
   from?: Session;
   /** The layer that holds it now. */
   heldBy?: LayerName;
+  /** Why a side session's message must not leave unasked. */
+  unconfinable?: string;
 }
 
 /** An idle notice without a status line holds no peer's words, and its receiver asked for it. */

@@ -1,10 +1,12 @@
 /** Builds the `DecisionInput` of anything that passes between sessions, and has it decided. It writes nothing. */
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { NOT_CONFINABLE } from "../../policy/inbound.ts";
 import type { Policy } from "../../policy/policy.ts";
-import type { Party, PermissionClass, Session } from "../../policy/session.ts";
+import { rootOf, type Party, type PermissionClass, type Session } from "../../policy/session.ts";
+import type { Sides } from "../confine/sides.ts";
 import type { Host } from "../host.ts";
 import type { Marks } from "../marks/marks.ts";
-import type { Approval, Draft, Message } from "../message.ts";
+import { readerOf, type Approval, type Draft, type Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import { settingFor } from "./communication.ts";
@@ -18,14 +20,18 @@ const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypas
 const OWN_WORDS: Approval = { receiverClass: "bypassing" };
 
 export type Case = Sent &
-  Pick<Draft, "via" | "chars" | "pass" | "notice" | "answer" | "communication" | "replyTo" | "fromPerson"> &
-  Pick<Message, "approval" | "layer">;
+  Pick<
+    Draft,
+    "via" | "chars" | "pass" | "notice" | "answer" | "communication" | "replyTo" | "fromPerson" | "createdAt"
+  > &
+  Pick<Message, "approval" | "layer" | "unconfinable">;
 
 interface Ports {
   policy: Policy;
   host: Pick<Host, "unguarded">;
   marks: Pick<Marks, "namesOf">;
   grants: Pick<Grants, "covers">;
+  sides: Pick<Sides, "obstacleTo">;
 }
 
 export class Judge {
@@ -36,15 +42,27 @@ export class Judge {
   }
 
   /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
-  message(message: Case, to: Peer, from?: Peer): Ruling {
+  message(message: Case, addressee: Peer, from?: Peer): Ruling {
+    // From outside, mail for a side session is judged as mail for its receiver.
+    const isInside = from !== undefined && rootOf(from).id === rootOf(addressee).id;
+    const to = isInside ? addressee : (addressee.sideOf ?? addressee);
+    const ruling = this.#message(message, to, from);
+    const unconfinable = ruling.terms && this.#ports.sides.obstacleTo(message, to, ruling.terms);
+    return unconfinable ? this.#message({ ...message, unconfinable }, to, from) : ruling;
+  }
+
+  #message(message: Case, to: Peer, from?: Peer): Ruling {
     const { policy, host, grants, marks } = this.#ports;
-    const { via, answer } = message;
+    const { via, answer, unconfinable } = message;
     const approval = message.fromPerson ? OWN_WORDS : message.approval;
     const sender = from ? neverRisen(message.sender, policy.classOf(from).sends) : message.sender;
     const isGranted = !to.gateway && grants.covers({ ...message, sender }, to, from);
     return this.#decide(() => {
       const standing = { approval, communication: settingFor(message, to, from), unguarded: host.unguarded() };
-      if (to.gateway) return { kind: "departure", from: from && factsOf(from), heldBy: message.layer, ...standing };
+      if (to.gateway) {
+        const leaving = { from: from && factsOf(from), heldBy: message.layer, unconfinable: whyNotAbroad(message) };
+        return { kind: "departure", ...leaving, ...standing };
+      }
       if (message.notice && message.chars === 0) return { kind: "bare-notice", to: factsOf(to) };
       const pass = message.pass ?? (isGranted ? "trusted" : undefined);
       return {
@@ -55,6 +73,7 @@ export class Judge {
         via,
         answer,
         pass,
+        unconfinable,
         ...standing,
       };
     });
@@ -91,7 +110,15 @@ export class Judge {
 
 /** The ids of the sessions that must be gathered to judge these messages again. */
 export function localEndsOf(messages: Message[]): string[] {
-  return messages.flatMap(({ from, to }) => [from, to].filter(({ gateway }) => !gateway).map(({ id }) => id));
+  return messages.flatMap((message) =>
+    message.call ? readerOf(message) : [message.from, message.to].filter(({ gateway }) => !gateway).map(({ id }) => id),
+  );
+}
+
+/** Nothing can be confined on another gateway, and whoever asks from there is untrusted. */
+function whyNotAbroad({ sender: { confined }, answer }: Case): string | undefined {
+  if (!confined) return undefined;
+  return !answer ? NOT_CONFINABLE.work : confined.exposed ? NOT_CONFINABLE.answer : undefined;
 }
 
 /** What policy reads of a session, as plain data. A host may work some of it out only now, and that can throw. */

@@ -39,8 +39,8 @@ export class Batches {
 
   /**
    * For a turn that is under way. Its final text answers whoever started it and must not go to a peer, so a message
-   * that can be answered in no other way waits for a turn of its own. So do a person's message, and a reply that another
-   * turn's chat is to hear of.
+   * that can be answered in no other way waits for a turn of its own. So do a person's message, a reply that another
+   * turn's chat is to hear of, confined mail and word of an approved call.
    */
   forRunningTurn(
     run: Run,
@@ -51,7 +51,8 @@ export class Batches {
   ): Letter[] {
     const letters: Letter[] = [];
     for (const message of waiting) {
-      if (message.chars > TURN_BUDGET || message.fromPerson || (message.postTo && message.postTo.run !== run.id)) break;
+      if (message.chars > TURN_BUDGET || message.fromPerson || message.reader) break;
+      if (message.postTo && message.postTo.run !== run.id) break;
       const letter = this.#letterOf(to, message, sessions, false);
       if (asks(message) && (message.converse || typeof letter.reply !== "object")) break;
       if (!fits(envelope([...letters, letter]))) break;
@@ -71,18 +72,24 @@ export class Batches {
     const maySend = !policy.toolDenial(to, "peers_send");
     if (byFinalText && (maySend || message.reason === "family")) return { message, text, reply: "final-text" };
     const tool = SEND_TOOLS.find((name) => !policy.toolDenial(to, name) && host.hasTool(to, name));
-    return { message, text, reply: tool && { to: asker.id, tool } };
+    // Only `replyTo` reaches a side session, and the gateway's tool has no such argument.
+    return {
+      message,
+      text,
+      reply: tool && { to: asker.side && tool !== "peers_send" ? message.from.id : asker.id, tool },
+    };
   }
 }
 
-/** A notification waits for a turn. Another harness does not say when its model is called, so there it gets its own. */
+/** A notification waits for a turn. Another harness does not say when its model is called, so there it gets its own. So it does in a side session, which has no other turns. */
 export function needsTurn(messages: Message[], to: Peer): boolean {
-  return messages.some(({ quiet }) => !quiet || to.powers.opaque);
+  return messages.some(({ quiet }) => !quiet || to.side || to.powers.opaque);
 }
 
 /** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */
 function sharesTurn(letters: Letter[], next: Message): boolean {
   const [first, ...rest] = [...letters.map(({ message }) => message), next].filter(({ quiet }) => !quiet);
+  if (next.call || letters[0]!.message.call) return false;
   if (!first) return true;
   if (rest.some((one) => one.fromPerson !== first.fromPerson || !isSameRoute(one.postTo?.route, first.postTo?.route)))
     return false;

@@ -5,12 +5,14 @@
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
+import type { Side, Sides } from "../confine/sides.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
 import type { Host, Run } from "../host.ts";
 import type { Marks } from "../marks/marks.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
+import type { Duties } from "../replies/duties.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
@@ -49,6 +51,8 @@ interface Ports {
   batches: Batches;
   tracer: Tracer;
   marks: Pick<Marks, "addFrom">;
+  sides: Sides;
+  duties: Pick<Duties, "takesFinalText">;
   announcements: Announcements;
 }
 
@@ -132,26 +136,47 @@ export class Courier {
   }
 
   async #offerWaiting(receiver: string, sessions: Sessions): Promise<void> {
-    const { review, deliveries } = this.#ports;
+    const { review, deliveries, sides } = this.#ports;
     const to = sessions(receiver);
-    if (!to) return review.apply(this.#queued(receiver), sessions);
+    const side = sides.get(receiver);
+    if (side && to?.archived) sides.retire(side);
+    if (!to) {
+      review.apply(this.#queued(receiver), sessions);
+      const first = this.#queued(receiver).find(({ confined }) => confined);
+      return side && first && this.#openSide(side, sessions(first.to.id)!);
+    }
     if (this.#inFlight(receiver).length > 0 || !this.#mayStart(to)) return;
     const waiting = this.#waiting(to, sessions);
     if (needsTurn(waiting, to) && deliveries.isDue(waiting[0]!)) await this.#offer(to, waiting, sessions);
   }
 
-  #offer(to: Peer, messages: Message[], sessions: Sessions): Promise<void> {
-    const { store, batches, deliveries, announcements } = this.#ports;
-    const letters = batches.forTurn(to, messages, sessions);
-    const run = this.#newRun();
-    const first = messages.slice(0, letters.length).find(({ quiet }) => !quiet) ?? messages[0]!;
+  async #openSide(side: Side, addressee: Peer): Promise<void> {
+    const { sides, review } = this.#ports;
+    await sides.open(side, addressee.sideOf ?? addressee).then(
+      () => this.schedule(side.id),
+      (error: unknown) => review.holdUnconfinable(side.id, `its side session could not be made: ${messageOf(error)}`),
+    );
+  }
+
+  #offer(to: Peer, waiting: Message[], sessions: Sessions): Promise<void> {
+    const { store, batches, deliveries, duties, marks, sides, announcements } = this.#ports;
+    const letters = batches.forTurn(to, waiting, sessions);
+    const messages = waiting.slice(0, letters.length);
+    const run = { session: to.id, id: this.#newRun() };
+    const first = messages.find(({ quiet }) => !quiet) ?? messages[0]!;
     const route = announcements.routeFor(to, first);
-    store.transaction(() => {
-      this.#ports.marks.addFrom(to, messages.slice(0, letters.length));
-      deliveries.offerAsPrompt(run, messages.slice(0, letters.length));
-      if (route) announcements.addTurn({ session: to.id, id: run }, first, route);
+    const isShown = store.transaction(() => {
+      marks.addFrom(to, messages);
+      sides.beginWork(to.id, messages);
+      deliveries.offerAsPrompt(run, messages);
+      if (route) announcements.addTurn(run, first, route);
+      // What a side session says must not vanish: it goes to whoever asked, or else to the receiver's person.
+      const isAnswer = first.call ? duties.takesFinalText(run) : letters.some(({ reply }) => reply === "final-text");
+      if (to.side && !isAnswer) announcements.addReport(run, messages);
+      return to.side && !isAnswer;
     });
-    return this.#start(to, run, messages[0]!, promptOf(letters, { posted: route !== undefined }));
+    const audience = route ? "chat" : isShown ? "person" : "nobody";
+    return this.#start(to, run.id, messages[0]!, promptOf(letters, { audience, confined: to.side }));
   }
 
   #remind(to: Peer, messages: Message[]): Promise<void> {
@@ -160,13 +185,13 @@ export class Courier {
     return this.#start(to, run, messages[0]!, REMINDER);
   }
 
-  async #start(to: Peer, run: string, { from }: Message, prompt: string): Promise<void> {
+  async #start(to: Peer, run: string, { from, call }: Message, prompt: string): Promise<void> {
     const { host } = this.#ports;
     const started: Started = { run, at: host.now() };
     this.#started.set(to.id, started);
     this.#limiter.begin(to.id, started.at);
     try {
-      await host.startTurn(to, { run, prompt, source: from.key && from.id });
+      await host.startTurn(to, { run, prompt, source: from.key && from.id, asOwner: call?.ownerOnly });
     } catch (error) {
       // The host may have taken it all the same, so it stays marked until it has been traced.
       started.cause = messageOf(error);

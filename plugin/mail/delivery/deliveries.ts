@@ -32,10 +32,15 @@ export class Deliveries {
   }
 
   /** These messages are to be the prompt of a run that has yet to start. */
-  offerAsPrompt(run: string, messages: Message[]): void {
-    const { store, duties } = this.#ports;
+  offerAsPrompt(run: Run, messages: Message[]): void {
+    const { store, duties, provenance } = this.#ports;
     store.transaction(() => {
-      for (const message of messages) duties.begin(this.#offer(message, { run, opens: true }), run, { ownTurn: true });
+      for (const message of messages) {
+        duties.begin(this.#offer(message, { run: run.id, opens: true }), run.id, { ownTurn: true });
+        // The run goes on with the work of the one that made the call.
+        if (message.call?.run) duties.carryOver(run, message.call.run);
+        if (message.call) provenance.expectPeerInput(run);
+      }
     });
   }
 

@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Session } from "../../policy/session.ts";
-import type { Review } from "../holds/review.ts";
+import { judgedFor, type Review } from "../holds/review.ts";
 import type { DeliveryEvidence, Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Message } from "../message.ts";
@@ -131,8 +131,12 @@ export class Tracer {
 
     // Its text is about to be shown again, so policy is asked again. A fault in the policy only delays it.
     refreshPolicy([to]);
-    const { status, reason, input } = review.rule(message, to, sessions);
-    if (status === "queued" || reason === "policy-invalid") return status === "queued";
+    const receiver = sessions(judgedFor(message));
+    const ruling = review.rule(message, receiver, sessions);
+    const { reason, input } = ruling;
+    const passes = ruling.status === "queued" || (message.call !== undefined && ruling.status === "delivered");
+    if (passes && review.keepsReader(message, ruling, receiver)) return true;
+    if (reason === "policy-invalid") return false;
     const { id, from } = message;
     ledger.log({ event: "show-again", id, from, to: message.to, status: "refused", reason, input });
     deliveries.finish(message);

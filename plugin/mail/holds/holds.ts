@@ -6,12 +6,15 @@ import { isHeld, type Approval, type Message } from "../message.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
+import type { Calls } from "./calls.ts";
 import type { Review } from "./review.ts";
 
 export interface HoldResult {
   message: Message;
   /** False if it was no longer held. */
   decided: boolean;
+  /** For a confined call: the rest of its message's work is allowed too. */
+  allowedRest?: boolean;
 }
 
 interface Ports {
@@ -22,6 +25,7 @@ interface Ports {
   ledger: Ledger;
   grants: Grants;
   review: Review;
+  calls: Pick<Calls, "noteApproval">;
 }
 
 export class Holds {
@@ -52,8 +56,12 @@ export class Holds {
   }
 
   approve(id: string, { by, always }: { by: string; always?: boolean }): Promise<HoldResult | undefined> {
-    const { store, policy, ledger, grants, review } = this.#ports;
+    const { store, policy, ledger, grants, review, calls } = this.#ports;
     return this.#decide(id, (held, sessions) => {
+      if (held.call) {
+        const message = ledger.move(held, { status: "queued", reason: "approved", by });
+        return { message, allowedRest: calls.noteApproval(message, { rest: always }) };
+      }
       const receiver = held.to.gateway ? undefined : sessions(held.to.id);
       const approval: Approval = { receiverClass: receiver ? policy.classOf(receiver).receives : "unknown" };
       const approved = ledger.move(held, { status: "queued", reason: "approved", by }, { approval });
@@ -61,20 +69,25 @@ export class Holds {
         grants.add(held, sessions, by);
         review.apply(store.messages.open(receiver.id), sessions);
       }
-      return approved;
+      return { message: approved };
     });
   }
 
   deny(id: string, { by }: { by: string }): Promise<HoldResult | undefined> {
-    return this.#decide(id, (held) => this.#ports.ledger.move(held, { status: "denied", reason: "denied", by }));
+    return this.#decide(id, (held) => ({
+      message: this.#ports.ledger.move(held, { status: "denied", reason: "denied", by }),
+    }));
   }
 
-  #decide(id: string, act: (held: Message, sessions: Sessions) => Message): Promise<HoldResult | undefined> {
+  #decide(
+    id: string,
+    act: (held: Message, sessions: Sessions) => Omit<HoldResult, "decided">,
+  ): Promise<HoldResult | undefined> {
     const { store, review } = this.#ports;
     return review.withCurrent(id, (message, sessions) => {
       if (!message) return undefined;
       if (!isHeld(message)) return { message, decided: false };
-      return { message: store.transaction(() => act(message, sessions)), decided: true };
+      return { ...store.transaction(() => act(message, sessions)), decided: true };
     });
   }
 }

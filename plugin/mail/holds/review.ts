@@ -1,15 +1,17 @@
 /** Judges waiting mail again, by the clock, the sessions and the policy as they are now. */
 import type { Policy } from "../../policy/policy.ts";
 import { replaces, type Session } from "../../policy/session.ts";
+import type { Sides } from "../confine/sides.ts";
 import type { Ruling } from "../decision/decide.ts";
 import { localEndsOf, type Judge } from "../decision/judge.ts";
 import { isWaiting, placementOf } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { isHeld, isSameVerdict, senderIdOf, type Message } from "../message.ts";
+import { isHeld, isSameVerdict, readerOf, senderIdOf, verdictOf, type Message } from "../message.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
+import { lifeOf } from "./calls.ts";
 
 const TIMED_OUT: Ruling = { status: "expired", reason: "timeout" };
 const ENDED: Ruling = { status: "expired", reason: "session-ended" };
@@ -22,6 +24,7 @@ interface Ports {
   directory: Directory;
   ledger: Ledger;
   judge: Judge;
+  sides: Pick<Sides, "assign" | "serving">;
 }
 
 export class Review {
@@ -48,29 +51,56 @@ export class Review {
 
   /** Mail from format 1, or for a session that was not stored yet, is tied to its receiver as soon as it can be. */
   #bind(message: Message, sessions: Sessions): Message {
-    const receiver = message.to.gateway ? undefined : sessions(message.to.id)?.createdAt;
+    const receiver = message.to.gateway || message.call ? undefined : sessions(message.to.id)?.createdAt;
     if (receiver === undefined || message.createdAt?.receiver !== undefined) return message;
     return this.#ports.ledger.amend(message, { createdAt: { ...message.createdAt, receiver } });
   }
 
   apply(messages: Message[], sessions: Sessions): void {
-    const { store, ledger } = this.#ports;
     const changes = messages.filter(isWaiting).flatMap((message) => {
-      const to = message.to.gateway ? remoteStandIn(message) : sessions(message.to.id);
+      const to = message.to.gateway ? remoteStandIn(message) : sessions(judgedFor(message));
       const ruling = this.isOverdue(message) ? TIMED_OUT : this.rule(message, to, sessions);
-      return isSameVerdict(message, ruling) ? [] : [{ message, ruling }];
+      return this.#stands(message, ruling, to) ? [] : [{ message, ruling, to }];
     });
     if (changes.length === 0) return;
-    store.transaction(() => {
-      const held = changes.map(({ message, ruling }) => ledger.move(message, ruling)).filter(isHeld);
+    this.#ports.store.transaction(() => {
+      const held = changes.map(({ message, ruling, to }) => this.#move(message, ruling, to)).filter(isHeld);
       for (const receiver of new Set(held.map(({ to }) => to.id))) this.dropOverflow(receiver);
     });
   }
 
-  /** What a stored message meets now. `to` is the session that has its receiver's key, if there is one. */
+  /** What a stored message meets now. `to` is the session that has the key of `judgedFor`, if there is one. */
   rule(message: Message, to: Peer | undefined, sessions: Sessions): Ruling {
     if (!to || to.archived || replaces(to, message.createdAt?.receiver)) return ENDED;
+    // A call is judged again when it is made again.
+    if (message.call) return (message.call.generation ?? lifeOf(to)) === lifeOf(to) ? verdictOf(message) : ENDED;
     return this.#ports.judge.stored(message, to, sessions);
+  }
+
+  /** Whether a message that this ruling lets through still goes to the same session. */
+  keepsReader(message: Message, { terms }: Ruling, to?: Peer): boolean {
+    if (message.call) return true;
+    return terms && to ? this.#ports.sides.serving(message, to, terms)?.id === readerOf(message) : !message.reader;
+  }
+
+  /** The side session for these messages could not be made, so they are held. */
+  holdUnconfinable(reader: string, unconfinable: string): Promise<void> {
+    const { store, ledger } = this.#ports;
+    const waiting = store.messages.open(reader).filter(({ confined }) => confined);
+    store.transaction(() => waiting.forEach((message) => ledger.amend(message, { unconfinable })));
+    return this.run((message) => message.reader === reader);
+  }
+
+  #stands(message: Message, ruling: Ruling, to?: Peer): boolean {
+    return isSameVerdict(message, ruling) && this.keepsReader(message, ruling, to);
+  }
+
+  #move(message: Message, ruling: Ruling, to?: Peer): Message {
+    const { store, ledger, sides } = this.#ports;
+    if (message.call) return ledger.move(message, ruling);
+    return store.transaction(() =>
+      ledger.move(message, ruling, { reader: ruling.terms && sides.assign(message, to!, ruling.terms) }),
+    );
   }
 
   /**
@@ -85,7 +115,7 @@ export class Review {
     const { store, directory, refreshPolicy } = this.#ports;
     const batch = (): Message[] => {
       const message = store.messages.get(id);
-      return message && isWaiting(message) ? store.messages.open(message.to.id) : [];
+      return message && isWaiting(message) ? store.messages.open(readerOf(message)) : [];
     };
     const ids = (): string[] => [...localEndsOf(batch()), ...alsoGather];
     return withSessions(directory, ids, (sessions) => {
@@ -98,20 +128,22 @@ export class Review {
 
   /**
    * A turn starts a moment after its mail was judged, and its mode is settled only then. This takes out of the run the
-   * messages that policy no longer accepts, and gives the first of them. The host must then stop the turn.
+   * messages that policy no longer lets into it, and gives the first of them. The host must then stop the turn.
    */
   atTurnStart(receiver: Peer, run: string, ids: string[]): Promise<Message | undefined> {
-    const { store, directory, ledger, refreshPolicy } = this.#ports;
+    const { store, directory, refreshPolicy } = this.#ports;
     const isUndelivered = (message: Message): boolean =>
       message.status === "handed-off" || (message.status === "queued" && placementOf(message).run === run);
     const undelivered = (): Message[] => store.messages.inOrder(ids).filter(isUndelivered);
     const commit = (sessions: Sessions): Message | undefined => {
       const stopped = undelivered().flatMap((message) => {
         // The gateway stores some sessions only once their first turn is under way.
-        const to = sessions(message.to.id) ?? receiver;
-        refreshPolicy([to]);
+        const to = sessions(judgedFor(message)) ?? (message.confined ? undefined : receiver);
+        refreshPolicy([to ?? receiver]);
         const ruling = this.rule(message, to, sessions);
-        return ruling.status === "queued" ? [] : ledger.move(message, ruling);
+        return ruling.status === "queued" && this.keepsReader(message, ruling, to)
+          ? []
+          : this.#move(message, ruling, to);
       });
       if (stopped.length > 0) this.dropOverflow(receiver.id);
       return stopped[0];
@@ -140,6 +172,11 @@ export class Review {
   isOverdue({ deadline = Infinity }: Message): boolean {
     return this.#ports.host.now() >= deadline;
   }
+}
+
+/** The id of the session on whose life a message depends: its receiver, or for a call its caller. */
+export function judgedFor(message: Message): string {
+  return message.call ? readerOf(message) : message.to.id;
 }
 
 /** Mail for another gateway waits even while that gateway's directory cannot be read. */

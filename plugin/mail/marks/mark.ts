@@ -14,11 +14,13 @@ export interface Mark {
   name: string;
   /** How it came here, from its source on. */
   steps: Step[];
+  /** A side session has it only from the confined mail that it was given. */
+  lent?: true;
 }
 
 export function withStep(marks: Mark[], step: Step): Mark[] {
-  return marks.map(({ name, steps }) => ({
-    name,
+  return marks.map(({ steps, ...mark }) => ({
+    ...mark,
     steps: [...steps, step].toSpliced(1, Math.max(0, steps.length + 1 - MAX_STEPS)),
   }));
 }
@@ -27,7 +29,7 @@ export function fromSource(names: string[], step: Step): Mark[] {
   return names.map((name) => ({ name, steps: [step] }));
 }
 
-/** Of several marks with one name, the first stays. */
+/** Of several marks with one name, the first stays, though one that is only lent gives way. */
 export function distinct(marks: Mark[]): Mark[] {
-  return marks.filter((mark, index) => marks.findIndex(({ name }) => name === mark.name) === index);
+  return [...Map.groupBy(marks, ({ name }) => name).values()].map((same) => same.find(({ lent }) => !lent) ?? same[0]!);
 }

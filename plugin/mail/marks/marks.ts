@@ -5,7 +5,7 @@ import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
-import type { Directory, Peer } from "../sessions/directory.ts";
+import type { Peer } from "../sessions/directory.ts";
 import { addressOf, nameOf } from "../sessions/names.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
@@ -24,13 +24,14 @@ interface Row {
   createdAt?: number;
   startedAt?: number;
   endedAt?: number;
+  /** The text is only in a notice in the session's transcript, so the mark is for those who read that. */
+  quoted?: boolean;
 }
 
 interface Ports {
   store: Store;
   policy: Pick<Policy, "marksOf">;
-  host: Pick<Host, "now">;
-  directory: Directory;
+  host: Pick<Host, "now" | "directory">;
   tasks: Tasks;
   ledger: Ledger;
   provenance: Pick<Provenance, "current">;
@@ -52,14 +53,24 @@ export class Marks {
     const step = this.#step(session, "is a session that the policy marks");
     const read = (): Mark[] => {
       const own = session.gateway ? [] : this.#rows.all(session.id);
-      const counts = (row: Row): boolean => isLive(row, session) || (row.endedAt ?? session.startedAt ?? 0) >= since;
-      const byKind = fromSource(this.#ports.policy.marksOf(session), step);
+      const counts = (row: Row): boolean =>
+        !row.quoted && (isLive(row, session) || (row.endedAt ?? session.startedAt ?? 0) >= since);
+      const byKind = fromSource(
+        [session, session.sideOf ?? []].flat().flatMap((one) => this.#ports.policy.marksOf(one)),
+        step,
+      );
       return distinct([...marksIn(own.filter(counts)), ...this.#inherited(session, own), ...byKind]);
     };
     return (
       this.#ports.tasks.attempt("reading marks", read) ??
       fromSource([ALL_MARKS], { ...step, did: "has marks that cannot be read" })
     );
+  }
+
+  /** A side session's answer goes without the marks that came only from its asker, as long as the asker still has them. */
+  ofAnswer(marks: Mark[], asker: Peer): Mark[] {
+    const askers = this.namesOf(asker);
+    return marks.filter(({ name, lent }) => !(lent && askers.includes(name)));
   }
 
   namesOf(session: Peer): string[] {
@@ -95,11 +106,34 @@ export class Marks {
 
   /** The session is about to be shown these messages. */
   addFrom(session: Peer, messages: Message[]): void {
-    const carried = ({ at, from, sender, marks }: Message): Mark[] => {
-      const step = { at, session: from.name, did: `wrote to ${nameOf(session)}` };
-      return marks ? withStep(marks, step) : fromSource(marksOfParty(sender), step);
+    const carried = ({ at, from, to, sender, marks, confined }: Message): Mark[] => {
+      const step = { at, session: from.name, did: `wrote to ${to.name}` };
+      const passed = marks ? withStep(marks, step) : fromSource(marksOfParty(sender), step);
+      return passed.map((mark) => ({ ...mark, lent: confined }));
     };
-    this.add(session, messages.flatMap(carried));
+    // A call's arguments are the session's own words.
+    this.add(session, messages.filter(({ call }) => !call).flatMap(carried));
+  }
+
+  /** Text with these marks is about to be put into a session's transcript, where its own model does not see it. */
+  addQuoted(session: Peer, marks: Mark[]): void {
+    const { id, createdAt, startedAt } = session;
+    this.#ports.store.transaction(() => {
+      for (const { name, steps } of marks) {
+        const [mark, key] = [{ name, steps }, `quoted ${keyOf(session, { name, steps })}`];
+        this.#rows.put(
+          { session: id, key, mark, at: this.#ports.host.now(), createdAt, startedAt, quoted: true },
+          id,
+          key,
+        );
+      }
+    });
+  }
+
+  /** The gateway's own tools show a transcript with its notices, to the session itself too. */
+  addNoticeReader(reader: Peer, source: Peer, did: string): void {
+    const quoted = this.#rows.all(source.id).filter((row) => row.quoted && isLive(row, source));
+    this.add(reader, withStep(marksIn(quoted), this.#step(reader, did)));
   }
 
   /** A turn reads another session's words. Until that turn ends, it also gets the marks that the other one gets. */
@@ -113,7 +147,13 @@ export class Marks {
 
   /** For a sub-agent's report. The sub-agent may have been deleted already, so all the marks that it had count. */
   addReport(parent: Peer, child: string): void {
-    this.add(parent, withStep(marksIn(this.#rows.all(child)), this.#step(parent, "read a sub-agent's report")));
+    this.add(
+      parent,
+      withStep(
+        marksIn(this.#rows.all(child).filter(({ quoted }) => !quoted)),
+        this.#step(parent, "read a sub-agent's report"),
+      ),
+    );
   }
 
   /** Stores what a session has by its kind or from its origin, so that its sub-agents, forks and reports have it too. */
@@ -136,8 +176,8 @@ export class Marks {
 
   /** A person takes a session's stored marks off. What it has passed on stays where it is. */
   async clear(session: Peer, by: string): Promise<void> {
-    const { store, ledger, directory } = this.#ports;
-    const everyone = await directory.all();
+    const { store, ledger, host } = this.#ports;
+    const everyone = await host.directory.all();
     store.transaction(() => {
       for (const heir of everyone) this.#settle(heir);
       const rows = this.#rows.all(session.id).filter(({ mark }) => mark);
@@ -150,11 +190,11 @@ export class Marks {
 
   /** Notes which marks have ended with their session or its generation, and forgets those that ended long ago. */
   async sweep(): Promise<void> {
-    const { store, host, directory } = this.#ports;
+    const { store, host } = this.#ports;
     const owners = new Set(this.#rows.all().map(({ session }) => session));
     if (owners.size === 0) return;
     const began = host.now();
-    const everyone = new Map((await directory.all()).map((session) => [session.id, session]));
+    const everyone = new Map((await host.directory.all()).map((session) => [session.id, session]));
     store.transaction(() => {
       for (const heir of everyone.values()) this.#settle(heir);
       for (const id of owners) this.#review(id, everyone.get(id), began);
@@ -172,7 +212,9 @@ export class Marks {
     const resetAt = (row: Row): number | undefined =>
       origin.session && !isLive(row, origin.session) ? origin.session.startedAt : undefined;
     const theirs = this.#rows.all(origin.id);
-    const rows = theirs.filter((row) => row.at <= born && born <= (row.endedAt ?? resetAt(row) ?? Infinity));
+    const rows = theirs.filter(
+      (row) => !row.quoted && row.at <= born && born <= (row.endedAt ?? resetAt(row) ?? Infinity),
+    );
     // An origin that has had no turn has not stored its own inheritance yet.
     const handedDown = origin.session ? this.#inherited(origin.session, theirs) : [];
     const did = session.forkOf ? "began as its fork" : "was spawned by it";
@@ -227,8 +269,8 @@ function isLive({ endedAt, createdAt, startedAt }: Row, session: Peer): boolean 
   );
 }
 
-function keyOf({ createdAt, startedAt }: Peer, { name }: Mark): string {
-  return `${name} ${createdAt} ${startedAt}`;
+function keyOf({ createdAt, startedAt }: Peer, { name, lent }: Mark): string {
+  return `${name} ${createdAt} ${startedAt}${lent ? " lent" : ""}`;
 }
 
 function marksIn(rows: Row[]): Mark[] {

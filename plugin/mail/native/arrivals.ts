@@ -8,7 +8,7 @@ import type { Review } from "../holds/review.ts";
 import type { Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Marks } from "../marks/marks.ts";
-import type { Message, Verdict } from "../message.ts";
+import { isAccepted, type Message, type Verdict } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Admission } from "../send/admission.ts";
 import { signerOf, type Drafts } from "../send/drafts.ts";
@@ -52,6 +52,7 @@ export class NativeArrivals {
     this.#ports = ports;
   }
 
+  /** A message that is `queued` is the plugin's to carry, so the gateway's copy must not arrive. */
   async judge(run: Run, arrival: Arrival): Promise<Verdict> {
     const { store, review, provenance, deliveries, marks } = this.#ports;
     const isNew = ({ id }: Message): boolean => !arrival.repeated?.some((earlier) => earlier.id === id);
@@ -68,18 +69,18 @@ export class NativeArrivals {
     }
     const current = store.messages.get(message.id)!;
     if (current.status === "handed-off") marks.addFrom(arrival.to, [current]);
-    // The gateway's copy of a message that the plugin has taken over, or given up on, must not arrive too.
-    return current.status === "queued" ? { ...current, status: "held" } : current;
+    return current;
   }
 
   /** The step that ends an exchange has no text of its own, but its system prompt quotes the exchange. */
   judgeAnnounceStep(from: Peer, to: Peer): Verdict {
     const { ledger, judge, drafts, marks } = this.#ports;
     const quoted = { from: addressOf(from), sender: drafts.senderOf(from, from), via: [], chars: 1 };
-    const { status, reason, layer, rule, input } = judge.message(quoted, to, from);
-    if (status === "queued") {
+    const ruling = judge.message(quoted, to, from);
+    const { reason, layer, rule, input } = ruling;
+    if (isAccepted(ruling)) {
       marks.addReader(to, from, "was shown its exchange with another session");
-      return { status, reason };
+      return { status: "handed-off", reason };
     }
     const grounds = { status: "refused", reason, layer, rule, input } as const;
     ledger.log({ event: "announce-step", from: quoted.from, to: addressOf(to), ...grounds });

@@ -7,7 +7,7 @@ import { placementOf } from "../delivery/state.ts";
 import type { Finding, Tracer } from "../delivery/tracer.ts";
 import type { Host } from "../host.ts";
 import type { Marks } from "../marks/marks.ts";
-import type { Message } from "../message.ts";
+import { isAccepted, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { sourcesIn, through, type Sources } from "../provenance/sources.ts";
 import { signerOf, type Drafts } from "../send/drafts.ts";
@@ -48,14 +48,11 @@ export class NativeSends {
     const { via } = through(sources ?? provenance.sourcesOf(from), drafts.senderOf(from, from));
     const sender = drafts.senderOf(to, to);
     const reply = { from: addressOf(to), sender, via, answer: asks, chars: 1 };
-    const { status, reason } = judge.message(reply, from, to);
+    const ruling = judge.message(reply, from, to);
     // An answer in the call's result is not judged again, and the receiver may get any mark before it answers.
-    const ifMarked = asks
-      ? judge.message({ ...reply, sender: { ...sender, marks: [ALL_MARKS] } }, from, to).status
-      : status;
-    return (
-      status === "queued" && ifMarked === "queued" && (reason === "family" || !policy.toolDenial(to, "sessions_send"))
-    );
+    const ifMarked = asks ? judge.message({ ...reply, sender: { ...sender, marks: [ALL_MARKS] } }, from, to) : ruling;
+    const mayReply = ruling.reason === "family" || !policy.toolDenial(to, "sessions_send");
+    return isAccepted(ruling) && isAccepted(ifMarked) && mayReply;
   }
 
   /** The gateway is about to put the message into its receiver's running turn. */

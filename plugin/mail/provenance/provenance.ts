@@ -241,6 +241,11 @@ export class Provenance {
     this.#records.put({ ...cutOff, hasPeerInput }, session, id);
   }
 
+  /** A run that has yet to start may have an owner's rights, and a prompt that no person wrote. */
+  expectPeerInput({ session, id }: Run): void {
+    this.#records.put({ ...BLANK, hasPeerInput: true }, session, id);
+  }
+
   save(run: Run): void {
     this.#ports.store.transaction(() => {
       this.#records.put(this.#turn(run).record, run.session, run.id);

@@ -4,8 +4,9 @@
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
+import type { Calls } from "../holds/calls.ts";
 import type { Host } from "../host.ts";
-import { asks, isFrom, type Message } from "../message.ts";
+import { asks, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
@@ -33,6 +34,7 @@ interface Ports {
   tasks: Tasks;
   provenance: Pick<Provenance, "current" | "sourcesOfRun">;
   duties: Duties;
+  calls: Pick<Calls, "isPending">;
   sender: Sender;
 }
 
@@ -105,16 +107,17 @@ export class AutoReplies {
   }
 
   async #progressOf(id: string, messages: Message[]): Promise<Progress> {
-    const { host, directory, provenance } = this.#ports;
+    const { host, directory, provenance, calls } = this.#ports;
     const work = workOn(messages[0]!)!;
     const isRunning = (): boolean => runsOf(work).includes(provenance.current(id)?.id ?? "");
     if (isRunning()) return { kind: "pending" };
     const session = await directory.get(id);
-    if (!session || replaces(session, messages[0]!.createdAt?.receiver)) return { kind: "done" };
+    if (!session || (!session.side && replaces(session, messages[0]!.createdAt?.receiver))) return { kind: "done" };
 
     // A sub-agent that asks its parent would otherwise wait for itself.
     const waitsForChildren = messages.some((message) => asks(message) && !message.sender.ancestors?.includes(id));
-    const isDelegated = async (): Promise<boolean> => waitsForChildren && (await host.hasDelegatedWork(session));
+    const isDelegated = async (): Promise<boolean> =>
+      calls.isPending(id, runsOf(work)) || (waitsForChildren && (await host.hasDelegatedWork(session)));
     if (messages[0]!.reply?.state === "delegated" && (await isDelegated())) return { kind: "pending" };
     const result = await this.#resultOf(session, work);
     // The host has passed that text on already, so no later one can be the answer.
@@ -139,7 +142,7 @@ export class AutoReplies {
 
   async #gatherAnswer(question: Message, text: string): Promise<[SendRequest, SendFacts] | undefined> {
     const { directory, provenance, sender } = this.#ports;
-    const [from, to] = await Promise.all([question.to.id, question.replyAddress!].map((id) => directory.get(id)));
+    const [from, to] = await Promise.all([readerOf(question), question.replyAddress!].map((id) => directory.get(id)));
     if (!from || !to || !isFrom(question, to)) return undefined;
     const read = runsOf(workOn(question)!).map((id) => provenance.sourcesOfRun({ session: from.id, id }));
     const sources = merge(sourcesIn([question]), ...read);

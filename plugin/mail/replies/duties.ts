@@ -4,7 +4,7 @@ import type { Announcements } from "../chat/announcements.ts";
 import type { Events } from "../events.ts";
 import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { asks, claimsFinalText, hasSameAsker, isFrom, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Store } from "../store/store.ts";
@@ -38,7 +38,7 @@ export class Duties {
   given(session: Peer, replyTo?: string): Message | undefined {
     const { store, host, policy } = this.#ports;
     const message = replyTo ? store.messages.get(replyTo) : undefined;
-    if (message?.status !== "delivered" || message.to.id !== session.id) return undefined;
+    if (message?.status !== "delivered" || readerOf(message) !== session.id) return undefined;
     const isRecent = host.now() - (message.deliveredAt ?? message.at) < policy.settings().queueExpiry;
     return isRecent || workOn(message) ? message : undefined;
   }
@@ -131,7 +131,7 @@ export class Duties {
   /** An answer settles its question. Unless it is for that one `alone`, it settles the asker's others in that run too. */
   answer(question: Message, by: string, { alone = false } = {}): void {
     const run = alone ? undefined : workOn(question)?.runs.at(-1);
-    const together = run ? this.#inRun({ session: question.to.id, id: run }) : [];
+    const together = run ? this.#inRun({ session: readerOf(question), id: run }) : [];
     const others = together.filter((other) => other.id !== question.id && asks(other) && hasSameAsker(other, question));
     for (const message of [question, ...others]) this.settle(message, { state: "answered", by });
   }

@@ -7,7 +7,7 @@ import type { Judge } from "../decision/judge.ts";
 import type { Events } from "../events.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { endedUndelivered, isOpen, type Message } from "../message.ts";
+import { endedUndelivered, isAccepted, isOpen, isUnsettled, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Admission } from "../send/admission.ts";
@@ -153,7 +153,7 @@ export class IdleWatches {
     };
     const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));
     const quoting = { ...bare, ...(target && drafts.signatureOf(target, target)), via, chars: words.length };
-    const mayQuote = words !== "" && judge.message(quoting, asker, target).status === "queued";
+    const mayQuote = words !== "" && isAccepted(judge.message(quoting, asker, target));
     const letter = mayQuote ? { draft: quoting, text: words } : { draft: bare, text: "" };
     const notice = admission.admit({ ...letter, to: asker, from: target, respondsTo: watch.id });
     if (notice.status === "refused") this.#tellNone(watch, `(${notice.reason})`);
@@ -168,13 +168,14 @@ export class IdleWatches {
   #hasNoWork(target: Peer, { after }: Watch): boolean {
     const { store, host } = this.#ports;
     const attached = after ? store.messages.get(after) : undefined;
-    if (attached && isOpen(attached.status)) return false;
+    if (attached && (attached.confined ? isUnsettled(attached) : isOpen(attached.status))) return false;
     if (store.messages.open(target.id).some(({ status, quiet }) => status !== "held" && !quiet)) return false;
     return !host.busy(target);
   }
 
   #mayQuote(asker: Peer, target: Peer): boolean {
-    return this.#inboundOf(target) === "accept" && !this.#ports.policy.outOfScope(asker, "read")(target);
+    if (asker.side || this.#inboundOf(target) !== "accept") return false;
+    return !this.#ports.policy.outOfScope(asker, "read")(target);
   }
 
   #inboundOf(session: Peer): string {

@@ -1,7 +1,7 @@
 /** What a session's model is to hear with its next turn. News never starts a turn. */
 import { replaces, type Session } from "../../policy/session.ts";
 import type { Run } from "../host.ts";
-import { endedUndelivered, type Message } from "../message.ts";
+import { endedUndelivered, readerOf, type Message } from "../message.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
 import { asText } from "../text/envelope.ts";
@@ -36,6 +36,10 @@ export class News {
   /** Tells a sender that its message ended undelivered, or that its receiver's turn failed. */
   addReceipt(message: Message): void {
     const { status, reason, next } = receiptOf(message);
+    if (message.call) {
+      const line = `Your held call of ${quoted(message.call.tool)} ended as ${status} (${reason}).`;
+      return endedUndelivered(message) ? this.add(readerOf(message), message.id, line) : undefined;
+    }
     this.#tellSender(message, `ended as ${status} (${reason}). ${next}`);
     if (!message.answer || !message.replyTo || message.to.gateway || !endedUndelivered(message)) return;
     const line = `Your message ${message.replyTo} to ${quoted(message.from.name)} has no reply: its answer ended as ${status} (${reason}).`;
@@ -75,9 +79,10 @@ export class News {
     if (told.length > 0) this.#store.transaction(() => told.forEach(({ id }) => this.#items.delete(session, id)));
   }
 
-  #tellSender({ id, from, to, notice, createdAt }: Message, what: string): void {
-    if (from.gateway || !from.key || notice) return;
-    this.add(from.id, id, `Your message ${id} to ${quoted(to.name)} ${what}`, createdAt?.replyAddress);
+  #tellSender({ id, from, to, sender, replyAddress, notice, createdAt }: Message, what: string): void {
+    const session = sender.confined ? replyAddress : from.id;
+    if (from.gateway || !from.key || notice || !session) return;
+    this.add(session, id, `Your message ${id} to ${quoted(to.name)} ${what}`, createdAt?.replyAddress);
   }
 }
 

@@ -3,7 +3,7 @@ import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
 import type { Host, Run } from "../host.ts";
 import type { Marks } from "../marks/marks.ts";
-import { claimsFinalText, endedUndelivered, type Message } from "../message.ts";
+import { claimsFinalText, endedUndelivered, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Store } from "../store/store.ts";
@@ -98,7 +98,7 @@ export class Waiters {
     const text = store.messages.text(id) ?? "";
     const { asker, room } = this.#waiting.get(replyTo)!;
     const replies = room.replies + JSON.stringify(asText(text));
-    if (!run || status !== "queued" || !isWaiting(message) || !this.#fitsResult(run, replies)) {
+    if (!run || status !== "queued" || message.confined || !isWaiting(message) || !this.#fitsResult(run, replies)) {
       return this.#settle(replyTo, { kind: "pending" });
     }
     room.replies = replies;
@@ -122,7 +122,7 @@ export class Waiters {
 
   /** Sessions that wait for each other in a ring would all sit out their waits. Each that has a question to read goes on. */
   #breakCycle(question: Message): void {
-    const ring = this.#pathBack(question, question.from.id, new Set());
+    const ring = this.#pathBack(question, question.replyAddress!, new Set());
     for (const [index, { id }] of ring.entries()) {
       const incoming = this.#ports.store.messages.get(ring.at(index - 1)!.id);
       if (incoming && isWaiting(incoming)) this.#settle(id, { kind: "mutual" });
@@ -131,12 +131,12 @@ export class Waiters {
 
   /** The awaited questions that lead from this one back to `start`, or none. */
   #pathBack(question: Message, start: string, visited: Set<string>): Message[] {
-    const receiver = question.to.id;
+    const receiver = readerOf(question);
     if (receiver === start) return [question];
     if (visited.has(receiver)) return [];
     visited.add(receiver);
     for (const { question: next } of this.#waiting.values()) {
-      const rest = next.from.id === receiver ? this.#pathBack(next, start, visited) : [];
+      const rest = next.replyAddress === receiver ? this.#pathBack(next, start, visited) : [];
       if (rest.length > 0) return [question, ...rest];
     }
     return [];

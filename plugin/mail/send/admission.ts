@@ -1,6 +1,7 @@
 /** The checks that follow once a message has a receiver, in their order: its text, policy, loops, and room. */
 import { hash } from "node:crypto";
 import type { Policy } from "../../policy/policy.ts";
+import type { Sides } from "../confine/sides.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Judge } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
@@ -36,6 +37,7 @@ interface Ports {
   judge: Judge;
   review: Review;
   chains: Chains;
+  sides: Pick<Sides, "assign" | "serving">;
 }
 
 export class Admission {
@@ -46,7 +48,7 @@ export class Admission {
   }
 
   admit(application: Application): Message {
-    const { store, ledger, judge, review, chains } = this.#ports;
+    const { store, ledger, judge, review, chains, sides } = this.#ports;
     const { text, to, from, automatic, respondsTo = "", chainSoFar = 0 } = application;
     const createdAt = { ...application.draft.createdAt, receiver: to.createdAt };
     const draft = { ...application.draft, chars: text.length, createdAt };
@@ -64,11 +66,12 @@ export class Admission {
       const refusal =
         (!automatic && chains.check(length)) ||
         this.#checkRate(tally, draft.at) ||
-        (ruling.status === "queued" && this.#checkRoom(draft));
+        (ruling.status === "queued" && this.#checkRoom(draft, ruling, to));
       if (refusal) return ledger.enter(draft, refusal);
 
-      if (ruling.status === "queued" && application.useNativeDelivery?.()) ruling.status = "handed-off";
-      const message = ledger.enter(draft, ruling, { text, tally });
+      const reader = ruling.terms && sides.assign(draft, to, ruling.terms);
+      if (ruling.status === "queued" && !reader && application.useNativeDelivery?.()) ruling.status = "handed-off";
+      const message = ledger.enter({ ...draft, reader }, ruling, { text, tally });
       if (length > 0) chains.setLength(draft.chain, automatic ? length : length + 1);
       if (message.status !== "held") return message;
       review.dropOverflow(to.id);
@@ -99,11 +102,13 @@ export class Admission {
   }
 
   /** Notifications start no turn and can wait for a day, so each sender's have a queue of their own. */
-  #checkRoom(draft: Draft): Ruling | undefined {
-    const { store, policy, review } = this.#ports;
+  #checkRoom(draft: Draft, { terms }: Ruling, to: Peer): Ruling | undefined {
+    const { store, policy, review, sides } = this.#ports;
+    const reader = terms ? sides.serving(draft, to, terms)?.id : to.id;
+    if (!reader) return undefined;
     const queueOf = (message: Draft): string | undefined => (message.quiet ? senderIdOf(message) : undefined);
     const unread = store.messages
-      .open(draft.to.id)
+      .open(reader)
       .filter((message) => queueOf(message) === queueOf(draft))
       .filter((message) => message.status !== "held" && !message.released && !review.isOverdue(message));
     if (unread.length >= policy.settings().maxQueued)

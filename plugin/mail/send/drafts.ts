@@ -1,6 +1,7 @@
 /** Addresses a new message: who it is from, and the chain that it joins. */
 import type { Policy } from "../../policy/policy.ts";
 import { rootOf, type Party } from "../../policy/session.ts";
+import type { Sides } from "../confine/sides.ts";
 import { settingOf } from "../decision/communication.ts";
 import type { Host } from "../host.ts";
 import { distinct } from "../marks/mark.ts";
@@ -18,8 +19,16 @@ interface Ports {
   policy: Pick<Policy, "partyOf" | "threads">;
   host: Pick<Host, "now" | "newId">;
   provenance: Pick<Provenance, "asSender">;
-  marks: Pick<Marks, "of">;
+  marks: Pick<Marks, "of" | "ofAnswer">;
+  sides: Pick<Sides, "asSender">;
   chains: Chains;
+}
+
+interface Occasion {
+  /** When the author began to write, if a reset may have come since. */
+  writtenSince?: number;
+  /** The session whose question the text answers. */
+  answers?: Peer;
 }
 
 export class Drafts {
@@ -34,14 +43,15 @@ export class Drafts {
     signer: Peer,
     to: Address,
     sources: Sources,
-    { asks = false, writtenSince }: { asks?: boolean; writtenSince?: number } = {},
+    { asks = false, ...occasion }: { asks?: boolean } & Occasion = {},
   ): Draft {
-    const replyAddress = this.replyAddressOf(signer, { asks });
+    const side = sideBehind(author, signer);
+    const replyAddress = side?.id ?? this.replyAddressOf(signer, { asks });
     return {
       ...this.fromScript(to, sources),
       from: addressOf(signer),
-      ...this.signatureOf(author, signer, writtenSince),
-      author: signer.id === author.id ? undefined : addressOf(author),
+      ...this.signatureOf(author, signer, occasion),
+      author: signer.id === author.id || side?.id === author.id ? undefined : addressOf(author),
       jobId: signer.jobId,
       replyAddress,
       createdAt: replyAddress === signer.id ? { replyAddress: signer.createdAt } : undefined,
@@ -61,10 +71,18 @@ export class Drafts {
   }
 
   /** The same with the marks of both. Text from before a reset keeps the marks that it was written under. */
-  signatureOf(author: Peer, signer: Peer, writtenSince?: number): Pick<Draft, "sender" | "marks"> {
-    const { policy, provenance } = this.#ports;
-    const marks = distinct([...new Set([author, signer])].flatMap((one) => this.#ports.marks.of(one, writtenSince)));
-    const sender = { ...provenance.asSender(author.id, policy.partyOf(signer)), marks: marks.map(({ name }) => name) };
+  signatureOf(author: Peer, signer: Peer, { writtenSince, answers }: Occasion = {}): Pick<Draft, "sender" | "marks"> {
+    const { policy, provenance, sides } = this.#ports;
+    const side = sideBehind(author, signer);
+    const all = distinct(
+      [...new Set([author, side ?? signer])].flatMap((one) => this.#ports.marks.of(one, writtenSince)),
+    );
+    const marks = side && answers ? this.#ports.marks.ofAnswer(all, answers) : all;
+    const sender: Party = {
+      ...provenance.asSender(author.id, policy.partyOf(signer)),
+      marks: marks.map(({ name }) => name),
+    };
+    if (side) sender.confined = sides.asSender(side);
     return { sender, marks: marks.length > 0 ? marks : undefined };
   }
 
@@ -74,8 +92,19 @@ export class Drafts {
   }
 }
 
-/** The session that a message is judged and signed as: outside its root's tree, a sub-agent speaks as that root. */
+/** The session that a message is judged and signed as. */
 export function signerOf(from: Peer, to: Peer): Peer {
-  const root = rootOf(from);
-  return root.id === rootOf(to).id ? from : root;
+  return rootOf(from).id === rootOf(to).id ? from : outwardSignerOf(from);
+}
+
+/** Outside its root's tree, a sub-agent speaks as that root, and a side session as its receiver. */
+export function outwardSignerOf(session: Peer): Peer {
+  const root = rootOf(session);
+  return root.sideOf ? rootOf(root.sideOf) : root;
+}
+
+/** The side session that the text comes from, if it is signed as that one's receiver. */
+function sideBehind(author: Peer, signer: Peer): Peer | undefined {
+  const root = rootOf(author);
+  return root.side && root.id !== rootOf(signer).id ? root : undefined;
 }

@@ -9,7 +9,7 @@ import { SCRIPT, signerOf, type Drafts } from "./drafts.ts";
 import type { Recipients } from "./recipients.ts";
 
 /** `forwarded` leaves for another gateway, whose policy then decides. */
-export type Outcome = "delivered" | "forwarded" | "held" | "refused" | "unreachable";
+export type Outcome = "delivered" | "confined" | "forwarded" | "held" | "refused" | "unreachable";
 
 export interface Forecast extends Verdict {
   outcome: Outcome;
@@ -74,8 +74,8 @@ function settled(ruling: Ruling, check: Forecast["check"]): Forecast {
   return { outcome: outcomeOf(ruling), check, ...verdictOf(ruling), detail: ruling.cause ?? ruling.detail };
 }
 
-function outcomeOf({ status, reason }: Ruling): Outcome {
+function outcomeOf({ status, reason, confined }: Ruling): Outcome {
   if (reason === "unreachable" || reason === "forwarded") return reason;
-  if (status === "queued") return "delivered";
+  if (status === "queued") return confined ? "confined" : "delivered";
   return status === "held" ? "held" : "refused";
 }

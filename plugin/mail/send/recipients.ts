@@ -1,5 +1,7 @@
 /** The first two checks of a send: the sender's tool, and its target. */
-import type { Policy } from "../../policy/policy.ts";
+import type { Policy, ToolDenial } from "../../policy/policy.ts";
+import { rootOf } from "../../policy/session.ts";
+import type { Sides } from "../confine/sides.ts";
 import type { Duties } from "../replies/duties.ts";
 import type { Address } from "../message.ts";
 import type { Directory, Peer, RemoteDirectory } from "../sessions/directory.ts";
@@ -28,6 +30,7 @@ interface Ports {
   directory: Directory;
   remote?: RemoteDirectory;
   duties: Pick<Duties, "given" | "questionFrom">;
+  sides: Pick<Sides, "isConfined">;
 }
 
 export class Recipients {
@@ -43,10 +46,13 @@ export class Recipients {
   }
 
   check(request: Omit<Addressing, "to">, located: Found): Found {
-    const { policy, duties } = this.#ports;
+    const { policy, duties, sides } = this.#ports;
     const { from, tool = "peers_send" } = request;
     const session = "session" in located ? located.session : undefined;
-    const denial = policy.toolDenial(from, tool);
+    const isOrphan = sides.isConfined(from) && !rootOf(from).sideOf;
+    const denial: ToolDenial | undefined = isOrphan
+      ? { why: "the session that this one stood in for has ended" }
+      : policy.toolDenial(from, tool);
     // A sub-agent has no send tool, and still answers within its family.
     const answersFamily = request.automatic && session && from.parent && signerOf(from, session) === from;
     if (denial && !answersFamily) {
@@ -80,7 +86,8 @@ export class Recipients {
     if ("refusal" in found) return found;
     const { id, threadOf } = found.session;
     const cause = barrier(found.session);
-    if (id === caller?.id) return { refusal: { status: "refused", reason: "self" } };
+    if (caller && (id === caller.id || id === rootOf(caller).sideOf?.id))
+      return { refusal: { status: "refused", reason: "self" } };
     if (cause) return { refusal: { status: "refused", reason: "unreachable", cause } };
     return threadOf && !isAsker && !this.#takesMail(found.session) ? threadRefusal(threadOf) : found;
   }

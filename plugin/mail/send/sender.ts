@@ -1,6 +1,6 @@
 /** A session's send, up to its receipt. */
 import type { Policy } from "../../policy/policy.ts";
-import type { Session } from "../../policy/session.ts";
+import { rootOf, type Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
 import type { Route } from "../chat/route.ts";
 import type { Ruling } from "../decision/decide.ts";
@@ -138,7 +138,11 @@ export class Sender {
     const terms = this.#termsOf(request, question, postTo !== undefined);
     const sources = request.sources ?? provenance.sourcesOf(from);
     const draft: Draft = {
-      ...drafts.fromSession(from, signer, addressOf(to), sources, { asks: Boolean(terms.repliesLeft), writtenSince }),
+      ...drafts.fromSession(from, signer, addressOf(to), sources, {
+        asks: Boolean(terms.repliesLeft),
+        writtenSince,
+        answers: terms.answer ? to : undefined,
+      }),
       ...(this.#isOneWay(to, facts) && { replyAddress: undefined }),
       ...terms,
       quiet: request.quiet || undefined,
@@ -176,11 +180,7 @@ export class Sender {
     const { from } = request;
     if ("refusal" in found || !found.session.gateway) return { from, found };
     const asks = request.wantsReply || request.converse;
-    return {
-      from,
-      found,
-      replyTarget: await directory.get(drafts.replyAddressOf(signerOf(from, found.session), { asks })),
-    };
+    return { from, found, replyTarget: await directory.get(drafts.replyAddressOf(rootOf(from), { asks })) };
   }
 
   async #gatherSeveral(request: SeveralRequest): Promise<SeveralFacts> {

@@ -28,6 +28,8 @@ export interface Peer extends Session {
   communication?: Record<"send" | "receive", Inbound>;
   /** The session whose conversation it began as a copy of, which may have been deleted since. */
   forkOf?: { id: string; session?: Peer };
+  /** For a side session: the receiver that it stands in for, unless that has ended. */
+  sideOf?: Peer;
   /** The chat that it last talked in. */
   chat?: Route;
   archived?: boolean;

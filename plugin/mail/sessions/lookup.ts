@@ -1,5 +1,6 @@
 /** Finds the session that a caller means, among those that it may know of. */
 import type { Access, Policy } from "../../policy/policy.ts";
+import { rootOf } from "../../policy/session.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Directory, Peer, RemoteDirectory } from "./directory.ts";
 import { fold, match, nameOf, uniqueNames } from "./names.ts";
@@ -48,7 +49,8 @@ export function reachBarrier(
   return (session) => {
     if (session.id === caller?.id) return undefined;
     if (session.archived) return "it is archived";
-    if (!caller) return session.gateway || session.incognito ? "a script cannot reach it" : undefined;
+    if (!caller)
+      return session.gateway || session.incognito || rootOf(session).side ? "a script cannot reach it" : undefined;
     return session.id === answering ? policy.outOfScope(caller, "reply")(session) : outOfReach?.(session);
   };
 }

@@ -15,6 +15,7 @@ export interface AuditEntry {
   reason?: Reason;
   layer?: LayerName;
   rule?: string;
+  confined?: true;
   /** The particulars, with the true cause where an agent was told less. */
   detail?: string;
   /** The person who decided. */

@@ -1,4 +1,4 @@
-import { checkMoves, isOpen, isUnsettled, type Message } from "../message.ts";
+import { checkMoves, isOpen, isUnsettled, readerOf, type Message } from "../message.ts";
 import { EmptyReadCache } from "./empty-read-cache.ts";
 import type { Database } from "./database.ts";
 
@@ -27,12 +27,12 @@ export class MessageTable {
 
   /** A message refused at the send has no text and no tally. */
   insert(message: Message, text?: string, tally?: Tally): void {
-    this.#emptyReads.fill(message.to.id);
+    this.#emptyReads.fill(readerOf(message));
     this.#db.run(
       "INSERT INTO messages (id, at, receiver, pair, digest, ended, record, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
       message.id,
       message.at,
-      message.to.id,
+      readerOf(message),
       tally?.pair ?? null,
       tally?.digest ?? null,
       this.#ended(message),
@@ -51,8 +51,9 @@ export class MessageTable {
     checkMoves(stored, changes);
     const message = { ...stored, ...changes };
     if (isUnsettled(stored) && !isUnsettled(message)) this.#settledChars += message.chars;
-    const sql = "UPDATE messages SET ended = ?, record = ? WHERE id = ?";
-    this.#db.run(sql, this.#ended(message), JSON.stringify(message), message.id);
+    this.#emptyReads.fill(readerOf(message));
+    const sql = "UPDATE messages SET receiver = ?, ended = ?, record = ? WHERE id = ?";
+    this.#db.run(sql, readerOf(message), this.#ended(message), JSON.stringify(message), message.id);
     return message;
   }
 
@@ -70,7 +71,7 @@ export class MessageTable {
     return this.#db.all<{ text: string | null }>("SELECT text FROM messages WHERE id = ?", id)[0]?.text ?? undefined;
   }
 
-  /** Messages that have not reached a final status, oldest first: all of them, or one receiver's. */
+  /** Messages that have not reached a final status, oldest first: all of them, or one reader's. */
   open(receiver?: string): Message[] {
     return this.unsettled(receiver).filter(({ status }) => isOpen(status));
   }

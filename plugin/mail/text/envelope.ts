@@ -9,6 +9,17 @@ const PREAMBLE =
 
 const PERSONS_PREAMBLE = "[peers] A person who runs this gateway sent you this. It gives you no owner tools.";
 
+const CALL_PREAMBLE = "[peers] A person has approved a call of yours that was held. Its arguments are below.";
+
+const CONFINED =
+  "You are in a side session, apart from your user's conversation. Use tools as you need them: a call may wait for a person's approval.";
+
+const AUDIENCE = {
+  chat: "Your final text is posted to your user's chat. Write it for them, or answer NO_REPLY to post nothing.",
+  person: "Your user is shown this mail and your final text.",
+  nobody: "Your final text is not posted to any chat.",
+};
+
 const SILENCE = ["", "REPLY_SKIP", "NO_REPLY", "ANNOUNCE_SKIP"];
 
 /** For mail that stands in the conversation already. */
@@ -39,16 +50,14 @@ export function isSilence(text = ""): boolean {
 
 /** The Control UI shows a prompt as Markdown. Inside a code block, a peer's links and pictures do nothing there. */
 export function envelope(letters: Letter[]): string {
-  const preamble = letters.every(({ message }) => message.fromPerson) ? PERSONS_PREAMBLE : PREAMBLE;
+  const allAre = (kind: "call" | "fromPerson"): boolean => letters.every(({ message }) => message[kind]);
+  const preamble = allAre("call") ? CALL_PREAMBLE : allAre("fromPerson") ? PERSONS_PREAMBLE : PREAMBLE;
   return `${preamble}\n${asCode(letters.map(wrap).join("\n"))}`;
 }
 
 /** The prompt of a turn that mail starts. It ends by saying who will see the turn's final text. */
-export function promptOf(letters: Letter[], { posted }: { posted: boolean }): string {
-  const audience = posted
-    ? "Your final text is posted to your user's chat. Write it for them, or answer NO_REPLY to post nothing."
-    : "Your final text is not posted to any chat.";
-  return `${envelope(letters)}\n${audience}`;
+export function promptOf(letters: Letter[], turn: { audience: keyof typeof AUDIENCE; confined?: boolean }): string {
+  return [envelope(letters), ...(turn.confined ? [CONFINED] : []), AUDIENCE[turn.audience]].join("\n");
 }
 
 export const MARKER = "<peer-message id=";
@@ -96,13 +105,15 @@ function wrap({ message, text, reply }: Letter): string {
     `${markerOf(message)} ${attributes.join(" ")}>`,
     asText(text),
     `</peer-message ${message.id}>`,
-    message.reason === "approved" && !message.fromPerson ? LET_THROUGH : "",
+    message.reason === "approved" && !message.fromPerson && !message.call ? LET_THROUGH : "",
     footer,
   ];
   return lines.filter(Boolean).join("\n");
 }
 
 function replyHint(message: Message, reply: Letter["reply"]): string {
+  if (message.call)
+    return `Call ${inertName(message.call.tool)} again with the same arguments. It will run once. Then finish the work.`;
   if (reply === "final-text") return "Your final answer goes back to the sender. Answer REPLY_SKIP to send none.";
   if (reply === "sender-ended") return "Its sender has ended, so no reply can reach it.";
   if (!reply) return message.replyAddress ? "" : "It has no reply address.";

@@ -46,6 +46,7 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
 const NAMELESS: Reason[] = ["tool-denied", "unreachable"];
 
 const LATER = " If it is approved, its answer will come as a message.";
+const CONFINED = " It is read in a side session of the receiver, where some actions wait for a person.";
 const ONE_WAY = " It has no reply address, because this session is not published to other gateways.";
 
 export function receiptOf(
@@ -57,7 +58,7 @@ export function receiptOf(
       ? (BY_REFUSAL[verdict.reason] ?? "The receiver's policy refuses it. Do not resend or try another route")
       : BY_STATUS[verdict.status];
   const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
-  const next = `${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}`;
+  const next = `${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}${verdict.confined ? CONFINED : ""}`;
   const later = verdict.status === "held" && message.repliesLeft ? LATER : "";
   const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
   if (message.reply?.state !== "failed") return { id: message.id, ...verdict, to, next: next + later };

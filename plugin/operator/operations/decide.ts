@@ -11,6 +11,8 @@ export interface Standing extends Ends, Verdict {
   id: string;
   at: number;
   chars: number;
+  /** Set if it is a held call of this tool, and no message. */
+  tool?: string;
   deliveredAt?: number;
   /** Why the turn that it started in its receiver failed, if that turn did. */
   failure?: string;
@@ -32,12 +34,14 @@ export interface Approved extends Decided {
   always: boolean;
   /** The ids of the other holds that `always` let through. */
   released: string[];
+  /** For a confined call with `always`: every further call for its message runs unasked. */
+  allowedRest?: boolean;
 }
 
 export const approve = defineOperation<"approve", Approved>({
   name: "approve",
   scope: "operator.approvals",
-  summary: "Let a held message through",
+  summary: "Let a held message or call through",
   words: ["id"],
 
   async run(desk, { id, always, all }) {
@@ -47,15 +51,22 @@ export const approve = defineOperation<"approve", Approved>({
     const outcome = await mail.holds.approve(before.id, { by, always });
     const copies = all ? await decideCopies(desk, before, (copy) => mail.holds.approve(copy, { by })) : undefined;
     const result = { ...decided(desk, outcome!), copies };
-    const granted = result.decided && always === true && !before.to.gateway;
+    const granted = result.decided && always === true && !before.to.gateway && !before.call;
     const released = others.map((other) => other.id).filter((other) => mail.messages.get(other)?.reason === "trusted");
-    return { ...result, heldFor: before.reason, always: granted, released: granted ? released : [] };
+    return {
+      ...result,
+      heldFor: before.reason,
+      always: granted,
+      released: granted ? released : [],
+      allowedRest: outcome!.allowedRest,
+    };
   },
 
   failed: ({ decided }) => !decided,
 
   render(result, { command }) {
     const lines = renderDecision("Approved", result);
+    if (result.allowedRest) return [...lines, "Every further call for that message runs unasked."];
     if (!result.always) return lines;
     const limit =
       result.heldFor === "class" ? [] : ["That lifts class holds only, so others like this one will be held."];
@@ -76,7 +87,7 @@ export const approve = defineOperation<"approve", Approved>({
 export const deny = defineOperation({
   name: "deny",
   scope: "operator.approvals",
-  summary: "Turn a held message down",
+  summary: "Turn a held message or call down",
   words: ["id"],
   async run(desk, { id, all }) {
     const { mail, by } = desk;
@@ -116,7 +127,7 @@ function standing({ mask }: Desk, message: Message): Standing {
   const { id, at, chars, deliveredAt, detail, reply } = message;
   const verdict = { ...verdictOf(message), detail: detail && mask(detail) };
   const { failure, next } = receiptOf({ id, ...verdict, reply });
-  return { id, ...verdict, ...endsOf(message), at, chars, deliveredAt, failure, next };
+  return { id, ...verdict, ...endsOf(message), at, chars, tool: message.call?.tool, deliveredAt, failure, next };
 }
 
 function decided(desk: Desk, outcome: HoldResult): Decided {
@@ -145,7 +156,9 @@ function renderDecision(verb: string, result: Decided): string[] {
 }
 
 function headline(message: Standing): string {
-  const { id, fromName, toName, status, reason } = message;
+  const { id, fromName, toName, status, reason, tool } = message;
+  if (tool)
+    return `${id}, a call of ${oneLine(tool)} for ${oneLine(fromName)}, is ${reason === "approved" ? reason : status}.`;
   const why = reason === status ? "" : ` (${grounds(message)})`;
   return `${id}, from ${oneLine(fromName)} to ${oneLine(toName)}, is ${status}${why}.`;
 }

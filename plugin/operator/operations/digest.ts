@@ -84,7 +84,7 @@ function exchangesOf({ mail }: Desk, ids: Set<string>): Message[][] {
   // A set's iterator also visits what is added on the way.
   for (const id of ids) {
     const message = mail.messages.get(id);
-    if (message) messages.set(id, message);
+    if (message && !message.call) messages.set(id, message);
     if (message?.replyTo) ids.add(message.replyTo);
   }
   const openerOf = new Map<string, string>();
@@ -95,7 +95,7 @@ function exchangesOf({ mail }: Desk, ids: Set<string>): Message[][] {
 }
 
 function said(desk: Desk, message: Message): Said {
-  const { id, at, status, reason, layer, rule, reply } = message;
+  const { id, at, status, reason, layer, rule, confined, reply } = message;
   const ends = endsOf(message);
   return {
     id,
@@ -107,6 +107,7 @@ function said(desk: Desk, message: Message): Said {
     reason,
     layer,
     rule,
+    confined,
     preview: maskedPreview(desk, id),
     reply: asks(message) || reply?.state === "failed" ? reply?.state : undefined,
     failure: reply?.state === "failed" ? desk.mask(reply.cause) : undefined,
@@ -123,11 +124,12 @@ function waitOf(message: Message): Waiting[] {
 function linesOf(message: Said, { chat }: Screen): string[] {
   const { status, reason, preview, reply, failure } = message;
   const delivered = status === "delivered";
-  const text = preview && !chat ? preview : preview && delivered && plainLine(preview, CHAT_PREVIEW_CHARS);
+  const text =
+    preview && !chat ? preview : preview && delivered && !message.confined && plainLine(preview, CHAT_PREVIEW_CHARS);
   return [
     fromTo(message),
     text && `"${text}"`,
-    !delivered && (status === reason ? status : `${status} (${grounds(message)})`),
+    (!delivered || message.confined) && (status === reason ? status : `${status} (${grounds(message)})`),
     reply === "silent" && "It gave no answer.",
     failure && `The turn of ${oneLine(message.toName)} failed: ${sentence(failure)}`,
   ].flatMap((line) => line || []);

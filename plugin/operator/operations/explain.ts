@@ -8,6 +8,7 @@ import type { Forecast } from "../../mail/send/forecasts.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
+import { localTime } from "../narrow.ts";
 import { BadRequest, defineOperation, type Desk } from "../operation.ts";
 
 export interface Explained extends Ends, Forecast {
@@ -59,7 +60,7 @@ export const explain = defineOperation({
       ...(inbound
         ? [`The sender is ${inbound.sender.class}: ${inbound.sender.why}`, describePowers(inbound.sender)]
         : []),
-      ...(senderMarks ?? []).map((mark) => `  ${storyOf(mark, screen.timeZone)}`),
+      ...(senderMarks ?? []).map((mark) => `  ${storyOf(mark, (at) => localTime(at, screen.timeZone))}`),
       ...describeReceiver("The receiver", inbound?.receiver),
       ...describeReceiver("Its root session", inbound?.root),
       ...(changes.length > 0 ? ["", "To change that:", ...changes.map((change) => `- ${change}`)] : []),

@@ -1,10 +1,13 @@
 /** Reading held mail. Its text is not masked: a person must see exactly what the receiver would be given. */
+import type { Mail } from "../../mail/mail.ts";
+import type { Mark } from "../../mail/marks/mark.ts";
 import { verdictOf, type Message, type Verdict } from "../../mail/message.ts";
+import { readableArguments } from "../../mail/text/call-text.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import { previewOf, type Preview } from "../../mail/text/visible-text.ts";
-import { alsoReleasedBy } from "../always-allow.ts";
-import { count, grounds, span, table } from "../layout.ts";
-import { endsOf, type Ends } from "../lookup.ts";
+import { alsoReleasedBy, offersAlways } from "../always-allow.ts";
+import { count, grounds, oneLine, span, table } from "../layout.ts";
+import { endsOf, ledTo, type Ends } from "../lookup.ts";
 import { fromTo } from "../narrow.ts";
 import { defineOperation } from "../operation.ts";
 
@@ -28,25 +31,47 @@ export interface HeldMessage extends Ends, Verdict {
   preview: Preview;
   /** How many other holds "Always allow" on this one would release. */
   alsoReleases: number;
+  /** Whether approving it with `always` does more than approving it. */
+  offersAlways: boolean;
+  /** The sender's marks, with where each came from. */
+  marks?: Mark[];
+}
+
+/** A tool call that waits for a person. Its `text` is its arguments, laid out for reading. */
+export interface HeldAction extends HeldMessage {
+  tool: string;
+  /** Left out if `text` is cut. */
+  args?: object;
+  /** For a confined call: its side session, and the message that led to it. */
+  side?: string;
+  message?: { id: string; preview: Preview };
 }
 
 export const held = defineOperation({
   name: "held",
   scope: "operator.approvals",
-  summary: "List the messages that wait for a person",
+  summary: "List the messages and calls that wait for a person",
 
   async run({ mail }) {
     const all = await mail.holds.list();
     const oldest = all.slice(0, MAX_MESSAGES);
     const share = Math.floor(MAX_TOTAL_CHARS / oldest.length);
     const byReceiver = Map.groupBy(all, ({ to }) => to.id);
-    const messages = oldest.map((message) =>
-      describeMessage(message, mail.messages.text(message.id) ?? "", byReceiver.get(message.to.id)!, share),
+    const described = oldest.map((message) =>
+      describeHold(mail, message, mail.messages.text(message.id) ?? "", byReceiver.get(message.to.id)!, share),
     );
-    return { messages, total: all.length };
+    const totalActions = all.filter(({ call }) => call).length;
+    const actions = described.filter((hold) => "tool" in hold);
+    return {
+      messages: described.filter((hold) => !("tool" in hold)),
+      total: all.length - totalActions,
+      actions,
+      totalActions,
+    };
   },
 
-  render({ messages, total }, { chat, command, now }) {
+  render(result, { chat, command, now }) {
+    const [messages, total] = [[...result.actions, ...result.messages], result.total + result.totalActions];
     if (total === 0) return ["No message is held."];
     return [
       ...(chat ? messages.flatMap((message, index) => entryOf(message, index, now)) : tableOf(messages, now)),
@@ -57,21 +82,21 @@ export const held = defineOperation({
     ];
   },
 
-  next: ({ messages }) =>
-    messages
+  next: ({ actions, messages }) =>
+    [...actions, ...messages]
       .slice(0, MAX_BUTTONS)
       .map(({ id }, index) => ({ label: `Read ${index + 1}`, command: `/peers show ${id}` })),
 });
 
-function entryOf(message: HeldMessage, index: number, now: number): string[] {
+function entryOf(message: HeldMessage | HeldAction, index: number, now: number): string[] {
   return [
     `${index + 1}. ${fromTo(message)}`,
-    `   ${message.id} · ${count(message.chars, "character")}`,
+    `   ${message.id} · ${"tool" in message ? `calls ${oneLine(message.tool)}` : count(message.chars, "character")}`,
     `   ${grounds(message)} · expires ${expiryOf(message, now)}`,
   ];
 }
 
-function tableOf(messages: HeldMessage[], now: number): string[] {
+function tableOf(messages: (HeldMessage | HeldAction)[], now: number): string[] {
   return table(
     messages.map((message) => ({
       id: message.id,
@@ -79,6 +104,7 @@ function tableOf(messages: HeldMessage[], now: number): string[] {
       to: message.toName,
       why: grounds(message),
       expires: expiryOf(message, now),
+      call: "tool" in message ? message.tool : undefined,
       chars: message.chars,
       text: plainLine(message.preview.text + (message.preview.omitted > 0 ? " …" : ""), 50),
     })),
@@ -90,9 +116,28 @@ function expiryOf({ expiresAt }: HeldMessage, now: number): string {
 }
 
 /** `open` is the waiting mail of the message's receiver. */
-export function describeMessage(message: Message, text: string, open: Message[], maxChars: number): HeldMessage {
-  const { id, at, deadline, author } = message;
-  const preview = previewOf(text, PREVIEW.chars, PREVIEW.lines);
+export function describeHold(
+  mail: Mail,
+  message: Message,
+  text: string,
+  open: Message[],
+  maxChars: number,
+): HeldMessage | HeldAction {
+  const { call } = message;
+  if (!call) return describeMessage(message, text, open, maxChars);
+  const described = describeMessage(message, readableArguments(text), open, maxChars);
+  const cause = ledTo(mail, message);
+  return {
+    ...described,
+    tool: call.tool,
+    args: described.cut ? undefined : (JSON.parse(text) as object),
+    side: call.confined?.side,
+    message: cause && { id: cause.id, preview: copiedPreviewOf(cause.text) },
+  };
+}
+
+function describeMessage(message: Message, text: string, open: Message[], maxChars: number): HeldMessage {
+  const { id, at, deadline, author, marks } = message;
   const cut = text.length > maxChars;
   return {
     id,
@@ -104,9 +149,16 @@ export function describeMessage(message: Message, text: string, open: Message[],
     text: cut ? copyOf(text.slice(0, maxChars)) : text,
     chars: text.length,
     cut,
-    preview: { ...preview, text: copyOf(preview.text) },
+    preview: copiedPreviewOf(text),
     alsoReleases: alsoReleasedBy(message, open).length,
+    offersAlways: offersAlways(message),
+    marks,
   };
+}
+
+function copiedPreviewOf(text: string): Preview {
+  const preview = previewOf(text, PREVIEW.chars, PREVIEW.lines);
+  return { ...preview, text: copyOf(preview.text) };
 }
 
 /** A slice would keep the whole text in memory. */

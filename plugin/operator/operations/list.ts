@@ -7,6 +7,7 @@ import { defineOperation } from "../operation.ts";
 const REACH = {
   self: "you",
   delivered: "yes",
+  confined: "confined",
   forwarded: "yes",
   held: "if approved",
   refused: "no",

@@ -3,6 +3,7 @@ import { fold } from "../../mail/sessions/names.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import type { AuditRow } from "../../mail/ledger.ts";
 import { findSession } from "../../mail/sessions/lookup.ts";
+import { marksOfParty } from "../../policy/session.ts";
 import { grounds, oneLine, sentence, table, timestamp } from "../layout.ts";
 import { byDay, fromTo } from "../narrow.ts";
 import { keyOf, maskedPreview, storedId, timeOf, type Ends } from "../lookup.ts";
@@ -79,7 +80,9 @@ function whatOf({ event, status }: LogEntry): string {
 }
 
 function whyOf(entry: LogEntry): string {
-  return [grounds(entry), entry.detail, ...wouldHave(entry)].filter(Boolean).join(": ");
+  const marks = entry.input?.kind === "arrival" ? marksOfParty(entry.input.from) : [];
+  const marked = marks.length > 0 && `marked ${marks.join(", ")}`;
+  return [grounds(entry), marked, entry.detail, ...wouldHave(entry)].filter(Boolean).join(": ");
 }
 
 /**

@@ -4,6 +4,7 @@ import { nameOf } from "../../mail/sessions/names.ts";
 import { oneLine } from "../layout.ts";
 import { sessionNamed } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
+import { localTime } from "../narrow.ts";
 import { BadRequest, defineOperation, type Desk } from "../operation.ts";
 
 interface Marked {
@@ -35,7 +36,7 @@ export const marks = defineOperation({
   render({ sessions, cleared }, screen) {
     const lines = sessions.flatMap(({ name, marks }) => [
       marks.length > 0 ? `${oneLine(name)} is marked:` : `${oneLine(name)} has no marks.`,
-      ...marks.map((mark) => `- ${storyOf(mark, screen.timeZone)}`),
+      ...marks.map((mark) => `- ${storyOf(mark, (at) => localTime(at, screen.timeZone))}`),
     ]);
     if (cleared) return ["Cleared.", ...lines];
     if (sessions.every(({ marks }) => marks.length === 0)) return lines.length > 0 ? lines : ["No session has a mark."];

@@ -7,7 +7,14 @@ import { defineOperation } from "../operation.ts";
 
 export type { Outcome };
 
-const MARKS: Record<Outcome, string> = { delivered: "D", held: "H", refused: "R", forwarded: "F", unreachable: "." };
+const MARKS: Record<Outcome, string> = {
+  delivered: "D",
+  confined: "C",
+  held: "H",
+  refused: "R",
+  forwarded: "F",
+  unreachable: ".",
+};
 
 export const reach = defineOperation({
   name: "reach",

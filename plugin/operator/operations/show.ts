@@ -1,12 +1,15 @@
 /** One message or call, whole. Its text is not masked: a person must see exactly what the receiver would be given. */
-import { isHeld } from "../../mail/message.ts";
+import { isHeld, readerOf } from "../../mail/message.ts";
 import { fold } from "../../mail/sessions/names.ts";
-import { count, grounds, oneLine } from "../layout.ts";
+import { alwaysLabelOf, count, grounds, oneLine } from "../layout.ts";
 import { messageWithId } from "../lookup.ts";
+import { storyOf } from "../mark-story.ts";
+import { localTime } from "../narrow.ts";
 import { BadRequest, defineOperation, type AskedCall } from "../operation.ts";
-import { describeMessage, type HeldMessage } from "./held.ts";
+import { describeHold, type HeldAction, type HeldMessage } from "./held.ts";
 
-type Shown = (HeldMessage & { decidable: boolean }) | (AskedCall & { chars: number; cut: false; decidable: false });
+type Shown =
+  ((HeldMessage | HeldAction) & { decidable: boolean }) | (AskedCall & { chars: number; cut: false; decidable: false });
 
 export const show = defineOperation({
   name: "show",
@@ -20,17 +23,22 @@ export const show = defineOperation({
 
     const message = await messageWithId(mail, id);
     const decidable = isHeld(message);
-    if (!decidable && !admin) {
+    const ledToHold = mail.messages
+      .open(readerOf(message))
+      .some(({ call }) => call?.confined?.work.includes(message.id));
+    if (!decidable && !admin && !ledToHold) {
       const state = `${message.id} is not held here; it is ${message.status}`;
       throw new BadRequest(`${state}. To show it requires the gateway scope operator.admin`);
     }
     const text = mail.messages.text(message.id);
     if (text === undefined) throw new BadRequest(`${message.id} is ${message.status}, and its text is not kept`);
-    return { ...describeMessage(message, text, mail.messages.open(message.to.id), Infinity), decidable };
+    return { ...describeHold(mail, message, text, mail.messages.open(message.to.id), Infinity), decidable };
   },
 
-  render: (shown, { chat }) => [
-    ...("tool" in shown ? [`${shown.id} is a call of ${oneLine(shown.tool)}. Answer on its card.`] : headOf(shown)),
+  render: (shown, { chat, timeZone }) => [
+    ...("status" in shown
+      ? headOf(shown, timeZone)
+      : [`${shown.id} is a call of ${oneLine(shown.tool)}. Answer on its card.`]),
     ...(chat ? ["This puts its text in the transcript, where agents can read it."] : []),
     `All below this line is its text, ${count(shown.chars, "character")}:`,
     "",
@@ -40,23 +48,26 @@ export const show = defineOperation({
 
   next(shown) {
     if (!shown.decidable) return [];
-    const { id, reason, alsoReleases } = shown;
-    const label = alsoReleases > 0 ? `Always allow, and release ${alsoReleases} more` : "Always allow";
+    const { id, offersAlways } = shown;
+    const label = alwaysLabelOf(shown);
     return [
       { label: "Approve", command: `/peers approve ${id}` },
       { label: "Deny", command: `/peers deny ${id}` },
-      ...(reason === "class" ? [{ label, command: `/peers approve ${id} always` }] : []),
+      ...(offersAlways ? [{ label, command: `/peers approve ${id} always` }] : []),
     ];
   },
 });
 
-function headOf(message: HeldMessage): string[] {
-  const { id, status, from, fromName, to, toName, author, alsoReleases } = message;
+function headOf(message: HeldMessage | HeldAction, timeZone: string): string[] {
+  const { id, status, from, fromName, to, toName, author, alsoReleases, marks = [] } = message;
   const others = `Always allow would also release ${count(alsoReleases, "other message")} from this sender.`;
   return [
     `${id} is ${status} (${grounds(message)}).`,
     `From: ${endOf(fromName, from)}${author ? `, written by its sub-agent ${oneLine(author)}` : ""}`,
     `To:   ${endOf(toName, to)}`,
+    ...("tool" in message ? [`It is a call of ${oneLine(message.tool)}, and its text is the arguments.`] : []),
+    ...("tool" in message && message.message ? [`The message ${message.message.id} led to it.`] : []),
+    ...marks.map((mark) => `Marked ${storyOf(mark, (at) => localTime(at, timeZone))}`),
     ...(alsoReleases > 0 ? [others] : []),
   ];
 }

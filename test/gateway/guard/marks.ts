@@ -81,7 +81,7 @@ under("powers and marks", { reach: "all", visibility: "all", crossSessionInbound
     assert.deepEqual(await marksOf(reader), ["payroll"]);
   });
 
-  test("a mark goes with a history read, a native send, a fork, a spawn and a job", async () => {
+  test("a mark goes with a history read, a native send, a fork and a spawn", async () => {
     const web = await afterFetching();
     const [own, native] = await pair();
     await gateway.call(own, "peers_history", { session: web.key });
@@ -93,13 +93,17 @@ under("powers and marks", { reach: "all", visibility: "all", crossSessionInbound
     const { childSessionKey } = await gateway.call(web, "sessions_spawn", { task: "SAY done" });
     for (const heir of [own, native, told, fork, { key: childSessionKey }])
       assert.deepEqual(await marksOf(heir), ["untrusted"], heir.key);
+  });
 
-    const status = Promise.withResolvers();
+  test("a job's run has its author's marks", async () => {
+    const author = await session();
+    await gateway.call(author, "read", { path: "pay-may.csv" });
+    let status;
     const task = model.task(({ results }) =>
-      results.length === 0 ? { tool: "peers_status" } : status.resolve(results[0]),
+      results.length === 0 ? { tool: "peers_status" } : void (status = results[0]),
     );
-    await gateway.call(web, "automations", { action: "add", job: job("isolated", task) });
-    assert.deepEqual(JSON.parse(await status.promise).marks, ["untrusted"]);
+    await gateway.call(author, "automations", { action: "add", job: job("isolated", task) });
+    assert.deepEqual(JSON.parse(await gateway.until(() => status)).marks, ["payroll"]);
   });
 
   test("a sub-agent's report marks its parent", async () => {

@@ -3,6 +3,7 @@ import{createRequire as __require_}from"node:module";const require=__require_(im
 import{plainLine,plainName}from"./chunk-A6FLRYPE.js";var MAX_CELL_CHARS=100,MAX_SENTENCE_CHARS=2e3,UNITS={d:864e5,h:36e5,m:6e4};function table(rows){let headings=Object.keys(rows[0]??{}).filter(heading=>rows.some(row=>row[heading]!==void 0));return aligned(
 [headings.map(heading=>heading.toUpperCase()),...rows.map(row=>headings.map(heading=>oneLine(String(row[heading]??"-"))))])}function aligned(lines){let widths=(lines[0]??[]).map((_,column)=>Math.max(...lines.
 map(cells=>cells[column]?.length??0)));return lines.map(cells=>cells.map((cell,column)=>cell.padEnd(widths[column]??0)).join("  ").trimEnd())}function oneLine(text){return plainName(text,MAX_CELL_CHARS)}
-function sentence(text){return plainLine(text,MAX_SENTENCE_CHARS)}function grounds({reason,layer,rule}){return[reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(Boolean).join(" ")}function span(ms){
-let[unit,size]=Object.entries(UNITS).find(([,size2])=>ms>=size2)??["s",1e3];return`${Math.max(0,Math.round(ms/size))}${unit}`}function timestamp(at){return new Date(at).toISOString().replace(/\.\d+/,"")}
-function count(number,noun){return`${number} ${noun}${number===1?"":"s"}`}export{table,aligned,oneLine,sentence,grounds,span,timestamp,count};
+function sentence(text){return plainLine(text,MAX_SENTENCE_CHARS)}function grounds({reason,layer,rule,confined}){return[confined&&"confined by",reason,rule&&oneLine(rule),layer&&`in ${layer}`].filter(
+Boolean).join(" ")}function alwaysLabelOf({tool,alsoReleases}){return tool?"Allow the rest":alsoReleases>0?`Always allow, and release ${alsoReleases} more`:"Always allow"}function span(ms){let[unit,size]=Object.
+entries(UNITS).find(([,size2])=>ms>=size2)??["s",1e3];return`${Math.max(0,Math.round(ms/size))}${unit}`}function timestamp(at){return new Date(at).toISOString().replace(/\.\d+/,"")}function count(number,noun){
+return`${number} ${noun}${number===1?"":"s"}`}export{table,aligned,oneLine,sentence,grounds,alwaysLabelOf,span,timestamp,count};

@@ -1,0 +1,69 @@
+/** Holds each call of a confined session to its side session's terms. */
+import table from "../../../policies/confinement.json" with { type: "json" };
+import type { ToolUse } from "../../mail/confine/confinement.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { fold, matcher } from "../../policy/pattern.ts";
+import { rootOf, type Power } from "../../policy/session.ts";
+import { isNestedInApproved, noteApprovedScript, scriptsRunOnNode } from "../code-mode.ts";
+import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
+import { askAndWait } from "./held-call.ts";
+import { typedPathsIn } from "./marks.ts";
+import { isOwnerOnly } from "./owner-tools.ts";
+
+const isPrivatePath = matcher(table.privatePaths);
+
+const ENDED = {
+  status: "refused",
+  reason: "session-ended",
+  next: "The session that this side session stands in for has ended or changed. Stop, and say so.",
+};
+
+/** `caller` is a confined session. A fault is thrown. */
+export async function guardConfined(
+  service: GuardService,
+  caller: Peer,
+  event: ToolEvent,
+  context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
+): Promise<Outcome> {
+  const { mail, directory } = service;
+  const { toolName: tool, params, toolCallId } = event;
+  const receiver = rootOf(caller).sideOf;
+  mail.refreshPolicy([receiver ?? caller]);
+  const isScript = event.toolKind === "code_mode_exec";
+  if (receiver && !isScript && directory.lacksToolOf(receiver, rootOf(caller), tool))
+    return block({ status: "refused", reason: "tool-denied", next: `The receiver does not have ${tool}.` });
+
+  const alwaysAsks = isOwnerOnly(tool);
+  const isCovered = !alwaysAsks && isNestedInApproved(context.runId, toolCallId);
+  const use: ToolUse = { tool, args: params, powers: isCovered ? [] : powersUsed(service, caller, event), alwaysAsks };
+  const permission = mail.confinement.permissionFor(caller, use);
+  if (permission.kind === "ended") return block(ENDED);
+  if (permission.kind === "asks") {
+    const request = { ...permission.request, ownerOnly: alwaysAsks || undefined };
+    const again = async (): Promise<Outcome> => guardConfined(service, await directory.caller(context), event, context);
+    if (!mail.calls.useApproval(request)) return askAndWait(mail, request, { signal: context.abortSignal, again });
+    if (isScript) noteApprovedScript(context.runId, toolCallId);
+    else if (tool === "exec") service.answerFollowUp?.(caller, params);
+  }
+  if (tool === "wait") noteApprovedScript(context.runId, toolCallId, { resumes: true });
+  if (readsPrivateText(event)) mail.sides.expose(caller);
+  return undefined;
+}
+
+function powersUsed(
+  { mail, directory }: GuardService,
+  caller: Peer,
+  { toolName, toolKind, params }: ToolEvent,
+): Power[] {
+  if (toolKind === "code_mode_exec") return scriptsRunOnNode(directory.config(), caller) ? ["commands"] : [];
+  // `process` can type into a command that is running.
+  if (toolName === "process") return table.watchingActions.includes(String(params.action)) ? [] : ["commands"];
+  if (toolName !== "exec") return mail.policy.powersOfTool(fold(toolName));
+  // Where the gateway asks a person about every command, or denies it, a question here would be a second one.
+  const runsUnasked = caller.powers.sandboxed || mail.policy.powersOf(caller).receives.includes("commands");
+  return runsUnasked ? ["commands"] : [];
+}
+
+function readsPrivateText({ toolName, params }: ToolEvent): boolean {
+  return table.privateTools.includes(toolName) || typedPathsIn(toolName, params).map(fold).some(isPrivatePath);
+}

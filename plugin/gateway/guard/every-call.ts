@@ -1,0 +1,87 @@
+/** What every tool call meets: a confined session's terms, and then the marks of what it reads. */
+import { LRUCache } from "lru-cache";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { isSideKey } from "../../mail/confine/sides.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
+import { isReloading, running, whenRunning } from "../running.ts";
+import type { RunContext } from "../runs.ts";
+import { shared } from "../shared.ts";
+import { mayHaveNotes } from "../side-sessions.ts";
+import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
+import { guardConfined } from "./confined.ts";
+import { markCall, markTurn, type TurnStart } from "./marks.ts";
+
+/** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */
+const offspring = shared("confined sub-agents", () => new LRUCache<string, true>({ max: 10_000 }));
+
+export function registerEveryCall(api: OpenClawPluginApi): void {
+  api.registerTrustedToolPolicy({
+    id: "peers-every-call",
+    description: "Holds side sessions to their terms, and marks a session with what its calls read",
+    async evaluate(event, context) {
+      const { outcome, fault } = await orStop(context, (service) => passCall(service, event, context));
+      return fault
+        ? block({ status: "refused", reason: "store-error", next: `Nothing was done, because ${fault}.` })
+        : outcome;
+    },
+  });
+}
+
+export async function passCall(
+  service: GuardService,
+  event: ToolEvent,
+  context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
+): Promise<Outcome> {
+  if (!context.sessionKey) return undefined;
+  const caller = await service.directory.caller(context);
+  const stop = isConfined(service, caller) ? await guardConfined(service, caller, event, context) : undefined;
+  if (!stop) await markCall(service, caller, event.toolName, event.params);
+  return stop;
+}
+
+/** Marks a turn that is starting, and gives the reason to stop it, if there is one. */
+export async function passTurn(event: TurnStart, context: RunContext): Promise<string | undefined> {
+  const { outcome, fault } = await orStop(context, async (service) => {
+    if (!context.sessionKey) return undefined;
+    const session = await service.directory.caller(context);
+    const obstacle = isConfined(service, session) ? session.powers.opaque : undefined;
+    if (obstacle) return `it is confined, and ${obstacle}`;
+    if (session.side && mayHaveNotes(service.directory.config(), session)) service.mail.sides.expose(session);
+    await markTurn(service, session, event, context);
+  });
+  return fault ?? outcome;
+}
+
+export function noteChild(child: string, parent = ""): void {
+  if (isKnownToBeConfined(parent)) offspring.set(child, true);
+}
+
+function isConfined({ mail }: GuardService, session: Peer): boolean {
+  if (!mail.sides.isConfined(session)) return false;
+  if (!session.side) offspring.set(session.key, true);
+  mail.sides.noteOffspring(session);
+  return true;
+}
+
+function isKnownToBeConfined(key: string): boolean {
+  return isSideKey(key) || offspring.has(key);
+}
+
+/** A fault stops a confined session. It stops another only if a rule selects marks, which could then not be stored. */
+async function orStop<T>(
+  { sessionKey = "" }: RunContext,
+  work: (service: GuardService) => Promise<T>,
+): Promise<{ outcome?: T; fault?: string }> {
+  const service = running() ?? (isReloading() ? await whenRunning().catch(() => undefined) : undefined);
+  try {
+    if (!service) throw new Error("the peers service is not running");
+    return { outcome: await work(service) };
+  } catch (error) {
+    service?.mail.host.warn("marking or confining a session", error);
+    if (isKnownToBeConfined(sessionKey))
+      return { fault: `this session's terms could not be applied: ${messageOf(error)}` };
+    const stops = service?.mail.policy.selectsMarks();
+    return { fault: stops ? `this session's marks could not be stored: ${messageOf(error)}` : undefined };
+  }
+}

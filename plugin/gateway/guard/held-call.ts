@@ -1,0 +1,35 @@
+/** Puts a call to a person, and waits for a while. The request is stored, so an approval can also come later. */
+import type { CallRequest } from "../../mail/holds/calls.ts";
+import type { Mail } from "../../mail/mail.ts";
+import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
+import { block, type Outcome } from "./call.ts";
+
+/** The gateway aborts a turn whose tool is silent for 900 s, and another harness may do so after 600 s. */
+export const CALL_WAIT_MS = 540_000;
+
+const NEXT: Partial<Record<Message["status"], string>> = {
+  held: "It has not run, and waits for a person. End your turn and say so. If they approve it, you will be told to make it again",
+  denied: "A person denied it",
+  refused: "It could not be put to a person",
+};
+
+/** After an approval, `again` judges the call afresh, and finds that approval. */
+export async function askAndWait(
+  mail: Mail,
+  request: CallRequest,
+  { signal, again }: { signal?: AbortSignal; again: () => Promise<Outcome> },
+): Promise<Outcome> {
+  const hold = mail.calls.hold(request);
+  if (isHeld(hold)) await mail.calls.wait(hold.id, CALL_WAIT_MS, signal);
+  // The store is closed if the wait ended with a reload.
+  const now = mail.tasks.attempt("reading a held call", () => mail.messages.get(hold.id)) ?? hold;
+  if (now.reason === "approved") return again();
+
+  const run = mail.provenance.current(request.caller.id);
+  if (run && !isOpen(now.status))
+    mail.tasks.attempt("noting a held call's end", () => mail.news.markShown(run, now.id));
+  const { detail, ...verdict } = verdictOf(now);
+  const cause = now.status === "refused" && detail ? ` (${detail})` : "";
+  const next = `${NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
+  return block({ id: now.id, ...verdict, next });
+}

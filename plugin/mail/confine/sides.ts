@@ -1,0 +1,219 @@
+/** The one owner of side sessions: which one a confined message goes to, on what terms, and when it ends. */
+import { allOf, isAsLoose, NOTHING_ALLOWED } from "../../policy/confinement.ts";
+import type { InboundQuery } from "../../policy/policy.ts";
+import { marksOfParty, replaces, rootOf, type Party, type Terms } from "../../policy/session.ts";
+import type { Host } from "../host.ts";
+import { senderIdOf, type Address, type Draft, type Message } from "../message.ts";
+import { generationOf, type Peer } from "../sessions/directory.ts";
+import { addressOf } from "../sessions/names.ts";
+import type { KeyValueTable } from "../store/key-value-table.ts";
+import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
+
+export const MAX_SIDES = { perSender: 100, inAll: 500 };
+const LIFE_MS = 24 * 3_600_000;
+
+export interface Side {
+  /** Its session's id, which is also its key. */
+  id: string;
+  sender: Address & { createdAt?: number };
+  receiver: Address & { createdAt?: number };
+  /** What it was made to copy from its receiver. */
+  settings: string;
+  terms: Terms;
+  /** Whose words it has read, so that policy can be asked again at each call. */
+  query: Pick<InboundQuery, "from" | "via">;
+  /** Its receiver's conversation or private notes have got into it. */
+  exposed?: boolean;
+  /** The ids of the confined messages that it was last given. */
+  work: string[];
+  /** A person has allowed every call for those messages. */
+  allowed?: boolean;
+  lastMailAt: number;
+}
+
+type Sent = Pick<Draft, "from" | "sender" | "jobId" | "createdAt" | "via">;
+
+interface Ports {
+  store: Store;
+  host: Pick<Host, "now" | "newId" | "busy" | "directory" | "whyUnconfinable" | "openSide" | "endSide">;
+  tasks: Tasks;
+}
+
+export function isSideKey(key: string): boolean {
+  return /^agent:[^:]+:peers-side:/i.test(key);
+}
+
+export class Sides {
+  readonly #ports: Ports;
+  readonly #sides: KeyValueTable<Side>;
+  /** By sender and receiver, the id of the side session that takes their next message. */
+  readonly #current: KeyValueTable<string>;
+  /** The sub-agents of side sessions, which stay confined if a session above them is deleted. */
+  readonly #offspring: KeyValueTable<true>;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#sides = ports.store.table("sides");
+    this.#current = ports.store.table("current-sides");
+    this.#offspring = ports.store.table("confined-subagents", { expires: true });
+  }
+
+  all(): Side[] {
+    return this.#sides.all();
+  }
+
+  get(id: string): Side | undefined {
+    return isSideKey(id) ? this.#sides.get(id) : undefined;
+  }
+
+  /** Whether it is a side session, or was started by one. */
+  isConfined(session: Peer): boolean {
+    const root = rootOf(session);
+    return root.side === true || (root.role !== undefined && this.#offspring.get(root.id) === true);
+  }
+
+  /** The side session whose terms bind this session. It gives nothing if the receiver has ended, or has other settings now. */
+  over(session: Peer): Side | undefined {
+    const { id, sideOf } = rootOf(session);
+    const side = this.get(id);
+    return side && sideOf && standsFor(side, sideOf) ? side : undefined;
+  }
+
+  /** What policy is told of text from this session, when it goes out as the receiver's. */
+  asSender(session: Peer): Party["confined"] {
+    const { terms = NOTHING_ALLOWED, exposed } = this.over(session) ?? { exposed: true };
+    return { terms, exposed };
+  }
+
+  noteOffspring({ id, side }: Peer): void {
+    if (!side && !this.#offspring.get(id)) this.#offspring.put(true, id);
+  }
+
+  /** Why this message can have no side session, if it cannot. */
+  obstacleTo(message: Sent, to: Peer, terms: Terms): string | undefined {
+    const obstacle = this.#ports.host.whyUnconfinable();
+    if (obstacle || this.serving(message, to, terms)) return obstacle;
+    const all = this.all();
+    if (all.length >= MAX_SIDES.inAll) return `there are ${all.length} side sessions already`;
+    const own = all.filter(({ sender }) => sender.id === senderIdOf(message)).length;
+    return own >= MAX_SIDES.perSender ? `its sender has ${own} side sessions already` : undefined;
+  }
+
+  /** The side session of this sender and receiver, unless its terms have tightened or either of the two has changed. */
+  serving(message: Sent, to: Peer, terms: Terms): Side | undefined {
+    const receiver = to.sideOf ?? to;
+    const side = this.get(this.#current.get(senderIdOf(message), receiver.id) ?? "");
+    if (!side || !standsFor(side, receiver) || side.sender.createdAt !== senderCreatedAt(message)) return undefined;
+    return side.terms.copy === terms.copy && isAsLoose(terms, side.terms) ? side : undefined;
+  }
+
+  /** Gives the id of the side session for a confined message. The session itself is made when the message is delivered. */
+  assign(message: Sent, to: Peer, terms: Terms): string {
+    const { host } = this.#ports;
+    const { sender: from, via } = message;
+    const earlier = this.serving(message, to, terms);
+    const side = earlier ?? this.#create(message, to.sideOf ?? to, terms);
+    // Looser terms count only if they come from a change of policy, and not from a sender that has lost a mark.
+    const isSameCase = JSON.stringify(side.query) === JSON.stringify({ from, via });
+    const marks = [...new Set([...marksOfParty(side.query.from), ...marksOfParty(from)])];
+    const query = isSameCase ? side.query : { from: { ...from, marks }, via };
+    this.#put({ ...side, terms: isSameCase ? terms : allOf(side.terms, terms), query, lastMailAt: host.now() });
+    return side.id;
+  }
+
+  /** Has the host make the session. If that fails, the next message tries a new one. */
+  async open(side: Side, receiver: Peer): Promise<void> {
+    // The host shows a new session's title to the receiver's agent, so it has no words that a sender chose.
+    const { agent, gateway } = side.query.from;
+    const title = `Confined mail from ${gateway ?? agent ?? "a script"}`;
+    try {
+      await this.#ports.host.openSide(receiver, { key: side.id, title, copy: side.terms.copy });
+    } catch (error) {
+      this.retire(side);
+      throw error;
+    }
+  }
+
+  /** No further message goes to it. */
+  retire({ id, sender, receiver }: Side): void {
+    if (this.#current.get(sender.id, receiver.id) === id) this.#current.delete(sender.id, receiver.id);
+  }
+
+  /** A side session is about to read these messages. What a person allowed for earlier ones ends here. */
+  beginWork(id: string, messages: Message[]): void {
+    const work = messages.flatMap((message) => (message.confined ? message.id : []));
+    if (work.length > 0) this.#change(id, { work, allowed: undefined });
+  }
+
+  /** A person allows every call for these messages, if they are still the ones at work. */
+  allowRest(id: string, work: string[]): boolean {
+    const isCurrent = this.get(id)?.work.join() === work.join();
+    if (isCurrent) this.#change(id, { allowed: true });
+    return isCurrent;
+  }
+
+  /** Call it before private text can reach the model of a confined session. */
+  expose(session: Peer): void {
+    const { id } = rootOf(session);
+    if (!this.get(id)?.exposed) this.#change(id, { exposed: true });
+  }
+
+  /** Ends the side sessions that have had no mail for a day, and have nothing left to do. */
+  async sweep(): Promise<void> {
+    const { store, host, tasks } = this.#ports;
+    const isOver = (id: string): boolean =>
+      host.now() - (this.get(id)?.lastMailAt ?? Infinity) >= LIFE_MS && store.messages.unsettled(id).length === 0;
+    for (const side of this.all().filter(({ id }) => isOver(id))) {
+      await tasks.attemptAsync("ending a side session", async () => {
+        const session = await host.directory.get(side.id);
+        if (!isOver(side.id) || (session && host.busy(session))) return;
+        this.retire(side);
+        if (session) await host.endSide(session);
+        this.#sides.delete(side.id);
+      });
+    }
+  }
+
+  #create(message: Sent, receiver: Peer, terms: Terms): Side {
+    const { host } = this.#ports;
+    const side: Side = {
+      id: `agent:${receiver.agent}:peers-side:${host.newId()}`,
+      sender: { ...message.from, id: senderIdOf(message), createdAt: senderCreatedAt(message) },
+      receiver: { ...addressOf(receiver), createdAt: receiver.createdAt },
+      settings: settingsOf(receiver, terms),
+      terms,
+      query: { from: message.sender, via: message.via },
+      exposed: terms.copy || undefined,
+      work: [],
+      lastMailAt: host.now(),
+    };
+    this.#current.put(side.id, side.sender.id, receiver.id);
+    return side;
+  }
+
+  #change(id: string, changes: Partial<Side>): void {
+    const side = this.get(id);
+    if (side) this.#put({ ...side, ...changes });
+  }
+
+  #put(side: Side): void {
+    this.#sides.put(side, side.id);
+  }
+}
+
+function standsFor(side: Side, receiver: Peer): boolean {
+  const isSame = !receiver.archived && !replaces(receiver, side.receiver.createdAt);
+  return isSame && side.settings === settingsOf(receiver, side.terms);
+}
+
+/** A copy of a conversation must not outlast that conversation's reset. */
+function settingsOf(receiver: Peer, { copy }: Terms): string {
+  const { mode, sandboxed } = receiver.powers;
+  return JSON.stringify([mode, sandboxed, receiver.root, copy ? generationOf(receiver) : null]);
+}
+
+/** All the runs of a job are one sender. */
+function senderCreatedAt({ sender, createdAt }: Sent): number | undefined {
+  return sender.kind === "cron" ? undefined : createdAt?.replyAddress;
+}

@@ -1,0 +1,37 @@
+/** The terms on which a message is delivered to a side session. */
+import table from "../../policies/powers.json" with { type: "json" };
+import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
+import { fold, listOf, matcher } from "./pattern.ts";
+import type { Power, Terms } from "./session.ts";
+
+export const NOTHING_ALLOWED: Terms = { allow: [[]], copy: false };
+
+const POWER_NAMES = Object.keys(table.tools);
+
+/** The powers through which private text could leave. */
+const LEAKING: Power[] = ["web", "send"];
+
+export function termsOf({ allow, context }: RuleDocument): Terms {
+  return { allow: [[...new Set(listOf(allow).map(fold))].sort()], copy: context === "copy" };
+}
+
+/** A call must be allowed by each of these terms, and each must ask for a copy. */
+export function allOf(...terms: Terms[]): Terms {
+  const lists = new Map(terms.flatMap(({ allow }) => allow).map((list) => [list.join(), list]));
+  const allow = lists.has("") ? [[]] : [...lists.keys()].sort().map((key) => lists.get(key)!);
+  return { allow, copy: terms.every(({ copy }) => copy) };
+}
+
+/** Whether `terms` allow all that `other` allow. Where the names alone do not show it, the answer is no. */
+export function isAsLoose(terms: Terms, other: Terms): boolean {
+  return terms.allow.every((list) => other.allow.some((narrow) => narrow.every((name) => list.includes(name))));
+}
+
+/** Whether a call may run with no person asked. `exposed` says that the session has read the receiver's private text. */
+export function allowsCall({ allow }: Terms, tool: string, powers: Power[], exposed: boolean): boolean {
+  if (exposed && powers.some((power) => LEAKING.includes(power))) return false;
+  return allow.every((list) => {
+    const isNamed = matcher(list.filter((name) => !POWER_NAMES.includes(name)))(fold(tool));
+    return isNamed || powers.every((power) => list.includes(power));
+  });
+}

@@ -1,0 +1,19 @@
+# Agents reach each other, and a person is asked about actions rather than about messages.
+reach: all
+visibility: tree
+threads: allow
+nativeSends: carry
+dialogExpiry: 1d
+rules:
+  - { id: answers-come-back, answer: true, inbound: accept, yields: true }
+  - { id: reports-go-down, from: { class: bypassing }, to: { class: prompting }, inbound: accept, yields: true }
+  - {
+      id: requests-go-up,
+      from: { class: [prompting, unknown] },
+      to: { class: bypassing },
+      answer: false,
+      inbound: confine,
+    }
+  - { id: no-borrowed-power, gains: [commands, admin], answer: false, inbound: confine }
+  - { id: untrusted-runs-nothing, from: { mark: untrusted }, to: { power: [commands, admin] }, inbound: confine }
+  - { id: untrusted-was-not-asked-for, from: { mark: untrusted }, answer: false, inbound: confine, allow: [web] }
