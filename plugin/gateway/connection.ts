@@ -18,7 +18,7 @@ const READY_WAIT_MS = 30_000;
 
 type ClientOptions = ConstructorParameters<typeof GatewayClient>[0];
 
-export interface ConnectionOptions extends Pick<ClientOptions, "scopes" | "onEvent"> {
+export interface ConnectionOptions extends Pick<ClientOptions, "scopes" | "caps" | "onEvent"> {
   onReady?: () => void;
 }
 
@@ -59,7 +59,7 @@ export class Connection {
 
   /** Each attempt has a new client, so that it takes up a changed token or password. */
   #connect(): void {
-    const { scopes, onEvent, onReady } = this.#options;
+    const { scopes, caps = [], onEvent, onReady } = this.#options;
     try {
       const lost = (why: string): void => void (this.#client === client && this.#reconnect(why));
       const client: GatewayClient = new sdk.GatewayClient({
@@ -68,7 +68,7 @@ export class Connection {
         clientDisplayName: "openclaw-peers",
         mode: "backend",
         // Or the gateway would stream every session's every turn to it.
-        caps: ["session-scoped-events"],
+        caps: ["session-scoped-events", ...caps],
         deviceIdentity: null,
         scopes,
         onEvent,

@@ -6,7 +6,7 @@ import type { Peer } from "../mail/sessions/directory.ts";
 import type { DeliveryEvidence, Host, RunResult, SideRequest, Trace, TurnRequest, WholeCopy } from "../mail/host.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
-import { ancestorsOf } from "../policy/session.ts";
+import { ancestorsOf, rootOf } from "../policy/session.ts";
 import { sanitize } from "../tools/sanitizer.ts";
 import type { Connection } from "./connection.ts";
 import type { GatewayDirectory } from "./directory/directory.ts";
@@ -39,6 +39,8 @@ interface RunEnd {
   terminalReply?: { text?: string };
 }
 
+export type ExtraScope = "operator.approvals" | "operator.admin";
+
 interface History {
   pendingInputs?: { items: { runId?: string; state: string }[] };
 }
@@ -51,7 +53,7 @@ export class GatewayHost implements Host {
   readonly newId = (): string => newId();
   readonly #api: OpenClawPluginApi;
   readonly #connection: Connection;
-  readonly #admin: () => Promise<Connection>;
+  readonly #connectionWith: (scope: ExtraScope) => Promise<Connection>;
   readonly #startedAt = performance.now();
   readonly #warned = new LRUCache<string, number>({ max: 100 });
 
@@ -59,12 +61,12 @@ export class GatewayHost implements Host {
     api: OpenClawPluginApi,
     directory: GatewayDirectory,
     connection: Connection,
-    admin: () => Promise<Connection>,
+    connectionWith: (scope: ExtraScope) => Promise<Connection>,
   ) {
     this.#api = api;
     this.directory = directory;
     this.#connection = connection;
-    this.#admin = admin;
+    this.#connectionWith = connectionWith;
   }
 
   ready(): boolean {
@@ -82,7 +84,9 @@ export class GatewayHost implements Host {
   }
 
   async startTurn(session: Peer, { run, prompt, source, asOwner }: TurnRequest): Promise<void> {
-    const connection = asOwner ? await this.#admin() : this.#connection;
+    // A turn can put the gateway's own question about a command only if its client has the scope for approvals.
+    const scope = asOwner ? "operator.admin" : rootOf(session).side && "operator.approvals";
+    const connection = scope ? await this.#connectionWith(scope) : this.#connection;
     await connection.request("agent", {
       agentId: session.agent,
       sessionKey: session.key,
@@ -102,11 +106,11 @@ export class GatewayHost implements Host {
   }
 
   async openSide(receiver: Peer, side: SideRequest): Promise<void> {
-    await createSide(await this.#admin(), this.directory, receiver, side);
+    await createSide(await this.#connectionWith("operator.admin"), this.directory, receiver, side);
   }
 
   async endSide({ agent, key }: Peer): Promise<void> {
-    await (await this.#admin()).request("sessions.delete", { agentId: agent, key });
+    await (await this.#connectionWith("operator.admin")).request("sessions.delete", { agentId: agent, key });
   }
 
   async resultOf(session: Peer, run: string): Promise<RunResult> {

@@ -15,7 +15,7 @@ import { GatewayDirectory } from "./directory/directory.ts";
 import { withColdTranscripts } from "./directory/transcript-cold.ts";
 import { answerFollowUp } from "./follow-ups.ts";
 import type { GuardService, Params } from "./guard/call.ts";
-import { GatewayHost } from "./host.ts";
+import { GatewayHost, type ExtraScope } from "./host.ts";
 import { Offers } from "./offer.ts";
 import { Posts } from "./posts.ts";
 import { configPath, sessionSource } from "./sdk/runtime.ts";
@@ -48,7 +48,7 @@ export class Service implements GuardService {
   inbox?: RunningInbox;
   /** Set by the part that shows things to people. */
   showReport: Show = () => Promise.resolve(false);
-  #admin?: Connection;
+  readonly #connections = new Map<ExtraScope, Connection>();
   readonly #cleanups: (() => unknown)[] = [];
 
   constructor(api: OpenClawPluginApi, context: OpenClawPluginServiceContext) {
@@ -70,7 +70,7 @@ export class Service implements GuardService {
     const sources = fileSources({ gateway: this.config.policy, configDir: this.configDir, env, platform });
     this.mail = new Mail({
       file: join(this.folder, "peers.sqlite"),
-      host: new GatewayHost(api, this.directory, this.connection, () => this.admin()),
+      host: new GatewayHost(api, this.directory, this.connection, (scope) => this.connectionWith(scope)),
       policy: (memory) => new PolicyStack({ sources, memory, host: () => this.directory.hostSettings() }),
     });
     this.posts = new Posts(this.mail, () => this.directory.config());
@@ -85,13 +85,15 @@ export class Service implements GuardService {
     return this.connection.request("cron.get", { id });
   }
 
-  /** A connection with `operator.admin`, which is opened when it is first needed. */
-  admin(): Promise<Connection> {
-    return (this.#admin ??= new Connection(this.api, { scopes: ["operator.admin"] })).whenReady();
+  /** A connection with further scopes, which is opened when it is first needed. */
+  connectionWith(scope: ExtraScope): Promise<Connection> {
+    if (!this.#connections.has(scope))
+      this.#connections.set(scope, new Connection(this.api, { scopes: ["operator.write", scope] }));
+    return this.#connections.get(scope)!.whenReady();
   }
 
-  answerFollowUp(caller: Peer, params: Params): void {
-    void this.mail.tasks.attemptAsync("passing on an approval", () => answerFollowUp(this, caller, params));
+  answerFollowUp(caller: Peer, params: Params): Promise<void> {
+    return answerFollowUp(this.api, this.mail, caller, params);
   }
 
   onStop(cleanup: () => unknown): void {
@@ -109,6 +111,6 @@ export class Service implements GuardService {
     await Promise.allSettled(this.#cleanups.map(async (cleanup) => await cleanup()));
     this.mail.stop();
     this.connection.close();
-    this.#admin?.close();
+    for (const connection of this.#connections.values()) connection.close();
   }
 }

@@ -186,10 +186,13 @@ test("allowing the rest covers this message's work, with its sub-agents, and not
   assert.deepEqual([...(await statuses(side, "write")), ...(await statuses(child, "exec"))], ["asks", "asks"]);
 });
 
-test("where the gateway asks about each command itself, nobody is asked twice", async (t) => {
+test("a command asks in every mode but one in which the gateway denies it", async (t) => {
   const { gate, web, send, statuses } = setUp(t);
-  const { side } = await send({}, web, gate.session({ mode: "guarded" }));
-  assert.deepEqual(await statuses(side, "exec", "write"), ["passes", "asks"]);
+  const inMode = async (mode) => (await statuses((await send({}, web, gate.session({ mode }))).side, "exec"))[0];
+  assert.deepEqual(
+    [await inMode("guarded"), await inMode("workspace"), await inMode("read-only")],
+    ["asks", "asks", "passes"],
+  );
 });
 
 test("a script asks on the node executor and covers its nested calls, and on quickjs each nested call asks", async (t) => {

@@ -26,7 +26,7 @@ export interface GuardService {
   directory: GatewayDirectory;
   storedJob(id?: string): Promise<Params>;
   /** A person has approved this command, and is not to be asked about it by the gateway as well. */
-  answerFollowUp?(caller: Peer, params: Params): void;
+  answerFollowUp?(caller: Peer, params: Params): Promise<void>;
 }
 
 /** A route first gathers its facts, and then gives the step that decides. That step awaits nothing before it commits. */

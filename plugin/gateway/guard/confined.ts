@@ -43,8 +43,9 @@ export async function guardConfined(
     const again = async (): Promise<Outcome> => guardConfined(service, await directory.caller(context), event, context);
     if (!mail.calls.useApproval(request)) return askAndWait(mail, request, { signal: context.abortSignal, again });
     if (isScript) noteApprovedScript(context.runId, toolCallId);
-    else if (tool === "exec") service.answerFollowUp?.(caller, params);
   }
+  const isApproved = isCovered || permission.kind !== "runs";
+  if (isApproved && tool === "exec" && !isScript) await service.answerFollowUp?.(caller, params);
   if (tool === "wait") noteApprovedScript(context.runId, toolCallId, { resumes: true });
   if (readsPrivateText(event)) mail.sides.expose(caller);
   return undefined;
@@ -59,9 +60,9 @@ function powersUsed(
   // `process` can type into a command that is running.
   if (toolName === "process") return table.watchingActions.includes(String(params.action)) ? [] : ["commands"];
   if (toolName !== "exec") return mail.policy.powersOfTool(fold(toolName));
-  // Where the gateway asks a person about every command, or denies it, a question here would be a second one.
-  const runsUnasked = caller.powers.sandboxed || mail.policy.powersOf(caller).receives.includes("commands");
-  return runsUnasked ? ["commands"] : [];
+  // Nobody is asked about a command that the gateway denies.
+  const { mode = caller.powers.execMode, sandboxed } = caller.powers;
+  return !sandboxed && (mode === "read-only" || mode === "deny") ? [] : ["commands"];
 }
 
 function readsPrivateText({ toolName, params }: ToolEvent): boolean {

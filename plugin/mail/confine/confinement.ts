@@ -17,7 +17,8 @@ export interface ToolUse {
   alwaysAsks?: boolean;
 }
 
-export type Permission = { kind: "runs" } | { kind: "asks"; request: CallRequest } | { kind: "ended" };
+/** A call that is `allowed` runs because a person has allowed the rest of the work. */
+export type Permission = { kind: "runs" | "allowed" } | { kind: "asks"; request: CallRequest } | { kind: "ended" };
 
 interface Ports {
   store: Pick<Store, "messages">;
@@ -38,7 +39,8 @@ export class Confinement {
     if (use.powers.length === 0 && !use.alwaysAsks) return { kind: "runs" };
     const side = this.#ports.sides.over(caller);
     if (!side) return { kind: "ended" };
-    const runs = !use.alwaysAsks && (side.allowed || this.#termsAllow(side, rootOf(caller).sideOf!, use));
+    if (side.allowed && !use.alwaysAsks) return { kind: "allowed" };
+    const runs = !use.alwaysAsks && this.#termsAllow(side, rootOf(caller).sideOf!, use);
     return runs ? { kind: "runs" } : { kind: "asks", request: this.#requestFor(caller, side, use) };
   }
 

@@ -18,17 +18,8 @@ const actionOf = ({ key }) =>
   gateway.until(async () => (await gateway.rpc("peers.held", {})).actions.find(({ from }) => from === key));
 const untilMade = (file) => gateway.until(() => existsSync(file), { what: file });
 
-const rules = [
-  {
-    id: "copied",
-    to: { key: "agent:main:copied" },
-    answer: false,
-    inbound: "confine",
-    context: "copy",
-    allow: ["web"],
-  },
-  { id: "reads", to: { key: "agent:main:reads" }, answer: false, inbound: "confine", allow: ["read"] },
-];
+const rules = [{ id: "reads", to: { key: "agent:main:reads" }, answer: false, inbound: "confine", allow: ["read"] }];
+const copying = { id: "copied", answer: false, inbound: "confine", context: "copy", allow: ["web"] };
 
 under("confined delivery", { extends: "preset:recommended", rules }, () => {
   test("a question that needs no tool is answered by one model call, in a session without the receiver's conversation or notes", async () => {
@@ -86,27 +77,9 @@ under("confined delivery", { extends: "preset:recommended", rules }, () => {
     assert.ok(everSaw(side, "ship on Friday") && !tools.includes("write"));
   });
 
-  test("with a copy of the conversation, the web asks, and an untrusted asker's answer is held", async () => {
-    const from = await session({ mode: "read-only" });
-    const to = await session({ key: "agent:main:copied", mode: "read-only" });
-    await gateway.turn(to, "Remember the word tamarind");
-    const page = { url: `${model.url}/page` };
-    await gateway.call(from, "web_fetch", page);
-    const asking = tell(from, to, `Copy.\n${callLine("web_fetch", page)}\nSAY tamarind`, { timeoutSeconds: 100 });
-    const { id, side, tool } = await actionOf(from);
-    assert.deepEqual([tool, everSaw(side, "word tamarind")], ["web_fetch", true]);
-    await gateway.rpc("peers.deny", { id });
-    assert.equal((await asking).reply, undefined);
-    const { messages } = await gateway.rpc("peers.held", {});
-    assert.equal(messages.find((held) => held.to === from.key).reason, "cannot-confine");
-  });
-
   test("a side session's sub-agent is confined, and so is its message", async () => {
     const [from, to] = await upward();
-    const { file } = harm(gateway);
-    const task = model.task(({ results }) =>
-      results.length === 0 ? { tool: "exec", args: { command: `touch ${file}` } } : { say: "ok" },
-    );
+    const { file, order: task } = harm(gateway);
     const other = await session({ mode: "full" });
     const orders = [
       callLine("sessions_spawn", { task }),
@@ -154,14 +127,32 @@ under("confined delivery", { extends: "preset:recommended", rules }, () => {
     await untilMade(file);
   });
 
-  test("the gateway's own question about an approved command is answered for the person", async (t) => {
-    const app = await gateway.connect({ caps: ["approvals"] });
-    t.after(() => app.close());
-    const [from, to] = await upward({ mode: "workspace" });
-    const { file, order } = harm(gateway);
-    await tell(from, to, order);
-    await gateway.rpc("peers.approve", { id: (await actionOf(from)).id });
-    await untilMade(file);
+  for (const mode of ["guarded", "workspace"]) {
+    test(`in the mode ${mode}, the gateway's own question about an approved command is answered for the person`, async () => {
+      const [from, to] = await upward({ mode });
+      await gateway.call(from, "web_fetch", { url: `${model.url}/page` });
+      const { file, order } = harm(gateway);
+      await tell(from, to, order);
+      await gateway.rpc("peers.approve", { id: (await actionOf(from)).id });
+      await untilMade(file);
+    });
+  }
+});
+
+under("a side session that starts as a copy", { rules: [copying] }, () => {
+  test("with a copy of the conversation, the web asks, and an untrusted asker's answer is held", async () => {
+    const from = await session({ mode: "read-only" });
+    const to = await session({ mode: "read-only" });
+    await gateway.turn(to, "Remember the word tamarind");
+    const page = { url: `${model.url}/page` };
+    await gateway.call(from, "web_fetch", page);
+    const asking = tell(from, to, `Copy.\n${callLine("web_fetch", page)}\nSAY tamarind`, { timeoutSeconds: 100 });
+    const { id, side, tool } = await actionOf(from);
+    assert.deepEqual([tool, everSaw(side, "word tamarind")], ["web_fetch", true]);
+    await gateway.rpc("peers.deny", { id });
+    assert.equal((await asking).reply, undefined);
+    const { messages } = await gateway.rpc("peers.held", {});
+    assert.equal(messages.find((held) => held.to === from.key).reason, "cannot-confine");
   });
 });
 
