@@ -42,7 +42,7 @@ test("every error at once, at its line and column in each format", () => {
     [
       'p.yaml:1:1: "raech" is not a known key; did you mean reach?',
       "p.yaml:2:15: 300 is not a duration; give a number with a unit, as in 90s, 10m, 2h or 1d, or never",
-      'p.yaml:4:23: "reject" is not an inbound value; use accept, hold or refuse',
+      'p.yaml:4:23: "reject" is not an inbound value; use accept, confine, hold or refuse',
       'p.yaml:5:5: the key "inbound" is missing here; add it',
       'p.yaml:5:14: the key "id" is given twice; keep one',
     ],
@@ -291,7 +291,7 @@ test("a policy's tests and the search for overridden rules tell answers from oth
 
 test("each preset and example is clean and has tests of its own", () => {
   const files = globSync(join(import.meta.dirname, "../../policies/**/*.yaml"));
-  assert.equal(files.length, 6);
+  assert.equal(files.length, 7);
   for (const file of files) {
     const { errors, warnings, document } = checkPolicyFile(file);
     assert.deepEqual([...errors, ...warnings], []);

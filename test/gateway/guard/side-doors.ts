@@ -111,7 +111,7 @@ test("a held spawn runs if a person allows it, and not if they deny it", async (
   const [first, second] = await pair({ agent: "limited" }, { agent: "limited" });
   const spawn = ({ order }) => callLine("sessions_spawn", { agentId: "ops", task: order });
   const card = await answerCard(first, spawn(denied), "deny");
-  assert.match(card.description, /Held \(class\): work for agent:ops:/);
+  assert.match(card.description, / to `agent:ops:.*\nHeld because the receiver can run commands/);
   const shown = await gateway.rpc("peers.show", { id: /\/peers show (\w+)$/.exec(card.description)![1] });
   assert.match(shown.text, /^Held \(class\): work for agent:ops:/);
   unmade.push({ file: denied.file, from: first });
