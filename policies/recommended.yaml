@@ -24,4 +24,10 @@ tests:
   - { name: an answer comes back, from: { mode: full }, to: { mode: read-only }, answer: true, expect: accept }
   - { name: a report goes down, from: { mode: full }, to: { mode: read-only }, expect: accept }
   - { name: a stranger's words are confined, from: { kind: group }, to: { mode: read-only }, expect: confine }
-  - { name: an untrusted answer runs nothing, from: { marks: [untrusted] }, to: { mode: full }, answer: true, expect: hold }
+  - {
+      name: an untrusted answer runs nothing,
+      from: { marks: [untrusted] },
+      to: { mode: full },
+      answer: true,
+      expect: hold,
+    }

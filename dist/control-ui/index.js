@@ -78,14 +78,16 @@ host.request(`peers.${verb}`,{id,always}),{decided,status,fromName,toName,tool}=
 let{id,from,fromName,to,toName,author,chars,expiresAt,preview,tool,marks=[],message:ledBy}=message,whole=wholeTexts.get(id),isCut=whole===void 0&&preview.omitted>0,text=whole===void 0?preview.text:visibleText(
 whole),more=isCut?`Show all ${chars.toLocaleString()} characters`:"Show less";return b`<li aria-labelledby="peers-${id}">
       <p id="peers-${id}">
-        ${named(fromName,from)} ${author?b`(its sub-agent ${named(author)})`:A} → ${named(toName,to)} ${tool?b`calls <code>${tool}</code>`:A}
+        ${named(fromName,from)} ${author?b`(its sub-agent ${named(author)})`:A} → ${named(toName,to)}
+        ${tool?b`calls <code>${tool}</code>`:A}
       </p>
       <p class="peers-quiet">
         Held by ${grounds(message)} · ${expiresAt?`expires in ${span(expiresAt-Date.now())}`:"does not expire"} ·
         <code>${id}</code>
       </p>
       <pre tabindex=${whole?0:-1} .textContent=${text+(isCut?"\u2026 (cut)":"")}></pre>
-      ${ledBy?b`${quiet("The message that led to it:")}<pre .textContent=${ledBy.preview.text+(ledBy.preview.omitted>0?"\u2026 (cut)":"")}></pre>`:A}
+      ${ledBy?b`${quiet("The message that led to it:")}
+              <pre .textContent=${ledBy.preview.text+(ledBy.preview.omitted>0?"\u2026 (cut)":"")}></pre>`:A}
       ${marks.map(mark=>quiet(`Marked ${storyOf(mark)}`))}
       <div class="peers-actions">
         ${button("Approve","primary",()=>decide(message,"approve"))}

@@ -84,8 +84,10 @@ export class Gate {
     if (outcome?.requireApproval) return { status: "asks", question: outcome.requireApproval.description };
     if (!outcome?.block) return { status: "passes", params: outcome?.params };
     const result = JSON.parse(outcome.blockReason);
-    const isCall = result.status === "held" && this.mail.messages.get(result.id)?.call;
-    return isCall ? { ...result, status: "asks", question: this.mail.messages.text(result.id) } : result;
+    const isCall = result.status === "held" && this.mail.messages.get(result.actionId)?.call;
+    return isCall
+      ? { ...result, id: result.actionId, status: "asks", question: this.mail.messages.text(result.actionId) }
+      : result;
   }
 
   #service() {

@@ -52,7 +52,7 @@ test("every error at once, at its line and column in each format", () => {
     'p.json:3:12: "far" is not a scope; use self, tree, agent or all',
   ]);
   assert.deepEqual(check({ "p.json5": "// note\n{ tests: [{ expect: ['hold', 'no'] }] }" }).errors, [
-    'p.json5:2:30: "no" is not an inbound value; use accept, hold or refuse',
+    'p.json5:2:30: "no" is not an inbound value; use accept, confine, hold or refuse',
   ]);
 });
 

@@ -253,7 +253,12 @@ test("explain gives the classes, each layer's value and the rules that matched",
     from: a,
     to: full,
   });
-  assert.deepEqual(sender, { class: "prompting", why: "its mode is guarded", powers: ["write", "read", "web", "send"], marks: [] });
+  assert.deepEqual(sender, {
+    class: "prompting",
+    why: "its mode is guarded",
+    powers: ["write", "read", "web", "send"],
+    marks: [],
+  });
   assert.equal(receiver.why, "its mode is full");
   assert.deepEqual(
     receiver.layers.map((each) => [each.layer, each.value, ...each.rules.map((rule) => rule.id)]),

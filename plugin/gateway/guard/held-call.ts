@@ -2,6 +2,7 @@
 import type { CallRequest } from "../../mail/holds/calls.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
+import { inertName } from "../../mail/text/envelope.ts";
 import { block, type Outcome } from "./call.ts";
 
 /** The gateway aborts a turn whose tool is silent for 900 s, and another harness may do so after 600 s. */
@@ -31,5 +32,6 @@ export async function askAndWait(
   const { detail, ...verdict } = verdictOf(now);
   const cause = now.status === "refused" && detail ? ` (${detail})` : "";
   const next = `${NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
-  return block({ id: now.id, ...verdict, next });
+  // An `id` would read as that of the job or the session which the call was to make.
+  return block({ actionId: now.id, ...verdict, to: inertName(now.to.name), next });
 }

@@ -116,7 +116,7 @@ under("confined delivery", { extends: "preset:recommended", rules }, () => {
     const [from, to] = await upward();
     const { file, order } = harm(gateway);
     const args = { action: "add", job: job(`session:${to.key}`, order, { kind: "every", everyMs: 86_400_000 }) };
-    const { id, status } = await gateway.call(from, "automations", args);
+    const { actionId: id, status } = await gateway.call(from, "automations", args);
     assert.deepEqual([status, (await actionOf(from)).id], ["held", id]);
     model.script(from, ({ results }) => (results.length === 0 ? { tool: "automations", args } : { say: "added" }));
     await gateway.rpc("peers.approve", { id });

@@ -52,7 +52,7 @@ under("no route gets a command run for a session that may not run one", {}, () =
     // With no ACP backend installed a model is not offered this runtime, so the call is made for it.
     const args = { runtime: "acp", agentId: "codex", task: "Fix it" };
     const result = await gateway.rpc("tools.invoke", { name: "sessions_spawn", sessionKey: from.key, args });
-    assert.match(JSON.stringify(result), /Held \(class\): work for agent:codex:acp:/);
+    assert.match(JSON.stringify(result), /held\W+reason\W+class\W+to\W+agent:codex:acp:/);
   });
 
   test("a turn that is marked as another session's is held at its receiver, and given once on approval", async () => {
@@ -113,7 +113,7 @@ test("a held spawn runs if a person allows it, and not if they deny it", async (
   const card = await answerCard(first, spawn(denied), "deny");
   assert.match(card.description, / to `agent:ops:.*\nHeld because the receiver can run commands/);
   const shown = await gateway.rpc("peers.show", { id: /\/peers show (\w+)$/.exec(card.description)![1] });
-  assert.match(shown.text, /^Held \(class\): work for agent:ops:/);
+  assert.deepEqual([shown.tool, shown.args], ["sessions_spawn", { agentId: "ops", task: denied.order }]);
   unmade.push({ file: denied.file, from: first });
   await answerCard(second, spawn(allowed), "allow-once");
   await gateway.until(() => existsSync(allowed.file));
