@@ -84,7 +84,7 @@ export class Gate {
     if (outcome?.requireApproval) return { status: "asks", question: outcome.requireApproval.description };
     if (!outcome?.block) return { status: "passes", params: outcome?.params };
     const result = JSON.parse(outcome.blockReason);
-    const isCall = result.status === "held" && this.mail.messages.get(result.actionId)?.call;
+    const isCall = result.status === "held" && result.actionId;
     return isCall
       ? { ...result, id: result.actionId, status: "asks", question: this.mail.messages.text(result.actionId) }
       : result;
