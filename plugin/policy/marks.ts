@@ -11,6 +11,7 @@ export interface MarkSources {
   isSession(facts: Facts): boolean;
   isTool: Matcher;
   isPath: Matcher;
+  hasPaths: boolean;
   isExcepted: Matcher;
 }
 
@@ -22,6 +23,7 @@ export function compileMarks(marks: Record<string, MarkDocument> = {}): MarkSour
       isSession: (facts) => selectors.some((matches) => matches(facts)),
       isTool: matcher(tools),
       isPath: matcher(paths.flatMap(spellingsOf)),
+      hasPaths: paths.length > 0,
       isExcepted: matcher(except),
     };
   });

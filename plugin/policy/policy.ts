@@ -115,6 +115,8 @@ export interface Policy {
   marksOf(session: Session): string[];
   /** The marks that a session gets by calling this tool, which reads these absolute paths. */
   marksOfCall(session: Session, tool: string, paths: string[]): string[];
+  /** Whether any mark over this session has paths. */
+  marksPaths(session: Session): boolean;
   /** Whether a rule in the gateway-wide layers selects a mark. */
   selectsMarks(): boolean;
   /** The session as a sender. */

@@ -109,7 +109,15 @@ export class PolicyStack implements Policy {
   }
 
   marksOf(session: Session): string[] {
-    return marksOfSession(factsOf(this.partyOf(session)), this.#layersOf(session));
+    const layers = this.#layersOf(session);
+    // The built-in sources ask only for a kind and a gateway, and a class and powers take work to find.
+    const { kind, gateway } = session;
+    const hasOwnSources = layers.some(({ marks }) => marks.length > 0);
+    return marksOfSession(hasOwnSources ? factsOf(this.partyOf(session)) : { kind, gateway }, layers);
+  }
+
+  marksPaths(session: Session): boolean {
+    return this.#layersOf(session).some(({ marks }) => marks.some(({ hasPaths }) => hasPaths));
   }
 
   marksOfCall(session: Session, tool: string, paths: string[]): string[] {

@@ -10,10 +10,13 @@ import { shared } from "../shared.ts";
 import { mayHaveNotes } from "../side-sessions.ts";
 import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
 import { guardConfined } from "./confined.ts";
-import { markCall, markTurn, type TurnStart } from "./marks.ts";
+import { markCall, markTurn, mayMark, type TurnStart } from "./marks.ts";
 
 /** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */
 const offspring = shared("confined sub-agents", () => new LRUCache<string, true>({ max: 10_000 }));
+
+/** By session and run, the session as the turn began, unless that is confined. It spares most calls a read of the session. */
+const unconfined = shared("unconfined runs", () => new LRUCache<string, Peer>({ max: 200 }));
 
 export function registerEveryCall(api: OpenClawPluginApi): void {
   api.registerTrustedToolPolicy({
@@ -34,6 +37,8 @@ export async function passCall(
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
 ): Promise<Outcome> {
   if (!context.sessionKey) return undefined;
+  const known = unconfined.get(`${context.sessionKey} ${context.runId}`);
+  if (known && !(await mayMark(service, known, event.toolName, event.params))) return undefined;
   const caller = await service.directory.caller(context);
   const stop = isConfined(service, caller) ? await guardConfined(service, caller, event, context) : undefined;
   if (!stop) await markCall(service, caller, event.toolName, event.params);
@@ -45,8 +50,9 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
   const { outcome, fault } = await orStop(context, async (service) => {
     if (!context.sessionKey) return undefined;
     const session = await service.directory.caller(context);
-    const obstacle = isConfined(service, session) ? session.powers.opaque : undefined;
-    if (obstacle) return `it is confined, and ${obstacle}`;
+    if (isConfined(service, session)) {
+      if (session.powers.opaque) return `it is confined, and ${session.powers.opaque}`;
+    } else if (context.runId) unconfined.set(`${context.sessionKey} ${context.runId}`, session);
     if (session.side && mayHaveNotes(service.directory.config(), session)) service.mail.sides.expose(session);
     await markTurn(service, session, event, context);
   });

@@ -23,11 +23,19 @@ export interface TurnStart {
   senderIsOwner?: boolean;
 }
 
+/** The gateway's own tools that can show another session's words. */
+const SESSION_READERS = ["sessions_history", "sessions_search", "sessions_list", "subagents", "agents_wait"];
+
+/** `caller` may be out of date, since only its folder counts here. */
+export async function mayMark(service: GuardService, caller: Peer, tool: string, params: Params): Promise<boolean> {
+  return SESSION_READERS.includes(tool) || (await marksOfCall(service, caller, tool, params)).length > 0;
+}
+
 export async function markCall(service: GuardService, caller: Peer, tool: string, params: Params): Promise<void> {
   const { mail } = service;
-  const paths = await pathsIn(typedPathsIn(tool, params), caller);
+  const marks = await marksOfCall(service, caller, tool, params);
   const sources = await sessionsReadBy(service, caller, tool, params);
-  mail.marks.addSource(caller, mail.policy.marksOfCall(caller, tool, paths), `called ${tool}`);
+  mail.marks.addSource(caller, marks, `called ${tool}`);
   for (const source of sources) {
     const did = `read ${nameOf(source)} with ${tool}`;
     mail.marks.addReader(caller, source, did);
@@ -66,6 +74,11 @@ export async function markTurn(
   const children =
     provenance.sourceTool === "subagent_settle" ? await markedAmong({ mail }, (one) => isBelow(one, session)) : [];
   for (const child of [source ?? [], children.map(({ id }) => id)].flat()) marks.addReport(session, child);
+}
+
+async function marksOfCall({ mail }: GuardService, caller: Peer, tool: string, params: Params): Promise<string[]> {
+  const paths = mail.policy.marksPaths(caller) ? await pathsIn(typedPathsIn(tool, params), caller) : [];
+  return mail.policy.marksOfCall(caller, tool, paths);
 }
 
 /** The sessions whose words one of the gateway's own tools can show. */
