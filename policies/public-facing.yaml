@@ -1,5 +1,6 @@
-# Strangers talk to the agents named public or public-*. No session reads another, and what those agents
-# send, directly or through others, needs a person, or is refused where it could run commands unasked.
+# Strangers talk to the agents named public or public-*. No session reads another. What those agents send
+# needs a person, and is refused for a bypassing session. So is what a go-between sends in the same turn, but not in
+# a later one. To follow the text across turns, use a mark: see docs/marks.md.
 visibility: self
 reach: all
 isolatePeerMachines: true
@@ -23,7 +24,7 @@ tests:
     from: { agent: public-support }
     to: { agent: desk }
     expect: [hold, refuse]
-  - name: a go-between does not hide where the text began
+  - name: within one turn, a go-between does not hide where the text began
     via: { agent: public }
     from: { agent: desk, mode: full }
     to: { agent: ops, mode: full }

@@ -1,6 +1,6 @@
 /** `openclaw-peers explain`: what a message from one session to another would meet, and why. */
 import type { Diagnostic } from "../policy/document/diagnostic.ts";
-import type { Explanation, LayerAccount } from "../policy/explain.ts";
+import { describeTerms, type Explanation, type LayerAccount } from "../policy/explain.ts";
 import { fold } from "../policy/pattern.ts";
 import type { Access, Decision } from "../policy/policy.ts";
 import type { Party, Session } from "../policy/session.ts";
@@ -46,6 +46,7 @@ export function explain(from: string, to: string, options: ExplainOptions): void
   printTable(receiver.layers.map((layer) => [layer.layer, layer.value ?? "-", sourceOf(layer)]));
   print();
   print(`Result: ${decision.inbound}, ${groundsOf(decision)}.`, COLOURS[decision.inbound]);
+  if (decision.terms) print(describeTerms(decision.terms));
   if (stop) print(`But peers_send is refused before that, as ${stop.reason}: ${stop.why}.`, "red");
   print();
   print("What would change it:");
@@ -94,7 +95,8 @@ function sourceOf({ rules, setting, observing, invalid }: LayerAccount): string 
   return parts.filter(Boolean).join("; ");
 }
 
-function groundsOf({ reason, layer, rule }: Decision): string {
+function groundsOf({ reason, layer, rule, detail }: Decision): string {
+  if (reason === "cannot-confine") return `as cannot-confine: ${detail}`;
   if (reason === "rule") return `by the rule ${rule} in the ${layer} layer`;
   if (reason === "setting") return `by crossSessionInbound in the ${layer} layer`;
   return reason === "policy-invalid" ? `because the ${layer} layer is invalid` : "by the class table";

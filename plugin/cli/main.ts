@@ -54,7 +54,7 @@ program
   .addOption(json)
   .addHelpText(
     "after",
-    "\nFields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass.",
+    "\nFields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.",
   )
   .action(async (from: string, to: string, options: object) =>
     (await import("./explain.ts")).explain(from, to, options),
@@ -62,7 +62,7 @@ program
 
 program
   .command("paths")
-  .description("show who can reach whom; fail if a prompting agent's text can reach a bypassing one unapproved")
+  .description("show who can reach whom; fail if text can get to another agent's commands with no person asked")
   .argument("<config>", "a gateway's config, such as ~/.openclaw/openclaw.json")
   .addOption(managed)
   .addOption(policy)

@@ -1,8 +1,10 @@
 /** `openclaw-peers paths`: who can reach whom, and where text can get to a shell with no person between. */
 import { count } from "../operator/layout.ts";
 import { exitWith, print, printDiagnostics, printJson, printTable } from "./output.ts";
+import { printRoute } from "./route-text.ts";
+import type { Sender } from "./survey/graph.ts";
 import { mermaid } from "./survey/mermaid.ts";
-import { survey, type Sender, type Survey, type SurveyOptions } from "./survey/survey.ts";
+import { survey, type Survey, type SurveyOptions } from "./survey/survey.ts";
 
 const MAX_NAMES = 6;
 
@@ -11,7 +13,7 @@ export function paths(
   options: Omit<SurveyOptions, "config"> & { json?: boolean; mermaid?: boolean },
 ): void {
   const result = survey({ ...options, config });
-  exitWith(result.errors.length + result.routes.length === 0);
+  exitWith(result.ok);
   if (options.json) return printJson({ ...result, mermaid: mermaid(result).join("\n") });
   if (options.mermaid) return mermaid(result).forEach((line) => print(line));
 
@@ -19,6 +21,7 @@ export function paths(
     printReach(result);
     print();
     printRoutes(result);
+    printUntrustedRoutes(result);
     print();
     for (const note of result.notes) print(note, "dim");
   }
@@ -26,10 +29,11 @@ export function paths(
 }
 
 function printReach({ senders }: Survey): void {
-  printTable([
-    ["SENDER", "CLASS", "DELIVERED TO", "HELD FOR"],
-    ...senders.map((sender) => [sender.name, sender.class, some(deliveredBy(sender)), some(sender.held)]),
-  ]);
+  const rows = [
+    ["SENDER", "CLASS", "DELIVERED TO", "CONFINED FOR", "HELD FOR"],
+    ...senders.map((one) => [one.name, one.class, some(deliveredBy(one)), some(one.confined), some(one.held)]),
+  ];
+  printTable(senders.some(({ confined }) => confined.length > 0) ? rows : rows.map((row) => row.toSpliced(3, 1)));
 }
 
 function deliveredBy({ delivered, answersOnly }: Sender): string[] {
@@ -39,18 +43,21 @@ function deliveredBy({ delivered, answersOnly }: Sender): string[] {
 
 function printRoutes({ routes, errors }: Survey): void {
   if (routes.length === 0) {
-    const within = errors.length > 0 ? "In what could be read, no" : "No";
+    const within = errors.length > 0 ? "Apart from the errors below, no" : "No";
     return print(`${within} prompting agent's text reaches a bypassing one without a person.`, "green");
   }
-  print(`${count(routes.length, "route")} to a bypassing agent with no person between:`, "red");
-  for (const hops of routes) {
-    print();
-    print(`  ${[hops[0]!.from, ...hops.map(({ to }) => to)].join(" -> ")}`, "bold");
-    printTable(
-      hops.map(({ from, to, how, answer, grounds }) => [`${from} -> ${to}`, answer ? "answer" : how, grounds]),
-      "    ",
-    );
-  }
+  print(`${count(routes.length, "route")} to an agent that runs commands, with no person between:`, "red");
+  routes.forEach(printRoute);
+}
+
+function printUntrustedRoutes({ untrustedRoutes: routes, ok }: Survey): void {
+  if (routes.length === 0) return;
+  print();
+  const heading = `${count(routes.length, "route")} for a stranger's text, between agents that both run commands:`;
+  print(heading, ok ? "yellow" : "red");
+  routes.forEach(printRoute);
+  print();
+  print("A rule with from: { mark: untrusted } and to: { power: commands } can hold or confine such messages.");
 }
 
 function some(names: string[]): string {

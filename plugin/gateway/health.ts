@@ -5,11 +5,13 @@ import { nameOf } from "../mail/sessions/names.ts";
 import type { Finding } from "../operator/finding.ts";
 import { oneLine } from "../operator/layout.ts";
 import { listedSessions } from "../operator/lookup.ts";
+import { usesPipe } from "../socket/place.ts";
 import { OWN_HARNESS } from "./directory/models.ts";
 import { GatewayPeer } from "./directory/peer.ts";
 import { allows, names, sandboxLayer, type Layer } from "./directory/tool-policy.ts";
 import { sdk } from "./sdk/sdk.ts";
 import { mayRunCodeOnNode } from "./code-mode.ts";
+import { checkExposure } from "./exposure.ts";
 import type { Service } from "./service.ts";
 
 const NAMES_SHOWN = 3;
@@ -23,7 +25,7 @@ const AUTH_FIXES: Record<string, string> = {
 export function checkHealth(service: Service): void {
   const checks = [checkDelivery, checkHooks, checkPatchHook, checkCaps, checkCodeMode, checkSandboxes, checkRuntimes];
   const config = (): OpenClawConfig => service.directory.config();
-  service.checks.push(...checks.map((check) => () => check(service, config())));
+  service.checks.push(...checks.map((check) => () => check(service, config())), () => checkStrangers(service));
 }
 
 function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Finding[] {
@@ -74,6 +76,11 @@ function checkCaps({ directory }: Service): Finding[] {
     findings.push(cap(text, "If others should take part, add them to tools.agentToAgent.allow."));
   }
   return findings;
+}
+
+function checkStrangers({ mail, directory, inbox }: Service): Promise<Finding[]> {
+  const openSocket = inbox?.path !== undefined && !usesPipe;
+  return checkExposure({ mail, config: directory.config(), host: directory.hostSettings(), openSocket });
 }
 
 async function checkCodeMode(service: Service, config: OpenClawConfig): Promise<Finding[]> {

@@ -53,7 +53,7 @@ export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: str
     decision,
     changes: [
       ...(decision.inbound === "hold" ? ["A person can approve the message."] : []),
-      ...(decision.terms ? [describeTerms(decision.terms)] : []),
+      ...(decision.terms ? ["Each confine rule's allow can widen what runs unasked."] : []),
       ...changesTo(decision),
       ...asAnswer(query, decision, layersOf),
     ],
@@ -100,10 +100,10 @@ function asAnswer(query: InboundQuery, { inbound }: Decision, layersOf: LayersOf
   ];
 }
 
-function describeTerms({ allow, copy }: Terms): string {
+export function describeTerms({ allow, copy }: Terms): string {
   const unasked = allow.map((list) => list.join(", ")).join(", and also among ");
   const start = `It goes to a side session${copy ? " that starts as a copy of the receiver" : ""}`;
-  return `${start}, where a call that uses a power asks a person${unasked ? `, unless it is among ${unasked}` : ""}. Each confine rule's allow can widen that.`;
+  return `${start}, where a call that uses a power asks a person${unasked ? `, unless it is among ${unasked}` : ""}.`;
 }
 
 function changesTo({ inbound, reason, layer, rule, detail, observed = [] }: Decision): string[] {

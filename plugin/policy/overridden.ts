@@ -27,32 +27,40 @@ function overriderOf(rule: RuleDocument, rules: RuleSet): RuleDocument | undefin
   return rules.findStricter(rule.inbound, route, passes)?.document;
 }
 
-function exampleOf({ from, to, via, answer = false, sameProject = false }: RuleDocument): Route {
-  const facts = (selector: SelectorDocument = {}): Facts =>
-    Object.fromEntries(FIELDS.map((field) => [field, listOf(selector[field]).map(fold)[0]]));
-  return { from: facts(from), to: facts(to), via: [facts(from), facts(via)], answer, sameProject: () => sameProject };
+function exampleOf({ from, to, via, gains, answer = false, sameProject = false }: RuleDocument): Route {
+  const facts = (selector: SelectorDocument = {}, gained?: RuleDocument["gains"]): Facts => ({
+    ...Object.fromEntries(FIELDS.map((field) => [field, listOf(selector[field]).map(fold)[0]])),
+    powers: [...listOf(selector.power), ...listOf(gained)],
+    marks: listOf(selector.mark).map(fold),
+  });
+  return {
+    from: facts(from),
+    to: facts(to, gains),
+    via: [facts(from), facts(via)],
+    answer,
+    sameProject: () => sameProject,
+  };
 }
 
 function covers(wide: RuleDocument, narrow: RuleDocument): boolean {
   return (
     (wide.answer === undefined || wide.answer === narrow.answer) &&
     (wide.sameProject === undefined || wide.sameProject === narrow.sameProject) &&
+    includesAll(wide.gains, narrow.gains) &&
     selectsAll(wide.from, narrow.from) &&
     selectsAll(wide.to, narrow.to) &&
     (selectsAll(wide.via, narrow.via) || selectsAll(wide.via, narrow.from))
   );
 }
 
-/** A pattern that matches another pattern's text, stars and all, matches all that the other does. */
 function selectsAll(wide: SelectorDocument = {}, narrow: SelectorDocument = {}): boolean {
   if (isLocalOnly(wide) && !isLocalOnly(narrow)) return false;
-  return FIELDS.every((field) => {
-    if (wide[field] === undefined) return true;
-    return (
-      narrow[field] !== undefined &&
-      listOf(narrow[field])
-        .map(fold)
-        .every(matcher(listOf(wide[field])))
-    );
-  });
+  return [...FIELDS, "power" as const, "mark" as const].every((field) => includesAll(wide[field], narrow[field]));
+}
+
+/** A pattern that matches another pattern's text, stars and all, matches all that the other does. */
+function includesAll(wide?: string | string[], narrow?: string | string[]): boolean {
+  if (wide === undefined) return true;
+  const matches = matcher(listOf(wide));
+  return narrow !== undefined && listOf(narrow).map(fold).every(matches);
 }

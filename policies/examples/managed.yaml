@@ -18,7 +18,7 @@ rules:
     via: { agent: support }
     to: { agent: [ops, "deploy-*"] }
     inbound: refuse
-    description: Support reads text from the public.
+    description: Support reads text from the public. Via follows that text for one turn; a mark would follow it for good.
   - id: no-silent-escalation
     from: { class: [prompting, unknown] }
     to: { class: bypassing }

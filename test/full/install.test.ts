@@ -29,7 +29,7 @@ async function run(gateway: Gateway, ...args: string[]): Promise<string> {
 }
 
 async function installAndSetUp(gateway: Gateway, source: string): Promise<void> {
-  const setup = ["peers", "setup", "--preset", "personal", "--yes"];
+  const setup = ["peers", "setup", "--preset", "recommended", "--yes"];
   await run(gateway, "plugins", "install", source, "--force", "--accept-capabilities");
   assert.match(await run(gateway, ...setup), /\+ plugins\.entries\.peers\.hooks\.allowConversationAccess: true/);
   const written = readFileSync(gateway.home.configFile, "utf8");
@@ -37,11 +37,12 @@ async function installAndSetUp(gateway: Gateway, source: string): Promise<void> 
   assert.equal(readFileSync(gateway.home.configFile, "utf8"), written);
 }
 
-async function deliversAndHolds(gateway: Gateway): Promise<void> {
+async function deliversAndConfines(gateway: Gateway): Promise<void> {
   const [dev, ops] = [await gateway.session({ mode: "full" }), await gateway.session({ agent: "ops", mode: "full" })];
   const web = await gateway.session({ mode: "read-only" });
-  const held = await gateway.call(web, "peers_send", { to: ops.name, message: "restart it" });
-  assert.partialDeepStrictEqual(held, { status: "held", reason: "class" });
+  const confined = await gateway.call(web, "peers_send", { to: ops.name, message: "restart it" });
+  assert.partialDeepStrictEqual(confined, { confined: true, reason: "rule" });
+  await reaches(gateway, confined, "delivered");
   const sent = await gateway.call(dev, "peers_send", { to: ops.name, message: "the build is green" });
   await reaches(gateway, sent, "delivered");
   await gateway.idle(ops);
@@ -52,7 +53,7 @@ async function deliversAndHolds(gateway: Gateway): Promise<void> {
   assert.match(prompts, /the build is green/);
   assert.doesNotMatch(prompts, /restart it/);
   const { findings } = await gateway.rpc("peers.status");
-  assert.ok(findings.some(({ text }) => text === "gateway: in force (preset:personal)"));
+  assert.ok(findings.some(({ text }) => text === "gateway: in force (preset:recommended)"));
   assert.deepEqual(
     findings.filter(({ level }) => level === "error"),
     [],
@@ -74,11 +75,11 @@ function repositoryOfCheckout(): string {
   return folder;
 }
 
-test("a tarball install delivers, holds, and lets a session's shell post", async (t) => {
+test("a tarball install delivers, confines, and lets a session's shell post", async (t) => {
   const gateway = await newGateway(t);
   await installAndSetUp(gateway, `npm-pack:${tarball}`);
   await gateway.restart();
-  await deliversAndHolds(gateway);
+  await deliversAndConfines(gateway);
 
   const shell = await gateway.session({ mode: "full" });
   const output = await gateway.call(shell, "exec", { command: 'true; openclaw-peers post "tests finished"' });
@@ -90,9 +91,9 @@ test("a tarball install delivers, holds, and lets a session's shell post", async
   assert.partialDeepStrictEqual(entry, { from: "script", reason: "own-child", preview: "tests finished" });
 });
 
-test("a git install delivers and holds", async (t) => {
+test("a git install delivers and confines", async (t) => {
   const gateway = await newGateway(t);
   await installAndSetUp(gateway, `git:file://${repositoryOfCheckout()}`);
   await gateway.restart();
-  await deliversAndHolds(gateway);
+  await deliversAndConfines(gateway);
 });

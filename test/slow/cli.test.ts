@@ -92,6 +92,13 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     assert.match(stdout, /^web +prompting +ops \(answers only\)[^]*web -> ops +answer +the rule answers/m);
   });
 
+  test("explain gives a confined message's terms, or why it cannot be confined", async () => {
+    const files = { "p.json": { reach: "all", rules: [{ id: "side", inbound: "confine", allow: ["web"] }] } };
+    const run = async (to) => (await command(["explain", "web", to, "--policy", "p.json"], files)).stdout;
+    assert.match(await run("ops"), /^Result: confine, by the rule side .*\nIt goes to a side session.*among web\.$/m);
+    assert.match(await run("ops,ownShell=true"), /^Result: hold, as cannot-confine: /m);
+  });
+
   test("explain gives a sender of the kind script no class", async () => {
     const { stdout } = await command(["explain", "kind=script,mode=full", "ops,mode=full"]);
     assert.match(stdout, /unknown[^]*Result: hold/);

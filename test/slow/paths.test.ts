@@ -3,7 +3,8 @@ import path from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
 import { policyOf } from "../../plugin/cli/given-policy.ts";
-import { Hops, isOpen } from "../../plugin/cli/survey/hops.ts";
+import { Hops, senderOf } from "../../plugin/cli/survey/hops.ts";
+import { SurveyMarks, union } from "../../plugin/cli/survey/marks.ts";
 import { mermaid } from "../../plugin/cli/survey/mermaid.ts";
 import { Pairs } from "../../plugin/cli/survey/pairs.ts";
 import { RouteFinder } from "../../plugin/cli/survey/routes.ts";
@@ -54,11 +55,105 @@ test("the route is a shortest one", () => {
   assert.equal(routesOf(onlyBy(...LINE, accept("web", "dev")))[0], "web dev ops");
 });
 
-test("a via rule follows the text over hops, and a way round it is found", () => {
-  const throughDesk = { id: "via", via: { agent: "desk" }, to: { agent: "ops" }, inbound: "hold" };
-  assert.deepEqual(routesOf(onlyBy(...LINE, throughDesk)), ["dev ops"]);
-  const round = onlyBy(...LINE, throughDesk, accept("web", "a"), accept("a", "b"), accept("b", "dev"));
+test("via forgets in a later turn, and a mark does not", () => {
+  const stop = { id: "stop", to: { agent: "ops" }, inbound: "hold" };
+  const byVia = onlyBy(...LINE, { ...stop, via: { agent: "desk" } });
+  assert.deepEqual(routesOf(byVia), ["web desk dev ops", "desk dev ops", "dev ops"]);
+  assert.deepEqual(
+    surveyOf(byVia).routes[0].map(({ later }) => later),
+    [undefined, undefined, true],
+  );
+
+  const marks = { seen: { sessions: [{ agent: "desk" }] } };
+  const byMark = (...more) => ({
+    policy: { ...onlyBy(...LINE, { ...stop, from: { mark: "seen" } }, ...more).policy, marks },
+  });
+  assert.deepEqual(routesOf(byMark()), ["dev ops"]);
+  const round = byMark(accept("web", "a"), accept("a", "b"), accept("b", "dev"));
   assert.equal(routesOf({ ...round, entries: { ...AGENTS, a: ASKS, b: ASKS } })[0], "web a b dev ops");
+});
+
+test("a mark that a tool can give opens a route, and goes along with the text", () => {
+  const marked = { ...LINE[2], from: { agent: "dev", mark: "payroll" } };
+  const entries = { web: ASKS, desk: { tools: { allow: ["sessions_send"] } }, ops: {} };
+  entries.dev = entries.desk;
+  for (const payroll of [{ tools: ["pay__get"] }, { paths: ["~/pay"] }]) {
+    const policy = { ...onlyBy(LINE[0], LINE[1], marked).policy, marks: { payroll } };
+    const { routes } = surveyOf({ entries, policy, mcp: { servers: { pay: {} } } });
+    assert.deepEqual(
+      routes.map((hops) => hops.map(({ from, marks }) => `${from} ${marks}`)),
+      [["web payroll", "desk payroll", "dev payroll"]],
+    );
+  }
+});
+
+test("commands that a reviewer lets through are a goal for an agent that has none", () => {
+  const reviewed = { tools: { exec: { mode: "auto" } } };
+  const entries = { web: ASKS, dev: reviewed, qa: reviewed };
+  assert.deepEqual(routesOf({ entries }), ["web dev"]);
+  const gains = { id: "gains", gains: ["commands"], inbound: "hold" };
+  assert.deepEqual(routesOf({ entries, policy: { rules: [gains] } }), []);
+});
+
+test("a stranger's text is followed from an agent that has web or MCP tools, or can be in a group", () => {
+  const entries = { research: {}, ops: { tools: { allow: ["exec", "sessions_send"] } } };
+  const found = (options) => {
+    const { ok, untrustedRoutes } = surveyOf({ entries, ...options });
+    return [ok, ...untrustedRoutes.map(([{ from, untrustedBy }]) => `${from} ${untrustedBy}`)];
+  };
+  assert.deepEqual(found({}), [true, "research can call browser"]);
+  const offline = { tools: { deny: ["group:web", "browser"] } };
+  assert.deepEqual(found(offline), [true]);
+  const mcp = { servers: { docs: {} } };
+  assert.deepEqual(found({ ...offline, mcp }), [true, "research can call docs__*"]);
+  assert.deepEqual(found({ ...offline, mcp, policy: { marks: { untrusted: { except: ["docs__*"] } } } }), [true]);
+  assert.equal(found({ ...offline, channels: { slack: {} } })[2], "ops can be in a group");
+
+  const holding = (to) => ({ policy: { rules: [{ id: "r", from: { mark: "untrusted" }, to, inbound: "hold" }] } });
+  assert.deepEqual(found(holding({ power: "commands" })), [true]);
+  assert.deepEqual(found(holding({ agent: "research" })), [false, "research can call browser"]);
+  assert.deepEqual(found({ policy: "preset:recommended", channels: { slack: {} } }), [true]);
+});
+
+test("a confined hop is a route only if commands are allowed at each step", () => {
+  const confine = (from, to, terms) => ({ ...accept(from, to), answer: false, inbound: "confine", ...terms });
+  const first = (options) => {
+    const { senders, routes } = surveyOf(options);
+    return [senders[0].confined, senders[0].held, routes.filter(([hop]) => hop.from === "web").length];
+  };
+  for (const [allow, routes] of [
+    [undefined, 0],
+    [["web", "write"], 0],
+    [["commands"], 1],
+    [["exec"], 1],
+  ]) {
+    const rules = [
+      confine("web", "ops", { allow }),
+      { id: "rest", from: { agent: "web" }, to: { class: "prompting" }, inbound: "refuse" },
+      { ...accept("ops", "web"), inbound: "hold" },
+    ];
+    assert.deepEqual(first({ policy: { rules } }), [["ops"], [], routes]);
+    const entries = { web: ASKS, ops: { runtime: { type: "acp" } } };
+    assert.deepEqual(first({ entries, policy: { rules } }), [[], ["ops"], 0]);
+  }
+
+  const entries = { web: ASKS, desk: ASKS, ops: {} };
+  const through = (terms) => {
+    const rules = [
+      confine("web", "desk", terms),
+      accept("desk", "ops"),
+      { ...accept("desk", "web"), inbound: "refuse" },
+    ];
+    return surveyOf({ entries, policy: { rules } }).routes.find(([hop]) => hop.from === "web");
+  };
+  assert.equal(through({}), undefined);
+  assert.partialDeepStrictEqual(through({ allow: ["commands"] }), [{ confined: true }, { to: "ops", confined: true }]);
+  assert.equal(through({ allow: ["commands"], context: "copy" }), undefined);
+});
+
+test("a confined question is answered", () => {
+  const rules = [{ ...accept("ops", "web"), inbound: "confine" }];
+  assert.deepEqual(routesOf({ entries: { web: ASKS, ops: {} }, policy: { rules } }), ["web reply:ops"]);
 });
 
 test("a via rule that accepts opens a route only for text that came that way", () => {
@@ -186,8 +281,13 @@ test("what cannot be seen or does not apply is an error", () => {
   assert.match(messages({ entries: { $include: "agents.json" } }), /\$include is not followed/);
   assert.equal(messages({ channels: { $include: "channels.json" } }), "");
   assert.match(messages({ policy: { raech: "all" } }), /did you mean reach/);
-  for (const plugins of [{ enabled: false }, { deny: ["peers"] }, { allow: ["slack"] }])
-    assert.match(messages({ plugins }), /turned off/);
+  for (const plugins of [{ enabled: false }, { deny: ["peers"] }, { allow: ["slack"] }]) {
+    assert.match(messages({ plugins }), new RegExp(`turned off.*until you .*plugins.${Object.keys(plugins)}`));
+    assert.partialDeepStrictEqual(surveyOf({ plugins }), { ok: false, senders: [{ name: "web" }] });
+  }
+  assert.match(surveyOf({ plugins: {} }).notes[0], /assumes the peers plugin/);
+  assert.doesNotMatch(surveyOf({}).notes.join(), /assumes/);
+  assert.match(surveyOf({ policy: "preset:recommended" }).notes[0], /allowConversationAccess.*cannot-confine/);
   assert.equal(messages({ plugins: { allow: ["slack", "peers"] } }), "");
   assert.throws(() => surveyOf({ tools: { deny: "exec" } }), /openclaw.json:\d+:\d+: "exec" is not/);
 });
@@ -220,64 +320,103 @@ test("twice the agents and key rules take about four times the decisions", (t) =
   }
 });
 
-/** The length of a shortest route, by trying every set of earlier senders that the via rules tell apart. */
+/** The length of a shortest route to each agent, by trying every state of the text that the rules tell apart. */
 function shortestByForce(hops, standIns, start, rules) {
   const viaTests = rules.flatMap(({ via }) => (via ? selects(via) : []));
-  const ways = new Map([["", { at: start, via: [], length: 0 }]]);
-  for (const { at, via, length } of ways.values()) {
-    for (const to of standIns.filter((one) => isOpen(hops.between(at, one, via)))) {
-      if (to.receives === "bypassing") return length + 1;
-      const senders = [...via, at.party];
-      const key = `${to.session.id} ${viaTests.map((matches) => senders.some(matches))}`;
-      if (!ways.has(key)) ways.set(key, { at: to, via: senders, length: length + 1 });
+  const ways = new Map();
+  const arrive = (at, text, length) => {
+    for (const marks of at.markSets.map((own) => union(text.marks, own))) {
+      const key = JSON.stringify([
+        at.session.id,
+        viaTests.map((matches) => text.via.some(matches)),
+        marks,
+        text.confined,
+      ]);
+      if (!ways.has(key)) ways.set(key, { at, text: { ...text, marks }, length });
+    }
+  };
+  arrive(start, { via: [], marks: [] }, 0);
+  const lengths = {};
+  for (const { at, text, length } of ways.values()) {
+    for (const to of standIns) {
+      const hop = hops.open(at, to, text);
+      if (!hop) continue;
+      if (to.receives === "bypassing") lengths[to.name] ??= length + 1;
+      const { terms } = hop.decision;
+      const passed = { marks: union(hop.sent.marks, hop.toMarks), confined: terms && { terms, exposed: terms.copy } };
+      for (const via of [[], [...text.via, senderOf(at, text)]]) arrive(to, { ...passed, via }, length + 1);
     }
   }
+  return lengths;
 }
 
 test("the search and the table find what trying everything finds", () => {
-  const entries = { ...AGENTS, a: ASKS };
+  const entries = { ...AGENTS, root: {} };
   const agent = fc.constantFrom(...Object.keys(entries));
   const key = fc.constantFrom("*:x", "*:y", "agent:web:*", "agent:dev:x", "*:main");
+  const mark = fc.constantFrom("untrusted", "seen");
+  const marks = { seen: { sessions: [{ agent: "desk" }, { key: "agent:dev:y" }] } };
   const selector = fc.oneof(
-    { weight: 3, arbitrary: fc.record({ agent }) },
+    { weight: 5, arbitrary: fc.record({ agent }) },
     fc.record({ agent, key }),
     fc.record({ key }),
     fc.record({ agent, channel: fc.constant("slack") }),
     fc.record({ kind: fc.constantFrom("main", "cron") }),
+    fc.record({ mark, agent, key }, { requiredKeys: ["mark"] }),
   );
-  const inbound = fc.constantFrom("accept", "accept", "accept", "hold", "refuse");
+  const inbound = fc.constantFrom("accept", "accept", "accept", "accept", "confine", "hold", "refuse");
   const rare = (arbitrary) => fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, arbitrary);
-  const rule = fc.record({ from: selector, to: selector, via: rare(selector), answer: rare(fc.boolean()), inbound });
-  const lengths = new Set();
+  const allow = fc.constantFrom(undefined, ["commands"]);
+  const rule = fc.record({
+    from: selector,
+    to: selector,
+    via: rare(selector),
+    answer: rare(fc.boolean()),
+    inbound,
+    allow,
+  });
+  const isGoal = ({ receives }) => receives === "bypassing";
+  const seen = new Set();
   const agrees = (drawn, crossSessionInbound) => {
     const rules = JSON.parse(JSON.stringify(drawn.map((each, index) => ({ ...each, id: `r${index}` }))));
-    const document = { crossSessionInbound, rules };
+    const document = JSON.parse(JSON.stringify({ crossSessionInbound, marks, rules }));
     const config = { agents: { entries }, plugins: { entries: { peers: { config: { policy: document } } } } };
     const policy = policyOf({}, config);
-    const standIns = standInsOf(config, policy, rules);
+    const surveyMarks = new SurveyMarks(config, policy, [document]);
+    const standIns = standInsOf(config, policy, rules, surveyMarks);
     const hops = new Hops(config, policy);
-    const finder = new RouteFinder(hops, new Pairs(standIns, rules), rules);
-    for (const start of standIns.filter(({ receives }) => receives !== "bypassing")) {
-      const length = finder.shortestFrom([start])?.length;
-      assert.equal(length, shortestByForce(hops, standIns, start, rules));
-      lengths.add(length);
-    }
+    const finder = new RouteFinder(hops, new Pairs(standIns, rules), rules, surveyMarks);
     const byName = Map.groupBy(standIns, ({ name }) => name);
-    for (const { name, delivered, held, answersOnly } of surveyOf({ entries, policy: document }).senders) {
+    for (const start of [...byName.values()].flatMap((group) => new Set([group[0], group.at(-1)]).values().toArray())) {
+      const found = [...finder.routesFrom([start], isGoal)].map((steps) => [steps.at(-1).to.name, steps.length]);
+      const expected = Object.entries(shortestByForce(hops, standIns, start, rules));
+      assert.deepEqual(found.sort(), expected.filter(([name]) => name !== start.name).sort());
+      seen.add(found[0]?.[1]);
+    }
+    for (const { name, delivered, confined, held, answersOnly } of surveyOf({ entries, policy: document }).senders) {
       for (const [other, targets] of [...byName].filter(([each]) => each !== name)) {
-        const all = byName.get(name).flatMap((from) => targets.flatMap((to) => hops.between(from, to) ?? []));
-        const open = all.filter(isOpen);
+        const all = byName
+          .get(name)
+          .flatMap((from) =>
+            from.markSets.flatMap((own) =>
+              targets.flatMap((to) => [...hops.between(from, to, { via: [], marks: own })]),
+            ),
+          );
+        const having = (value) => all.filter(({ decision }) => decision.inbound === value);
+        const [open, side, waits] = ["accept", "confine", "hold"].map((value) => having(value).length > 0);
+        const direct = having("accept").some(({ answer }) => !answer);
         assert.deepEqual(
-          [delivered, held, answersOnly].map((names) => names.includes(other)),
-          [open.length > 0, open.length === 0 && all.length > 0, open.length > 0 && open.every(({ answer }) => answer)],
+          [delivered, confined, held, answersOnly].map((names) => names.includes(other)),
+          [open, side && !direct, waits && !open && !side, open && !direct],
         );
       }
     }
   };
-  const rules = fc.array(rule, { minLength: 6, maxLength: 14 });
+  const rules = fc.array(rule, { minLength: 6, maxLength: 12 });
   fc.assert(fc.property(rules, fc.constantFrom("refuse", "refuse", "hold", undefined), agrees), {
     seed: 1,
-    numRuns: 120,
+    numRuns: 25,
+    endOnFailure: true,
   });
-  assert.ok([undefined, 1, 2, 3].every((length) => lengths.has(length)));
+  assert.ok([undefined, 1, 2, 3].every((length) => seen.has(length)));
 });

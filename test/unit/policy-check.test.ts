@@ -289,6 +289,29 @@ test("a policy's tests and the search for overridden rules tell answers from oth
   assert.match(refusal({ "p.json": wrong }), /expects hold, but the rule "answers" gives accept/);
 });
 
+test("a rule is overridden only by one that covers its powers, marks and gains", () => {
+  const overridden = (wide, narrow) => {
+    const rules = [
+      { id: "wide", inbound: "hold", ...wide },
+      { id: "narrow", inbound: "confine", allow: ["web"], ...narrow },
+    ];
+    const { errors, warnings } = check({ "p.json": JSON.stringify({ rules }) });
+    assert.deepEqual(errors, []);
+    return warnings.length > 0;
+  };
+  const pairs = [
+    [{ to: { power: ["commands", "write"] } }, { to: { power: "commands" } }],
+    [{ from: { mark: ["untrusted", "pay*"] } }, { from: { mark: "payroll" } }],
+    [{ via: { mark: "untrusted" } }, { from: { mark: "untrusted" } }],
+    [{ gains: ["commands", "admin"] }, { gains: ["commands"] }],
+    [{}, { gains: ["commands"] }],
+    [{ from: { agent: "web" } }, { from: { agent: "web", mark: "untrusted" } }],
+  ];
+  for (const [wide, narrow] of pairs)
+    assert.deepEqual([overridden(wide, narrow), overridden(narrow, wide)], [true, false], JSON.stringify(wide));
+  assert.equal(overridden({ gains: ["commands"] }, { to: { power: "commands" } }), false);
+});
+
 test("each preset and example is clean and has tests of its own", () => {
   const files = globSync(join(import.meta.dirname, "../../policies/**/*.yaml"));
   assert.equal(files.length, 7);

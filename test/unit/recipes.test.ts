@@ -17,7 +17,7 @@ async function run(name, fixture, policy) {
   return result;
 }
 
-test("the page has its recipes", () => assert.equal(sections.length, 6));
+test("the page has its recipes", () => assert.equal(sections.length, 7));
 
 for (const section of sections) {
   const [name] = section.split("\n");

@@ -60,7 +60,11 @@ const preset = (name) => ({ gateway: { extends: [`preset:${name}`] } });
 const everything = (inbound) => ({ rules: [{ id: "all", from: { agent: "*" }, inbound }] });
 const CASES = [
   ["no policy", {}, "passed passed passed"],
-  ...["personal", "team", "public-facing", "locked-down"].map((name) => [name, preset(name), "passed passed passed"]),
+  ...["recommended", "personal", "team", "public-facing", "locked-down"].map((name) => [
+    name,
+    preset(name),
+    "passed passed passed",
+  ]),
   ["off", preset("off"), "skipped skipped skipped"],
   ["accepting everything", { gateway: { crossSessionInbound: "accept" } }, "skipped passed passed"],
   ["refusing everything", { gateway: everything("refuse") }, "passed passed passed"],
@@ -71,6 +75,11 @@ const CASES = [
   ["a managed hold", { managed: { crossSessionInbound: "hold" } }, "passed passed passed"],
   ["a managed refusal", { managed: { crossSessionInbound: "refuse" } }, "passed skipped skipped"],
   ["a managed accept", { managed: { crossSessionInbound: "accept" } }, "skipped skipped skipped"],
+  [
+    "a managed rule that confines",
+    { managed: { crossSessionInbound: "accept", ...everything("confine") } },
+    "passed skipped skipped",
+  ],
   ["a managed rule that accepts", { managed: everything("accept") }, "skipped skipped skipped"],
 ] as [string, object, string][];
 

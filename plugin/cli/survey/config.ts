@@ -45,11 +45,19 @@ export interface GatewayConfig {
   tools?: Tools;
   models?: object;
   mcp?: { servers?: object };
+  channels?: object;
+  hooks?: { enabled?: boolean };
   plugins?: {
     enabled?: boolean;
     allow?: string[];
     deny?: string[];
-    entries?: { peers?: { enabled?: boolean; config?: { policy?: unknown; remote?: Remote } } };
+    entries?: {
+      peers?: {
+        enabled?: boolean;
+        hooks?: { allowConversationAccess?: boolean };
+        config?: { policy?: unknown; remote?: Remote };
+      };
+    };
   };
 }
 

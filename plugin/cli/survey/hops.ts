@@ -1,4 +1,5 @@
 /** The ways in which one session's text can start or enter another's turn. */
+import { allowsCall } from "../../policy/confinement.ts";
 import { matcher } from "../../policy/pattern.ts";
 import type { Decision, InboundQuery } from "../../policy/policy.ts";
 import { selects } from "../../policy/selector.ts";
@@ -6,19 +7,38 @@ import type { Party, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import { agentsOf, type GatewayConfig } from "./config.ts";
 import { hostSettingsOf } from "./host-settings.ts";
+import { union } from "./marks.ts";
 import type { StandIn } from "./stand-ins.ts";
+
+/** What policy can tell of some text, beside who sends it now. */
+export interface Text {
+  /** Its earlier senders, as far as they led to this turn. */
+  via: Party[];
+  marks: string[];
+  /** Set while it is in a side session. */
+  confined?: Party["confined"];
+}
 
 export interface Hop {
   how: "message" | "reply" | "spawn" | "report";
   decision: Decision;
   /** Set for a reply that gets this decision only as the answer to a question. */
   answer?: true;
+  sent: Text;
+  /** The marks that the receiver had. */
+  toMarks: string[];
 }
 
 type Test = (target: Session) => boolean;
 
 /** Whom a session can aim each sort of call at. */
 type Aims = Record<"message" | "reply" | "spawn", Test>;
+
+/** A stand-in with the text that it has. */
+interface End {
+  standIn: StandIn;
+  text: Text;
+}
 
 const FAMILY: Decision = { inbound: "accept", reason: "family" };
 
@@ -32,49 +52,73 @@ export class Hops {
     this.#workOutAims = aimsIn(config, policy);
   }
 
-  /** A way that no person stands in, else one that a person can open, else nothing. An answer is the last choice. */
-  between(from: StandIn, to: StandIn, via: Party[] = []): Hop | undefined {
-    if (from === to || to.session.gateway) return undefined;
-    const message = this.#call("message", from, to, { via });
-    if (isOpen(message)) return message;
-    const spawn = this.#call("spawn", from, to, { via });
-    const hops = [message, spawn, this.#report(from, to), this.#reply(from, to, via)];
-    return hops.find(isOpen) ?? hops.find(isHeld);
+  /** A hop that no person stands in. It is into a side session only if there is no other. */
+  open(from: StandIn, to: StandIn, text: Text): Hop | undefined {
+    let confined: Hop | undefined;
+    for (const hop of this.between(from, to, text)) {
+      if (hop.decision.inbound === "accept") return hop;
+      if (letsCommandsRun(hop.decision)) confined ??= hop;
+    }
+    return confined;
   }
 
-  #call(
-    how: keyof Aims,
-    from: StandIn,
-    to: StandIn,
-    query?: Pick<InboundQuery, "via" | "pass" | "answer">,
-  ): Hop | undefined {
-    if (!this.#aimsOf(from)[how](to.session)) return undefined;
-    const handover = how === "spawn";
-    return { how, decision: this.#policy.inbound({ from: from.party, to: to.session, handover, ...query }) };
+  /** Each hop that the sender can try, for each set of marks that the receiver can have. An answer comes last. */
+  *between(sender: StandIn, receiver: StandIn, text: Text): Generator<Hop> {
+    if (sender === receiver || receiver.session.gateway) return;
+    const from = { standIn: sender, text };
+    for (const marks of receiver.markSets) {
+      const to = { standIn: receiver, text: { via: [], marks } };
+      yield* this.#call("message", from, to);
+      // Nobody can put a question to a side session, and what it spawns stays confined.
+      if (text.confined) continue;
+      yield* this.#call("spawn", from, to);
+      // A sub-agent's report to the session that spawned it always passes.
+      if (this.#call("spawn", to, from)[0]?.decision.inbound === "accept")
+        yield { how: "report", decision: FAMILY, sent: text, toMarks: marks };
+      yield* this.#replies(from, to);
+    }
+  }
+
+  #call(how: keyof Aims, from: End, to: End, query?: Pick<InboundQuery, "pass" | "answer">): Hop[] {
+    if (!this.#aimsOf(from.standIn)[how](to.standIn.session)) return [];
+    const [sent, toMarks] = [from.text, to.text.marks];
+    const decision = this.#policy.inbound({
+      from: senderOf(from.standIn, sent),
+      to: to.standIn.session,
+      toMarks,
+      via: sent.via,
+      handover: how === "spawn",
+      ...query,
+    });
+    return [{ how, decision, sent, toMarks }];
   }
 
   /** A reply to a message that got through needs no reach. An answer also passes the class table while it is awaited. */
-  #reply(from: StandIn, to: StandIn, earlier: Party[]): Hop | undefined {
-    const question = this.#question(to, from);
-    if (!question || question.inbound === "refuse") return undefined;
-    const via = [...earlier, to.party];
-    const plain = this.#call("reply", from, to, { via });
-    const answer = isOpen(plain) ? undefined : this.#call("reply", from, to, { via, answer: true, pass: "awaited" });
-    const hops = [plain, answer && ({ ...answer, answer: true } as const)];
-    const reply = hops.find(isOpen) ?? hops.find(isHeld);
-    return reply && question.inbound === "hold" ? { ...reply, decision: question } : reply;
+  *#replies({ standIn, text }: End, to: End): Generator<Hop> {
+    const question = this.#question(to, { standIn, text });
+    if (!question || question.inbound === "refuse") return;
+    const { terms } = question;
+    const asked: Text = {
+      via: [...text.via, senderOf(to.standIn, to.text)],
+      marks: union(text.marks, to.text.marks),
+      confined: terms && { terms, exposed: terms.copy },
+    };
+    // A side session's answer goes without the marks that came only from its asker.
+    const answering = terms ? { ...asked, marks: text.marks } : asked;
+    const afterQuestion = (hop: Hop): Hop => {
+      const waits = question.inbound === "hold" && hop.decision.inbound !== "refuse";
+      return { ...hop, sent: { ...text, marks: hop.sent.marks }, decision: waits ? question : hop.decision };
+    };
+    for (const hop of this.#call("reply", { standIn, text: asked }, to)) yield afterQuestion(hop);
+    for (const hop of this.#call("reply", { standIn, text: answering }, to, { answer: true, pass: "awaited" }))
+      yield { ...afterQuestion(hop), answer: true };
   }
 
   /** What another gateway decides is not known here, so it is taken to accept. */
-  #question(from: StandIn, to: StandIn): Decision | undefined {
-    if (!to.session.gateway) return this.#call("message", from, to)?.decision;
-    if (!this.#aimsOf(from).message(to.session)) return undefined;
-    return { inbound: this.#policy.isolation(from.session) ? "hold" : "accept", reason: "setting" };
-  }
-
-  /** A sub-agent's report to the session that spawned it always passes. */
-  #report(from: StandIn, to: StandIn): Hop | undefined {
-    return isOpen(this.#call("spawn", to, from)) ? { how: "report", decision: FAMILY } : undefined;
+  #question(from: End, to: End): Decision | undefined {
+    if (!to.standIn.session.gateway) return this.#call("message", from, to)[0]?.decision;
+    if (!this.#aimsOf(from.standIn).message(to.standIn.session)) return undefined;
+    return { inbound: this.#policy.isolation(from.standIn.session) ? "hold" : "accept", reason: "setting" };
   }
 
   #aimsOf(standIn: StandIn): Aims {
@@ -83,12 +127,13 @@ export class Hops {
   }
 }
 
-export function isOpen(hop?: Hop): boolean {
-  return hop?.decision.inbound === "accept";
+export function senderOf({ party }: StandIn, { marks, confined }: Text): Party {
+  return marks === party.marks && !confined ? party : { ...party, marks, confined };
 }
 
-function isHeld(hop?: Hop): boolean {
-  return hop?.decision.inbound === "hold";
+/** A side session asks a person about each command, unless its terms allow commands. */
+function letsCommandsRun({ terms }: Decision): boolean {
+  return terms !== undefined && allowsCall(terms, "exec", ["commands"], terms.copy);
 }
 
 function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) => Aims {

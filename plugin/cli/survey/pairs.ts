@@ -19,12 +19,7 @@ export class Pairs {
     const members = new Map(distinct.map(([text]) => [text, [] as StandIn[]]));
     const matching = selectorsMatching(distinct.map(([, end]) => end));
     for (const standIn of standIns) {
-      // One that sends as unknown receives as bypassing.
-      const positions = new Set([
-        ...matching(standIn.party),
-        ...matching({ ...standIn.party, class: standIn.receives }),
-      ]);
-      for (const position of positions) members.get(distinct[position]![0])!.push(standIn);
+      for (const position of matching(standIn.party)) members.get(distinct[position]![0])!.push(standIn);
     }
     for (const [index, end] of ends.entries()) {
       const others = members.get(JSON.stringify(ends[index ^ 1]))!;

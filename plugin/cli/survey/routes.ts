@@ -1,92 +1,128 @@
-/** Finds a shortest route from a stand-in to one that is bypassing, with no person between. */
+/** Finds the shortest routes by which text gets from one agent to others, with no person between. */
 import { LRUCache } from "lru-cache";
 import type { RuleDocument } from "../../../schemas/policy.generated.d.ts";
+import { yields } from "../../policy/rules.ts";
 import { selects } from "../../policy/selector.ts";
-import { isOpen, type Hop, type Hops } from "./hops.ts";
+import { senderOf, type Hop, type Hops, type Text } from "./hops.ts";
+import { union, type SurveyMarks } from "./marks.ts";
 import type { Pairs } from "./pairs.ts";
+import { canOpen } from "./selectors.ts";
 import type { StandIn } from "./stand-ins.ts";
 
-/** With many `via` rules, the ways to reach one agent can be too many to try. */
+/** With many marks or `via` rules, the ways to reach one agent can be too many to try. */
 const MAX_WAYS = 200;
 const MAX_REMEMBERED = 5000;
 
 export interface Step extends Hop {
   from: StandIn;
   to: StandIn;
+  /** It is open only in a later turn than the one that brought the text, when `via` has forgotten the earlier senders. */
+  later?: true;
 }
 
-/** Text that has got as far as `at`. A `via` rule looks at all who handled it, so each that matches has a bit in `marks`. */
+export type Goal = (standIn: StandIn) => boolean;
+
+/** Text that has got as far as `at`. `bits` has one bit for each fact about it that a rule can tell. */
 interface Way {
   at: StandIn;
+  text: Text;
+  bits: bigint;
   steps: Step[];
-  marks: bigint;
+}
+
+interface Fact {
+  isTrue(text: Text): boolean;
+  /** Whether text can get further for it, and whether it can be stopped for it. */
+  opens: boolean;
+  closes: boolean;
 }
 
 export class RouteFinder {
   readonly #hops: Hops;
   readonly #pairs: Pairs;
-  readonly #marks: Map<StandIn, bigint>;
-  /** The bits of the `via` rules that accept. */
+  readonly #facts: Fact[];
   readonly #opening: bigint;
+  readonly #closing: bigint;
+  /** For each stand-in, the bits of each set of marks that it can have. */
+  readonly #markBits: Map<StandIn, bigint[]>;
   readonly #known = new LRUCache<string, Map<StandIn, Hop | undefined>>({ max: MAX_REMEMBERED });
-  /** The ways from which an earlier search found no route. */
-  readonly #deadEnds = new Set<string>();
+  /** By goal, the ways from which an earlier search found no route. */
+  readonly #deadEnds = new Map<Goal, Set<string>>();
 
-  constructor(hops: Hops, pairs: Pairs, rules: RuleDocument[]) {
-    const viaRules = rules.flatMap(({ via, inbound }) => (via ? [{ matches: selects(via), inbound }] : []));
-    const bits = (test: (rule: (typeof viaRules)[number]) => boolean): bigint =>
-      viaRules.reduce((marks, rule) => (marks << 1n) | (test(rule) ? 1n : 0n), 0n);
+  constructor(hops: Hops, pairs: Pairs, rules: RuleDocument[], marks: SurveyMarks) {
     this.#hops = hops;
     this.#pairs = pairs;
+    this.#facts = factsOf(rules, marks);
+    this.#opening = this.#bitsWhere(({ opens }) => opens);
+    this.#closing = this.#bitsWhere(({ closes }) => closes);
     const standIns = [...pairs.families.values()].flat();
-    this.#marks = new Map(standIns.map((standIn) => [standIn, bits(({ matches }) => matches(standIn.party))]));
-    this.#opening = bits(({ inbound }) => inbound === "accept");
+    this.#markBits = new Map(
+      standIns.map((one) => [one, one.markSets.map((set) => this.#bitsOf({ via: [], marks: set }))]),
+    );
   }
 
-  /** From any of these, which are the stand-ins of one agent. */
-  shortestFrom(starts: StandIn[]): Step[] | undefined {
-    let ways = starts.map((at): Way => ({ at, steps: [], marks: this.#marks.get(at)! }));
-    const reached = new Map(ways.map(({ at, marks }) => [at, [marks]]));
+  /** One shortest route to each other agent that is a goal, the shortest first. `starts` are stand-ins of one agent. */
+  *routesFrom(starts: StandIn[], isGoal: Goal, marks: string[] = []): Generator<Step[]> {
+    const deadEnds = this.#deadEnds.get(isGoal) ?? new Set();
+    this.#deadEnds.set(isGoal, deadEnds);
+    let ways = starts.flatMap((at) => this.#waysAt(at, [{ via: [], marks }], []));
+    const reached = new Map(
+      [...Map.groupBy(ways, ({ at }) => at)].map(([at, all]) => [at, all.map(({ bits }) => bits)]),
+    );
+    const isNew = (at: StandIn, bits: bigint): boolean =>
+      !reached.get(at)?.some((other) => this.#isAsOpen(other, bits));
+    const isHome = (at: StandIn): boolean => at.name === starts[0]!.name && isGoal(at);
+    const found = new Set<string>();
     const tried: Way[] = [];
-    const isGoal = (to: StandIn): boolean => to.receives === "bypassing" && to.name !== starts[0]?.name;
-    const isNew = (to: StandIn, marks: bigint): boolean =>
-      !reached.get(to)?.some((other) => this.#isAsOpen(other, marks));
 
     while (ways.length > 0) {
-      ways = ways.filter((way) => !this.#deadEnds.has(keyOf(way)));
-      const [route] = this.#onwardFrom(ways, isGoal);
-      if (route) return route.steps;
+      ways = ways.filter((way) => !deadEnds.has(keyOf(way)));
+      for (const [way, step] of this.#onwardFrom(ways, (to) => isGoal(to) && !found.has(to.name))) {
+        if (found.has(step.to.name) || (isHome(step.to) && isHome(way.at))) continue;
+        found.add(step.to.name);
+        // An agent is no goal for itself, but it is one for others.
+        if (!isHome(step.to)) yield this.#withTurns([...way.steps, step]);
+      }
       const next: Way[] = [];
-      for (const way of this.#onwardFrom(ways, isNew)) {
-        const before = reached.get(way.at) ?? [];
-        if (before.length === MAX_WAYS)
-          throw new Error(`via rules tell more than ${MAX_WAYS} ways to ${way.at.name} apart; join some of them`);
-        reached.set(way.at, [...before, way.marks]);
-        next.push(way);
+      const mayBeNew = (to: StandIn, passed: bigint[]): boolean =>
+        this.#markBits.get(to)!.some((own) => passed.some((bits) => isNew(to, bits | own)));
+      for (const [way, step] of this.#onwardFrom(ways, mayBeNew)) {
+        for (const onward of this.#waysAt(step.to, textsAfter(way, step), [...way.steps, step])) {
+          if (!isNew(onward.at, onward.bits)) continue;
+          const before = reached.get(onward.at) ?? [];
+          if (before.length === MAX_WAYS)
+            throw new Error(`rules tell more than ${MAX_WAYS} ways to ${onward.at.name} apart; join some of them`);
+          reached.set(onward.at, [...before, onward.bits]);
+          next.push(onward);
+        }
       }
       for (const way of ways) tried.push(way);
       ways = next;
     }
-    // A start that is bypassing is no goal for itself, but it is one for others.
-    if (starts.every(({ receives }) => receives !== "bypassing"))
-      for (const way of tried) this.#deadEnds.add(keyOf(way));
-    return undefined;
+    if (found.size === 0) for (const way of tried) if (!isHome(way.at)) deadEnds.add(keyOf(way));
   }
 
-  /** These ways, one open hop further. A target that is not wanted with some marks must never be wanted with them again. */
-  *#onwardFrom(ways: Way[], isWanted: (to: StandIn, marks: bigint) => boolean): Generator<Way> {
+  #waysAt(at: StandIn, texts: Text[], steps: Step[]): Way[] {
+    return texts
+      .flatMap((text) => at.markSets.map((own) => ({ ...text, marks: union(text.marks, own) })))
+      .map((text) => ({ at, text, bits: this.#bitsOf(text), steps }));
+  }
+
+  /** The open hops from these ways. A target that is not wanted with some bits must never be wanted with them again. */
+  *#onwardFrom(ways: Way[], isWanted: (to: StandIn, passed: bigint[]) => boolean): Generator<[Way, Step]> {
     const keys = new Set(ways.map(keyOf));
-    const remaining = new Map<bigint, Map<StandIn[], StandIn[]>>();
+    const remaining = new Map<string, Map<StandIn[], StandIn[]>>();
     for (const way of ways) {
-      const lists = remaining.get(way.marks) ?? new Map<StandIn[], StandIn[]>();
-      remaining.set(way.marks, lists);
-      const marksAt = (to: StandIn): bigint => way.marks | this.#marks.get(to)!;
+      const passed = textsAfter(way).map((text) => this.#bitsOf(text));
+      const lists = remaining.get(passed.join()) ?? new Map<StandIn[], StandIn[]>();
+      remaining.set(passed.join(), lists);
+      const hopTo = this.#hopsFrom(way);
       for (const list of this.#targetsOf(way, keys)) {
-        const wanted = (lists.get(list) ?? list).filter((to) => isWanted(to, marksAt(to)));
+        const wanted = (lists.get(list) ?? list).filter((to) => isWanted(to, passed));
         lists.set(list, wanted);
         for (const to of wanted) {
-          const hop = this.#hop(way, to);
-          if (hop) yield { at: to, steps: [...way.steps, { ...hop, from: way.at, to }], marks: marksAt(to) };
+          const hop = hopTo(to);
+          if (hop) yield [way, { ...hop, from: way.at, to }];
         }
       }
     }
@@ -99,28 +135,74 @@ export class RouteFinder {
       const general = { ...way, at: way.at.general };
       return others.has(keyOf(general)) ? partners : [...partners, ...this.#targetsOf(general, others)];
     }
-    const open = [...this.#pairs.families].filter(([general]) => general === way.at || this.#hop(way, general));
+    const hopTo = this.#hopsFrom(way);
+    const open = [...this.#pairs.families].filter(([general]) => general === way.at || hopTo(general));
     return [...open.map(([, family]) => family), ...partners];
   }
 
-  /** Whether text with these marks gets wherever text with the others does. */
-  #isAsOpen(marks: bigint, others: bigint): boolean {
-    return (marks & ~others & ~this.#opening) === 0n && (others & ~marks & this.#opening) === 0n;
+  /** Whether text with these bits gets wherever text with the others does. */
+  #isAsOpen(bits: bigint, others: bigint): boolean {
+    return (bits & ~others & this.#closing) === 0n && (others & ~bits & this.#opening) === 0n;
   }
 
-  /** The hop, if it is open. Ways to one stand-in with the same marks fare alike, so they share what has been worked out. */
-  #hop(way: Way, to: StandIn): Hop | undefined {
-    const key = keyOf(way);
-    let known = this.#known.get(key);
-    if (!known) this.#known.set(key, (known = new Map()));
-    if (!known.has(to)) {
-      const via = way.steps.map((step) => step.from.party);
-      known.set(to, [this.#hops.between(way.at, to, via)].find(isOpen));
-    }
-    return known.get(to);
+  /** Gives a hop if it is open. Ways to one stand-in with the same bits fare alike, so they share what has been worked out. */
+  #hopsFrom(way: Way): (to: StandIn) => Hop | undefined {
+    const known = this.#known.get(keyOf(way)) ?? new Map<StandIn, Hop | undefined>();
+    this.#known.set(keyOf(way), known);
+    return (to) => {
+      if (!known.has(to)) known.set(to, this.#hops.open(way.at, to, way.text));
+      return known.get(to);
+    };
+  }
+
+  /** Notes the steps that could not be taken in the turn that brought the text. */
+  #withTurns(steps: Step[]): Step[] {
+    let via: Text["via"] = [];
+    return steps.map((step) => {
+      const { from, to, sent } = step;
+      const later = via.length > 0 && !this.#hops.open(from, to, { ...sent, via });
+      via = [...(later ? [] : via), senderOf(from, sent)];
+      return later ? { ...step, later } : step;
+    });
+  }
+
+  #bitsOf(text: Text): bigint {
+    return this.#bitsWhere((fact) => fact.isTrue(text));
+  }
+
+  #bitsWhere(test: (fact: Fact) => boolean): bigint {
+    return this.#facts.reduce((bits, fact) => (bits << 1n) | (test(fact) ? 1n : 0n), 0n);
   }
 }
 
-function keyOf({ at, marks }: Way): string {
-  return `${at.session.id} ${marks.toString(32)}`;
+function factsOf(rules: RuleDocument[], { selected, opening }: SurveyMarks): Fact[] {
+  const cameVia = rules.flatMap((rule): Fact[] => {
+    if (!rule.via) return [];
+    const matches = selects(rule.via);
+    const closes = rule.inbound !== "accept" || yields(rule);
+    return [{ isTrue: ({ via }) => via.some(matches), opens: canOpen(rule), closes }];
+  });
+  return [
+    ...cameVia,
+    ...selected.map((name): Fact => {
+      return { isTrue: ({ marks }) => marks.includes(name), opens: opening.includes(name), closes: true };
+    }),
+    { isTrue: ({ confined }) => confined !== undefined, opens: false, closes: true },
+    { isTrue: ({ confined }) => confined?.exposed === true, opens: false, closes: true },
+  ];
+}
+
+/** The text as its receiver can pass it on: in a later turn, which keeps only the marks, or in the same turn. */
+function textsAfter({ at, text }: Way, step?: Step): Text[] {
+  const terms = step?.decision.terms;
+  const later: Text = {
+    via: [],
+    marks: step ? union(step.sent.marks, step.toMarks) : text.marks,
+    confined: terms ? { terms, exposed: terms.copy } : text.confined,
+  };
+  return [later, { ...later, via: [...text.via, senderOf(at, text)] }];
+}
+
+function keyOf({ at, bits }: Way): string {
+  return `${at.session.id} ${bits.toString(32)}`;
 }

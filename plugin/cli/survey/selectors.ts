@@ -1,20 +1,27 @@
-import type { SelectorDocument } from "../../../schemas/policy.generated.d.ts";
+import type { RuleDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
 import { cluesOf, SelectorIndex } from "../../policy/selector-index.ts";
 import { compileSelector, factsOf, type Facts } from "../../policy/selector.ts";
 import type { Party } from "../../policy/session.ts";
 
-/** Gives the positions of the selectors that match a party, in order, and tries only a few to find them. */
+/**
+ * Gives the positions of the selectors that could match a party, in order, and tries only a few to find them.
+ * Powers and marks are left aside, because they depend on the direction of a message and on its past.
+ */
 export function selectorsMatching(selectors: SelectorDocument[]): (party: Party) => number[] {
   const index = new SelectorIndex<{ position: number; matches: (facts: Facts) => boolean }[]>(() => []);
-  for (const [position, selector] of selectors.entries()) {
+  for (const [position, whole] of selectors.entries()) {
+    const selector = { ...whole, power: undefined, mark: undefined };
     const entry = { position, matches: compileSelector(selector) };
     for (const bucket of index.bucketsFor(cluesOf(selector))) bucket.push(entry);
   }
   return (party) => {
-    const facts = factsOf(party);
-    const buckets: Parameters<typeof index.collect>[1] = [];
-    index.collect(facts, buckets);
-    const found = buckets.flatMap((bucket) => bucket.filter(({ matches }) => matches(facts)));
+    // One that sends as unknown receives as bypassing.
+    const found = [party.class, ...(party.class === "unknown" ? ["bypassing"] : [])].flatMap((name) => {
+      const facts = { ...factsOf(party), class: name };
+      const buckets: Parameters<typeof index.collect>[1] = [];
+      index.collect(facts, buckets);
+      return buckets.flatMap((bucket) => bucket.filter(({ matches }) => matches(facts)));
+    });
     return [...new Set(found.map(({ position }) => position))].sort((a, b) => a - b);
   };
 }
@@ -22,4 +29,13 @@ export function selectorsMatching(selectors: SelectorDocument[]): (party: Party)
 /** Whether it picks out some of one agent's or one gateway's sessions by a name. */
 export function singlesOut({ key, channel, gateway, agent }: SelectorDocument = {}): boolean {
   return (key ?? channel ?? (gateway && agent)) !== undefined;
+}
+
+export function selectorsOf(rules: RuleDocument[]): SelectorDocument[] {
+  return rules.flatMap(({ from, to, via }) => [from, to, via].filter((selector) => selector !== undefined));
+}
+
+/** Whether text can get further because this rule matches it. A confined question is answered. */
+export function canOpen({ inbound }: RuleDocument): boolean {
+  return inbound === "accept" || inbound === "confine";
 }

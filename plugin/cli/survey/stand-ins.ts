@@ -1,12 +1,13 @@
 /** A config names agents, and policy judges sessions. So each agent gets one stand-in for each sort of session that policy tells apart. */
 import type { RuleDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
 import { fold, listOf } from "../../policy/pattern.ts";
-import type { Kind, Party, PermissionClass, Session } from "../../policy/session.ts";
+import type { Kind, Party, PermissionClass, Power, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import { agentsOf, type GatewayConfig } from "./config.ts";
 import { toolsOf } from "./host-settings.ts";
+import type { SurveyMarks } from "./marks.ts";
 import { powersOf } from "./powers.ts";
-import { selectorsMatching, singlesOut } from "./selectors.ts";
+import { selectorsMatching, selectorsOf, singlesOut } from "./selectors.ts";
 
 const KINDS: Kind[] = ["other", "main", "group", "cron", "hook", "node"];
 const CLAIMS: PermissionClass[] = ["prompting", "bypassing", "unknown"];
@@ -18,11 +19,23 @@ export interface StandIn {
   party: Party;
   receives: PermissionClass;
   why: string;
+  /** The powers that it may have. */
+  powers: Power[];
+  /** The sets of marks that it can have of its own accord, the smallest first. */
+  markSets: string[][];
+  /** How a stranger's text gets into it, if any can. */
+  untrustedBy?: string;
   /**
    * For one that has a key or channel from a rule: the same session without them.
    * That fares at least as well as this one, except under a rule whose `from` or `to` singles this one out.
    */
   general?: StandIn;
+}
+
+/** A stand-in, with the positions of the selectors that match it. */
+interface Sample {
+  standIn: StandIn;
+  matched: number[];
 }
 
 type Unnamed = Omit<Session, "id">;
@@ -35,43 +48,52 @@ interface Owner {
   sessions: Unnamed[];
 }
 
-export function standInsOf(config: GatewayConfig, policy: PolicyStack, rules: RuleDocument[]): StandIn[] {
+export function standInsOf(
+  config: GatewayConfig,
+  policy: PolicyStack,
+  rules: RuleDocument[],
+  marks: SurveyMarks,
+): StandIn[] {
   const publish = config.plugins?.entries?.peers?.config?.remote?.publish ?? [];
-  const selectorsOf = (some: RuleDocument[]): SelectorDocument[] =>
-    [...some.flatMap(({ from, to, via }) => [from ?? {}, to ?? {}, via ?? {}]), ...publish].filter(
-      ({ key, kind, channel, gateway, power, mark }) => key ?? kind ?? channel ?? gateway ?? power ?? mark,
-    );
-  const selectors = selectorsOf(rules);
+  const telling = (some: SelectorDocument[]): SelectorDocument[] =>
+    [...some, ...publish].filter(({ key, kind, channel, gateway }) => key ?? kind ?? channel ?? gateway);
+  const selectors = telling(selectorsOf(rules));
   const matching = selectorsMatching(selectors);
-  const sorts = selectorsOf(rules.filter(({ inbound }) => inbound === "accept")).flatMap(sortsMatching);
-  const kinds = selectors.some(({ kind, mark }) => kind ?? mark) ? KINDS : KINDS.slice(0, 2);
+  const sorts = telling([
+    ...selectorsOf(rules.filter(({ inbound }) => inbound !== "refuse")),
+    ...marks.openingSources.flatMap(({ sessions = [] }) => sessions),
+  ]).flatMap(sortsMatching);
+  const tellsKinds = marks.selected.length > 0 || selectors.some(({ kind }) => kind);
+  const kinds = tellsKinds ? KINDS : [...KINDS.slice(0, 2), ...marks.publicKinds];
   // To match one of these can help a session with any partner, so no general stand-in speaks for it.
   const helping = [...rules.flatMap(({ via, inbound }) => (via && inbound !== "refuse" ? via : [])), ...publish];
   const farReaching = new Set(helping.filter(singlesOut));
   const mainSeesMore = config.tools?.sessions?.visibility === "tree";
 
   return ownersOf(config, kinds).flatMap(({ name, sessions }) => {
-    const distinct = new Map<string, { standIn: StandIn; matched: number[] }>();
-    const add = (unnamed: Unnamed, general?: { standIn: StandIn; matched: number[] }) => {
+    const distinct = new Map<string, Sample>();
+    const add = (unnamed: Unnamed, general?: Sample): Sample => {
       const session = { ...unnamed, id: `${name} ${distinct.size}` };
       const party = policy.partyOf(session);
+      const untrustedBy = marks.untrustedBy(session, party.marks!);
+      const own = (party.marks = party.marks!.filter((mark) => marks.selected.includes(mark)));
       const matched = matching(party);
-      const { powers, kind } = session;
-      const signature = [
-        party.class,
-        policy.powersOf(session).receives,
-        powers.sandboxed,
-        mainSeesMore && kind === "main",
-        matched,
-      ].join();
+      const powers = general?.standIn.powers ?? policy.powersOf(session).receives;
+      const sort = [party.class, party.powers, powers, own, session.powers.sandboxed, !session.powers.opaque];
+      const signature = [...sort, mainSeesMore && session.kind === "main", matched].join(" ");
       if (!distinct.has(signature)) {
         const isCovered =
           general?.matched.every((position) => matched.includes(position)) &&
+          general.standIn.party.marks!.join() === own.join() &&
           !matched.some((position) => farReaching.has(selectors[position]!));
-        const standIn = { name, session, party, ...policy.classOf(session) };
-        distinct.set(signature, { standIn: isCovered ? { ...standIn, general: general?.standIn } : standIn, matched });
+        const { receives, why } = policy.classOf(session);
+        const standIn: StandIn = { name, session, party, receives, why, powers, markSets: marks.setsOf(session, own) };
+        if (isCovered) standIn.general = general?.standIn;
+        distinct.set(signature, { standIn, matched });
       }
-      return distinct.get(signature)!;
+      const sample = distinct.get(signature)!;
+      sample.standIn.untrustedBy ??= untrustedBy;
+      return sample;
     };
     const generals = sessions.map((session) => add(session));
     for (const sort of sorts) {

@@ -91,7 +91,8 @@ async function askForPreset(prompter?: WizardPrompter): Promise<string | undefin
     label: "none",
     hint: "Sessions reach their own agent's, and the permission classes decide",
   };
-  return prompter?.select({ message: "Which policy should it start with?", options: [...presets, none] });
+  const message = "Which policy should it start with?";
+  return prompter?.select({ message, options: [...presets, none], initialValue: "recommended" });
 }
 
 async function chooseSettings(offers: Offer[], prompter?: WizardPrompter): Promise<Offer[]> {

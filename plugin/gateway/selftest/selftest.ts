@@ -104,7 +104,7 @@ class Run {
     this.note({ name: "store", ...(kept ? proved : unproved) });
 
     const forecast = await explain();
-    const mayBeAccepted = hasManaged && (forecast.outcome === "delivered" || !forecast.inbound);
+    const mayBeAccepted = hasManaged && (["delivered", "confined"].includes(forecast.outcome) || !forecast.inbound);
     for (const name of tools) {
       this.#signal?.throwIfAborted();
       const attempt = await trySend(pair, name, { forecast, mayBeAccepted });

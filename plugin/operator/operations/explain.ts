@@ -2,7 +2,7 @@ import type { Mark } from "../../mail/marks/mark.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { signerOf } from "../../mail/send/drafts.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
-import type { Explanation, LayerAccount, ReceiverAccount } from "../../policy/explain.ts";
+import { describeTerms, type Explanation, type LayerAccount, type ReceiverAccount } from "../../policy/explain.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
 import type { Forecast } from "../../mail/send/forecasts.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
@@ -57,6 +57,7 @@ export const explain = defineOperation({
     return [
       `A message from ${oneLine(fromName)} to ${oneLine(toName)}: ${outcome}${why}`,
       ...(detail ? [`Cause: ${sentence(detail)}`] : []),
+      ...(outcome === "confined" && inbound?.decision.terms ? [describeTerms(inbound.decision.terms)] : []),
       ...(inbound
         ? [`The sender is ${inbound.sender.class}: ${inbound.sender.why}`, describePowers(inbound.sender)]
         : []),

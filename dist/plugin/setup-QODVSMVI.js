@@ -45,11 +45,11 @@ config),typed=options.preset??(policy===void 0?await askForPreset(prompter):void
 preset)return[];if(policy!==void 0&&!presetOf(policy)&&!options.replacePolicy){let message=`Replace your own policy with the ${preset} preset?`;if(!prompter)throw new Error("the config has a policy of\
  your own. Leave out --preset, or add --replace-policy.");if(!await prompter.confirm({message,initialValue:!1}))return[]}return[offerPreset(config,preset)]}async function askForPreset(prompter){let presets=Object.
 entries(PRESETS).map(([value,hint])=>({value,label:value,hint})),none={value:"",label:"none",hint:"Sessions reach their own agent's, and the permission classes decide"};return prompter?.select({message:"\
-Which policy should it start with?",options:[...presets,none]})}async function chooseSettings(offers,prompter){let optional=offers.filter(({needed})=>!needed);if(!prompter||optional.length===0)return offers;
-let chosen=await prompter.multiselect({message:"Which of these do you want? Space ticks one on or off.",options:optional.map(({name:name2,why})=>({value:name2,label:name2,hint:why})),initialValues:optional.
-map(({name:name2})=>name2)});return offers.filter(({name:name2,needed})=>needed||chosen.includes(name2))}async function chooseDenial(config,options,prompter){if(!options.denySessionsSend&&!prompter)return[];
-let{toolPolicy}=await importSdk("agent-harness-runtime",["toolPolicy"]),offer=offerNativeSendDenial(config,toolPolicy.createToolPolicyMatcher);return offer?options.denySessionsSend||!prompter?[offer]:
-(await prompter.note(offer.notes.join(`
+Which policy should it start with?",options:[...presets,none],initialValue:"recommended"})}async function chooseSettings(offers,prompter){let optional=offers.filter(({needed})=>!needed);if(!prompter||
+optional.length===0)return offers;let chosen=await prompter.multiselect({message:"Which of these do you want? Space ticks one on or off.",options:optional.map(({name:name2,why})=>({value:name2,label:name2,
+hint:why})),initialValues:optional.map(({name:name2})=>name2)});return offers.filter(({name:name2,needed})=>needed||chosen.includes(name2))}async function chooseDenial(config,options,prompter){if(!options.
+denySessionsSend&&!prompter)return[];let{toolPolicy}=await importSdk("agent-harness-runtime",["toolPolicy"]),offer=offerNativeSendDenial(config,toolPolicy.createToolPolicyMatcher);return offer?options.
+denySessionsSend||!prompter?[offer]:(await prompter.note(offer.notes.join(`
 
 `),offer.why),await prompter.confirm({message:"Deny sessions_send?",initialValue:!1})?[offer]:[]):[]}function choice(typed,choices,what){let name2=typed.trim().toLowerCase();if(!choices.includes(name2))
 throw new Error(`${show(typed)} is not ${what}; ${suggest(typed,choices)}`);return name2}function say(...lines){process.stdout.write(`${plainText(lines.join(`

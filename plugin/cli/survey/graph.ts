@@ -1,0 +1,137 @@
+/** A config's agents under one policy: whom each can reach in one hop, and by which routes it gets to commands. */
+import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
+import type { Decision } from "../../policy/policy.ts";
+import { UNTRUSTED, type PermissionClass, type Power } from "../../policy/session.ts";
+import type { PolicyStack } from "../../policy/stack.ts";
+import type { GatewayConfig } from "./config.ts";
+import { Hops, type Hop } from "./hops.ts";
+import { SurveyMarks } from "./marks.ts";
+import { Pairs } from "./pairs.ts";
+import { RouteFinder, type Goal, type Step } from "./routes.ts";
+import { standInsOf, type StandIn } from "./stand-ins.ts";
+
+export interface Sender {
+  name: string;
+  class: PermissionClass;
+  why: string;
+  /** The powers that its sessions may have. */
+  powers: Power[];
+  /** Whom its text reaches with no person between, whom in a side session, and whom only if a person approves. */
+  delivered: string[];
+  confined: string[];
+  held: string[];
+  /** Those of `delivered` that its text reaches only as the answer to their question. */
+  answersOnly: string[];
+}
+
+export interface RouteHop extends Pick<Step, "how" | "answer" | "later"> {
+  from: string;
+  to: string;
+  grounds: string;
+  /** It goes to a side session whose terms allow commands. */
+  confined?: true;
+  /** Those of the text's marks that a rule selects. */
+  marks?: string[];
+  /** On the first hop of a stranger's text: how that gets into the sender. */
+  untrustedBy?: string;
+}
+
+export type Route = RouteHop[];
+
+const isBypassing: Goal = ({ receives }) => receives === "bypassing";
+const runsCommands: Goal = (standIn) => isBypassing(standIn) || standIn.powers.includes("commands");
+
+export class Graph {
+  readonly marks: SurveyMarks;
+  readonly #byName: Map<string, StandIn[]>;
+  readonly #hops: Hops;
+  readonly #pairs: Pairs;
+  readonly #finder: RouteFinder;
+
+  /** `documents` are the policy's gateway-wide layers. */
+  constructor(config: GatewayConfig, policy: PolicyStack, documents: PolicyDocument[]) {
+    const rules = documents.flatMap((document) => document.rules ?? []);
+    this.marks = new SurveyMarks(config, policy, documents);
+    const standIns = standInsOf(config, policy, rules, this.marks);
+    this.#byName = Map.groupBy(standIns, ({ name }) => name);
+    this.#hops = new Hops(config, policy);
+    this.#pairs = new Pairs(standIns, rules);
+    this.#finder = new RouteFinder(this.#hops, this.#pairs, rules, this.marks);
+  }
+
+  get names(): string[] {
+    return [...this.#byName.keys()];
+  }
+
+  /** Routes by which an agent borrows power: to a bypassing agent if it is not one, and to commands if it has none. */
+  *routesFrom(name: string): Generator<Route> {
+    const group = this.#byName.get(name)!;
+    if (group.every(({ party }) => party.class === "bypassing" && !party.doubted)) return;
+    const hasCommands = group.every(({ session, powers }) => !session.gateway && powers.includes("commands"));
+    for (const steps of this.#finder.routesFrom(group, hasCommands ? isBypassing : runsCommands))
+      yield steps.map(hopOf);
+  }
+
+  /** Routes by which a stranger's text that the agent has read gets to another agent's commands. */
+  *untrustedRoutesFrom(name: string): Generator<Route> {
+    const starts = this.#byName.get(name)!.filter(({ untrustedBy }) => untrustedBy);
+    const marks = this.marks.selected.filter((mark) => mark === UNTRUSTED);
+    for (const [first, ...rest] of this.#finder.routesFrom(starts, runsCommands, marks))
+      yield [{ ...hopOf(first!), untrustedBy: first!.from.untrustedBy }, ...rest.map(hopOf)];
+  }
+
+  sender(name: string): Sender {
+    const group = this.#byName.get(name)!;
+    const found = new Map<string, Set<string>>();
+    const reachedBy = (way: string): Set<string> => found.get(way) ?? found.set(way, new Set()).get(way)!;
+    const open = reachedBy("accept");
+    for (const from of group) {
+      for (const targets of [from.general ? [] : this.#pairs.families.keys(), ...this.#pairs.partnersOf(from)]) {
+        for (const to of targets) {
+          for (const marks of from.markSets) {
+            if (to.name === name || open.has(to.name)) break;
+            for (const hop of this.#hops.between(from, to, { via: [], marks })) {
+              if (reachedBy(wayOf(hop)).add(to.name) === open) break;
+            }
+          }
+        }
+      }
+    }
+    const delivered = open.union(reachedBy("answer"));
+    const inOrder = (some: Set<string>): string[] => this.names.filter((other) => some.has(other));
+    return {
+      name,
+      class: group[0]!.party.class,
+      why: group[0]!.why,
+      powers: [...new Set(group.flatMap(({ powers, party }) => (party.gateway ? [] : powers)))],
+      delivered: inOrder(delivered),
+      confined: inOrder(reachedBy("confine").difference(open)),
+      held: inOrder(reachedBy("hold").difference(delivered).difference(reachedBy("confine"))),
+      answersOnly: inOrder(delivered.difference(open)),
+    };
+  }
+}
+
+function wayOf({ decision: { inbound }, answer }: Hop): string {
+  return answer && inbound === "accept" ? "answer" : inbound;
+}
+
+function hopOf({ from, to, how, answer, later, decision, sent: { marks } }: Step): RouteHop {
+  return {
+    from: from.name,
+    to: to.name,
+    how,
+    answer,
+    grounds: groundsOf(decision),
+    ...(later && { later }),
+    ...(decision.terms && { confined: true }),
+    ...(marks.length > 0 && { marks }),
+  };
+}
+
+function groundsOf({ reason, layer, rule }: Decision): string {
+  if (reason === "rule") return `the rule ${rule} in the ${layer} layer`;
+  if (reason === "setting") return `crossSessionInbound in the ${layer} layer`;
+  if (reason === "awaited") return "an awaited reply passes the class table";
+  return reason === "family" ? "a sub-agent's report always passes" : "the class table";
+}

@@ -1,0 +1,32 @@
+/** Whether the gateway that a config describes would run the plugin in full. The commands assume that it does. */
+import type { Diagnostic } from "../../policy/document/diagnostic.ts";
+import { fold } from "../../policy/pattern.ts";
+import type { GatewayConfig } from "./config.ts";
+
+/** An error for each key that turns the plugin off, with its fix. */
+export function turnedOff(file: string, { plugins }: GatewayConfig): Diagnostic[] {
+  const { enabled, entries, allow = [], deny = [] } = plugins ?? {};
+  const fixes = {
+    "plugins.enabled": enabled === false && "set plugins.enabled to true",
+    "plugins.deny": deny.map(fold).includes("peers") && 'remove "peers" from plugins.deny',
+    "plugins.allow": allow.length > 0 && !allow.map(fold).includes("peers") && 'add "peers" to plugins.allow',
+    "plugins.entries.peers.enabled": entries?.peers?.enabled === false && "set plugins.entries.peers.enabled to true",
+  };
+  return Object.entries(fixes).flatMap(([path, fix]) =>
+    fix ? { file, path, message: `the peers plugin is turned off, so no policy applies until you ${fix}` } : [],
+  );
+}
+
+/** Sentences that say what the config still lacks. `confines` says that some result is `confine`. */
+export function assumptionsOf({ plugins }: GatewayConfig, confines: boolean): string[] {
+  const entry = plugins?.entries?.peers;
+  if (!entry) {
+    return [
+      "This assumes the peers plugin, which the config does not name. Without it nothing is held: install it, and run openclaw peers setup.",
+    ];
+  }
+  if (!confines || entry.hooks?.allowConversationAccess) return [];
+  return [
+    "This assumes that plugins.entries.peers.hooks.allowConversationAccess is true. Until it is, mail that would be confined is held as cannot-confine.",
+  ];
+}
