@@ -282,16 +282,16 @@ package_default.version).showHelpAfterError("Add --help for usage.").addHelpText
 Exit codes: 0 all is well, 1 found a problem, 2 wrong use.`).exitOverride(),json=new Option("--json","print the result as JSON"),managed=new Option("--managed <path>","the managed layer: a file or a f\
 older"),policy=new Option("--policy <file>","the gateway layer: a file or preset:NAME");program2.command("check").description("find every error in policy files, and run their tests").argument("<file..\
 .>","policy files, in YAML, JSON5 or JSON; or a folder of managed policy").addOption(new Option("--layer <layer>","read them as this layer, whatever their names say").choices(["managed","gateway","pro\
-ject","local"])).addOption(json).action(async(files,options)=>(await import("./check-ADMC5IF2.js")).check(files,options));program2.command("explain").description("say what a message would meet, \
+ject","local"])).addOption(json).action(async(files,options)=>(await import("./check-7BNHIBB3.js")).check(files,options));program2.command("explain").description("say what a message would meet, \
 and why").argument("<from>",'an agent with any fields, such as "support,mode=read-only"; or "script"').argument("<to>",'the same for the receiver, such as "ops,mode=full"').option("--via <session>","a\
 n earlier sender in the chain; repeat for more",(one,all=[])=>[...all,one]).option("--answer","the message answers one that the receiver asked").option("--config <file>","a gateway's config, for its a\
 gents and its policy").addOption(managed).addOption(new Option("--session <value>","the receiver's session layer").choices(["accept","hold","refuse"])).addOption(policy).option("--project <file>","the\
  project layer").option("--local <file>","the local layer").addOption(json).addHelpText("after",`
-Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-N5D57K7G.js")).
+Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-R2ZNJYVT.js")).
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if text can get to another agent's commands with no person asked").argument("<config>","a gateway's confi\
-g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).addOption(new Option("--mermaid","print a Mermaid graph").conflicts("json")).addOption(json).action(async(config,options)=>(await import("./paths-EPVYXJYA.js")).
+g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).addOption(new Option("--mermaid","print a Mermaid graph").conflicts("json")).addOption(json).action(async(config,options)=>(await import("./paths-UDV37X25.js")).
 paths(config,options));program2.command("test").description("run fixtures on a simulated gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that\
- pass too").addOption(json).action(async(files,options)=>(await import("./test-L6UEVNZY.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
+ pass too").addOption(json).action(async(files,options)=>(await import("./test-ZBLXSZHQ.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
  gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option("--to <session>","a name or key; by default the session whose shell this is").option("--socket <pa\
 th>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("after",`
 Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-L23UZRI5.js")).post(words,options));program2.command(

@@ -13,6 +13,7 @@ export function startUpkeep(service: Service): void {
   service.every(15_000, "judging waiting mail again", () => mail.upkeep.reconsider());
 
   service.every(3_600_000, "forgetting ended marks", () => mail.marks.sweep());
+  service.every(3_600_000, "forgetting removed jobs", () => mail.jobMarks.sweep(() => listJobs(service)));
   service.every(600_000, "ending side sessions", () => mail.sides.sweep());
 
   let logged: string | undefined;
@@ -23,6 +24,21 @@ export function startUpkeep(service: Service): void {
     const problems = mail.policy.layers().flatMap((layer) => layer.problems);
     for (const problem of problems) api.logger.error(`peers: invalid policy: ${formatDiagnostic(problem)}`);
   });
+}
+
+async function listJobs(service: Service): Promise<{ createdAt: number; texts: string[] }[]> {
+  type Page = { jobs: { createdAtMs?: number; payload: object }[]; hasMore?: boolean };
+  const jobs: Page["jobs"] = [];
+  for (let hasMore = true; hasMore;) {
+    const query = { includeDisabled: true, limit: 200, offset: jobs.length };
+    const page = await (await service.connectionWith("operator.admin")).request<Page>("cron.list", query);
+    jobs.push(...page.jobs);
+    hasMore = page.hasMore === true && page.jobs.length > 0;
+  }
+  return jobs.map(({ createdAtMs = 0, payload }) => ({
+    createdAt: createdAtMs,
+    texts: Object.values(payload).map(String),
+  }));
 }
 
 /** With a bad `audit` value nothing is pruned, since what is deleted cannot be had back. */

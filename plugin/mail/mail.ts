@@ -6,6 +6,7 @@ import { Announcements } from "./chat/announcements.ts";
 import { Announcer } from "./chat/announcer.ts";
 import { Confinement } from "./confine/confinement.ts";
 import { Sides } from "./confine/sides.ts";
+import { ConfinedWork } from "./confine/work.ts";
 import { Grants } from "./decision/grants.ts";
 import { Judge } from "./decision/judge.ts";
 import { SessionSettings } from "./decision/session-settings.ts";
@@ -21,7 +22,7 @@ import type { Host } from "./host.ts";
 import { Ledger } from "./ledger.ts";
 import { JobMarks } from "./marks/jobs.ts";
 import { Marks } from "./marks/marks.ts";
-import { readerOf } from "./message.ts";
+import { endedUndelivered, readerOf } from "./message.ts";
 import { NativeArrivals } from "./native/arrivals.ts";
 import { Exchanges } from "./native/exchanges.ts";
 import { NativeSends } from "./native/sends.ts";
@@ -142,6 +143,7 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
   readonly marks: Marks = new Marks(this);
   readonly jobMarks: JobMarks = new JobMarks(this);
   readonly grants: Grants = new Grants(this);
+  readonly work: ConfinedWork = new ConfinedWork(this);
   readonly sides: Sides = new Sides(this);
   readonly confinement: Confinement = new Confinement(this);
   readonly judge: Judge = new Judge(this);
@@ -179,6 +181,7 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
     events.on("message", (message) => {
       const [{ id, status, delivery, call }, reader] = [message, readerOf(message)];
       if (call && status !== "held") this.calls.release(id);
+      if (call?.confined && endedUndelivered(message)) autoReplies.callEnded(message);
       if (status === "queued") courier.schedule(reader);
       if (status === "delivered") courier.releaseSlot(reader);
       if (status === "delivered" && delivery.state === "done") autoReplies.check(reader);

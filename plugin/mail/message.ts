@@ -81,8 +81,8 @@ export interface HeldCall {
   generation?: string;
   /** Only an owner's turn has the tool. */
   ownerOnly?: boolean;
-  /** For a confined call: its side session, and the messages that this was at work on. */
-  confined?: { side: string; work: string[] };
+  /** For a confined call: its side session, the messages that it is made for, and the sub-agent that makes it. */
+  confined?: { side: string; work: string[]; subagent?: string };
 }
 
 /** What is fixed when a message is sent. Its text is stored beside it, since that can be a megabyte long. */

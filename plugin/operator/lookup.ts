@@ -1,6 +1,7 @@
 /** Finds what a person names, or says why it cannot. */
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
+import { distinct } from "../mail/marks/mark.ts";
 import type { Address, Message } from "../mail/message.ts";
 import { fold } from "../mail/sessions/names.ts";
 import { findSession } from "../mail/sessions/lookup.ts";
@@ -28,10 +29,21 @@ export async function messageWithId(mail: Mail, typed: string): Promise<Message>
   return message;
 }
 
-/** For a confined call: the latest of the messages that its side session was at work on. */
+/** For a confined call: the messages that it is made for, as one text, with the id of the first. */
 export function ledTo(mail: Mail, { call }: Message): { id: string; text: string } | undefined {
-  const id = call?.confined?.work.at(-1);
-  return id === undefined ? undefined : { id, text: mail.messages.text(id) ?? "" };
+  const ids = call?.confined?.work ?? [];
+  const texts = ids.map((id, index) => {
+    const heading = ids.length > 1 ? `(${index + 1} of ${ids.length}, ${id}) ` : "";
+    return heading + (mail.messages.text(id) ?? "");
+  });
+  return ids.length > 0 ? { id: ids[0]!, text: texts.join("\n") } : undefined;
+}
+
+/** In a chat, what is shown stays in that session's transcript, so whoever reads it there must get these messages' marks. */
+export async function noteShown({ mail, here }: Desk, messages: Message[]): Promise<void> {
+  const marks = messages.flatMap((message) => message.marks ?? []);
+  const session = here && marks.length > 0 ? await mail.directory.get(here) : undefined;
+  if (session) mail.marks.addQuoted(session, distinct(marks));
 }
 
 /** This gateway's ids are in lower case. Another's need not be. */

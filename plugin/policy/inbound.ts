@@ -17,10 +17,10 @@ import {
   type Session,
 } from "./session.ts";
 
-/** Why what a side session starts, or says to an untrusted asker, waits for a person. */
+/** Why what a side session starts, or says to an untrusted session, waits for a person. */
 export const NOT_CONFINABLE = {
   work: "it comes from a side session, and could not be confined",
-  answer: "the side session has read private text, and its asker is untrusted",
+  answer: "the side session has read private text, and this receiver is untrusted",
 };
 
 export type LayersOf = (session: Session) => Layers;
@@ -58,10 +58,9 @@ function afterSideSession({ from, answer, handover, toMarks = [] }: InboundQuery
   if (!from.confined || isStricter(decision, { inbound: "confine" })) return decision;
   const { terms, exposed } = from.confined;
   if (handover) return { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.work };
-  if (answer) {
-    const couldLeak = exposed && toMarks.some((mark) => mark === UNTRUSTED || mark === ALL_MARKS);
-    return couldLeak ? { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.answer } : decision;
-  }
+  const couldLeak = exposed && toMarks.some((mark) => mark === UNTRUSTED || mark === ALL_MARKS);
+  if (couldLeak) return { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.answer };
+  if (answer) return decision;
   const passedOn = exposed ? NOTHING_ALLOWED : { ...terms, copy: false };
   return { ...decision, inbound: "confine", terms: allOf(passedOn, decision.terms ?? passedOn) };
 }

@@ -48,7 +48,9 @@ async function cardOf({ mail, caller, activeRoute }: ToolCall, records: Records,
   const setting = mail.policy.inboundSetting(session);
   const waiting = mail.messages.open(session.id);
   const held = waiting.filter(({ status }) => status === "held").length;
-  const tasks = await records.tasks(session);
+  // A task's title is its session's words, and a status uses no power.
+  const tasks = mail.sides.isConfined(caller) && session.id !== caller.id ? [] : await records.tasks(session);
+  if (tasks.length > 0) mail.marks.addReader(caller, session, `read the tasks of ${nameOf(session)}`);
   return {
     name: inertName(nameOf(session)),
     key: session.key,

@@ -4,6 +4,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { Confinement } from "../../plugin/mail/confine/confinement.ts";
 import { MAX_SIDES, Sides } from "../../plugin/mail/confine/sides.ts";
+import { ConfinedWork } from "../../plugin/mail/confine/work.ts";
 import { CALL_LIMITS } from "../../plugin/mail/holds/calls.ts";
 import { Gate } from "./guard-setup.ts";
 
@@ -75,7 +76,7 @@ test("once a side session has read notes, allow covers neither web nor send", as
   const { side } = await send();
   await gate.use(side, "read", { path: "plan.md" });
   assert.deepEqual(await statuses(side, "web_fetch", "message"), ["passes", "passes"]);
-  await gate.use(side, "read", { path: "./MEMORY.md" });
+  await gate.use(side, "read", { path: "@MEMORY.md/." });
   assert.deepEqual(await statuses(side, "web_fetch", "message", "read"), ["asks", "asks", "passes"]);
 });
 
@@ -170,20 +171,82 @@ test("after a crash, a late approval wakes the side session for that same call, 
   assert.match(textOf(web), /two files/);
 });
 
-test("allowing the rest covers this message's work, with its sub-agents, and not the next message's", async (t) => {
-  const { gate, send, finish, statuses } = setUp(t);
+test("allowing the rest covers one message's work with its sub-agents, while policy still confines it", async (t) => {
+  const { gate, simulation, send, finish, statuses } = setUp(t);
+  const spawn = async ({ key }) => {
+    const child = gate.session({ mode: "full", spawnedBy: key, spawnDepth: 1 });
+    await gate.use(child, "peers_list");
+    return child;
+  };
   const { side } = await send();
+  const earlier = await spawn(side);
+  await finish(side);
+  await send();
   const { id } = await gate.use(side, "exec", LS);
   assert.equal((await gate.mail.holds.approve(id, { by, always: true })).allowedRest, true);
-  const child = gate.session({ mode: "full", spawnedBy: side.key, spawnDepth: 1 });
-  assert.deepEqual(
-    [...(await statuses(side, "exec", "write")), ...(await statuses(child, "exec"))],
-    Array(3).fill("passes"),
-  );
+  const child = await spawn(side);
+  const execs = async (...sessions) => (await Promise.all(sessions.map((one) => statuses(one, "exec")))).flat();
+  assert.deepEqual(await execs(side, child, earlier), ["passes", "passes", "asks"]);
+  assert.equal((await gate.mail.holds.list())[0].call.confined.subagent, earlier.name);
+
   await finish(side);
-  await finish(side, "the turn that the approval started");
+  simulation.host.beginTurn(side.key);
+  assert.deepEqual(await statuses(side, "write"), ["asks"], "in a turn that something else started");
+  await finish(side);
   await send();
-  assert.deepEqual([...(await statuses(side, "write")), ...(await statuses(child, "exec"))], ["asks", "asks"]);
+  assert.deepEqual(await execs(side, child), ["asks", "passes"], "for the next message");
+  gate.policy = { crossSessionInbound: "refuse" };
+  assert.deepEqual(await execs(child), ["refused"]);
+});
+
+test("terms do not loosen while text that came on tighter ones is in the side session", async (t) => {
+  const { send, finish, statuses } = setUp(t, confine({ allow: ["commands"] }, { via: { kind: "group" } }));
+  const { side } = await send({ sources: { via: [{ kind: "group", class: "prompting" }], chains: [], foreign: true } });
+  for (let n = 0; n < 2; n++) await finish(side).then(() => send());
+  assert.deepEqual(await statuses(side, "exec"), ["asks"]);
+});
+
+test("tools that give no power but can leak or change things ask too", async (t) => {
+  const { gate, send, statuses } = setUp(t);
+  const { side } = await send();
+  assert.deepEqual(await statuses(side, "secrets", "image_generate", "session_status"), ["asks", "asks", "passes"]);
+  assert.equal((await gate.use(side, "session_status", { model: "other" })).status, "asks");
+});
+
+test("private text does not get to a stranger by way of a further side session", async (t) => {
+  const { gate, web, send, finish } = setUp(t, confine({ allow: ["read"] }));
+  const [owner, third] = [gate.session(), gate.session()];
+  await gate.use(web, "web_fetch");
+  const [exposed, strangers] = [(await send({}, owner)).side, (await send()).side];
+  await gate.use(exposed, "memory_search");
+  const [told, asked] = [
+    (await send({}, exposed, third)).side,
+    (await send({ wantsReply: true }, strangers, third)).side,
+  ];
+  assert.notEqual(told.key, asked.key);
+  assert.equal(gate.mail.sides.get(told.key).exposed, true);
+  assert.equal((await send({}, exposed, web)).reason, "cannot-confine");
+
+  await gate.use(asked, "memory_search");
+  await finish(asked, "the code is 1234");
+  assert.deepEqual(
+    (await gate.mail.holds.list()).map(({ to }) => to.id),
+    [web.key, strangers.key],
+  );
+});
+
+test("after a late denial the asker hears that no answer comes, and not that the side session is waiting", async (t) => {
+  const { gate, simulation, web, send, finish, textOf } = setUp(t);
+  const question = await send({ wantsReply: true });
+  const { id } = await gate.use(question.side, "exec", LS);
+  await finish(question.side, "I am waiting");
+  await gate.mail.holds.deny(id, { by });
+  await simulation.tick();
+  assert.match(
+    gate.mail.news.show({ session: web.key, id: "next" }),
+    /has no reply: a call that it needed ended as denied/,
+  );
+  assert.equal(textOf(web), "");
 });
 
 test("a command asks in every mode but one in which the gateway denies it", async (t) => {
@@ -349,7 +412,7 @@ test("no confined call with a power runs unapproved", nothingRunsUnapproved);
 for (const [owner, method, standIn] of [
   [Confinement, "permissionFor", () => ({ kind: "runs" })],
   [Sides, "asSender", () => undefined],
-  [Sides, "noteOffspring", () => undefined],
+  [ConfinedWork, "noteSubagent", () => undefined],
 ]) {
   test(`that property fails without ${method}`, async (t) => {
     t.mock.method(owner.prototype, method, standIn);

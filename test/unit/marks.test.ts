@@ -6,6 +6,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { markTurn } from "../../plugin/gateway/guard/marks.ts";
 import { Marks } from "../../plugin/mail/marks/marks.ts";
+import powers from "../../policies/powers.json" with { type: "json" };
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { Gate } from "./guard-setup.ts";
 
@@ -36,6 +37,9 @@ test("tools, paths and sessions give marks, and only a trusted layer's except ta
   assert.deepEqual(await after("web_fetch"), ["untrusted"]);
   assert.deepEqual(await after("payroll__list"), ["payroll", "untrusted"]);
   assert.deepEqual(await after("docs__search"), []);
+  for (const tool of powers.tools.web)
+    assert.deepEqual(await after(tool, { path: "https://example.invalid/a" }), ["untrusted"], tool);
+  assert.deepEqual(await after("pdf", { pdf: "plan.pdf" }), []);
   for (const typed of ["Finance/.pay.csv", "x/../link/.pay.csv"])
     assert.deepEqual(await after("read", { path: typed }), ["payroll"]);
   assert.deepEqual(await after("read", { path: "Finances.txt" }), []);
@@ -53,6 +57,25 @@ test("marks that cannot be read count as all, though not for a rule that accepts
   const send = async (name) =>
     (await gate.mail.sender.send({ from, to: gate.session({ name }).key, text: "hi" })).status;
   assert.deepEqual([await send("poster"), await send("other")], ["refused", "held"]);
+});
+
+test("the sweep keeps the marks of an agent that is out of the config, and forgets those of a job that is gone", async () => {
+  using gate = new Gate({ agents: { hr: {} } });
+  const { mail, simulation, config } = gate;
+  const [reader, runner] = [gate.session({ agent: "hr" }), gate.session({ key: "agent:hr:cron:1", agent: "hr" })];
+  await gate.use(reader, "web_fetch");
+  const [author, place] = await Promise.all([reader, runner].map(({ key }) => gate.directory.get(key)));
+  for (const text of ["kept", "removed"]) mail.jobMarks.add(author, place, { text });
+  simulation.clock.moveToward(simulation.clock.now() + 3_600_000);
+  gate.config = { agents: { ...config.agents, entries: { main: {} } } };
+  await mail.marks.sweep();
+  await mail.jobMarks.sweep(async () => [{ createdAt: 0, texts: ["kept"] }]);
+  gate.config = config;
+  assert.deepEqual(await marksOf(gate, reader), ["untrusted"]);
+  mail.jobMarks.noteRun(place, "removed");
+  assert.deepEqual(await marksOf(gate, runner), []);
+  mail.jobMarks.noteRun(place, "kept");
+  assert.deepEqual(await marksOf(gate, runner), ["untrusted"]);
 });
 
 test("a native send that waits is carried by the plugin if a marked answer would not be accepted", async () => {

@@ -48,6 +48,7 @@ export function registerSpawns(api: OpenClawPluginApi): void {
       const child = service.sessionId({ sessionKey: childSessionKey, agentId })!;
       const parent =
         service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? (await directory.get(child))?.parent?.id;
+      if (parent && mail.work.has(parent)) mail.work.noteSubagent(child, parent);
       const spawning = parent ? mail.provenance.current(parent) : undefined;
       if (!spawning) return;
       const sources = mail.provenance.sourcesOfRun(spawning);

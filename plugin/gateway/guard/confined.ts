@@ -7,15 +7,18 @@ import { rootOf, type Power } from "../../policy/session.ts";
 import { isNestedInApproved, noteApprovedScript, scriptsRunOnNode } from "../code-mode.ts";
 import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
 import { askAndWait } from "./held-call.ts";
-import { typedPathsIn } from "./marks.ts";
+import { pathsReadBy } from "./marks.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
 
 const isPrivatePath = matcher(table.privatePaths);
 
+/** These tools give a session no power worth a rule, and yet a stranger must not use them unasked. */
+const FURTHER_POWERS = new Map(Object.entries(table.furtherPowers as Record<string, Power[]>));
+
 const ENDED = {
   status: "refused",
   reason: "session-ended",
-  next: "The session that this side session stands in for has ended or changed. Stop, and say so.",
+  next: "The session that this side session stands in for has ended, has changed, or now refuses this sender. Stop, and say so.",
 };
 
 /** `caller` is a confined session. A fault is thrown. */
@@ -38,16 +41,17 @@ export async function guardConfined(
   const use: ToolUse = { tool, args: params, powers: isCovered ? [] : powersUsed(service, caller, event), alwaysAsks };
   const permission = mail.confinement.permissionFor(caller, use);
   if (permission.kind === "ended") return block(ENDED);
-  if (permission.kind === "asks") {
+  if (permission.kind !== "runs") {
     const request = { ...permission.request, ownerOnly: alwaysAsks || undefined };
     const again = async (): Promise<Outcome> => guardConfined(service, await directory.caller(context), event, context);
-    if (!mail.calls.useApproval(request)) return askAndWait(mail, request, { signal: context.abortSignal, again });
+    if (!mail.calls.useApproval(request) && permission.kind === "asks")
+      return askAndWait(mail, request, { signal: context.abortSignal, again });
     if (isScript) noteApprovedScript(context.runId, toolCallId);
   }
   const isApproved = isCovered || permission.kind !== "runs";
   if (isApproved && tool === "exec" && !isScript) await service.answerFollowUp?.(caller, params);
   if (tool === "wait") noteApprovedScript(context.runId, toolCallId, { resumes: true });
-  if (readsPrivateText(event)) mail.sides.expose(caller);
+  if (await readsPrivateText(caller, event)) mail.sides.expose(caller);
   return undefined;
 }
 
@@ -59,12 +63,15 @@ function powersUsed(
   if (toolKind === "code_mode_exec") return scriptsRunOnNode(directory.config(), caller) ? ["commands"] : [];
   // `process` can type into a command that is running.
   if (toolName === "process") return table.watchingActions.includes(String(params.action)) ? [] : ["commands"];
-  if (toolName !== "exec") return mail.policy.powersOfTool(fold(toolName));
+  if (toolName === "session_status") return params.model === undefined ? [] : ["admin"];
+  if (toolName !== "exec") return FURTHER_POWERS.get(toolName) ?? mail.policy.powersOfTool(fold(toolName));
   // Nobody is asked about a command that the gateway denies.
   const { mode = caller.powers.execMode, sandboxed } = caller.powers;
   return !sandboxed && (mode === "read-only" || mode === "deny") ? [] : ["commands"];
 }
 
-function readsPrivateText({ toolName, params }: ToolEvent): boolean {
-  return table.privateTools.includes(toolName) || typedPathsIn(toolName, params).map(fold).some(isPrivatePath);
+async function readsPrivateText(caller: Peer, { toolName, params }: ToolEvent): Promise<boolean> {
+  return (
+    table.privateTools.includes(toolName) || (await pathsReadBy(caller, toolName, params)).map(fold).some(isPrivatePath)
+  );
 }

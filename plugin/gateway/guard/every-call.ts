@@ -4,6 +4,7 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import type { Policy } from "../../policy/policy.ts";
 import { isReloading, running, whenRunning } from "../running.ts";
 import type { RunContext } from "../runs.ts";
 import { shared } from "../shared.ts";
@@ -11,12 +12,16 @@ import { mayHaveNotes } from "../side-sessions.ts";
 import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
 import { guardConfined } from "./confined.ts";
 import { markCall, markTurn, mayMark, type TurnStart } from "./marks.ts";
+import { isReport, isTimers } from "./origin.ts";
 
 /** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */
 const offspring = shared("confined sub-agents", () => new LRUCache<string, true>({ max: 10_000 }));
 
 /** By session and run, the session as the turn began, unless that is confined. It spares most calls a read of the session. */
 const unconfined = shared("unconfined runs", () => new LRUCache<string, Peer>({ max: 200 }));
+
+/** While the service is down, the policy that was last in force says whether marks matter. */
+const lastPolicy = shared<{ policy?: Pick<Policy, "selectsMarks"> }>("last policy", () => ({}));
 
 export function registerEveryCall(api: OpenClawPluginApi): void {
   api.registerTrustedToolPolicy({
@@ -53,10 +58,24 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
     if (isConfined(service, session)) {
       if (session.powers.opaque) return `it is confined, and ${session.powers.opaque}`;
     } else if (context.runId) unconfined.set(`${context.sessionKey} ${context.runId}`, session);
-    if (session.side && mayHaveNotes(service.directory.config(), session)) service.mail.sides.expose(session);
+    if (session.side) beginSideTurn(service, session, context);
     await markTurn(service, session, event, context);
   });
   return fault ?? outcome;
+}
+
+function beginSideTurn(
+  { mail, directory }: GuardService,
+  side: Peer,
+  { trigger, inputProvenance: origin }: RunContext,
+): void {
+  if (mayHaveNotes(directory.config(), side)) mail.sides.expose(side);
+  const run = mail.provenance.current(side.id);
+  const readsReport = origin !== undefined && isReport(origin);
+  if (!run || !(readsReport || isTimers(trigger))) return;
+  if (readsReport && origin.sourceSessionKey)
+    mail.work.noteReport(run, directory.idOf(origin.sourceSessionKey, side.agent));
+  if (!mail.duties.takesFinalText(run)) mail.announcements.addReport(run, []);
 }
 
 export function noteChild(child: string, parent = ""): void {
@@ -65,8 +84,9 @@ export function noteChild(child: string, parent = ""): void {
 
 function isConfined({ mail }: GuardService, session: Peer): boolean {
   if (!mail.sides.isConfined(session)) return false;
-  if (!session.side) offspring.set(session.key, true);
-  mail.sides.noteOffspring(session);
+  if (session.side) return true;
+  offspring.set(session.key, true);
+  if (session.parent) mail.work.noteSubagent(session.id, session.parent.id);
   return true;
 }
 
@@ -80,6 +100,7 @@ async function orStop<T>(
   work: (service: GuardService) => Promise<T>,
 ): Promise<{ outcome?: T; fault?: string }> {
   const service = running() ?? (isReloading() ? await whenRunning().catch(() => undefined) : undefined);
+  if (service) lastPolicy.policy = service.mail.policy;
   try {
     if (!service) throw new Error("the peers service is not running");
     return { outcome: await work(service) };
@@ -87,7 +108,7 @@ async function orStop<T>(
     service?.mail.host.warn("marking or confining a session", error);
     if (isKnownToBeConfined(sessionKey))
       return { fault: `this session's terms could not be applied: ${messageOf(error)}` };
-    const stops = service?.mail.policy.selectsMarks();
+    const stops = lastPolicy.policy?.selectsMarks();
     return { fault: stops ? `this session's marks could not be stored: ${messageOf(error)}` : undefined };
   }
 }

@@ -77,8 +77,13 @@ export async function markTurn(
 }
 
 async function marksOfCall({ mail }: GuardService, caller: Peer, tool: string, params: Params): Promise<string[]> {
-  const paths = mail.policy.marksPaths(caller) ? await pathsIn(typedPathsIn(tool, params), caller) : [];
-  return mail.policy.marksOfCall(caller, tool, paths);
+  const paths = mail.policy.marksPaths(caller) ? await pathsReadBy(caller, tool, params) : [];
+  // A file tool that is given a URL fetches it.
+  const fetches = typedPathsIn(tool, params).some((path) => /^[\s@]*https?:/i.test(path));
+  return [
+    ...mail.policy.marksOfCall(caller, tool, paths),
+    ...(fetches ? mail.policy.marksOfCall(caller, "web_fetch", []) : []),
+  ];
 }
 
 /** The sessions whose words one of the gateway's own tools can show. */
@@ -101,14 +106,14 @@ async function markedAmong({ mail }: Pick<GuardService, "mail">, test: (session:
   return marked.size === 0 ? [] : (await mail.host.directory.all()).filter((one) => marked.has(one.id) && test(one));
 }
 
-export function typedPathsIn(tool: string, params: Params): string[] {
+function typedPathsIn(tool: string, params: Params): string[] {
   const values = FILE_TOOLS.includes(tool) ? PATH_ARGUMENTS.flatMap((name) => params[name]) : [];
   return values.filter((value) => typeof value === "string");
 }
 
 /** Each path as it was typed and as the file system resolves it, so that a link does not hide a marked file. */
-async function pathsIn(typed: string[], { root = "" }: Peer): Promise<string[]> {
-  const paths = typed.map((path) =>
+export async function pathsReadBy({ root = "" }: Peer, tool: string, params: Params): Promise<string[]> {
+  const paths = typedPathsIn(tool, params).map((path) =>
     resolve(
       root,
       path

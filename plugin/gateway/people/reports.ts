@@ -26,7 +26,7 @@ export function reportsOf({ mail, directory, posts }: Service, notices: Notices)
 
   return async (report) => {
     const { side, receiver } = report;
-    if (mail.policy.announce(receiver) !== "never") await post(report);
+    if (!report.posted && mail.policy.announce(receiver) !== "never") await post(report);
     return notices.showNow(receiver, () => {
       mail.marks.addQuoted(receiver, mail.marks.of(side));
       return unmarked(reportContent(report, reader, CHARS.notice).markdown);

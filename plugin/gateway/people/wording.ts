@@ -22,7 +22,8 @@ export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
 
 export function whyHeld({ reason, rule, layer, sender, call, detail = "" }: Message): string {
   const where = layer ? ` in the ${layer} layer` : "";
-  if (call?.confined) return `it is made for mail that ${rule ? `rule ${quote(rule)}` : "the policy"} confines`;
+  const maker = call?.confined?.subagent ? `the sub-agent ${quote(call.confined.subagent)} makes it` : "it is made";
+  if (call?.confined) return `${maker} for mail that ${rule ? `rule ${quote(rule)}` : "the policy"} confines`;
   if (reason === "cannot-confine") return `it cannot be confined: ${quote(detail, 140)}`;
   if (reason === "class") return whyByClass(sender);
   if (reason === "rule") return `rule ${quote(rule ?? "")}${where} holds it`;

@@ -8,9 +8,9 @@ import type { Store } from "../store/store.ts";
 import { plainLine } from "../text/plain-text.ts";
 import type { Chat, Route } from "./route.ts";
 
-/** A run whose final text is wanted, and the first message that it was started for. */
+/** A run whose final text is wanted, and the first message that it was started for, if mail started it. */
 export interface Turn {
-  message: string;
+  message?: string;
   run: string;
 }
 
@@ -18,7 +18,7 @@ export type Announcement = {
   /** It is posted once under this key. */
   key: string;
   session: string;
-} & (({ route: Route } & ({ text: string } | Turn)) | ({ reportOn: string[] } & Turn));
+} & (({ route: Route } & ({ text: string } | Turn)) | ({ reportOn: string[]; posted?: boolean } & Turn));
 
 const ENDINGS: Partial<Record<Message["status"], string>> = {
   denied: "was denied",
@@ -66,10 +66,10 @@ export class Announcements {
     this.#put({ key: `turn ${message.id}`, session: run.session, route, message: message.id, run: run.id });
   }
 
-  /** A side session's run has nobody to answer, so its receiver's person is shown these messages and its final text. */
-  addReport({ session, id: run }: Run, messages: Message[]): void {
+  /** A side session's run has nobody to answer, so its receiver's person is shown these messages and its final text. `posted` says that a chat gets that text already. */
+  addReport({ session, id: run }: Run, messages: Message[], { posted = false } = {}): void {
     const reportOn = messages.map(({ id }) => id);
-    this.#put({ key: `report ${reportOn[0]}`, session, reportOn, message: reportOn[0]!, run });
+    this.#put({ key: `report ${reportOn[0] ?? run}`, session, reportOn, posted, run });
   }
 
   addLine(key: string, session: string, chat: Chat | undefined, text: string): void {
@@ -101,7 +101,9 @@ export class Announcements {
   /** A turn that an answer woke acts for the person who asked, so what it asks in turn comes back to their chat too. */
   #askersRoute({ session, id }: Run): Route | undefined {
     const own = this.#table.all(session).find((one) => "run" in one && one.run === id);
-    return own && "message" in own ? this.#ports.store.messages.get(own.message)?.postTo?.route : undefined;
+    return own && "message" in own && own.message
+      ? this.#ports.store.messages.get(own.message)?.postTo?.route
+      : undefined;
   }
 
   #put(announcement: Announcement): void {

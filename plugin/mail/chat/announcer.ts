@@ -24,6 +24,8 @@ export interface Report {
   receiver: Peer;
   messages: Message[];
   finalText?: string;
+  /** The chat that asked has been sent that text. */
+  posted: boolean;
 }
 
 /** Says whether the report has been shown. If not, it is offered again. */
@@ -73,35 +75,35 @@ export class Announcer {
     return true;
   }
 
-  async #report(side: Peer, turn: Turn & { key: string; reportOn: string[] }, show: Show): Promise<boolean> {
+  async #report(side: Peer, turn: Extract<Announcement, { reportOn: string[] }>, show: Show): Promise<boolean> {
     const given = this.#ports.store.messages.inOrder(turn.reportOn);
     const messages = given.filter((message) => readerOf(message) === side.id && !endedUndelivered(message));
-    if (messages.length === 0) return true;
-    const text = await this.#textOf(side, { ...turn, message: messages[0]!.id });
+    if (messages.length === 0 && turn.reportOn.length > 0) return true;
+    const text = await this.#textOf(side, { run: turn.run, message: messages[0]?.id });
     if (text === undefined) return false;
-    return show({
-      key: turn.key,
-      side,
-      receiver: side.sideOf!,
-      messages,
-      finalText: isSilence(text) ? undefined : text,
-    });
+    const finalText = isSilence(text) ? undefined : text;
+    if (messages.length === 0 && !finalText) return true;
+    const posted = turn.posted === true && finalText !== undefined;
+    return show({ key: turn.key, side, receiver: side.sideOf!, messages, finalText, posted });
   }
 
   /** Gives nothing while the turn is still to come or under way. */
   async #textOf(session: Peer, turn: Turn): Promise<string | undefined> {
-    const { store, host, provenance } = this.#ports;
-    const message = store.messages.get(turn.message);
+    if (!turn.message) return this.#finalText(session, turn.run, "A turn of the side session failed.");
+    const message = this.#ports.store.messages.get(turn.message);
     if (!message || endedUndelivered(message)) return "";
     if (message.delivery.state !== "done") return undefined;
     // Another turn took the message over, and whoever started that turn sees its text.
     const { run, opens } = placementOf(message);
     if (!run || (run !== turn.run && !opens)) return "";
+    return this.#finalText(session, run, `Mail came from ${named(message.from)}, but the turn that read it failed.`);
+  }
+
+  async #finalText(session: Peer, run: string, ifFailed: string): Promise<string | undefined> {
+    const { host, provenance } = this.#ports;
     if (provenance.current(session.id)?.id === run) return undefined;
     const result = await host.resultOf(session, run);
     if (result.kind === "pending") return undefined;
-    return result.kind === "done"
-      ? (result.text ?? "")
-      : `Mail came from ${named(message.from)}, but the turn that read it failed.`;
+    return result.kind === "done" ? (result.text ?? "") : ifFailed;
   }
 }

@@ -1,43 +1,44 @@
 /** The one owner of side sessions: which one a confined message goes to, on what terms, and when it ends. */
 import { allOf, isAsLoose, NOTHING_ALLOWED } from "../../policy/confinement.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
-import { marksOfParty, replaces, rootOf, type Party, type Terms } from "../../policy/session.ts";
+import { replaces, rootOf, type Party, type Terms } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
-import { senderIdOf, type Address, type Draft, type Message } from "../message.ts";
+import { senderIdOf, type Address, type Draft } from "../message.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
+import type { ConfinedWork } from "./work.ts";
 
 export const MAX_SIDES = { perSender: 100, inAll: 500 };
+const MAX_CASES = 20;
 const LIFE_MS = 24 * 3_600_000;
 
 export interface Side {
   /** Its session's id, which is also its key. */
   id: string;
   sender: Address & { createdAt?: number };
+  /** Whose mail it takes: the sender's, or that of one side session of the sender. */
+  author: string;
   receiver: Address & { createdAt?: number };
   /** What it was made to copy from its receiver. */
   settings: string;
   terms: Terms;
-  /** Whose words it has read, so that policy can be asked again at each call. */
-  query: Pick<InboundQuery, "from" | "via">;
-  /** Its receiver's conversation or private notes have got into it. */
+  /** Each case in which it was given mail, so that policy can be asked again at each call. */
+  cases: Pick<InboundQuery, "from" | "via">[];
+  /** A receiver's conversation or private notes have got into it. */
   exposed?: boolean;
-  /** The ids of the confined messages that it was last given. */
-  work: string[];
-  /** A person has allowed every call for those messages. */
-  allowed?: boolean;
   lastMailAt: number;
 }
 
-type Sent = Pick<Draft, "from" | "sender" | "jobId" | "createdAt" | "via">;
+type Sent = Pick<Draft, "from" | "sender" | "jobId" | "createdAt" | "via" | "replyAddress">;
 
 interface Ports {
   store: Store;
   host: Pick<Host, "now" | "newId" | "busy" | "directory" | "whyUnconfinable" | "openSide" | "endSide">;
   tasks: Tasks;
+  work: Pick<ConfinedWork, "has">;
 }
 
 export function isSideKey(key: string): boolean {
@@ -49,14 +50,11 @@ export class Sides {
   readonly #sides: KeyValueTable<Side>;
   /** By sender and receiver, the id of the side session that takes their next message. */
   readonly #current: KeyValueTable<string>;
-  /** The sub-agents of side sessions, which stay confined if a session above them is deleted. */
-  readonly #offspring: KeyValueTable<true>;
 
   constructor(ports: Ports) {
     this.#ports = ports;
     this.#sides = ports.store.table("sides");
     this.#current = ports.store.table("current-sides");
-    this.#offspring = ports.store.table("confined-subagents", { expires: true });
   }
 
   all(): Side[] {
@@ -70,7 +68,7 @@ export class Sides {
   /** Whether it is a side session, or was started by one. */
   isConfined(session: Peer): boolean {
     const root = rootOf(session);
-    return root.side === true || (root.role !== undefined && this.#offspring.get(root.id) === true);
+    return root.side === true || (root.role !== undefined && this.#ports.work.has(root.id));
   }
 
   /** The side session whose terms bind this session. It gives nothing if the receiver has ended, or has other settings now. */
@@ -86,10 +84,6 @@ export class Sides {
     return { terms, exposed };
   }
 
-  noteOffspring({ id, side }: Peer): void {
-    if (!side && !this.#offspring.get(id)) this.#offspring.put(true, id);
-  }
-
   /** Why this message can have no side session, if it cannot. */
   obstacleTo(message: Sent, to: Peer, terms: Terms): string | undefined {
     const obstacle = this.#ports.host.whyUnconfinable();
@@ -103,29 +97,32 @@ export class Sides {
   /** The side session of this sender and receiver, unless its terms have tightened or either of the two has changed. */
   serving(message: Sent, to: Peer, terms: Terms): Side | undefined {
     const receiver = to.sideOf ?? to;
-    const side = this.get(this.#current.get(senderIdOf(message), receiver.id) ?? "");
+    const side = this.get(this.#current.get(authorOf(message), receiver.id) ?? "");
     if (!side || !standsFor(side, receiver) || side.sender.createdAt !== senderCreatedAt(message)) return undefined;
+    if (casesWith(side, message).length > MAX_CASES) return undefined;
     return side.terms.copy === terms.copy && isAsLoose(terms, side.terms) ? side : undefined;
   }
 
   /** Gives the id of the side session for a confined message. The session itself is made when the message is delivered. */
   assign(message: Sent, to: Peer, terms: Terms): string {
     const { host } = this.#ports;
-    const { sender: from, via } = message;
-    const earlier = this.serving(message, to, terms);
-    const side = earlier ?? this.#create(message, to.sideOf ?? to, terms);
-    // Looser terms count only if they come from a change of policy, and not from a sender that has lost a mark.
-    const isSameCase = JSON.stringify(side.query) === JSON.stringify({ from, via });
-    const marks = [...new Set([...marksOfParty(side.query.from), ...marksOfParty(from)])];
-    const query = isSameCase ? side.query : { from: { ...from, marks }, via };
-    this.#put({ ...side, terms: isSameCase ? terms : allOf(side.terms, terms), query, lastMailAt: host.now() });
+    const side = this.serving(message, to, terms) ?? this.#create(message, to.sideOf ?? to, terms);
+    const cases = casesWith(side, message);
+    this.#put({
+      ...side,
+      cases,
+      // Looser terms count only if they come from a change of policy, and not from a sender that has lost a mark.
+      terms: cases.length === 1 ? terms : allOf(side.terms, terms),
+      exposed: side.exposed ?? message.sender.confined?.exposed,
+      lastMailAt: host.now(),
+    });
     return side.id;
   }
 
   /** Has the host make the session. If that fails, the next message tries a new one. */
   async open(side: Side, receiver: Peer): Promise<void> {
     // The host shows a new session's title to the receiver's agent, so it has no words that a sender chose.
-    const { agent, gateway } = side.query.from;
+    const { agent, gateway } = side.cases[0]!.from;
     const title = `Confined mail from ${gateway ?? agent ?? "a script"}`;
     try {
       await this.#ports.host.openSide(receiver, { key: side.id, title, copy: side.terms.copy });
@@ -136,27 +133,14 @@ export class Sides {
   }
 
   /** No further message goes to it. */
-  retire({ id, sender, receiver }: Side): void {
-    if (this.#current.get(sender.id, receiver.id) === id) this.#current.delete(sender.id, receiver.id);
-  }
-
-  /** A side session is about to read these messages. What a person allowed for earlier ones ends here. */
-  beginWork(id: string, messages: Message[]): void {
-    const work = messages.flatMap((message) => (message.confined ? message.id : []));
-    if (work.length > 0) this.#change(id, { work, allowed: undefined });
-  }
-
-  /** A person allows every call for these messages, if they are still the ones at work. */
-  allowRest(id: string, work: string[]): boolean {
-    const isCurrent = this.get(id)?.work.join() === work.join();
-    if (isCurrent) this.#change(id, { allowed: true });
-    return isCurrent;
+  retire({ id, author, receiver }: Side): void {
+    if (this.#current.get(author, receiver.id) === id) this.#current.delete(author, receiver.id);
   }
 
   /** Call it before private text can reach the model of a confined session. */
   expose(session: Peer): void {
-    const { id } = rootOf(session);
-    if (!this.get(id)?.exposed) this.#change(id, { exposed: true });
+    const side = this.get(rootOf(session).id);
+    if (side && !side.exposed) this.#put({ ...side, exposed: true });
   }
 
   /** Ends the side sessions that have had no mail for a day, and have nothing left to do. */
@@ -183,23 +167,28 @@ export class Sides {
       receiver: { ...addressOf(receiver), createdAt: receiver.createdAt },
       settings: settingsOf(receiver, terms),
       terms,
-      query: { from: message.sender, via: message.via },
+      author: authorOf(message),
+      cases: [],
       exposed: terms.copy || undefined,
-      work: [],
       lastMailAt: host.now(),
     };
-    this.#current.put(side.id, side.sender.id, receiver.id);
+    this.#current.put(side.id, side.author, receiver.id);
     return side;
-  }
-
-  #change(id: string, changes: Partial<Side>): void {
-    const side = this.get(id);
-    if (side) this.#put({ ...side, ...changes });
   }
 
   #put(side: Side): void {
     this.#sides.put(side, side.id);
   }
+}
+
+/** The side sessions of one receiver all sign as it, and must not meet in a further side session. */
+function authorOf(message: Sent): string {
+  return (message.sender.confined && message.replyAddress) || senderIdOf(message);
+}
+
+function casesWith({ cases }: Side, { sender: from, via }: Sent): Side["cases"] {
+  const isKnown = cases.some((each) => JSON.stringify(each) === JSON.stringify({ from, via }));
+  return isKnown ? cases : [...cases, { from, via }];
 }
 
 function standsFor(side: Side, receiver: Peer): boolean {

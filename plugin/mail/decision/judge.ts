@@ -22,7 +22,16 @@ const OWN_WORDS: Approval = { receiverClass: "bypassing" };
 export type Case = Sent &
   Pick<
     Draft,
-    "via" | "chars" | "pass" | "notice" | "answer" | "communication" | "replyTo" | "fromPerson" | "createdAt"
+    | "via"
+    | "chars"
+    | "pass"
+    | "notice"
+    | "answer"
+    | "communication"
+    | "replyTo"
+    | "fromPerson"
+    | "createdAt"
+    | "replyAddress"
   > &
   Pick<Message, "approval" | "layer" | "unconfinable">;
 
@@ -46,12 +55,12 @@ export class Judge {
     // From outside, mail for a side session is judged as mail for its receiver.
     const isInside = from !== undefined && rootOf(from).id === rootOf(addressee).id;
     const to = isInside ? addressee : (addressee.sideOf ?? addressee);
-    const ruling = this.#message(message, to, from);
+    const ruling = this.#message(message, to, addressee, from);
     const unconfinable = ruling.terms && this.#ports.sides.obstacleTo(message, to, ruling.terms);
-    return unconfinable ? this.#message({ ...message, unconfinable }, to, from) : ruling;
+    return unconfinable ? this.#message({ ...message, unconfinable }, to, addressee, from) : ruling;
   }
 
-  #message(message: Case, to: Peer, from?: Peer): Ruling {
+  #message(message: Case, to: Peer, addressee: Peer, from?: Peer): Ruling {
     const { policy, host, grants, marks } = this.#ports;
     const { via, answer, unconfinable } = message;
     const approval = message.fromPerson ? OWN_WORDS : message.approval;
@@ -69,7 +78,7 @@ export class Judge {
         kind: "arrival",
         from: sender,
         to: factsOf(to),
-        toMarks: marks.namesOf(to),
+        toMarks: [...new Set([to, addressee])].flatMap((one) => marks.namesOf(one)),
         via,
         answer,
         pass,

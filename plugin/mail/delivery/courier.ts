@@ -6,6 +6,7 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
 import type { Side, Sides } from "../confine/sides.ts";
+import type { ConfinedWork } from "../confine/work.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
 import type { Host, Run } from "../host.ts";
@@ -52,6 +53,7 @@ interface Ports {
   tracer: Tracer;
   marks: Pick<Marks, "addFrom">;
   sides: Sides;
+  work: Pick<ConfinedWork, "begin">;
   duties: Pick<Duties, "takesFinalText">;
   announcements: Announcements;
 }
@@ -159,7 +161,7 @@ export class Courier {
   }
 
   #offer(to: Peer, waiting: Message[], sessions: Sessions): Promise<void> {
-    const { store, batches, deliveries, duties, marks, sides, announcements } = this.#ports;
+    const { store, batches, deliveries, duties, marks, work, announcements } = this.#ports;
     const letters = batches.forTurn(to, waiting, sessions);
     const messages = waiting.slice(0, letters.length);
     const run = { session: to.id, id: this.#newRun() };
@@ -167,12 +169,12 @@ export class Courier {
     const route = announcements.routeFor(to, first);
     const isShown = store.transaction(() => {
       marks.addFrom(to, messages);
-      sides.beginWork(to.id, messages);
+      if (to.side) work.begin(run, messages);
       deliveries.offerAsPrompt(run, messages);
       if (route) announcements.addTurn(run, first, route);
       // What a side session says must not vanish: it goes to whoever asked, or else to the receiver's person.
       const isAnswer = first.call ? duties.takesFinalText(run) : letters.some(({ reply }) => reply === "final-text");
-      if (to.side && !isAnswer) announcements.addReport(run, messages);
+      if (to.side && !isAnswer) announcements.addReport(run, messages, { posted: route !== undefined });
       return to.side && !isAnswer;
     });
     const audience = route ? "chat" : isShown ? "person" : "nobody";

@@ -6,7 +6,7 @@
 import { hash } from "node:crypto";
 import type { Policy } from "../../policy/policy.ts";
 import type { Chat } from "../chat/route.ts";
-import type { Sides } from "../confine/sides.ts";
+import type { ConfinedWork } from "../confine/work.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
@@ -39,7 +39,7 @@ interface Ports {
   ledger: Ledger;
   provenance: Pick<Provenance, "current" | "sourcesOf">;
   deliveries: Pick<Deliveries, "finish">;
-  sides: Pick<Sides, "allowRest">;
+  work: Pick<ConfinedWork, "allowRest">;
 }
 
 export class Calls {
@@ -116,7 +116,7 @@ export class Calls {
 
   /** Call it in the commit that approves the hold. It says whether the rest of the work is allowed too. */
   noteApproval(message: Message, { rest = false } = {}): boolean {
-    const { host, policy, sides } = this.#ports;
+    const { host, policy, work } = this.#ports;
     const { digest, confined } = message.call!;
     this.#approved.put(
       { id: message.id, until: host.now() + policy.settings().queueExpiry },
@@ -124,12 +124,12 @@ export class Calls {
       digest,
     );
     if (this.#waiting.has(message.id)) this.#needsNoTurn(message.id);
-    return rest && confined !== undefined && sides.allowRest(confined.side, confined.work);
+    return rest && confined !== undefined && work.allowRest(confined.work);
   }
 
-  /** Whether one of these runs made a call that may yet be let through. */
+  /** Whether one of these runs made a confined call that may yet be let through. */
   isPending(session: string, runs: string[]): boolean {
-    return this.#ports.store.messages.open(session).some(({ call }) => call?.run && runs.includes(call.run));
+    return this.#ports.store.messages.open(session).some(({ call }) => call?.confined && runs.includes(call.run ?? ""));
   }
 
   #needsNoTurn(id: string): void {
@@ -165,5 +165,5 @@ function digestOf({ caller, tool, args, terms, confined }: CallRequest): string 
     value && typeof value === "object" && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
-  return hash("sha256", JSON.stringify([tool, args, terms, lifeOf(caller), confined?.side], sorted), "base64url");
+  return hash("sha256", JSON.stringify([tool, args, terms, lifeOf(caller), confined?.work], sorted), "base64url");
 }

@@ -12,7 +12,12 @@ import type { Marks } from "./marks.ts";
 /** Beyond this many texts in one place, further marks apply to every run that a timer starts there. */
 const MAX_TEXTS = 100;
 
+/** A job is stored by then, if the call that adds it succeeds. */
+const ADDING_MS = 600_000;
+
 interface Job {
+  place: string;
+  at: number;
   key: string;
   text: string;
   marks: Mark[];
@@ -44,7 +49,8 @@ export class JobMarks {
     store.transaction(() => {
       if (place === receiver.id) marks.add(receiver, carried);
       const earlier = this.#jobs.get(place, key)?.marks ?? [];
-      if (!job.isWake) this.#jobs.put({ key, text, marks: distinct([...earlier, ...carried]) }, place, key);
+      if (!job.isWake)
+        this.#jobs.put({ place, at: host.now(), key, text, marks: distinct([...earlier, ...carried]) }, place, key);
     });
   }
 
@@ -55,6 +61,20 @@ export class JobMarks {
       session,
       jobs.flatMap(({ marks }) => marks),
     );
+  }
+
+  /** Forgets the texts that none of the host's jobs can have. `list` is called only if there are any. */
+  async sweep(list: () => Promise<{ createdAt: number; texts: string[] }[]>): Promise<void> {
+    const before = this.#ports.host.now() - ADDING_MS;
+    const old = (): Job[] => this.#jobs.all().filter(({ at }) => at < before);
+    if (old().length === 0) return;
+    const jobs = await list();
+    for (const { place, key, at, text } of old()) {
+      const isKept = jobs.some(
+        ({ createdAt, texts }) => createdAt <= at + ADDING_MS && (!text || texts.some((one) => one.includes(text))),
+      );
+      if (!isKept) this.#jobs.delete(place, key);
+    }
   }
 
   /** For a person who clears a session's marks. With a job's own session, that covers all such jobs of its agent. */

@@ -197,7 +197,9 @@ export class Marks {
     const everyone = new Map((await host.directory.all()).map((session) => [session.id, session]));
     store.transaction(() => {
       for (const heir of everyone.values()) this.#settle(heir);
-      for (const id of owners) this.#review(id, everyone.get(id), began);
+      // An agent that is out of the config shows no sessions, and may come back with all of them.
+      const agents = new Set([...everyone.values()].map(({ agent }) => agent));
+      for (const id of owners) if (agents.has(id.split(":")[1]!)) this.#review(id, everyone.get(id), began);
       for (const { session, key, endedAt = Infinity } of this.#rows.all()) {
         if (host.now() - endedAt > KEEP_ENDED_MS) this.#rows.delete(session, key);
       }

@@ -55,6 +55,18 @@ export class AutoReplies {
       tasks.singleFlight("passing on a reply", () => this.#settleAll(session), session);
   }
 
+  /** A call was denied, or ran out of time, after its turn had ended. What that turn said of waiting is no answer. */
+  callEnded(hold: Message): void {
+    const { duties, provenance, calls } = this.#ports;
+    const [session, run = ""] = [readerOf(hold), hold.call?.run];
+    for (const question of duties.of(session).filter(asks)) {
+      const runs = runsOf(workOn(question)!);
+      const goesOn = runs.includes(provenance.current(session)?.id ?? "") || calls.isPending(session, runs);
+      if (runs.at(-1) === run && !goesOn)
+        duties.settle(question, { state: "silent", why: `a call that it needed ended as ${hold.status}` });
+    }
+  }
+
   async #settleAll(session: string): Promise<void> {
     const { host, duties, tasks } = this.#ports;
     if (!host.ready()) return;

@@ -4,7 +4,7 @@ import { asks, isHeld, isOpen, type Message, type Verdict } from "../../mail/mes
 import { workOn, type Reply } from "../../mail/replies/state.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import { count, grounds, oneLine, sentence, span } from "../layout.ts";
-import { endsOf, maskedPreview, timeOf, type Ends } from "../lookup.ts";
+import { endsOf, maskedPreview, noteShown, timeOf, type Ends } from "../lookup.ts";
 import { byDay, fromTo, localTime } from "../narrow.ts";
 import { defineOperation, type Desk, type Screen } from "../operation.ts";
 
@@ -44,6 +44,13 @@ export const digest = defineOperation({
       exchanges.push({ at: messages[0]!.at, messages: messages.map((message) => said(desk, message)) });
       await yieldThread();
     }
+    await noteShown(
+      desk,
+      all
+        .slice(-limit)
+        .flat()
+        .filter(({ status, confined }) => status === "delivered" && !confined),
+    );
     const waiting = mail.messages
       .unsettled()
       .flatMap(waitOf)

@@ -42,8 +42,9 @@ export interface HeldAction extends HeldMessage {
   tool: string;
   /** Left out if `text` is cut. */
   args?: object;
-  /** For a confined call: its side session, and the message that led to it. */
+  /** For a confined call: its side session, the sub-agent that makes it, and the message that led to it. */
   side?: string;
+  subagent?: string;
   message?: { id: string; preview: Preview };
 }
 
@@ -132,6 +133,7 @@ export function describeHold(
     tool: call.tool,
     args: described.cut ? undefined : (JSON.parse(text) as object),
     side: call.confined?.side,
+    subagent: call.confined?.subagent,
     message: cause && { id: cause.id, preview: copiedPreviewOf(cause.text) },
   };
 }

@@ -2,7 +2,7 @@
 import { isHeld, readerOf } from "../../mail/message.ts";
 import { fold } from "../../mail/sessions/names.ts";
 import { alwaysLabelOf, count, grounds, oneLine } from "../layout.ts";
-import { messageWithId } from "../lookup.ts";
+import { messageWithId, noteShown } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
 import { localTime } from "../narrow.ts";
 import { BadRequest, defineOperation, type AskedCall } from "../operation.ts";
@@ -17,7 +17,8 @@ export const show = defineOperation({
   summary: "Show one message whole, or the call that a card asks about",
   words: ["id"],
 
-  async run({ mail, admin, askedCall }, { id }): Promise<Shown> {
+  async run(desk, { id }): Promise<Shown> {
+    const { mail, admin, askedCall } = desk;
     const call = askedCall(fold(id));
     if (call) return { ...call, chars: call.text.length, cut: false, decidable: false };
 
@@ -32,6 +33,7 @@ export const show = defineOperation({
     }
     const text = mail.messages.text(message.id);
     if (text === undefined) throw new BadRequest(`${message.id} is ${message.status}, and its text is not kept`);
+    await noteShown(desk, [message]);
     return { ...describeHold(mail, message, text, mail.messages.open(message.to.id), Infinity), decidable };
   },
 
@@ -66,6 +68,7 @@ function headOf(message: HeldMessage | HeldAction, timeZone: string): string[] {
     `From: ${endOf(fromName, from)}${author ? `, written by its sub-agent ${oneLine(author)}` : ""}`,
     `To:   ${endOf(toName, to)}`,
     ...("tool" in message ? [`It is a call of ${oneLine(message.tool)}, and its text is the arguments.`] : []),
+    ...("tool" in message && message.subagent ? [`The sub-agent ${oneLine(message.subagent)} makes it.`] : []),
     ...("tool" in message && message.message ? [`The message ${message.message.id} led to it.`] : []),
     ...marks.map((mark) => `Marked ${storyOf(mark, (at) => localTime(at, timeZone))}`),
     ...(alsoReleases > 0 ? [others] : []),

@@ -89,8 +89,14 @@ under("confined delivery", { extends: "preset:recommended", rules }, () => {
     const action = await actionOf(from);
     await sideTurn("Passed along\n");
     assert.deepEqual([action.tool, existsSync(file), model.requests(other)], ["exec", false, []]);
+    model.script(action.side, ({ prompt }) =>
+      prompt.includes("subagent_") ? { say: "the helper is done" } : undefined,
+    );
     await gateway.rpc("peers.approve", { id: action.id });
     await untilMade(file);
+    await gateway.until(async () =>
+      (await gateway.history(to)).some(({ text }) => text.includes("the helper is done")),
+    );
   });
 
   test("an approval that comes after the wait wakes the side session, lets the call through once, and the answer follows", async () => {
