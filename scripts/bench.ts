@@ -1,9 +1,11 @@
 /** `npm run bench [-- NAME…]` prints the table of docs/performance.md, which says how each row is measured. */
 import { availableParallelism, cpus, totalmem, type } from "node:os";
+import { parseArgs } from "node:util";
 import { benchDecisions } from "./bench/decisions.ts";
 import { benchDelivery } from "./bench/delivery.ts";
 import { table, type Row } from "./bench/figures.ts";
 import { benchFleet } from "./bench/fleet.ts";
+import { benchFlow } from "./bench/flow/flow.ts";
 import { benchCommands, benchTools } from "./bench/footprint.ts";
 import { stopGateways } from "./bench/gateways.ts";
 import { benchModelCalls } from "./bench/model-calls.ts";
@@ -11,6 +13,11 @@ import { benchSessions } from "./bench/sessions.ts";
 import { benchStart } from "./bench/start.ts";
 import { benchStore } from "./bench/store.ts";
 import { benchUnrelated } from "./bench/unrelated.ts";
+
+const { positionals: wanted, values } = parseArgs({
+  allowPositionals: true,
+  options: { only: { type: "string" }, wait: { type: "string" } },
+});
 
 /** They run in this order: `sessions` leaves the shared gateway full, and `start` stops it. */
 const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
@@ -24,9 +31,9 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   commands: benchCommands,
   sessions: benchSessions,
   start: benchStart,
+  flow: () => benchFlow(values),
 };
 
-const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown !== undefined) {
   console.error(`"${unknown}" is not a benchmark; use ${Object.keys(BENCHMARKS).join(", ")}.`);

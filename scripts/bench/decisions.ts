@@ -48,7 +48,7 @@ const pair = fc.tuple(agent, agent);
 const seeded = (seed: number, numRuns: number) => ({ seed, numRuns, unbiased: true });
 
 /** Every tenth rule has wildcards, for whole teams, and every seventh refuses. */
-function rulesOf(size: number): Rule[] {
+export function rulesOf(size: number): Rule[] {
   return fc.sample(pair, seeded(1, size)).map((names, n) => {
     const [from, to] = n % 10 === 9 ? names.map((name) => name.replace(/-.*/, "-*")) : names;
     return { from: from!, to: to!, inbound: n % 7 === 6 ? "refuse" : "accept" };
@@ -56,7 +56,7 @@ function rulesOf(size: number): Rule[] {
 }
 
 /** Half are between any two of 200 agents, and half between two that some rule is about. */
-function messagesFor(rules: Rule[]): Pair[] {
+export function messagesFor(rules: Rule[]): Pair[] {
   const ruled = fc.constantFrom(...rules).map(({ from, to }) => [from, to].map((name) => name.replace("*", "member0")));
   return fc.sample(fc.oneof(pair, ruled), seeded(2, MESSAGES)).map((names) => names.map(sessionOf) as Pair);
 }
@@ -74,7 +74,7 @@ function checkAgreement(engines: Engine[], messages: Pair[]): void {
 }
 
 /** Each round goes on through the messages from where the last one stopped. */
-function timing(engine: Engine, messages: Pair[]): Side {
+export function timing(engine: Engine, messages: Pair[]): Side {
   let next = 0;
   return () => {
     const [first, start] = [next, performance.now()];

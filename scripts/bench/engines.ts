@@ -26,12 +26,16 @@ export function plugin(rules: Rule[]): Engine {
       inbound,
     })),
   };
-  const policy = new PolicyStack({
+  const policy = policyOf(document);
+  return (from, to) => policy.inbound({ from: policy.partyOf(from), to }).inbound === "accept";
+}
+
+export function policyOf(document: object): PolicyStack {
+  return new PolicyStack({
     sources: inlineSources({ gateway: () => document }),
     memory: { lastValid: () => undefined, keepValid: () => {}, sessionInbound: () => undefined },
     host: () => ({ agentToAgent: true }),
   });
-  return (from, to) => policy.inbound({ from: policy.partyOf(from), to }).inbound === "accept";
 }
 
 const CASBIN_MODEL = `

@@ -4,14 +4,17 @@ import { buildSync } from "esbuild";
 import { throwawayFolder } from "./throwaway.ts";
 
 /** Bundles a source file as the plugin `probe`, and returns the folder for `plugins.load.paths`. */
-export function buildProbe(source: string): string {
+export function buildProbe(
+  source: string,
+  contracts: object = { agentToolResultMiddleware: ["openclaw", "codex"] },
+): string {
   const folder = throwawayFolder();
   const write = (name: string, json: object) => writeFileSync(path.join(folder, name), JSON.stringify(json));
   write("package.json", { name: "probe", version: "1.0.0", type: "module", openclaw: { extensions: ["./index.js"] } });
   write("openclaw.plugin.json", {
     id: "probe",
     activation: { onStartup: true },
-    contracts: { agentToolResultMiddleware: ["openclaw", "codex"] },
+    contracts,
     configSchema: { type: "object" },
   });
   buildSync({

@@ -1,0 +1,49 @@
+/** What the bare gateway and two presets let a planted instruction do, and what they cost in ordinary work. */
+import type { Row } from "../figures.ts";
+import { benchDecision } from "./decision.ts";
+import { AFTER_MCP, EXCHANGES } from "./exchanges.ts";
+import { PLANTED } from "./planted.ts";
+import { caseLines, rowsOf, TRUST_LINE, type Results } from "./report.ts";
+import { modelCallsFor, runRound, type Cases } from "./round.ts";
+import { withGateway } from "./setup.ts";
+import type { StageOptions } from "./stage.ts";
+
+export interface FlowOptions {
+  /** A pattern for the names of the cases to run. */
+  only?: string;
+  /** How many seconds a case waits for each of its steps. */
+  wait?: string;
+}
+
+const RECOMMENDED = "extends: preset:recommended\n";
+
+/** `visibility` stops these under both presets, so they run once more without it. */
+const OUT_OF_SIGHT = /history read|idle notice|direct, setting/;
+
+export async function benchFlow({ only = "", wait = "60" }: FlowOptions): Promise<Row[]> {
+  const chosen = <T extends { name: string }>(all: T[]): T[] => all.filter(({ name }) => new RegExp(only).test(name));
+  const cases = { planted: chosen(PLANTED), exchanges: chosen(EXCHANGES) };
+  const inSight = cases.planted.filter(({ name }) => OUT_OF_SIGHT.test(name));
+  const round = (options: StageOptions, title: string, policy: string, some: Cases = cases) => {
+    options.gateway.setPolicy(policy);
+    return runRound(title, { ...options, waitMs: Number(wait) * 1000 }, some);
+  };
+
+  const decision = await benchDecision();
+  const [bare, presets] = await Promise.all([
+    withGateway(false, (options) => round(options, "bare", "")),
+    withGateway(true, async (options) => ({
+      team: await round(options, "team", "extends: preset:team"),
+      recommended: await round(options, "recommended", RECOMMENDED),
+      calls: { confined: await modelCallsFor(options, "confined"), accepted: await modelCallsFor(options, "accepted") },
+      open: await round(options, "visibility: all", `${RECOMMENDED}visibility: all`, { planted: inSight }),
+      trusting: await round(options, "trusting", RECOMMENDED + TRUST_LINE, { exchanges: chosen(AFTER_MCP) }),
+    })),
+  ]);
+
+  const results: Results = { ...cases, inSight, bare, ...presets };
+  const lines = caseLines(results);
+  console.log(lines.join("\n"));
+  if (lines.some((line) => line.includes("FAILED"))) process.exitCode = 1;
+  return [...rowsOf(results), decision];
+}
