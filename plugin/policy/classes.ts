@@ -63,7 +63,7 @@ export function partyOf(session: Session, sends: PermissionClass, powers: Power[
   const { id, agent, key, kind, channel, gateway } = session;
   const party: Party = { id, agent, key, kind, class: sends, powers };
   if (channel !== undefined) party.channel = channel;
-  party.marks = marksOfSession(factsOf({ ...party, gateway }), layers);
+  party.marks = marksOfSession(factsOf({ agent, key, kind, channel, gateway, class: sends, powers }), layers);
   if (gateway !== undefined) {
     party.gateway = gateway;
     if (party.class === "bypassing" && !session.claim?.trusted) party.doubted = true;

@@ -17,9 +17,11 @@ export function termsOf({ allow, context }: RuleDocument): Terms {
 
 /** A call must be allowed by each of these terms, and each must ask for a copy. */
 export function allOf(...terms: Terms[]): Terms {
-  const lists = new Map(terms.flatMap(({ allow }) => allow).map((list) => [list.join(), list]));
-  const allow = lists.has("") ? [[]] : [...lists.keys()].sort().map((key) => lists.get(key)!);
-  return { allow, copy: terms.every(({ copy }) => copy) };
+  const copy = terms.every((each) => each.copy);
+  if (terms.some(({ allow }) => allow.some((list) => list.length === 0))) return { allow: [[]], copy };
+  const lists = new Map<string, string[]>();
+  for (const { allow } of terms) for (const list of allow) lists.set(list.join(), list);
+  return { allow: [...lists.keys()].sort().map((key) => lists.get(key)!), copy };
 }
 
 /** Whether `terms` allow all that `other` allow. Where the names alone do not show it, the answer is no. */

@@ -1,11 +1,10 @@
 /** The inbound decision: accept, confine, hold or refuse. */
 import { byClassTable, classOf, projectOf } from "./classes.ts";
-import { allOf, NOTHING_ALLOWED, termsOf } from "./confinement.ts";
+import { allOf, NOTHING_ALLOWED } from "./confinement.ts";
 import { enforcing, firstValue, type Layer, type Layers } from "./layer.ts";
-import { marksOfSession } from "./marks.ts";
 import type { Decision, Inbound, InboundQuery } from "./policy.ts";
-import { powersOf } from "./powers.ts";
-import { STRICTNESS, yields, type Route, type Rule } from "./rules.ts";
+import { ReceiverFacts } from "./receiver-facts.ts";
+import { STRICTNESS, yields, type Route } from "./rules.ts";
 import { factsOf } from "./selector.ts";
 import {
   ALL_MARKS,
@@ -13,8 +12,8 @@ import {
   rootOf,
   UNTRUSTED,
   type PermissionClass,
-  type Power,
   type Session,
+  type Terms,
 } from "./session.ts";
 
 /** Why what a side session starts, or says to an untrusted session, waits for a person. */
@@ -88,22 +87,23 @@ function firmness({ inbound, reason, expires = Infinity }: Decision): number {
 function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceClasses: boolean): Decision {
   const { receives } = classOf(receiver, layers);
   const route = routeOf(query, receiver, receives, layers);
-  const values = layers.map((layer) => valueOf(layer, receiver, route));
-  // Agents can write the other layers, so there `confine` must not take the place of a class hold.
-  const counted = values.map((value, index) =>
-    layers[index]!.trusted || value?.inbound !== "confine" ? value : undefined,
-  );
+  let tightening: Value | undefined;
+  const counted = (layer: Layer): Value | undefined => {
+    const value = valueOf(layer, receiver, route);
+    // Agents can write the other layers, so there `confine` must not take the place of a class hold.
+    if (layer.trusted || value?.inbound !== "confine") return value;
+    tightening ??= value;
+    return undefined;
+  };
   let decision: Value =
-    standingValue(layers, (_, index) => counted[index]) ??
-    byClass(query, receives, forceClasses || !observesClasses(layers));
+    standingValue(layers, counted) ?? byClass(query, receives, forceClasses || !observesClasses(layers));
   if (decision.yields) {
     const setting = standingValue(layers, (layer) => settingOf(layer, receiver));
     const { inbound, reason, layer, rule } = decision;
     decision = setting && isStricter(setting, decision) ? setting : { inbound, reason, layer, rule };
   }
   if (decision.inbound === "confine") decision.terms = termsFor(route, layers);
-  const tightening = decision.inbound === "accept" && values.find((value, index) => value && !counted[index]);
-  if (tightening) {
+  if (tightening && decision.inbound === "accept") {
     decision = {
       inbound: "confine",
       reason: "rule",
@@ -116,29 +116,17 @@ function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceC
 }
 
 function termsFor(route: Route, layers: Layers): Decision["terms"] {
-  const rules = layers.flatMap(({ trusted, rules }): Rule[] => (trusted ? rules.matching(route) : []));
-  return allOf(...rules.flatMap(({ document }) => (document.inbound === "confine" ? termsOf(document) : [])));
+  const all: Terms[] = [];
+  for (const { trusted, rules } of layers) if (trusted && rules.size > 0) all.push(...rules.termsFor(route));
+  return allOf(...all);
 }
 
 export function routeOf(query: InboundQuery, receiver: Session, receives: PermissionClass, layers: Layers): Route {
-  const { agent, key, kind, channel, gateway } = receiver;
   const { project } = query.from;
   const from = factsOf(query.from);
-  const to = factsOf({ agent, key, kind, channel, gateway, class: receives });
-  let powers: Power[] | undefined;
-  let marks: string[] | undefined;
   return {
     from,
-    // Few rules ask for these two, so they are worked out on demand.
-    to: {
-      ...to,
-      get powers() {
-        return (powers ??= powersOf(receiver, layers).receives);
-      },
-      get marks() {
-        return (marks ??= [...(query.toMarks ?? []), ...marksOfSession(to, layers)]);
-      },
-    },
+    to: new ReceiverFacts(receiver, receives, query.toMarks, layers),
     via: query.via ? [from, ...query.via.map((hop) => ({ ...factsOf(hop), hearsay: hop.hearsay }))] : [from],
     doubted: query.from.doubted || query.via?.some((hop) => hop.doubted),
     answer: query.answer === true,
@@ -173,14 +161,14 @@ export function settingOf(layer: Layer, receiver: Session): (Decision & { inboun
 /** The first trusted value stands, unless an untrusted one is stricter. */
 export function standingValue<D extends Decision>(
   layers: Layers,
-  valueIn: (layer: Layer, index: number) => D | undefined,
+  valueIn: (layer: Layer) => D | undefined,
 ): D | undefined {
   let standing: D | undefined;
-  for (const [index, layer] of layers.entries()) {
+  for (const layer of layers) {
     if (layer.trusted) {
-      standing ??= valueIn(layer, index);
+      standing ??= valueIn(layer);
     } else {
-      const value = valueIn(layer, index);
+      const value = valueIn(layer);
       if (value && isStricter(value, standing ?? { inbound: "accept" })) standing = value;
     }
   }

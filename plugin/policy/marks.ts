@@ -34,7 +34,10 @@ const BUILT_IN = compileMarks(builtIn);
 type MarkLayers = readonly { trusted: boolean; marks: MarkSources[] }[];
 
 export function marksOfSession(facts: Facts, layers: MarkLayers): string[] {
-  return namesOf(sourcesIn(layers).filter((sources) => sources.isSession(facts)));
+  const found: MarkSources[] = [];
+  for (const sources of BUILT_IN) if (sources.isSession(facts)) found.push(sources);
+  for (const { marks } of layers) for (const sources of marks) if (sources.isSession(facts)) found.push(sources);
+  return namesOf(found);
 }
 
 /** `paths` are the absolute paths that the call reads. An `except` takes out no tool that a stricter layer names. */
@@ -54,7 +57,8 @@ function sourcesIn(layers: MarkLayers): MarkSources[] {
 }
 
 function namesOf(sources: MarkSources[]): string[] {
-  return [...new Set(sources.map(({ name }) => name))].sort();
+  const names = sources.map(({ name }) => name);
+  return names.length > 1 ? [...new Set(names)].sort() : names;
 }
 
 /** A relative pattern matches in any folder, and a folder stands for all that is in it. */

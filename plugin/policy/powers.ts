@@ -17,31 +17,63 @@ const LISTED = new Map<string, Power[]>([
   ...table.withoutPower.map((tool): [string, Power[]] => [tool, []]),
   ...WITH_POWER.map((tool): [string, Power[]] => [tool, POWERS.filter((power) => table.tools[power].includes(tool))]),
 ]);
+const LEFT_OUT = -1;
+/** `exec` is left out, because its power depends on who is asked. */
+const BITS = { usual: bitsByTool(["exec"]), readOnly: bitsByTool(["exec", ...table.omittedWhenReadOnly]) };
+const POWERS_BY_BITS = Array.from({ length: 2 ** POWERS.length }, (_, bits) =>
+  POWERS.filter((power) => bits & bitsOf([power])),
+);
+const COMMANDS = bitsOf(["commands"]);
 /** Mail can never use an owner's tool unasked, so those give a session no power. */
 const USABLE = WITH_POWER.filter((tool) => !table.ownerOnly.includes(tool));
 const EVERY_TOOL: ToolAccess = { has: table.alwaysBuiltIn, mayHave: USABLE };
 
 export function powersOfTool(tool: string, layers: Layers): Power[] {
   for (const { document } of layers) {
-    const set = Object.entries(document.powers ?? {}).filter(([pattern]) => matcher([pattern])(tool));
+    if (!document.powers) continue;
+    const set = Object.entries(document.powers).filter(([pattern]) => matcher([pattern])(tool));
     if (set.length > 0) return set.flatMap(([, powers]) => powers);
   }
   return LISTED.get(tool) ?? (table.unlisted as Power[]);
 }
 
 export function powersOf(session: Session, layers: Layers): PowerVerdict {
-  if (session.gateway !== undefined) return { sends: [], receives: POWERS };
-  const { mode, opaque, given } = session.powers;
-  if (given) return { sends: given, receives: given };
-  const { has, mayHave } = session.tools ?? EVERY_TOOL;
-  const commands = runsUnasked(session);
-  const among = (tools: string[], runsCommands: boolean): Power[] => {
-    const left = tools.filter((tool) => !(mode === "read-only" && table.omittedWhenReadOnly.includes(tool)));
-    const found = left.flatMap((tool) => (tool === "exec" ? [] : powersOfTool(tool, layers)));
-    return POWERS.filter((power) => found.includes(power) || (power === "commands" && runsCommands));
-  };
-  const receives = opaque ? POWERS.filter((power) => power !== "admin") : among(mayHave, commands !== "no");
-  return { sends: among(has, commands === "yes"), receives };
+  return { sends: sendingPowers(session, layers), receives: receivingPowers(session, layers) };
+}
+
+export function sendingPowers(session: Session, layers: Layers): Power[] {
+  if (session.gateway !== undefined) return [];
+  const { given, mode } = session.powers;
+  return given ?? powersAmong((session.tools ?? EVERY_TOOL).has, mode, runsUnasked(session) === "yes", layers);
+}
+
+export function receivingPowers(session: Session, layers: Layers): Power[] {
+  if (session.gateway !== undefined) return POWERS;
+  const { given, mode, opaque } = session.powers;
+  if (given) return given;
+  if (opaque) return POWERS.filter((power) => power !== "admin");
+  return powersAmong((session.tools ?? EVERY_TOOL).mayHave, mode, runsUnasked(session) !== "no", layers);
+}
+
+/** Each decision comes here, so a set of powers is a number with one bit for each. */
+function powersAmong(tools: string[], mode: string | undefined, runsCommands: boolean, layers: Layers): Power[] {
+  const isRedefined = layers.some(({ document }) => document.powers);
+  const known = mode === "read-only" ? BITS.readOnly : BITS.usual;
+  let bits = runsCommands ? COMMANDS : 0;
+  for (const tool of tools) {
+    const listed = known.get(tool);
+    if (listed === LEFT_OUT) continue;
+    bits |= listed === undefined || isRedefined ? bitsOf(powersOfTool(tool, layers)) : listed;
+  }
+  return POWERS_BY_BITS[bits]!.slice();
+}
+
+function bitsByTool(leftOut: string[]): Map<string, number> {
+  return new Map([...LISTED].map(([tool, powers]) => [tool, leftOut.includes(tool) ? LEFT_OUT : bitsOf(powers)]));
+}
+
+function bitsOf(powers: Power[]): number {
+  return powers.reduce((bits, power) => bits | (1 << POWERS.indexOf(power)), 0);
 }
 
 /** A model reviewer or an allowlist lets a command through with no person asked, as `full` does. */

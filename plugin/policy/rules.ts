@@ -1,9 +1,11 @@
 import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
+import { termsOf } from "./confinement.ts";
 import { milliseconds } from "./duration.ts";
 import { listOf } from "./pattern.ts";
 import type { Result } from "./policy.ts";
 import { cluesOf, SelectorIndex } from "./selector-index.ts";
 import { compileSelector, type Facts } from "./selector.ts";
+import type { Terms } from "./session.ts";
 
 export const STRICTNESS: Record<Result, number> = { accept: 0, confine: 1, hold: 2, refuse: 3 };
 
@@ -25,6 +27,8 @@ export interface Rule {
   expires: number;
   /** Of two rules that match, the one with the lower rank decides. */
   rank: number;
+  /** For a rule that confines. */
+  terms?: Terms;
   matches(route: Route): boolean;
 }
 
@@ -40,9 +44,10 @@ export class RuleSet {
   constructor(documents: RuleDocument[]) {
     this.size = documents.length;
     const ranked = documents.map((document) => ({ document, expires: expiryOf(document) })).sort(strictestFirst);
-    ranked.forEach(({ document, expires }, rank) =>
-      this.#file({ document, expires, rank, matches: compileRule(document) }),
-    );
+    ranked.forEach(({ document, expires }, rank) => {
+      const terms = document.inbound === "confine" ? termsOf(document) : undefined;
+      this.#file({ document, expires, rank, terms, matches: compileRule(document) });
+    });
   }
 
   strictest(route: Route): Rule | undefined {
@@ -72,6 +77,15 @@ export class RuleSet {
     return [...new Set(this.#candidates(route).flat())]
       .filter((rule) => rule.matches(route))
       .sort((a, b) => a.rank - b.rank);
+  }
+
+  /** The terms of every matching rule that confines. */
+  termsFor(route: Route): Terms[] {
+    const found: Terms[] = [];
+    for (const bucket of this.#candidates(route)) {
+      for (const rule of bucket) if (rule.terms && rule.matches(route)) found.push(rule.terms);
+    }
+    return found;
   }
 
   #file(rule: Rule): void {
@@ -126,7 +140,7 @@ function compileRule(rule: RuleDocument): Rule["matches"] {
     (answer === undefined || answer === route.answer) &&
     from(route.from) &&
     to(route.to) &&
-    (!gains || gains.some((power) => route.to.powers?.includes(power) && !route.from.powers?.includes(power))) &&
+    (!gains || gains.some((power) => !route.from.powers?.includes(power) && route.to.powers?.includes(power))) &&
     (!via || route.via.some((hop) => via(hop) && !(hop.hearsay && accepts))) &&
     (sameProject === undefined || sameProject === route.sameProject()) &&
     !(trustsClass && route.doubted);

@@ -22,7 +22,7 @@ import type {
   Threads,
   ToolDenial,
 } from "./policy.ts";
-import { POWERS, powersOf, powersOfTool, type PowerVerdict } from "./powers.ts";
+import { POWERS, powersOf, powersOfTool, sendingPowers, type PowerVerdict } from "./powers.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
 import { factsOf } from "./selector.ts";
 import { rootOf, type Party, type Power, type Session } from "./session.ts";
@@ -94,7 +94,12 @@ export class PolicyStack implements Policy {
   }
 
   partyOf(session: Session): Party {
-    return partyOf(session, this.classOf(session).sends, this.powersOf(session).sends, this.#layersOf());
+    const layers = this.#layersOf();
+    const powers = orClosed(
+      () => sendingPowers(session, layers),
+      () => [],
+    );
+    return partyOf(session, orClosed(() => classOf(session, layers), uncertainClass).sends, powers, layers);
   }
 
   powersOf(session: Session): PowerVerdict {

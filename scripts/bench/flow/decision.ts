@@ -26,7 +26,7 @@ export async function benchDecision(): Promise<Row> {
     now: timing((from, to) => decide(from, to) === "accept", messages),
     before: timing(earlier, messages),
   };
-  const { now, before } = await interleave(sides, { rounds: 31, warmUp: 5 });
+  const { now, before } = await interleave(sides, { rounds: 51, warmUp: 5 });
   return {
     work: "A decision at 1,000 rules with marks and powers",
     plugin: time(now),
