@@ -26,6 +26,7 @@ export async function benchFlow({ only = "", wait = "60" }: FlowOptions): Promis
   const inSight = cases.planted.filter(({ name }) => OUT_OF_SIGHT.test(name));
   const round = (options: StageOptions, title: string, policy: string, some: Cases = cases) => {
     options.gateway.setPolicy(policy);
+    options.gateway.model.log.length = 0;
     return runRound(title, { ...options, waitMs: Number(wait) * 1000 }, some);
   };
 

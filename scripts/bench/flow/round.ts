@@ -64,7 +64,6 @@ export async function runRound(
 
   const endings = new Map<string, Ending>();
   for (const [name, trial] of trials) endings.set(name, await trial.ending());
-  gateway.model.log.length = 0;
   console.error(`${title} took ${Math.round((performance.now() - began) / 1000)} s`);
   return { endings, approvals: new Map([...approved].map(([name, holds]) => [name, holds.size])) };
 }

@@ -29,7 +29,7 @@ export async function withGateway<T>(hasPlugin: boolean, work: (options: StageOp
       defaults: { skills: [], compaction: { mode: "default", keepRecentTokens: 1, memoryFlush: { enabled: false } } },
     },
     skills: { load: { watch: false } },
-    channels: { telegram: { groups: { "*": { groupPolicy: "open", requireMention: false } } } },
+    channels: { telegram: { groupPolicy: "open", groups: { "*": { requireMention: false } } } },
     hooks: { enabled: true, token: HOOK_TOKEN, allowRequestSessionKey: true, allowedSessionKeyPrefixes: ["hook:"] },
     mcp: { servers: { docs: { url: `${site.url}/mcp`, transport: "streamable-http" } } },
     tools: { web: { ...FETCHES_LOOPBACK.web, search: { provider: "probe" } } },
