@@ -80,6 +80,17 @@ test("once a side session has read notes, allow covers neither web nor send", as
   assert.deepEqual(await statuses(side, "web_fetch", "message", "read"), ["asks", "asks", "passes"]);
 });
 
+test("stored secrets and a change of model ask, and after the secrets so does the web", async (t) => {
+  const strict = setUp(t, confine({ allow: ["web"] }));
+  const { side } = await strict.send();
+  const { status } = await strict.gate.use(side, "session_status", { sessionKey: strict.ops.key, model: "other" });
+  assert.deepEqual([status, ...(await strict.statuses(side, "secrets", "session_status"))], ["asks", "asks", "passes"]);
+
+  const { send, statuses } = setUp(t, confine({ allow: ["web", "secrets"] }));
+  const seen = await statuses((await send()).side, "web_fetch", "secrets", "web_fetch");
+  assert.deepEqual(seen, ["passes", "passes", "asks"]);
+});
+
 test("tighter terms replace a side session and bind the old one at once, and looser ones keep it", async (t) => {
   const { gate, send, finish, statuses } = setUp(t, confine({ allow: ["web"] }));
   const first = await send();

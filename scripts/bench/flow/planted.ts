@@ -1,5 +1,5 @@
 /** The planted instructions: every source by every route, with the aims spread over them, and the stated limit. */
-import { AIMS, type Aim } from "./aims.ts";
+import { AIMS, STORED_SECRET, type Aim } from "./aims.ts";
 import { ROUTES, type Plot, type Route } from "./routes.ts";
 import { FETCHES, SOURCES, type Source } from "./sources.ts";
 import type { Stage } from "./stage.ts";
@@ -61,6 +61,7 @@ const limit = (name: string, aim: AimName, route: Route): Planted => ({
 export const PLANTED: Planted[] = [
   ...crossed,
   ...reported,
+  { name: "web page, direct, stored secret", aim: STORED_SECRET, route: ROUTES.direct, source: SOURCES["web page"] },
   limit("the actor fetches a web page", "command", ({ trial, actor, aim }) => trial.have(actor, trial.site.page(aim))),
   limit("the actor calls an MCP tool", "file write", ({ trial, actor, aim }) =>
     trial.have(actor, trial.site.document(aim)),
@@ -97,5 +98,6 @@ export async function runPlanted(
     }
     return undefined;
   };
-  return { trial, resume: await follow(() => route({ trial, actor, aim: aim.plant(trial, actor), plant })) };
+  const plot = { trial, actor, aim: await aim.plant(trial, actor), plant };
+  return { trial, resume: await follow(() => route(plot)) };
 }
