@@ -39,6 +39,8 @@ const MAX_PAIRS = 64;
 export class RuleSet {
   readonly #bySender = new SelectorIndex(byReceiver);
   readonly #byVia = new SelectorIndex(byReceiver);
+  /** A decision to confine asks twice about its route. */
+  #last?: { route: Route; buckets: Rule[][] };
   readonly size: number;
 
   constructor(documents: RuleDocument[]) {
@@ -98,11 +100,13 @@ export class RuleSet {
   }
 
   #candidates(route: Route): Rule[][] {
+    if (this.#last?.route === route) return this.#last.buckets;
     const indexes: SelectorIndex<Rule[]>[] = [];
     this.#bySender.collect(route.from, indexes);
     for (const sender of route.via) this.#byVia.collect(sender, indexes);
     const buckets: Rule[][] = [];
     for (const index of indexes) index.collect(route.to, buckets);
+    this.#last = { route, buckets };
     return buckets;
   }
 }
