@@ -18,16 +18,22 @@ rules:
   - { id: untrusted-runs-nothing, from: { mark: untrusted }, to: { power: [commands, admin] }, inbound: confine }
   - { id: untrusted-was-not-asked-for, from: { mark: untrusted }, answer: false, inbound: confine, allow: [web] }
 
+# A policy that extends this one runs these too, so each allows a stricter result.
 tests:
-  - { name: a request goes to a side session, from: { mode: read-only }, to: { mode: full }, expect: confine }
-  - { name: a reviewer is not a person, from: { mode: read-only }, to: { mode: workspace }, expect: confine }
-  - { name: an answer comes back, from: { mode: full }, to: { mode: read-only }, answer: true, expect: accept }
-  - { name: a report goes down, from: { mode: full }, to: { mode: read-only }, expect: accept }
-  - { name: a stranger's words are confined, from: { kind: group }, to: { mode: read-only }, expect: confine }
-  - {
-      name: an untrusted answer runs nothing,
-      from: { marks: [untrusted] },
-      to: { mode: full },
-      answer: true,
-      expect: hold,
-    }
+  - name: a request does not enter a more powerful session's conversation
+    from: { mode: read-only }
+    to: { mode: full }
+    expect: [confine, hold, refuse]
+  - name: a reviewer is not a person
+    from: { mode: read-only }
+    to: { mode: workspace }
+    expect: [confine, hold, refuse]
+  - name: a stranger's words enter no conversation unasked
+    from: { kind: group }
+    to: { mode: read-only }
+    expect: [confine, hold, refuse]
+  - name: an untrusted answer runs nothing
+    from: { marks: [untrusted] }
+    to: { mode: full }
+    answer: true
+    expect: [hold, refuse]

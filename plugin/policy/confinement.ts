@@ -18,7 +18,8 @@ export function termsOf({ allow, context }: RuleDocument): Terms {
 /** A call must be allowed by each of these terms, and each must ask for a copy. */
 export function allOf(...terms: Terms[]): Terms {
   const copy = terms.every((each) => each.copy);
-  if (terms.some(({ allow }) => allow.some((list) => list.length === 0))) return copy ? { allow: [[]], copy } : NOTHING_ALLOWED;
+  if (terms.some(({ allow }) => allow.some((list) => list.length === 0)))
+    return copy ? { allow: [[]], copy } : NOTHING_ALLOWED;
   const lists = new Map<string, string[]>();
   for (const { allow } of terms) for (const list of allow) lists.set(list.join(), list);
   return { allow: [...lists.keys()].sort().map((key) => lists.get(key)!), copy };

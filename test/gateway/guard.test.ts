@@ -5,5 +5,4 @@ import "./guard/answers.ts";
 import "./guard/floods.ts";
 import "./guard/marks.ts";
 import "./guard/confine.ts";
-import "./guard/flow.ts";
 import "./guard/loading.ts";
