@@ -42,6 +42,25 @@ test("after a crash between the approval and the answer, each answer is posted o
   }
 });
 
+test("the owner hears once that the store has failed, and once that it is mended", async () => {
+  const file = path.join(gateway.home.stateDir, "peers/peers.sqlite");
+  for (const suffix of ["", "-wal", "-shm"]) rmSync(file + suffix, { force: true });
+  await telegram.sees(DM, "store has failed");
+  await gateway.until(() => existsSync(rescuedOf(file)));
+  await gateway.restart();
+  await telegram.connected();
+  const refused = await gateway.call(await gateway.session(), "peers_send", { to: "ops", message: "anyone?" });
+  assert.equal(refused.reason, "store-error");
+
+  renameSync(rescuedOf(file), file);
+  await telegram.sees(DM, "store works again");
+  assert.deepEqual(
+    ["store has failed", "store works again"].map((words) => telegram.postsIn(DM, words).length),
+    [1, 1],
+  );
+});
+
+// With its clock set forward, the gateway cannot be relied on to start again, so no restart comes after this.
 test("a job's report from the night is read and always allowed in the morning, after a crash", async () => {
   const to = await gateway.session({ agent: "ops", mode: "full" });
   const report = `${"All is well. ".repeat(70)}The last line.`;
@@ -85,24 +104,6 @@ test("a job's report from the night is read and always allowed in the morning, a
   assert.deepEqual(telegram.postsIn(DM, "From reports"), [post]);
 });
 
-test("the owner hears once that the store has failed, and once that it is mended", async () => {
-  const file = path.join(gateway.home.stateDir, "peers/peers.sqlite");
-  for (const suffix of ["", "-wal", "-shm"]) rmSync(file + suffix, { force: true });
-  await telegram.sees(DM, "store has failed");
-  await gateway.until(() => existsSync(rescuedOf(file)));
-  await gateway.restart();
-  await telegram.connected();
-  const refused = await gateway.call(await gateway.session(), "peers_send", { to: "ops", message: "anyone?" });
-  assert.equal(refused.reason, "store-error");
-
-  renameSync(rescuedOf(file), file);
-  await telegram.sees(DM, "store works again");
-  assert.deepEqual(
-    ["store has failed", "store works again"].map((words) => telegram.postsIn(DM, words).length),
-    [1, 1],
-  );
-});
-
 test("status says so when the owner has blocked the bot", async (t) => {
   telegram.blocked.add(OWNER.id);
   t.after(() => telegram.blocked.clear());
@@ -112,7 +113,6 @@ test("status says so when the owner has blocked the bot", async (t) => {
   await gateway.rpc("peers.deny", { id });
 });
 
-// With its clock set forward, the gateway cannot start on a changed config, so no restart comes after this.
 test("a channel without buttons gets commands, and one that gives its history to the agent gets no text", async () => {
   await gateway.patchConfig({
     channels: { telegram: { capabilities: { inlineButtons: "off" }, dms: null, actions: { editMessage: false } } },

@@ -45,6 +45,28 @@ describe("an answer that comes after the wait", () => {
     await telegram.sees(DM, report);
   });
 
+  for (const [tool, target] of Object.entries({ peers_send: "to", sessions_send: "sessionKey" })) {
+    test(`is posted once if nothing was held, and the wait of ${tool} ran out`, async () => {
+      const ops = await gateway.session({ agent: "ops", mode: "full" });
+      const [request, reply, report] = ["Ask", "Late, says", "It came late from"].map((words) => `${words} ${ops.name}`);
+      const answer = Promise.withResolvers();
+      const steps = [answer.promise];
+      gateway.model.script(ops, () => steps.shift() ?? { say: "REPLY_SKIP" });
+      gateway.model.script(sessionAt(DM), ({ prompt, results }) => {
+        if (prompt.includes(reply)) return { say: report };
+        if (!prompt.includes(request)) return undefined;
+        const args = { [target]: ops.key, message: "Is it green?", timeoutSeconds: 1 };
+        return results[0] ? { say: `No word from ${ops.name}` } : { tool, args };
+      });
+      telegram.say(OWNER, DM, request);
+      await telegram.sees(DM, `No word from ${ops.name}`);
+      answer.resolve({ say: reply });
+      await telegram.sees(DM, report);
+      await talk(gateway, telegram, OWNER, DM);
+      assert.deepEqual(placesOf(telegram, report), [DM]);
+    });
+  }
+
   test("is a fixed line, with no model turn, if the question is denied", async () => {
     const place = topic(6);
     const { ops, hold } = await askFromChat(gateway, telegram, place);
