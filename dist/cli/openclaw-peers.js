@@ -291,7 +291,7 @@ Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, c
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if text can get to another agent's commands with no person asked").argument("<config>","a gateway's confi\
 g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).addOption(new Option("--mermaid","print a Mermaid graph").conflicts("json")).addOption(json).action(async(config,options)=>(await import("./paths-P4UVCUZB.js")).
 paths(config,options));program2.command("test").description("run fixtures on a simulated gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that\
- pass too").addOption(json).action(async(files,options)=>(await import("./test-NWE3XGOQ.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
+ pass too").addOption(json).action(async(files,options)=>(await import("./test-ICEXMPI3.js")).test(files,options));program2.command("post").description("post a message to a session, through its\
  gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option("--to <session>","a name or key; by default the session whose shell this is").option("--socket <pa\
 th>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("after",`
 Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-L23UZRI5.js")).post(words,options));program2.command(

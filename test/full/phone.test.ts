@@ -24,13 +24,20 @@ const ownersLines = async () =>
 
 test("after a crash between the approval and the answer, each answer is posted once, in the chat that asked", async () => {
   const questions = [];
-  for (const place of [DM, topic(5)]) {
+  for (const place of [DM, topic(5), topic(6)]) {
     const question = await askFromChat(gateway, telegram, place);
     telegram.press(OWNER, question.hold, "Approve");
     await comesToSay(question.hold, /Approved by 1001 .*, and delivered/);
     questions.push({ ...question, place });
   }
+  // The last answer comes before the crash, which cuts off the turn that it woke.
+  const last = questions.at(-1);
+  const woken = sessionAt(last.place);
+  gateway.model.script(woken, () => new Promise(() => {}));
+  last.answer();
+  await gateway.until(() => gateway.model.turns(woken).length === 2);
   await gateway.kill();
+  gateway.model.script(woken, () => ({ say: last.report }));
   for (const { answer } of questions) answer();
   await gateway.restart();
   await telegram.connected();

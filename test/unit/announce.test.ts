@@ -56,6 +56,21 @@ test("a post that failed is made after a crash", async (t) => {
   assert.deepEqual(await settle(), [["phone", "It is green."]]);
 });
 
+test("a woken turn that the host resumes after a crash is still posted", async (t) => {
+  const { simulation, host, home, ops, say, finish, settle, prompt } = chatting(t);
+  await say(QUESTION);
+  await finish(ops, "green");
+  t.mock.method(host, "trace", async () => "pending");
+  t.mock.method(host, "resultOf", async (_session, run) => ({ kind: "done", text: `from ${run}` }));
+  simulation.restart({ crash: true });
+  const { provenance, runs, courier } = simulation.mail;
+  const turn = provenance.enter(home.id, "the resumed run");
+  courier.adopt(turn, `${prompt(home)}\n\nGo on`);
+  await runs.modelCalled(turn);
+  runs.end(turn.id);
+  assert.deepEqual(await settle(), [["phone", "from the resumed run"]]);
+});
+
 test("answers for two chats get a turn each, and stay out of a turn for a third", async (t) => {
   const { host, add, home, ops, say, finish, prompt } = chatting(t);
   const web = add("web");

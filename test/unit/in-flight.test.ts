@@ -89,6 +89,19 @@ test("a person's turn that the host puts the mail in front of has it, and answer
   assert.deepEqual([prompts().length, host.transcript(a.id), provenance.hasPeerInput(turn)], [1, [], true]);
 });
 
+test("a resumed turn that the host puts the mail in front of still answers it", async (t) => {
+  const { simulation, host, a, b, prompts } = await asked(t, "pending");
+  simulation.restart({ crash: true });
+  t.mock.method(host, "resultOf", async (_session, run) => ({ kind: "done", text: `pong from ${run}` }));
+  const { provenance, runs, courier } = simulation.mail;
+  const turn = provenance.enter(b.id, "the resumed run");
+  courier.adopt(turn, `${prompts()[0]}\n\nGo on`);
+  await runs.modelCalled(turn);
+  runs.end(turn.id);
+  await simulation.tick();
+  assert.match(prompts(a).join(), /pong from the resumed run/);
+});
+
 test("mail that is only stored in the transcript is not delivered until a model is called", async (t) => {
   const { simulation, host, a, b, status, prompts, crash } = await asked(t, "unread", { modelIsCalled: false });
   host.refusesTurns = true;

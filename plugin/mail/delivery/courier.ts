@@ -104,7 +104,7 @@ export class Courier {
       const holder = placementOf(message).run;
       return holder !== undefined && holder !== run.id && prompt.includes(markerOf(message));
     });
-    if (repeated.length > 0) deliveries.offerInTurn(run, repeated);
+    if (repeated.length > 0) deliveries.offerAgain(run, repeated);
     return repeated;
   }
 

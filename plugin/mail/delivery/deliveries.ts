@@ -5,6 +5,7 @@ import type { Ledger } from "../ledger.ts";
 import { verdictOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Duties } from "../replies/duties.ts";
+import { workOn } from "../replies/state.ts";
 import type { Store } from "../store/store.ts";
 import { isInFlight, placementOf, type Delivery, type Placement } from "./state.ts";
 
@@ -54,6 +55,19 @@ export class Deliveries {
     store.transaction(() => {
       for (const message of messages)
         duties.begin(this.#offer(message, { run: run.id, inResult }), run.id, { ownTurn });
+      provenance.noteInput(run, messages);
+    });
+  }
+
+  /** A run's prompt repeats these messages. If it resumes the turn that they opened, that turn is still theirs. */
+  offerAgain(run: Run, messages: Message[]): void {
+    const { store, provenance, duties } = this.#ports;
+    store.transaction(() => {
+      for (const message of messages) {
+        const resumes = workOn(message)?.runs.includes(run.id);
+        const offered = this.#offer(message, { run: run.id, opens: resumes ? placementOf(message).opens : undefined });
+        if (!resumes) duties.begin(offered, run.id, { ownTurn: false });
+      }
       provenance.noteInput(run, messages);
     });
   }

@@ -48,7 +48,9 @@ describe("an answer that comes after the wait", () => {
   for (const [tool, target] of Object.entries({ peers_send: "to", sessions_send: "sessionKey" })) {
     test(`is posted once if nothing was held, and the wait of ${tool} ran out`, async () => {
       const ops = await gateway.session({ agent: "ops", mode: "full" });
-      const [request, reply, report] = ["Ask", "Late, says", "It came late from"].map((words) => `${words} ${ops.name}`);
+      const [request, reply, report] = ["Ask", "Late, says", "It came late from"].map(
+        (words) => `${words} ${ops.name}`,
+      );
       const answer = Promise.withResolvers();
       const steps = [answer.promise];
       gateway.model.script(ops, () => steps.shift() ?? { say: "REPLY_SKIP" });
