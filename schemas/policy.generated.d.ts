@@ -116,6 +116,10 @@ export interface PolicyDocument {
    */
   dialogExpiry?: Duration;
   /**
+   * Whether an agent's list of sessions leaves out those that would refuse its mail.
+   */
+  hideRefusing?: boolean;
+  /**
    * Whether a person approves each message that leaves this gateway.
    */
   isolatePeerMachines?: boolean;

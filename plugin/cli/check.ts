@@ -4,15 +4,16 @@ import { checkPolicyFile, checkSource, layerByName } from "../policy/check.ts";
 import type { LayerName } from "../policy/policy.ts";
 import { managedFolder } from "./managed-folder.ts";
 import { count } from "../operator/layout.ts";
+import { whatElse } from "./other-files.ts";
 import { exitWith, print, printDiagnostics, printJson } from "./output.ts";
 
 export function check(files: string[], options: { layer?: LayerName; json?: boolean }): void {
   const results = files.map((file) => {
     const isFolder = statSync(file, { throwIfNoEntry: false })?.isDirectory();
     const layer = isFolder ? "managed" : (options.layer ?? layerByName(file));
-    const { errors, warnings, document } = isFolder
-      ? checkSource(managedFolder(file), layer)
-      : checkPolicyFile(file, layer);
+    const checked = isFolder ? checkSource(managedFolder(file), layer) : checkPolicyFile(file, layer);
+    const other = checked.errors.length > 0 && !isFolder ? whatElse(file) : undefined;
+    const { errors, warnings, document } = other ? { ...checked, errors: [other], warnings: [] } : checked;
     const [rules, tests] = [document?.rules?.length, document?.tests?.length];
     return { file, layer, valid: errors.length === 0, rules: rules ?? 0, tests: tests ?? 0, errors, warnings };
   });

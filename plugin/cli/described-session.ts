@@ -4,6 +4,7 @@ import fixtures from "../../schemas/fixture.schema.json" with { type: "json" };
 import { show, suggest } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 import { fold } from "../policy/pattern.ts";
+import { groupOf, kindOf } from "../policy/session-keys.ts";
 import type { Session } from "../policy/session.ts";
 import { peerOf } from "../simulator/fixtures/cast.ts";
 import { WrongUse } from "./output.ts";
@@ -16,27 +17,46 @@ const FOR_CASES_ONLY = ["name", "parent", "role", "busy", "archived", "answers",
 const fields = Object.entries(definitions.session.properties).filter(([field]) => !FOR_CASES_ONLY.includes(field));
 const schema = new Schema({ ...definitions.session, properties: Object.fromEntries(fields), definitions });
 
-export type Described = Session & { marks?: string[] };
+export type Described = Session & { marks?: string[]; threadOf?: string; hasKey: boolean };
 
 /** With a config, what is not typed comes from the agent's entry there. */
 export function describedSession(typed: string, id: string, config?: GatewayConfig): Described {
   const described = Object.fromEntries(typed.split(",").map(fieldOf)) as FixtureSession;
   const problems = schema.check(described).map(({ message }) => message);
   if (problems.length > 0) throw new WrongUse(`in ${show(typed)}: ${problems.join("; ")}`);
-  const session = { ...peerOf(id, described), marks: described.marks?.map(fold) };
+  const gateways = config?.plugins?.entries?.peers?.config?.remote?.gateways;
+  const trustClass = gateways?.[described.gateway ?? ""]?.trustClass;
+  const session: Described = {
+    ...peerOf(id, { trustClass, ...toldByKey(described), ...described }),
+    marks: described.marks?.map(fold),
+    hasKey: described.key !== undefined,
+  };
+  session.threadOf ??= /^(agent:[^:]+:telegram:group:.+):topic:\d+$/.exec(session.key)?.[1];
   if (!config || session.gateway) return session;
 
   const agents = agentsOf(config);
   const agent = agents.find((one) => one.id === fold(session.agent));
   const ids = agents.map((one) => one.id);
   if (!agent) throw new WrongUse(`the config has no agent ${show(session.agent)}; ${suggest(session.agent, ids)}`);
-  const powers = { ...powersOf(config, agent, session.kind)[0]!, ...described, given: described.powers };
+  const powers = {
+    ...powersOf(config, agent, session.kind, described.mode)[0]!,
+    ...described,
+    given: described.powers,
+  };
   return {
     ...session,
     powers,
     tools: toolsOf(config, agent, powers.sandboxed),
     project: described.project ?? agent.workspace,
   };
+}
+
+/** As on a gateway, a key tells a session's agent and kind, and a group's channel. */
+function toldByKey({ key = "", kind, agent = "main" }: FixtureSession): FixtureSession {
+  if (!key && kind === "main") return { key: `agent:${agent}:main` };
+  const [, owner, rest] = /^agent:([^:]+):(.+)$/.exec(key) ?? [];
+  if (!owner) return {};
+  return { agent: owner, kind: rest === "main" ? rest : kindOf(key), channel: groupOf(key)?.channel };
 }
 
 function fieldOf(part: string): [string, string | string[] | boolean] {

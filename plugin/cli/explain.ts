@@ -1,14 +1,19 @@
 /** `openclaw-peers explain`: what a message from one session to another would meet, and why. */
+import { sentence } from "../operator/layout.ts";
 import type { Diagnostic } from "../policy/document/diagnostic.ts";
 import { describeTerms, type Explanation, type LayerAccount } from "../policy/explain.ts";
 import { fold } from "../policy/pattern.ts";
-import type { Access, Decision } from "../policy/policy.ts";
-import type { Party, Session } from "../policy/session.ts";
+import type { Decision } from "../policy/policy.ts";
+import { describeRemedy, type Remedy } from "../policy/remedy/remedy.ts";
+import type { Attempt } from "../policy/remedy/trial.ts";
+import { selects } from "../policy/selector.ts";
+import type { Party } from "../policy/session.ts";
 import type { PolicyStack } from "../policy/stack.ts";
 import { describedSession, type Described } from "./described-session.ts";
 import { policyOf, type LayerOptions } from "./given-policy.ts";
 import { exitWith, print, printDiagnostics, printJson, printTable, WrongUse } from "./output.ts";
 import { readConfig } from "./survey/config.ts";
+import { assumptionsOf, turnedOff } from "./survey/plugin-state.ts";
 
 const SCRIPT: Party = { kind: "script", class: "unknown" };
 const COLOURS = { accept: "green", confine: "cyan", hold: "yellow", refuse: "red" } as const;
@@ -21,7 +26,11 @@ export interface ExplainOptions extends LayerOptions {
 
 export interface Explained extends Explanation {
   /** What would refuse a `peers_send` before the inbound decision is reached. */
-  stop?: { reason: "tool-denied" | "unreachable"; why: string };
+  stop?: { reason: "tool-denied" | "unreachable" | "thread-target"; why: string };
+  /** The smallest change that would get the message through, or stop it. It is also the last of `changes`. */
+  remedy?: Remedy;
+  /** What the answer assumes of the config. */
+  notes: string[];
   errors: Diagnostic[];
 }
 
@@ -30,7 +39,7 @@ export function explain(from: string, to: string, options: ExplainOptions): void
   exitWith(result.errors.length === 0);
   if (options.json) return printJson(result);
 
-  const { sender, receiver, decision, stop, changes, errors } = result;
+  const { sender, receiver, decision, stop, changes, notes, errors } = result;
   printDiagnostics({ errors });
   printTable([
     ["sender", from, sender.class, sender.why],
@@ -48,6 +57,7 @@ export function explain(from: string, to: string, options: ExplainOptions): void
   print(`Result: ${decision.inbound}, ${groundsOf(decision)}.`, COLOURS[decision.inbound]);
   if (decision.terms) print(describeTerms(decision.terms));
   if (stop) print(`But peers_send is refused before that, as ${stop.reason}: ${stop.why}.`, "red");
+  for (const note of notes) print(note, "dim");
   print();
   print("What would change it:");
   for (const change of changes) print(`- ${change}`);
@@ -71,18 +81,44 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
   if (answer && !from) throw new WrongUse("a script is never asked, so it cannot answer");
   // The question led to its answer, so the asker is an earlier sender.
   if (answer) via.push(partyOf(to));
+  const query = { from: partyOf(from), to, toMarks: partyOf(to).marks, via, answer };
+  const publish = read?.config.plugins?.entries?.peers?.config?.remote?.publish ?? [];
+  const attempt: Attempt = {
+    query,
+    from: from?.gateway ? undefined : from,
+    toThread: to.threadOf !== undefined,
+    unpublished: read && from?.gateway !== undefined && !publish.some((one) => selects(one)(policy.partyOf(to))),
+    hasKey: (key) => [from, to].some((one) => one?.key === key && one.hasKey),
+  };
+  const { changes, ...explanation } = policy.explain(query, from && policy.classOf(from).why);
+  const [stop, remedy] = [stopOf(policy, attempt), policy.remedy(attempt)];
+  const assumed = read ? assumptionsOf(read.config, explanation.decision.inbound === "confine") : [];
+  // Advice on a hold or a layer is of no use for a message that never gets that far.
+  const advice = changes.filter((change) => !stop || change.startsWith("If the message"));
   return {
-    ...policy.explain({ from: partyOf(from), to, toMarks: to.marks, via, answer }, from && policy.classOf(from).why),
-    stop: from && !from.gateway ? stopOf(policy, from, to, answer ? "reply" : "reach") : undefined,
+    ...explanation,
+    stop,
+    remedy,
+    changes: [...advice, ...(remedy ? [describeRemedy(remedy, options.config)] : [])],
+    notes: [
+      ...(read ? turnedOff(options.config!, read.config).map(({ message }) => sentence(message)) : []),
+      ...assumed,
+    ],
     errors: [...(read?.hidden ?? []), ...policy.layers(to).flatMap(({ problems }) => problems)],
   };
 }
 
-function stopOf(policy: PolicyStack, from: Session, to: Session, access: Access): Explained["stop"] {
-  const denial = policy.toolDenial(from, "peers_send");
+function stopOf(
+  policy: PolicyStack,
+  { from, query: { to, answer }, toThread, unpublished }: Attempt,
+): Explained["stop"] {
+  const denial = from && policy.toolDenial(from, "peers_send");
   if (denial) return { reason: "tool-denied", why: denial.why };
-  const why = policy.outOfScope(from, access)(to);
-  return why ? { reason: "unreachable", why } : undefined;
+  const outside = to.incognito ? "it is incognito" : unpublished ? "this gateway does not publish it" : undefined;
+  const why = from ? policy.outOfScope(from, answer ? "reply" : "reach")(to) : outside;
+  if (why) return { reason: "unreachable", why };
+  const isRefused = toThread && !answer && policy.threads(to) === "refuse";
+  return isRefused ? { reason: "thread-target", why: "threads cannot be messaged" } : undefined;
 }
 
 function sourceOf({ rules, setting, observing, invalid }: LayerAccount): string {

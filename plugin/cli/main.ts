@@ -66,7 +66,8 @@ program
   .argument("<config>", "a gateway's config, such as ~/.openclaw/openclaw.json")
   .addOption(managed)
   .addOption(policy)
-  .addOption(new Option("--mermaid", "print a Mermaid graph").conflicts("json"))
+  .option("--against <old>", "an earlier config, policy file or preset:NAME; fail only if a route to commands opens")
+  .addOption(new Option("--mermaid", "print a Mermaid graph").conflicts(["json", "against"]))
   .addOption(json)
   .action(async (config: string, options: object) => (await import("./paths.ts")).paths(config, options));
 

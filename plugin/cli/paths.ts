@@ -1,6 +1,7 @@
 /** `openclaw-peers paths`: who can reach whom, and where text can get to a shell with no person between. */
 import { count } from "../operator/layout.ts";
 import { exitWith, print, printDiagnostics, printJson, printTable } from "./output.ts";
+import { pathsAgainst } from "./paths-against.ts";
 import { printRoute } from "./route-text.ts";
 import type { Sender } from "./survey/graph.ts";
 import { mermaid } from "./survey/mermaid.ts";
@@ -10,8 +11,9 @@ const MAX_NAMES = 6;
 
 export function paths(
   config: string,
-  options: Omit<SurveyOptions, "config"> & { json?: boolean; mermaid?: boolean },
+  options: Omit<SurveyOptions, "config"> & { json?: boolean; mermaid?: boolean; against?: string },
 ): void {
+  if (options.against !== undefined) return pathsAgainst({ ...options, config }, options.against);
   const result = survey({ ...options, config });
   exitWith(result.ok);
   if (options.json) return printJson({ ...result, mermaid: mermaid(result).join("\n") });

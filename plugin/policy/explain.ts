@@ -31,7 +31,7 @@ export interface Explanation {
   /** For mail to a sub-agent: its root session, for which the message is judged too. */
   root?: ReceiverAccount;
   decision: Decision;
-  /** Sentences that say what would change the decision. */
+  /** Sentences that say what, beside an edit, would change the decision. */
   changes: string[];
 }
 
@@ -106,7 +106,7 @@ export function describeTerms({ allow, copy }: Terms): string {
   return `${start}, where a call that uses a power asks a person${unasked ? `, unless it is among ${unasked}` : ""}.`;
 }
 
-function changesTo({ inbound, reason, layer, rule, detail, observed = [] }: Decision): string[] {
+function changesTo({ inbound, reason, layer, detail, observed = [] }: Decision): string[] {
   const onceEnforced = observed.map(
     (trial) =>
       `Once ${trial.layer ? `the ${trial.layer} layer` : "the class table"} is enforced, the result is ${trial.inbound}.`,
@@ -116,19 +116,8 @@ function changesTo({ inbound, reason, layer, rule, detail, observed = [] }: Deci
   if (reason === "policy-invalid") return [`Mend the ${layer} policy. Held messages are then judged again.`];
   if (reason === "cannot-confine") return [`It would be confined, but ${detail}.`];
   if (!layer && inbound === "confine") return ["Nothing in a policy: what a side session sends is confined too."];
-  if (!layer && inbound === "accept")
-    return ["A rule or crossSessionInbound in any layer can hold or refuse it.", ...onceEnforced];
-  if (!layer) {
-    return [
-      "A person can always allow this sender, or give the two sessions modes of one class.",
-      "A rule that accepts it, or crossSessionInbound: accept, in the managed or gateway policy lets it through; so does /peers inbound accept.",
-      ...onceEnforced,
-    ];
-  }
-  const edit = rule
-    ? `Change or remove the rule ${JSON.stringify(rule)} in the ${layer} layer, where the strictest matching rule wins.`
-    : `Change or remove crossSessionInbound in the ${layer} layer${layer === "session" ? ", with /peers inbound" : ", or add a rule there"}.`;
-  return [edit, OVERRULED_BY[layer], ...onceEnforced];
+  if (!layer && inbound === "hold") return ["A person can always allow this sender.", ...onceEnforced];
+  return [...(layer ? [OVERRULED_BY[layer]] : []), ...onceEnforced];
 }
 
 const OVERRULED_BY: Record<LayerName, string> = {

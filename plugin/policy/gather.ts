@@ -25,6 +25,7 @@ const policySchema = new Schema<PolicyDocument>(definition);
 
 /** A document that fits the schema, without the keys that its layer ignores. */
 export interface Part {
+  file: string;
   value: PolicyDocument;
   at: Document<PolicyDocument>["at"];
 }
@@ -72,7 +73,7 @@ export function gather(layer: LayerName, origins: Origin[], watch: Watch): Gathe
       if ("file" in target) visit(target, trail);
       else gathered.problems.push(at(["extends", index], `${show(name)} ${target.problem}`));
     });
-    gathered.parts.push({ value, at });
+    gathered.parts.push({ file: "file" in origin ? origin.file : origin.name, value, at });
   }
 
   for (const origin of origins) if (mayVisit()) visit(origin, []);

@@ -20,6 +20,8 @@ export interface Layer {
   /** The store could not give it, so nobody knows what it forbids. */
   unread?: boolean;
   document: PolicyDocument;
+  /** The documents that it was merged from, in order. */
+  parts: { file: string; value: PolicyDocument }[];
   rules: RuleSet;
   marks: MarkSources[];
   subagentTools: string[];
@@ -31,12 +33,12 @@ export interface Layer {
 /** The layers over one session, in the order managed, session, gateway, project, local. Empty ones may be left out. */
 export type Layers = readonly Layer[];
 
-export function compileLayer(name: LayerName, document: PolicyDocument): Layer {
+export function compileLayer(name: LayerName, document: PolicyDocument, parts: Layer["parts"] = []): Layer {
   if (document.enforcement === "observe") {
     const trial = compileLayer(name, { ...document, enforcement: "enforce" });
     // Its marks are tracked, so that it can observe them. It takes no tool out of another layer's.
     const marks = trial.marks.map((sources) => ({ ...sources, isExcepted: () => false }));
-    return { ...compileLayer(name, {}), marks, trial };
+    return { ...compileLayer(name, {}, parts), marks, trial };
   }
   const { crossSessionInbound, visibility, reach, announce, threads } = document;
   const tools = document.tools && withToolsNamed(document.tools);
@@ -49,6 +51,7 @@ export function compileLayer(name: LayerName, document: PolicyDocument): Layer {
     name,
     trusted: name !== "project" && name !== "local",
     document,
+    parts,
     rules: new RuleSet(document.rules ?? []),
     marks: compileMarks(document.marks),
     subagentTools: toolsNamed(document.subagents?.alsoAllow),

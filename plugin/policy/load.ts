@@ -49,7 +49,11 @@ function build(name: LayerName, { parts, problems: unread }: Gathered): Pick<Loa
   const problems = [...unread, ...ruleProblems(parts), ...parts.flatMap(agentProblems)];
   if (problems.length > 0) return { problems };
   const document = mergeDocuments(parts.map((part) => part.value));
-  const layer = compileLayer(name, document);
+  const layer = compileLayer(
+    name,
+    document,
+    parts.map(({ file, value }) => ({ file, value })),
+  );
   const failures = parts.flatMap(({ value, at }) =>
     (value.tests ?? []).flatMap((test, index) => {
       const failure = failureOf(test, layer);

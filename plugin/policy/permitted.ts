@@ -15,6 +15,7 @@ const TIGHTENING: (keyof PolicyDocument | keyof AgentDocument)[] = [
   "tools",
   "permissions",
   "isolatePeerMachines",
+  "hideRefusing",
   "agents",
 ];
 

@@ -89,6 +89,16 @@ export interface HostSettings {
   /** Whether the gateway's tool policy withholds this native tool, and whether it names this plugin tool. */
   withholds?(session: Session, nativeTool: string): boolean;
   names?(session: Session, pluginTool: string): boolean;
+  /** The config's `tools`, and an agent's own. */
+  toolLists?(agent: string): { shared?: HostToolList; own?: HostToolList };
+}
+
+export interface HostToolList {
+  profile?: string;
+  allow?: string[];
+  alsoAllow?: string[];
+  deny?: string[];
+  sandbox?: { tools?: HostToolList };
 }
 
 /**
@@ -128,6 +138,8 @@ export interface Policy {
   announce(session: Session): Announce;
   /** Whether the session can be messaged if it is a thread or a topic. The receiver's layers decide. */
   threads(session: Session): Threads;
+  /** Whether the session's lists leave out the sessions that would refuse its mail. */
+  hidesRefusing(session: Session): boolean;
   scopes(session: Session): Scopes;
   /** Works out the caller's scope once, and gives a test that says why a target is outside it, or nothing. */
   outOfScope(caller: Session, access: Access): (target: Session) => string | undefined;

@@ -28,6 +28,9 @@ export interface Sources {
   session?(sessionId: string): Source | undefined;
 }
 
+/** It stands in for the file of a policy that is written in the gateway's config. */
+export const POLICY_IN_CONFIG = "plugins.entries.peers.config.policy";
+
 export interface FileSourceOptions {
   /** The config's `policy`: a document, the path of one, `preset:NAME`, or nothing. */
   gateway: unknown;
@@ -59,7 +62,7 @@ export function systemFolder(platform: NodeJS.Platform, env: FileSourceOptions["
 }
 
 function gatewayOrigins({ gateway, configDir, env }: FileSourceOptions): Origin[] {
-  const inline = (value: unknown) => [{ name: "plugins.entries.peers.config.policy", value, folder: configDir }];
+  const inline = (value: unknown) => [{ name: POLICY_IN_CONFIG, value, folder: configDir }];
   if (gateway === undefined) return [];
   if (typeof gateway !== "string") return inline(gateway);
   const path = gateway.trim();

@@ -23,6 +23,8 @@ import type {
   ToolDenial,
 } from "./policy.ts";
 import { POWERS, powersOf, powersOfTool, sendingPowers, type PowerVerdict } from "./powers.ts";
+import { remedyFor, type Remedy } from "./remedy/remedy.ts";
+import type { Attempt } from "./remedy/trial.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
 import { factsOf } from "./selector.ts";
 import { rootOf, type Party, type Power, type Session } from "./session.ts";
@@ -146,6 +148,17 @@ export class PolicyStack implements Policy {
     const { from } = query;
     if ("class" in from) return explain({ ...query, from }, this.#layersOf, senderWhy);
     return explain({ ...query, from: this.partyOf(from) }, this.#layersOf, this.classOf(from).why);
+  }
+
+  remedy(attempt: Attempt): Remedy | undefined {
+    return orClosed(
+      () => remedyFor(attempt, { layersOf: this.#layersOf, host: this.#host() }),
+      () => undefined,
+    );
+  }
+
+  hidesRefusing(session: Session): boolean {
+    return this.#layersOf(session).some(({ document }) => document.hideRefusing);
   }
 
   inboundSetting(session: Session): { inbound: Inbound; layer: LayerName } | undefined {

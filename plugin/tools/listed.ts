@@ -1,19 +1,33 @@
 /** Whom a session finds when it lists its peers. */
 import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
+import { signerOf } from "../mail/send/drafts.ts";
 import { reachBarrier } from "../mail/sessions/lookup.ts";
+import { addressOf } from "../mail/sessions/names.ts";
 
 /** Every other session within the caller's reach: this gateway's and then the remote ones, each newest first. */
-export function listedFor(mail: Mail, caller: Peer): Promise<Peer[]> {
+export async function listedFor(mail: Mail, caller: Peer): Promise<Peer[]> {
   const barrier = reachBarrier(mail, caller, "reach");
-  return othersWhere(mail, caller, (session) => !barrier(session));
+  return withoutRefusing(mail, caller, await othersWhere(mail, caller, (session) => !barrier(session)));
+}
+
+/** It asks for the inbound decision alone, so that a caller without a send tool is shown no more than one with it. */
+function withoutRefusing(mail: Mail, caller: Peer, sessions: Peer[]): Peer[] {
+  if (!mail.policy.hidesRefusing(caller)) return sessions;
+  mail.refreshPolicy(sessions.filter(({ gateway }) => !gateway));
+  return sessions.filter((session) => {
+    const signer = signerOf(caller, session);
+    const origin = { from: addressOf(signer), sender: mail.drafts.senderOf(caller, signer), jobId: signer.jobId };
+    return mail.judge.message({ ...origin, via: [], chars: 1 }, session, signer).status !== "refused";
+  });
 }
 
 /** That a session is archived is told only within `visibility`. */
-export function archivedFor(mail: Mail, caller: Peer): Promise<Peer[]> {
+export async function archivedFor(mail: Mail, caller: Peer): Promise<Peer[]> {
   const outOfReach = mail.policy.outOfScope(caller, "reach");
   const hidden = mail.policy.outOfScope(caller, "read");
-  return othersWhere(mail, caller, (session) => Boolean(session.archived) && !outOfReach(session) && !hidden(session));
+  const isListed = (session: Peer): boolean => Boolean(session.archived) && !outOfReach(session) && !hidden(session);
+  return withoutRefusing(mail, caller, await othersWhere(mail, caller, isListed));
 }
 
 async function othersWhere(mail: Mail, caller: Peer, wanted: (session: Peer) => boolean): Promise<Peer[]> {

@@ -92,6 +92,84 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     assert.match(stdout, /^web +prompting +ops \(answers only\)[^]*web -> ops +answer +the rule answers/m);
   });
 
+  test("explain ends with the key, the value and the file that would get the message through", async () => {
+    const config = {
+      agents: { entries: { lead: {}, clerk: {} } },
+      tools: { agentToAgent: { allow: ["lead", "clerk"] } },
+    };
+    const last = async (files, ...more) =>
+      (
+        await command(["explain", "lead", "clerk", "--config", "c.json", ...more], { "c.json": config, ...files })
+      ).stdout
+        .split("\n")
+        .at(-2);
+    assert.equal(
+      await last({}),
+      "- To get it through: in c.json, under plugins.entries.peers.config.policy, set agents.lead.reach: all. It is then delivered.",
+    );
+    const files = { "p.yaml": "extends: base.yaml\nreach: all", "base.yaml": "permissions: { deny: [SendMessage] }" };
+    assert.match(
+      await last(files, "--policy", "p.yaml"),
+      /in \S*base.yaml, remove SendMessage from permissions.deny\./,
+    );
+  });
+
+  test("explain takes from a config what is published to another gateway, and whether that is believed", async () => {
+    const remote = { gateways: { laptop: { trustClass: true } }, publish: [{ agent: "ops" }] };
+    const config = {
+      agents: { entries: { dev: {}, ops: {} } },
+      plugins: { entries: { peers: { config: { remote } } } },
+    };
+    const run = async (to) =>
+      (await command(["explain", "ci,gateway=laptop,mode=full", to, "--config", "c.json"], { "c.json": config }))
+        .stdout;
+    assert.match(await run("ops"), /Result: accept[^]*To stop it: .*from: \{ gateway: "laptop", agent: "ci" \}/);
+    assert.match(await run("dev"), /does not publish it[^]*add \{ agent: "dev" \} to \S*remote.publish\./);
+  });
+
+  test("check says what a file is that is no policy", async () => {
+    const settings = {
+      hooks: {},
+      dialogExpiry: "5m",
+      permissions: { allow: ["Bash"], deny: ["Read(.env)", "SendMessage"] },
+    };
+    const files = { "settings.json": settings, "c.json": { agents: { entries: {} }, plugins: {} } };
+    const { code, stdout } = await command(["check", ...Object.keys(files)], files);
+    assert.equal(code, 1);
+    assert.match(stdout, /Claude Code's settings.*policy file: dialogExpiry, SendMessage in permissions.deny$/m);
+    assert.match(stdout, /^c.json: this is a gateway's config/m);
+    assert.doesNotMatch(stdout, /did you mean/);
+  });
+
+  test("paths --against fails only if a route to commands opens", async () => {
+    const asks = { tools: { exec: { mode: "ask" } } };
+    const configWith = (policy) => ({
+      agents: { entries: { web: asks, desk: asks, ops: {}, db: {} } },
+      plugins: { entries: { peers: { config: { policy } } } },
+    });
+    const to = (agent, more) => ({ id: agent, from: { agent: "web" }, to: { agent }, inbound: "accept", ...more });
+    const closed = (...rules) => ({ crossSessionInbound: "refuse", rules });
+    const run = async (old, draft) => {
+      const files = { "old.json": old, "c.json": configWith(draft) };
+      const { code, stdout } = await command(["paths", "c.json", "--against", "old.json", "--json"], files);
+      const { opened, closed, changed } = JSON.parse(stdout);
+      const ends = (routes) => routes.map((hops) => `${hops[0].from} ${hops.at(-1).to}`);
+      return [code, ends(opened), ends(closed), changed.map(({ from, to, now }) => `${from} ${to} ${now}`)];
+    };
+    const old = closed(to("ops"));
+    assert.deepEqual(await run(old, closed(to("ops"), to("db"))), [1, ["web db"], [], ["web db delivered"]]);
+    assert.deepEqual(await run(configWith(old), closed(to("desk"))), [
+      0,
+      [],
+      ["web ops"],
+      ["web desk delivered", "web ops closed"],
+    ]);
+    const question = { id: "asks", from: { agent: "ops" }, to: { agent: "web" }, inbound: "accept" };
+    const answers = closed(question, to("ops", { answer: true }));
+    assert.deepEqual(await run(answers, closed(question, to("ops"))), [1, ["web ops"], [], ["web ops delivered"]]);
+    assert.deepEqual(await run({ raech: "all" }, old), [1, [], [], []]);
+  });
+
   test("explain gives a confined message's terms, or why it cannot be confined", async () => {
     const files = { "p.json": { reach: "all", rules: [{ id: "side", inbound: "confine", allow: ["web"] }] } };
     const run = async (to) => (await command(["explain", "web", to, "--policy", "p.json"], files)).stdout;

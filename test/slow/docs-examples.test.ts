@@ -48,6 +48,7 @@ const rules = [{ id: "desk-may-page", from: { agent: "desk" }, to: { agent: "ops
 const backToDesk = { id: "ops-may-answer", from: { agent: "ops" }, to: { agent: "desk" }, inbound: "accept" };
 const files = {
   "ops.yaml": "raech: all\nrules:\n  - id: closed\n    inbound: reject\n",
+  "old.yaml": "reach: all\nrules: [{ id: ops-may-answer, from: { agent: ops }, to: { agent: desk }, inbound: hold }]",
   "cases.yaml": `cases:
   - name: support can page ops
     sessions: { web: {}, ops: { mode: full } }

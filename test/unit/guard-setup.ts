@@ -25,6 +25,9 @@ export class Gate {
   /** Assign a new object to change either of these. */
   config;
   policy;
+  /** The managed layer, and every folder's project layer. */
+  managed;
+  project;
   /** Awaited after each session has been read, and before the answer is given. */
   afterRead?: (key: string) => unknown;
   readonly directory: GatewayDirectory;
@@ -36,7 +39,7 @@ export class Gate {
     this.policy = policy;
     const directory = (this.directory = new GatewayDirectory(this.#source(), "peers"));
     this.simulation = new Simulation({
-      policy: { gateway: () => this.policy },
+      policy: { gateway: () => this.policy, managed: () => this.managed, folder: () => ({ project: this.project }) },
       hostSettings: () => directory.hostSettings(),
       host: (wiring) => Object.assign(new SimulatedHost(wiring), { directory, ...this.#sideSessions() }),
     });
@@ -128,7 +131,8 @@ export class Gate {
       transcript: async () => [],
       approvals: async () => ({ version: 1 }),
       workspace: (agent) => `/workspaces/${agent}`,
-      isSandboxed: () => true,
+      isSandboxed: ({ agent, key }) =>
+        this.config.agents.entries[agent]?.sandbox?.mode !== "non-main" || key !== `agent:${agent}:main`,
       receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id,
     };
   }

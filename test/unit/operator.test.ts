@@ -80,13 +80,32 @@ test("explain names the check that stops a message", async (t) => {
   assert.deepEqual((await run("log")).entries, []);
 });
 
+test("explain ends with the change that gets a message through, also from a sub-agent and past a session's setting", async (t) => {
+  const { run, add, ops, web } = openDesk(t);
+  const last = async (from, to) => (await run("explain", { from, to })).changes.at(-1);
+  add("far", "guarded", { agent: "far" });
+  assert.match(
+    await last("far", "web"),
+    /^To get it through: in .*openclaw.json.*set agents.far.reach: all\. It is then delivered/,
+  );
+  assert.match(await last("web", "ops"), /add \{ id: .*to: \{ key: "agent:main:ops" \}, inbound: "accept" \} to rules/);
+  assert.match(await last("script", "web"), /^To stop it: .*from: \{ kind: "script" \}.*It is then refused/);
+
+  add("child", "guarded", { parent: ops, role: "leaf" });
+  assert.match(await last("child", "web"), /set subagents.alsoAllow: \["peers_send"\]; and .* to rules/);
+  assert.match(await last("web", "child"), /to: \{ key: "agent:main:ops" \}/);
+  assert.match(await last("ops", "child"), /^Nothing in a policy/);
+  await run("inbound", { value: "refuse", session: web.key });
+  assert.match(await last("script", "web"), /^To get it through: run \/peers inbound unset agent:main:web\./);
+});
+
 test("explain tells an answer from other messages, and an answer needs no reach", async (t) => {
   const rules = [{ id: "answers", answer: true, via: { agent: "main" }, inbound: "accept" }];
   const { run, add, chat } = openDesk(t, { gateway: () => ({ rules }) });
   add("far", "guarded", { agent: "far" });
   const question = await run("explain", { from: "web", to: "ops" });
   assert.equal(question.outcome, "held");
-  assert.equal(question.changes.at(-1), "If the message answers one that asked, the result is accept.");
+  assert.equal(question.changes.at(-2), "If the message answers one that asked, the result is accept.");
   assert.equal((await run("explain", { from: "far", to: "ops" })).outcome, "unreachable");
   assert.partialDeepStrictEqual(await run("explain", { from: "far", to: "ops", answer: true }), {
     outcome: "delivered",

@@ -270,7 +270,7 @@ test("explain gives the classes, each layer's value and the rules that matched",
     ],
   );
   assert.equal(decision.rule, "ask");
-  assert.match(changes.join(), /rule "ask" in the gateway layer/);
+  assert.match(changes.join(), /managed or session layer would take its place/);
 });
 
 test("each limit is managed's, else the gateway's, else the default", () => {

@@ -4,7 +4,7 @@ import type { Decision } from "../../policy/policy.ts";
 import { UNTRUSTED, type PermissionClass, type Power } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import type { GatewayConfig } from "./config.ts";
-import { Hops, type Hop } from "./hops.ts";
+import { Hops, type Hop, type Search } from "./hops.ts";
 import { SurveyMarks } from "./marks.ts";
 import { Pairs } from "./pairs.ts";
 import { RouteFinder, type Goal, type Step } from "./routes.ts";
@@ -46,7 +46,7 @@ export class Graph {
   readonly #byName: Map<string, StandIn[]>;
   readonly #hops: Hops;
   readonly #pairs: Pairs;
-  readonly #finder: RouteFinder;
+  readonly #finders: Record<"any" | "unasked", RouteFinder>;
 
   /** `documents` are the policy's gateway-wide layers. */
   constructor(config: GatewayConfig, policy: PolicyStack, documents: PolicyDocument[]) {
@@ -56,7 +56,8 @@ export class Graph {
     this.#byName = Map.groupBy(standIns, ({ name }) => name);
     this.#hops = new Hops(config, policy);
     this.#pairs = new Pairs(standIns, rules);
-    this.#finder = new RouteFinder(this.#hops, this.#pairs, rules, this.marks);
+    const finderOver = (hops: Hops): RouteFinder => new RouteFinder(hops, this.#pairs, rules, this.marks);
+    this.#finders = { any: finderOver(this.#hops), unasked: finderOver(new Hops(config, policy, { unasked: true })) };
   }
 
   get names(): string[] {
@@ -64,19 +65,22 @@ export class Graph {
   }
 
   /** Routes by which an agent borrows power: to a bypassing agent if it is not one, and to commands if it has none. */
-  *routesFrom(name: string): Generator<Route> {
+  *routesFrom(name: string, { unasked }: Search = {}): Generator<Route> {
     const group = this.#byName.get(name)!;
     if (group.every(({ party }) => party.class === "bypassing" && !party.doubted)) return;
     const hasCommands = group.every(({ session, powers }) => !session.gateway && powers.includes("commands"));
-    for (const steps of this.#finder.routesFrom(group, hasCommands ? isBypassing : runsCommands))
+    for (const steps of this.#finders[unasked ? "unasked" : "any"].routesFrom(
+      group,
+      hasCommands ? isBypassing : runsCommands,
+    ))
       yield steps.map(hopOf);
   }
 
   /** Routes by which a stranger's text that the agent has read gets to another agent's commands. */
-  *untrustedRoutesFrom(name: string): Generator<Route> {
+  *untrustedRoutesFrom(name: string, { unasked }: Search = {}): Generator<Route> {
     const starts = this.#byName.get(name)!.filter(({ untrustedBy }) => untrustedBy);
     const marks = this.marks.selected.filter((mark) => mark === UNTRUSTED);
-    for (const [first, ...rest] of this.#finder.routesFrom(starts, runsCommands, marks))
+    for (const [first, ...rest] of this.#finders[unasked ? "unasked" : "any"].routesFrom(starts, runsCommands, marks))
       yield [{ ...hopOf(first!), untrustedBy: first!.from.untrustedBy }, ...rest.map(hopOf)];
   }
 

@@ -6,7 +6,7 @@ import { selects } from "../../policy/selector.ts";
 import type { Party, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import { agentsOf, type GatewayConfig } from "./config.ts";
-import { hostSettingsOf } from "./host-settings.ts";
+import { hasPluginTool, hostSettingsOf } from "./host-settings.ts";
 import { union } from "./marks.ts";
 import type { StandIn } from "./stand-ins.ts";
 
@@ -29,6 +29,11 @@ export interface Hop {
   toMarks: string[];
 }
 
+export interface Search {
+  /** Leaves out replies and reports, for which the receiver must make the first move. */
+  unasked?: boolean;
+}
+
 type Test = (target: Session) => boolean;
 
 /** Whom a session can aim each sort of call at. */
@@ -43,11 +48,13 @@ interface End {
 const FAMILY: Decision = { inbound: "accept", reason: "family" };
 
 export class Hops {
+  readonly #search: Search;
   readonly #policy: PolicyStack;
   readonly #workOutAims: (session: Session) => Aims;
   readonly #aims = new Map<StandIn, Aims>();
 
-  constructor(config: GatewayConfig, policy: PolicyStack) {
+  constructor(config: GatewayConfig, policy: PolicyStack, search: Search = {}) {
+    this.#search = search;
     this.#policy = policy;
     this.#workOutAims = aimsIn(config, policy);
   }
@@ -72,6 +79,7 @@ export class Hops {
       // Nobody can put a question to a side session, and what it spawns stays confined.
       if (text.confined) continue;
       yield* this.#call("spawn", from, to);
+      if (this.#search.unasked) continue;
       // A sub-agent's report to the session that spawned it always passes.
       if (this.#call("spawn", to, from)[0]?.decision.inbound === "accept")
         yield { how: "report", decision: FAMILY, sent: text, toMarks: marks };
@@ -147,6 +155,8 @@ function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) 
     const has = (tool: string): boolean =>
       !policy.toolDenial(session, tool) && (tool.startsWith("peers_") || !host.withholds?.(session, tool));
     const [plugin, native, spawns] = [has("peers_send"), has("sessions_send"), has("sessions_spawn")];
+    // A turn's final text is passed on as its reply even where the model is not offered the tool.
+    const offered = plugin && hasPluginTool(config, agents.get(session.agent), session.powers.sandboxed, "peers_send");
     const beyondReach = policy.outOfScope(session, "reach");
     const beyondNativeReach = policy.outOfScope(session, "native-reach");
     const beyondCaps = policy.outOfScope(session, "reply");
@@ -154,7 +164,7 @@ function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) 
       agents.get(session.agent)?.subagents?.allowAgents ?? config.agents?.defaults?.subagents?.allowAgents;
     const maySpawn = matcher(allowed ?? []);
     return {
-      message: (target) => (plugin && !beyondReach(target)) || (native && !beyondNativeReach(target)),
+      message: (target) => (offered && !beyondReach(target)) || (native && !beyondNativeReach(target)),
       reply: (target) => plugin && !beyondCaps(target),
       spawn: ({ agent, kind, gateway }) =>
         spawns && !gateway && kind !== "main" && agent !== session.agent && maySpawn(agent),

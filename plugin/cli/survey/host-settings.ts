@@ -17,6 +17,7 @@ export function hostSettingsOf(config: GatewayConfig): HostSettings {
     visibility: config.tools?.sessions?.visibility,
     agentToAgent: enabled && (allow.length === 0 || allow),
     sendList: (agent) => agents.get(agent)?.tools?.agentToAgent?.send,
+    toolLists: (agent) => ({ shared: config.tools, own: agents.get(agent)?.tools }),
     withholds: ({ agent, powers }, tool) => !hasTool(config, agents.get(agent), powers.sandboxed, tool),
     names({ agent, powers }, tool) {
       const lists = listsOf(config, agents.get(agent), powers.sandboxed);
@@ -31,9 +32,26 @@ export function hostSettingsOf(config: GatewayConfig): HostSettings {
 export function hasTool(config: GatewayConfig, agent: Agent | undefined, sandboxed: boolean, tool: string): boolean {
   const among = (names: string[]): boolean =>
     matcher(names.flatMap((name) => SHORTHANDS.get(fold(name)) ?? name))(tool);
-  return listsOf(config, agent, sandboxed).every(
+  return passes(listsOf(config, agent, sandboxed), among);
+}
+
+/** Every profile but `minimal` has the plugin's tools. A list can name them by the plugin's id too. */
+export function hasPluginTool(
+  config: GatewayConfig,
+  agent: Agent | undefined,
+  sandboxed: boolean,
+  tool: string,
+): boolean {
+  const among = (names: string[]): boolean =>
+    matcher(names.map((name) => (["peers", "group:plugins"].includes(fold(name)) ? tool : name)))(tool);
+  const isMinimal = (agent?.tools?.profile ?? config.tools?.profile) === "minimal";
+  return passes(listsOf(config, agent, sandboxed).slice(isMinimal ? 0 : 1), among);
+}
+
+function passes(lists: ToolList[], isAmong: (names: string[]) => boolean): boolean {
+  return lists.every(
     ({ allow = [], alsoAllow = [], deny = [] }) =>
-      !among(deny) && (allow.length === 0 || among([...allow, ...alsoAllow])),
+      !isAmong(deny) && (allow.length === 0 || isAmong([...allow, ...alsoAllow])),
   );
 }
 

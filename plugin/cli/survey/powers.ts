@@ -4,11 +4,11 @@ import type { Agent, GatewayConfig, Tools } from "./config.ts";
 import { hasTool } from "./host-settings.ts";
 
 /** The likeliest first. There are two where the config leaves it open. */
-export function powersOf(config: GatewayConfig, agent: Agent, kind: Kind): Powers[] {
+export function powersOf(config: GatewayConfig, agent: Agent, kind: Kind, mode?: string): Powers[] {
   const sandbox = agent.sandbox?.mode ?? config.agents?.defaults?.sandbox?.mode;
   const sandboxed = sandbox === "all" || (sandbox === "non-main" && kind !== "main");
   const layers = [config.tools ?? {}, agent.tools ?? {}];
-  const powers = { execMode: execModeOf(layers), sandboxed, exec: hasTool(config, agent, sandboxed, "exec") };
+  const powers = { mode, execMode: execModeOf(layers), sandboxed, exec: hasTool(config, agent, sandboxed, "exec") };
 
   if (agent.runtime?.type === "acp") return [{ ...powers, opaque: "it runs on ACP, which has a shell of its own" }];
   const byExec = withExec(powers, layers);
@@ -17,7 +17,7 @@ export function powersOf(config: GatewayConfig, agent: Agent, kind: Kind): Power
 }
 
 function withExec(powers: Powers, layers: Tools[]): Powers[] {
-  if (!powers.exec || powers.execMode !== "full") return [powers];
+  if (!powers.exec || (powers.mode ?? powers.execMode) !== "full") return [powers];
   const set = layers.findLast(({ exec }) => exec?.host)?.exec?.host ?? "auto";
   const host = set === "auto" && powers.sandboxed ? "sandbox" : set;
   if (host === "sandbox" && !mayElevate(layers)) return [{ ...powers, exec: powers.sandboxed }];

@@ -6,6 +6,7 @@ import type { Session } from "../../policy/session.ts";
 import { sendListOf } from "../sdk/runtime.ts";
 import type { Entry } from "./facts.ts";
 import { addressOf, addressOfId, cronJobOf, sessionIdOf } from "./keys.ts";
+import { sdk } from "../sdk/sdk.ts";
 import { GatewayPeer } from "./peer.ts";
 import { factsOfProspect, type Prospect } from "./prospect.ts";
 import { Reading } from "./reading.ts";
@@ -103,6 +104,7 @@ export class GatewayDirectory implements Directory {
       visibility: config.tools?.sessions?.visibility,
       agentToAgent: agentToAgent(config.tools?.agentToAgent),
       sendList: (agent) => sendListOf(config, agent),
+      toolLists: (agent) => ({ shared: config.tools, own: sdk.resolveAgentConfig(config, agent)?.tools }),
       withholds: (session, tool) => !allows(this.#layersOf(session), tool),
       names: (session, tool) => names(this.#layersOf(session), tool, this.#pluginId),
     };

@@ -1,8 +1,9 @@
 /** What a session's key says, as the gateway reads it. */
 import { LRUCache } from "lru-cache";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import type { Kind } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
+
+export { groupOf, kindOf } from "../../policy/session-keys.ts";
 
 /** Where the gateway keeps a session. */
 export interface Address {
@@ -73,19 +74,7 @@ export function threadParentOf(key: string): string | undefined {
   return threadId ? baseSessionKey : /^(agent:[^:]+:telegram:group:.+):topic:\d+$/.exec(key)?.[1];
 }
 
-/** For a group chat: its channel and the channel's id for it. */
-export function groupOf(key: string): { channel: string; id: string } | undefined {
-  const [, channel, id] = /^agent:[^:]+:([^:]+):(?:[^:]+:)?(?:group|channel):(.+?)(?::thread:.+)?$/.exec(key) ?? [];
-  return channel && id ? { channel, id } : undefined;
-}
-
 /** The chat channel that the key of a group or a direct chat names. */
 export function channelOf(key: string): string | undefined {
   return /^agent:[^:]+:(?!cron:|hook:|subagent:|acp:)([^:]+):(?:[^:]+:)?(?:group|channel|direct|dm):/.exec(key)?.[1];
-}
-
-/** The kind of a session that is not its agent's main one. */
-export function kindOf(key: string, chatType?: string): Kind {
-  const prefix = /^agent:[^:]+:(cron(?=:)|hook(?=:)|node(?=[:-]))/.exec(key)?.[1] as Kind | undefined;
-  return prefix ?? (groupOf(key) || chatType === "group" || chatType === "channel" ? "group" : "other");
 }

@@ -1,9 +1,10 @@
 import type { Mark } from "../../mail/marks/mark.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
-import { signerOf } from "../../mail/send/drafts.ts";
+import { SCRIPT, signerOf } from "../../mail/send/drafts.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
 import { describeTerms, type Explanation, type LayerAccount, type ReceiverAccount } from "../../policy/explain.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
+import { describeRemedy, type Remedy } from "../../policy/remedy/remedy.ts";
 import type { Forecast } from "../../mail/send/forecasts.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
@@ -16,7 +17,9 @@ export interface Explained extends Ends, Forecast {
   inbound?: Omit<Explanation, "changes">;
   /** Where each of the sender's marks came from. */
   senderMarks?: Mark[];
-  /** Sentences that say what would change the outcome. */
+  /** The smallest change that would get the message through, or stop it. */
+  remedy?: Remedy;
+  /** Sentences that say what would change the outcome. The last is the remedy, if there is one. */
   changes: string[];
 }
 
@@ -47,9 +50,16 @@ export const explain = defineOperation({
       from: from ? addressOf(from) : { id: "script", name: "script" },
       to: to ? addressOf(to) : { id: params.to, name: params.to },
     });
-    if (!to || to.gateway) return { ...ends, ...result, changes: [CHANGES[result.reason] ?? []].flat() };
+    const meant = to ?? (await sessionNamed(mail, params.to).catch(() => undefined));
+    const remedy = meant && remedyOf(mail, from, meant, result, answer);
+    const last = remedy ? [describeRemedy(remedy)] : [];
+    if (!to || to.gateway) {
+      const advice = remedy && !to ? undefined : CHANGES[result.reason];
+      return { ...ends, ...result, remedy, changes: [...(advice ? [advice] : []), ...last] };
+    }
     const { changes, ...inbound } = explainInbound(mail, from, to, result, { via, answer });
-    return { ...ends, ...result, inbound, senderMarks: from && mail.marks.of(from), changes };
+    const senderMarks = from && mail.marks.of(from);
+    return { ...ends, ...result, inbound, senderMarks, remedy, changes: [...changes, ...last] };
   },
 
   render({ fromName, toName, outcome, detail, inbound, changes, senderMarks, ...verdict }, screen) {
@@ -82,6 +92,33 @@ function explainInbound(
   const sender = mail.drafts.senderOf(from, signer);
   const { sends, why } = mail.policy.classOf(signer);
   return mail.policy.explain({ ...query, ...terms, from: sender }, sender.class === sends ? why : undefined);
+}
+
+/** Nothing, if what settles the message is not in the policy or the config. */
+function remedyOf(
+  mail: Desk["mail"],
+  from: Peer | undefined,
+  to: Peer,
+  { reason, layer }: Forecast,
+  answer?: boolean,
+): Remedy | undefined {
+  if (["self", "ambiguous", "policy-invalid"].includes(reason) || (reason === "setting" && !layer)) return undefined;
+  if (to.incognito || to.id === from?.id || (to.gateway && (!from || from.gateway))) return undefined;
+  const query: InboundQuery = {
+    from: from ? mail.drafts.senderOf(from, signerOf(from, to)) : SCRIPT.sender,
+    to,
+    toMarks: mail.marks.namesOf(to),
+    pass: reason === "trusted" ? reason : undefined,
+    via: answer ? [mail.policy.partyOf(to)] : [],
+    answer,
+  };
+  return mail.policy.remedy({
+    query,
+    from: from?.gateway ? undefined : from,
+    toThread: to.threadOf !== undefined,
+    unpublished: from?.gateway !== undefined && !mail.remote?.publishes?.(to),
+    hasKey: (key) => !/:cron:.*:run:/.test(key),
+  });
 }
 
 function describePowers({ powers, marks }: { powers: readonly string[]; marks: string[] }): string {

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { afterEach, describe, test } from "node:test";
+import { runSelftest } from "../../../plugin/gateway/selftest/command.ts";
 import { replaceFile } from "../../harness/gateway-home.ts";
 import { idsGiven, reaches } from "../../harness/mailroom.ts";
 import { clearPolicy, fixtures, gateway, places } from "./setup.ts";
@@ -73,4 +74,44 @@ describe("profiles", () => {
         assert.match(results[nativeTools.indexOf(tool)], new RegExp(`gateway policy.*${profile}`));
     });
   }
+});
+
+describe("advice", () => {
+  afterEach(clearPolicy);
+
+  test("the change that explain ends with gets a message through", async () => {
+    const from = await gateway.session({ agent: "support", mode: "read-only" });
+    const to = await gateway.session({ agent: "infra", mode: "full" });
+    const { outcome, changes, remedy } = await gateway.rpc("peers.explain", { from: from.key, to: to.key });
+    assert.equal(outcome, "unreachable");
+    assert.ok(changes.at(-1).includes(`in ${gateway.home.policyFile}, set agents.support.reach: all`), changes.at(-1));
+    gateway.setPolicy({ agents: { support: { reach: "all" } }, rules: [remedy.edits[1].value] });
+    await reaches(gateway, await gateway.call(from, "peers_send", { to: to.key, message: "hello" }), "delivered");
+  });
+
+  test("status warns of what strangers can reach, but not under the recommended preset, where selftest passes", async () => {
+    await gateway.session({ mode: "guarded" });
+    const warning = async () => (await gateway.rpc("peers.status")).findings.find(({ part }) => part === "exposure");
+    const only = (inbound) => ({ id: inbound, from: { kind: "script" }, inbound });
+    gateway.setPolicy({ rules: [only("accept"), { id: "rest", from: { agent: "*" }, inbound: "refuse" }] });
+    assert.match((await warning()).text, /from a script without a token to /);
+    gateway.setPolicy({ extends: "preset:recommended" });
+    assert.equal(await warning(), undefined);
+    const { ok, checks } = await runSelftest((method, params) => gateway.rpc(method, params));
+    assert.ok(ok, JSON.stringify(checks));
+    assert.match(
+      checks.find(({ name }) => name === "classes").text,
+      /is confined \(confined by rule [\w-]+ in gateway\)/,
+    );
+  });
+
+  test("hideRefusing leaves a session that would refuse out of peers_list", async () => {
+    const [from, to] = [await gateway.session(), await gateway.session()];
+    const listed = async (hideRefusing) => {
+      gateway.setPolicy({ hideRefusing, rules: [{ id: "apart", to: { key: to.key }, inbound: "refuse" }] });
+      const { sessions } = await gateway.call(from, "peers_list", { search: to.name });
+      return sessions.some(({ key }) => key === to.key);
+    };
+    assert.deepEqual([await listed(false), await listed(true)], [true, false]);
+  });
 });

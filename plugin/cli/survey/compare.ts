@@ -1,0 +1,87 @@
+/** What a draft opens and closes, compared with an earlier config or policy. */
+import type { Diagnostic } from "../../policy/document/diagnostic.ts";
+import { isGatewayConfig } from "../other-files.ts";
+import type { Graph, Route } from "./graph.ts";
+import { readGraph, type SurveyOptions } from "./survey.ts";
+
+/** From the most open to the least. */
+const REACHES = ["delivered", "answers only", "confined", "held", "closed"] as const;
+type Reach = (typeof REACHES)[number];
+
+export interface PairChange {
+  from: string;
+  to: string;
+  was: Reach;
+  now: Reach;
+  opens: boolean;
+}
+
+export interface Comparison {
+  /** There is no error, and no route opens. */
+  ok: boolean;
+  /** One shortest route for each sender and each agent with commands, between which there was none or now is none. */
+  opened: Route[];
+  closed: Route[];
+  /** The pairs whose one hop fares differently. Those that open come first. */
+  changed: PairChange[];
+  errors: Diagnostic[];
+  notes: string[];
+}
+
+/** `old` is a gateway's config, or a policy to try on the same config. */
+export function compare(options: SurveyOptions, old: string): Comparison {
+  const draft = readGraph(options);
+  const { config, managed } = options;
+  const before = readGraph(isGatewayConfig(old) ? { config: old, managed } : { config, managed, policy: old });
+  // A plugin that was off would fail the very change that turns it on.
+  const earlier = before.errors.filter(({ path }) => !before.graph || !path?.startsWith("plugins."));
+  const errors = [...new Map([...draft.errors, ...earlier].map((one) => [JSON.stringify(one), one])).values()];
+  const { notes } = draft;
+  if (!draft.graph || !before.graph) return { ok: false, opened: [], closed: [], changed: [], errors, notes };
+
+  const [was, now] = [routesOf(before.graph), routesOf(draft.graph)];
+  const opened = missingFrom(was, now);
+  const changed = changesOf(reachesOf(before.graph), reachesOf(draft.graph));
+  return { ok: errors.length + opened.length === 0, opened, closed: missingFrom(now, was), changed, errors, notes };
+}
+
+/** A sender that could only answer and can now begin, or that can now pass on a stranger's text, has a new route. */
+function routesOf(graph: Graph): Map<string, Route> {
+  const routes = new Map<string, Route>();
+  for (const name of graph.names) {
+    for (const unasked of [true, false]) {
+      for (const route of [...graph.routesFrom(name, { unasked }), ...graph.untrustedRoutesFrom(name, { unasked })])
+        routes.set(JSON.stringify([endsOf(route), unasked, route[0]!.untrustedBy !== undefined]), route);
+    }
+  }
+  return routes;
+}
+
+function endsOf(route: Route): string {
+  return JSON.stringify([route[0]!.from, route.at(-1)!.to]);
+}
+
+function missingFrom(known: Map<string, Route>, all: Map<string, Route>): Route[] {
+  const missing = [...all].flatMap(([key, route]) => (known.has(key) ? [] : [route]));
+  return [...Map.groupBy(missing, endsOf).values()].map(([first]) => first!);
+}
+
+function reachesOf(graph: Graph): Map<string, Reach> {
+  const reaches = new Map<string, Reach>();
+  for (const name of graph.names) {
+    const { held, confined, delivered, answersOnly } = graph.sender(name);
+    const lists = { held, confined, delivered, "answers only": answersOnly };
+    for (const [reach, others] of Object.entries(lists))
+      for (const other of others) reaches.set(JSON.stringify([name, other]), reach as Reach);
+  }
+  return reaches;
+}
+
+function changesOf(before: Map<string, Reach>, after: Map<string, Reach>): PairChange[] {
+  const changes = [...new Set([...before.keys(), ...after.keys()])].flatMap((pair) => {
+    const [from, to] = JSON.parse(pair) as [string, string];
+    const [was, now] = [before.get(pair) ?? "closed", after.get(pair) ?? "closed"];
+    return was === now ? [] : [{ from, to, was, now, opens: REACHES.indexOf(now) < REACHES.indexOf(was) }];
+  });
+  return changes.sort((a, b) => Number(b.opens) - Number(a.opens));
+}

@@ -1,0 +1,182 @@
+/** Finds the smallest change that gets a message through, or stops it. Each is tried on the real decision first. */
+import { isDeepStrictEqual } from "node:util";
+import { explain } from "../explain.ts";
+import { firstValue, type Layer } from "../layer.ts";
+import type { Decision, Scope } from "../policy.ts";
+import { SCOPES } from "../scopes.ts";
+import { rootOf, type Session } from "../session.ts";
+import { inConfig, liftingCap, namingTool } from "./config-edits.ts";
+import { describeEdit, type Edit } from "./edit.ts";
+import { addingRule, forAgent, givingTool, inLayer, removingRule } from "./policy-edits.ts";
+import { Trial, type Attempt, type Outcome, type Setting } from "./trial.ts";
+
+/** Each trial compiles a layer again. */
+const MAX_TRIALS = 40;
+
+export interface Remedy {
+  /** What the message then meets. `forwarded` leaves for another gateway. */
+  result: "delivered" | "forwarded" | "held" | "refused";
+  /** All of them are needed. */
+  edits: Edit[];
+}
+
+/** The edits for one obstacle. */
+type Step = Edit[];
+
+/** Nothing, if a layer is invalid or no policy has a say. For a confined message, it is the way to deliver it plainly. */
+export function remedyFor(attempt: Attempt, setting: Setting): Remedy | undefined {
+  const { from, query } = attempt;
+  const start = new Trial(setting);
+  const layers = [from, query.to, rootOf(query.to)].flatMap((session) => start.layersOf(session));
+  if (layers.some(({ invalid }) => invalid)) return undefined;
+  const now = resultOf(start.outcomeOf(attempt));
+  const isThrough = now === "delivered" || now === "forwarded";
+  const [through, stopped] = query.to.gateway ? (["forwarded", "held"] as const) : (["delivered", "refused"] as const);
+  const result = isThrough ? stopped : through;
+  const works = (trial: Trial): boolean => resultOf(trial.outcomeOf(attempt)) === result;
+
+  let trials = 0;
+  const search = (steps: Step[]): Step[] | undefined => {
+    const trial = start.with(steps.flat());
+    if (trials++ > MAX_TRIALS || !trial.testsToRemove()) return undefined;
+    if (works(trial)) return steps;
+    const options = isThrough ? (steps.length > 0 ? [] : stopping(attempt, trial)) : clearing(attempt, trial);
+    for (const step of options) {
+      const isNew = step.some((edit) => !trial.edits.some((other) => isDeepStrictEqual(edit, other)));
+      const found = isNew ? search([...steps, step]) : undefined;
+      if (found) return found;
+    }
+    return undefined;
+  };
+  let steps = search([]);
+  if (!steps) return undefined;
+  // A later step can make an earlier one needless.
+  for (const step of steps.slice(0, -1)) {
+    const fewer: Step[] = steps.filter((other) => other !== step);
+    const trial = start.with(fewer.flat());
+    if (works(trial) && trial.testsToRemove()) steps = fewer;
+  }
+  return { result, edits: [...steps.flat(), ...start.with(steps.flat()).testsToRemove()!] };
+}
+
+/** `config` is what to call the gateway's config file. */
+export function describeRemedy({ result, edits }: Remedy, config = "the gateway's openclaw.json"): string {
+  const aim = result === "delivered" || result === "forwarded" ? "get it through" : "stop it";
+  return `To ${aim}: ${edits.map((edit) => describeEdit(edit, config)).join("; and ")}. It is then ${result}.`;
+}
+
+function resultOf(outcome: Outcome): Remedy["result"] | undefined {
+  if (outcome.check === "departure") return outcome.heldBy ? "held" : "forwarded";
+  if (outcome.check !== "inbound") return undefined;
+  return ({ accept: "delivered", confine: undefined, hold: "held", refuse: "refused" } as const)[
+    outcome.decision.inbound
+  ];
+}
+
+/** The layers that may loosen and are enforced, the gateway's own first. */
+function ownLayers(trial: Trial): Layer[] {
+  return trial
+    .layersOf()
+    .filter((layer) => !layer.trial)
+    .reverse();
+}
+
+function stopping(attempt: Attempt, trial: Trial): Step[] {
+  const { to } = attempt.query;
+  return ownLayers(trial).map((layer) => [
+    to.gateway ? inLayer(layer, "set", ["isolatePeerMachines"], true) : addingRule(layer, attempt, to, "refuse"),
+  ]);
+}
+
+/** The ways past the first obstacle, the best first. */
+function clearing(attempt: Attempt, trial: Trial): Step[] {
+  const { to } = attempt.query;
+  const from = attempt.from!;
+  const outcome = trial.outcomeOf(attempt);
+  switch (outcome.check) {
+    case "tool":
+      return givingSendTool(from, trial, outcome.layer);
+    case "host":
+      return [liftingCap(from, to, trial.host)];
+    case "reach":
+      return widening(from, to, trial);
+    case "publish":
+      return [[inConfig("add", ["plugins", "entries", "peers", "config", "remote", "publish"], { agent: to.agent })]];
+    case "thread": {
+      const refusing = trial.layersOf(to).filter((layer) => layer.forAgent(to.agent).threads === "refuse");
+      return [...refusing, ...ownLayers(trial)].map((layer) => [forAgent(layer, to.agent, ["threads"], "allow")]);
+    }
+    case "departure":
+      return [[inLayer(outcome.heldBy!, "set", ["isolatePeerMachines"], false)]];
+    case "inbound":
+      return accepting(attempt, trial, outcome.decision);
+  }
+}
+
+function givingSendTool(from: Session, trial: Trial, denier?: string): Step[] {
+  const layers = trial.layersOf(from);
+  const layer = layers.find(({ name }) => name === denier);
+  if (layer) return [givingTool(layer, from.agent)];
+  if (!from.role) return [namingTool(from, trial.host)];
+  return ownLayers(trial).map((own) => [
+    inLayer(own, "set", ["subagents", "alsoAllow"], [...own.subagentTools, "peers_send"]),
+  ]);
+}
+
+/** Outside its family, a sub-agent has the reach of its root. */
+function widening(from: Session, to: Session, trial: Trial): Step[] {
+  const root = rootOf(from);
+  const needed: Scope = root.agent === to.agent && !to.gateway ? "agent" : "all";
+  const setting = (
+    layers: readonly Layer[],
+    agent: string,
+    key: "reach" | "reachFromSandbox",
+    value: unknown,
+  ): Step[] => layers.map((layer) => [forAgent(layer, agent, [key], value)]);
+  const boxed = [from, root].find(
+    ({ agent, powers }) =>
+      powers.sandboxed && !firstValue(trial.layersOf(), (layer) => layer.forAgent(agent).reachFromSandbox),
+  );
+  if (boxed) return setting(ownLayers(trial), boxed.agent, "reachFromSandbox", true);
+  const narrowing = trial.layersOf(root).filter((layer) => {
+    const { reach = "all" } = layer.forAgent(root.agent);
+    return SCOPES.indexOf(reach) < SCOPES.indexOf(needed);
+  });
+  return setting(narrowing.length > 0 ? narrowing.slice(0, 1) : ownLayers(trial), root.agent, "reach", needed);
+}
+
+/** A message for a sub-agent is judged for its root too, and either can be the one that stops it. */
+function accepting(attempt: Attempt, trial: Trial, { layer: name, rule }: Decision): Step[] {
+  const { to } = attempt.query;
+  const isAdded = (receiver: Session, layer: Layer): boolean => {
+    const { to: selector } = addingRule(layer, attempt, receiver, "accept").value as { to: object };
+    const isSame = ({ value }: Edit): boolean => isDeepStrictEqual((value as { to?: object }).to, selector);
+    return trial.edits.some((edit) => edit.layer === layer.name && edit.action === "add" && isSame(edit));
+  };
+  const adding = (receiver: Session, layers: Layer[]): Step[] =>
+    layers
+      .filter((layer) => !isAdded(receiver, layer))
+      .map((layer) => [addingRule(layer, attempt, receiver, "accept")]);
+
+  return [...new Set([to, rootOf(to)])].flatMap((receiver): Step[] => {
+    const layer = trial.layersOf(receiver).find((each) => each.name === name);
+    if (!name) return adding(receiver, ownLayers(trial));
+    if (!layer) return [];
+    if (name === "session")
+      return [[{ layer: name, file: receiver.key, key: ["crossSessionInbound"], action: "set", value: "unset" }]];
+    // In one layer the strictest rule wins, so only the managed layer can overrule a preset's.
+    const above = name !== "managed" ? ownLayers(trial).filter((each) => each.name === "managed") : [];
+    const here = rule
+      ? [removingRule(layer, rule)]
+      : [...adding(receiver, [layer]), ...unconfining(attempt, trial, receiver)];
+    return [...here, ...adding(receiver, above)];
+  });
+}
+
+/** A confine rule gives way to a stricter setting, and keeps an accepting rule from taking that setting's place. */
+function unconfining({ query }: Attempt, trial: Trial, receiver: Session): Step[] {
+  const layers = trial.layersOf(receiver);
+  return explain({ ...query, to: receiver }, trial.layersOf).receiver.layers.flatMap(({ rules }, index) =>
+    rules.filter(({ inbound }) => inbound === "confine").map(({ id }) => removingRule(layers[index]!, id)),
+  );
+}
