@@ -132,6 +132,24 @@ export interface OperationParams {
      */
     limit?: number;
   };
+  replay: {
+    /**
+     * The draft: preset:NAME, a file in the terminal, or a document over RPC
+     */
+    policy:
+      | {
+          [k: string]: unknown;
+        }
+      | string;
+    /**
+     * The layer whose place it takes (gateway)
+     */
+    layer?: "managed" | "gateway" | "project" | "local";
+    /**
+     * From this time: a date, a duration ago such as 2h, or milliseconds since 1970
+     */
+    since?: number | string;
+  };
   receipt: {
     /**
      * The message's id

@@ -405,6 +405,10 @@ export interface RuleDocument {
    */
   context?: "none" | "copy";
   /**
+   * With observe, the rule decides nothing, and what it would have changed is recorded.
+   */
+  enforcement?: Enforcement;
+  /**
    * With accept: the rule gives way where crossSessionInbound holds or refuses.
    */
   yields?: boolean;

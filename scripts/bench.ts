@@ -9,6 +9,7 @@ import { benchFlow } from "./bench/flow/flow.ts";
 import { benchCommands, benchTools } from "./bench/footprint.ts";
 import { stopGateways } from "./bench/gateways.ts";
 import { benchModelCalls } from "./bench/model-calls.ts";
+import { benchReplay } from "./bench/replay.ts";
 import { benchSessions } from "./bench/sessions.ts";
 import { benchStart } from "./bench/start.ts";
 import { benchStore } from "./bench/store.ts";
@@ -23,6 +24,7 @@ const { positionals: wanted, values } = parseArgs({
 const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   decisions: benchDecisions,
   store: benchStore,
+  replay: benchReplay,
   remote: benchFleet,
   delivery: benchDelivery,
   unrelated: benchUnrelated,

@@ -72,6 +72,18 @@ program
   .action(async (config: string, options: object) => (await import("./paths.ts")).paths(config, options));
 
 program
+  .command("replay")
+  .description("say which decisions in an exported log a draft of the policy would change")
+  .argument("<file>", "the draft: a file or preset:NAME")
+  .requiredOption("--log <export>", "the output of openclaw peers log --export")
+  .addOption(
+    new Option("--layer <layer>", "the layer whose place it takes").choices(["managed", "gateway", "project", "local"]),
+  )
+  .option("--since <time>", "a date, or a duration ago such as 7d")
+  .addOption(json)
+  .action(async (file: string, options: { log: string }) => (await import("./replay.ts")).replay(file, options));
+
+program
   .command("test")
   .description("run fixtures on a simulated gateway")
   .argument("<file...>", "fixture files, in YAML, JSON5 or JSON")

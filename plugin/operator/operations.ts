@@ -7,6 +7,7 @@ import { list } from "./operations/list.ts";
 import { log } from "./operations/log.ts";
 import { marks } from "./operations/marks.ts";
 import { reach } from "./operations/reach.ts";
+import { replay } from "./operations/replay.ts";
 import { send } from "./operations/send.ts";
 import { show } from "./operations/show.ts";
 import { status } from "./operations/status.ts";
@@ -25,6 +26,7 @@ export const OPERATIONS: Operation[] = [
   send,
   digest,
   log,
+  replay,
   receipt,
   inbound,
   marks,

@@ -109,7 +109,7 @@ export function describeTerms({ allow, copy }: Terms): string {
 function changesTo({ inbound, reason, layer, detail, observed = [] }: Decision): string[] {
   const onceEnforced = observed.map(
     (trial) =>
-      `Once ${trial.layer ? `the ${trial.layer} layer` : "the class table"} is enforced, the result is ${trial.inbound}.`,
+      `Once ${trial.observingRule ? `the rule ${JSON.stringify(trial.observingRule)}` : trial.layer ? `the ${trial.layer} layer` : "the class table"} is enforced, the result is ${trial.inbound}.`,
   );
   if (reason === "family")
     return ["Nothing in a policy: messages between a session and its own sub-agents skip the decision."];

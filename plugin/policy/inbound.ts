@@ -2,9 +2,9 @@
 import { byClassTable, classOf, projectOf } from "./classes.ts";
 import { allOf, NOTHING_ALLOWED } from "./confinement.ts";
 import { enforcing, firstValue, type Layer, type Layers } from "./layer.ts";
-import type { Decision, Inbound, InboundQuery } from "./policy.ts";
+import type { Decision, Inbound, InboundQuery, LayerName } from "./policy.ts";
 import { ReceiverFacts } from "./receiver-facts.ts";
-import { STRICTNESS, yields, type Route } from "./rules.ts";
+import { STRICTNESS, yields, type Route, type Rule } from "./rules.ts";
 import { factsOf } from "./selector.ts";
 import {
   ALL_MARKS,
@@ -22,6 +22,9 @@ export const NOT_CONFINABLE = {
   answer: "the side session has read private text, and this receiver is untrusted",
 };
 
+/** Agents can write a layer, and must not make every decision slow or its log entry long. */
+const MAX_OBSERVED_RULES = 10;
+
 export type LayersOf = (session: Session) => Layers;
 
 export function decide(query: InboundQuery, layersOf: LayersOf): Decision {
@@ -34,8 +37,28 @@ export function decide(query: InboundQuery, layersOf: LayersOf): Decision {
     if (trial) trials.push(judge(query, enforcing(layers, name), rootLayers && enforcing(rootLayers, name)));
   }
   if (observesClasses(layers)) trials.push(judge(query, layers, rootLayers, true));
-  const observed = trials.filter((trial) => isStricter(trial, decision));
+  const observed: Decision["observed"] = trials.filter((trial) => isStricter(trial, decision));
+  for (const [name, tried] of observingRules(query, layers, rootLayers)) {
+    const trying = (some: Layers): Layers => some.map((layer) => (layer.name === name ? { ...layer, tried } : layer));
+    const trial = judge(query, trying(layers), rootLayers && trying(rootLayers));
+    if (trial.inbound !== decision.inbound) observed.push({ ...trial, observingRule: tried.document.id });
+  }
   return observed.length > 0 ? { ...decision, observed } : decision;
+}
+
+/** The rules that only observe, and match the message on its way to its receiver or to that one's root. */
+function observingRules(query: InboundQuery, layers: Layers, rootLayers: Layers = []): [LayerName, Rule][] {
+  if (!layers.some(hasObserver) && !rootLayers.some(hasObserver)) return [];
+  const over = (receiver: Session, some: Layers): [Rule, LayerName][] => {
+    const route = routeOf(query, receiver, classOf(receiver, some).receives, some);
+    return some.flatMap(({ name, rules }) => rules.observing(route).map((rule): [Rule, LayerName] => [rule, name]));
+  };
+  const found = new Map([...over(query.to, layers), ...over(rootOf(query.to), rootLayers)]);
+  return [...found].slice(0, MAX_OBSERVED_RULES).map(([rule, name]) => [name, rule]);
+}
+
+function hasObserver({ rules }: Layer): boolean {
+  return rules.someObserve;
 }
 
 function judge(query: InboundQuery, layers: Layers, rootLayers: Layers | undefined, forceClasses = false): Decision {
@@ -117,7 +140,8 @@ function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceC
 
 function termsFor(route: Route, layers: Layers): Decision["terms"] {
   const all: Terms[] = [];
-  for (const { trusted, rules } of layers) if (trusted && rules.size > 0) all.push(...rules.termsFor(route));
+  for (const { trusted, rules, tried } of layers)
+    if (trusted && rules.size > 0) all.push(...rules.termsFor(route, tried));
   return allOf(...all);
 }
 
@@ -139,7 +163,7 @@ type Value = Decision & { yields?: true };
 
 /** A layer's strictest matching rule, else its setting. */
 export function valueOf(layer: Layer, receiver: Session, route: Route): Value | undefined {
-  const rule = layer.rules.size > 0 ? layer.rules.strictest(route) : undefined;
+  const rule = layer.rules.size > 0 ? layer.rules.strictest(route, layer.tried) : undefined;
   const setting = settingOf(layer, receiver);
   if (!rule || (setting && yields(rule.document) && isStricter(setting, rule.document))) return setting;
   const decision: Value = {
@@ -158,11 +182,21 @@ export function settingOf(layer: Layer, receiver: Session): (Decision & { inboun
   return inbound && { inbound, reason: "setting", layer: layer.name };
 }
 
+/** A session's inbound value when rules are left aside, with the layer that sets it. */
+export function inboundSettingOf(session: Session, layers: Layers): { inbound: Inbound; layer: LayerName } | undefined {
+  const value = closedIfInvalid(
+    standingValue(layers, (layer) => settingOf(layer, session)),
+    layers,
+  );
+  return value?.layer && { inbound: value.inbound, layer: value.layer };
+}
+
+export function isolationOf(layers: Layers): LayerName | undefined {
+  return layers.find((layer) => layer.invalid || layer.document.isolatePeerMachines)?.name;
+}
+
 /** The first trusted value stands, unless an untrusted one is stricter. */
-export function standingValue<D extends Decision>(
-  layers: Layers,
-  valueIn: (layer: Layer) => D | undefined,
-): D | undefined {
+function standingValue<D extends Decision>(layers: Layers, valueIn: (layer: Layer) => D | undefined): D | undefined {
   let standing: D | undefined;
   for (const layer of layers) {
     if (layer.trusted) {
@@ -185,7 +219,7 @@ function observesClasses(layers: Layers): boolean {
 }
 
 /** What an invalid layer imposes, unless the decision is stricter already. */
-export function closedIfInvalid<D extends Decision | undefined>(
+function closedIfInvalid<D extends Decision | undefined>(
   decision: D,
   layers: Layers,
 ): (Decision & { inbound: Inbound }) | D {

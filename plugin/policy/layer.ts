@@ -3,7 +3,7 @@ import type { AgentDocument, PolicyDocument } from "../../schemas/policy.generat
 import { compileMarks, type MarkSources } from "./marks.ts";
 import { merge } from "./merge.ts";
 import type { LayerName } from "./policy.ts";
-import { RuleSet } from "./rules.ts";
+import { RuleSet, type Tried } from "./rules.ts";
 import { toolsNamed, toolsWithheld, withToolsNamed } from "./tool-names.ts";
 
 /** What a layer sets for one agent, with the top-level values filled in. */
@@ -23,6 +23,7 @@ export interface Layer {
   /** The documents that it was merged from, in order. */
   parts: { file: string; value: PolicyDocument }[];
   rules: RuleSet;
+  tried?: Tried;
   marks: MarkSources[];
   subagentTools: string[];
   forAgent(id: string): AgentValues;

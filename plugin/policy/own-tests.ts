@@ -12,7 +12,9 @@ import type { Party, PermissionClass, Powers, Session } from "./session.ts";
 /** Says how the test fails, or nothing. The layer is judged alone and enforced, so that observing breaks no test. */
 export function failureOf(test: TestDocument, layer: Layer): string | undefined {
   const enforced = layer.trial ?? layer;
-  const layers = [{ ...enforced, document: { ...enforced.document, classes: "enforce" as const } }];
+  const layers = [
+    { ...enforced, tried: "all" as const, document: { ...enforced.document, classes: "enforce" as const } },
+  ];
   const query = {
     from: sampleParty(test.from ?? {}, "sender", layers),
     to: sampleSession(test.to ?? {}, "receiver"),

@@ -1,4 +1,5 @@
 /** The questions that the rest of the plugin asks of policy. No answer throws, and none touches the network. */
+import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import type { Party, PermissionClass, Power, Session, Terms } from "./session.ts";
 
 export type Inbound = "accept" | "hold" | "refuse";
@@ -41,8 +42,28 @@ export interface Decision {
   expires?: number;
   /** For a `policy-invalid` that a fault caused: what failed. The true decision may be `refuse`. */
   fault?: string;
-  /** Stricter results that a layer or the class table would have given, were it not only observing. */
-  observed?: Omit<Decision, "observed">[];
+  /** Were they not only observing: the stricter results of a layer or the class table, and any other result of a rule. */
+  observed?: (Omit<Decision, "observed"> & { observingRule?: string })[];
+}
+
+/** What one layer said of one message. */
+export interface Excerpt {
+  name: LayerName;
+  /** The layer's keys that bear on the message. Its one rule is the strictest that matched, without the selectors. */
+  document: PolicyDocument;
+  invalid?: boolean;
+  /** For each mark that it tracked, a digest of the sources. */
+  marks?: Record<string, string>;
+  /** The facts that its rules select, among those that another layer can change. */
+  selects?: Fact[];
+}
+
+export type Fact = "class" | "power" | "mark";
+
+export interface Excerpts {
+  own: Excerpt[];
+  /** For a sub-agent: the layers over its root. */
+  root?: Excerpt[];
 }
 
 export interface ClassVerdict {
@@ -132,6 +153,8 @@ export interface Policy {
   /** The session as a sender. */
   partyOf(session: Session): Party;
   inbound(query: InboundQuery): Decision;
+  /** What the layers over a session say of a message, for the log. After a fault it gives nothing. */
+  excerpts(session?: Session, query?: InboundQuery): Excerpts | undefined;
   /** The session's inbound value when rules are left aside, with the layer that sets it. */
   inboundSetting(session: Session): { inbound: Inbound; layer: LayerName } | undefined;
   /** Which of the session's turns that mail starts have their final text posted to a chat. */

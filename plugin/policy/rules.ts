@@ -35,6 +35,9 @@ export interface Rule {
 /** A rule with more pairs of sender and receiver than this is filed by sender alone, so memory stays linear. */
 const MAX_PAIRS = 64;
 
+/** The observing rules that count as enforced: one, or all of them. */
+export type Tried = Rule | "all";
+
 /** A layer's rules, filed by sender and then by receiver, so that a decision tries only a few. */
 export class RuleSet {
   readonly #bySender = new SelectorIndex(byReceiver);
@@ -42,9 +45,11 @@ export class RuleSet {
   /** A decision to confine asks twice about its route. */
   #last?: { route: Route; buckets: Rule[][] };
   readonly size: number;
+  readonly someObserve: boolean;
 
   constructor(documents: RuleDocument[]) {
     this.size = documents.length;
+    this.someObserve = documents.some(observes);
     const ranked = documents.map((document) => ({ document, expires: expiryOf(document) })).sort(strictestFirst);
     ranked.forEach(({ document, expires }, rank) => {
       const terms = document.inbound === "confine" ? termsOf(document) : undefined;
@@ -52,12 +57,12 @@ export class RuleSet {
     });
   }
 
-  strictest(route: Route): Rule | undefined {
+  strictest(route: Route, tried?: Tried): Rule | undefined {
     let best: Rule | undefined;
     for (const bucket of this.#candidates(route)) {
       for (const rule of bucket) {
         if (best && rule.rank >= best.rank) break;
-        if (rule.matches(route)) best = rule;
+        if (counts(rule, tried) && rule.matches(route)) best = rule;
       }
     }
     return best;
@@ -68,24 +73,29 @@ export class RuleSet {
     for (const bucket of this.#candidates(route)) {
       for (const rule of bucket) {
         if (STRICTNESS[rule.document.inbound] <= STRICTNESS[inbound]) break;
-        if (passes(rule)) return rule;
+        if (counts(rule) && passes(rule)) return rule;
       }
     }
     return undefined;
   }
 
-  /** Every rule that matches, strictest first. */
-  matching(route: Route): Rule[] {
+  /** The rules that match and only observe, strictest first. */
+  observing(route: Route): Rule[] {
+    return this.someObserve ? this.matching(route, "all").filter(({ document }) => observes(document)) : [];
+  }
+
+  /** Every enforced rule that matches, strictest first. */
+  matching(route: Route, tried?: Tried): Rule[] {
     return [...new Set(this.#candidates(route).flat())]
-      .filter((rule) => rule.matches(route))
+      .filter((rule) => counts(rule, tried) && rule.matches(route))
       .sort((a, b) => a.rank - b.rank);
   }
 
   /** The terms of every matching rule that confines. */
-  termsFor(route: Route): Terms[] {
+  termsFor(route: Route, tried?: Tried): Terms[] {
     const found: Terms[] = [];
     for (const bucket of this.#candidates(route)) {
-      for (const rule of bucket) if (rule.terms && rule.matches(route)) found.push(rule.terms);
+      for (const rule of bucket) if (rule.terms && counts(rule, tried) && rule.matches(route)) found.push(rule.terms);
     }
     return found;
   }
@@ -114,6 +124,14 @@ export class RuleSet {
 /** Whether a stricter `crossSessionInbound` comes before this rule. */
 export function yields(rule: RuleDocument): boolean {
   return rule.inbound === "confine" || (rule.inbound === "accept" && rule.yields === true);
+}
+
+export function observes(rule: RuleDocument): boolean {
+  return rule.enforcement === "observe";
+}
+
+function counts(rule: Rule, tried?: Tried): boolean {
+  return !observes(rule.document) || tried === rule || tried === "all";
 }
 
 function byReceiver(): SelectorIndex<Rule[]> {

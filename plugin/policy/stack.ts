@@ -1,8 +1,10 @@
 /** The policy in force: the five layers, and the answers that follow from them. */
+import { dirname } from "node:path";
 import { classOf, partyOf, uncertainClass } from "./classes.ts";
 import { messageOf } from "./document/diagnostic.ts";
+import { excerptsOf } from "./excerpt.ts";
 import { explain, type Explanation } from "./explain.ts";
-import { closedIfInvalid, decide, settingOf, standingValue } from "./inbound.ts";
+import { decide, inboundSettingOf, isolationOf } from "./inbound.ts";
 import { enforcing, type Layer, type Layers } from "./layer.ts";
 import { revisionOf, type LayerReport, type PolicyMemory } from "./live-layer.ts";
 import { LiveLayers } from "./live-layers.ts";
@@ -12,6 +14,7 @@ import type {
   Announce,
   ClassVerdict,
   Decision,
+  Excerpts,
   HostSettings,
   Inbound,
   InboundQuery,
@@ -25,13 +28,15 @@ import type {
 import { POWERS, powersOf, powersOfTool, sendingPowers, type PowerVerdict } from "./powers.ts";
 import { remedyFor, type Remedy } from "./remedy/remedy.ts";
 import type { Attempt } from "./remedy/trial.ts";
+import { observes } from "./rules.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
 import { factsOf } from "./selector.ts";
 import { rootOf, type Party, type Power, type Session } from "./session.ts";
 import { announceOf, settingsOf, threadsOf } from "./settings.ts";
-import type { Sources } from "./sources.ts";
+import type { Origin, Sources } from "./sources.ts";
 import { GOVERNED_TOOLS } from "./tool-names.ts";
 import { toolDenial } from "./tools.ts";
+import { Watch } from "./watch.ts";
 
 export type { LayerReport, PolicyMemory };
 
@@ -54,12 +59,14 @@ function orClosed<T>(answer: () => T, closed: (fault: string) => T): T {
 
 export class PolicyStack implements Policy {
   readonly #live: LiveLayers;
+  readonly #sources: Sources;
   readonly #host: () => HostSettings;
   #settings?: Settings;
   readonly #layersOf = (session?: Session): Layers => this.#live.over(session).map((each) => each.layer);
 
   constructor({ sources, memory, host }: StackOptions) {
     this.#live = new LiveLayers(sources, memory);
+    this.#sources = sources;
     this.#host = host;
   }
 
@@ -80,6 +87,24 @@ export class PolicyStack implements Policy {
   /** With its root's, for a sub-agent. A report is replaced when its layer changes. */
   layersBearingOn(session?: Session): LayerReport[] {
     return session?.parent ? [...this.layers(session), ...this.layers(rootOf(session))] : this.layers(session);
+  }
+
+  /** The documents that a gateway-wide layer is read from. */
+  originsOf(layer: LayerName): Origin[] {
+    return layer === "managed" || layer === "gateway" ? this.#sources[layer](new Watch()).origins : [];
+  }
+
+  /** Where a relative `extends` starts from in a draft of this layer. */
+  folderOf(layer: LayerName): string {
+    const [origin = { folder: "." }] = this.originsOf(layer);
+    return "file" in origin ? dirname(origin.file) : origin.folder;
+  }
+
+  excerpts(session?: Session, query?: InboundQuery): Excerpts | undefined {
+    return orClosed(
+      () => excerptsOf(this.#layersOf, session, query),
+      () => undefined,
+    );
   }
 
   revision(session?: Session): string {
@@ -133,7 +158,7 @@ export class PolicyStack implements Policy {
 
   selectsMarks(): boolean {
     const rules = this.#layersOf().flatMap(({ document }) => document.rules ?? []);
-    return rules.some(({ from, to, via }) => from?.mark ?? to?.mark ?? via?.mark);
+    return rules.filter((rule) => !observes(rule)).some(({ from, to, via }) => from?.mark ?? to?.mark ?? via?.mark);
   }
 
   inbound(query: InboundQuery): Decision {
@@ -162,12 +187,7 @@ export class PolicyStack implements Policy {
   }
 
   inboundSetting(session: Session): { inbound: Inbound; layer: LayerName } | undefined {
-    const layers = this.#layersOf(session);
-    const value = closedIfInvalid(
-      standingValue(layers, (layer) => settingOf(layer, session)),
-      layers,
-    );
-    return value?.layer && { inbound: value.inbound, layer: value.layer };
+    return inboundSettingOf(session, this.#layersOf(session));
   }
 
   announce(session: Session): Announce {
@@ -202,7 +222,7 @@ export class PolicyStack implements Policy {
   }
 
   isolation(session?: Session): LayerName | undefined {
-    return this.#layersOf(session).find((layer) => layer.invalid || layer.document.isolatePeerMachines)?.name;
+    return isolationOf(this.#layersOf(session));
   }
 
   observedStops(caller: Session, tool: string, aim?: { access: Access; target: Session }): Required<ToolDenial>[] {

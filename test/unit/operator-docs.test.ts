@@ -25,6 +25,7 @@ test("the reference names each field of each result", async (t) => {
   const params = {
     explain: { from: "web", to: "ops" },
     show: { id },
+    replay: { policy: {} },
     approve: { id },
     deny: { id },
     receipt: { id },

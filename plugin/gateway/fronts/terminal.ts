@@ -8,7 +8,9 @@ import { flagOf, optionsOf, paramsFrom, placeholderOf } from "../../operator/com
 import type { Operation } from "../../operator/operation.ts";
 import { OPERATIONS } from "../../operator/operations.ts";
 import { log } from "../../operator/operations/log.ts";
+import { readDraft } from "../../operator/replay/draft-file.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import type { LayerName } from "../../policy/policy.ts";
 import { importSdk } from "../sdk/modules.ts";
 import type { SetupOptions } from "./setup.ts";
 
@@ -74,10 +76,16 @@ function addOperation(peers: Command, operation: Operation): Command {
     const typed = { ...options, ...Object.fromEntries(words.map((word, index) => [word, command.args[index]])) };
     const params = paramsFrom(operation, typed);
     if (options.follow || options.export) return streamLog(params, options);
-    const result = await call(operation, params, options);
+    const result = await call(operation, name === "replay" ? withDraft(params) : params, options);
     await print(options.json ? [plainJson(result, 2)] : render(operation, result));
     if (operation.failed?.(result)) process.exitCode = 1;
   });
+}
+
+/** The draft is a file on this machine, and the gateway is sent the document. */
+function withDraft(params: object): object {
+  const { policy, layer } = params as { policy: string; layer?: LayerName };
+  return { ...params, policy: readDraft(policy, layer) };
 }
 
 function act(command: Command, work: () => Promise<void>): Command {

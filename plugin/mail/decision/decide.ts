@@ -19,11 +19,16 @@ export interface Ruling extends Verdict {
   cause?: string;
 }
 
+export type DecisionPolicy = Pick<
+  Policy,
+  "revision" | "settings" | "classOf" | "inbound" | "inboundSetting" | "isolation"
+>;
+
 const STATUS: Record<Result, Status> = { accept: "queued", confine: "queued", hold: "held", refuse: "refused" };
 
 const BY_SETTING = "the gateway's communication setting for one of the two sessions says so";
 
-export function decide(policy: Policy, input: DecisionInput): Ruling {
+export function decide(policy: DecisionPolicy, input: DecisionInput): Ruling {
   if (input.kind === "unreadable") return { status: "held", reason: "policy-invalid", cause: input.fault };
   if (input.kind === "bare-notice") return decideBareNotice(policy, input);
 
@@ -42,13 +47,13 @@ export function decide(policy: Policy, input: DecisionInput): Ruling {
 }
 
 /** An approval lapses when its receiver becomes `bypassing`, since the person allowed text for a session that asks first. */
-function isApproved(policy: Policy, input: DecisionInput): boolean {
+function isApproved(policy: DecisionPolicy, input: DecisionInput): boolean {
   if (!input.approval) return false;
   if (input.kind !== "arrival" || input.approval.receiverClass === "bypassing") return true;
   return policy.classOf(input.to).receives !== "bypassing";
 }
 
-function decideArrival(policy: Policy, input: Arrival): Ruling {
+function decideArrival(policy: DecisionPolicy, input: Arrival): Ruling {
   const { to, handover } = input;
   const revision = policy.revision(to);
   const { inbound, fault, ...grounds } = policy.inbound(input);
@@ -65,7 +70,7 @@ function decideArrival(policy: Policy, input: Arrival): Ruling {
   };
 }
 
-function decideDeparture(policy: Policy, { from, heldBy, unconfinable }: Departure): Ruling {
+function decideDeparture(policy: DecisionPolicy, { from, heldBy, unconfinable }: Departure): Ruling {
   // A sender that has ended, as a job's run soon does, has no folder left to ask, so a hold that it had stands.
   const layer = policy.isolation(from) ?? (from ? undefined : heldBy);
   const revision = policy.revision(from);
@@ -75,7 +80,7 @@ function decideDeparture(policy: Policy, { from, heldBy, unconfinable }: Departu
     : { status: "queued", reason: "forwarded", revision };
 }
 
-function decideBareNotice(policy: Policy, { to }: BareNotice): Ruling {
+function decideBareNotice(policy: DecisionPolicy, { to }: BareNotice): Ruling {
   const setting = policy.inboundSetting(to);
   const revision = policy.revision(to);
   return setting && setting.inbound !== "accept"

@@ -1,4 +1,4 @@
-import type { Inbound, InboundQuery, LayerName } from "../../policy/policy.ts";
+import type { Excerpts, Inbound, InboundQuery, LayerName } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Approval } from "../message.ts";
 
@@ -37,4 +37,6 @@ export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable) & {
   communication?: Inbound;
   /** Why the host cannot be guarded, if it cannot. Only a person can then let text through. */
   unguarded?: string;
+  /** What the layers said, which only a replay reads. */
+  layers?: Excerpts;
 };

@@ -113,7 +113,13 @@ export class Judge {
     } catch (error) {
       input = { kind: "unreadable", fault: `policy could not be applied: ${messageOf(error)}` };
     }
-    return { ...decide(this.#ports.policy, input), input };
+    const { policy } = this.#ports;
+    const ruling = decide(policy, input);
+    // A decision that a fault made cannot be made again.
+    if (input.kind === "unreadable" || ruling.cause) return { ...ruling, input };
+    const session = input.kind === "departure" ? input.from : input.to;
+    const layers = policy.excerpts(session, input.kind === "arrival" ? input : undefined);
+    return { ...ruling, input: { ...input, layers } };
   }
 }
 

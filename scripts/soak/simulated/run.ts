@@ -22,10 +22,12 @@ export interface Options {
   seed: number;
   operations: number;
   onSample?(sample: Sample): void;
+  /** Called after each operation. */
+  onStep?(world: World): void;
 }
 
 /** Gives how often each outcome and fault came about. Throws at the first broken promise. */
-export async function soakSimulated({ seed, operations, onSample }: Options): Promise<Record<string, number>> {
+export async function soakSimulated({ seed, operations, onSample, onStep }: Options): Promise<Record<string, number>> {
   await using world = new World(seed);
   let deck: string[] = [];
   const recent: string[] = [];
@@ -38,6 +40,7 @@ export async function soakSimulated({ seed, operations, onSample }: Options): Pr
       if (recent.push(`${name} (${session.name})`) > 12) recent.shift();
       if (world.dice.chance(0.005)) world.faults.struck = world.host.directory.broken = true;
       await step(world, () => OPERATIONS[name]!.run(world, session));
+      onStep?.(world);
       if (done % REST_EVERY === 0 || done === operations) {
         // Amid the traffic, some later turn would make up for whatever a crash leaves undone.
         if (restarts && world.dice.chance(0.5)) await step(world, () => world.faults.crash());

@@ -912,4 +912,4 @@ filter(id=>!gathered.has(id));if(missing.length===0)return await commit(sessions
 let revision=directory.revision(),retries=0;return()=>{if(revision===directory.revision())return!1;if(++retries>10)throw new Error("the sessions kept changing while they were being read");return revision=
 directory.revision(),!0}}export{require_ajv,parseDuration,milliseconds,fold,listOf,matcher,TOO_DEEP,duplicateKey,tooManyValues,measure,Schema,UNTRUSTED,ancestorsOf,rootOf,replaces,marksOfParty,isSameRoute,placementOf,isInFlight,
 isRemote,isWaiting,workOn,runsOf,REASONS,verdictOf,readerOf,senderIdOf,isSameVerdict,isAccepted,isOpen,endedUndelivered,isUnsettled,isHeld,asks,claimsFinalText,isFrom,hasSameAsker,checkMoves,withFacts,
-withSessions,nameOf,shortNameOf,addressOf,uniqueNames,match,searchFor,fold2,FIELDS,factsOf,compileSelector,selects,readText};
+withSessions,nameOf,shortNameOf,addressOf,uniqueNames,match,searchFor,fold2,FIELDS,factsOf,isLocalOnly,compileSelector,selects,readText};

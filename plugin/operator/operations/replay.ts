@@ -1,0 +1,42 @@
+import { setImmediate as yieldThread } from "node:timers/promises";
+import type { AuditRow } from "../../mail/ledger.ts";
+import { checkSource } from "../../policy/check.ts";
+import { formatDiagnostic } from "../../policy/document/diagnostic.ts";
+import { endsOf, timeOf, type Ends } from "../lookup.ts";
+import { BadRequest, defineOperation } from "../operation.ts";
+import { Replay } from "../replay/replay.ts";
+import { reportOf } from "../replay/report.ts";
+
+const ENTRIES_AT_ONCE = 200;
+
+export const replay = defineOperation({
+  name: "replay",
+  scope: "operator.admin",
+  summary: "Say which logged decisions a draft of the policy would change",
+  words: ["policy"],
+
+  async run({ mail }, { policy, layer = "gateway", since: typed }) {
+    if (typeof policy === "string" && !/^preset:/i.test(policy))
+      throw new BadRequest("give a document or preset:NAME; to replay a file, use a terminal or the Peers page");
+    const value = typeof policy === "string" ? { extends: policy } : policy;
+    const origin = { name: "draft", value, folder: mail.policy.folderOf(layer) };
+    const { errors, document } = checkSource(() => ({ origins: [origin] }), layer);
+    if (!document) throw new BadRequest(errors.map(formatDiagnostic).join("\n"));
+
+    const run = new Replay(layer, document);
+    const since = timeOf(typed, mail.host.now());
+    const last = mail.ledger.entries({ limit: 1 })[0]?.seq ?? 0;
+    for (let after = 0; after < last; await yieldThread()) {
+      const rows = mail.ledger.entries({ since, after, limit: ENTRIES_AT_ONCE });
+      for (const row of rows) run.add(row, endsOfRow);
+      after = rows.at(-1)?.seq ?? last;
+    }
+    return run.result();
+  },
+
+  render: reportOf,
+});
+
+function endsOfRow({ from, to }: AuditRow): Ends {
+  return endsOf({ from: from!, to: to! });
+}

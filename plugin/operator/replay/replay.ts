@@ -1,0 +1,147 @@
+/** Judges logged decisions again under a draft of one layer. It reads nothing but the entries that it is given. */
+import { LRUCache } from "lru-cache";
+import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
+import { decide } from "../../mail/decision/decide.ts";
+import type { DecisionInput } from "../../mail/decision/input.ts";
+import type { AuditRow } from "../../mail/ledger.ts";
+import { REASONS, type Reason, type Verdict } from "../../mail/message.ts";
+import { compileLayer, type Layer } from "../../policy/layer.ts";
+import type { Excerpts, LayerName, Result } from "../../policy/policy.ts";
+import { STRICTNESS } from "../../policy/rules.ts";
+import type { Ends } from "../lookup.ts";
+import { Scenario } from "./scenario.ts";
+
+const MAX_LISTED = 1000;
+const MAX_SCENARIOS = 5000;
+
+/** A message that has one of these first was judged by policy, and not stopped by an earlier check. */
+const BY_POLICY = new Set<Reason | undefined>([...REASONS.held, ...REASONS.queued]);
+/** These repeat a decision, and log anything but an accept as a refusal. */
+const REPEATS = ["show-again", "announce-step"];
+/** Keys whose checks come before the decision, and leave no inputs in the log. */
+const UNJUDGED_KEYS = ["reach", "visibility", "tools", "subagents", "threads", "limits"];
+
+export type Skip = "no-input" | "untracked-mark" | "changed-facts";
+
+/** What replay reads of a log entry. */
+export type Logged = Omit<AuditRow, "from" | "to">;
+
+export interface Change extends Ends, Pick<Verdict, "reason" | "layer" | "rule"> {
+  /** A spawn or a job that did not wait has none. */
+  id?: string;
+  at: number;
+  was: Result;
+  now: Result;
+  /** Whether the draft is less strict with it. */
+  opens: boolean;
+}
+
+/** The changes that share a sender, a receiver, a rule and both results. `id` and `at` are those of the latest. */
+export interface ChangeGroup extends Change {
+  count: number;
+}
+
+export interface Replayed {
+  total: number;
+  skipped: number;
+  skippedBy: Partial<Record<Skip, number>>;
+  totalChanged: number;
+  totalOpened: number;
+  /** In both lists, what would newly get through comes first. */
+  changed: Change[];
+  groups: ChangeGroup[];
+  totalGroups: number;
+  /** The draft's keys that replay leaves aside. */
+  unjudged: string[];
+}
+
+export class Replay {
+  readonly #draft: Layer;
+  readonly #scenarios = new LRUCache<string, Scenario>({ max: MAX_SCENARIOS });
+  readonly #seen = new Set<string>();
+  readonly #groups = new Map<string, ChangeGroup>();
+  readonly #opened: Change[] = [];
+  readonly #closed: Change[] = [];
+  readonly #skippedBy: Replayed["skippedBy"] = {};
+  #total = 0;
+
+  /** `document` is a whole layer, checked and merged. */
+  constructor(layer: LayerName, document: PolicyDocument) {
+    this.#draft = compileLayer(layer, document);
+  }
+
+  /** Takes the entries oldest first. A message counts once, by its first decision. */
+  add<Entry extends Logged>(entry: Entry, endsOf: (entry: Entry) => Ends): void {
+    const { id, at, event, status, input } = entry;
+    if (!status || REPEATS.includes(event) || (id !== undefined && this.#seen.has(id))) return;
+    if (id !== undefined) this.#seen.add(id);
+    const wasJudged = event === "message" && status !== "delivered" && BY_POLICY.has(entry.reason);
+    if (!input && (!wasJudged || entry.by)) return;
+
+    this.#total++;
+    const verdict = input?.layers ? this.#judge(input, input.layers) : "no-input";
+    if (typeof verdict === "string") return void (this.#skippedBy[verdict] = (this.#skippedBy[verdict] ?? 0) + 1);
+    const [was, now] = [resultOf(entry), resultOf(verdict)];
+    if (was === now) return;
+    const { reason, layer, rule } = verdict;
+    this.#note({ id, at, ...endsOf(entry), was, now, reason, layer, rule, opens: STRICTNESS[now] < STRICTNESS[was] });
+  }
+
+  result(): Replayed {
+    const groups = [...this.#groups.values()].sort((a, b) => Number(b.opens) - Number(a.opens) || b.count - a.count);
+    const sum = (counts: number[]): number => counts.reduce((a, b) => a + b, 0);
+    const { document } = this.#draft;
+    const keys = [document, ...Object.values(document.agents ?? {})].flatMap((values) => Object.keys(values));
+    return {
+      total: this.#total,
+      skipped: sum(Object.values(this.#skippedBy)),
+      skippedBy: this.#skippedBy,
+      totalChanged: sum(groups.map(({ count }) => count)),
+      totalOpened: sum(groups.map(({ count, opens }) => (opens ? count : 0))),
+      changed: [...this.#opened, ...this.#closed].slice(0, MAX_LISTED),
+      groups: groups.slice(0, MAX_LISTED),
+      totalGroups: groups.length,
+      unjudged: UNJUDGED_KEYS.filter((key) => keys.includes(key)),
+    };
+  }
+
+  /** Where the log leaves a fact open, the decision counts only if it is the same whatever that fact was. */
+  #judge(input: DecisionInput, layers: Excerpts): Verdict | Skip {
+    const scenario = this.#scenarioOf(layers);
+    if (input.kind !== "arrival") return decide(scenario.policy, input);
+    const verdicts: Verdict[] = [];
+    for (const classed of scenario.withClasses(input) ?? []) {
+      const verdict = agreed(scenario.withMarks(classed)?.map((marked) => decide(scenario.policy, marked)));
+      if (!verdict) return "untracked-mark";
+      verdicts.push(verdict);
+    }
+    return agreed(verdicts) ?? "changed-facts";
+  }
+
+  #scenarioOf(layers: Excerpts): Scenario {
+    const key = JSON.stringify(layers);
+    let scenario = this.#scenarios.get(key);
+    if (!scenario) this.#scenarios.set(key, (scenario = new Scenario(layers, this.#draft)));
+    return scenario;
+  }
+
+  #note(change: Change): void {
+    const { from, to, was, now, reason, layer, rule, opens } = change;
+    const listed = opens ? this.#opened : this.#closed;
+    if (listed.length < MAX_LISTED) listed.push(change);
+    const key = [from, to, was, now, reason, layer, rule].join("\n");
+    this.#groups.set(key, { ...change, count: (this.#groups.get(key)?.count ?? 0) + 1 });
+  }
+}
+
+function agreed(verdicts: Verdict[] = []): Verdict | undefined {
+  const [first] = verdicts;
+  return verdicts.every((other) => resultOf(other) === resultOf(first!) && other.rule === first!.rule)
+    ? first
+    : undefined;
+}
+
+function resultOf({ status, confined }: Partial<Verdict>): Result {
+  if (status === "held") return "hold";
+  return status === "refused" ? "refuse" : confined ? "confine" : "accept";
+}

@@ -1,0 +1,80 @@
+/** What each layer said of one message. The log keeps it, so that a replay needs none of that time's files or settings. */
+import { hash } from "node:crypto";
+import type { PolicyDocument, RuleDocument } from "../../schemas/policy.generated.d.ts";
+import { classOf } from "./classes.ts";
+import { routeOf } from "./inbound.ts";
+import type { Layer, Layers } from "./layer.ts";
+import { fold } from "./pattern.ts";
+import type { Excerpt, Excerpts, Fact, InboundQuery } from "./policy.ts";
+import { rootOf, type Session } from "./session.ts";
+
+/** Agents can write a layer, and must not make every log entry long. */
+const MAX_MARKS = 20;
+
+/** Without `query`, no rule is asked. It gives nothing if the store could not give a layer. */
+export function excerptsOf(
+  layersOf: (session?: Session) => Layers,
+  session?: Session,
+  query?: InboundQuery,
+): Excerpts | undefined {
+  const root = query && session?.parent && rootOf(session);
+  const [own, above] = [layersOf(session), root ? layersOf(root) : []];
+  if ([...own, ...above].some(({ unread }) => unread)) return undefined;
+  return { own: excerpts(own, session, query), ...(root && { root: excerpts(above, root, query) }) };
+}
+
+function excerpts(layers: Layers, session?: Session, query?: InboundQuery): Excerpt[] {
+  const route = session && query && routeOf(query, session, classOf(session, layers).receives, layers);
+  const agents = [session, query?.to, query?.from, ...(query?.via ?? [])].flatMap((party) => party?.agent ?? []);
+  return layers.flatMap((layer) => {
+    const rule = route && layer.rules.strictest(route)?.document;
+    const classed = agents.filter((id) => layer.forAgent(id).class);
+    const { classes, powers, isolatePeerMachines } = layer.document;
+    const document = defined({
+      crossSessionInbound: session && layer.forAgent(session.agent).crossSessionInbound,
+      rules: rule && [defined({ id: rule.id, inbound: rule.inbound, expires: rule.expires, yields: rule.yields })],
+      agents: mapping(classed.map((id) => [fold(id), { class: layer.forAgent(id).class }])),
+      classes,
+      powers,
+      isolatePeerMachines,
+    });
+    const { marks, selects } = traitsOf(layer);
+    const more = defined({ invalid: layer.invalid, marks, selects });
+    return Object.keys({ ...document, ...more }).length > 0 ? { name: layer.name, document, ...more } : [];
+  });
+}
+
+type Traits = Pick<Excerpt, "marks" | "selects">;
+const traits = new WeakMap<Layer, Traits>();
+
+export function traitsOf(layer: Layer): Traits {
+  let known = traits.get(layer);
+  if (!known) {
+    const marks = Object.entries((layer.trial ?? layer).document.marks ?? {}).slice(0, MAX_MARKS);
+    const selects = [...new Set(layer.document.rules?.flatMap(factsSelectedBy))];
+    known = {
+      marks: mapping(marks.map(([name, sources]) => [fold(name), digestOf(sources)])),
+      selects: selects.length > 0 ? selects : undefined,
+    };
+    traits.set(layer, known);
+  }
+  return known;
+}
+
+export function digestOf(sources: object): string {
+  return hash("sha256", JSON.stringify(Object.entries(sources).sort())).slice(0, 8);
+}
+
+function factsSelectedBy({ from, to, via, gains, enforcement }: RuleDocument): Fact[] {
+  if (enforcement === "observe") return [];
+  const isSelected = (fact: Fact): unknown => from?.[fact] ?? to?.[fact] ?? via?.[fact] ?? (fact === "power" && gains);
+  return (["class", "power", "mark"] as const).filter(isSelected);
+}
+
+function mapping<T>(entries: [string, T][]): Record<string, T> | undefined {
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function defined<T extends object>(values: T): T {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as T;
+}
