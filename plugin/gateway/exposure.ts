@@ -16,7 +16,7 @@ import { marksOfParty, UNTRUSTED, type Power, type Terms } from "../policy/sessi
 
 const EXAMPLES = 3;
 /** How many senders and how many receivers are tried, so that the check takes no longer with many sessions. */
-const SAMPLE = { least: 40, most: 150 };
+const SAMPLE = { least: 40, most: 100 };
 
 const FIX =
   'Run openclaw peers setup --preset recommended, or add "preset:recommended" to the extends of your own policy. openclaw peers explain FROM TO says what lets a message through.';
@@ -51,9 +51,10 @@ export async function checkExposure(surroundings: Surroundings): Promise<Finding
     .filter(({ powers }) => dangerOf(powers));
   const examples: string[] = [];
   for (const { session: from, why } of entrances) {
+    const usableIn = usableBy(mail, from);
     for (const { session: to, powers } of receivers) {
-      const danger = dangerOf(usableBy(surroundings, from, to, powers));
-      if (!danger) continue;
+      const danger = dangerOf(usableIn(to, powers));
+      if (!danger || !canAddress(surroundings, from, to)) continue;
       examples.push(`${from ? `${oneLine(nameOf(from))} (${why})` : why} to ${oneLine(nameOf(to))}, which ${danger}`);
       break;
     }
@@ -88,20 +89,21 @@ function dangerOf(powers: Power[]): string | undefined {
   return powers.includes("read") && powers.includes("send") ? "can read and send" : undefined;
 }
 
-/** Those of the receiver's powers that a stranger's words in this sender's message can use with nobody asked. */
-function usableBy(surroundings: Surroundings, from: Peer | undefined, to: Peer, powers: Power[]): Power[] {
-  const { drafts, judge } = surroundings.mail;
-  if (!canAddress(surroundings, from, to)) return [];
+/** Gives those of a receiver's powers that a stranger's words in this sender's mail can use with nobody asked. */
+function usableBy({ drafts, judge }: Mail, from: Peer | undefined): (to: Peer, powers: Power[]) => Power[] {
   const party = from && drafts.senderOf(from, from);
   const origin =
     from && party
       ? { from: addressOf(from), sender: { ...party, marks: [...marksOfParty(party), UNTRUSTED] } }
       : SCRIPT;
-  const { status, terms } = judge.message({ ...origin, via: [], chars: 1 }, to, from?.gateway ? undefined : from);
-  return status === "queued" ? powers.filter((power) => !terms || allowsPower(terms, power)) : [];
+  return (to, powers) => {
+    const { status, terms } = judge.message({ ...origin, via: [], chars: 1 }, to, from?.gateway ? undefined : from);
+    return status === "queued" ? powers.filter((power) => !terms || allowsPower(terms, power)) : [];
+  };
 }
 
 function allowsPower(terms: Terms, power: Power): boolean {
+  if (terms.allow.some((list) => list.length === 0)) return false;
   const tools = table.tools[power].filter((tool) => !table.ownerOnly.includes(tool));
   return tools.some((tool) => allowsCall(terms, tool, powersOfTool(tool, []), terms.copy));
 }

@@ -222,6 +222,7 @@ test("scopes, tools and the gateway's own settings close routes", () => {
     { policy: { ...open, reach: "agent" } },
     { policy: { ...open, agents: { web: { tools: { deny: ["SendMessage"] } } } } },
     { tools: { deny: ["sessions_send"] } },
+    { policy: { ...open, reach: "all", tools: { deny: ["sessions_send"] } }, tools: { deny: ["peers"] } },
     { tools: { sessions: { visibility: "agent" } } },
     { tools: { agentToAgent: { enabled: false } } },
     { tools: { agentToAgent: { allow: ["ops"] } } },
