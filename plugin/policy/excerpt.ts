@@ -1,6 +1,6 @@
 /** What each layer said of one message. The log keeps it, so that a replay needs none of that time's files or settings. */
 import { hash } from "node:crypto";
-import type { PolicyDocument, RuleDocument } from "../../schemas/policy.generated.d.ts";
+import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { classOf } from "./classes.ts";
 import { routeOf } from "./inbound.ts";
 import type { Layer, Layers } from "./layer.ts";

@@ -15,6 +15,7 @@ test("every command's answer fits in 40 columns, but for a word that is longer",
     deny: other.id,
     approve: `${id} always`,
     receipt: id,
+    replay: "preset:off",
     send: "agent:main:* hello",
   };
   for (const name of ["help", ...OPERATIONS.map((operation) => operation.name)]) {
