@@ -22,6 +22,15 @@ await telegram.connected();
 const ownersLines = async () =>
   JSON.stringify((await gateway.rpc("peers.status")).findings.filter(({ part }) => part === "owners"));
 
+/** The channel goes by its old settings until it has started again. */
+async function patchChannel(settings) {
+  const starts = () => gateway.log().match(/\[telegram\] .*starting provider/g).length;
+  const before = starts();
+  await gateway.patchConfig({ channels: { telegram: settings } });
+  await gateway.until(() => starts() > before);
+  await telegram.connected();
+}
+
 test("after a crash between the approval and the answer, each answer is posted once, in the chat that asked", async () => {
   const questions = [];
   for (const place of [DM, topic(5), topic(6)]) {
@@ -49,6 +58,42 @@ test("after a crash between the approval and the answer, each answer is posted o
   }
 });
 
+test("status says so when the owner has blocked the bot", async (t) => {
+  telegram.blocked.add(OWNER.id);
+  t.after(() => telegram.blocked.clear());
+  const { id } = await holdOne(gateway, "unheard");
+  await gateway.until(async () => /last post to telegram:1001 failed.*blocked/.test(await ownersLines()));
+  telegram.blocked.clear();
+  await gateway.rpc("peers.deny", { id });
+});
+
+test("a channel without buttons gets commands, and one that gives its history to the agent gets no text", async (t) => {
+  t.after(() => patchChannel({ capabilities: null, actions: null }));
+  await patchChannel({ capabilities: { inlineButtons: "off" }, dms: null, actions: { editMessage: false } });
+  await gateway.until(async () => (await ownersLines()).includes("set channels.telegram.dms.1001.historyLimit to 0"));
+  const { id } = await holdOne(gateway, "words for nobody");
+  const post = await telegram.sees(DM, id);
+  assert.match(post.text, /Its text \(16 characters\) is left out/);
+  assert.deepEqual([post.buttons, post.text.includes(`/peers approve ${id}`)], [[], true], post.text);
+
+  gateway.model.script(sessionAt(DM), () => ({ say: "good morning" }));
+  telegram.say(OWNER, DM, "hello");
+  await telegram.sees(DM, "good morning");
+  const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
+  assert.deepEqual([prompt.includes(id), prompt.includes("words for nobody")], [true, false]);
+
+  telegram.say(OWNER, DM, `/peers approve ${id}`);
+  await reaches(gateway, { id }, "delivered");
+  assert.match((await telegram.sees(DM, `The held message ${id}`)).text, /Approved by 1001 .*, and delivered/);
+});
+
+test("setup names the owner, and makes the chat safe for held texts", async () => {
+  const { code, stdout } = await gateway.cli("peers", "setup", "--yes", "--skip", "page", "path");
+  assert.equal(code, 0);
+  assert.match(stdout, /posted to telegram:1001.*\+ channels\.telegram\.dms\.1001\.historyLimit: 0/s);
+  await gateway.until(async () => /"ok".*holds are posted to telegram:1001/.test(await ownersLines()));
+});
+
 test("the owner hears once that the store has failed, and once that it is mended", async () => {
   const file = path.join(gateway.home.stateDir, "peers/peers.sqlite");
   for (const suffix of ["", "-wal", "-shm"]) rmSync(file + suffix, { force: true });
@@ -67,7 +112,7 @@ test("the owner hears once that the store has failed, and once that it is mended
   );
 });
 
-// With its clock set forward, the gateway cannot be relied on to start again, so no restart comes after this.
+// With its clock set forward, the gateway cannot be relied on to start again, so this test comes last.
 test("a job's report from the night is read and always allowed in the morning, after a crash", async () => {
   const to = await gateway.session({ agent: "ops", mode: "full" });
   const report = `${"All is well. ".repeat(70)}The last line.`;
@@ -109,41 +154,4 @@ test("a job's report from the night is read and always allowed in the morning, a
   assert.ok(entries.at(-1).at - entries[0].at > 9 * 3_600_000);
   assert.equal(entries.at(-1).reason, "trusted");
   assert.deepEqual(telegram.postsIn(DM, "From reports"), [post]);
-});
-
-test("status says so when the owner has blocked the bot", async (t) => {
-  telegram.blocked.add(OWNER.id);
-  t.after(() => telegram.blocked.clear());
-  const { id } = await holdOne(gateway, "unheard");
-  await gateway.until(async () => /last post to telegram:1001 failed.*blocked/.test(await ownersLines()));
-  telegram.blocked.clear();
-  await gateway.rpc("peers.deny", { id });
-});
-
-test("a channel without buttons gets commands, and one that gives its history to the agent gets no text", async () => {
-  await gateway.patchConfig({
-    channels: { telegram: { capabilities: { inlineButtons: "off" }, dms: null, actions: { editMessage: false } } },
-  });
-  await gateway.until(async () => (await ownersLines()).includes("set channels.telegram.dms.1001.historyLimit to 0"));
-  const { id } = await holdOne(gateway, "words for nobody");
-  const post = await telegram.sees(DM, id);
-  assert.match(post.text, /Its text \(16 characters\) is left out/);
-  assert.deepEqual([post.buttons, post.text.includes(`/peers approve ${id}`)], [[], true], post.text);
-
-  gateway.model.script(sessionAt(DM), () => ({ say: "good morning" }));
-  telegram.say(OWNER, DM, "hello");
-  await telegram.sees(DM, "good morning");
-  const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
-  assert.deepEqual([prompt.includes(id), prompt.includes("words for nobody")], [true, false]);
-
-  telegram.say(OWNER, DM, `/peers approve ${id}`);
-  await reaches(gateway, { id }, "delivered");
-  assert.match((await telegram.sees(DM, `The held message ${id}`)).text, /Approved by 1001 .*, and delivered/);
-});
-
-test("setup names the owner, and makes the chat safe for held texts", async () => {
-  const { code, stdout } = await gateway.cli("peers", "setup", "--yes", "--skip", "page", "path");
-  assert.equal(code, 0);
-  assert.match(stdout, /posted to telegram:1001.*\+ channels\.telegram\.dms\.1001\.historyLimit: 0/s);
-  await gateway.until(async () => /"ok".*holds are posted to telegram:1001/.test(await ownersLines()));
 });
