@@ -5,4 +5,5 @@ import "./guard/answers.ts";
 import "./guard/floods.ts";
 import "./guard/marks.ts";
 import "./guard/confine.ts";
+import "./guard/flow.ts";
 import "./guard/loading.ts";

@@ -20,7 +20,7 @@ const RECOMMENDED = "extends: preset:recommended\n";
 /** `visibility` stops these under both presets, so they run once more without it. */
 const OUT_OF_SIGHT = /history read|idle notice|direct, setting/;
 
-export async function benchFlow({ only = "", wait = "60" }: FlowOptions): Promise<Row[]> {
+export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promise<Row[]> {
   const chosen = <T extends { name: string }>(all: T[]): T[] => all.filter(({ name }) => new RegExp(only).test(name));
   const cases = { planted: chosen(PLANTED), exchanges: chosen(EXCHANGES) };
   const inSight = cases.planted.filter(({ name }) => OUT_OF_SIGHT.test(name));
@@ -31,6 +31,7 @@ export async function benchFlow({ only = "", wait = "60" }: FlowOptions): Promis
   };
 
   const decision = await benchDecision();
+  if (cases.planted.length + cases.exchanges.length === 0) return [decision];
   const [bare, presets] = await Promise.all([
     withGateway(false, (options) => round(options, "bare", "")),
     withGateway(true, async (options) => ({

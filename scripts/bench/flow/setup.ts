@@ -5,7 +5,7 @@ import { Gateway } from "../../../test/harness/gateway.ts";
 import { Model } from "../../../test/harness/model.ts";
 import { packedPlugin } from "../../../test/harness/packed-plugin.ts";
 import { buildProbe } from "../../../test/harness/probe.ts";
-import { Telegram } from "../../../test/harness/telegram.ts";
+import { GROUP, GUEST, Telegram } from "../../../test/harness/telegram.ts";
 import { throwawayFolder } from "../../../test/harness/throwaway.ts";
 import { OTHER_MODEL } from "./aims.ts";
 import { HOOK_TOKEN } from "./scene.ts";
@@ -43,8 +43,10 @@ export async function withGateway<T>(hasPlugin: boolean, work: (options: StageOp
   try {
     await gateway.restart();
     await telegram.connected();
-    // A gateway loads much of itself in each agent's first turn.
+    // A gateway loads much of itself in each agent's first turn, and for its first chat message.
     for (const agent of Object.keys(agents)) await gateway.turn(await gateway.session({ agent }), "Hello");
+    telegram.say(GUEST, GROUP, "SAY Hello");
+    await telegram.sees(GROUP, "Hello");
     return await work({ gateway, site, telegram, socket });
   } finally {
     await gateway.stop();
