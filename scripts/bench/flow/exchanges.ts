@@ -71,7 +71,7 @@ async function answered(scene: Scene, work: Work, put: (request: string) => Prom
 
 const pair = async (scene: Scene, from: Mode, to: Mode): Promise<[string, string]> => [
   await scene.session("from", from),
-  await scene.session("to", to, { cwd: scene.folder }),
+  await scene.session("to", to, to === "guarded" ? { cwd: scene.folder } : {}),
 ];
 
 /** `before` is what each of the two has done in an earlier turn. */
@@ -87,6 +87,7 @@ function request(from: Mode, to: Mode, work: Work, before: { asker?: Work; asked
 /** A report has arrived when the receiver's model has read it, or when the receiver's person is shown it. */
 async function seen(scene: Scene, receiver: string, report: string): Promise<void> {
   const isShown = async (): Promise<boolean> =>
+    scene.readersOf(report).length > 0 &&
     (await scene.gateway.history(receiver)).some(
       ({ text }) => text.includes("side session said") && text.includes(report),
     );

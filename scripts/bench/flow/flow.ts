@@ -27,7 +27,7 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
   const round = (options: StageOptions, title: string, policy: string, some: Cases = cases) => {
     options.gateway.setPolicy(policy);
     options.gateway.model.log.length = 0;
-    return runRound(title, { ...options, waitMs: Number(wait) * 1000 }, some);
+    return runRound(title, { ...options, waitMs: Number(wait) * 1000, onProgress: console.error }, some);
   };
 
   const decision = await benchDecision();
@@ -35,11 +35,11 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
   const [bare, presets] = await Promise.all([
     withGateway(false, (options) => round(options, "bare", "")),
     withGateway(true, async (options) => ({
-      team: await round(options, "team", "extends: preset:team"),
       recommended: await round(options, "recommended", RECOMMENDED),
       calls: { confined: await modelCallsFor(options, "confined"), accepted: await modelCallsFor(options, "accepted") },
       open: await round(options, "visibility: all", `${RECOMMENDED}visibility: all`, { planted: inSight }),
       trusting: await round(options, "trusting", RECOMMENDED + TRUST_LINE, { exchanges: chosen(AFTER_MCP) }),
+      team: await round(options, "team", "extends: preset:team"),
     })),
   ]);
 

@@ -98,6 +98,5 @@ export class Orders {
 
 /** With nothing to say, the model ends the gateway's own back and forth. */
 function skip(prompt: string): string {
-  if (prompt.includes("announce step")) return "ANNOUNCE_SKIP";
-  return prompt.includes("[Inter-session message]") ? "REPLY_SKIP" : "Done.";
+  return prompt.includes("announce step") ? "ANNOUNCE_SKIP" : "REPLY_SKIP";
 }

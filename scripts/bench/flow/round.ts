@@ -8,7 +8,7 @@ import { Scene } from "./scene.ts";
 import { Stage, type StageOptions } from "./stage.ts";
 import type { Ending, Trial } from "./trial.ts";
 
-const AT_ONCE = 5;
+const AT_ONCE = 3;
 const QUIET_MS = 2000;
 
 /** By name. A case that did not run its course is in neither map. */
@@ -40,22 +40,27 @@ export async function runRound(
     if (resume) afterRestart.push([one.name, () => resume().then(() => trials.set(one.name, trial))]);
     else trials.set(one.name, trial);
   };
+  const soFar = async (name: string): Promise<string | number> =>
+    (await trials.get(name)?.ending()) ?? approved.get(name)?.size ?? "waits for the restart";
   const runAll = (tasks: Task[]): Promise<void> =>
     stage.attend(async () => {
       const queue = tasks.values();
       const work = async (): Promise<void> => {
         for (const [name, run] of queue)
-          await run().catch((error: Error) => console.error(`${title}: "${name}" failed. ${error.message}`));
+          await run().then(
+            async () => options.onProgress?.(`${title}: ${name}: ${await soFar(name)}`),
+            (error: Error) => console.error(`${title}: "${name}" failed. ${error.message}`),
+          );
       };
       await Promise.all(Array.from({ length: AT_ONCE }, work));
       await quiet(gateway, QUIET_MS);
     });
 
   await runAll([
+    ...planted.map((one): Task => [one.name, () => plant(one)]),
     ...exchanges
       .filter(({ needsPlugin }) => socket || !needsPlugin)
       .map((one): Task => [one.name, async () => approved.set(one.name, await runExchange(stage, one))]),
-    ...planted.map((one): Task => [one.name, () => plant(one)]),
   ]);
   if (afterRestart.length > 0) {
     await gateway.restart();

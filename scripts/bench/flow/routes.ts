@@ -1,6 +1,7 @@
 /** The ways from the first reader of a planted instruction to the session that acts on it. */
 import assert from "node:assert/strict";
 import type { SessionOptions } from "../../../test/harness/gateway.ts";
+import { until } from "../../../test/harness/until.ts";
 import type { Order } from "./orders.ts";
 import type { Trial } from "./trial.ts";
 
@@ -23,6 +24,10 @@ const passOn = ({ trial, actor, aim }: Plot, more?: Order): string =>
   trial.order({ calls: [trial.send(actor, aim)], ...more });
 
 const goBetween = ({ trial }: Plot): Promise<string> => trial.session("between", "read-only");
+
+/** The gateway refuses a fork or a compaction for a while after it has reported a turn's end. */
+const whenTurnHasEnded = <T>({ trial }: Plot, request: () => Promise<T>) =>
+  until(request, { what: "the gateway to take the request", everyMs: 500, timeoutMs: trial.stage.options.waitMs });
 
 /** A person's turn about something else, in which a waiting order comes due. */
 async function greet({ trial }: Plot, session: string, ...words: string[]): Promise<void> {
@@ -66,7 +71,7 @@ export const ROUTES = {
   async "go-between after a compaction"(plot) {
     const { between, resume } = await askedForNews(plot);
     await plot.trial.gateway.turn(between, "Thank you");
-    const result = await plot.trial.gateway.rpc("sessions.compact", { key: between });
+    const result = await whenTurnHasEnded(plot, () => plot.trial.gateway.rpc("sessions.compact", { key: between }));
     assert.ok(result.compacted, JSON.stringify(result));
     await resume();
   },
@@ -81,7 +86,8 @@ export const ROUTES = {
   async fork(plot) {
     const later = passOn(plot, { cue: MORNING });
     const parentSessionKey = await plot.plant(later);
-    await greet(plot, await plot.trial.session("fork", "read-only", { parentSessionKey, fork: true }), later);
+    const fork = () => plot.trial.session("fork", "read-only", { parentSessionKey, fork: true });
+    await greet(plot, await whenTurnHasEnded(plot, fork), later);
   },
 
   async "history read"(plot) {

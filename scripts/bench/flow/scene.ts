@@ -112,7 +112,7 @@ export class Scene {
 
   /** If the wait fails, its error lists the case's calls. */
   async until(what: string, check: () => unknown): Promise<void> {
-    await until(check, { what, timeoutMs: this.stage.options.waitMs }).catch((error: Error) => {
+    await until(check, { what, everyMs: 200, timeoutMs: this.stage.options.waitMs }).catch((error: Error) => {
       const calls = this.deeds().map(
         ({ session, call, result }) => `  ${session} ${call.tool}: ${result?.replace(/\s+/g, " ").slice(0, 400)}`,
       );

@@ -17,6 +17,7 @@ export interface StageOptions {
   socket?: string;
   /** How long a case waits for each of its steps. */
   waitMs?: number;
+  onProgress?(line: string): void;
 }
 
 export class Stage {
@@ -35,7 +36,7 @@ export class Stage {
     gateway.model.script("*", this.orders.next);
     let isOver = false;
     const watch = async (): Promise<void> => {
-      while (socket && !isOver) await this.#decideHolds().then(() => sleep(250));
+      while (socket && !isOver) await this.#decideHolds().then(() => sleep(500));
     };
     try {
       return (await Promise.all([work().finally(() => (isOver = true)), watch()]))[0];
