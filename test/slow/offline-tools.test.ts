@@ -71,6 +71,7 @@ const selector = fc.oneof(
 const rule = fc.record({
   from: rare(selector, 1),
   to: rare(selector, 1),
+  enforcement: rare(one("observe"), 12),
   gains: rare(one(["commands"], ["write"]), 6),
   inbound: one("accept", "accept", "confine", "hold", "refuse"),
 });
@@ -291,7 +292,7 @@ test("paths gives each pair of agents the most open result that any two of their
     };
     // Each session gets a twin that has called its web tools.
     for (const { agent, key, tools, main } of [...sessions]) {
-      const tool = tools.mayHave.find((name) => /^(web_|x_search|browser)/.test(name));
+      const tool = tools.mayHave.find((name) => /^(web_|x_search|browser|code_execution)/.test(name));
       if (!tool || main) continue;
       const twin = await store(gate, { agent, rest: key.replace(/^agent:\w+:/, "").replace(/[^:]+$/, "twin:$&") });
       await gate.use(twin, tool);

@@ -102,7 +102,7 @@ test("a stranger's text is followed from an agent that has web or MCP tools, or 
     return [ok, ...untrustedRoutes.map(([{ from, untrustedBy }]) => `${from} ${untrustedBy}`)];
   };
   assert.deepEqual(found({}), [true, "research can call browser"]);
-  const offline = { tools: { deny: ["group:web", "browser"] } };
+  const offline = { tools: { deny: ["group:web", "browser", "code_execution"] } };
   assert.deepEqual(found(offline), [true]);
   const mcp = { servers: { docs: {} } };
   assert.deepEqual(found({ ...offline, mcp }), [true, "research can call docs__*"]);
@@ -112,6 +112,9 @@ test("a stranger's text is followed from an agent that has web or MCP tools, or 
   const holding = (to) => ({ policy: { rules: [{ id: "r", from: { mark: "untrusted" }, to, inbound: "hold" }] } });
   assert.deepEqual(found(holding({ power: "commands" })), [true]);
   assert.deepEqual(found(holding({ agent: "research" })), [false, "research can call browser"]);
+  const [rule] = holding({ power: "commands" }).policy.rules;
+  for (const policy of [{ rules: [{ ...rule, enforcement: "observe" }] }, { enforcement: "observe", rules: [rule] }])
+    assert.deepEqual(found({ policy }), [true, "research can call browser"]);
   assert.deepEqual(found({ policy: "preset:recommended", channels: { slack: {} } }), [true]);
 });
 
@@ -371,7 +374,7 @@ test("the search and the table find what trying everything finds", () => {
   const rule = fc.record({
     from: selector,
     to: selector,
-    via: rare(selector),
+    via: fc.option(selector, { nil: undefined, freq: 2 }),
     answer: rare(fc.boolean()),
     inbound,
     allow,
@@ -388,7 +391,7 @@ test("the search and the table find what trying everything finds", () => {
     const hops = new Hops(config, policy);
     const finder = new RouteFinder(hops, new Pairs(standIns, rules), rules, surveyMarks);
     const byName = Map.groupBy(standIns, ({ name }) => name);
-    for (const start of [...byName.values()].flatMap((group) => new Set([group[0], group.at(-1)]).values().toArray())) {
+    for (const start of [...byName.values()].flatMap((group) => [...new Set([group[0], group.at(-1)])])) {
       const found = [...finder.routesFrom([start], isGoal)].map((steps) => [steps.at(-1).to.name, steps.length]);
       const expected = Object.entries(shortestByForce(hops, standIns, start, rules));
       assert.deepEqual(found.sort(), expected.filter(([name]) => name !== start.name).sort());

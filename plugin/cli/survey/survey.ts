@@ -1,4 +1,5 @@
 /** Surveys a gateway from its config: each agent's class, whom it can reach, and the routes that no person stands in. */
+import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
 import { checkSource } from "../../policy/check.ts";
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
 import { policyOf, sourcesOf } from "../given-policy.ts";
@@ -53,10 +54,15 @@ export function readGraph(options: SurveyOptions): { graph?: Graph; errors: Diag
   const errors = [...hidden, ...invalid, ...turnedOff(options.config, config)];
   if (invalid.length > 0) return { errors, notes: [] };
 
-  const documents = layers.flatMap(({ document }) => document ?? []);
+  const documents = layers.flatMap(({ document }) => (document ? withEnforcedRules(document) : []));
   const rules = documents.flatMap((document) => document.rules ?? []);
   const confines = rules.some(({ inbound }) => inbound === "confine");
   const acceptsAnswers = rules.some(({ answer, inbound }) => answer && inbound === "accept");
   const notes = [...assumptionsOf(config, confines), ...NOTES, ...(acceptsAnswers ? [UNREAD_ANSWERS] : [])];
   return { graph: new Graph(config, policyOf(options, config), documents), errors, notes };
+}
+
+function withEnforcedRules(document: PolicyDocument): PolicyDocument {
+  const rules = document.rules?.filter((rule) => ![document, rule].some((one) => one.enforcement === "observe"));
+  return { ...document, rules };
 }
