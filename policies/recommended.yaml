@@ -7,13 +7,7 @@ dialogExpiry: 1d
 rules:
   - { id: answers-come-back, answer: true, inbound: accept, yields: true }
   - { id: reports-go-down, from: { class: bypassing }, to: { class: prompting }, inbound: accept, yields: true }
-  - {
-      id: requests-go-up,
-      from: { class: [prompting, unknown] },
-      to: { class: bypassing },
-      answer: false,
-      inbound: confine,
-    }
+  - { id: requests-go-up, from: { class: prompting }, to: { class: bypassing }, answer: false, inbound: confine }
   - { id: no-borrowed-power, gains: [commands, admin], answer: false, inbound: confine }
   - { id: untrusted-runs-nothing, from: { mark: untrusted }, to: { power: [commands, admin] }, inbound: confine }
   - { id: untrusted-was-not-asked-for, from: { mark: untrusted }, answer: false, inbound: confine, allow: [web] }
@@ -22,6 +16,10 @@ rules:
 tests:
   - name: a request does not enter a more powerful session's conversation
     from: { mode: read-only }
+    to: { mode: full }
+    expect: [confine, hold, refuse]
+  - name: nor does one from a sender whose class cannot be told
+    from: { class: unknown }
     to: { mode: full }
     expect: [confine, hold, refuse]
   - name: a reviewer is not a person

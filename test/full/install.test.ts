@@ -88,8 +88,7 @@ test("a tarball install delivers, confines, and lets a session's shell post", as
     const { entries } = await gateway.rpc("peers.log", { to: shell.key, status: "delivered" });
     return entries[0];
   });
-  // The post names no receiver, so only the session's token can have addressed it.
-  assert.partialDeepStrictEqual(entry, { from: "script", to: shell.key, preview: "tests finished" });
+  assert.partialDeepStrictEqual(entry, { from: "script", reason: "own-child", preview: "tests finished" });
 });
 
 test("a git install delivers and confines", async (t) => {

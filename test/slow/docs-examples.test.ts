@@ -63,8 +63,8 @@ const files = {
   },
 };
 
-// The self-test needs a gateway, so test/gateway/selftest.test.ts checks its example.
-for (const session of blocks("console").filter((block) => !block.startsWith("$ openclaw peers selftest"))) {
+// The gateway's own commands are checked in test/gateway/selftest.test.ts and test/unit/replay.test.ts.
+for (const session of blocks("console").filter((block) => !block.startsWith("$ openclaw peers "))) {
   const [typed, ...printed] = session.split("\n");
   test(`${typed} prints what its page shows`, async () => {
     const { stdout } = await command(typed.split(" ").slice(2), files);
