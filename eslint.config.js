@@ -20,7 +20,7 @@ const mayImport = {
 /** Packages that one folder keeps to itself, so that the rest runs without them. */
 const packageOwners = {
   "^openclaw($|/(?!plugin-sdk/control-ui$))": ["gateway"],
-  "^lit-html": ["page"],
+  "^(lit-html|@codemirror/|@lezer/)": ["page"],
   "^@nats-io/": ["remote"],
 };
 

@@ -47,7 +47,12 @@ export interface OperationParams {
      */
     limit?: number;
   };
-  held: {};
+  held: {
+    /**
+     * Start no hold's dialogExpiry
+     */
+    peek?: boolean;
+  };
   show: {
     /**
      * The message's id
@@ -149,6 +154,49 @@ export interface OperationParams {
      * From this time: a date, a duration ago such as 2h, or milliseconds since 1970
      */
     since?: number | string;
+  };
+  activity: {
+    /**
+     * Only about this message
+     */
+    id?: string;
+    /**
+     * Only from or to this session or agent
+     */
+    session?: string;
+    /**
+     * Only entries with this status
+     */
+    status?: "held" | "queued" | "handed-off" | "delivered" | "refused" | "denied" | "expired" | "dropped" | "failed";
+    /**
+     * From this time: a date, a duration ago such as 2h, or milliseconds since 1970
+     */
+    since?: number | string;
+    /**
+     * Up to this time: a date, a duration ago such as 2h, or milliseconds since 1970
+     */
+    until?: number | string;
+    /**
+     * The cursor of the page before
+     */
+    before?: number;
+    /**
+     * At most this many exchanges (20)
+     */
+    limit?: number;
+  };
+  overview: {};
+  settings: {};
+  policy: {};
+  check: {
+    /**
+     * The draft
+     */
+    text: string;
+    /**
+     * A file name, whose ending tells the format (policy.yaml)
+     */
+    name?: string;
   };
   receipt: {
     /**

@@ -64,8 +64,8 @@ interface Definition<Name extends keyof OperationParams, Result> {
   run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
   /** Whether a command that gets this result exits with 1. */
   failed?(result: Result): boolean;
-  /** Lines of plain text. The front makes them safe to show. */
-  render(result: Result, screen: Screen): string[];
+  /** Lines of plain text. The front makes them safe to show. What only the page asks has none. */
+  render?(result: Result, screen: Screen): string[];
   /** A peer's text, which follows those lines and is not laid out. */
   quote?(result: Result): string;
   next?(result: Result): NextStep[];
@@ -104,6 +104,7 @@ export function defineOperation<Name extends keyof OperationParams, Result>(
   const schema = new Schema(parameters);
   return {
     words: [],
+    render: () => [],
     ...definition,
     parameters,
     async run(desk, params) {

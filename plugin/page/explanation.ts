@@ -2,8 +2,9 @@
 import { html, nothing, type TemplateResult } from "lit-html";
 import { plainText } from "../mail/text/plain-text.ts";
 import { grounds } from "../operator/layout.ts";
+import { storyOf } from "../operator/mark-story.ts";
 import type { Explained } from "../operator/operations/explain.ts";
-import { badge, named } from "./section.ts";
+import { badge, named } from "./parts.ts";
 
 type Account = NonNullable<Explained["inbound"]>["receiver"];
 
@@ -12,7 +13,7 @@ export function explanation(explained: Explained): TemplateResult {
   return html`<p>${named(fromName, from)} → ${named(toName, to)} ${badge(outcome)}</p>
     <dl>
       ${entry("Decided by", outcome === reason ? [] : [grounds(explained)])} ${entry("Cause", detail ? [detail] : [])}
-      ${entry("Sender", inbound ? [`${inbound.sender.class}: ${inbound.sender.why}`] : [])}
+      ${entry("Sender", inbound ? [...facts(inbound.sender), ...(explained.senderMarks ?? []).map((mark) => storyOf(mark))] : [])}
       ${entry("Receiver", describe(inbound?.receiver))} ${entry("Its root", describe(inbound?.root))}
       ${entry("To change it", changes)}
     </dl>`;
@@ -29,8 +30,17 @@ function describe(account?: Account): string[] {
   if (!account) return [];
   const layers = account.layers.flatMap(({ layer, value, rules, observing, invalid }) => {
     if (invalid) return `The ${layer} layer is invalid.`;
-    const byRule = rules[0] ? `, by rule ${rules[0].id}` : "";
+    const byRule = rules[0]
+      ? `, by rule ${rules[0].id}${rules[0].description ? ` (“${rules[0].description}”)` : ""}`
+      : "";
     return value ? `The ${layer} layer ${observing ? "only observes, and would say" : "says"} ${value}${byRule}.` : [];
   });
-  return [`${account.class}: ${account.why}`, ...layers];
+  return [...facts(account), ...layers];
+}
+
+function facts(end: Pick<Account, "class" | "why" | "powers" | "marks">): string[] {
+  return [
+    `${end.class}: ${end.why}`,
+    `Powers: ${end.powers.join(", ") || "none"}. Marks: ${end.marks.join(", ") || "none"}.`,
+  ];
 }

@@ -1,15 +1,16 @@
 /** The latest answer of one `peers.*` method, with its loading and error states. */
 import { html, nothing } from "lit-html";
-import { quiet, type Page } from "./section.ts";
+import { problemOf, quiet, type Page } from "./parts.ts";
 
 export class Feed<T> {
   value?: T;
   readonly #page: Page;
   readonly #read: () => Promise<T>;
   readonly #restMs: number;
-  #error?: string;
+  error?: string;
   #reading = false;
   #stale = false;
+  #round = 0;
 
   /** However often it is refreshed, it rests for `restMs` between two readings. */
   constructor(page: Page, read: () => Promise<T>, restMs = 250) {
@@ -23,14 +24,20 @@ export class Feed<T> {
     if (!this.#reading) void this.#catchUp();
   };
 
+  /** For another question, whose answer the last one must not pass for. */
+  readonly restart = (): void => {
+    this.value = this.error = undefined;
+    this.#round++;
+    this.refresh();
+    this.#page.draw();
+  };
+
   view(show: (value: T) => unknown): unknown {
-    const scope = /missing scope: (\S+)/.exec(this.#error ?? "")?.[1];
-    if (scope) return quiet(`Seeing this takes the ${scope} scope, which this sign-in does not have.`);
-    if (!this.#error && !this.value) return quiet("Loading…");
-    const problem = html`<p class="peers-problem" role="alert">
-      Could not be read: ${this.#error} <button class="btn btn--sm" @click=${this.refresh}>Try again</button>
+    if (!this.error && !this.value) return quiet("Loading…");
+    const problem = html`<p class="peers-problem" data-tone="error" role="alert">
+      Could not be read: ${this.error} <button class="btn btn--sm" @click=${this.refresh}>Try again</button>
     </p>`;
-    return html`${this.#error ? problem : nothing} ${this.value ? show(this.value) : nothing}`;
+    return html`${this.error ? problem : nothing} ${this.value ? show(this.value) : nothing}`;
   }
 
   async #catchUp(): Promise<void> {
@@ -38,10 +45,11 @@ export class Feed<T> {
     while (this.#stale && this.#page.isLive()) {
       this.#stale = false;
       try {
-        this.value = await this.#read();
-        this.#error = undefined;
+        const [round, value] = [this.#round, await this.#read()];
+        if (round === this.#round) this.value = value;
+        this.error = undefined;
       } catch (error) {
-        this.#error = (error as Error).message;
+        this.error = problemOf(error);
       }
       this.#page.draw();
       await new Promise((resolve) => setTimeout(resolve, this.#restMs));

@@ -1,64 +1,80 @@
-/** Puts the sections together, and keeps them current while a person can see them. */
+/** Puts the views together, and keeps the chosen one current while a person can see it. */
 import { html, nothing, render } from "lit-html";
-import type { ControlUiView, ControlUiViewContext } from "openclaw/plugin-sdk/control-ui";
-import { healthSection } from "./health.ts";
-import { heldSection } from "./held.ts";
-import { reachSection } from "./reach.ts";
-import type { Page } from "./section.ts";
-import { trafficSection } from "./traffic.ts";
+import type { ControlUiViewContext } from "openclaw/plugin-sdk/control-ui";
+import { activityView } from "./activity.ts";
+import { grantsView } from "./grants.ts";
+import { healthView } from "./health.ts";
+import type { Page } from "./parts.ts";
+import { policyView } from "./policy.ts";
+import { reachView } from "./reach.ts";
+import { terms } from "./terms.ts";
+import { waitingView } from "./waiting.ts";
 
 /** For what no event reports: the passing of time, and a change in health. */
 const REFRESH_MS = 15_000;
 
-export function mountPage(container: HTMLElement, context: ControlUiViewContext): ReturnType<ControlUiView> {
-  const { host, signal } = context;
-  let { presented } = context;
-  let { connected } = host.connection;
+/** Gives what to call when the context has changed. */
+export function mountPage(container: HTMLElement, context: () => ControlUiViewContext): () => void {
+  const { host, signal } = context();
   const page: Page = {
     host,
-    // Reading the held messages starts their clocks, so nothing is read for a page that nobody looks at.
-    isLive: () => !signal.aborted && connected && presented && !document.hidden,
+    isLive: () => !signal.aborted && host.connection.connected && context().presented && !document.hidden,
     draw,
   };
-  const reach = reachSection(page);
-  const sections = [heldSection(page), reach, trafficSection(page), healthSection(page)];
+  const health = healthView(page);
+  const tabs = [
+    { title: "Waiting", needs: "canGrant", ...waitingView(page) },
+    { title: "Activity", needs: "canAdmin", ...activityView(page) },
+    { title: "Who reaches whom", needs: "canRead", ...reachView(page) },
+    { title: "Grants and marks", needs: "canAdmin", ...grantsView(page) },
+    { title: "Policy", needs: "canRead", ...policyView(page, health.status) },
+  ] as const;
+  let offered: (typeof tabs)[number][] = [];
+  let chosen: (typeof tabs)[number] | undefined;
+  let wasLive = false;
+
+  function choose(tab: typeof chosen): void {
+    chosen = tab;
+    tab?.open();
+    draw();
+  }
 
   function draw(): void {
     if (signal.aborted) return;
-    const offline = html`<p class="peers-problem" role="alert">Not connected. What is shown may be out of date.</p>`;
+    const link = (tab: (typeof tabs)[number]): unknown =>
+      html`<button aria-current=${tab === chosen ? "page" : "false"} @click=${() => choose(tab)}>${tab.title}</button>`;
     const content = html`<div class="peers-page">
       <header>
         <h1 class="page-title">Peers</h1>
-        <p class="peers-quiet">Messages between agent sessions, and what the policy makes of them.</p>
+        ${health.view()}
       </header>
-      ${connected ? nothing : offline} ${sections.map((section) => section.view())}
+      <nav aria-label="Peers views">${offered.map(link)}</nav>
+      ${chosen ? html`<section aria-label=${chosen.title}>${chosen.view()}</section>` : nothing} ${terms}
     </div>`;
     render(content, container);
   }
 
   function refresh(): void {
-    for (const section of sections) section.refresh();
+    health.status.refresh();
+    chosen?.refresh?.();
     draw();
+  }
+
+  function update(): void {
+    if (wasLive === page.isLive()) return;
+    wasLive = !wasLive;
+    if (wasLive) offered = tabs.filter(({ needs }) => host.connection[needs]);
+    if (!chosen || !offered.includes(chosen)) choose(offered[0]);
+    refresh();
   }
 
   // The host ends these subscriptions with the view.
   host.onEvent("plugin.peers.changed", refresh);
-  host.onEvent("sessions.changed", reach.refresh);
-  host.subscribe(() => {
-    if (connected === host.connection.connected) return;
-    connected = !connected;
-    refresh();
-  });
-  document.addEventListener("visibilitychange", refresh, { signal });
+  host.subscribe(update);
+  document.addEventListener("visibilitychange", update, { signal });
   const timer = setInterval(refresh, REFRESH_MS);
-  refresh();
-
-  return {
-    update(next) {
-      if (presented === next.presented) return;
-      presented = next.presented;
-      refresh();
-    },
-    dispose: () => clearInterval(timer),
-  };
+  signal.addEventListener("abort", () => clearInterval(timer));
+  update();
+  draw();
+  return update;
 }

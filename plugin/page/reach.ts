@@ -1,24 +1,24 @@
-/** Who can reach whom, as a grid with senders in rows. Choosing a cell explains it. */
+/** Who reaches whom: a grid of agents with senders in rows, and beside it the explanation of any two sessions. */
 import { html, nothing, type TemplateResult } from "lit-html";
-import type { Outcome } from "../operator/operations/reach.ts";
+import { live } from "lit-html/directives/live.js";
+import { count, oneLine } from "../operator/layout.ts";
 import type { Explained } from "../operator/operations/explain.ts";
-import type { reach } from "../operator/operations/reach.ts";
+import type { list } from "../operator/operations/list.ts";
+import type { Outcome } from "../operator/operations/reach.ts";
+import type { Cell, overview } from "../operator/queries/overview.ts";
 import { explanation } from "./explanation.ts";
 import { Feed } from "./feed.ts";
-import { frame, named, quiet, type Page, type ResultOf, type Section } from "./section.ts";
+import { badge, button, named, quiet, valueOf, type Page, type ResultOf, type View } from "./parts.ts";
 
-type Reach = ResultOf<typeof reach>;
-type Session = Reach["sessions"][number];
+type Overview = ResultOf<typeof overview>;
 
-/** A grid costs the gateway a decision for each cell. */
-const REST_MS = 3000;
-const MOST_SESSIONS = 40;
-const MARKS: Record<Outcome, string> = {
+/** The most open comes first, and stands for a cell that has several. */
+const SIGNS: Record<Outcome, string> = {
   delivered: "✓",
+  forwarded: "↗",
   confined: "◐",
   held: "‖",
   refused: "✕",
-  forwarded: "↗",
   unreachable: "·",
 };
 const STEPS: Record<string, [rows: number, columns: number]> = {
@@ -28,81 +28,113 @@ const STEPS: Record<string, [rows: number, columns: number]> = {
   ArrowRight: [0, 1],
 };
 
-export function reachSection(page: Page): Section {
-  let limit: number | undefined;
-  let chosen: { from: string; to: string; feed: Feed<Explained> } | undefined;
-  const feed = new Feed(page, () => page.host.request<Reach>("peers.reach", { limit }).then(inOrder), REST_MS);
+const outcomesOf = (cell: Cell = {}): Outcome[] => (Object.keys(SIGNS) as Outcome[]).filter((outcome) => cell[outcome]);
 
-  function choose(from: string, to: string): void {
-    chosen = { from, to, feed: new Feed(page, () => page.host.request("peers.explain", { from, to }), REST_MS) };
-    chosen.feed.refresh();
-    page.draw();
+export function reachView(page: Page): View {
+  const { host } = page;
+  const typed = { from: "", to: "" };
+  let search = "";
+  let chosen: Cell | undefined;
+  let explained: Feed<Explained> | undefined;
+  const feed = new Feed(page, () => host.request<Overview>("peers.overview", {}));
+  const suggested = new Feed(page, () =>
+    host.request<ResultOf<typeof list>>("peers.list", { search: search || undefined, limit: 20 }),
+  );
+
+  function explain([from, to]: [string, string], cell?: Cell): void {
+    Object.assign(typed, { from, to });
+    chosen = cell;
+    explained = new Feed(page, () => host.request("peers.explain", { from, to }), 3000);
+    explained.restart();
   }
 
-  function showMore(): void {
-    limit = MOST_SESSIONS;
-    feed.refresh();
+  function picker(label: string, end: "from" | "to"): TemplateResult {
+    const input = (event: Event): void => {
+      search = (typed[end] = valueOf(event)).trim();
+      suggested.refresh();
+    };
+    return html`<label
+      >${label} <input required list="peers-sessions" .value=${live(typed[end])} @input=${input} @focus=${input}
+    /></label>`;
   }
 
-  function cell(from: Session, to: Session, outcome: Outcome, isFirst: boolean): TemplateResult {
-    return html`<button
-      data-tone=${outcome}
-      tabindex=${isFirst ? 0 : -1}
-      aria-label="${from.name} to ${to.name}: ${outcome}"
-      aria-pressed=${chosen?.from === from.key && chosen.to === to.key}
-      @click=${() => choose(from.key, to.key)}
-    >
-      ${MARKS[outcome]}
-    </button>`;
-  }
-
-  function grid({ sessions, matrix, total }: Reach): TemplateResult {
-    if (sessions.length < 2) return quiet("This takes two sessions. Start another, and the pair will appear here.");
-    const first = matrix.flat().find(Boolean);
-    const row = (from: Session, index: number): TemplateResult =>
+  function grid({ agents, matrix, total }: Overview): TemplateResult {
+    const first = matrix.flat().find((cell) => outcomesOf(cell).length > 0);
+    if (!first) return quiet("This takes two sessions. Start another, and the pair will appear here.");
+    const square = (cell: Cell, from: string, to: string): unknown => {
+      const [outcome, ...others] = outcomesOf(cell);
+      if (!outcome) return nothing;
+      const label = `${oneLine(from)} to ${oneLine(to)}: ${[outcome, ...others].join(", ")}`;
+      return html`<button
+        data-tone=${outcome}
+        data-also=${others.at(-1) ?? nothing}
+        tabindex=${cell === (chosen ?? first) ? 0 : -1}
+        title=${label}
+        aria-label=${label}
+        aria-pressed=${cell === chosen}
+        @click=${() => explain(cell[outcome]!, cell)}
+      >
+        ${SIGNS[outcome]}
+      </button>`;
+    };
+    const row = ({ name, sessions, powers, marks, partial }: Overview["agents"][number], index: number): unknown =>
       html`<tr>
-        <th scope="row">${named(from.name, from.key)} <small>${from.class}</small></th>
-        ${matrix[index]!.map((it, to) => html`<td>${it && cell(from, sessions[to]!, it.outcome, it === first)}</td>`)}
+        <th scope="row">
+          ${named(name)} <span class="peers-quiet">${count(sessions, "session")}${partial ? "*" : ""}</span>
+          <small>${marks.map((mark) => badge(mark, "held"))} ${powers.join(" ")}</small>
+        </th>
+        ${matrix[index]!.map((cell, to) => html`<td>${square(cell, name, agents[to]!.name)}</td>`)}
       </tr>`;
-    const more = html`<button class="btn btn--sm" @click=${showMore}>Show more</button>`;
-    const cut = html`<p class="peers-quiet">${sessions.length} of ${total} sessions. ${limit ? nothing : more}</p>`;
-    return html`<div class="peers-split">
-      <div>
-        <div class="peers-scroll">
-          <table role="grid" aria-labelledby="peers-reach" @keydown=${moveFocus}>
-            <tr>
-              <td class="peers-quiet">from ↓ to →</td>
-              ${sessions.map(({ name, key }) => html`<th scope="col">${named(name, key)}</th>`)}
-            </tr>
-            ${sessions.map(row)}
-          </table>
-        </div>
+    return html`<table aria-label="From each agent to each agent" @keydown=${moveFocus}>
+        <tr>
+          <td class="peers-quiet">from ↓ to →</td>
+          ${agents.map(({ name }) => html`<th scope="col">${named(name)}</th>`)}
+        </tr>
+        ${agents.map(row)}
+      </table>
+      ${agents.some(({ partial }) => partial) ? quiet("* It has more kinds of session than were tried.") : nothing}
+      ${total > agents.length ? quiet(`These are the ${agents.length} of ${total} agents that were active last.`) : nothing}`;
+  }
+
+  function view(): TemplateResult {
+    const submit = (event: Event): void => {
+      event.preventDefault();
+      explain([typed.from, typed.to]);
+    };
+    const examples = outcomesOf(chosen).map((outcome) =>
+      button(`Example: ${outcome}`, () => explain(chosen![outcome]!, chosen)),
+    );
+    const help = `Choose a square, or name any two sessions. Each square tries one session of each kind, and shows the most open result. A rule or an always-allow for one session may not show there.`;
+    return html`<div class="peers-split peers-reach">
+      <div class="peers-pane">
+        <div class="peers-scroll">${feed.view(grid)}</div>
         <p class="peers-legend">
-          ${Object.entries(MARKS).map(([word, mark]) => html`<span><b data-tone=${word}>${mark}</b> ${word}</span>`)}
+          ${Object.entries(SIGNS).map(([word, sign]) => html`<span><b data-tone=${word}>${sign}</b> ${word}</span>`)}
+          <span>◢ differs by session</span>
         </p>
-        ${total > sessions.length ? cut : nothing}
       </div>
-      <div class="peers-explanation" aria-live="polite">
-        ${chosen?.feed.view(explanation) ?? quiet("Choose a pair to see why. The arrow keys move between pairs.")}
+      <div class="peers-pane">
+        <div class="peers-scroll peers-padded" tabindex="0" role="group" aria-label="Explanation">
+          <form class="peers-form" @submit=${submit}>
+            ${picker("From", "from")} ${picker("To", "to")} <button class="btn btn--sm peers-main">Explain</button>
+            <datalist id="peers-sessions">
+              ${suggested.value?.sessions.map(({ key, name }) => html`<option value=${key}>${oneLine(name)}</option>`)}
+            </datalist>
+          </form>
+          ${examples.length > 1 ? html`<div class="peers-form">${examples}</div>` : nothing}
+          <div aria-live="polite">${explained?.view(explanation) ?? quiet(help)}</div>
+        </div>
       </div>
     </div>`;
   }
 
-  return {
-    refresh() {
-      feed.refresh();
-      chosen?.feed.refresh();
-    },
-    view: () => frame("reach", "Who can reach whom", feed.view(grid)),
-  };
-}
+  function open(): void {
+    chosen = undefined;
+    feed.restart();
+    explained?.refresh();
+  }
 
-/** By gateway and name. The answer has the newest first, which would shuffle the grid with every turn. */
-function inOrder({ sessions, matrix, total }: Reach): Reach {
-  const rank = ({ gateway, name }: Session): string => `${gateway ? `1${gateway}` : 0} ${name}`;
-  const order = [...sessions.keys()].sort((a, b) => rank(sessions[a]!).localeCompare(rank(sessions[b]!)));
-  const sorted = <T>(items: T[]): T[] => order.map((index) => items[index]!);
-  return { sessions: sorted(sessions), matrix: sorted(matrix).map(sorted), total };
+  return { open, refresh: () => explained?.refresh(), view };
 }
 
 /** The grid is one stop for the Tab key. The arrow keys move within it, and skip its empty cells. */

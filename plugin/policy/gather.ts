@@ -5,7 +5,14 @@ import { fileURLToPath } from "node:url";
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import definition from "../../schemas/policy.schema.json" with { type: "json" };
 import { show, suggest, type Diagnostic } from "./document/diagnostic.ts";
-import { inlineDocument, readDocument, TRUSTED_LIMITS, UNTRUSTED_LIMITS, type Document } from "./document/read.ts";
+import {
+  inlineDocument,
+  readDocument,
+  textDocument,
+  TRUSTED_LIMITS,
+  UNTRUSTED_LIMITS,
+  type Document,
+} from "./document/read.ts";
 import { Schema } from "./document/schema.ts";
 import { fold, listOf } from "./pattern.ts";
 import type { LayerName } from "./policy.ts";
@@ -47,6 +54,7 @@ export function gather(layer: LayerName, origins: Origin[], watch: Watch): Gathe
   let fullness = 0;
 
   function open(origin: Origin): Document<PolicyDocument> {
+    if ("text" in origin) return textDocument(origin.name, origin.text, policySchema);
     if (!("file" in origin)) return inlineDocument(origin.name, origin.value, policySchema);
     // A file that is extended twice sets its values again, but its rules and tests are there already.
     const known = read.get(resolve(origin.file));

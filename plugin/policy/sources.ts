@@ -7,7 +7,7 @@ import { isDocumentName } from "./document/read.ts";
 import type { Watch } from "./watch.ts";
 
 /** A file, or a document with a name for messages and the folder that its `extends` start from. */
-export type Origin = { file: string } | { name: string; value: unknown; folder: string };
+export type Origin = { file: string } | ({ name: string; folder: string } & ({ value: unknown } | { text: string }));
 
 export interface Found {
   /** In the order in which they are merged. */

@@ -1,5 +1,6 @@
 /** The policy in force: the five layers, and the answers that follow from them. */
 import { dirname } from "node:path";
+import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { classOf, partyOf, uncertainClass } from "./classes.ts";
 import { messageOf } from "./document/diagnostic.ts";
 import { excerptsOf } from "./excerpt.ts";
@@ -98,6 +99,19 @@ export class PolicyStack implements Policy {
   folderOf(layer: LayerName): string {
     const [origin = { folder: "." }] = this.originsOf(layer);
     return "file" in origin ? dirname(origin.file) : origin.folder;
+  }
+
+  /** The rules of the gateway-wide layers. */
+  rules(): (RuleDocument & { layer: LayerName })[] {
+    return this.#layersOf().flatMap(({ name, document }) =>
+      (document.rules ?? []).map((rule) => ({ ...rule, layer: name })),
+    );
+  }
+
+  /** Agents can write the other layers, so only a gateway-wide rule's words are offered as the policy's. */
+  descriptionOf({ layer, rule }: { layer?: LayerName; rule?: string }): string | undefined {
+    const rules = this.#layersOf().find(({ name }) => name === layer)?.document.rules;
+    return rules?.find(({ id }) => id === rule)?.description;
   }
 
   excerpts(session?: Session, query?: InboundQuery): Excerpts | undefined {

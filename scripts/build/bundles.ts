@@ -32,6 +32,7 @@ const forNode = {
 const forBrowser = {
   platform: "browser",
   target: "es2024",
+  splitting: true,
   banner: { js: generated, css: `/* ${generated.slice(3)} */` },
 } satisfies BuildOptions;
 

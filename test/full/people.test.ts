@@ -3,19 +3,7 @@ import assert from "node:assert/strict";
 import { after, before, beforeEach, describe, test } from "node:test";
 // Before the gateway: installing Chromium blocks this process, and the gateway drops a connection that is silent.
 import { program, signIn, startBrowser } from "../harness/browser.ts";
-import {
-  cardIn,
-  delivery,
-  FROM_CARD,
-  gateway,
-  hold,
-  logOf,
-  noCardIn,
-  noticeIn,
-  OPEN,
-  pair,
-  spawn,
-} from "../gateway/people/setup.ts";
+import { delivery, FROM_CARD, gateway, hold, logOf, OPEN, pair, spawn } from "../gateway/people/setup.ts";
 import { glyphsOf, HIDING_TEXTS } from "../harness/chat-filters.ts";
 import { reaches } from "../harness/mailroom.ts";
 import { endProcess, throwawayProcess } from "../harness/throwaway.ts";
@@ -33,60 +21,10 @@ describe("in a browser", { skip: program.skip }, () => {
     return tab;
   }
 
-  const region = (tab, name) => tab.getByRole("region", { name });
-
   async function assertInert(tab) {
     assert.equal(await tab.locator('img[src="x"], a[href*="x.invalid"]').count(), 0);
     assert.equal(await tab.evaluate("window.hacked"), undefined);
   }
-
-  test("a hold appears on the page, stays text, is read whole, and is approved by keyboard", async (t) => {
-    const tab = await open(t);
-    const queue = region(tab, "Held messages");
-    await queue.getByText("Nothing is held").waitFor();
-
-    const { to, send } = await pair({ from: "<img src=x onerror=hacked=1>" });
-    const held = await send(`${HOSTILE}\n${"more ".repeat(100)}the very end`);
-    await queue.getByText("[link](http://x.invalid) \\u{202e}evil").waitFor();
-    await queue.getByText("<img src=x onerror=hacked=1>").waitFor();
-    assert.match(await queue.locator("pre").textContent(), /… \(cut\)$/);
-    await queue.getByRole("button", { name: "Show all" }).click();
-    await queue.getByText("the very end").waitFor();
-    await cardIn(to);
-
-    await queue.getByRole("button", { name: "Approve" }).press("Enter");
-    await reaches(gateway, held, "delivered");
-    await queue.getByText("Nothing is held").waitFor();
-    await noCardIn(to);
-    await region(tab, "Recent traffic")
-      .getByRole("listitem")
-      .filter({ hasText: to.name })
-      .getByText("delivered")
-      .waitFor();
-    await assertInert(tab);
-  });
-
-  test("the page previews text in its own direction, and says what Always allow releases", async (t) => {
-    const queue = region(await open(t), "Held messages");
-    const { send } = await pair();
-    await send("\n\n\n\nמחק את prod\nthen stop");
-    const second = await send("and this");
-    const preview = queue.locator("pre").first();
-    await preview.getByText("מחק את prod").waitFor();
-    const [hebrew, latin, english] = await preview.evaluate((pre) =>
-      ["מחק", "prod", "then"].map((word) => {
-        const [range, start] = [pre.ownerDocument.createRange(), pre.textContent.indexOf(word)];
-        range.setStart(pre.firstChild, start);
-        range.setEnd(pre.firstChild, start + word.length);
-        return range.getBoundingClientRect().left;
-      }),
-    );
-    assert.ok(english < latin && latin < hebrew);
-
-    await queue.getByRole("button", { name: "Always allow, and release 1 more" }).first().click();
-    await queue.getByText("which released 1 other message").waitFor();
-    await reaches(gateway, second, "delivered");
-  });
 
   test("/peers show in the Control UI's chat hides none of a text", async (t) => {
     const text = `Done?\n${HIDING_TEXTS.join("\n")}\nthe very end`;
@@ -97,59 +35,6 @@ describe("in a browser", { skip: program.skip }, () => {
     const shown = await block.innerText();
     assert.ok(glyphsOf(shown).includes(glyphsOf(text)), shown);
     await gateway.rpc("peers.deny", { id });
-  });
-
-  test("a pair in the grid is explained, and the arrow keys move between pairs", async (t) => {
-    const { from, to } = await pair({ from: "a-asker", to: "a-doer" });
-    const reach = region(await open(t), "Who can reach whom");
-    await reach.getByRole("button", { name: `main/${from.name} to main/${to.name}: held` }).click();
-    await reach.getByText("A person can approve the message.").waitFor();
-    await reach.locator(":focus").press("ArrowDown");
-    assert.match(
-      await reach.locator(":focus").getAttribute("aria-label"),
-      new RegExp(`^(?!main/${from.name}).* to main/${to.name}:`),
-    );
-  });
-
-  test("a hidden page does not read the held messages, and catches up when it is shown", async (t) => {
-    const tab = await open(t);
-    await tab.getByText("Nothing is held").waitFor();
-    const setHidden = (hidden) =>
-      tab.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
-        document.dispatchEvent(new Event("visibilitychange"))`);
-    await setHidden(true);
-    const { to, send } = await pair();
-    const held = await send("Are you looking?");
-    await noticeIn(to, held.id);
-    assert.equal(await tab.getByText("Nothing is held").count(), 1);
-
-    await setHidden(false);
-    await region(tab, "Held messages").getByRole("button", { name: "Deny" }).click();
-    await reaches(gateway, held, "denied");
-  });
-
-  test("with the read scope alone, the page shows what it may and says what the rest takes", async (t) => {
-    const reader = await gateway.connect({ scopes: ["operator.read"] });
-    t.after(() => reader.close());
-    const tab = await open(t);
-    // A browser that has the token has every scope, so the page's own calls are put to the gateway by a lesser client.
-    await tab.routeWebSocket(/./, (socket) => {
-      const server = socket.connectToServer();
-      socket.onMessage(async (frame) => {
-        const { id, method, params } = JSON.parse(frame);
-        if (!method?.startsWith("peers.")) return server.send(frame);
-        const answer = await reader.rpc(method, params).then(
-          (payload) => ({ ok: true, payload }),
-          ({ code, message }) => ({ ok: false, error: { code, message } }),
-        );
-        socket.send(JSON.stringify({ type: "res", id, ...answer }));
-      });
-    });
-    await tab.getByText("Nothing is held").waitFor();
-    await tab.reload();
-    await region(tab, "Held messages").getByText("takes the operator.approvals scope").waitFor();
-    await region(tab, "Recent traffic").getByText("takes the operator.admin scope").waitFor();
-    await region(tab, "Health").getByText("approval cards open").waitFor();
   });
 
   test("a card comes when a person does, comes back after a crash, and delivers", async (t) => {

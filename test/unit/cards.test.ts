@@ -242,7 +242,8 @@ test("a card says when its preview is not the whole text", () => {
   for (const text of ["x".repeat(161), "two\nlines", "a secret"]) {
     const { description, detail } = describe(text);
     assert.match(description, new RegExp(`Read all ${text.length} characters with /peers show a{14}$`));
-    assert.doesNotMatch(description + detail, /secret/);
+    assert.doesNotMatch(description, /secret/);
+    assert.equal(detail, undefined, "the text is shown once");
   }
 });
 

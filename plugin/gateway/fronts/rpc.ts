@@ -4,12 +4,13 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import { BadRequest, type Operation } from "../../operator/operation.ts";
 import { OPERATIONS } from "../../operator/operations.ts";
+import { QUERIES } from "../../operator/queries.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { running } from "../running.ts";
 import { openDesk, statusWhileDown } from "./desk.ts";
 
 export function registerRpc(api: OpenClawPluginApi): void {
-  for (const operation of OPERATIONS) {
+  for (const operation of [...OPERATIONS, ...QUERIES]) {
     const { name, scope, actionMethods = [] } = operation;
     api.registerGatewayMethod(`peers.${name}`, (call) => answer(operation, call), { scope });
     for (const action of actionMethods) {

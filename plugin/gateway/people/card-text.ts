@@ -41,7 +41,6 @@ export function cardFor(
   const text = call ? readableArguments(stored) : stored;
   const bare = bareCardFor(message, reach);
   const masked = mask(text.trim());
-  const readAll = `Read all ${chars} characters with /peers show ${id}`;
   const [sender, receiver] = [quote(mask(from.name)), quote(mask(to.name))];
   const title = call
     ? bare.title
@@ -54,26 +53,26 @@ export function cardFor(
     ...(marks.length > 0 ? [`The sender is marked ${quote(marks.map(({ name }) => name).join(", "))}.`] : []),
     ...(bare.allowedDecisions.includes("allow-always") ? [alwaysAllowDoes(message, reach.others)] : []),
   ];
-  const foot = `This is a preview. ${readAll}`;
+  const foot = `This is a preview. Read all ${chars} characters with /peers show ${id}`;
   const room = DESCRIPTION_CHARS - [...head, "`` ``", foot].join("\n").length;
   const preview = quote(masked, Math.min(room, PREVIEW_CHARS));
-  const cut = (whole: string, room: number, note = ""): string => {
+  const cut = (whole: string, room: number): string => {
     const excerpt = previewOf(whole, room);
-    return excerpt.text + (excerpt.omitted > 0 ? `… (cut)${note}` : "");
+    return excerpt.text + (excerpt.omitted > 0 ? "… (cut)" : "");
   };
   const background = [
     ...marks.map((mark) => cut(mask(`Marked ${storyOf(mark)}`), BACKGROUND_CHARS)),
     ...(ledBy ? [`The message that led to it:\n${cut(mask(ledBy), BACKGROUND_CHARS)}`] : []),
   ];
-  if (preview === `\`${text}\``)
-    return {
-      ...bare,
-      title,
-      description: [...head, preview].join("\n"),
-      ...(background.length > 0 && { detail: background.join("\n\n") }),
-    };
-  const detail = [cut(masked, DETAIL_CHARS, `\n\n${readAll}`), ...background].join("\n\n");
-  return { ...bare, title, description: [...head, preview, foot].join("\n"), detail };
+  const isWhole = preview === `\`${text}\``;
+  // A call's arguments are hard to read on one line. A message is shown once, so that the buttons stay in view.
+  const detail = [...(call && !isWhole ? [cut(masked, DETAIL_CHARS)] : []), ...background].join("\n\n");
+  return {
+    ...bare,
+    title,
+    description: [...head, preview, ...(isWhole ? [] : [foot])].join("\n"),
+    ...(detail && { detail }),
+  };
 }
 
 /** With nothing that an agent wrote, so that no text can keep a hold from having a card. */

@@ -10,6 +10,9 @@ interface Setting {
   session: string;
   inbound: Inbound;
   createdAt?: number;
+  /** Who set it, and when. */
+  by?: string;
+  at?: number;
 }
 
 export class SessionSettings {
@@ -21,13 +24,21 @@ export class SessionSettings {
     this.#table = store.table("session-settings");
   }
 
+  all(): Setting[] {
+    return this.#table.all();
+  }
+
   get(session: Session): Inbound | undefined {
     const setting = this.#table.get(session.id);
     return setting && !replaces(session, setting.createdAt) ? setting.inbound : undefined;
   }
 
-  set({ id, createdAt }: Pick<Session, "id" | "createdAt">, inbound?: Inbound): void {
-    if (inbound) this.#table.put({ session: id, inbound, createdAt }, id);
+  set(
+    { id, createdAt }: Pick<Session, "id" | "createdAt">,
+    inbound?: Inbound,
+    made?: Pick<Setting, "by" | "at">,
+  ): void {
+    if (inbound) this.#table.put({ session: id, inbound, createdAt, ...made }, id);
     else this.#table.delete(id);
   }
 
@@ -36,10 +47,10 @@ export class SessionSettings {
     const unbound = (): Setting[] => this.#table.all().filter(({ createdAt }) => createdAt === undefined);
     const ids = (): string[] => unbound().map(({ session }) => session);
     return withSessions(this.#directory, ids, (sessions) => {
-      for (const { session: id, inbound } of unbound()) {
+      for (const { session: id, inbound, by, at } of unbound()) {
         const session = sessions(id);
         if (!session) this.set({ id });
-        else if (session.createdAt !== undefined) this.set(session, inbound);
+        else if (session.createdAt !== undefined) this.set(session, inbound, { by, at });
       }
     });
   }

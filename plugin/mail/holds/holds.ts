@@ -35,15 +35,15 @@ export class Holds {
     this.#ports = ports;
   }
 
-  /** Lists the holds for a person, which starts the clock of each class hold. It lists them even if nothing can be written. */
-  async list(): Promise<Message[]> {
+  /** Lists the holds for a person, which starts the clock of each class hold unless they only `peek`. It lists them even if nothing can be written. */
+  async list({ peek = false } = {}): Promise<Message[]> {
     const { store, tasks, review, refreshPolicy } = this.#ports;
     await tasks.attemptAsync("judging held mail again", () => {
       refreshPolicy();
       return review.run();
     });
     const listed = store.messages.open().filter(isHeld);
-    if (!listed.some(({ unseen }) => unseen)) return listed;
+    if (peek || !listed.some(({ unseen }) => unseen)) return listed;
     const seen = (): Message[] => store.transaction(() => listed.map((message) => this.markSeen(message)));
     return tasks.attempt("starting the clocks of holds", seen) ?? listed;
   }

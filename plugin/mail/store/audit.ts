@@ -35,14 +35,18 @@ export interface AuditRow extends AuditEntry {
 
 export interface AuditQuery {
   id?: string;
+  ids?: string[];
   /** A session's id, key or name, or `agent:ID:` for every session of that agent here. */
   from?: string;
   to?: string;
+  /** The same for either end. */
+  party?: string;
   status?: string;
   since?: number;
   until?: number;
   /** Gives the first rows after this `seq`. Without it, the last rows are given. */
   after?: number;
+  before?: number;
   limit: number;
 }
 
@@ -56,7 +60,9 @@ const isOfAgent = (end: string, value: string): string =>
 const FILTER = `
   (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from", "?2")} OR ${isOfAgent("from", "?2")})
   AND (?3 IS NULL OR ${isParty("to", "?3")} OR ${isOfAgent("to", "?3")})
-  AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7`;
+  AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7
+  AND seq < ?9 AND (?10 IS NULL OR record ->> 'id' IN (SELECT value FROM json_each(?10)))
+  AND (?11 IS NULL OR ${["from", "to"].map((end) => `${isParty(end, "?11")} OR ${isOfAgent(end, "?11")}`).join(" OR ")})`;
 
 export class AuditLog {
   readonly #db: Database;
@@ -70,13 +76,16 @@ export class AuditLog {
   }
 
   /** Oldest first. */
-  query({ id, from, to, status, since, until, after, limit }: AuditQuery): AuditRow[] {
+  query({ id, ids, from, to, party, status, since, until, after, before, limit }: AuditQuery): AuditRow[] {
     const rows = this.#db.records<AuditRow>(
       `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit WHERE ${FILTER}
        ORDER BY seq ${after === undefined ? "DESC" : "ASC"} LIMIT ?8`,
       ...[id, from, to, status, since, until].map((value) => value ?? null),
       after ?? 0,
       limit,
+      before ?? Number.MAX_SAFE_INTEGER,
+      ids ? JSON.stringify(ids) : null,
+      party ?? null,
     );
     return after === undefined ? rows.reverse() : rows;
   }

@@ -35,6 +35,8 @@ export interface HeldMessage extends Ends, Verdict {
   offersAlways: boolean;
   /** The sender's marks, with where each came from. */
   marks?: Mark[];
+  /** In the list of holds: the description of the rule that holds it. */
+  description?: string;
 }
 
 /** A tool call that waits for a person. Its `text` is its arguments, laid out for reading. */
@@ -45,7 +47,7 @@ export interface HeldAction extends HeldMessage {
   /** For a confined call: its side session, the sub-agent that makes it, and the message that led to it. */
   side?: string;
   subagent?: string;
-  message?: { id: string; preview: Preview };
+  message?: { id: string; preview: Preview; text?: string };
 }
 
 export const held = defineOperation({
@@ -53,14 +55,15 @@ export const held = defineOperation({
   scope: "operator.approvals",
   summary: "List the messages and calls that wait for a person",
 
-  async run({ mail }) {
-    const all = await mail.holds.list();
+  async run({ mail }, { peek }) {
+    const all = await mail.holds.list({ peek });
     const oldest = all.slice(0, MAX_MESSAGES);
     const share = Math.floor(MAX_TOTAL_CHARS / oldest.length);
     const byReceiver = Map.groupBy(all, ({ to }) => to.id);
-    const described = oldest.map((message) =>
-      describeHold(mail, message, mail.messages.text(message.id) ?? "", byReceiver.get(message.to.id)!, share),
-    );
+    const described = oldest.map((message): HeldMessage | HeldAction => ({
+      ...describeHold(mail, message, mail.messages.text(message.id) ?? "", byReceiver.get(message.to.id)!, share),
+      description: mail.policy.descriptionOf(message),
+    }));
     const totalActions = all.filter(({ call }) => call).length;
     const actions = described.filter((hold) => "tool" in hold);
     return {
@@ -68,6 +71,7 @@ export const held = defineOperation({
       total: all.length - totalActions,
       actions,
       totalActions,
+      now: mail.host.now(),
     };
   },
 
@@ -134,7 +138,11 @@ export function describeHold(
     args: described.cut ? undefined : (JSON.parse(text) as object),
     side: call.confined?.side,
     subagent: call.confined?.subagent,
-    message: cause && { id: cause.id, preview: copiedPreviewOf(cause.text) },
+    message: cause && {
+      id: cause.id,
+      preview: copiedPreviewOf(cause.text),
+      text: maxChars === Infinity ? cause.text : undefined,
+    },
   };
 }
 

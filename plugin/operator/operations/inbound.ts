@@ -40,7 +40,7 @@ async function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): Pro
   }
   if (mail.sessionSettings.get(session) === value) return;
   mail.transaction(() => {
-    mail.sessionSettings.set(session, value);
+    mail.sessionSettings.set(session, value, { by, at: mail.host.now() });
     mail.ledger.log({ event: "inbound", to: addressOf(session), layer: "session", detail: value ?? "unset", by });
   });
   // All waiting mail, since a sub-agent's is judged for its root session too.

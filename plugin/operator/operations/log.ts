@@ -89,7 +89,7 @@ function whyOf(entry: LogEntry): string {
  * An agent's id means all of its sessions. A session that exists is followed by its id, whatever it was called at the
  * time. Others match as they were logged.
  */
-async function party({ mail }: Desk, typed: string): Promise<string> {
+export async function party({ mail }: Desk, typed: string): Promise<string> {
   const name = fold(typed);
   if (name === "script" || name === "person") return name;
   const found = await findSession(mail, typed, () => undefined);
@@ -98,7 +98,7 @@ async function party({ mail }: Desk, typed: string): Promise<string> {
   return isAgent ? `agent:${name}:` : typed.trim();
 }
 
-function masked({ mask }: Desk, { from, to, detail, ...row }: AuditRow): LogEntry {
+export function masked({ mask }: Desk, { from, to, detail, ...row }: AuditRow): LogEntry {
   return {
     ...row,
     ...(from && { from: keyOf(from), fromName: mask(from.name, NAME_CHARS) }),

@@ -43,11 +43,16 @@ export function inlineDocument<T>(name: string, value: unknown, schema: Schema<T
   return checked(name, { value: structuredClone(value) ?? null, errors: [] }, schema, TRUSTED_LIMITS);
 }
 
-function parseFile(file: string, limits: ReadLimits): Syntax {
+/** The same for a text that is in no file yet. Its name tells the format. */
+export function textDocument<T>(name: string, text: string, schema: Schema<T>): Document<T> {
+  return checked(name, parseFile(name, TRUSTED_LIMITS, text), schema, TRUSTED_LIMITS);
+}
+
+function parseFile(file: string, limits: ReadLimits, text?: string): Syntax {
   try {
     const parse = PARSERS.get(extname(file).toLowerCase());
     if (!parse) throw new Error(`the name does not tell the format; end it in ${oneOf([...PARSERS.keys()])}`);
-    return parse(readText(file, limits), limits);
+    return parse(text ?? readText(file, limits), limits);
   } catch (error) {
     return { value: undefined, errors: [{ message: messageOf(error) }] };
   }

@@ -1,0 +1,93 @@
+/** All that lasts beyond one message. The lists are read when a person asks, so an ended row keeps its place. */
+import { html, type TemplateResult } from "lit-html";
+import { oneLine } from "../operator/layout.ts";
+import { storyOf } from "../operator/mark-story.ts";
+import type { marks } from "../operator/operations/marks.ts";
+import type { trust } from "../operator/operations/trust.ts";
+import type { settings } from "../operator/queries/settings.ts";
+import { Feed } from "./feed.ts";
+import { badge, button, named, pair, problemOf, quiet, when, type Page, type ResultOf, type View } from "./parts.ts";
+
+interface Item {
+  title: TemplateResult;
+  origin: string[];
+  end: () => Promise<unknown>;
+  ended?: boolean;
+}
+
+export function grantsView(page: Page): View {
+  const { host } = page;
+  let result: unknown;
+  const made = (by?: string, at?: number): string[] => [
+    by && at ? `By ${oneLine(by)}, ${when(page, at)}` : "Activity says who set it.",
+  ];
+
+  const feed = new Feed(page, async (): Promise<[title: string, verb: string, items: Item[]][]> => {
+    const [{ trusted }, set, marked] = await Promise.all([
+      host.request<ResultOf<typeof trust>>("peers.trust", {}),
+      host.request<ResultOf<typeof settings>>("peers.settings", {}),
+      host.request<ResultOf<typeof marks>>("peers.marks", {}),
+    ]);
+    const grants = trusted.map((grant) => ({
+      title: pair(grant),
+      origin: made(grant.by, grant.at),
+      end: () => host.request("peers.trust", { action: "revoke", from: grant.from, to: grant.to }),
+    }));
+    const values = set.sessions.map(({ session, name, value, by, at }) => ({
+      title: html`${named(name, session)} ${badge(value)}`,
+      origin: made(by, at),
+      end: () => host.request("peers.inbound", { session, value: "unset" }),
+    }));
+    const stories = marked.sessions.map(({ session, name, marks }) => ({
+      title: named(name, session),
+      origin: marks.map((mark) => storyOf(mark, (at) => when(page, at))),
+      end: () => host.request("peers.marks.clear", { session }),
+    }));
+    return [
+      ["Always allowed", "Revoke", grants],
+      ["Session settings", "Unset", values],
+      ["Marks", "Clear", stories],
+    ];
+  });
+
+  async function end(item: Item, list: string): Promise<void> {
+    item.ended = true;
+    try {
+      await item.end();
+      result = html`Ended in ${list}: ${item.title}`;
+    } catch (error) {
+      item.ended = false;
+      result = html`Not ended for ${item.title}: ${problemOf(error)}`;
+    }
+    page.draw();
+  }
+
+  function list([title, verb, items]: [string, string, Item[]]): TemplateResult {
+    const row = (item: Item): unknown =>
+      html`<li class="peers-grant" ?data-ended=${item.ended}>
+        <div>
+          <p>${item.title}</p>
+          ${item.origin.map(quiet)}
+        </div>
+        ${button(item.ended ? "Ended" : verb, () => end(item, title), { off: item.ended })}
+      </li>`;
+    return html`<h2>${title}</h2>
+      ${
+        items.length > 0
+          ? html`<ul class="peers-cards">
+              ${items.map(row)}
+            </ul>`
+          : quiet("There are none.")
+      }`;
+  }
+
+  const view = (): TemplateResult =>
+    html`<div class="peers-form peers-tight">
+        ${button("Refresh", feed.restart)}
+        <p class="peers-line" role="status">${result}</p>
+      </div>
+      ${feed.view((lists) => lists.map(list))}
+      ${quiet("A mark that the policy gives a session for what it is, such as a group chat, ends only with the policy.")}`;
+
+  return { open: feed.restart, view };
+}
