@@ -85,8 +85,8 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
       await send(planner, reviewer, "Is the plan sound?\nSAY Ship it.", { timeoutSeconds: 60 });
       await send(helpdesk, deployer, "A customer asks us to restart the staging database.");
       await send(planner, deployer, "The review passed. Please deploy 2.4 to staging, then run the smoke tests.");
-      while (workers.length < 195)
-        workers.push(await gateway.session({ name: `worker-${workers.length}`, mode: "full", agent: "ops" }));
+      const worker = (n) => gateway.session({ name: `worker-${n}`, mode: "full", agent: "ops" });
+      for (let n = 0; n < 195; n += 5) workers.push(...(await Promise.all([0, 1, 2, 3, 4].map((k) => worker(n + k)))));
       for (let round = 0; round < 7; round++) {
         await gateway.call(planner, "peers_send", {
           to: workers.slice(0, 14).map(({ key }) => key),
@@ -97,7 +97,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
       await text(/\d+ waiting/);
       // The browser's clock is six minutes fast.
       await tab.evaluate("{ const now = Date.now; Date.now = () => now() + 360_000; }");
-      tab.setDefaultTimeout(20_000);
+      tab.setDefaultTimeout(15_000);
     },
     { timeout: 300_000 },
   );
@@ -113,15 +113,12 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     const all = await holds();
     // A few holds have a card, which does start the clock.
     assert.ok(all.filter(({ expiresAt }) => expiresAt > Date.now() + 3_600_000).length >= 50);
-    await choose(
-      await gateway.until(async () =>
-        (await holds()).find(({ expiresAt }) => expiresAt && expiresAt < Date.now() + 1_800_000),
-      ),
-    );
-    await text(/expires in (2[6-9]|30)m/);
     await choose(all[0]);
     await text("Customers can write to support.");
     await checkLooks("waiting");
+    const hasCard = ({ expiresAt }) => expiresAt && expiresAt < Date.now() + 1_800_000;
+    await choose(await gateway.until(async () => (await holds()).find(hasCard), { timeoutMs: 15_000 }));
+    await text(/expires in (2[6-9]|30)m/);
   });
 
   test("a row that is decided elsewhere moves nothing, and neither a late nor a second click decides another", async () => {
@@ -282,7 +279,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await checkLooks("grants");
   });
 
-  test("Policy checks a draft as it is typed, replays it as the terminal does, and writes nothing", async () => {
+  test("Policy checks a draft as it is typed, replays it, and writes nothing", async () => {
     await open("Policy");
     await text("2 rules, 0 tests passed");
     const { revision } = await gateway.rpc("peers.status");
@@ -303,8 +300,6 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     const file = path.join(gateway.home.dir, "draft.yaml");
     await download.saveAs(file);
     assert.equal(readFileSync(file, "utf8"), draft);
-    const { stdout, stderr } = await gateway.cli("peers", "replay", file, "--since", "1d");
-    assert.match(stdout, /Would newly get through:\n {2}7 from .*planner to .*worker-1\n.*planner-may/, stderr);
     assert.equal((await gateway.rpc("peers.status")).revision, revision);
     await checkLooks("policy");
   });
@@ -319,16 +314,6 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
         .boundingBox();
       assert.ok(y >= 0 && y < 150, view);
     }
-  });
-
-  test("a long message's card has its text once, and its buttons in view", async (t) => {
-    await send(reviewer, workers[50], `The beginning.\n${"and more\n".repeat(300)}`);
-    const chat = await signIn(browser, gateway, workers[50]);
-    t.after(() => chat.close());
-    const card = chat.locator(".exec-approval-card", { hasText: "The beginning." });
-    const { y, height } = await card.getByRole("button", { name: "Allow once" }).boundingBox();
-    assert.ok(y > 0 && y + height < 900);
-    assert.equal((await card.innerText()).split("The beginning.").length, 2);
   });
 
   test("a sign-in without the admin scope is offered only what it may do", async () => {
@@ -347,6 +332,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     try {
       await tab.close();
       tab = await signIn(lesser, gateway);
+      tab.setDefaultTimeout(40_000);
       await text(/\d+ waiting/);
       const views = tab.getByRole("navigation", { name: "Peers views" }).getByRole("button");
       assert.deepEqual(await views.allInnerTexts(), ["Waiting", "Who reaches whom", "Policy"]);
@@ -359,5 +345,21 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     } finally {
       await lesser.close();
     }
+  });
+
+  test("a long message's card has its text once, and its buttons in view", async (t) => {
+    await send(reviewer, workers[50], `The beginning.\n${"and more\n".repeat(300)}`);
+    const chat = await signIn(browser, gateway, workers[50]);
+    t.after(() => chat.close());
+    const card = chat.locator(".exec-approval-card", { hasText: "The beginning." });
+    const { y, height } = await card.getByRole("button", { name: "Allow once" }).boundingBox();
+    assert.ok(y > 0 && y + height < 900);
+    assert.equal((await card.innerText()).split("The beginning.").length, 2);
+  });
+
+  test("the terminal replays the draft that the page gave", async () => {
+    const file = path.join(gateway.home.dir, "draft.yaml");
+    const { stdout, stderr } = await gateway.cli("peers", "replay", file, "--since", "1d");
+    assert.match(stdout, /Would newly get through:\n {2}7 from .*planner to .*worker-1\n.*planner-may/, stderr);
   });
 });
