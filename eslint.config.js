@@ -22,6 +22,7 @@ const packageOwners = {
   "^openclaw($|/(?!plugin-sdk/control-ui$))": ["gateway"],
   "^(lit-html|@codemirror/|@lezer/)": ["page"],
   "^@nats-io/": ["remote"],
+  "^hpke$": ["remote"],
 };
 
 const STORE_IS_PRIVATE = "Only mail/ may use the store. Use mail.messages, mail.ledger or mail.table().";

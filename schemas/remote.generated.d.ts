@@ -42,6 +42,14 @@ export interface RemoteConfig {
         keyFile?: string;
       };
   /**
+   * Neither send nor take plain text.
+   */
+  requireEncryption?: boolean;
+  /**
+   * The copies of each stream and of the directory that this gateway creates. On a cluster the default is 3.
+   */
+  replicas?: number;
+  /**
    * The sessions that other gateways may list and message. Without it, none.
    */
   publish?: PublishSelector[];
@@ -65,7 +73,7 @@ export interface GatewayConfig {
    */
   publicKey: Texts;
   /**
-   * Believe it when it says that a sender is bypassing.
+   * Believe what it says of a sender's class, powers and marks.
    */
   trustClass?: boolean;
 }

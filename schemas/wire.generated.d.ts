@@ -18,19 +18,45 @@ export type Line = string;
  */
 export type Id = string;
 /**
+ * Since version 2. The sender's marks, where * stands for all.
+ *
+ * @maxItems 100
+ *
+ * This interface was referenced by `Bodies`'s JSON-Schema
+ * via the `definition` "marks".
+ */
+export type Marks = Line[];
+/**
+ * Since version 2. The powers that the sender surely has.
+ *
+ * @maxItems 6
+ *
+ * This interface was referenced by `Bodies`'s JSON-Schema
+ * via the `definition` "powers".
+ */
+export type Powers = ("commands" | "admin" | "write" | "read" | "web" | "send")[];
+/**
  * This interface was referenced by `Bodies`'s JSON-Schema
  * via the `definition` "gateway".
  */
 export type GatewayName = string;
+/**
+ * In base64url.
+ *
+ * This interface was referenced by `Bodies`'s JSON-Schema
+ * via the `definition` "key".
+ */
+export type X25519Key = string;
 
 /**
- * Version 1 of what gateways send each other: the body of each type of packet.
+ * What gateways send each other: the body of each type of packet. Version 1 lacks the fields that say so.
  */
 export interface Bodies {
   mail: MailBody;
   receipt: ReceiptBody;
   inquiry: InquiryBody;
   roster: RosterBody;
+  announcement: AnnouncementBody;
 }
 /**
  * A message.
@@ -42,6 +68,8 @@ export interface MailBody {
   at: Time;
   from: WireSession;
   to: Line;
+  marks?: Marks;
+  powers?: Powers;
   author?: Line;
   replyAddress?: WireSession;
   replyTo?: Id;
@@ -71,6 +99,10 @@ export interface WireSession {
   class: "bypassing" | "prompting" | "unknown";
   name?: Line;
   main?: boolean;
+  /**
+   * Since version 2. It changes when the session is reset.
+   */
+  generation?: Id;
   updatedAt?: Time;
 }
 /**
@@ -87,6 +119,8 @@ export interface Hop {
   channel?: Line;
   class: "bypassing" | "prompting" | "unknown";
   gateway: GatewayName;
+  marks?: Marks;
+  powers?: Powers;
 }
 /**
  * The message before it, if the sender has no receipt for that yet.
@@ -107,6 +141,19 @@ export interface ReceiptBody {
   reason: string;
   layer?: "managed" | "session" | "gateway" | "project" | "local";
   rule?: string;
+  /**
+   * Since version 2. It goes to a side session.
+   */
+  confined?: true;
+  noAnswer?: NoAnswer;
+}
+/**
+ * Since version 2. The receiver's turn failed, or gave no answer, or gave one that ended with this status and reason.
+ */
+export interface NoAnswer {
+  why: "silent" | "failed";
+  status?: string;
+  reason?: string;
 }
 /**
  * Asks for a receipt: of a message that the receiver has taken, or of one that has expired.
@@ -133,22 +180,46 @@ export interface RosterBody {
   sessions: WireSession[];
 }
 /**
- * The second line of a packet. A roster is addressed to "*".
+ * Since version 2. The key for which others are to encrypt. Of two announcements, the one with the later at stands.
+ *
+ * This interface was referenced by `Bodies`'s JSON-Schema
+ * via the `definition` "announcement".
+ */
+export interface AnnouncementBody {
+  key: X25519Key;
+}
+/**
+ * The second line of a packet. An announcement, and a roster of version 1, is addressed to "*".
  *
  * This interface was referenced by `Bodies`'s JSON-Schema
  * via the `definition` "header".
  */
 export interface Header {
-  v: 1;
-  type: "mail" | "receipt" | "inquiry" | "roster";
+  v: 1 | 2;
+  type: "mail" | "receipt" | "inquiry" | "roster" | "announcement";
   from: GatewayName;
   to: GatewayName | "*";
   id: Id;
   expires: Time;
   /**
-   * SHA-256 of the whole body, in hex.
+   * Since version 2. When it was written.
+   */
+  at?: Time;
+  /**
+   * Since version 2, for all but an announcement. The receiver's key, the encapsulated key, and 16 random bytes.
+   */
+  hpke?: {
+    key: X25519Key;
+    enc: X25519Key;
+    salt: string;
+  };
+  /**
+   * SHA-256 of the whole body as it travels, in hex.
    */
   digest: string;
   part: number;
+  /**
+   * At most 32 in version 1.
+   */
   parts: number;
 }

@@ -30,6 +30,8 @@ export function keygen({ out, json, ...options }: Options): void {
     "",
     "On each other gateway, in plugins.entries.peers.config.remote.gateways:",
     `  "${name}": { publicKey: "${publicKey}" },`,
+    "",
+    "Or run openclaw peers pair on two gateways, which writes both configs.",
   ];
   for (const line of lines) print(line);
 }

@@ -69,6 +69,8 @@ export interface Address {
   key?: string;
   name: string;
   gateway?: string;
+  /** For a sender on another gateway. It changes when that session is reset. */
+  generation?: string;
 }
 
 /** A tool call that waits for a person. */
@@ -93,6 +95,8 @@ export interface Draft {
   to: Address;
   /** The sender as policy saw it at the send. */
   sender: Party;
+  /** The same for a receiver on another gateway, which may since have left that gateway's list. */
+  receiver?: Party;
   /** The sub-agent that wrote it, when it goes out as its root session's. */
   author?: Address;
   /** The cron job whose run sent it. */
@@ -163,6 +167,10 @@ export interface Message extends Draft, Verdict {
 
 export function verdictOf({ status, reason, layer, rule, detail, confined }: Verdict): Verdict {
   return { status, reason, layer, rule, detail, ...(confined && { confined }) };
+}
+
+export function isReasonFor(status: string, reason: string): reason is Reason {
+  return Object.hasOwn(REASONS, status) && (REASONS[status as Status] as readonly string[]).includes(reason);
 }
 
 export function readerOf({ reader, to }: Pick<Draft, "reader" | "to">): string {

@@ -4,7 +4,15 @@ import type { Layers } from "./layer.ts";
 import { marksOfSession } from "./marks.ts";
 import type { ClassVerdict, Inbound } from "./policy.ts";
 import { factsOf } from "./selector.ts";
-import { ancestorsOf, type Party, type PermissionClass, type Power, type Powers, type Session } from "./session.ts";
+import {
+  ancestorsOf,
+  tellsMarks,
+  type Party,
+  type PermissionClass,
+  type Power,
+  type Powers,
+  type Session,
+} from "./session.ts";
 
 type ClassByName = Record<string, PermissionClass>;
 /** By receiver, then by sender. */
@@ -63,7 +71,11 @@ export function partyOf(session: Session, sends: PermissionClass, powers: Power[
   const { id, agent, key, kind, channel, gateway } = session;
   const party: Party = { id, agent, key, kind, class: sends, powers };
   if (channel !== undefined) party.channel = channel;
-  party.marks = marksOfSession(factsOf({ agent, key, kind, channel, gateway, class: sends, powers }), layers);
+  party.marks = marksOfSession(
+    factsOf({ agent, key, kind, channel, gateway, class: sends, powers }),
+    layers,
+    tellsMarks(session),
+  );
   if (gateway !== undefined) {
     party.gateway = gateway;
     if (party.class === "bypassing" && !session.claim?.trusted) party.doubted = true;

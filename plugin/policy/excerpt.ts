@@ -2,37 +2,49 @@
 import { hash } from "node:crypto";
 import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { classOf } from "./classes.ts";
+import { departureRuleOf } from "./departure.ts";
 import { routeOf } from "./inbound.ts";
 import type { Layer, Layers } from "./layer.ts";
 import { fold } from "./pattern.ts";
-import type { Excerpt, Excerpts, Fact, InboundQuery } from "./policy.ts";
+import type { DepartureQuery, Excerpt, Excerpts, Fact, InboundQuery } from "./policy.ts";
 import { rootOf, type Session } from "./session.ts";
 
 /** Agents can write a layer, and must not make every log entry long. */
 const MAX_MARKS = 20;
 
-/** Without `query`, no rule is asked. It gives nothing if the store could not give a layer. */
+const ANY_DEPARTURE = { from: { mark: "*" }, to: { gateway: "*" } };
+
+/** Without `query` or `leaving`, no rule is asked. It gives nothing if the store could not give a layer. */
 export function excerptsOf(
   layersOf: (session?: Session) => Layers,
   session?: Session,
   query?: InboundQuery,
+  leaving?: DepartureQuery,
 ): Excerpts | undefined {
   const root = query && session?.parent && rootOf(session);
   const [own, above] = [layersOf(session), root ? layersOf(root) : []];
   if ([...own, ...above].some(({ unread }) => unread)) return undefined;
-  return { own: excerpts(own, session, query), ...(root && { root: excerpts(above, root, query) }) };
+  return { own: excerpts(own, session, query, leaving), ...(root && { root: excerpts(above, root, query) }) };
 }
 
-function excerpts(layers: Layers, session?: Session, query?: InboundQuery): Excerpt[] {
+function excerpts(layers: Layers, session?: Session, query?: InboundQuery, leaving?: DepartureQuery): Excerpt[] {
   const route = session && query && routeOf(query, session, classOf(session, layers).receives, layers);
   const agents = [session, query?.to, query?.from, ...(query?.via ?? [])].flatMap((party) => party?.agent ?? []);
   return layers.flatMap((layer) => {
-    const rule = route && layer.rules.strictest(route)?.document;
+    const rule = (leaving ? departureRuleOf(layer, leaving) : route && layer.rules.strictest(route))?.document;
     const classed = agents.filter((id) => layer.forAgent(id).class);
     const { classes, powers, isolatePeerMachines } = layer.document;
     const document = defined({
       crossSessionInbound: session && layer.forAgent(session.agent).crossSessionInbound,
-      rules: rule && [defined({ id: rule.id, inbound: rule.inbound, expires: rule.expires, yields: rule.yields })],
+      rules: rule && [
+        defined({
+          id: rule.id,
+          inbound: rule.inbound,
+          expires: rule.expires,
+          yields: rule.yields,
+          ...(leaving && ANY_DEPARTURE),
+        }),
+      ],
       agents: mapping(classed.map((id) => [fold(id), { class: layer.forAgent(id).class }])),
       classes,
       powers,

@@ -23,7 +23,7 @@ export const NOT_CONFINABLE = {
 };
 
 /** Agents can write a layer, and must not make every decision slow or its log entry long. */
-const MAX_OBSERVED_RULES = 10;
+export const MAX_OBSERVED_RULES = 10;
 
 export type LayersOf = (session: Session) => Layers;
 
@@ -196,7 +196,10 @@ export function isolationOf(layers: Layers): LayerName | undefined {
 }
 
 /** The first trusted value stands, unless an untrusted one is stricter. */
-function standingValue<D extends Decision>(layers: Layers, valueIn: (layer: Layer) => D | undefined): D | undefined {
+export function standingValue<D extends Decision>(
+  layers: Layers,
+  valueIn: (layer: Layer) => D | undefined,
+): D | undefined {
   let standing: D | undefined;
   for (const layer of layers) {
     if (layer.trusted) {

@@ -33,9 +33,11 @@ const BUILT_IN = compileMarks(builtIn);
 
 type MarkLayers = readonly { trusted: boolean; marks: MarkSources[] }[];
 
-export function marksOfSession(facts: Facts, layers: MarkLayers): string[] {
+/** A session whose gateway `tellsMarks` is not untrusted merely because it is on that gateway. */
+export function marksOfSession(facts: Facts, layers: MarkLayers, tellsMarks = false): string[] {
   const found: MarkSources[] = [];
-  for (const sources of BUILT_IN) if (sources.isSession(facts)) found.push(sources);
+  const forBuiltIn = tellsMarks ? { ...facts, gateway: undefined } : facts;
+  for (const sources of BUILT_IN) if (sources.isSession(forBuiltIn)) found.push(sources);
   for (const { marks } of layers) for (const sources of marks) if (sources.isSession(facts)) found.push(sources);
   return namesOf(found);
 }

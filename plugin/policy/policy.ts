@@ -13,6 +13,13 @@ export type LayerName = "managed" | "session" | "gateway" | "project" | "local";
 /** What gets past the class table, and past nothing else. */
 export type Pass = "own-child" | "trusted" | "awaited";
 
+export interface DepartureQuery {
+  sender: Party;
+  receiver: Party;
+  via: Party[];
+  answer?: boolean;
+}
+
 export interface InboundQuery {
   from: Party;
   to: Session;
@@ -154,7 +161,7 @@ export interface Policy {
   partyOf(session: Session): Party;
   inbound(query: InboundQuery): Decision;
   /** What the layers over a session say of a message, for the log. After a fault it gives nothing. */
-  excerpts(session?: Session, query?: InboundQuery): Excerpts | undefined;
+  excerpts(session?: Session, query?: InboundQuery, leaving?: DepartureQuery): Excerpts | undefined;
   /** The session's inbound value when rules are left aside, with the layer that sets it. */
   inboundSetting(session: Session): { inbound: Inbound; layer: LayerName } | undefined;
   /** Which of the session's turns that mail starts have their final text posted to a chat. */
@@ -168,6 +175,8 @@ export interface Policy {
   outOfScope(caller: Session, access: Access): (target: Session) => string | undefined;
   /** Why the session may not use the tool, or nothing. Tools that policy does not govern are never denied. */
   toolDenial(session: Session, tool: string): ToolDenial | undefined;
+  /** What the sender's rules do with a message for another gateway. `from` is that sender, unless it has ended. */
+  departure(query: DepartureQuery, from?: Session): Decision;
   /** The layer that makes this session's mail wait for a person before it leaves the gateway. */
   isolation(session?: Session): LayerName | undefined;
   /** For a call that was let through: each observing layer whose tools or scopes would have stopped it, and why. */

@@ -44,7 +44,7 @@ export interface Session {
   /** Set for a session on another gateway. */
   gateway?: string;
   /** For a session on another gateway: the class that its gateway claims, and whether that gateway is believed. */
-  claim?: { class: PermissionClass; trusted: boolean };
+  claim?: { class: PermissionClass; trusted: boolean; plainText?: boolean };
   /** The session that spawned it. */
   parent?: Session;
   /** Set for a sub-agent, even one whose parent is gone. */
@@ -88,6 +88,8 @@ export interface Party {
   /** The powers that it surely has. */
   powers?: Power[];
   marks?: string[];
+  /** For a session on another gateway: the marks and powers that it has if that gateway is believed. */
+  claimed?: { marks: string[]; powers?: Power[] };
   /** It claims to be `bypassing` from a gateway that is not believed, so the class table holds it for every receiver. */
   doubted?: boolean;
   /** An earlier sender on this gateway, by another gateway's word. It can make a rule hold or refuse, and never accept. */
@@ -112,6 +114,11 @@ export function rootOf<S extends { parent?: S }>(session: S): S {
 /** Whether the session with this `createdAt` was deleted, and this one made in its place. A job's is made anew for each run. */
 export function replaces(session: Session, createdAt?: number): boolean {
   return createdAt !== undefined && session.createdAt !== createdAt && session.kind !== "cron" && !session.gateway;
+}
+
+/** Whether another gateway's word for a session's marks is taken. Mail in plain text carries none. */
+export function tellsMarks({ claim }: Session): boolean {
+  return Boolean(claim?.trusted && !claim.plainText);
 }
 
 /** A script or another gateway's session is untrusted unless its marks are known. */

@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { classOf, partyOf, uncertainClass } from "./classes.ts";
+import { decideDeparture } from "./departure.ts";
 import { messageOf } from "./document/diagnostic.ts";
 import { excerptsOf } from "./excerpt.ts";
 import { explain, type Explanation } from "./explain.ts";
@@ -15,6 +16,7 @@ import type {
   Announce,
   ClassVerdict,
   Decision,
+  DepartureQuery,
   Excerpts,
   HostSettings,
   Inbound,
@@ -32,7 +34,7 @@ import type { Attempt } from "./remedy/trial.ts";
 import { observes } from "./rules.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
 import { factsOf } from "./selector.ts";
-import { rootOf, type Party, type Power, type Session } from "./session.ts";
+import { rootOf, tellsMarks, type Party, type Power, type Session } from "./session.ts";
 import { announceOf, settingsOf, threadsOf } from "./settings.ts";
 import type { Origin, Sources } from "./sources.ts";
 import { GOVERNED_TOOLS } from "./tool-names.ts";
@@ -114,9 +116,9 @@ export class PolicyStack implements Policy {
     return rules?.find(({ id }) => id === rule)?.description;
   }
 
-  excerpts(session?: Session, query?: InboundQuery): Excerpts | undefined {
+  excerpts(session?: Session, query?: InboundQuery, leaving?: DepartureQuery): Excerpts | undefined {
     return orClosed(
-      () => excerptsOf(this.#layersOf, session, query),
+      () => excerptsOf(this.#layersOf, session, query, leaving),
       () => undefined,
     );
   }
@@ -159,7 +161,11 @@ export class PolicyStack implements Policy {
     // The built-in sources ask only for a kind and a gateway, and a class and powers take work to find.
     const { kind, gateway } = session;
     const hasOwnSources = layers.some(({ marks }) => marks.length > 0);
-    return marksOfSession(hasOwnSources ? factsOf(this.partyOf(session)) : { kind, gateway }, layers);
+    return marksOfSession(
+      hasOwnSources ? factsOf(this.partyOf(session)) : { kind, gateway },
+      layers,
+      tellsMarks(session),
+    );
   }
 
   marksPaths(session: Session): boolean {
@@ -232,6 +238,13 @@ export class PolicyStack implements Policy {
     return orClosed(
       () => toolDenial(session, name, this.#layersOf(session), this.#host()),
       (why) => ({ why }),
+    );
+  }
+
+  departure(query: DepartureQuery, from?: Session): Decision {
+    return orClosed(
+      () => decideDeparture(query, this.#layersOf(from)),
+      (fault) => ({ inbound: "hold", reason: "policy-invalid", fault }),
     );
   }
 

@@ -4,6 +4,7 @@ import { isRemote } from "../mail/delivery/state.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { asks, isFrom, type Draft, type Message } from "../mail/message.ts";
 import { addressOf } from "../mail/sessions/names.ts";
+import { fold } from "../policy/pattern.ts";
 import type { Party } from "../policy/session.ts";
 import { peerOf } from "./directory.ts";
 import { qualified, sessionIdHere, unqualified } from "./ids.ts";
@@ -13,6 +14,8 @@ import type { Station } from "./station.ts";
 export function admitArrival(station: Station, header: Header, body: MailBody, to: Peer): Message {
   const { mail, settings, correspondents } = station;
   const from = peerOf(station, header.from, body.from);
+  const sender = senderOf(station, from, body);
+  const { generation } = body.from;
   const replyAddress = body.replyAddress && sessionIdHere(header.from, body.replyAddress.id);
   const chain = unqualified(settings.name, body.chain) ?? body.chain;
   const question = questionOf(station, body, from, to);
@@ -21,7 +24,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
   const automatic = repliesLeft < (question?.repliesLeft ?? 0) && question?.chain === chain;
   const via = body.via.map((hop) => partyOf(hop, settings.name));
 
-  const isFirstReply = question !== undefined && asks(question) && !question.reply;
+  const isFirstReply = question !== undefined && asks(question) && question.reply?.state !== "answered";
   const answer = (isFirstReply && !question.answer) || undefined;
   // Only the asker can make a conversation.
   const converse = body.converse && (!answer || (question!.converse && automatic));
@@ -29,7 +32,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
   const draft: Draft = {
     id: qualified(header.from, header.id),
     at: Math.min(body.at, mail.host.now()),
-    from: addressOf(from),
+    from: { ...addressOf(from), generation },
     to: addressOf(to),
     author: body.author === undefined ? undefined : { id: from.id, name: body.author, gateway: header.from },
     replyAddress,
@@ -38,17 +41,24 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
     postTo: question?.chat,
     chars: body.text.length,
     chain,
-    ...withStanding(mail.policy.partyOf(from), via, settings.gateways),
+    ...withStanding(sender, via, settings.gateways),
     pass: question && mail.waiters.has(question.id) ? "awaited" : undefined,
     ...(repliesLeft > 0 && { repliesLeft, converse }),
   };
   const chainSoFar = automatic ? body.chainLength : body.chainLength - 1;
   const respondsTo = question?.repliesLeft ? question.id : undefined;
+  mail.grants.reviewRemote(from.id, generation);
   const message = mail.admission.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
   if (message.status === "refused") return message;
   if (isFirstReply) mail.duties.answer(question, message.id);
   if (replyAddress) correspondents.put(body.replyAddress!, replyAddress.toLowerCase());
   return message;
+}
+
+/** The marks that this gateway's policy gives the sender count beside those that its own gateway names. */
+function senderOf({ mail }: Station, from: Peer, { marks, powers }: MailBody): Party {
+  const party = mail.policy.partyOf({ ...from, claim: { ...from.claim!, trusted: true, plainText: !marks } });
+  return { ...party, claimed: marks && { marks: [...party.marks!, ...marks.map(fold)], powers } };
 }
 
 /** The message that it answers, if the receiver really sent that one to this sender. */
@@ -57,7 +67,8 @@ function questionOf({ mail }: Station, { replyTo }: MailBody, from: Peer, to: Pe
   return question && isRemote(question) && question.to.id === from.id && isFrom(question, to) ? question : undefined;
 }
 
-function partyOf(hop: Hop, own: string): Party {
-  if (hop.gateway === own) return { ...hop, gateway: undefined, hearsay: true };
-  return { ...hop, id: hop.id && sessionIdHere(hop.gateway, hop.id) };
+function partyOf({ powers, ...hop }: Hop, own: string): Party {
+  const marks = hop.marks?.map(fold);
+  if (hop.gateway === own) return { ...hop, marks, powers, gateway: undefined, hearsay: true };
+  return { ...hop, id: hop.id && sessionIdHere(hop.gateway, hop.id), claimed: marks && { marks, powers } };
 }

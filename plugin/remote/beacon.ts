@@ -1,47 +1,108 @@
 import type { RosterBody } from "../../schemas/wire.generated.d.ts";
-import type { Broker } from "./broker.ts";
+import type { Bucket } from "./bucket.ts";
+import type { Codec } from "./codec.ts";
 import { ownRoster } from "./published.ts";
 import type { Station } from "./station.ts";
-import { seal } from "./wire.ts";
+import { CAN_ENCRYPT, encodeBody, packetsOf, seal } from "./wire.ts";
 
 const HEARTBEAT_MS = 30_000;
 const ONLINE_MS = 3 * HEARTBEAT_MS;
 
-/** Keeps this gateway's roster on the broker: when its sessions change, and as a sign of life. */
+/** Keeps this gateway's key and rosters on the broker: when they change, and as a sign of life. */
 export class Beacon {
   readonly #station: Station;
-  readonly #broker: Broker;
+  readonly #bucket: Bucket;
+  readonly #codec: Codec;
   /** New with each connection, which tells other gateways that this one may have missed something. */
   readonly #id: string;
-  #last?: { at: number; summary: string };
+  /** What each reader was last given. */
+  readonly #last = new Map<string, { at: number; summary: string }>();
+  #announced?: { at: number; packet: Buffer };
+  #mayHavePlainRoster = true;
 
-  constructor(station: Station, broker: Broker) {
+  constructor(station: Station, bucket: Bucket, codec: Codec) {
     this.#station = station;
-    this.#broker = broker;
-    this.#id = station.mail.host.newId();
+    this.#bucket = bucket;
+    this.#codec = codec;
+    this.#id = CAN_ENCRYPT + station.mail.host.newId();
+  }
+
+  announce(): Promise<void> {
+    const { settings, ownKeys } = this.#station;
+    return ownKeys.announce((key, at) => {
+      const heading = {
+        v: 2,
+        type: "announcement",
+        from: settings.name,
+        to: "*",
+        id: this.#id,
+        expires: 0,
+        at,
+      } as const;
+      const [packet] = packetsOf(heading, encodeBody(2, "announcement", { key }), settings.key);
+      return this.#putAnnouncement(packet!);
+    });
   }
 
   async refresh(): Promise<void> {
-    const { mail } = this.#station;
-    const roster = await mail.tasks.attemptAsync("listing the published sessions", () => ownRoster(this.#station));
+    const { mail, settings, ownKeys, peerKeys } = this.#station;
+    if (ownKeys.isRotationDue()) await this.announce();
+    // The broker may have lost it.
+    if (!this.#isRecent(this.#announced!)) await this.#putAnnouncement(this.#announced!.packet);
+    const roster = await mail.tasks.attemptAsync("listing the published sessions", () => this.#roster());
     if (!roster) return;
     // Mere activity can wait for the next heartbeat.
-    const entries = roster.sessions.map((session) => JSON.stringify({ ...session, updatedAt: undefined }));
-    const summary = entries.sort().join();
-    const at = mail.host.now();
-    if (summary === this.#last?.summary && at - this.#last.at < HEARTBEAT_MS) return;
-    await this.#put({ at, ...roster }, at + ONLINE_MS);
-    this.#last = { at, summary };
+    const entries = roster.sessions.map((session) => JSON.stringify({ ...session, updatedAt: undefined })).sort();
+    const { at } = roster;
+    const readers = this.#readers();
+    const update = async (to: string): Promise<void> => {
+      const summary = `${to === "*" ? "" : peerKeys.keyOf(to)} ${entries.join()}`;
+      const last = this.#last.get(to);
+      if (summary === last?.summary && this.#isRecent(last)) return;
+      await this.#put(to, roster, at + ONLINE_MS);
+      this.#last.set(to, { at, summary });
+    };
+    await Promise.all(readers.map(update));
+
+    if (this.#mayHavePlainRoster && !readers.includes("*")) {
+      await this.#bucket.deletePlainRoster(settings.name);
+      this.#last.delete("*");
+    }
+    this.#mayHavePlainRoster = readers.includes("*");
   }
 
   /** Shows this gateway as offline at once. */
   async signOff(): Promise<void> {
-    await this.#put({ at: this.#station.mail.host.now(), ...(await ownRoster(this.#station)) }, 0);
+    const roster = await this.#roster();
+    await Promise.all(this.#readers().map((to) => this.#put(to, roster, 0)));
   }
 
-  async #put(roster: RosterBody, expires: number): Promise<void> {
+  #isRecent({ at }: { at: number }): boolean {
+    return Math.abs(this.#station.mail.host.now() - at) < HEARTBEAT_MS;
+  }
+
+  #putAnnouncement(packet: Buffer): Promise<void> {
+    const { mail, settings } = this.#station;
+    this.#announced = { at: mail.host.now(), packet };
+    return this.#bucket.putAnnouncement(settings.name, packet);
+  }
+
+  async #roster(): Promise<RosterBody> {
+    const roster = await ownRoster(this.#station, this.#codec.partBytes);
+    return { at: this.#station.mail.host.now(), ...roster };
+  }
+
+  /** Each gateway that encrypts has a roster of its own. The others share one in plain text, which is for `*`. */
+  #readers(): string[] {
+    const { settings, peerKeys } = this.#station;
+    const reachable = [...settings.gateways.keys()].filter((gateway) => this.#codec.canWriteTo(gateway));
+    return [...new Set(reachable.map((gateway) => (peerKeys.encrypts(gateway) ? gateway : "*")))];
+  }
+
+  async #put(to: string, roster: RosterBody, expires: number): Promise<void> {
     const { name, key } = this.#station.settings;
-    const [packet] = seal({ type: "roster", from: name, to: "*", id: this.#id, expires }, roster, key);
-    await this.#broker.putRoster(name, packet!);
+    const label = { type: "roster", from: name, to, id: this.#id, expires } as const;
+    const [packet] = to === "*" ? seal(label, roster, key) : await this.#codec.pack(label, roster)();
+    await this.#bucket.putRoster(name, to, packet!);
   }
 }

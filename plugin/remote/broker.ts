@@ -1,12 +1,16 @@
 /** One connection to the broker, and how streams, subjects and keys are laid out there. It never reconnects. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { AckPolicy, DiscardPolicy, JetStreamApiError, jetstreamManager, RetentionPolicy } from "@nats-io/jetstream";
 import type { JetStreamManager, JsMsg } from "@nats-io/jetstream";
-import { Kvm, type KV } from "@nats-io/kv";
-import { connect, nanos, type NatsConnection } from "@nats-io/transport-node";
+import { connect, nanos, TimeoutError, type NatsConnection } from "@nats-io/transport-node";
+import { messageOf } from "../policy/document/diagnostic.ts";
+import { Bucket } from "./bucket.ts";
+import { encode } from "./ids.ts";
+import { NameTaken, type Presence } from "./presence.ts";
+import { Replicas } from "./replicas.ts";
 import type { Settings } from "./settings.ts";
-import { INQUIRY_PERIOD, PACKET_BYTES, type Label } from "./wire.ts";
+import { HEADER_BYTES, INQUIRY_PERIOD, PACKET_BYTES, type Label } from "./wire.ts";
 
-export const BUCKET = "peers-directory";
 const CONSUMER = "gateway";
 const MIB = 1024 * 1024;
 
@@ -23,21 +27,27 @@ const STREAM = {
 /** One packet at a time, so that one which must be offered again keeps its place. */
 const READER = { durable_name: CONSUMER, ack_policy: AckPolicy.Explicit, max_ack_pending: 1, ack_wait: nanos(5000) };
 
+/** A consumer that hands out nothing over this many looks, while packets wait, is stuck. */
+const STUCK = { looks: 3, everyMs: 4000 };
+
 type Topic = Omit<Label, "expires">;
 
 export class Broker {
+  readonly replicas: Replicas;
   readonly #connection: NatsConnection;
   readonly #manager: JetStreamManager;
-  readonly #bucket: KV;
+  readonly #isCluster: boolean;
+  readonly #presence: Presence;
+  readonly #presenceSubject: string;
   readonly #streams = new Set<string>();
+  #fault?: Error;
 
-  static async connect({ connection: options, name }: Settings): Promise<Broker> {
-    const connection = await connect({ ...options, name, reconnect: false, timeout: 10_000, pingInterval: 20_000 });
+  static async connect(settings: Settings, presence: Presence): Promise<Broker> {
+    const connection = await dial(settings);
     try {
-      const limits = { history: 1, max_bytes: 64 * MIB, maxValueSize: PACKET_BYTES };
-      const manager = await jetstreamManager(connection);
-      const broker = new Broker(connection, manager, await new Kvm(connection).create(BUCKET, limits));
-      await broker.#renewConsumer(name);
+      const broker = new Broker(connection, await jetstreamManager(connection), settings, presence);
+      await broker.claimName();
+      await broker.#prepareConsumer(settings.name);
       return broker;
     } catch (error) {
       await connection.close();
@@ -45,23 +55,47 @@ export class Broker {
     }
   }
 
-  private constructor(connection: NatsConnection, manager: JetStreamManager, bucket: KV) {
+  private constructor(connection: NatsConnection, manager: JetStreamManager, settings: Settings, presence: Presence) {
+    this.#isCluster = Boolean(connection.info?.cluster);
+    this.replicas = new Replicas(manager, this.#isCluster, settings.replicas);
     this.#connection = connection;
     this.#manager = manager;
-    this.#bucket = bucket;
+    this.#presence = presence;
+    this.#presenceSubject = `peers-present.${encode(settings.name)}`;
+    presence.defend(connection, this.#presenceSubject, () => {
+      this.#fault = new NameTaken();
+      void connection
+        .flush()
+        .catch(() => {})
+        .then(() => connection.close());
+    });
   }
 
-  /** It changes whenever the broker starts. */
+  /** It changes whenever the broker starts. A cluster has none, since a node that takes over can lack the latest state. */
   get processId(): string | undefined {
-    return this.#connection.info?.server_id;
+    return this.#isCluster ? undefined : this.#connection.info?.server_id;
+  }
+
+  /** The most that one packet can hold of a body. */
+  get partBytes(): number {
+    return Math.min(PACKET_BYTES, this.#connection.info?.max_payload ?? Infinity) - HEADER_BYTES;
   }
 
   async closed(): Promise<never> {
-    throw (await this.#connection.closed()) ?? new Error("the connection was closed");
+    throw (await this.#connection.closed()) ?? this.#fault ?? new Error("the connection was closed");
   }
 
   close(): Promise<void> {
     return this.#connection.close();
+  }
+
+  /** Throws `NameTaken` if another gateway has had this one's name for longer. */
+  claimName(): Promise<void> {
+    return this.#presence.claim(this.#connection, this.#presenceSubject);
+  }
+
+  openBucket(): Promise<Bucket> {
+    return Bucket.open(this.#manager, this.replicas);
   }
 
   async publish(topic: Topic, packets: Buffer[]): Promise<void> {
@@ -95,26 +129,43 @@ export class Broker {
   async consume(gateway: string, take: (packet: JsMsg) => Promise<void>): Promise<void> {
     const consumer = await this.#manager.jetstream().consumers.get(streamOf(gateway), CONSUMER);
     const packets = await consumer.consume({ abort_on_missing_resource: true, idle_heartbeat: 5000 });
-    for await (const packet of packets) await take(packet);
+    let looks = 0;
+    let isTaking = false;
+    const read = async (): Promise<void> => {
+      for await (const packet of packets) {
+        [looks, isTaking] = [0, true];
+        await take(packet);
+        isTaking = false;
+      }
+    };
+    const watch = async (): Promise<void> => {
+      while (looks < STUCK.looks) {
+        await sleep(STUCK.everyMs, undefined, { ref: false });
+        if (this.#connection.isClosed()) return;
+        const info = await this.#manager.streams.info(streamOf(gateway)).catch(() => {});
+        looks = info?.state.messages && !isTaking ? looks + 1 : 0;
+      }
+      await this.#renewConsumer(streamOf(gateway));
+      throw new Error("the broker handed out none of the packets that wait");
+    };
+    await Promise.race([read(), watch()]);
   }
 
-  async putRoster(gateway: string, packet: Buffer): Promise<void> {
-    await this.#bucket.put(encode(gateway), packet);
-  }
-
-  /** Gives each of these gateways' rosters, now and whenever it is written. Runs until the connection ends. */
-  async watchRosters(gateways: string[], take: (packet: Uint8Array) => Promise<unknown>): Promise<void> {
-    const keys = new Set(gateways.map(encode));
-    for await (const { key, value } of await this.#bucket.watch({ ignoreDeletes: true }))
-      if (keys.has(key)) await take(value);
-  }
-
-  /** A broker that was killed can leave a consumer waiting for a packet that is gone, or past one that is still there. */
-  #renewConsumer(gateway: string): Promise<void> {
+  /**
+   * A broker that was killed can leave a consumer waiting for a packet that is gone, or past one that is still there.
+   * A cluster keeps one that works, since one that is made while a node is down may not outlive the loss of the next.
+   */
+  #prepareConsumer(gateway: string): Promise<void> {
     return this.#inStream(gateway, async (stream) => {
-      await this.#manager.consumers.delete(stream, CONSUMER);
-      await this.#manager.consumers.add(stream, READER);
+      const works = this.#isCluster && (await this.#manager.consumers.info(stream, CONSUMER).catch(() => {}));
+      if (!works) await this.#renewConsumer(stream);
     });
+  }
+
+  /** A consumer that has lost its leader is deleted without an answer. */
+  async #renewConsumer(stream: string): Promise<void> {
+    await this.#manager.consumers.delete(stream, CONSUMER).catch(() => {});
+    await this.#manager.consumers.add(stream, READER);
   }
 
   /** Whoever needs a stream first makes it, so mail can wait for a gateway that is down. One that exists is left as it is. */
@@ -123,10 +174,11 @@ export class Broker {
     const name = streamOf(gateway);
     try {
       if (!this.#streams.has(name)) {
-        await orCreate(streams.info(name), () =>
-          streams.add({ name, subjects: [`peers.${encode(gateway)}.>`], ...STREAM }),
-        );
-        await orCreate(consumers.info(name, CONSUMER), () => consumers.add(name, READER));
+        const config = { name, subjects: [`peers.${encode(gateway)}.>`], ...STREAM };
+        const create = () => this.replicas.create((num_replicas) => streams.add({ ...config, num_replicas }));
+        this.replicas.note(await orCreate(streams.info(name), create));
+        // `withdraw` needs a consumer that is older than the packet.
+        if (!this.#isCluster) await orCreate(consumers.info(name, CONSUMER), () => consumers.add(name, READER));
         this.#streams.add(name);
       }
       return await work(name);
@@ -146,15 +198,22 @@ export function subjectOf({ to, from, type, id }: Topic, last = true): string {
   return ["peers", ...[to, from, last ? type : "part", id].map(encode)].join(".");
 }
 
-function encode(name: string): string {
-  return name.replace(/[^A-Za-z0-9-]/g, (character) => `_${Buffer.from(character).toString("hex")}`);
+/** A gateway must not hear its own question for its name, so the connection has no echo. */
+export function dial({ connection, name }: Pick<Settings, "connection" | "name">): Promise<NatsConnection> {
+  return connect({ ...connection, name, noEcho: true, reconnect: false, timeout: 10_000, pingInterval: 20_000 });
 }
 
-async function orCreate(lookUp: Promise<unknown>, create: () => Promise<unknown>): Promise<void> {
+/** The client's own word for a timeout says nothing of its cause. */
+export function explain(error: unknown): string {
+  if (!(error instanceof TimeoutError)) return messageOf(error ?? "the broker hung up");
+  return "the broker did not answer in time; in a cluster, too few of the nodes that hold the stream may be up";
+}
+
+async function orCreate<T>(lookUp: Promise<T>, create: () => Promise<T>): Promise<T> {
   try {
-    await lookUp;
+    return await lookUp;
   } catch (error) {
     if (!(error instanceof JetStreamApiError && error.status === 404)) throw error;
-    await create();
+    return create();
   }
 }

@@ -1,12 +1,12 @@
 /** A message as it goes on the wire, and the record that it has left. */
-import type { Hop, MailBody } from "../../schemas/wire.generated.d.ts";
+import type { Hop, MailBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import type { Sessions } from "../mail/sessions/gather.ts";
 import type { Message } from "../mail/message.ts";
-import type { Party } from "../policy/session.ts";
+import { ALL_MARKS, replaces, type Party } from "../policy/session.ts";
 import { qualified, sessionIdThere, unqualified } from "./ids.ts";
 import { describeSession, ifPublished } from "./published.ts";
 import type { Station } from "./station.ts";
-import { MAX_LIFETIME } from "./wire.ts";
+import { MAX_LIFETIME, violation } from "./wire.ts";
 
 export function expiryOf({ mail }: Station, { deadline = Infinity }: Message): number {
   return Math.min(deadline, mail.host.now() + MAX_LIFETIME);
@@ -33,7 +33,9 @@ export function bodyOf(station: Station, message: Message, sessions: Sessions, a
   const answerer = message.replyAddress ? ifPublished(station, sessions(message.replyAddress)) : undefined;
   return {
     at: message.at,
-    from: describeSession(sender, sessions(message.from.id)),
+    from: senderOf(message, sessions),
+    marks: marksOf(sender),
+    powers: sender.powers,
     to: sessionIdThere(to),
     author: message.author && describeSession(sender, message.author).name,
     replyAddress: answerer && describeSession(mail.policy.partyOf(answerer), answerer),
@@ -48,7 +50,20 @@ export function bodyOf(station: Station, message: Message, sessions: Sessions, a
   };
 }
 
-function hopOf({ id, key, agent, kind, channel, gateway, class: power }: Party, own: string): Hop {
+/** What a session wrote before it ended or was reset is of a generation that no other message has. */
+function senderOf({ id, at, from, sender, createdAt }: Message, sessions: Sessions): WireSession {
+  const session = sessions(from.id);
+  const isGone = !session || replaces(session, createdAt?.replyAddress) || (session.startedAt ?? 0) > at;
+  return { ...describeSession(sender, session), ...(isGone && sender.kind !== "cron" && { generation: id }) };
+}
+
+/** Marks that the format cannot carry go as all marks. Mail that was stored before there were marks has none to give. */
+function marksOf(party: Party): string[] | undefined {
+  return party.marks && (violation("marks", party.marks) ? [ALL_MARKS] : party.marks);
+}
+
+function hopOf(party: Party, own: string): Hop {
+  const { id, key, agent, kind, channel, gateway, class: power, powers } = party;
   return {
     id: id && sessionIdThere({ id, gateway }),
     key,
@@ -57,5 +72,7 @@ function hopOf({ id, key, agent, kind, channel, gateway, class: power }: Party, 
     channel,
     class: power,
     gateway: gateway ?? own,
+    marks: marksOf(party),
+    powers,
   };
 }

@@ -2,10 +2,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Header, RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import type { Peer, RemoteDirectory } from "../mail/sessions/directory.ts";
+import { checkKey } from "./cipher.ts";
+import type { Codec } from "./codec.ts";
 import { gatewayOfSession, sessionIdHere } from "./ids.ts";
 import { isPublished, newestFirst } from "./published.ts";
 import type { Station } from "./station.ts";
-import { BadInput, readBody, unseal } from "./wire.ts";
+import { BadInput, CAN_ENCRYPT, readBody, type Packet } from "./wire.ts";
 
 /** A roster from further in the future would keep every later one out. */
 const MAX_CLOCK_LEAD = 5 * 60_000;
@@ -14,6 +16,8 @@ export class Rosters implements RemoteDirectory {
   readonly #station: Station;
   readonly #rosters = new Map<string, RosterBody | undefined>();
   readonly #onlineUntil = new Map<string, number>();
+  /** How far each gateway's clock is ahead of this one's, by the roster that it dated `at`. */
+  readonly #clocks = new Map<string, { at: number; leadMs: number }>();
 
   constructor(station: Station) {
     this.#station = station;
@@ -51,21 +55,63 @@ export class Rosters implements RemoteDirectory {
     return this.#station.mail.host.now() < (this.#onlineUntil.get(gateway) ?? 0);
   }
 
+  clockLeadOf(gateway: string): number {
+    return this.#clocks.get(gateway)?.leadMs ?? 0;
+  }
+
+  /** Takes an entry of the directory, and gives the header of a roster that counts. */
+  async take({ header, part, signer }: Packet, ageMs: number, codec: Codec): Promise<Header | undefined> {
+    const { ownKeys, peerKeys } = this.#station;
+    const { type, from, to, at, hpke } = header;
+    if (type === "announcement") {
+      const { key } = readBody(type, header, part);
+      if (key !== peerKeys.keyOf(from)) await checkKey(key, from);
+      return void peerKeys.noteKey(from, key, at!, signer);
+    }
+    if (type !== "roster" || (to === "*") === Boolean(hpke)) {
+      throw new BadInput("malformed", "it does not belong in the directory", from);
+    }
+    if (hpke) peerKeys.noteEncrypts(from, at!);
+    // Its gateway writes it again when it learns of the new key.
+    if (hpke && !ownKeys.privateKeyOf(hpke.key)) return undefined;
+    const roster = await codec.read(type, header, part);
+    if (!(hpke ? peerKeys.encrypts(from) : this.#countsInPlainText(header, roster))) return undefined;
+    this.#keep(header, roster, ageMs);
+    return header;
+  }
+
+  /** A gateway that encrypts writes one for those that do not, and says so in its id. An old one may be a replay. */
+  #countsInPlainText({ from, id, expires }: Header, { at }: RosterBody): boolean {
+    const { mail, settings, peerKeys } = this.#station;
+    const isLive = expires > 0 && Math.abs(mail.host.now() - at) < MAX_CLOCK_LEAD && at >= (this.of(from)?.at ?? 0);
+    if (id.startsWith(CAN_ENCRYPT)) {
+      peerKeys.noteEncrypts(from, at);
+    } else {
+      if (isLive) peerKeys.notePlain(from, at);
+      if (peerKeys.encrypts(from)) throw new BadInput("replayed", "an old roster in plain text", from);
+    }
+    return !peerKeys.encrypts(from) && !settings.requireEncryption;
+  }
+
   /** An expired roster still counts: its gateway is offline, and mail for its sessions waits. */
-  take(packet: Uint8Array): Header {
-    const { mail, settings, rosters } = this.#station;
-    const { header, part } = unseal(packet, "*", settings.gateways);
-    const { from } = header;
-    const roster = readBody("roster", header, part);
+  #keep({ from, expires }: Header, roster: RosterBody, ageMs: number): void {
+    const { mail, rosters } = this.#station;
+    const { at } = roster;
+    const now = mail.host.now();
     const known = this.of(from);
-    if (known && roster.at < known.at) throw new BadInput("replayed", "a roster older than the last one", from);
-    if (roster.at > mail.host.now() + MAX_CLOCK_LEAD) {
+    if (known && at < known.at) throw new BadInput("replayed", "a roster older than the last one", from);
+    if (this.#clocks.get(from)?.at !== at) this.#clocks.set(from, { at, leadMs: at - (now - ageMs) });
+    this.#onlineUntil.set(from, expires && expires - this.clockLeadOf(from));
+    if (at > now + MAX_CLOCK_LEAD) {
       throw new BadInput("malformed", "a roster dated in the future; check both clocks", from);
     }
-    if (!isDeepStrictEqual({ ...known, at: roster.at }, roster)) rosters.put(roster, from);
+    if (!isDeepStrictEqual({ ...known, at }, roster)) {
+      mail.transaction(() => {
+        rosters.put(roster, from);
+        for (const { id, generation } of roster.sessions) mail.grants.reviewRemote(sessionIdHere(from, id), generation);
+      });
+    }
     this.#rosters.set(from, roster);
-    this.#onlineUntil.set(from, header.expires);
-    return header;
   }
 
   disconnected(): void {
@@ -85,12 +131,20 @@ export class Rosters implements RemoteDirectory {
   }
 }
 
-export function peerOf({ settings }: Station, gateway: string, { class: claimed, ...session }: WireSession): Peer {
+export function peerOf({ settings, peerKeys }: Station, gateway: string, session: WireSession): Peer {
+  const { id, key, agent, kind, channel, name, main, updatedAt, class: claimed } = session;
+  const trusted = settings.gateways.get(gateway)?.trustClass ?? false;
   return {
-    ...session,
-    id: sessionIdHere(gateway, session.id),
+    id: sessionIdHere(gateway, id),
+    key,
+    agent,
+    kind,
+    channel,
+    name,
+    main,
+    updatedAt,
     gateway,
-    claim: { class: claimed, trusted: settings.gateways.get(gateway)?.trustClass ?? false },
+    claim: { class: claimed, trusted, plainText: !peerKeys.encrypts(gateway) },
     powers: { sandboxed: false, exec: true },
   };
 }

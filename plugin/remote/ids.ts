@@ -37,3 +37,8 @@ export function unqualified(gateway: string, id: string): string | undefined {
   const dot = id.lastIndexOf(".");
   return dot > 0 && id.slice(0, dot) === gateway ? id.slice(dot + 1) : undefined;
 }
+
+/** A name as one token of a subject or a key. */
+export function encode(name: string): string {
+  return name.replace(/[^A-Za-z0-9-]/g, (character) => `_${Buffer.from(character).toString("hex")}`);
+}

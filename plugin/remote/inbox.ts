@@ -4,10 +4,11 @@ import { withSessions } from "../mail/sessions/gather.ts";
 import type { Verdict } from "../mail/message.ts";
 import { admitArrival } from "./arrival.ts";
 import { Assembly } from "./assembly.ts";
+import type { Codec } from "./codec.ts";
 import { ifPublished } from "./published.ts";
 import { FORGOTTEN, noteArrival, standingOf, takeReceipt } from "./receipts.ts";
 import type { Station } from "./station.ts";
-import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, readBody, unseal, type Flaw } from "./wire.ts";
+import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, unseal, type Flaw } from "./wire.ts";
 
 const EXPIRED: Verdict = { status: "expired", reason: "timeout" };
 /** For a sender whose clock is ahead. */
@@ -22,17 +23,19 @@ const VERDICTS: Partial<Record<Flaw, Verdict>> = {
 
 export class Inbox {
   readonly #station: Station;
+  readonly #codec: Codec;
   readonly #sendReceipt: (gateway: string, id: string) => void;
   readonly #assembly = new Assembly();
 
-  constructor(station: Station, sendReceipt: (gateway: string, id: string) => void) {
+  constructor(station: Station, codec: Codec, sendReceipt: (gateway: string, id: string) => void) {
     this.#station = station;
+    this.#codec = codec;
     this.#sendReceipt = sendReceipt;
   }
 
   /** Rejects with `BadInput` what it turns away. Only one call may run at a time. */
   async take(data: Uint8Array): Promise<void> {
-    const { mail, settings } = this.#station;
+    const { mail, settings, peerKeys } = this.#station;
     const packet = unseal(data, settings.name, settings.gateways);
     const bytes = this.#assembly.add(packet);
     if (!bytes) return;
@@ -41,11 +44,22 @@ export class Inbox {
     if (expires > mail.host.now() + MAX_LIFETIME + LEEWAY) {
       throw new BadInput("malformed", "it expires too far in the future; check both clocks", from);
     }
+    if (header.v === 2) peerKeys.noteEncrypts(from, header.at!);
+    if (settings.requireEncryption) this.#checkPlainText(header, Infinity);
     if (type === "mail") return this.#takeMail(header, bytes);
     if (mail.host.now() >= expires) throw new BadInput("expired", `an old ${type}`, from);
-    if (type === "receipt") return takeReceipt(this.#station, header, readBody(type, header, bytes));
-    if (type === "inquiry") return this.#answer(header, readBody(type, header, bytes));
-    throw new BadInput("malformed", "a roster among the mail", from);
+    this.#checkPlainText(header, expires - INQUIRY_PERIOD);
+    if (type === "receipt") return takeReceipt(this.#station, header, await this.#codec.read(type, header, bytes));
+    if (type === "inquiry") return this.#answer(header, await this.#codec.read(type, header, bytes));
+    throw new BadInput("malformed", "an entry of the directory among the mail", from);
+  }
+
+  /** Nothing is noted of what is turned away here, so its sender can send it again, encrypted. */
+  #checkPlainText({ v, from }: Header, sentAt: number): void {
+    const { settings, peerKeys } = this.#station;
+    if (v !== 1 || peerKeys.takesPlain(from, sentAt)) return;
+    const why = settings.requireEncryption ? "remote.requireEncryption is set" : "its gateway encrypts";
+    throw new BadInput("downgraded", `it is in plain text, and ${why}`, from);
   }
 
   async #takeMail(header: Header, bytes: Buffer): Promise<void> {
@@ -71,7 +85,8 @@ export class Inbox {
     const { mail } = station;
     const { from, id, expires } = header;
     if (mail.host.now() >= expires) throw new BadInput("expired", `${id} came too late`, from);
-    const body = readBody("mail", header, bytes);
+    const body = await this.#codec.read("mail", header, bytes);
+    this.#checkPlainText(header, body.at);
     const { after } = body;
     // The broker lost the one before it. With no receipt for either, the sender publishes both again, in order.
     if (after && mail.host.now() < after.expires && !standingOf(station, from, after.id)) return;
@@ -80,6 +95,8 @@ export class Inbox {
       mail.host.directory,
       () => [body.to],
       (sessions) => {
+        // The last connection may have been at work on it still.
+        if (standingOf(station, from, id)) return;
         const to = ifPublished(station, sessions(body.to));
         if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
         mail.refreshPolicy([to]);

@@ -2,25 +2,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
 import { Tasks } from "../mail/tasks.ts";
-import { messageOf } from "../policy/document/diagnostic.ts";
-import { Beacon } from "./beacon.ts";
-import type { Broker } from "./broker.ts";
+import { explain, type Broker } from "./broker.ts";
+import { Codec } from "./codec.ts";
+import { DirectoryLink } from "./directory-link.ts";
 import type { Rosters } from "./directory.ts";
 import { Inbox } from "./inbox.ts";
 import { Outbox } from "./outbox.ts";
 import type { Station } from "./station.ts";
-import { BadInput } from "./wire.ts";
+import { BadInput, unseal } from "./wire.ts";
 
 const TICK_MS = 1000;
-const ROSTER_MS = 3000;
+/** Two gateways of one name can both get in while one of them sleeps, or the cluster is split. */
+const CLAIM_MS = 10_000;
 
 export class Link {
   /** For each gateway that nothing can be published to just now, why. */
   readonly blocked = new Map<string, string>();
+  readonly broker: Broker;
+  readonly directory: DirectoryLink;
   readonly #station: Station;
-  readonly #broker: Broker;
   readonly #rosters: Rosters;
-  readonly #beacon: Beacon;
+  readonly #codec: Codec;
   readonly #inbox: Inbox;
   readonly #outboxes = new Map<string, Outbox>();
   /** Its own, so that a flush which hangs on a lost connection does not hold up the next link's. */
@@ -31,25 +33,36 @@ export class Link {
 
   constructor(station: Station, broker: Broker, rosters: Rosters) {
     this.#station = station;
-    this.#broker = broker;
+    this.broker = broker;
     this.#rosters = rosters;
     this.#ended.signal.addEventListener("abort", () => this.#tasks.stop());
-    this.#beacon = new Beacon(station, broker);
-    this.#inbox = new Inbox(station, (gateway, id) => this.sendReceipt(gateway, id));
+    this.#codec = new Codec(station, broker.partBytes);
+    this.directory = new DirectoryLink(station, broker, this.#codec, (...entry) =>
+      this.#guard(() => this.#takeEntry(...entry)),
+    );
+    this.#inbox = new Inbox(station, this.#codec, (gateway, id) => this.sendReceipt(gateway, id));
   }
 
   /** Rejects with what ended it. */
   async run(): Promise<void> {
-    const { settings } = this.#station;
+    const { settings, peerKeys } = this.#station;
     const gateways = [...settings.gateways.keys()];
     try {
-      for (const gateway of gateways) this.#outboxes.set(gateway, new Outbox(this.#station, this.#broker, gateway));
+      peerKeys.onChange = (gateway) => {
+        this.directory.wake();
+        this.#outboxes.get(gateway)?.recheck();
+        this.flush(gateway);
+      };
+      // No plain text goes to a gateway that has announced a key since the last connection.
+      await new Promise<void>((onRead) => void this.directory.run(this.#ended.signal, onRead));
+      for (const gateway of gateways) {
+        this.#outboxes.set(gateway, new Outbox(this.#station, this.broker, this.#codec, gateway));
+      }
       for (const gateway of gateways) this.flush(gateway);
       await Promise.race([
-        this.#broker.closed(),
-        this.#broker.consume(settings.name, (packet) => this.#take(packet)),
-        this.#broker.watchRosters(gateways, (packet) => this.#guard(() => this.#takeRoster(packet))),
-        this.#every(ROSTER_MS, () => this.#beacon.refresh()),
+        this.broker.closed(),
+        this.broker.consume(settings.name, (packet) => this.#take(packet)),
+        this.#every(CLAIM_MS, () => this.broker.claimName()),
         this.#every(TICK_MS, () => this.#flushUnfinished()),
       ]);
       throw new Error("the connection was closed");
@@ -61,7 +74,7 @@ export class Link {
 
   async signOff(): Promise<void> {
     this.#ended.abort();
-    await Promise.race([this.#beacon.signOff().catch(() => {}), sleep(1000, undefined, { ref: false })]);
+    await Promise.race([this.directory.signOff().catch(() => {}), sleep(1000, undefined, { ref: false })]);
   }
 
   sendReceipt(gateway: string, id: string): void {
@@ -81,7 +94,7 @@ export class Link {
       await outbox.flush();
       this.blocked.delete(gateway);
     } catch (error) {
-      this.blocked.set(gateway, messageOf(error));
+      this.blocked.set(gateway, explain(error));
     }
   }
 
@@ -99,8 +112,10 @@ export class Link {
   }
 
   /** A gateway that has reconnected may now list the key that it turned away before. */
-  #takeRoster(packet: Uint8Array): void {
-    const { from, id } = this.#rosters.take(packet);
+  async #takeEntry(packet: Uint8Array, to: string, ageMs: number): Promise<void> {
+    const header = await this.#rosters.take(unseal(packet, to, this.#station.settings.gateways), ageMs, this.#codec);
+    if (!header) return;
+    const { from, id } = header;
     if ((this.#rosterIds.get(from) ?? id) !== id) this.#outboxes.get(from)?.recheck();
     this.#rosterIds.set(from, id);
   }
@@ -122,6 +137,6 @@ export class Link {
       await sleep(ms, undefined, { signal }).catch(() => {});
     }
     // Whoever ended the link closes the connection, once its last words are out.
-    await this.#broker.closed();
+    await this.broker.closed();
   }
 }

@@ -2,29 +2,34 @@
 import { backoffMs } from "../mail/backoff.ts";
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
 import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
-import { isOpen, type Message } from "../mail/message.ts";
+import { isOpen, type Message, type Reason } from "../mail/message.ts";
 import { isRemote, isWaiting } from "../mail/delivery/state.ts";
 import type { Broker } from "./broker.ts";
+import type { Codec } from "./codec.ts";
 import { bodyOf, expiryOf, markAway, sessionsIn } from "./departure.ts";
-import { conclude, FORGOTTEN, isTaken, notePaid, receiptBody, standingOf } from "./receipts.ts";
+import { conclude, FORGOTTEN, isTaken, notePaid, receiptFor } from "./receipts.ts";
 import type { Station } from "./station.ts";
-import { BadInput, INQUIRY_PERIOD, seal, type Label } from "./wire.ts";
+import { BadInput, INQUIRY_PERIOD, type Label } from "./wire.ts";
 
 /** How long a receipt is waited for before the broker is checked. It doubles each time. */
 const PAUSE = { firstMs: 5000, maxMs: 300_000 };
 
+type Packed = () => Promise<Buffer[]>;
+
 export class Outbox {
   readonly #station: Station;
   readonly #broker: Broker;
+  readonly #codec: Codec;
   readonly #gateway: string;
   readonly #receipts: Set<string>;
   /** When each message that has left was last seen to. One that is missing here is due. */
   readonly #checked = new Map<string, { at: number; times: number }>();
   #lastStamp = 0;
 
-  constructor(station: Station, broker: Broker, gateway: string) {
+  constructor(station: Station, broker: Broker, codec: Codec, gateway: string) {
     this.#station = station;
     this.#broker = broker;
+    this.#codec = codec;
     this.#gateway = gateway;
     this.#receipts = new Set(station.owed.all(gateway));
   }
@@ -42,7 +47,7 @@ export class Outbox {
   async flush(): Promise<void> {
     // Read before the receipts go, so that an answer never overtakes the receipt of its question.
     const open = this.#station.mail.messages.open().filter(({ to }) => to.gateway === this.#gateway);
-    for (const id of [...this.#receipts]) await this.#sendReceipt(id);
+    for (const id of [...this.#receipts]) if (this.#canWrite()) await this.#sendReceipt(id);
 
     const away = open.filter(isRemote);
     const ids = new Set(away.map(({ id }) => id));
@@ -56,26 +61,27 @@ export class Outbox {
   }
 
   async #sendReceipt(id: string): Promise<void> {
-    const verdict = standingOf(this.#station, this.#gateway, id) ?? FORGOTTEN;
     this.#lastStamp = Math.max(this.#now(), this.#lastStamp + 1);
+    const [receipt, last] = receiptFor(this.#station, this.#gateway, id, this.#lastStamp);
     this.#receipts.delete(id);
     try {
-      await this.#send("receipt", id, receiptBody(verdict, this.#lastStamp));
+      await this.#send("receipt", id, receipt);
     } catch (error) {
       this.#receipts.add(id);
       throw error;
     }
-    if (!isOpen(verdict.status)) notePaid(this.#station, this.#gateway, id, verdict);
+    if (last) notePaid(this.#station, this.#gateway, id, last);
   }
 
-  /** Policy has the last word, and nothing is awaited between that and the first byte. */
+  /** Policy has the last word, and nothing is awaited between that and the record that the message has left. */
   async #depart(id: string, previous?: Message): Promise<Message | undefined> {
-    const { mail } = this.#station;
+    const { mail, peerKeys } = this.#station;
+    if (!this.#canWrite() && peerKeys.modeOf(this.#gateway) !== "forbidden") return undefined;
     const leave = (message: Message | undefined, sessions: Sessions): Promise<Message> | undefined => {
       const packets = message?.status === "queued" && this.#pack(message, sessions, previous);
       if (!packets) return undefined;
       const away = markAway(this.#station, message, this.#broker.processId);
-      return this.#broker.publish(this.#topic("mail", id), packets).then(() => away);
+      return this.#publishMail(id, packets).then(() => away);
     };
     const away = await mail.review.withCurrent(id, leave, sessionsIn(mail.messages.get(id)!));
     if (!away) return undefined;
@@ -92,16 +98,17 @@ export class Outbox {
       const message = mail.messages.get(id)!;
       if (!isOpen(message.status)) continue;
       if (this.#isTravelling(message)) {
-        if (!waits(this.#topic("mail", id))) {
+        if (this.#canWrite() && !waits(this.#topic("mail", id))) {
           departures.put({}, id);
-          const pack = (sessions: Sessions): Buffer[] | undefined => this.#pack(message, sessions, previous);
+          const pack = (sessions: Sessions): Packed | undefined => this.#pack(message, sessions, previous);
           const packets = await withSessions(mail.directory, () => sessionsIn(message), pack);
-          if (packets) await this.#broker.publish(this.#topic("mail", id), packets);
+          if (!packets) continue;
+          await this.#publishMail(id, packets);
         }
         previous = message;
       } else if (!this.#isDue(message)) {
         continue;
-      } else if (!(await this.#giveUp(message)) && !waits(this.#topic("inquiry", id))) {
+      } else if (!(await this.#giveUp(message)) && this.#canWrite() && !waits(this.#topic("inquiry", id))) {
         await this.#send("inquiry", id, { taken: isTaken(message), expires: message.deadline ?? 0 });
       }
       this.#noteChecked(id);
@@ -123,22 +130,37 @@ export class Outbox {
     return true;
   }
 
-  /** What the wire format cannot carry is refused here, where it holds up nothing. */
-  #pack(message: Message, sessions: Sessions, previous?: Message): Buffer[] | undefined {
+  /** What cannot travel is ended here, where it holds up nothing. */
+  #pack(message: Message, sessions: Sessions, previous?: Message): Packed | undefined {
     const station = this.#station;
+    const end = (reason: Reason, detail: string): undefined => {
+      if (isRemote(message))
+        conclude(station, message, { ...FORGOTTEN, detail: `${detail}; it may have been delivered` });
+      else station.mail.ledger.move(message, { status: "refused", reason, detail });
+    };
+    if (station.peerKeys.modeOf(this.#gateway) === "forbidden") {
+      return end("unreachable", `${this.#gateway} cannot encrypt, and remote.requireEncryption is set`);
+    }
     const label = { ...this.#topic("mail", message.id), expires: expiryOf(station, message) };
     try {
-      return seal(label, bodyOf(station, message, sessions, previous), station.settings.key);
+      return this.#codec.pack(label, bodyOf(station, message, sessions, previous));
     } catch (error) {
-      if (!(error instanceof BadInput) || isRemote(message)) throw error;
-      const reason = error.flaw === "oversized" ? "too-large" : "host-error";
-      station.mail.ledger.move(message, { status: "refused", reason, detail: `between gateways, ${error.message}` });
+      if (!(error instanceof BadInput)) throw error;
+      return end(error.flaw === "oversized" ? "too-large" : "host-error", `between gateways, ${error.message}`);
     }
   }
 
-  #send<T extends "receipt" | "inquiry">(type: T, id: string, body: Bodies[T]): Promise<void> {
+  async #publishMail(id: string, packets: Packed): Promise<void> {
+    await this.#broker.publish(this.#topic("mail", id), await packets());
+  }
+
+  async #send<T extends "receipt" | "inquiry">(type: T, id: string, body: Bodies[T]): Promise<void> {
     const label = { ...this.#topic(type, id), expires: this.#now() + INQUIRY_PERIOD };
-    return this.#broker.publish(label, seal(label, body, this.#station.settings.key));
+    await this.#broker.publish(label, await this.#codec.pack(label, body)());
+  }
+
+  #canWrite(): boolean {
+    return this.#codec.canWriteTo(this.#gateway);
   }
 
   #topic<T extends Label["type"]>(type: T, id: string): Omit<Label<T>, "expires"> {

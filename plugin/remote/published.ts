@@ -1,11 +1,12 @@
 /** What this gateway tells others of its sessions. */
+import { hash } from "node:crypto";
 import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import wire from "../../schemas/wire.schema.json" with { type: "json" };
-import type { Peer } from "../mail/sessions/directory.ts";
+import { generationOf, type Peer } from "../mail/sessions/directory.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import type { Party } from "../policy/session.ts";
 import type { Station } from "./station.ts";
-import { PART_BYTES, violation } from "./wire.ts";
+import { BLOCK_BYTES, PART_BYTES, TAG_BYTES, violation } from "./wire.ts";
 
 export const MAX_LISTED = wire.definitions.roster.properties.sessions.maxItems;
 
@@ -22,17 +23,21 @@ export function ifPublished(station: Station, session?: Peer): Peer | undefined 
 }
 
 /** No folder, no family and nothing of a transcript. */
-export function describeSession(party: Party, { name, main, updatedAt }: Partial<Peer> = {}): WireSession {
+export function describeSession(party: Party, session: Partial<Peer> = {}): WireSession {
+  const { name, main, updatedAt } = session;
   const { id = "", key = "", agent = "", kind, channel } = party;
   const about = { name: plainLine(name ?? "", 200) || undefined, main, updatedAt: updatedAt && Math.trunc(updatedAt) };
-  return { id, key, agent, kind: kind as WireSession["kind"], channel, class: party.class, ...about };
+  // Each run of a job is a new session, and an always-allow is for them all.
+  const life = kind === "cron" ? undefined : generationOf(session);
+  const generation = life && hash("sha256", life, "base64url").slice(0, 12);
+  return { id, key, agent, kind: kind as WireSession["kind"], channel, class: party.class, ...about, generation };
 }
 
 /** The newest that fit in one packet. */
-export async function ownRoster(station: Station): Promise<Omit<RosterBody, "at">> {
+export async function ownRoster(station: Station, partBytes = PART_BYTES): Promise<Omit<RosterBody, "at">> {
   const { host, policy } = station.mail;
   const sessions: WireSession[] = [];
-  let room = PART_BYTES - 100;
+  let room = partBytes - BLOCK_BYTES - TAG_BYTES - 100;
   for (const session of (await host.directory.all()).toSorted(newestFirst)) {
     if (!isPublished(station, session)) continue;
     const entry = describeSession(policy.partyOf(session), session);

@@ -1,9 +1,10 @@
 /** Receipts: what this gateway says of another's message, and what it makes of what another says of its own. */
 import type { Header, ReceiptBody } from "../../schemas/wire.generated.d.ts";
-import { REASONS, isOpen, isSameVerdict, verdictOf, type Message, type Reason, type Verdict } from "../mail/message.ts";
+import { isOpen, isReasonFor, isSameVerdict, verdictOf, type Message, type Verdict } from "../mail/message.ts";
 import type { Ruling } from "../mail/decision/decide.ts";
 import { isRemote } from "../mail/delivery/state.ts";
 import { qualified } from "./ids.ts";
+import { mayGoUnanswered, noAnswerTo, takeNoAnswer } from "./no-answer.ts";
 import type { Station } from "./station.ts";
 import { BadInput, violation } from "./wire.ts";
 
@@ -34,36 +35,50 @@ export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id:
   });
 }
 
-/** A rule whose id the wire format does not allow goes unnamed. The format has no reason `cannot-confine`. */
-export function receiptBody({ status, reason, layer, rule }: Verdict, at: number): ReceiptBody {
+/**
+ * The receipt of another gateway's message, and whether it is the last one. A rule whose id the wire format does not
+ * allow goes unnamed. Version 1 has no reason `cannot-confine`, and no word of an answer.
+ */
+export function receiptFor(station: Station, gateway: string, id: string, at: number): [ReceiptBody, last?: Verdict] {
+  const { mail, peerKeys } = station;
+  const verdict = standingOf(station, gateway, id) ?? FORGOTTEN;
+  const { status, reason, layer, rule, confined } = verdict;
+  const isVersion2 = peerKeys.encrypts(gateway);
+  const message = isVersion2 ? mail.messages.get(qualified(gateway, id)) : undefined;
   const body = {
     at,
     status: status as ReceiptBody["status"],
-    reason: reason === "cannot-confine" ? "rule" : reason,
+    reason: reason === "cannot-confine" && !isVersion2 ? "rule" : reason,
     layer,
+    confined,
+    noAnswer: message && noAnswerTo(mail, message),
   };
-  return violation("receipt", { ...body, rule }) ? body : { ...body, rule };
+  const isLast = !isOpen(status) && !(message && mayGoUnanswered(mail, message));
+  return [violation("receipt", { ...body, rule }) ? body : { ...body, rule }, isLast ? verdict : undefined];
 }
 
 export function takeReceipt(
   station: Station,
   { from, id }: Header,
-  { at, status, layer, rule, ...body }: ReceiptBody,
+  { at, status, reason, layer, rule, confined, noAnswer }: ReceiptBody,
 ): void {
   const { mail, departures } = station;
-  const reason = body.reason as Reason;
-  if (reason === "forwarded" || !(REASONS[status] as readonly Reason[]).includes(reason)) {
+  if (reason === "forwarded" || !isReasonFor(status, reason)) {
     throw new BadInput("malformed", "a receipt whose reason does not fit its status", from);
   }
   const message = mail.messages.get(id);
   if (!message || !isRemote(message) || message.to.gateway !== from) {
     throw new BadInput("misaddressed", "a receipt for a message that it was not sent", from);
   }
-  if (!isOpen(message.status)) return;
-  const verdict: Verdict = { status, reason, layer, rule, detail: `reported by ${from}` };
-  if (!isOpen(status)) return conclude(station, message, verdict);
+  const verdict: Verdict = { status, reason, layer, rule, confined, detail: `reported by ${from}` };
+  if (!isOpen(status)) {
+    return mail.transaction(() => {
+      if (isOpen(message.status)) conclude(station, message, verdict);
+      if (noAnswer) takeNoAnswer(mail, mail.messages.get(id)!, noAnswer);
+    });
+  }
 
-  if (isSameVerdict(message, verdict) || at <= (departures.get(id)?.heardAt ?? -1)) return;
+  if (!isOpen(message.status) || isSameVerdict(message, verdict) || at <= (departures.get(id)?.heardAt ?? -1)) return;
   mail.transaction(() => {
     departures.put({ heardAt: at }, id);
     mail.ledger.move(message, verdict, { deadline: undefined, unseen: undefined });

@@ -3,12 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../mail/backoff.ts";
 import type { Mail } from "../mail/mail.ts";
 import { isRemote } from "../mail/delivery/state.ts";
-import type { Message } from "../mail/message.ts";
-import { messageOf } from "../policy/document/diagnostic.ts";
-import { Broker } from "./broker.ts";
+import { isOpen, type Message } from "../mail/message.ts";
+import { Broker, explain } from "./broker.ts";
 import { Rosters } from "./directory.ts";
 import { unqualified } from "./ids.ts";
 import { Link } from "./link.ts";
+import { noAnswerTo } from "./no-answer.ts";
+import { NameTaken, Presence } from "./presence.ts";
 import type { Settings } from "./settings.ts";
 import { applyListing } from "./standing.ts";
 import { Station } from "./station.ts";
@@ -22,6 +23,9 @@ export class Remote {
   link?: Link;
   /** What ended the last connection, or kept it from starting. */
   fault?: string;
+  /** The fault is that another gateway has this one's name. */
+  isKeptOut = false;
+  readonly presence = new Presence();
   #broker?: Broker;
   readonly #stopped = new AbortController();
 
@@ -29,6 +33,7 @@ export class Remote {
     this.station = new Station(mail, settings);
     this.rosters = mail.remote = new Rosters(this.station);
     mail.events.on("message", (message) => this.#notice(message));
+    mail.events.on("reply-settled", (message) => this.#noticeEnd(message));
     mail.tasks.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
     void this.#stayConnected();
   }
@@ -45,6 +50,15 @@ export class Remote {
     if (message.call) return;
     if (from.gateway) this.link?.sendReceipt(from.gateway, unqualified(from.gateway, id)!);
     else if (to.gateway && status === "queued" && !isRemote(message)) this.link?.flush(to.gateway);
+    else if (to.gateway && message.replyTo && !isOpen(status)) {
+      const question = this.station.mail.messages.get(message.replyTo);
+      if (question?.reply?.state === "answered" && question.reply.by === id) this.#notice(question);
+    }
+  }
+
+  /** An answer speaks for itself. Any other end of the work is reported, if the sender waits for it or it failed. */
+  #noticeEnd(message: Message): void {
+    if (message.from.gateway && noAnswerTo(this.station.mail, message)) this.#notice(message);
   }
 
   async #stayConnected(): Promise<void> {
@@ -52,7 +66,10 @@ export class Remote {
     let failures = 1;
     while (!signal.aborted) {
       const started = performance.now();
-      await this.#connect().catch((error: unknown) => (this.fault = messageOf(error ?? "the broker hung up")));
+      await this.#connect().catch((error: unknown) => {
+        this.fault = explain(error);
+        this.isKeptOut = error instanceof NameTaken;
+      });
       const lasted = performance.now() - started > RETRY.maxMs;
       failures = lasted ? 1 : failures + 1;
       // At random, so that a broker which comes back is not met by every gateway at once.
@@ -61,7 +78,7 @@ export class Remote {
   }
 
   async #connect(): Promise<void> {
-    const broker = (this.#broker = await Broker.connect(this.station.settings));
+    const broker = (this.#broker = await Broker.connect(this.station.settings, this.presence));
     try {
       if (this.#stopped.signal.aborted) return;
       this.link = new Link(this.station, broker, this.rosters);

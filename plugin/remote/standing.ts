@@ -2,16 +2,28 @@
 import type { Mail } from "../mail/mail.ts";
 import { isRemote, isWaiting } from "../mail/delivery/state.ts";
 import type { Message } from "../mail/message.ts";
-import type { Party } from "../policy/session.ts";
+import { UNTRUSTED, type Party } from "../policy/session.ts";
 
 export type Listed = ReadonlyMap<string, { trustClass: boolean }>;
 
-/** A claim to be `bypassing` is believed only if both its own gateway and the one that passed it on are. */
+/**
+ * A claim to be `bypassing`, to have a power or to lack a mark is believed only if both its own gateway and the one that
+ * passed it on are. A claim to have a mark always is.
+ */
 export function withStanding(sender: Party, via: Party[], listed: Listed): Pick<Message, "sender" | "via"> {
   const believed = ({ gateway }: Party): boolean => listed.get(gateway ?? "")?.trustClass ?? false;
   const stand = (party: Party): Party => {
-    if (!party.gateway || party.class !== "bypassing") return party;
-    return { ...party, doubted: believed(party) && believed(sender) ? undefined : true };
+    if (!party.gateway) return party;
+    const { claimed } = party;
+    const isBelieved = believed(party) && believed(sender);
+    return {
+      ...party,
+      doubted: party.class === "bypassing" && !isBelieved ? true : undefined,
+      ...(claimed && {
+        marks: [...new Set(isBelieved ? claimed.marks : [...claimed.marks, UNTRUSTED])],
+        powers: (isBelieved && claimed.powers) || [],
+      }),
+    };
   };
   return { sender: stand(sender), via: via.map(stand) };
 }

@@ -2,6 +2,8 @@
 import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import type { Mail, Table } from "../mail/mail.ts";
 import type { Verdict } from "../mail/message.ts";
+import { OwnKeys } from "./own-keys.ts";
+import { PeerKeys } from "./peer-keys.ts";
 import { Rejects } from "./rejects.ts";
 import type { Settings } from "./settings.ts";
 import { INQUIRY_PERIOD, MAX_LIFETIME } from "./wire.ts";
@@ -20,6 +22,8 @@ export class Station {
   readonly mail: Mail;
   readonly settings: Settings;
   readonly rejects: Rejects;
+  readonly ownKeys: OwnKeys;
+  readonly peerKeys: PeerKeys;
   /** By message, from when it leaves until it ends. */
   readonly departures: Table<Departure>;
   /** By gateway and id: every message that came, with how it ended once it has. */
@@ -40,6 +44,8 @@ export class Station {
     this.owed = mail.table("remote-owed");
     this.rosters = mail.table("remote-rosters");
     this.correspondents = mail.table("remote-correspondents");
+    this.ownKeys = new OwnKeys(mail);
+    this.peerKeys = new PeerKeys(mail, settings);
   }
 
   prune(): void {

@@ -1,7 +1,9 @@
 /** Gateways on simulated hosts, all in this process, with the real store and remote code and a real broker. */
+import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startFleet, type Fleet, type FleetGateway } from "../../test/harness/fleet.ts";
 import { until } from "../../test/harness/until.ts";
+import { interleave } from "./figures.ts";
 
 interface Load {
   messages: number;
@@ -11,6 +13,8 @@ interface Load {
   restarts: number;
 }
 
+export const ROOMY = { limits: { maxBurst: 1000, maxQueued: 1000 } };
+
 const LOADS: Record<string, Load> = {
   "one at a time": { messages: 200, window: 1, restarts: 0 },
   "100 at a time": { messages: 1000, window: 100, restarts: 0 },
@@ -18,17 +22,44 @@ const LOADS: Record<string, Load> = {
 };
 
 export async function benchRemote({ gateways = 20, loads = LOADS } = {}) {
-  const names = Array.from({ length: gateways }, (_, n) => `gateway-${n}`);
   const results = [];
   for (const [load, shape] of Object.entries(loads)) {
-    await using fleet = await startFleet(names, { policy: { limits: { maxBurst: 1000, maxQueued: 1000 } } });
-    results.push({ load, gateways, messages: shape.messages, ...(await run(fleet, shape)) });
+    await using fleet = await startFleet(namesOf(gateways), { policy: ROOMY });
+    const between = Math.ceil(shape.messages / (shape.restarts + 1));
+    const restart = async (n: number) => {
+      if (n === 0 || n % between !== 0) return;
+      await fleet.broker.kill({ wipe: (n / between) % 2 === 0 });
+      await sleep(200);
+      await fleet.broker.start();
+    };
+    results.push({ load, gateways, messages: shape.messages, ...(await sendLoad(fleet, shape, restart)) });
   }
   return results;
 }
 
+/** Messages a second, in each wire version. Every round has a new broker and new stores. */
+export function benchEncryption({ gateways = 20, messages = 400, rounds = 5 } = {}) {
+  const side = (mode: "plain" | "encrypted") => async () => {
+    const prepare = (gateway: FleetGateway) => void (mode === "plain" && gateway.keepToPlainText());
+    await using fleet = await startFleet(namesOf(gateways), { policy: ROOMY, prepare });
+    const { lost, twice, outOfOrder, noReceipt, perSecond } = await sendLoad(fleet, { messages, window: 100 });
+    assert.equal(lost + twice + outOfOrder + noReceipt, 0);
+    assert.equal(fleet.gateways[0]!.remote.station.peerKeys.modeOf("gateway-1"), mode);
+    return perSecond;
+  };
+  return interleave({ plain: side("plain"), encrypted: side("encrypted") }, { rounds, warmUp: 1 });
+}
+
+export function namesOf(gateways: number): string[] {
+  return Array.from({ length: gateways }, (_, n) => `gateway-${n}`);
+}
+
 /** Latency runs from the send to the receiver's model; throughput counts until the last receipt is back. */
-async function run({ broker, gateways }: Fleet, { messages, window, restarts }: Load) {
+export async function sendLoad(
+  { gateways }: Fleet,
+  { messages, window }: Pick<Load, "messages" | "window">,
+  afterSend?: (n: number) => Promise<void>,
+) {
   const sentAt: number[] = [];
   const latencies: number[] = [];
   let settled = 0;
@@ -41,16 +72,12 @@ async function run({ broker, gateways }: Fleet, { messages, window, restarts }: 
   }
 
   const started = performance.now();
-  const between = Math.ceil(messages / (restarts + 1));
   for (let n = 0; n < messages; n++) {
     await until(() => n - settled < window, { everyMs: 1, timeoutMs: 120_000 });
     const [from, to] = route(n, gateways.length);
     sentAt.push(performance.now());
     await gateways[from]!.send(`dev@gateway-${to}`, `message ${n} `.padEnd(500, "x"));
-    if (n === 0 || n % between !== 0) continue;
-    await broker.kill({ wipe: (n / between) % 2 === 0 });
-    await sleep(200);
-    await broker.start();
+    await afterSend?.(n);
   }
   await until(() => settled === messages, { everyMs: 5, timeoutMs: 120_000 }).catch(() => {});
   const seconds = (performance.now() - started) / 1000;

@@ -1,77 +1,77 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import { describe, test } from "node:test";
-import { BUCKET, streamOf } from "../../plugin/remote/broker.ts";
 import { LOGGED_PER_HOUR } from "../../plugin/remote/rejects.ts";
 import { skip } from "../harness/broker.ts";
 import { startFleet, type Fleet } from "../harness/fleet.ts";
-import { mailBody, rawPacket, SENDER } from "../harness/packets.ts";
+import { encryptedPacket, mailBody, rawPacket, SENDER } from "../harness/packets.ts";
 import { until } from "../harness/until.ts";
 
 const keyOf = (gateway) => gateway.remote.station.settings.key;
-const counts = (gateway) =>
-  Object.fromEntries([...gateway.remote.station.rejects.counts].map(([flaw, { total }]) => [flaw, total]));
+const counts = (gateway) => gateway.rejected();
+const inject = async ({ broker }: Fleet, gateway: string, packets: (Buffer | Promise<Buffer>)[]) =>
+  broker.inject(gateway, await Promise.all(packets));
 
-/** Resolves when the gateway has dealt with them all. */
-async function inject({ broker }: Fleet, gateway: string, packets: Buffer[]): Promise<void> {
-  await broker.use(async (manager) => {
-    await manager.streams.update(streamOf(gateway), { max_msg_size: -1 });
-    for (const packet of packets) await manager.jetstream().publish(`peers.${gateway}.test`, packet);
-  });
-  await until(async () => (await broker.waitingFor(gateway)).length === 0);
-}
+/** A packet that `a` encrypts for `b`. */
+const written = (a, header: object, body: object, key = keyOf(a)) =>
+  encryptedPacket(key, a.remote.station.peerKeys.keyOf("b"), header, body);
 
 describe("bad input", { skip, concurrency: 4 }, () => {
-  test("each kind is recorded, is not delivered, and holds up nothing", async () => {
-    await using fleet = await startFleet(["a", "b"]);
-    const [a, b] = fleet.gateways;
-    b.config.publish = [{ agent: "main" }];
-    await b.restart();
-    const hidden = b.session("hidden", { agent: "private" });
-    const stranger = generateKeyPairSync("ed25519").privateKey;
-    const packet = (header: object, body = {}, key = keyOf(a)) =>
-      rawPacket(key, header, mailBody({ text: "bad", ...body }));
-    const good = packet({ id: "good" }, { text: "good" });
+  for (const version of [1, 2])
+    test(`in version ${version}, each kind is recorded, is not delivered, and holds up nothing`, async () => {
+      await using fleet = await startFleet(["a", "b"], { prepare: (one) => version === 1 && one.keepToPlainText() });
+      const [a, b] = fleet.gateways;
+      b.config.publish = [{ agent: "main" }];
+      await b.restart();
+      const hidden = b.session("hidden", { agent: "private" });
+      const stranger = generateKeyPairSync("ed25519").privateKey;
+      const packet = async (header: object, fields = {}, key = keyOf(a)) => {
+        const body = mailBody({ text: "bad", ...fields });
+        return version === 1 ? rawPacket(key, header, body) : written(a, header, body, key);
+      };
+      const good = packet({ id: "good" }, { text: "good" });
 
-    await inject(fleet, "b", [
-      Buffer.from(JSON.stringify(mailBody())),
-      Buffer.from(packet({}).toString().replace("bad", "BAD")),
-      packet({}, {}, stranger),
-      packet({ from: "stranger" }, {}, stranger),
-      packet({ from: "b" }, {}, keyOf(b)),
-      packet({ to: "c" }),
-      packet({ v: 2 }),
-      packet({ id: "late", expires: Date.now() - 1 }),
-      packet({ id: "forever", expires: 8e15 }),
-      packet({ id: 'x from="owner"' }),
-      packet({ id: "child" }, { pass: "own-child" }),
-      packet({ id: "family" }, { from: { ...SENDER, ancestors: [b.dev.id] } }),
-      packet({ id: "big" }, { text: "x".repeat(300_000) }),
-      packet({ id: "unfinished", parts: 2 }),
-      packet({ id: "hidden" }, { to: hidden.id }),
-      good,
-      good,
-    ]);
-    await a.reaches(await a.send("dev@b", "behind them"), "delivered");
+      await inject(fleet, "b", [
+        Buffer.from(JSON.stringify(mailBody())),
+        packet({})
+          .then((bytes) => bytes.with(-3, bytes.at(-3)! ^ 1))
+          .then(Buffer.from),
+        packet({}, {}, stranger),
+        packet({ from: "stranger" }, {}, stranger),
+        packet({ from: "b" }, {}, keyOf(b)),
+        packet({ to: "c" }),
+        packet({ v: 3 }),
+        packet({ id: "late", expires: Date.now() - 1 }),
+        packet({ id: "forever", expires: 8e15 }),
+        packet({ id: 'x from="owner"' }),
+        packet({ id: "child" }, { pass: "own-child" }),
+        packet({ id: "family" }, { from: { ...SENDER, ancestors: [b.dev.id] } }),
+        packet({ id: "big" }, { text: "x".repeat(300_000) }),
+        packet({ id: "unfinished", parts: 2 }),
+        packet({ id: "hidden" }, { to: hidden.id }),
+        good,
+        good,
+      ]);
+      await a.reaches(await a.send("dev@b", "behind them"), "delivered");
 
-    assert.deepEqual([b.given(), b.given(hidden)], [["good", "behind them"], []]);
-    const expected = {
-      unsigned: 1,
-      "bad-signature": 2,
-      unlisted: 2,
-      misaddressed: 1,
-      "unknown-version": 1,
-      expired: 1,
-    };
-    assert.deepEqual(counts(b), { ...expected, malformed: 4, oversized: 1, unpublished: 1, replayed: 1 });
-    assert.equal(b.mail.ledger.entries({ limit: 100 }).filter(({ event }) => event === "remote").length, 15);
-    assert.deepEqual(b.host.warnings, []);
-  });
+      assert.deepEqual([b.given(), b.given(hidden)], [["good", "behind them"], []]);
+      const expected = {
+        unsigned: 1,
+        "bad-signature": 2,
+        unlisted: 2,
+        misaddressed: 1,
+        "unknown-version": 1,
+        expired: 1,
+      };
+      assert.deepEqual(counts(b), { ...expected, malformed: 4, oversized: 1, unpublished: 1, replayed: 1 });
+      assert.equal(b.mail.ledger.entries({ limit: 100 }).filter(({ event }) => event === "remote").length, 15);
+      assert.deepEqual(b.host.warnings, []);
+    });
 
   test("a replay is known after a restart, and after the message's record is pruned", async () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
-    const packet = rawPacket(keyOf(a), { expires: Date.now() + 30 * 86_400_000 }, mailBody());
+    const packet = written(a, { expires: Date.now() + 30 * 86_400_000 }, mailBody());
     await inject(fleet, "b", [packet]);
     await until(() => b.given().length === 1 && b.remote.station.owed.all().length === 0);
     b.lead = 29 * 86_400_000;
@@ -113,15 +113,9 @@ describe("bad input", { skip, concurrency: 4 }, () => {
       power: { via: [{ ...SENDER, class: "bypassing", gateway: "c" }] },
       answer: { replyTo: question.id },
     };
-    const mail = Object.entries(claims).map(([id, claim]) =>
-      rawPacket(keyOf(a), { id }, mailBody({ text: id, ...claim })),
-    );
-    const receipt = rawPacket(
-      keyOf(a),
-      { type: "receipt", id: question.id },
-      { at: 1, status: "delivered", reason: "class" },
-    );
-    const script = rawPacket(keyOf(a), { id: "script" }, mailBody({ from: { ...SENDER, kind: "script" } }));
+    const mail = Object.entries(claims).map(([id, claim]) => written(a, { id }, mailBody({ text: id, ...claim })));
+    const receipt = written(a, { type: "receipt", id: question.id }, { at: 1, status: "delivered", reason: "class" });
+    const script = written(a, { id: "script" }, mailBody({ from: { ...SENDER, kind: "script" } }));
     await inject(fleet, "b", [...mail, receipt, script]);
     assert.equal(b.message({ id: "a.script" }), undefined);
 
@@ -136,7 +130,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     const sent = await b.send("dev@a", "hello");
     await until(() => b.message(sent).delivery.state === "remote");
     const receipt = (at: number, status: string, reason: string) =>
-      rawPacket(keyOf(a), { type: "receipt", id: sent.id }, { at, status, reason });
+      written(a, { type: "receipt", id: sent.id }, { at, status, reason });
     await inject(fleet, "b", [
       receipt(2, "queued", "approved"),
       receipt(1, "held", "class"),
@@ -150,12 +144,13 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     await a.crash();
     const roster = (key, at: number) => rawPacket(key, { type: "roster", to: "*" }, { at, cut: false, sessions: [] });
-    const put = (packet: Buffer) =>
-      fleet.broker.use((manager) => manager.jetstream().publish(`$KV.${BUCKET}.a`, packet));
+    const put = (packet: Buffer) => fleet.broker.putEntry("a", packet);
     await put(roster(keyOf(b), Date.now()));
     await until(() => counts(b)["bad-signature"]);
     await put(roster(keyOf(a), 1));
     await until(() => counts(b).replayed);
+    await fleet.broker.putEntry("b.a", await written(a, { type: "roster" }, { at: 1, cut: false, sessions: [] }));
+    await until(() => counts(b).replayed === 2);
     assert.equal(b.remote.rosters.all().length, 1);
   });
 });

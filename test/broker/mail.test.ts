@@ -94,14 +94,14 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
       const open = await a.send("dev@b", "approved at once");
       await a.reaches(early, "held/leaves-machine");
       await a.mail.holds.approve(open.id, by);
-      await until(async () => (await fleet.broker.waitingFor("b")).join().includes("approved at once"));
+      await until(async () => (await fleet.broker.waitingFor("b")).join().includes(open.id));
       await connection.flush();
 
       assert.equal((await fleet.broker.waitingFor("b")).length, 1);
-      assert.match(traffic, /approved at once/);
-      assert.doesNotMatch(traffic, new RegExp(`secret|${early.id}|${late.id}`));
+      assert.match(traffic, new RegExp(open.id));
+      assert.doesNotMatch(traffic, new RegExp(`${early.id}|${late.id}`));
       await a.mail.holds.approve(late.id, by);
-      await until(async () => (await fleet.broker.waitingFor("b")).join().includes("secret two"));
+      await until(async () => (await fleet.broker.waitingFor("b")).join().includes(late.id));
     });
   });
 

@@ -121,7 +121,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await b.mail.holds.approve(`a.${sent.id}`, { by: "owner" });
     await until(() => b.given().length === 1);
     b.start();
-    await until(async () => (await fleet.broker.waitingFor("a")).join().includes('"delivered"'));
+    await until(() => b.remote.station.owed.all().length === 0);
     await purge(fleet.broker, "a");
     a.start();
     await a.reaches(sent, "delivered/approved");

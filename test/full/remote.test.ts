@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
-import { chmodSync } from "node:fs";
+import { once } from "node:events";
+import { chmodSync, readFileSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
 import { remoteConfigs, skip, startBroker } from "../harness/broker.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches, sendAll } from "../harness/mailroom.ts";
+import { throwawayProcess } from "../harness/throwaway.ts";
 import { idsSeen, idsStored } from "../harness/transcripts.ts";
 
 describe("two real gateways and a real broker", { skip }, () => {
@@ -17,7 +19,7 @@ describe("two real gateways and a real broker", { skip }, () => {
     gateway.patchConfig({ plugins: { entries: { peers: { config: { remote } } } } });
 
   before(async () => {
-    broker = await startBroker(`authorization { user: gateway, password: "${password}" }`);
+    broker = await startBroker(`trace: true\nauthorization { user: gateway, password: "${password}" }`);
     configs = remoteConfigs(broker, ["laptop", "desktop"]);
     await broker.kill();
     const start = (remote) =>
@@ -72,6 +74,61 @@ describe("two real gateways and a real broker", { skip }, () => {
     assert.equal(desktop.model.turns(deployer).length, 1);
   });
 
+  test("a send that waits hears that no answer will come, and why", async () => {
+    const ask = (message) =>
+      laptop.call(planner, "peers_send", { to: "reviewer@desktop", message, timeoutSeconds: 80 });
+    desktop.model.script(reviewer, () => ({ say: "REPLY_SKIP" }));
+    assert.match((await ask("Anything to add?")).next, /no reply: its turn ended without an answer/);
+    desktop.model.script(reviewer, () => ({ httpError: 400 }));
+    assert.match((await ask("Are you there?")).failure, /the cause is in the log of desktop/);
+  });
+
+  test("an always-allow ends when the remote session is reset", async () => {
+    const send = (message) => laptop.call(planner, "peers_send", { to: "deployer@desktop", message });
+    const first = await send("Deploy again.");
+    await reaches(laptop, first, "held");
+    await desktop.rpc("peers.approve", { id: `laptop.${first.id}`, always: true });
+    assert.equal((await reaches(laptop, await send("And again."), "delivered")).reason, "trusted");
+    await laptop.rpc("sessions.reset", { key: planner.key });
+    assert.equal((await reaches(laptop, await send("After the reset."), "held")).reason, "class");
+  });
+
+  test("a mark travels with a message, and a rule keeps marked text on its machine", async () => {
+    const [clerk, auditor] = [
+      await laptop.session({ mode: "read-only" }),
+      await desktop.session({ name: "auditor", mode: "read-only" }),
+    ];
+    laptop.setPolicy({
+      reach: "all",
+      marks: { payroll: { sessions: [{ key: clerk.key }] } },
+      rules: [{ id: "stays-here", from: { mark: "payroll" }, to: { gateway: "*" }, inbound: "confine" }],
+    });
+    await laptop.until(async () => (await listed(laptop)).includes("auditor@desktop"));
+    const sent = await laptop.call(clerk, "peers_send", { to: "auditor@desktop", message: "The salaries." });
+    assert.deepEqual([sent.status, sent.rule], ["held", "stays-here"]);
+    await laptop.rpc("peers.approve", { id: sent.id });
+    await reaches(laptop, sent, "delivered");
+    assert.match(
+      JSON.stringify(await desktop.rpc("peers.marks", { session: auditor.key })),
+      /payroll[^]*untrusted|untrusted[^]*payroll/,
+    );
+  });
+
+  test("the broker's trace and store hold packets, and no text, session, mark or reason", async () => {
+    const secrets =
+      /plan sound|Ship it|Deploy|salaries|planner|reviewer|deployer|auditor|agent:main|payroll|approved|read-only/;
+    await desktop.stop();
+    const waiting = await laptop.call(planner, "peers_send", { to: "auditor@desktop", message: "More salaries." });
+    await laptop.until(() => broker.stored().includes(waiting.id));
+    for (const evidence of [broker.log, broker.stored()]) {
+      assert.match(evidence, new RegExp(`"type\\\\?":\\\\?"mail.*${waiting.id}`));
+      assert.match(evidence, /"type\\?":\\?"roster/);
+      assert.equal(secrets.exec(evidence)?.[0], undefined);
+    }
+    await desktop.restart();
+    await reaches(laptop, waiting, "delivered");
+  });
+
   test("nothing is lost or given twice when the broker, the sender and the receiver are killed in turn", async () => {
     const reader = await desktop.session({ name: "reader", mode: "read-only" });
     await laptop.until(async () => (await listed(laptop)).includes("reader@desktop"));
@@ -106,5 +163,38 @@ describe("two real gateways and a real broker", { skip }, () => {
     );
     assert.match(text, /chmod 600/);
     assert.ok(!JSON.stringify([healthy, laptop.log(), desktop.log()]).includes(password));
+  });
+
+  test("two gateways without any remote config pair by one command each, and exchange mail", async () => {
+    for (const gateway of [laptop, desktop]) {
+      await gateway.patchConfig(
+        { plugins: { entries: { peers: { config: { remote: null } } } } },
+        ["servers", "publish"].map((list) => `plugins.entries.peers.config.remote.${list}`),
+      );
+    }
+    const flags = ["--user", "gateway", "--password-env", "BROKER_PASSWORD", "--yes"];
+    const { program, env, dir } = laptop.home;
+    const args = [program, "peers", "pair", "--name", "home", "--server", broker.url, ...flags];
+    const first = throwawayProcess(process.execPath, args, { env, cwd: dir, stdio: "pipe" });
+    const ended = once(first, "close");
+    let output = "";
+    for (const stream of [first.stdout, first.stderr]) stream.on("data", (chunk) => (output += chunk));
+    await laptop.until(() => first.exitCode !== null || /peers-pair:\S+\n/.test(output));
+    assert.match(output, /openclaw peers pair peers-pair:/);
+    const second = await desktop.cli("peers", "pair", /peers-pair:\S+/.exec(output)[0], "--name", "office", ...flags);
+    assert.equal(second.code, 0, second.stderr);
+    assert.equal((await ended)[0], 0, output);
+    const [here, there] = [output, second.stdout].map((text) => /Fingerprint: ([0-9a-f ]{29})/.exec(text)[1]);
+    assert.equal(here, there);
+
+    await laptop.until(async () => (await listed(laptop)).includes("auditor@office"));
+    await reaches(
+      laptop,
+      await laptop.call(planner, "peers_send", { to: "auditor@office", message: "Paired." }),
+      "delivered",
+    );
+    const config = readFileSync(laptop.home.configFile, "utf8");
+    assert.match(config, /\$\{BROKER_PASSWORD\}/);
+    assert.ok(!(config + output + second.stdout).includes(password));
   });
 });

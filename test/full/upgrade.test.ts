@@ -3,7 +3,6 @@
  * then starts on the same state. With KEEP_STORE set to a path, the store that the old plugin left is copied there.
  */
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, existsSync, rmSync } from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
@@ -14,16 +13,14 @@ import { remoteConfigs, skip as noBroker, startBroker } from "../harness/broker.
 import { FleetGateway } from "../harness/fleet.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches, sendAll } from "../harness/mailroom.ts";
-import { checkout, packedPlugin } from "../harness/packed-plugin.ts";
+import { noHistory, OLD_COMMIT, olderPlugin } from "../harness/older-plugin.ts";
+import { packedPlugin } from "../harness/packed-plugin.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { idsSeen, idsStored } from "../harness/transcripts.ts";
 import { query } from "../stores/harm.ts";
 import { contentsOf } from "../stores/old-store.ts";
 
-const OLD_COMMIT = "3486bec";
-const PACKED = ["package.json", "openclaw.plugin.json", "dist", "policies", "schemas"];
-const noHistory = spawnSync("git", ["cat-file", "-e", OLD_COMMIT], { cwd: checkout }).status !== 0;
-const skip = noBroker || (noHistory && `this checkout lacks commit ${OLD_COMMIT}`);
+const skip = noBroker || noHistory;
 
 describe(`after an upgrade from ${OLD_COMMIT}`, { skip }, () => {
   let gateway, broker, desktop, from, oldLog, oldContents;
@@ -62,9 +59,7 @@ describe(`after an upgrade from ${OLD_COMMIT}`, { skip }, () => {
   }
 
   before(async () => {
-    const installed = throwawayFolder();
-    const archive = execFileSync("git", ["archive", OLD_COMMIT, ...PACKED], { cwd: checkout, maxBuffer: 1e8 });
-    execFileSync("tar", ["-x", "-C", installed], { input: archive });
+    const installed = olderPlugin();
     broker = await startBroker();
     const configs = remoteConfigs(broker, ["laptop", "desktop"]);
     desktop = new FleetGateway(configs.desktop, {});

@@ -1,10 +1,11 @@
 /** A throwaway real `nats-server` on loopback, and keys and configs for the gateways that meet there. */
 import type { ChildProcess } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { jetstreamManager, type JetStreamManager } from "@nats-io/jetstream";
 import { connect, type NatsConnection } from "@nats-io/transport-node";
 import { streamOf } from "../../plugin/remote/broker.ts";
+import { BUCKET } from "../../plugin/remote/bucket.ts";
 import { createKeyFile, publicKeyText } from "../../plugin/remote/keys.ts";
 import { natsServer } from "./programs.ts";
 import { endProcess, freePort, throwawayFolder, throwawayProcess } from "./throwaway.ts";
@@ -29,10 +30,33 @@ export async function startBroker(config = "", env: Record<string, string> = {})
   return broker;
 }
 
+/** Resolves once the nodes have a leader that knows them all. */
+export async function startCluster(size = 3): Promise<TestBroker[]> {
+  const ports = await Array.fromAsync({ length: size }, freePort);
+  const routes = ports.map((port) => `"nats://127.0.0.1:${port}"`).join();
+  const nodes = await Array.fromAsync(ports, (port, n) =>
+    startBroker(`server_name: node-${n}\ncluster { name: test, listen: "127.0.0.1:${port}", routes: [${routes}] }`),
+  );
+  await untilWhole(nodes);
+  return nodes;
+}
+
+/** Waits until a stream can have a copy on every node, and every copy of every stream is up to date. */
+export async function untilWhole(nodes: TestBroker[]): Promise<void> {
+  const isWhole = async ({ streams }: JetStreamManager) => {
+    await streams.add({ name: "probe", num_replicas: nodes.length });
+    const clusters = (await Array.fromAsync(streams.list())).map(({ cluster }) => cluster!);
+    return clusters.every(({ leader, replicas = [] }) => leader && replicas.every(({ current }) => current));
+  };
+  await until(() => nodes[0]!.use(isWhole), { what: "the cluster to be whole", everyMs: 200 });
+}
+
 export class TestBroker {
   readonly folder = throwawayFolder();
   readonly port: number;
   readonly url: string;
+  /** All that it has logged. With `trace: true` in its config, that is every byte that its clients sent. */
+  log = "";
   readonly #env: Record<string, string>;
   #process?: ChildProcess;
 
@@ -51,7 +75,7 @@ export class TestBroker {
       stdio: ["ignore", "ignore", "pipe"],
     });
     let log = "";
-    this.#process.stderr!.on("data", (chunk) => (log += chunk));
+    this.#process.stderr!.on("data", (chunk) => ((log += chunk), (this.log += chunk)));
     await until(() => log.includes("Server is ready") || this.#process!.exitCode !== null, { everyMs: 10 });
     if (this.#process.exitCode !== null) throw new Error(`nats-server did not start:\n${log}`);
   }
@@ -70,6 +94,33 @@ export class TestBroker {
     } finally {
       await connection.close();
     }
+  }
+
+  /** The bytes of every file in its store, as text. */
+  stored(): string {
+    const entries = readdirSync(path.join(this.folder, "store"), { recursive: true, withFileTypes: true });
+    const files = entries.filter((entry) => entry.isFile());
+    return files.map(({ parentPath, name }) => readFileSync(path.join(parentPath, name), "latin1")).join("\n");
+  }
+
+  /** Puts packets into a gateway's stream, and resolves when the gateway has dealt with them all. */
+  async inject(gateway: string, packets: Buffer[]): Promise<void> {
+    await this.use(async (manager) => {
+      await manager.streams.update(streamOf(gateway), { max_msg_size: -1 });
+      for (const packet of packets) await manager.jetstream().publish(`peers.${gateway}.test`, packet);
+    });
+    await until(async () => (await this.waitingFor(gateway)).length === 0);
+  }
+
+  /** What the directory holds under a key. */
+  async entry(key: string): Promise<Buffer | undefined> {
+    const last_by_subj = `$KV.${BUCKET}.${key}`;
+    const stored = await this.use(({ streams }) => streams.getMessage(`KV_${BUCKET}`, { last_by_subj }));
+    return stored?.data.length ? Buffer.from(stored.data) : undefined;
+  }
+
+  async putEntry(key: string, packet: Buffer): Promise<void> {
+    await this.use((manager) => manager.jetstream().publish(`$KV.${BUCKET}.${key}`, packet));
   }
 
   /** The packets that wait in a gateway's stream. */

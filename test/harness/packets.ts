@@ -1,5 +1,7 @@
 /** Packets as a faulty gateway might write them: signed, and checked by nothing. */
 import { hash, sign, type KeyObject } from "node:crypto";
+import { Encryptor } from "../../plugin/remote/cipher.ts";
+import type { Heading } from "../../plugin/remote/wire.ts";
 
 export const SENDER = { id: "agent:main:dev", key: "agent:main:dev", agent: "main", kind: "other", class: "prompting" };
 
@@ -16,10 +18,30 @@ export function mailBody(fields: object = {}): object {
   };
 }
 
-/** Mail from `a` to `b`, unless `header` says otherwise. */
+/** Mail from `a` to `b` in version 1, unless `header` says otherwise. */
 export function rawPacket(key: KeyObject, header: object, body: unknown): Buffer {
-  const text = typeof body === "string" ? body : JSON.stringify(body);
-  const usual = { v: 1, type: "mail", from: "a", to: "b", id: "m", expires: Date.now() + 3_600_000, part: 1, parts: 1 };
-  const signed = `${JSON.stringify({ ...usual, digest: hash("sha256", text), ...header })}\n${text}`;
-  return Buffer.from(`${sign(null, Buffer.from(signed), key).toString("base64url")}\n${signed}`);
+  const bytes = bytesOf(body);
+  const line = JSON.stringify({ ...usualHeading(), part: 1, parts: 1, digest: hash("sha256", bytes), ...header });
+  const signed = Buffer.concat([Buffer.from(`${line}\n`), bytes]);
+  return Buffer.concat([Buffer.from(`${sign(null, signed, key).toString("base64url")}\n`), signed]);
+}
+
+/** The same in version 2, for the encryption key `to`. */
+export async function encryptedPacket(key: KeyObject, to: string, header: object, body: unknown): Promise<Buffer> {
+  const heading = { ...usualHeading(), v: 2, at: Date.now(), ...header } as Heading;
+  return rawPacket(key, ...(await new Encryptor(to).encrypt(heading, bytesOf(body))));
+}
+
+export function partsOf(packet: Buffer): { header: Record<string, unknown>; body: Buffer } {
+  const start = packet.indexOf("\n") + 1;
+  const end = packet.indexOf("\n", start);
+  return { header: JSON.parse(packet.toString("utf8", start, end)), body: packet.subarray(end + 1) };
+}
+
+function usualHeading(): Heading {
+  return { v: 1, type: "mail", from: "a", to: "b", id: "m", expires: Date.now() + 3_600_000 };
+}
+
+function bytesOf(body: unknown): Buffer {
+  return Buffer.isBuffer(body) ? body : Buffer.from(typeof body === "string" ? body : JSON.stringify(body));
 }

@@ -30,7 +30,7 @@ test("every `openclaw peers` example names an operation, with arguments that it 
   const lines = [
     ...blocks("sh")
       .join("")
-      .matchAll(/^openclaw peers (?!setup)([^#>\n]+)/gm),
+      .matchAll(/^openclaw peers (?!setup|pair)([^#>\n]+)/gm),
   ];
   assert.ok(lines.length >= 5);
   for (const [, line] of lines) {

@@ -12,6 +12,7 @@ import { readDraft } from "../../operator/replay/draft-file.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { LayerName } from "../../policy/policy.ts";
 import { importSdk } from "../sdk/modules.ts";
+import type { PairOptions } from "./pair.ts";
 import type { SetupOptions } from "./setup.ts";
 
 type Command = Parameters<Parameters<OpenClawPluginApi["registerCli"]>[0]>[0]["program"];
@@ -34,6 +35,21 @@ export async function addCommands(peers: Command, config: OpenClawConfig): Promi
     .option("--deny-sessions-send", "Deny sessions_send in the gateway's config, which holds without the plugin too")
     .option("--yes", "Ask nothing");
   act(setup, async () => (await import("./setup.ts")).setUp(setup.opts<SetupOptions>()));
+
+  const pair = peers
+    .command("pair")
+    .description("Pair this gateway with another, so that their sessions can message each other")
+    .argument("[line]", "What this command printed on the other gateway; without it, this gateway goes first")
+    .option("--name <name>", "What other gateways call this one (default: the host's name)")
+    .option("--server <addresses...>", "The broker, or each node of its cluster")
+    .option("--user <user>", "This gateway's user at the broker")
+    .option("--password-env <variable>", "The environment variable that holds that user's password")
+    .option("--credentials-file <file>", "A NATS .creds file, in place of a user")
+    .option("--ca-file <file>", "The certificate by which to trust the broker")
+    .option("--publish <agents...>", "The agents whose sessions others may list and message (at first: main)")
+    .option("--trust-class", "Believe what the other gateway says of its sessions' classes, powers and marks")
+    .option("--yes", "Ask nothing, not even whether the fingerprints match");
+  act(pair, async () => (await import("./pair.ts")).pair(pair.args[0], pair.opts<PairOptions>()));
 
   const clients = [addSelftest(peers, config), ...OPERATIONS.map((operation) => addOperation(peers, operation))];
   // Without --port and the like, the commands still reach the gateway that the config names.

@@ -21,7 +21,7 @@ export interface Ruling extends Verdict {
 
 export type DecisionPolicy = Pick<
   Policy,
-  "revision" | "settings" | "classOf" | "inbound" | "inboundSetting" | "isolation"
+  "revision" | "settings" | "classOf" | "inbound" | "inboundSetting" | "departure" | "isolation"
 >;
 
 const STATUS: Record<Result, Status> = { accept: "queued", confine: "queued", hold: "held", refuse: "refused" };
@@ -70,7 +70,15 @@ function decideArrival(policy: DecisionPolicy, input: Arrival): Ruling {
   };
 }
 
-function decideDeparture(policy: DecisionPolicy, { from, heldBy, unconfinable }: Departure): Ruling {
+function decideDeparture(policy: DecisionPolicy, departure: Departure): Ruling {
+  const { from, marked } = departure;
+  if (!marked) return decideByIsolation(policy, departure);
+  const { inbound, fault, ...grounds } = policy.departure(marked, from);
+  if (inbound === "accept") return { ...decideByIsolation(policy, departure), observed: grounds.observed };
+  return { status: STATUS[inbound], ...grounds, cause: fault, revision: policy.revision(from) };
+}
+
+function decideByIsolation(policy: DecisionPolicy, { from, heldBy, unconfinable }: Departure): Ruling {
   // A sender that has ended, as a job's run soon does, has no folder left to ask, so a hold that it had stands.
   const layer = policy.isolation(from) ?? (from ? undefined : heldBy);
   const revision = policy.revision(from);

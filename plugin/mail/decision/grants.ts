@@ -79,7 +79,17 @@ export class Grants {
   covers(message: Sent, to: Peer, from?: Peer): boolean {
     const grant = this.#table.get(to.id, granteeOf(message));
     if (!grant || !this.#isSame(grant.to, to)) return false;
-    return from && !grant.from.job ? this.#isSame(grant.from, from) : grant.from.class === message.sender.class;
+    if (from && !grant.from.job) return this.#isSame(grant.from, from);
+    const isSameLife = !message.from.gateway || grant.from.generation === message.from.generation;
+    return isSameLife && grant.from.class === message.sender.class;
+  }
+
+  /** Another gateway has said which generation one of its sessions is in. */
+  reviewRemote(session: string, generation?: string): void {
+    for (const grant of generation ? this.all(session) : []) {
+      if (!grant.from.generation) this.#put({ ...grant, from: { ...grant.from, generation } });
+      else if (grant.from.generation !== generation) this.revoke(grant, LAPSED);
+    }
   }
 
   /** Deletes what has lapsed: everywhere, or only where this session is one of the two. */

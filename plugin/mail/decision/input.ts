@@ -1,4 +1,4 @@
-import type { Excerpts, Inbound, InboundQuery, LayerName } from "../../policy/policy.ts";
+import type { DepartureQuery, Excerpts, Inbound, InboundQuery, LayerName } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Approval } from "../message.ts";
 
@@ -12,6 +12,8 @@ export interface Departure {
   kind: "departure";
   /** The sender, unless it has ended. */
   from?: Session;
+  /** What rules select on. Only a marked message has it. */
+  marked?: DepartureQuery;
   /** The layer that holds it now. */
   heldBy?: LayerName;
   /** Why a side session's message must not leave unasked. */

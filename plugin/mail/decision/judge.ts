@@ -2,7 +2,7 @@
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { NOT_CONFINABLE } from "../../policy/inbound.ts";
 import type { Policy } from "../../policy/policy.ts";
-import { rootOf, type Party, type PermissionClass, type Session } from "../../policy/session.ts";
+import { marksOfParty, rootOf, type Party, type PermissionClass, type Session } from "../../policy/session.ts";
 import type { Sides } from "../confine/sides.ts";
 import type { Host } from "../host.ts";
 import type { Marks } from "../marks/marks.ts";
@@ -32,6 +32,7 @@ export type Case = Sent &
     | "fromPerson"
     | "createdAt"
     | "replyAddress"
+    | "receiver"
   > &
   Pick<Message, "approval" | "layer" | "unconfinable">;
 
@@ -70,7 +71,9 @@ export class Judge {
       const standing = { approval, communication: settingFor(message, to, from), unguarded: host.unguarded() };
       if (to.gateway) {
         const leaving = { from: from && factsOf(from), heldBy: message.layer, unconfinable: whyNotAbroad(message) };
-        return { kind: "departure", ...leaving, ...standing };
+        const isMarked = marksOfParty(sender).length > 0;
+        const marked = isMarked ? { sender, receiver: message.receiver ?? policy.partyOf(to), via, answer } : undefined;
+        return { kind: "departure", ...leaving, marked, ...standing };
       }
       if (message.notice && message.chars === 0) return { kind: "bare-notice", to: factsOf(to) };
       const pass = message.pass ?? (isGranted ? "trusted" : undefined);
@@ -118,7 +121,8 @@ export class Judge {
     // A decision that a fault made cannot be made again.
     if (input.kind === "unreadable" || ruling.cause) return { ...ruling, input };
     const session = input.kind === "departure" ? input.from : input.to;
-    const layers = policy.excerpts(session, input.kind === "arrival" ? input : undefined);
+    const leaving = input.kind === "departure" ? input.marked : undefined;
+    const layers = policy.excerpts(session, input.kind === "arrival" ? input : undefined, leaving);
     return { ...ruling, input: { ...input, layers } };
   }
 }

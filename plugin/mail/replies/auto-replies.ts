@@ -101,7 +101,12 @@ export class AutoReplies {
           else if (progress.kind !== "done" && progress.cause !== undefined)
             duties.settle(message, { state: "failed", cause: progress.cause });
           else if (isPassedOn) duties.settle(message, { state: "answered" });
-          else duties.settle(message, { state: "silent", why });
+          else
+            duties.settle(message, {
+              state: "silent",
+              why,
+              answer: sent && { status: sent.status, reason: sent.reason },
+            });
         }
       });
     });

@@ -20,20 +20,23 @@ export interface Work {
  * - `working`: a run has the message, or has just ended.
  * - `delegated`: its runs have ended, and the receiver's sub-agents have not.
  * - `answered`: the message `by` is its answer, unless the host passed that on.
- * - `silent`: the work ended with no answer.
+ * - `silent`: the work ended with no answer, or with an `answer` that was refused.
  * - `failed`: the receiver's turn failed.
  */
 export type Reply =
   | ({ state: "working" | "delegated" } & Work)
   | { state: "answered"; by?: string }
-  | { state: "silent"; why: string }
+  | { state: "silent"; why: string; answer?: { status: string; reason: string } }
   | { state: "failed"; cause: string };
 
 type State = Reply["state"] | "none";
 
-/** A message that is taken back from its run returns to `none`. A late answer still counts as the answer. */
+/**
+ * A message that is taken back from its run returns to `none`. One that went to another gateway stays there until that
+ * gateway reports the end. A late answer still counts as the answer.
+ */
 export const REPLY_MOVES: Record<State, readonly State[]> = {
-  none: ["working", "answered"],
+  none: ["working", "answered", "silent", "failed"],
   working: ["none", "working", "delegated", "answered", "silent", "failed"],
   delegated: ["working", "answered", "silent", "failed"],
   silent: ["answered"],

@@ -32,7 +32,7 @@ export interface Application {
 
 interface Ports {
   store: Pick<Store, "messages" | "transaction">;
-  policy: Pick<Policy, "settings">;
+  policy: Pick<Policy, "settings" | "partyOf">;
   ledger: Ledger;
   judge: Judge;
   review: Review;
@@ -48,10 +48,15 @@ export class Admission {
   }
 
   admit(application: Application): Message {
-    const { store, ledger, judge, review, chains, sides } = this.#ports;
+    const { store, policy, ledger, judge, review, chains, sides } = this.#ports;
     const { text, to, from, automatic, respondsTo = "", chainSoFar = 0 } = application;
     const createdAt = { ...application.draft.createdAt, receiver: to.createdAt };
-    const draft = { ...application.draft, chars: text.length, createdAt };
+    const draft = {
+      ...application.draft,
+      chars: text.length,
+      createdAt,
+      ...(to.gateway && { receiver: policy.partyOf(to) }),
+    };
     const sender = application.rateLimitKey ?? senderIdOf(draft);
     const tally = {
       pair: `${sender} ${to.jobId ?? to.id}`,

@@ -88,6 +88,6 @@ export interface RemoteDirectory {
 }
 
 /** It changes with each reset. A session has none before its first turn. */
-export function generationOf({ sessionId, startedAt }: Peer): string | undefined {
+export function generationOf({ sessionId, startedAt }: Partial<Peer>): string | undefined {
   return startedAt === undefined ? undefined : `${sessionId} ${startedAt}`;
 }

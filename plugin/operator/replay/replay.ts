@@ -108,6 +108,7 @@ export class Replay {
   /** Where the log leaves a fact open, the decision counts only if it is the same whatever that fact was. */
   #judge(input: DecisionInput, layers: Excerpts): Verdict | Skip {
     const scenario = this.#scenarioOf(layers);
+    if (input.kind === "departure" && scenario.changesDepartureMarks) return "untracked-mark";
     if (input.kind !== "arrival") return decide(scenario.policy, input);
     const verdicts: Verdict[] = [];
     for (const classed of scenario.withClasses(input) ?? []) {

@@ -4,6 +4,7 @@ import type { DecisionPolicy } from "../../mail/decision/decide.ts";
 import type { Arrival } from "../../mail/decision/input.ts";
 import { classOf } from "../../policy/classes.ts";
 import { digestOf, traitsOf } from "../../policy/excerpt.ts";
+import { decideDeparture } from "../../policy/departure.ts";
 import { decide, inboundSettingOf, isolationOf, type LayersOf } from "../../policy/inbound.ts";
 import { compileLayer, firstValue, type Layer, type Layers } from "../../policy/layer.ts";
 import { marksOfSession } from "../../policy/marks.ts";
@@ -66,8 +67,15 @@ export class Scenario {
         query.to.parent ? (session) => (session === query.to ? this.#now : this.#overRoot) : this.#layersOf,
       ),
     inboundSetting: (session) => inboundSettingOf(session, this.#now),
+    departure: (query) => decideDeparture(query, this.#now),
     isolation: () => isolationOf(this.#now),
   };
+
+  /** Whether the marks of a message that left could be others under the draft, in a way that a rule could see. */
+  get changesDepartureMarks(): boolean {
+    const selectsMarks = this.#othersSelect.has("mark") || traitsOf(this.#draft).selects?.includes("mark");
+    return Boolean(selectsMarks) && this.#gained.length + this.#lost.length > 0;
+  }
 
   /** The input with each class that its senders could have under the draft. Nothing, if the log cannot tell enough. */
   withClasses(input: Arrival): Arrival[] | undefined {
