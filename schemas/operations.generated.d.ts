@@ -223,6 +223,10 @@ export interface OperationParams {
      * The session, by name or key
      */
     session?: string;
+    /**
+     * With clear: only this mark
+     */
+    mark?: string;
   };
   trust: {
     /**

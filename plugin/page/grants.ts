@@ -38,11 +38,13 @@ export function grantsView(page: Page): View {
       origin: made(by, at),
       end: () => host.request("peers.inbound", { session, value: "unset" }),
     }));
-    const stories = marked.sessions.map(({ session, name, marks }) => ({
-      title: named(name, session),
-      origin: marks.map((mark) => storyOf(mark, (at) => when(page, at))),
-      end: () => host.request("peers.marks.clear", { session }),
-    }));
+    const stories = marked.sessions.flatMap(({ session, name, marks }) =>
+      marks.map((mark) => ({
+        title: named(name, session),
+        origin: [storyOf(mark, (at) => when(page, at))],
+        end: () => host.request("peers.marks.clear", { session, mark: mark.name }),
+      })),
+    );
     return [
       ["Always allowed", "Revoke", grants],
       ["Session settings", "Unset", values],

@@ -9,12 +9,17 @@ import type { Decision } from "./policy.ts";
 import { powersOf } from "./powers.ts";
 import type { Party, PermissionClass, Powers, Session } from "./session.ts";
 
-/** Says how the test fails, or nothing. The layer is judged alone and enforced, so that observing breaks no test. */
+/**
+ * Says how the test fails, or nothing. The layer is judged alone and enforced. A test may hold with its observing rules
+ * or without them, so that neither adding such a rule nor observing an old one makes the layer invalid.
+ */
 export function failureOf(test: TestDocument, layer: Layer): string | undefined {
+  return failureWith(test, layer, undefined) && failureWith(test, layer, "all");
+}
+
+function failureWith(test: TestDocument, layer: Layer, tried: Layer["tried"]): string | undefined {
   const enforced = layer.trial ?? layer;
-  const layers = [
-    { ...enforced, tried: "all" as const, document: { ...enforced.document, classes: "enforce" as const } },
-  ];
+  const layers = [{ ...enforced, tried, document: { ...enforced.document, classes: "enforce" as const } }];
   const query = {
     from: sampleParty(test.from ?? {}, "sender", layers),
     to: sampleSession(test.to ?? {}, "receiver"),

@@ -47,7 +47,8 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
   };
   const chainSoFar = automatic ? body.chainLength : body.chainLength - 1;
   const respondsTo = question?.repliesLeft ? question.id : undefined;
-  mail.grants.reviewRemote(from.id, generation);
+  // Mail from before a reset has its own id for a generation, and says nothing of the session as it is now.
+  if (generation !== header.id) mail.grants.reviewRemote(from.id, generation);
   const message = mail.admission.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
   if (message.status === "refused") return message;
   if (isFirstReply) mail.duties.answer(question, message.id);

@@ -87,7 +87,9 @@ export class Rosters implements RemoteDirectory {
     if (id.startsWith(CAN_ENCRYPT)) {
       peerKeys.noteEncrypts(from, at);
     } else {
-      if (isLive) peerKeys.notePlain(from, at);
+      // Plain text goes on with a gateway that this one knew before its upgrade, even if that one is off or its clock is wrong.
+      const goesOn = peerKeys.meet(from) && at >= (this.of(from)?.at ?? Infinity);
+      if (isLive || goesOn) peerKeys.notePlain(from, at);
       if (peerKeys.encrypts(from)) throw new BadInput("replayed", "an old roster in plain text", from);
     }
     return !peerKeys.encrypts(from) && !settings.requireEncryption;

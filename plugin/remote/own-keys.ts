@@ -1,7 +1,7 @@
 /** This gateway's encryption keys. A key is on disk before it is announced, and is retired only after the next one is. */
 import { generateKeyPairSync } from "node:crypto";
 import type { Mail, Table } from "../mail/mail.ts";
-import { DAY, INQUIRY_PERIOD } from "./wire.ts";
+import { DAY, INQUIRY_PERIOD, MAX_ANNOUNCEMENT_LEAD } from "./wire.ts";
 
 const ROTATE_MS = DAY;
 /** Longer than a packet waits at the broker. What is encrypted for a key that is gone, its sender encrypts again. */
@@ -39,10 +39,10 @@ export class OwnKeys {
     return !current || Math.abs(this.#mail.host.now() - current.createdAt) >= ROTATE_MS;
   }
 
-  /** Rotates if that is due. Each announcement is dated after the last, even if the clock was set back. */
+  /** Rotates if that is due. Each announcement is dated after the last, even if the clock was set back, unless nobody took that one. */
   async announce(publish: (key: string, at: number) => Promise<void>): Promise<void> {
     const now = this.#mail.host.now();
-    const at = Math.max(now, this.#ring.announcedAt + 1);
+    const at = this.#ring.announcedAt > now + MAX_ANNOUNCEMENT_LEAD ? now : Math.max(now, this.#ring.announcedAt + 1);
     const keys = this.isRotationDue() ? [newKey(now), ...this.#ring.keys] : this.#ring.keys;
     this.#save({ keys, announcedAt: at });
     await publish(keys[0]!.publicKey, at);

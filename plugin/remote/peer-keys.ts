@@ -2,6 +2,7 @@
 import type { KeyObject } from "node:crypto";
 import type { Mail, Table } from "../mail/mail.ts";
 import type { Settings } from "./settings.ts";
+import { MAX_ANNOUNCEMENT_LEAD } from "./wire.ts";
 
 /**
  * How packets go to a gateway.
@@ -19,6 +20,8 @@ interface Known {
   plainAt?: number;
   /** When this gateway learned that it encrypts. */
   learnedAt?: number;
+  /** This release has had a roster from it. */
+  met?: boolean;
   key?: { text: string; at: number; signer: string };
 }
 
@@ -59,7 +62,7 @@ export class PeerKeys {
 
   noteKey(gateway: string, text: string, at: number, signer: KeyObject): void {
     const known = this.#of(gateway);
-    if (known.key && at <= known.key.at) return;
+    if ((known.key && at <= known.key.at) || this.#isFarAhead(at)) return;
     const encryptsAt = Math.max(at, known.encryptsAt ?? 0);
     this.#save(gateway, { ...known, encryptsAt, key: { text, at, signer: textOf(signer) } });
   }
@@ -67,7 +70,8 @@ export class PeerKeys {
   /** For any packet that only a release which encrypts can write. */
   noteEncrypts(gateway: string, at: number): void {
     const known = this.#of(gateway);
-    if (!encrypts(known) && at > (known.plainAt ?? -1)) this.#save(gateway, { ...known, encryptsAt: at });
+    if (!encrypts(known) && at > (known.plainAt ?? -1) && !this.#isFarAhead(at))
+      this.#save(gateway, { ...known, encryptsAt: at });
   }
 
   /** For a roster that a release which cannot encrypt has just written. Nothing else starts plain text. */
@@ -75,6 +79,19 @@ export class PeerKeys {
     const known = this.#of(gateway);
     if (this.modeOf(gateway) === "unknown") this.#save(gateway, { plainAt: 0 });
     else if (encrypts(known) && at > known.encryptsAt!) this.#save(gateway, { ...known, plainAt: at });
+  }
+
+  /** Notes that a roster in plain text has come, and says whether it is the first since this gateway was upgraded. */
+  meet(gateway: string): boolean {
+    const known = this.#of(gateway);
+    const isFirst = !known.met && this.modeOf(gateway) === "unknown";
+    if (isFirst) this.#save(gateway, { ...known, met: true });
+    return isFirst;
+  }
+
+  /** Such a date would outrank all that the gateway says once its clock is put right. */
+  #isFarAhead(at: number): boolean {
+    return at > this.#mail.host.now() + MAX_ANNOUNCEMENT_LEAD;
   }
 
   #of(gateway: string): Known {

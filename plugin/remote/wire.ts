@@ -22,6 +22,8 @@ export const CAN_ENCRYPT = "encrypts-";
 const SIGNATURE_CHARS = 86;
 
 export const DAY = 86_400_000;
+/** An announcement that is dated further ahead than this is not taken. */
+export const MAX_ANNOUNCEMENT_LEAD = DAY;
 /** The longest that a message may travel, whatever `queueExpiry` says, since its receiver must remember it as long. */
 export const MAX_LIFETIME = 30 * DAY;
 /** How long after a message's expiry its sender can still learn what became of it. */

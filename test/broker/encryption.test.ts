@@ -108,6 +108,17 @@ describe("encryption", { skip, concurrency: 4 }, () => {
     assert.equal(keyOf(a, "b"), current);
   });
 
+  test("a gateway whose clock was once a year ahead is still heard afterwards", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    await startOnDay(b, 365);
+    await until(async () => partsOf(await fleet.broker.entry(announcementKey("b"))).header.at > Date.now() + 300 * DAY);
+    const [ahead] = ownKeys(b);
+    await startOnDay(b, 0);
+    await until(() => ownKeys(b)[0] !== ahead && keyOf(a, "b") === ownKeys(b)[0]);
+    assert.ok(a.mail.table("remote-peer-keys").get("b").encryptsAt < Date.now() + DAY);
+  });
+
   test("keys change daily and are deleted, and a gateway that was offline for a week loses no mail", async () => {
     await using fleet = await startFleet(["a", "b"], { policy: { limits: { queueExpiry: "30d" } } });
     const { broker } = fleet;
@@ -255,20 +266,33 @@ describe("beside the last release", { skip: skip || noHistory, concurrency: 4 },
     await until(async () => !(await broker.entry("a")));
   });
 
-  test("a roster from long ago does not start plain text, and mail waits until its gateway is seen running", async () => {
+  test("a roster from long ago does not start plain text with a stranger, and mail waits until its gateway is seen running", async () => {
     await using pair = await mixed();
     const { broker, a, old } = pair;
     await Promise.all([a.sees("dev@b"), old.sees("dev@a")]);
     await Promise.all([a.crash(), old.crash()]);
-    a.mail.table("remote-peer-keys").delete("b");
+    for (const table of ["remote-peer-keys", "remote-rosters"]) a.mail.table(table).delete("b");
     a.lead = old.lead = 600_000;
     a.start();
+    await until(() => a.remote.rosters.of("b"));
     const sent = await a.send("dev@b", "waits");
     await until(async () => a.remote.rosters.clockLeadOf("b") !== 0 && !(await broker.entry("a")));
     assert.match(await a.status(), /warning: b was last on plain text/);
     assert.deepEqual([a.message(sent).delivery.state, await broker.waitingFor("b")], ["waiting", []]);
     old.start();
     await a.reaches(sent, "delivered");
+  });
+
+  test("after an upgrade, mail still leaves for a known gateway of the last release that is off", async () => {
+    await using pair = await mixed();
+    const { broker, a, old } = pair;
+    await Promise.all([a.sees("dev@b"), old.sees("dev@a")]);
+    await Promise.all([a.crash(), old.crash()]);
+    a.mail.table("remote-peer-keys").delete("b");
+    a.lead = 600_000;
+    a.start();
+    await a.send("dev@b", "leaves");
+    assert.equal(partsOf((await waiting(broker, "b", 1))[0]).header.v, 1);
   });
 
   test("with requireEncryption, no plain text is sent or taken", async () => {

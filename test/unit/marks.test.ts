@@ -78,6 +78,14 @@ test("the sweep keeps the marks of an agent that is out of the config, and forge
   assert.deepEqual(await marksOf(gate, runner), ["untrusted"]);
 });
 
+test("a person can clear one mark and leave the others", async () => {
+  using gate = new Gate({ policy: { marks: { payroll: { tools: ["payroll__*"] } } } });
+  const session = gate.session();
+  await gate.use(session, "payroll__list");
+  await gate.mail.marks.clear(await gate.directory.get(session.key), "a person", "payroll");
+  assert.deepEqual(await marksOf(gate, session), ["untrusted"]);
+});
+
 test("a native send that waits is carried by the plugin if a marked answer would not be accepted", async () => {
   using gate = new Gate({ policy: { rules: [{ id: "marked", from: { mark: "untrusted" }, inbound: "hold" }] } });
   const [from, to] = await Promise.all([gate.session(), gate.session()].map(({ key }) => gate.directory.get(key)));

@@ -21,7 +21,8 @@ test("an observing rule decides nothing and records its result, while the layer'
     observing("weaker", "hold", { to: { class: "prompting" } }),
     observing("opens", "accept", { to: { class: "bypassing" } }),
   ];
-  const tests = [{ expect: "refuse", rule: "new" }];
+  // A test may hold with the observing rules, or without them.
+  const tests = [{ expect: "refuse", rule: "new" }, { expect: "accept" }];
   const policy = stack({ gateway: { rules, tests } });
   const observed = (...pair) => decide(policy, ...pair).observed.map((it) => `${it.observingRule} ${it.inbound}`);
   assert.deepEqual([verdict(policy, a, b), observed(a, b)], ["hold rule gateway old", ["new refuse"]]);
@@ -202,4 +203,12 @@ test("whatever replay judges, it judges as a gateway does that has the draft in 
     { seed: 15, numRuns: 90 },
   );
   assert.ok(judged > 200 && changed > 20, `${judged} judged, ${changed} changed`);
+});
+
+test("a flood of refusals that were only counted is skipped aloud, and a confine rule's allow is named as left aside", async (t) => {
+  const { run, desk } = openDesk(t);
+  for (const reason of ["rule", "rate-limit"])
+    desk.mail.ledger.log({ event: "flood", status: "refused", reason, count: 40 });
+  const result = await run("replay", { policy: { rules: [{ id: "aside", inbound: "confine", allow: ["exec"] }] } });
+  assert.deepEqual([result.total, result.skippedBy, result.unjudged], [40, { "no-input": 40 }, ["allow"]]);
 });

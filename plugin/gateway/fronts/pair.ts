@@ -44,6 +44,11 @@ export async function pair(line: string | undefined, options: PairOptions): Prom
   const own = ownSettings(current, options, invitation, join(resolveStateDir(), "peers", "key.pem"));
   if (own.keyFile && !existsSync(own.keyFile)) createKeyFile(own.keyFile);
   const settings = readSettings({ ...current, ...own, ...passwordFrom(options) }, dirname(snapshot.path));
+  // The line may have been altered on its way, and whoever it names is given the broker's credentials.
+  if (own.servers && !options.server) {
+    say(`The line names the broker ${settings.connection.servers.join(", ")}.`);
+    if (!options.yes && !(await confirm("Is that your broker?"))) return say("Nothing was written.");
+  }
   const [other, fingerprint] = await meet(settings, invitation);
 
   const written = remoteIn(snapshot.sourceConfig);
@@ -61,11 +66,8 @@ export async function pair(line: string | undefined, options: PairOptions): Prom
     "",
     ...describeOffer({ name: "pair", why: `Changes to ${snapshot.path}`, edits }),
   );
-  if (!options.yes) {
-    const prompter = (await importSdk("setup-runtime", ["createClackPrompter"])).createClackPrompter();
-    const message = `Does ${other.name} show the same fingerprint?`;
-    if (!(await prompter.confirm({ message, initialValue: false }))) return say("Nothing was written.");
-  }
+  if (!options.yes && !(await confirm(`Does ${other.name} show the same fingerprint?`)))
+    return say("Nothing was written.");
   await mutateConfigFile({
     baseHash: snapshot.hash,
     afterWrite: { mode: "auto" },
@@ -75,6 +77,11 @@ export async function pair(line: string | undefined, options: PairOptions): Prom
   if (policyIn(snapshot.sourceConfig) === undefined) {
     say("A sender needs reach: all in its policy, which openclaw peers setup --preset recommended gives.");
   }
+}
+
+async function confirm(message: string): Promise<boolean> {
+  const { createClackPrompter } = await importSdk("setup-runtime", ["createClackPrompter"]);
+  return createClackPrompter().confirm({ message, initialValue: false });
 }
 
 /** What the flags set, and what the config lacks. */

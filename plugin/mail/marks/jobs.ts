@@ -78,7 +78,11 @@ export class JobMarks {
   }
 
   /** For a person who clears a session's marks. With a job's own session, that covers all such jobs of its agent. */
-  clear({ id }: Peer): void {
-    for (const { key } of this.#jobs.all(placeOf(id))) this.#jobs.delete(placeOf(id), key);
+  clear({ id }: Peer, only?: string): void {
+    for (const job of this.#jobs.all(placeOf(id))) {
+      const marks = job.marks.filter(({ name }) => name !== (only ?? name));
+      if (marks.length > 0) this.#jobs.put({ ...job, marks }, job.place, job.key);
+      else this.#jobs.delete(job.place, job.key);
+    }
   }
 }

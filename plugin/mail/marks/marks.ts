@@ -174,13 +174,13 @@ export class Marks {
     }
   }
 
-  /** A person takes a session's stored marks off. What it has passed on stays where it is. */
-  async clear(session: Peer, by: string): Promise<void> {
+  /** A person takes a session's stored marks off, or `only` one. What it has passed on stays where it is. */
+  async clear(session: Peer, by: string, only?: string): Promise<void> {
     const { store, ledger, host } = this.#ports;
     const everyone = await host.directory.all();
     store.transaction(() => {
       for (const heir of everyone) this.#settle(heir);
-      const rows = this.#rows.all(session.id).filter(({ mark }) => mark);
+      const rows = this.#rows.all(session.id).filter(({ mark }) => mark && mark.name === (only ?? mark.name));
       for (const { key } of rows) this.#rows.delete(session.id, key);
       const names = distinct(marksIn(rows)).map(({ name }) => name);
       if (rows.length > 0)

@@ -1,6 +1,7 @@
 import type { Mark } from "../../mail/marks/mark.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
+import { fold } from "../../policy/pattern.ts";
 import { oneLine } from "../layout.ts";
 import { sessionNamed } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
@@ -20,13 +21,14 @@ export const marks = defineOperation({
   words: ["action", "session"],
   actionMethods: ["clear"],
 
-  async run(desk, { action, session: typed }): Promise<{ sessions: Marked[]; cleared: boolean }> {
+  async run(desk, { action, session: typed, mark }): Promise<{ sessions: Marked[]; cleared: boolean }> {
     const { mail, by } = desk;
     const session = typed ? await sessionNamed(mail, typed) : undefined;
     if (action === "clear") {
       if (!session) throw new BadRequest("name the session, as in: marks clear NAME");
-      await mail.marks.clear(session, by);
-      mail.jobMarks.clear(session);
+      const only = mark && fold(mark);
+      await mail.marks.clear(session, by, only);
+      mail.jobMarks.clear(session, only);
       await mail.upkeep.reconsider(session.id);
     }
     const sessions = session ? [describe(desk, session)] : await allMarked(desk);

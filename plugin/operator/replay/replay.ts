@@ -18,8 +18,8 @@ const MAX_SCENARIOS = 5000;
 const BY_POLICY = new Set<Reason | undefined>([...REASONS.held, ...REASONS.queued]);
 /** These repeat a decision, and log anything but an accept as a refusal. */
 const REPEATS = ["show-again", "announce-step"];
-/** Keys whose checks come before the decision, and leave no inputs in the log. */
-const UNJUDGED_KEYS = ["reach", "visibility", "tools", "subagents", "threads", "limits"];
+/** Keys whose checks come before or after the decision, and leave no inputs in the log. */
+const UNJUDGED_KEYS = ["reach", "visibility", "tools", "subagents", "threads", "limits", "allow", "context"];
 
 export type Skip = "no-input" | "untracked-mark" | "changed-facts";
 
@@ -73,14 +73,15 @@ export class Replay {
   /** Takes the entries oldest first. A message counts once, by its first decision. */
   add<Entry extends Logged>(entry: Entry, endsOf: (entry: Entry) => Ends): void {
     const { id, at, event, status, input } = entry;
+    if (event === "flood") return BY_POLICY.has(entry.reason) ? this.#skip("no-input", entry.count) : undefined;
     if (!status || REPEATS.includes(event) || (id !== undefined && this.#seen.has(id))) return;
     if (id !== undefined) this.#seen.add(id);
     const wasJudged = event === "message" && status !== "delivered" && BY_POLICY.has(entry.reason);
     if (!input && (!wasJudged || entry.by)) return;
 
-    this.#total++;
     const verdict = input?.layers ? this.#judge(input, input.layers) : "no-input";
-    if (typeof verdict === "string") return void (this.#skippedBy[verdict] = (this.#skippedBy[verdict] ?? 0) + 1);
+    if (typeof verdict === "string") return this.#skip(verdict);
+    this.#total++;
     const [was, now] = [resultOf(entry), resultOf(verdict)];
     if (was === now) return;
     const { reason, layer, rule } = verdict;
@@ -91,7 +92,9 @@ export class Replay {
     const groups = [...this.#groups.values()].sort((a, b) => Number(b.opens) - Number(a.opens) || b.count - a.count);
     const sum = (counts: number[]): number => counts.reduce((a, b) => a + b, 0);
     const { document } = this.#draft;
-    const keys = [document, ...Object.values(document.agents ?? {})].flatMap((values) => Object.keys(values));
+    const keys = [document, ...Object.values(document.agents ?? {}), ...(document.rules ?? [])].flatMap((values) =>
+      Object.keys(values),
+    );
     return {
       total: this.#total,
       skipped: sum(Object.values(this.#skippedBy)),
@@ -117,6 +120,11 @@ export class Replay {
       verdicts.push(verdict);
     }
     return agreed(verdicts) ?? "changed-facts";
+  }
+
+  #skip(why: Skip, count = 1): void {
+    this.#total += count;
+    this.#skippedBy[why] = (this.#skippedBy[why] ?? 0) + count;
   }
 
   #scenarioOf(layers: Excerpts): Scenario {

@@ -13,7 +13,8 @@ export function summaryOf({ total, skipped, skippedBy, totalChanged, totalOpened
   return [
     `Judged ${total - skipped} of ${count(total, "decision")}: ${totalChanged > 0 ? changes : "none would change"}.`,
     ...Object.entries(skippedBy).map(([why, number]) => `Skipped ${number}, because ${WHY_SKIPPED[why as Skip]}.`),
-    ...(unjudged.length > 0 ? [`Replay does not judge these keys of the draft: ${unjudged.join(", ")}.`] : []),
+    "Replay does not judge reach, tools, limits, or what a side session may do.",
+    ...(unjudged.length > 0 ? [`It left aside these keys of the draft: ${unjudged.join(", ")}.`] : []),
   ];
 }
 

@@ -95,10 +95,10 @@ reason,...rest}),notes=[by&&`by ${by}`,why,description,detail],trials=observed.m
       ${feed.view(list)}`}return{open:search,view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"Activity says who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
 all([host.request("peers.trust",{}),host.request("peers.settings",{}),host.request("peers.marks",{})]),grants=trusted.map(grant=>({title:pair(grant),origin:made(grant.by,grant.at),end:()=>host.request(
 "peers.trust",{action:"revoke",from:grant.from,to:grant.to})})),values=set.sessions.map(({session,name,value,by,at})=>({title:b`${named(name,session)} ${badge(value)}`,origin:made(by,at),end:()=>host.
-request("peers.inbound",{session,value:"unset"})})),stories=marked.sessions.map(({session,name,marks})=>({title:named(name,session),origin:marks.map(mark=>storyOf(mark,at=>when(page,at))),end:()=>host.
-request("peers.marks.clear",{session})}));return[["Always allowed","Revoke",grants],["Session settings","Unset",values],["Marks","Clear",stories]]});async function end(item2,list2){item2.ended=!0;try{
-await item2.end(),result=b`Ended in ${list2}: ${item2.title}`}catch(error){item2.ended=!1,result=b`Not ended for ${item2.title}: ${problemOf(error)}`}page.draw()}function list([title,verb,items]){let row=item2=>b`<li class="peers-grant" ?data-ended=${item2.
-ended}>
+request("peers.inbound",{session,value:"unset"})})),stories=marked.sessions.flatMap(({session,name,marks})=>marks.map(mark=>({title:named(name,session),origin:[storyOf(mark,at=>when(page,at))],end:()=>host.
+request("peers.marks.clear",{session,mark:mark.name})})));return[["Always allowed","Revoke",grants],["Session settings","Unset",values],["Marks","Clear",stories]]});async function end(item2,list2){item2.
+ended=!0;try{await item2.end(),result=b`Ended in ${list2}: ${item2.title}`}catch(error){item2.ended=!1,result=b`Not ended for ${item2.title}: ${problemOf(error)}`}page.draw()}function list([title,verb,
+items]){let row=item2=>b`<li class="peers-grant" ?data-ended=${item2.ended}>
         <div>
           <p>${item2.title}</p>
           ${item2.origin.map(quiet)}
@@ -126,8 +126,8 @@ warning=[]}=Object.groupBy(status.value.findings,({level})=>level);return errors
   </li>`}var WHY_SKIPPED={"no-input":"the log does not have the inputs","untracked-mark":"the result depends on a mark that was not tracked then as the draft defines it","changed-facts":"the draft changes a cl\
 ass or a power, and the log cannot tell what would follow"};function summaryOf({total,skipped,skippedBy,totalChanged,totalOpened,unjudged}){let changes=`${totalChanged} would change, and ${totalOpened}\
  of those would be less strict`;return[`Judged ${total-skipped} of ${count(total,"decision")}: ${totalChanged>0?changes:"none would change"}.`,...Object.entries(skippedBy).map(([why,number])=>`Skipped\
- ${number}, because ${WHY_SKIPPED[why]}.`),...unjudged.length>0?[`Replay does not judge these keys of the draft: ${unjudged.join(", ")}.`]:[]]}function sectionsOf({groups}){return[...Map.groupBy(groups,
-({opens})=>opens?"Would newly get through":"Would newly be stopped")]}var PERIODS={"7d":"the last week","1d":"the last day","30d":"the last 30 days","":"the whole log"};async function openDraft(page,name,start){let checked,replayed,since="7d",note="",{createEditor}=await import("./editor-3WY7PIEF.js"),
+ ${number}, because ${WHY_SKIPPED[why]}.`),"Replay does not judge reach, tools, limits, or what a side session may do.",...unjudged.length>0?[`It left aside these keys of the draft: ${unjudged.join(",\
+ ")}.`]:[]]}function sectionsOf({groups}){return[...Map.groupBy(groups,({opens})=>opens?"Would newly get through":"Would newly be stopped")]}var PERIODS={"7d":"the last week","1d":"the last day","30d":"the last 30 days","":"the whole log"};async function openDraft(page,name,start){let checked,replayed,since="7d",note="",{createEditor}=await import("./editor-3WY7PIEF.js"),
 editor=createEditor(start,changed,checkText),text=()=>editor.state.doc.toString();function changed(){checked=replayed=void 0,note="",page.draw()}async function checkText(given){let placed=severity=>it=>it.
 file===name?{...it,severity}:{severity,message:`${it.file}: ${it.message}`},result=await page.host.request("peers.check",{text:given,name}).then(({errors,warnings,document:document2})=>({document:document2,
 problems:[...errors.map(placed("error")),...warnings.map(placed("warning"))]}),error=>({problems:[{severity:"error",message:`it could not be checked: ${problemOf(error)}`}]}));return given===text()&&(checked=
