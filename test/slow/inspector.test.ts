@@ -14,8 +14,14 @@ function inspect(addition = "") {
   const cwd = path.join(home, "package");
   cpSync(packedPlugin().folder, cwd, { recursive: true });
   // The bundler wraps long lines inside strings and after a dot, where the inspector would then miss a name.
+  // It would also take a pattern such as "memory/*" for the start of a comment, of which the bundle has none.
   for (const file of globSync(`${cwd}/dist/**/*.js`)) {
-    writeFileSync(file, readFileSync(file, "utf8").replace(/\\\n|(?<=\bapi\.)\n/g, ""));
+    writeFileSync(
+      file,
+      readFileSync(file, "utf8")
+        .replace(/\\\n|(?<=\bapi\.)\n/g, "")
+        .replaceAll("/*", "/ *"),
+    );
   }
   appendFileSync(path.join(cwd, "dist/plugin/index.js"), addition);
   const check = [path.join(modules, ".bin/plugin-inspector"), "check", "--json", "--openclaw", `${modules}/openclaw`];

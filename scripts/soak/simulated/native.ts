@@ -34,8 +34,9 @@ export class NativeSends {
     const timeoutSeconds = !mode && dice.chance(0.3) ? 30 : 0;
     callSend(this.#world, caller, { timeoutSeconds }, async (call, args) => {
       const { mail } = call;
+      let receiver: Peer | undefined;
       const useNativeDelivery = (to: Peer): boolean =>
-        mail.nativeSends.wayBackIsOpen(caller, to, { asks: timeoutSeconds > 0 }) &&
+        mail.nativeSends.wayBackIsOpen(caller, (receiver = to), { asks: timeoutSeconds > 0 }) &&
         (mode === "steer" ? mail.provenance.current(to.id) !== undefined : mode !== "notify");
       const result = await sendAndWait(
         call,
@@ -45,7 +46,7 @@ export class NativeSends {
       if (result.status !== "handed-off") return result;
       const message = mail.messages.get(result.id)!;
       const prompt = envelope([{ message, text: args.message! }]);
-      if (mode === "steer") mail.nativeSends.noteSteering(message);
+      if (mode === "steer") mail.nativeSends.noteSteering(message, receiver!);
       if (faults.crashed) return result;
       if (mode === "steer") host.steer(message.to.id, prompt);
       else

@@ -162,22 +162,31 @@ describe("a hold in the owner's chat", () => {
     assert.equal(telegram.postsIn(DM, "to all twenty").length, 1);
   });
 
-  test("ten holds at once make few posts and at most one sound, and each can be decided in turn", async () => {
+  test("ten holds at once make few posts and at most one sound, and each can be decided in turn", async (t) => {
     const from = await gateway.session({ mode: "read-only" });
     const to = await gateway.session({ agent: "ops", mode: "full" });
     const before = telegram.posts.length;
     const calls = Array.from({ length: 10 }, (_, index) => ({ to: to.key, message: `number ${index}` }));
     const holds = await sendAll(gateway, from, calls);
+    const denyAll = async () => {
+      for (const { id } of holds.toReversed()) await gateway.rpc("peers.deny", { id });
+    };
+    t.after(denyAll);
     const backlog = await telegram.sees(DM, "not shown yet");
     const posted = () => holds.filter(({ id }) => telegram.postsIn(DM, id).length > 0).length;
     await gateway.until(() => backlog.text.includes(`${10 - posted()} more messages`));
-    const posts = telegram.posts.slice(before);
-    assert.ok(posts.length <= 4 && posts.filter(({ silent }) => !silent).length <= 1);
+    // The channel spaces out its posts to a group, so answers to the guest above can still be arriving there.
+    const { true: posts, false: elsewhere = [] } = Object.groupBy(
+      telegram.posts.slice(before),
+      ({ chat }) => chat === DM.chat,
+    );
+    for (const { text } of elsewhere) assert.match(text, /^[^\n]*(not authorized|requires authorization)[^\n]*$/);
+    assert.ok(posts.length <= 4 && posts.filter(({ silent }) => !silent).length <= 1, JSON.stringify(posts));
 
     const next = holds[posted()];
     telegram.press(OWNER, telegram.postsIn(DM, holds[0].id)[0], "Deny");
     await telegram.sees(DM, next.id);
-    for (const { id } of holds.toReversed()) await gateway.rpc("peers.deny", { id });
+    await denyAll();
     await comesToSay(backlog, /None of them is still waiting/);
   });
 });
