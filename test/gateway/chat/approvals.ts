@@ -159,6 +159,7 @@ describe("a hold in the owner's chat", () => {
     await gateway.until(() => labelsOf(post).includes("Deny all 19"));
     telegram.press(OWNER, post, "Deny all");
     await comesToSay(post, /To ops\/w0\nApproved by .*\nTo ops\/w1, .*ops\/w19\nDenied by 1001/);
+    await telegram.sees(DM, "Denied for 18 other receivers");
     assert.equal(telegram.postsIn(DM, "to all twenty").length, 1);
   });
 
@@ -175,12 +176,7 @@ describe("a hold in the owner's chat", () => {
     const backlog = await telegram.sees(DM, "not shown yet");
     const posted = () => holds.filter(({ id }) => telegram.postsIn(DM, id).length > 0).length;
     await gateway.until(() => backlog.text.includes(`${10 - posted()} more messages`));
-    // The channel spaces out its posts to a group, so answers to the guest above can still be arriving there.
-    const { true: posts, false: elsewhere = [] } = Object.groupBy(
-      telegram.posts.slice(before),
-      ({ chat }) => chat === DM.chat,
-    );
-    for (const { text } of elsewhere) assert.match(text, /^[^\n]*(not authorized|requires authorization)[^\n]*$/);
+    const posts = telegram.posts.slice(before);
     assert.ok(posts.length <= 4 && posts.filter(({ silent }) => !silent).length <= 1, JSON.stringify(posts));
 
     const next = holds[posted()];
