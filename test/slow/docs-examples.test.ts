@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { globSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import JSON5 from "json5";
+import YAML from "yaml";
 import { parseWords } from "../../plugin/operator/command-line.ts";
 import { OPERATIONS } from "../../plugin/operator/operations.ts";
 import { Schema } from "../../plugin/policy/document/schema.ts";
@@ -22,6 +23,7 @@ test("every config example is valid", () => {
   assert.ok(configs.length >= 4);
   for (const [key, value] of configs.flatMap(Object.entries)) {
     if (key === "socket") assert.match(wantedSocket(value, "/state"), /peers\.sock$/);
+    else if (key === "policy" && value in files) assert.deepEqual(problems(key, YAML.parse(files[value])), [], value);
     else assert.deepEqual(problems(key, value), [], key);
   }
 });
@@ -46,7 +48,10 @@ test("every `openclaw peers` example names an operation, with arguments that it 
 const prompting = { tools: { exec: { mode: "ask" } } };
 const rules = [{ id: "desk-may-page", from: { agent: "desk" }, to: { agent: "ops" }, inbound: "accept" }];
 const backToDesk = { id: "ops-may-answer", from: { agent: "ops" }, to: { agent: "desk" }, inbound: "accept" };
+const guide = (language) => new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(read("docs/write-a-policy.md"))[1];
 const files = {
+  "peers.yaml": guide("yaml"),
+  "openclaw.json": guide("json5"),
   "ops.yaml": "raech: all\nrules:\n  - id: closed\n    inbound: reject\n",
   "old.yaml": "reach: all\nrules: [{ id: ops-may-answer, from: { agent: ops }, to: { agent: desk }, inbound: hold }]",
   "cases.yaml": `cases:
