@@ -19,7 +19,7 @@ const schema = new Schema({ ...definitions.session, properties: Object.fromEntri
 
 export type Described = Session & { marks?: string[]; threadOf?: string; hasKey: boolean };
 
-/** With a config, what is not typed comes from the agent's entry there. */
+/** When a config is given, the agent's entry in it supplies the fields that were not typed. */
 export function describedSession(typed: string, id: string, config?: GatewayConfig): Described {
   const described = Object.fromEntries(typed.split(",").map(fieldOf)) as FixtureSession;
   const problems = schema.check(described).map(({ message }) => message);

@@ -79,7 +79,7 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
   const via = (options.via ?? []).map((text) => partyOf(senderOf(text, "earlier")));
   const { answer } = options;
   if (answer && !from) throw new WrongUse("a script is never asked, so it cannot answer");
-  // The question led to its answer, so the asker is an earlier sender.
+  // An answer follows from a question, so the asker counts as an earlier sender.
   if (answer) via.push(partyOf(to));
   const query = { from: partyOf(from), to, toMarks: partyOf(to).marks, via, answer };
   const publish = read?.config.plugins?.entries?.peers?.config?.remote?.publish ?? [];

@@ -1,4 +1,4 @@
-/** Tells files that people mistake for a policy. */
+/** Recognises files that people mistake for a policy. */
 import { basename } from "node:path";
 import type { Diagnostic } from "../policy/document/diagnostic.ts";
 import { readDocument } from "../policy/document/read.ts";

@@ -1,4 +1,4 @@
-/** How the commands speak. Whatever a file or an argument holds reaches the terminal as text. */
+/** Output for the commands. Control characters from a file or an argument reach the terminal only as text. */
 import { styleText } from "node:util";
 import { plainJson } from "../mail/text/plain-text.ts";
 import { aligned } from "../operator/layout.ts";

@@ -22,10 +22,10 @@ export interface PostOptions {
 
 export async function post(words: string[], { to, socket, json }: PostOptions): Promise<void> {
   const { OPENCLAW_PEERS_SOCKET: ownSocket, OPENCLAW_PEERS_TOKEN: ownToken } = process.env;
-  // The usual place may be another gateway's.
+  // The default socket may belong to another gateway.
   if (!socket && ownSocket === "") return cannotPost(`this session's gateway has no socket; ${ASK_STATUS}`);
   const path = socket ? pathOf(socket) : ownSocket || usualSocket();
-  // A token goes to no gateway but the one that gave it.
+  // A token is sent only to the gateway that issued it.
   const token = !ownSocket || ownSocket === path ? ownToken : undefined;
   if (!token && !to) throw new WrongUse("outside a session's shell there is no session to post to; name one with --to");
   const text = words.length > 0 ? words.join(" ") : await readInput();
@@ -54,7 +54,7 @@ function usualSocket(): string {
   return places.find((place) => existsSync(place)) ?? places[0]!;
 }
 
-/** All of it is read before connecting, since the inbox does not wait for a slow command. */
+/** Reads all the input before connecting, because the inbox does not wait for a slow command. */
 async function readInput(): Promise<string> {
   if (process.stdin.isTTY) throw new WrongUse("give the text as an argument, or on standard input");
   let text = "";

@@ -126,7 +126,7 @@ function consequencesOf(before: Message, { status, reason }: Verdict): Partial<M
     return before.status === "held" ? { released: true } : {};
   if (status === "delivered" || isRemote(before)) return {};
   const changes: Partial<Message> = workOn(before) ? { reply: undefined } : {};
-  // A run had it, and now it is to go to another session.
+  // The message had been given to a run, and must now go to another session.
   if (status === "queued") return { ...changes, delivery: { state: "waiting" } };
   if (status !== "held") return { ...changes, delivery: { state: "done", ...placementOf(before) } };
   if (!isWaiting(before)) changes.delivery = { state: "waiting" };

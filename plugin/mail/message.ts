@@ -6,7 +6,7 @@ import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/
 import type { Mark } from "./marks/mark.ts";
 import { REPLY_MOVES, workOn, type Reply } from "./replies/state.ts";
 
-/** The plugin itself carries what is accepted for any other reason. */
+/** The gateway may carry a message that is accepted for one of these reasons. The plugin carries all others. */
 const HANDED_OFF = ["class", "setting", "rule", "family", "trusted"] as const;
 const ACCEPTED = [...HANDED_OFF, "own-child", "awaited", "approved", "idle-notice"] as const;
 
@@ -95,7 +95,7 @@ export interface Draft {
   to: Address;
   /** The sender as policy saw it at the send. */
   sender: Party;
-  /** The same for a receiver on another gateway, which may since have left that gateway's list. */
+  /** A receiver on another gateway as policy saw it at the send. That gateway may have stopped listing it since. */
   receiver?: Party;
   /** The sub-agent that wrote it, when it goes out as its root session's. */
   author?: Address;
@@ -103,7 +103,7 @@ export interface Draft {
   jobId?: string;
   /** The id of the session that a reply goes to. A script's message has none. */
   replyAddress?: string;
-  /** These tell the two sessions from later ones under the same keys. */
+  /** Creation times, which tell the two sessions from later sessions under the same keys. */
   createdAt?: { receiver?: number; replyAddress?: number };
   replyTo?: string;
   /** It is the first reply to a message that asked. In a conversation, only the receiver's turns are answers. */
@@ -130,13 +130,16 @@ export interface Draft {
   fromPerson?: boolean;
   /** The chat that hears how it ends, because a person's turn there sent it. */
   chat?: Chat;
-  /** It replies to such a message, so the turn that it wakes is posted to that chat. */
+  /** The message replies to one that had a `chat`, so the turn that it wakes is posted to that chat. */
   postTo?: Chat;
   /** The id that the copies of one send to several sessions share. */
   broadcast?: string;
-  /** It stands for this call. Its text is the call's arguments, as JSON. */
+  /** The message stands for this held call, and its text is the call's arguments as JSON. */
   call?: HeldCall;
-  /** The id of the session that is given it, if that is not `to`: a side session, or the one that made the call. */
+  /**
+   * The id of the session that reads the message, if that is not `to`: a side session, or the session that made the
+   * call.
+   */
   reader?: string;
 }
 
@@ -153,13 +156,13 @@ export interface Message extends Draft, Verdict {
   /** A class hold that no person could have seen yet, so `dialogExpiry` has not started. */
   unseen?: boolean;
   approval?: Approval;
-  /** It was held once, so it takes no room in the queue. */
+  /** The message was held earlier, so it does not count toward the queue's limit. */
   released?: boolean;
   deliveredAt?: number;
   /** The turns that were started for it and failed before a model had it. */
   attempts?: number;
   retryAt?: number;
-  /** It was not whole in a tool's result, so from now on it goes only in a prompt. */
+  /** The message was cut short in a tool's result, so from now on it is delivered only in a prompt. */
   cut?: boolean;
   /** Why its side session could not be made. */
   unconfinable?: string;
@@ -214,7 +217,10 @@ export function asks({ repliesLeft, replyAddress }: Draft): boolean {
   return Boolean(repliesLeft && replyAddress);
 }
 
-/** Only the asker can make a conversation, so a reply cannot turn the asker's final text toward its own sender. */
+/**
+ * Whether the reader's final text goes back as the answer. Only the asker can start a conversation, so a reply alone
+ * cannot claim the asker's final text.
+ */
 export function claimsFinalText(message: Draft): boolean {
   return asks(message) && (!(message.answer || message.postTo) || message.converse === true);
 }

@@ -37,7 +37,10 @@ export class Refusals {
     this.#host = host;
   }
 
-  /** Says whether to store the refusal, and counts it if not. Each reason has its own allowance, so a flood hides no other. */
+  /**
+   * Says whether to store the refusal, and counts it if not. Each reason has its own allowance, so that a flood of one
+   * reason does not hide the others.
+   */
   shouldStore({ event, from, reason }: Refusal, sender = from?.id): boolean {
     const key = JSON.stringify([sender, event, reason]);
     const now = this.#host.now();

@@ -72,7 +72,7 @@ function grants(scopes: string[], needed: OperatorScope): boolean {
   return enough.some((scope) => scopes.includes(scope));
 }
 
-/** The next steps come with the last page, so that no button approves a text whose end was not shown. */
+/** Buttons come only with the last page, so that nobody can approve a text before its end is shown. */
 function pageOf({ mask }: Desk, { scopes }: Speaker, output: Output, page: number, request: string): ChatAnswer {
   const lines = scopes ? output.lines : output.lines.flatMap(wrap);
   const pages = pagesOf(visibleText([...lines, ...(output.quoted ? [output.quoted] : [])].join("\n")));

@@ -5,7 +5,7 @@ import { BadRequest, type Operation, type Parameter } from "./operation.ts";
 
 type Typed = Record<string, string | boolean | undefined>;
 
-/** Quotes keep words together, the curly ones that phones type too. Phones also turn `--` into a dash. */
+/** Quotes keep words together, including the curly quotes that phones type. Phones also turn `--` into a dash. */
 export function splitWords(line: string): string[] {
   const words = line.replace(/(^|\s)[—–]/g, "$1--").match(/(?:["“][^"“”]*["”]|\S)+/g) ?? [];
   return words.map((word) => word.replace(/["“”]/g, ""));
@@ -58,7 +58,7 @@ export function parseWords(operation: Operation, args: string[]): object {
   }
 }
 
-/** Keeps what the operation takes, and makes numbers of digits where it takes a number. */
+/** Keeps only the parameters that the operation takes, and converts digits where it expects a number. */
 export function paramsFrom(operation: Operation, typed: Typed): object {
   const given = Object.entries(operation.parameters.properties).filter(([name]) => typed[name] !== undefined);
   return Object.fromEntries(

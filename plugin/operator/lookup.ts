@@ -39,7 +39,7 @@ export function ledTo(mail: Mail, { call }: Message): { id: string; text: string
   return ids.length > 0 ? { id: ids[0]!, text: texts.join("\n") } : undefined;
 }
 
-/** In a chat, what is shown stays in that session's transcript, so whoever reads it there must get these messages' marks. */
+/** Text that is shown in a chat stays in that session's transcript, so the transcript's readers must get its marks. */
 export async function noteShown({ mail, here }: Desk, messages: Message[]): Promise<void> {
   const marks = messages.flatMap((message) => message.marks ?? []);
   const session = here && marks.length > 0 ? await mail.directory.get(here) : undefined;
@@ -57,7 +57,7 @@ export async function listedSessions(mail: Mail): Promise<Peer[]> {
   return sessions.sort((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
 }
 
-/** What names a session for good: its key, with `@gateway` if it is elsewhere. A script is `script`. */
+/** A session's permanent name: its key, plus `@gateway` if it is on another gateway. A script is `script`. */
 export function keyOf({ id, key, gateway }: Pick<Address, "id" | "key" | "gateway">): string {
   return key && gateway ? `${key}@${gateway}` : (key ?? id);
 }

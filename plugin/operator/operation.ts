@@ -64,7 +64,7 @@ interface Definition<Name extends keyof OperationParams, Result> {
   run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
   /** Whether a command that gets this result exits with 1. */
   failed?(result: Result): boolean;
-  /** Lines of plain text. The front makes them safe to show. What only the page asks has none. */
+  /** Lines of plain text, which the front makes safe to show. An operation that only the page uses has no `render`. */
   render?(result: Result, screen: Screen): string[];
   /** A peer's text, which follows those lines and is not laid out. */
   quote?(result: Result): string;

@@ -4,5 +4,5 @@ import { overview } from "./queries/overview.ts";
 import { check, policy } from "./queries/policy.ts";
 import { settings } from "./queries/settings.ts";
 
-/** What only the page asks. These are RPC methods, and no commands. */
+/** The operations that only the page uses. They are RPC methods, and are not offered as commands. */
 export const QUERIES: Operation[] = [activity, overview, settings, policy, check];

@@ -24,7 +24,7 @@ export class Feed<T> {
     if (!this.#reading) void this.#catchUp();
   };
 
-  /** For another question, whose answer the last one must not pass for. */
+  /** Starts again for a new question, so that the old answer is not shown as the new one. */
   readonly restart = (): void => {
     this.value = this.error = undefined;
     this.#round++;

@@ -1,4 +1,4 @@
-/** All that lasts beyond one message. The lists are read when a person asks, so an ended row keeps its place. */
+/** The settings that outlast one message. The lists are read only on request, so an ended row keeps its place. */
 import { html, type TemplateResult } from "lit-html";
 import { oneLine } from "../operator/layout.ts";
 import { storyOf } from "../operator/mark-story.ts";
@@ -19,7 +19,7 @@ export function grantsView(page: Page): View {
   const { host } = page;
   let result: unknown;
   const made = (by?: string, at?: number): string[] => [
-    by && at ? `By ${oneLine(by)}, ${when(page, at)}` : "Activity says who set it.",
+    by && at ? `By ${oneLine(by)}, ${when(page, at)}` : "The Activity view shows who set it.",
   ];
 
   const feed = new Feed(page, async (): Promise<[title: string, verb: string, items: Item[]][]> => {

@@ -1,4 +1,4 @@
-/** The findings of `status`. The line that sums them up has one height, so that a new error moves nothing below it. */
+/** The findings of `status`. The summary line has a fixed height, so that a new error moves nothing below it. */
 import { html, nothing, type TemplateResult } from "lit-html";
 import { plainText } from "../mail/text/plain-text.ts";
 import type { Finding } from "../operator/finding.ts";

@@ -11,7 +11,7 @@ export interface Page {
 }
 
 export interface View {
-  /** A person has chosen it. */
+  /** Called when a person opens this view. */
   open: () => void;
   /** Something has changed on the gateway, or time has passed. */
   refresh?: () => void;
@@ -39,7 +39,7 @@ export function quiet(text: unknown): TemplateResult {
   return html`<p class="peers-quiet">${text}</p>`;
 }
 
-/** One that is off keeps its place and the focus. */
+/** A button that is `off` keeps its place and the keyboard focus. */
 export function button(label: string, act: () => unknown, { off = false, style = "" } = {}): TemplateResult {
   const click = (): void => void (off || act());
   return html`<button type="button" class="btn btn--sm ${style}" aria-disabled=${off} @click=${click}>

@@ -60,7 +60,7 @@ export function reachView(page: Page): View {
 
   function grid({ agents, matrix, total }: Overview): TemplateResult {
     const first = matrix.flat().find((cell) => outcomesOf(cell).length > 0);
-    if (!first) return quiet("This takes two sessions. Start another, and the pair will appear here.");
+    if (!first) return quiet("This view needs two sessions. Start another, and the pair will appear here.");
     const square = (cell: Cell, from: string, to: string): unknown => {
       const [outcome, ...others] = outcomesOf(cell);
       if (!outcome) return nothing;
@@ -92,7 +92,7 @@ export function reachView(page: Page): View {
         </tr>
         ${agents.map(row)}
       </table>
-      ${agents.some(({ partial }) => partial) ? quiet("* It has more kinds of session than were tried.") : nothing}
+      ${agents.some(({ partial }) => partial) ? quiet("* This agent has more kinds of session than were tried.") : nothing}
       ${total > agents.length ? quiet(`These are the ${agents.length} of ${total} agents that were active last.`) : nothing}`;
   }
 

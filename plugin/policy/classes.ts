@@ -66,7 +66,7 @@ export function uncertainClass(why: string): ClassVerdict {
   return { ...table.uncertain, why };
 }
 
-/** It has only the marks that these layers give it by what it is. */
+/** The party gets only the marks that these layers give the session for what it is, and none for what it has read. */
 export function partyOf(session: Session, sends: PermissionClass, powers: Power[], layers: Layers): Party {
   const { id, agent, key, kind, channel, gateway } = session;
   const party: Party = { id, agent, key, kind, class: sends, powers };

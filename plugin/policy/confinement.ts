@@ -15,7 +15,9 @@ export function termsOf({ allow, context }: RuleDocument): Terms {
   return { allow: [[...new Set(listOf(allow).map(fold))].sort()], copy: context === "copy" };
 }
 
-/** A call must be allowed by each of these terms, and each must ask for a copy. */
+/**
+ * Combines terms. A call must be allowed by all of them, and the receiver is copied only if all of them ask for that.
+ */
 export function allOf(...terms: Terms[]): Terms {
   const copy = terms.every((each) => each.copy);
   if (terms.some(({ allow }) => allow.some((list) => list.length === 0)))

@@ -9,7 +9,7 @@ import { fold } from "./pattern.ts";
 import type { DepartureQuery, Excerpt, Excerpts, Fact, InboundQuery } from "./policy.ts";
 import { rootOf, type Session } from "./session.ts";
 
-/** Agents can write a layer, and must not make every log entry long. */
+/** Agents can write some layers, so this limit keeps them from making every log entry long. */
 const MAX_MARKS = 20;
 
 const ANY_DEPARTURE = { from: { mark: "*" }, to: { gateway: "*" } };

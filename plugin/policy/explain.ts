@@ -7,7 +7,7 @@ import { marksOfParty, rootOf, type PermissionClass, type Power, type Session, t
 
 export interface LayerAccount {
   layer: LayerName;
-  /** Its value for this message. One that only observes gives the value that it would have had. */
+  /** The layer's value for this message. An observing layer gives the value that it would have if it were enforced. */
   value?: Result;
   setting?: Inbound;
   /** Those that matched, strictest first. */
@@ -39,7 +39,8 @@ export interface Explanation {
 export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: string): Explanation {
   const { from, to } = query;
   const decision = decide(query, layersOf);
-  const why = senderWhy ?? (from.kind === "script" ? "a script proves no class" : "that was its class when it sent");
+  const why =
+    senderWhy ?? (from.kind === "script" ? "a script cannot prove its class" : "that was its class when it sent");
   const judgedForRoot = to.parent && decision.reason !== "family";
   return {
     sender: {
@@ -53,7 +54,7 @@ export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: str
     decision,
     changes: [
       ...(decision.inbound === "hold" ? ["A person can approve the message."] : []),
-      ...(decision.terms ? ["Each confine rule's allow can widen what runs unasked."] : []),
+      ...(decision.terms ? ["To let more calls run without asking, add to the allow list of each confine rule."] : []),
       ...changesTo(decision),
       ...asAnswer(query, decision, layersOf),
     ],
@@ -86,7 +87,7 @@ function accountFor(receiver: Session, query: InboundQuery, layers: Layers): Rec
   };
 }
 
-/** What it would change if the message were an answer, or were not, or came in time. */
+/** Says how the result would change if the message were an answer, were not one, or came while the asker waits. */
 function asAnswer(query: InboundQuery, { inbound }: Decision, layersOf: LayersOf): string[] {
   if (query.from.kind === "script") return [];
   const differing = (condition: string, change: Partial<InboundQuery>): string[] => {

@@ -25,7 +25,7 @@ export const MAX_DOCUMENTS = 256;
 /** A layer may be as large as this many files of the largest size. */
 const MAX_FULL_FILES = 2;
 
-/** The bundles lie as deep in the package as this file does. */
+/** The path works from the bundles too, because they are as deep in the package as this file is. */
 const PRESET_FOLDER = fileURLToPath(new URL("../../policies/", import.meta.url));
 
 const policySchema = new Schema<PolicyDocument>(definition);
@@ -50,7 +50,7 @@ export function gather(layer: LayerName, origins: Origin[], watch: Watch): Gathe
   const limits = layer === "project" || layer === "local" ? UNTRUSTED_LIMITS : TRUSTED_LIMITS;
   const read = new Map<string, Document<PolicyDocument>>();
   let visits = 0;
-  /** In files of the largest size. */
+  /** The layer's size so far, counted in files of the largest allowed size. */
   let fullness = 0;
 
   function open(origin: Origin): Document<PolicyDocument> {

@@ -9,7 +9,10 @@ export function isBelow(target: Session, ancestor: Session): boolean {
   return false;
 }
 
-/** The narrowest of the plugin's scopes that holds all that the gateway allows. Its `tree` gives a main session the whole agent. */
+/**
+ * The narrowest plugin scope that covers all that the gateway allows. The gateway's `tree` gives a main session its
+ * whole agent.
+ */
 export function hostScope(caller: Session, { visibility = "all" }: HostSettings): Scope {
   const isMain = caller.kind === "main" || caller.key === `agent:${caller.agent}:main`;
   return visibility === "tree" && isMain ? "agent" : visibility;
@@ -38,7 +41,7 @@ export function hostCap(caller: Session, host: HostSettings): (target: Session) 
 export function sendCap(caller: Session, host: HostSettings): (target: Session) => string | undefined {
   const list = host.sendList?.(caller.agent);
   if (!list) return () => undefined;
-  // Without a wildcard the gateway minds letter case, and agents' ids have no capitals.
+  // The gateway matches a name without a wildcard case-sensitively, and agents' ids have no capitals.
   const isListed = matcher(list.filter((pattern) => pattern.includes("*") || pattern === pattern.toLowerCase()));
   return (target) => {
     const isOwn = target.gateway === undefined && (target.agent === caller.agent || isBelow(target, caller));

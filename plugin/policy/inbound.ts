@@ -22,7 +22,7 @@ export const NOT_CONFINABLE = {
   answer: "the side session has read private text, and this receiver is untrusted",
 };
 
-/** Agents can write a layer, and must not make every decision slow or its log entry long. */
+/** Agents can write some layers, so this limit keeps them from making every decision slow or its log entry long. */
 export const MAX_OBSERVED_RULES = 10;
 
 export type LayersOf = (session: Session) => Layers;
@@ -113,7 +113,7 @@ function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceC
   let tightening: Value | undefined;
   const counted = (layer: Layer): Value | undefined => {
     const value = valueOf(layer, receiver, route);
-    // Agents can write the other layers, so there `confine` must not take the place of a class hold.
+    // Agents can write an untrusted layer, so its `confine` must not replace a class hold.
     if (layer.trusted || value?.inbound !== "confine") return value;
     tightening ??= value;
     return undefined;

@@ -13,7 +13,7 @@ export interface AgentValues extends AgentDocument {
 
 export interface Layer {
   name: LayerName;
-  /** Whether it may loosen. Agents can write the others. */
+  /** Whether the layer may loosen the policy. Agents can write the untrusted layers. */
   trusted: boolean;
   /** Its source is broken, and this is its last valid version. */
   invalid?: boolean;
@@ -37,7 +37,8 @@ export type Layers = readonly Layer[];
 export function compileLayer(name: LayerName, document: PolicyDocument, parts: Layer["parts"] = []): Layer {
   if (document.enforcement === "observe") {
     const trial = compileLayer(name, { ...document, enforcement: "enforce" });
-    // Its marks are tracked, so that it can observe them. It takes no tool out of another layer's.
+    // An observing layer's marks are tracked, so that it can observe them. Its `except` does not affect other layers'
+    // marks.
     const marks = trial.marks.map((sources) => ({ ...sources, isExcepted: () => false }));
     return { ...compileLayer(name, {}, parts), marks, trial };
   }
@@ -64,7 +65,7 @@ function agentValues(agent: AgentDocument): AgentValues {
   return { ...agent, withheld: toolsWithheld(agent.tools) };
 }
 
-/** The value of `managed`, else of `gateway`. The other layers have lost such keys when they were read. */
+/** The value in `managed`, or else in `gateway`. Such keys are removed from the other layers when those are read. */
 export function firstValue<T>(layers: Layers, pick: (layer: Layer) => T | undefined): T | undefined {
   for (const layer of layers) {
     const value = pick(layer);

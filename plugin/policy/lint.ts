@@ -20,7 +20,7 @@ export function lint({ value, at }: Part): Diagnostic[] {
   ];
   const patterns = agents
     .filter(([id]) => id.includes("*"))
-    .map(([id]) => at(["agents", id], `${show(id)} is no agent's id; patterns work only in rules`, "key"));
+    .map(([id]) => at(["agents", id], `${show(id)} is not an agent's id; patterns work only in rules`, "key"));
   return [...findings.map(([path, message]) => at(path, message)), ...patterns];
 }
 

@@ -32,7 +32,10 @@ export interface LayerReport {
 
 const EMPTY = "{}";
 
-/** Stands in for a last valid version that the store cannot give, since that may have forbidden anything. */
+/**
+ * Used when the store cannot give the last valid version. It is strict, because that version may have forbidden
+ * anything.
+ */
 const CLOSED = JSON.stringify({
   reach: "self",
   announce: "never",
@@ -77,7 +80,10 @@ export class LiveLayer {
     if (!this.#watch.unsettled || !this.#looksHalfSaved(loaded)) this.#apply(loaded);
   }
 
-  /** An editor empties a file, or moves it away, just before it writes the new text. That is no empty policy. */
+  /**
+   * An editor may empty a file, or move it away, just before it writes the new text. That must not count as an empty
+   * policy.
+   */
   #looksHalfSaved({ valid, files, parts }: Loaded): boolean {
     const lostFile = this.report.files.some((file) => !files.includes(file));
     return valid !== undefined && (lostFile || parts.some(({ value }) => Object.keys(value).length === 0));

@@ -63,7 +63,10 @@ function build(name: LayerName, { parts, problems: unread }: Gathered): Pick<Loa
   return failures.length > 0 ? { problems: failures } : { problems, valid: { document, layer } };
 }
 
-/** One file that is dropped in to be tried out would otherwise switch off its neighbours unnoticed. */
+/**
+ * Warns that `observe` in one file covers the whole layer. A trial file would otherwise switch off the others
+ * unnoticed.
+ */
 function observingAll(parts: Part[]): Diagnostic[] {
   const last = parts.findLast(({ value }) => value.enforcement);
   if (last?.value.enforcement !== "observe") return [];

@@ -42,7 +42,7 @@ export function marksOfSession(facts: Facts, layers: MarkLayers, tellsMarks = fa
   return namesOf(found);
 }
 
-/** `paths` are the absolute paths that the call reads. An `except` takes out no tool that a stricter layer names. */
+/** `paths` are the absolute paths that the call reads. An `except` cannot exempt a tool that a stricter layer names. */
 export function marksOfCall(tool: string, paths: string[], layers: MarkLayers): string[] {
   const name = fold(tool);
   const found = paths.flatMap((path) => sourcesIn(layers).filter(({ isPath }) => isPath(slashed(fold(path)))));

@@ -20,7 +20,9 @@ export function overriddenRules(parts: Part[], rules: RuleSet): Diagnostic[] {
   );
 }
 
-/** A rule that covers this one matches its example, so the index leaves only a few to compare. */
+/**
+ * Any rule that covers this rule also matches a sample message for it, so the index leaves only a few rules to compare.
+ */
 function overriderOf(rule: RuleDocument, rules: RuleSet): RuleDocument | undefined {
   const route = exampleOf(rule);
   const passes = (other: Rule) => other.matches(route) && covers(other.document, rule);

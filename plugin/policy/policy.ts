@@ -10,7 +10,7 @@ export type Announce = "answers" | "all" | "never";
 export type Threads = "allow" | "refuse";
 export type LayerName = "managed" | "session" | "gateway" | "project" | "local";
 
-/** What gets past the class table, and past nothing else. */
+/** A reason for a message to skip the class table. Rules and settings still apply. */
 export type Pass = "own-child" | "trusted" | "awaited";
 
 export interface DepartureQuery {
@@ -30,9 +30,12 @@ export interface InboundQuery {
   toMarks?: readonly string[];
   /** Whether the message is the answer to one that asked. Absent means false. */
   answer?: boolean;
-  /** Work handed over by a spawn or an automation: the class table holds it only on its way up to `bypassing`. */
+  /**
+   * Set for work from a spawn or an automation. The class table holds it only if the receiver is `bypassing` and the
+   * sender is not.
+   */
   handover?: boolean;
-  /** Why no side session can be had for it. */
+  /** Why no side session can be provided for the message. */
   unconfinable?: string;
 }
 
@@ -49,7 +52,10 @@ export interface Decision {
   expires?: number;
   /** For a `policy-invalid` that a fault caused: what failed. The true decision may be `refuse`. */
   fault?: string;
-  /** Were they not only observing: the stricter results of a layer or the class table, and any other result of a rule. */
+  /**
+   * What would have happened if observing parts were enforced: a stricter result from a layer or the class table, or
+   * any different result from a rule.
+   */
   observed?: (Omit<Decision, "observed"> & { observingRule?: string })[];
 }
 

@@ -55,7 +55,7 @@ export function receivingPowers(session: Session, layers: Layers): Power[] {
   return powersAmong((session.tools ?? EVERY_TOOL).mayHave, mode, runsUnasked(session) !== "no", layers);
 }
 
-/** Each decision comes here, so a set of powers is a number with one bit for each. */
+/** Every decision calls this, so for speed a set of powers is a number with one bit for each power. */
 function powersAmong(tools: string[], mode: string | undefined, runsCommands: boolean, layers: Layers): Power[] {
   const isRedefined = layers.some(({ document }) => document.powers);
   const known = mode === "read-only" ? BITS.readOnly : BITS.usual;

@@ -42,7 +42,7 @@ export type Tried = Rule | "all";
 export class RuleSet {
   readonly #bySender = new SelectorIndex(byReceiver);
   readonly #byVia = new SelectorIndex(byReceiver);
-  /** A decision to confine asks twice about its route. */
+  /** The last lookup, cached because a decision to confine looks up its route twice. */
   #last?: { route: Route; buckets: Rule[][] };
   readonly size: number;
   readonly someObserve: boolean;

@@ -10,7 +10,9 @@ export interface Clue {
   text: string;
 }
 
-/** Clues of which every party that the selector matches has one. None, if the selector offers no such text. */
+/**
+ * Every party that the selector matches has one of these clues. The list is empty if the selector has no fixed text.
+ */
 export function cluesOf(selector: SelectorDocument = {}): Clue[] {
   for (const field of FIELDS) {
     const clues = listOf(selector[field]).map((pattern) => clueOf(field, fold(pattern)));

@@ -6,7 +6,7 @@ import { ALL_MARKS, marksOfParty, type Party, type Power } from "./session.ts";
 export const FIELDS = ["key", "agent", "channel", "gateway", "kind", "class"] as const;
 export type Field = (typeof FIELDS)[number];
 
-/** A party's fields in lower case. One that it lacks matches no pattern, not even `*`. */
+/** A party's fields in lower case. A missing field matches no pattern, not even `*`. */
 export type Facts = Partial<Record<Field, string>> & { powers?: readonly Power[]; marks?: readonly string[] };
 
 type Selectable = Pick<Party, Field | "powers" | "marks">;
@@ -24,12 +24,12 @@ export function factsOf(party: Selectable): Facts {
   };
 }
 
-/** Another gateway chooses its own names, so a selector means them only if it says so. */
+/** Another gateway chooses its own names, so a selector matches remote sessions only if it asks for them. */
 export function isLocalOnly(selector: SelectorDocument): boolean {
   return selector.gateway === undefined && (selector.agent ?? selector.key) !== undefined;
 }
 
-/** Marks that cannot be read count as all marks, though never so that a rule `accepts`. */
+/** Marks that cannot be read count as every mark, except in a rule that `accepts`. */
 export function compileSelector(selector: SelectorDocument = {}, { accepts = false } = {}): (facts: Facts) => boolean {
   const powers = selector.power && listOf(selector.power);
   const named = selector.mark && matcher(listOf(selector.mark));

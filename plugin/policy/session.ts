@@ -7,7 +7,7 @@ export type PermissionClass = "bypassing" | "prompting" | "unknown";
 export type Power = "commands" | "admin" | "write" | "read" | "web" | "send";
 
 export const UNTRUSTED = "untrusted";
-/** It stands for every mark, where a session's cannot be read. */
+/** Stands for every mark when a session's marks cannot be read. */
 export const ALL_MARKS = "*";
 
 /** The tools that bear on a session's powers: those that it surely has, and all that it may have. */
@@ -92,7 +92,10 @@ export interface Party {
   claimed?: { marks: string[]; powers?: Power[] };
   /** It claims to be `bypassing` from a gateway that is not believed, so the class table holds it for every receiver. */
   doubted?: boolean;
-  /** An earlier sender on this gateway, by another gateway's word. It can make a rule hold or refuse, and never accept. */
+  /**
+   * Another gateway claims that this local session was an earlier sender. The claim can make a rule hold or refuse, but
+   * never accept.
+   */
   hearsay?: boolean;
   /** The ids of the sessions above it, nearest first. */
   ancestors?: string[];
@@ -111,12 +114,14 @@ export function rootOf<S extends { parent?: S }>(session: S): S {
   return ancestorsOf(session).at(-1) ?? session;
 }
 
-/** Whether the session with this `createdAt` was deleted, and this one made in its place. A job's is made anew for each run. */
+/** Whether this session replaced a deleted one that had this `createdAt`. A job's session is made anew for each run. */
 export function replaces(session: Session, createdAt?: number): boolean {
   return createdAt !== undefined && session.createdAt !== createdAt && session.kind !== "cron" && !session.gateway;
 }
 
-/** Whether another gateway's word for a session's marks is taken. Mail in plain text carries none. */
+/**
+ * Whether this gateway believes what another gateway says of a session's marks. Mail in plain text carries no marks.
+ */
 export function tellsMarks({ claim }: Session): boolean {
   return Boolean(claim?.trusted && !claim.plainText);
 }

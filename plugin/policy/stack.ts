@@ -87,7 +87,7 @@ export class PolicyStack implements Policy {
     return this.#live.over(session).map((each) => each.report);
   }
 
-  /** With its root's, for a sub-agent. A report is replaced when its layer changes. */
+  /** For a sub-agent, this includes its root's layers. A report is replaced when its layer changes. */
   layersBearingOn(session?: Session): LayerReport[] {
     return session?.parent ? [...this.layers(session), ...this.layers(rootOf(session))] : this.layers(session);
   }
@@ -110,7 +110,10 @@ export class PolicyStack implements Policy {
     );
   }
 
-  /** Agents can write the other layers, so only a gateway-wide rule's words are offered as the policy's. */
+  /**
+   * Only a gateway-wide rule's description is shown as the policy's own words, because agents can write the other
+   * layers.
+   */
   descriptionOf({ layer, rule }: { layer?: LayerName; rule?: string }): string | undefined {
     const rules = this.#layersOf().find(({ name }) => name === layer)?.document.rules;
     return rules?.find(({ id }) => id === rule)?.description;

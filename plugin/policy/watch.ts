@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 
-/** A file that changed this recently may still be half saved, and a second write may leave its coarse times as they were. */
+/** A file that changed this recently may be half saved, and a second write may not change its coarse timestamps. */
 const SETTLE_MS = 50;
 
 /** Remembers what a layer was read from, and tells cheaply whether any of it may have changed. */

@@ -1,4 +1,6 @@
-/** Turns another gateway's message into mail. It takes that gateway's word for its own sessions, and for nothing here. */
+/**
+ * Turns another gateway's message into mail. That gateway is believed about its own sessions, but not about local ones.
+ */
 import type { Header, Hop, MailBody } from "../../schemas/wire.generated.d.ts";
 import { isRemote } from "../mail/delivery/state.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
@@ -47,7 +49,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
   };
   const chainSoFar = automatic ? body.chainLength : body.chainLength - 1;
   const respondsTo = question?.repliesLeft ? question.id : undefined;
-  // Mail from before a reset has its own id for a generation, and says nothing of the session as it is now.
+  // Mail from before a reset carries its own id as the generation, so it says nothing about the session as it is now.
   if (generation !== header.id) mail.grants.reviewRemote(from.id, generation);
   const message = mail.admission.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
   if (message.status === "refused") return message;

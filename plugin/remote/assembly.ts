@@ -1,13 +1,13 @@
 import { BODY_BYTES, type Packet } from "./wire.ts";
 
 /**
- * Joins the parts of a body. A gateway publishes them in a row, so one unfinished body is kept for each. One that
- * lacks a part is forgotten, and its sender, having no receipt, publishes it again.
+ * Joins the parts of a body. A gateway publishes the parts in a row, so one unfinished body is kept for each gateway. A
+ * body that lacks a part is forgotten. Its sender then gets no receipt, and publishes the body again.
  */
 export class Assembly {
   readonly #unfinished = new Map<string, { digest: string; parts: Buffer[]; bytes: number }>();
 
-  /** Gives the body with its last part. */
+  /** Returns the whole body when its last part arrives. */
   add({ header, part }: Packet): Buffer | undefined {
     const { from, digest } = header;
     if (header.parts === 1) return part;

@@ -24,7 +24,7 @@ const STREAM = {
   max_age: nanos(INQUIRY_PERIOD),
 };
 
-/** One packet at a time, so that one which must be offered again keeps its place. */
+/** The consumer takes one packet at a time, so that a packet which must be offered again keeps its place. */
 const READER = { durable_name: CONSUMER, ack_policy: AckPolicy.Explicit, max_ack_pending: 1, ack_wait: nanos(5000) };
 
 /** A consumer that hands out nothing over this many looks, while packets wait, is stuck. */
@@ -71,7 +71,10 @@ export class Broker {
     });
   }
 
-  /** It changes whenever the broker starts. A cluster has none, since a node that takes over can lack the latest state. */
+  /**
+   * This id changes whenever the broker starts. A cluster has none, because a node that takes over can lack the latest
+   * state.
+   */
   get processId(): string | undefined {
     return this.#isCluster ? undefined : this.#connection.info?.server_id;
   }
@@ -152,8 +155,9 @@ export class Broker {
   }
 
   /**
-   * A broker that was killed can leave a consumer waiting for a packet that is gone, or past one that is still there.
-   * A cluster keeps one that works, since one that is made while a node is down may not outlive the loss of the next.
+   * A broker that was killed can leave a consumer waiting for a packet that is gone, or past a packet that is still
+   * there. On a cluster a working consumer is kept, because one made while a node is down may not survive the loss of
+   * another node.
    */
   #prepareConsumer(gateway: string): Promise<void> {
     return this.#inStream(gateway, async (stream) => {
@@ -203,7 +207,7 @@ export function dial({ connection, name }: Pick<Settings, "connection" | "name">
   return connect({ ...connection, name, noEcho: true, reconnect: false, timeout: 10_000, pingInterval: 20_000 });
 }
 
-/** The client's own word for a timeout says nothing of its cause. */
+/** Describes an error. The client's own message for a timeout says nothing about the cause. */
 export function explain(error: unknown): string {
   if (!(error instanceof TimeoutError)) return messageOf(error ?? "the broker hung up");
   return "the broker did not answer in time; in a cluster, too few of the nodes that hold the stream may be up";

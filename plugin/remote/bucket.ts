@@ -35,7 +35,7 @@ export class Bucket {
     return (await this.#get(announcementKey(gateway)))?.data;
   }
 
-  /** The broker dates it, which tells what the broker's clock says. */
+  /** The broker timestamps the announcement, and that tells this gateway the broker's time. */
   async putAnnouncement(gateway: string, packet: Buffer): Promise<void> {
     const seq = await this.#kv.put(announcementKey(gateway), packet);
     const answeredAt = performance.now();
@@ -69,14 +69,14 @@ export class Bucket {
     await Promise.race([follow("*", "*"), follow(`${encode(own)}.*`, own)]);
   }
 
-  /** From the stream's leader, since another copy may lag. A key that was deleted has no data. */
+  /** Reads from the stream's leader, because another copy may lag. A deleted key has no data. */
   async #get(key: string): Promise<StoredMsg | undefined> {
     const stored = await this.#manager.streams.getMessage(STREAM, { last_by_subj: `$KV.${BUCKET}.${key}` });
     return stored?.data.length ? stored : undefined;
   }
 }
 
-/** No name is encoded like this, so a release that reads version 1 alone passes it over. */
+/** No gateway's name encodes to this form, so a release that reads only version 1 ignores the key. */
 export function announcementKey(gateway: string): string {
   return `_key_${encode(gateway)}`;
 }

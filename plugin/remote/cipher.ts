@@ -35,7 +35,7 @@ export class Encryptor {
   }
 }
 
-/** Some 32 bytes are no key that anything can be encrypted for. */
+/** Throws for an unusable key. Not every string of 32 bytes is a valid encryption key. */
 export async function checkKey(key: string, from: string): Promise<void> {
   try {
     await suite.SetupSender(await suite.DeserializePublicKey(bytesOf(key)));

@@ -50,14 +50,14 @@ export function bodyOf(station: Station, message: Message, sessions: Sessions, a
   };
 }
 
-/** What a session wrote before it ended or was reset is of a generation that no other message has. */
+/** If the sender has ended or been reset since it wrote the message, the message gets a generation of its own. */
 function senderOf({ id, at, from, sender, createdAt }: Message, sessions: Sessions): WireSession {
   const session = sessions(from.id);
   const isGone = !session || replaces(session, createdAt?.replyAddress) || (session.startedAt ?? 0) > at;
   return { ...describeSession(sender, session), ...(isGone && sender.kind !== "cron" && { generation: id }) };
 }
 
-/** Marks that the format cannot carry go as all marks. Mail that was stored before there were marks has none to give. */
+/** Marks that the wire format cannot carry are sent as "all marks". Mail stored before marks existed has none. */
 function marksOf(party: Party): string[] | undefined {
   return party.marks && (violation("marks", party.marks) ? [ALL_MARKS] : party.marks);
 }

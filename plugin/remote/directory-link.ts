@@ -1,4 +1,4 @@
-/** The directory's share of one connection. It starts again after a fault, and mail does not wait for it. */
+/** The directory's work on one connection. It restarts after a fault, and mail does not wait for it. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../mail/backoff.ts";
 import { Beacon } from "./beacon.ts";

@@ -9,7 +9,7 @@ import { isPublished, newestFirst } from "./published.ts";
 import type { Station } from "./station.ts";
 import { BadInput, CAN_ENCRYPT, readBody, type Packet } from "./wire.ts";
 
-/** A roster from further in the future would keep every later one out. */
+/** A roster dated further ahead than this is rejected, because every later roster would look older than it. */
 const MAX_CLOCK_LEAD = 5 * 60_000;
 
 export class Rosters implements RemoteDirectory {
@@ -72,7 +72,7 @@ export class Rosters implements RemoteDirectory {
       throw new BadInput("malformed", "it does not belong in the directory", from);
     }
     if (hpke) peerKeys.noteEncrypts(from, at!);
-    // Its gateway writes it again when it learns of the new key.
+    // The other gateway writes the roster again when it learns of the new key.
     if (hpke && !ownKeys.privateKeyOf(hpke.key)) return undefined;
     const roster = await codec.read(type, header, part);
     if (!(hpke ? peerKeys.encrypts(from) : this.#countsInPlainText(header, roster))) return undefined;
@@ -80,14 +80,18 @@ export class Rosters implements RemoteDirectory {
     return header;
   }
 
-  /** A gateway that encrypts writes one for those that do not, and says so in its id. An old one may be a replay. */
+  /**
+   * Whether a plain-text roster counts. A gateway that encrypts also writes one for gateways that do not, and says so
+   * in the roster's id. An old plain-text roster may be a replay.
+   */
   #countsInPlainText({ from, id, expires }: Header, { at }: RosterBody): boolean {
     const { mail, settings, peerKeys } = this.#station;
     const isLive = expires > 0 && Math.abs(mail.host.now() - at) < MAX_CLOCK_LEAD && at >= (this.of(from)?.at ?? 0);
     if (id.startsWith(CAN_ENCRYPT)) {
       peerKeys.noteEncrypts(from, at);
     } else {
-      // Plain text goes on with a gateway that this one knew before its upgrade, even if that one is off or its clock is wrong.
+      // After an upgrade, plain text continues with a gateway that was known before, even if it is offline or its clock
+      // is wrong.
       const goesOn = peerKeys.meet(from) && at >= (this.of(from)?.at ?? Infinity);
       if (isLive || goesOn) peerKeys.notePlain(from, at);
       if (peerKeys.encrypts(from)) throw new BadInput("replayed", "an old roster in plain text", from);

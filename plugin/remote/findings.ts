@@ -121,7 +121,7 @@ function gateway({ station, rosters, link }: Remote, name: string): Note {
   return { level: "warning", text, fix: "Check that it uses the same broker, and this name and key." };
 }
 
-/** A repeat is how a lost receipt is made good, so it is no cause for a warning. */
+/** Senders repeat a message when its receipt is lost, so a repeat is no cause for a warning. */
 function rejects({ station }: Remote): Note[] {
   return [...station.rejects.counts].map(([flaw, { total, last }]) => ({
     level: flaw === "replayed" ? "ok" : "warning",

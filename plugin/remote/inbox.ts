@@ -14,7 +14,7 @@ const EXPIRED: Verdict = { status: "expired", reason: "timeout" };
 /** For a sender whose clock is ahead. */
 const LEEWAY = 86_400_000;
 
-/** What the sender is told, where its signature is good and its message is not. */
+/** What the sender is told when a packet's signature is valid but its message is rejected. */
 const VERDICTS: Partial<Record<Flaw, Verdict>> = {
   expired: EXPIRED,
   unpublished: { status: "refused", reason: "unreachable" },
@@ -54,7 +54,7 @@ export class Inbox {
     throw new BadInput("malformed", "an entry of the directory among the mail", from);
   }
 
-  /** Nothing is noted of what is turned away here, so its sender can send it again, encrypted. */
+  /** A packet that is rejected here is not recorded as arrived, so its sender can send it again encrypted. */
   #checkPlainText({ v, from }: Header, sentAt: number): void {
     const { settings, peerKeys } = this.#station;
     if (v !== 1 || peerKeys.takesPlain(from, sentAt)) return;
@@ -88,14 +88,14 @@ export class Inbox {
     const body = await this.#codec.read("mail", header, bytes);
     this.#checkPlainText(header, body.at);
     const { after } = body;
-    // The broker lost the one before it. With no receipt for either, the sender publishes both again, in order.
+    // The broker lost the previous message. The sender gets no receipt for either, and publishes both again in order.
     if (after && mail.host.now() < after.expires && !standingOf(station, from, after.id)) return;
 
     await withSessions(
       mail.host.directory,
       () => [body.to],
       (sessions) => {
-        // The last connection may have been at work on it still.
+        // The previous connection may still have been handling this message.
         if (standingOf(station, from, id)) return;
         const to = ifPublished(station, sessions(body.to));
         if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
@@ -108,7 +108,10 @@ export class Inbox {
     );
   }
 
-  /** A message that never came is ended for good before the sender is told so, whatever the two clocks say. */
+  /**
+   * A message that never arrived is marked as ended before the sender is told, so it cannot arrive later, whatever the
+   * clocks say.
+   */
   #answer(header: Header, { taken, expires }: InquiryBody): void {
     const station = this.#station;
     if (!standingOf(station, header.from, header.id)) {

@@ -18,7 +18,7 @@ export function readKeyFile(file: string): KeyObject {
     const key = createPrivateKey(pem);
     if (key.asymmetricKeyType === "ed25519") return key;
   } catch {
-    // OpenSSL's own words say less than the line below.
+    // The error below is more helpful than OpenSSL's.
   }
   throw new Error("it is not an unencrypted Ed25519 private key in PEM; make one with openclaw-peers keygen");
 }

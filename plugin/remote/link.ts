@@ -25,7 +25,7 @@ export class Link {
   readonly #codec: Codec;
   readonly #inbox: Inbox;
   readonly #outboxes = new Map<string, Outbox>();
-  /** Its own, so that a flush which hangs on a lost connection does not hold up the next link's. */
+  /** Each link has its own tasks, so that a flush which hangs on a lost connection does not hold up the next link. */
   readonly #tasks = new Tasks((doing, error) => this.#station.mail.host.warn(doing, error));
   /** The id of each gateway's latest roster. */
   readonly #rosterIds = new Map<string, string>();
@@ -111,7 +111,7 @@ export class Link {
     else packet.ack();
   }
 
-  /** A gateway that has reconnected may now list the key that it turned away before. */
+  /** A gateway that has reconnected may now list a key that it rejected before, so mail for it is checked again. */
   async #takeEntry(packet: Uint8Array, to: string, ageMs: number): Promise<void> {
     const header = await this.#rosters.take(unseal(packet, to, this.#station.settings.gateways), ageMs, this.#codec);
     if (!header) return;
@@ -136,7 +136,7 @@ export class Link {
       await work();
       await sleep(ms, undefined, { signal }).catch(() => {});
     }
-    // Whoever ended the link closes the connection, once its last words are out.
+    // The code that ended the link closes the connection, after its last packets have been sent.
     await this.broker.closed();
   }
 }

@@ -1,4 +1,7 @@
-/** Word that a message will get no answer. It holds codes alone, since the asker's model reads it. */
+/**
+ * Tells another gateway that its message will get no answer. Only codes are sent, because the asker's model reads the
+ * result.
+ */
 import type { NoAnswer } from "../../schemas/wire.generated.d.ts";
 import type { Mail } from "../mail/mail.ts";
 import { asks, endedUndelivered, isOpen, isReasonFor, type Message } from "../mail/message.ts";
@@ -16,7 +19,7 @@ export function noAnswerTo(mail: Mail, question: Message): NoAnswer | undefined 
     : undefined;
 }
 
-/** Whether such word may yet be owed. */
+/** Whether the asker's gateway may still have to be told that no answer is coming. */
 export function mayGoUnanswered(mail: Mail, question: Message): boolean {
   if (!asks(question) || question.status !== "delivered") return false;
   const answer = answerTo(mail, question);

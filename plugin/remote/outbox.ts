@@ -22,7 +22,7 @@ export class Outbox {
   readonly #codec: Codec;
   readonly #gateway: string;
   readonly #receipts: Set<string>;
-  /** When each message that has left was last seen to. One that is missing here is due. */
+  /** When each sent message was last checked. A message that is not listed is due for a check. */
   readonly #checked = new Map<string, { at: number; times: number }>();
   #lastStamp = 0;
 
@@ -73,7 +73,9 @@ export class Outbox {
     if (last) notePaid(this.#station, this.#gateway, id, last);
   }
 
-  /** Policy has the last word, and nothing is awaited between that and the record that the message has left. */
+  /**
+   * Policy is checked one last time. Nothing is awaited between that check and the record that the message has left.
+   */
   async #depart(id: string, previous?: Message): Promise<Message | undefined> {
     const { mail, peerKeys } = this.#station;
     if (!this.#canWrite() && peerKeys.modeOf(this.#gateway) !== "forbidden") return undefined;
@@ -130,7 +132,7 @@ export class Outbox {
     return true;
   }
 
-  /** What cannot travel is ended here, where it holds up nothing. */
+  /** A message that cannot be sent is ended here, so that it does not hold up the others. */
   #pack(message: Message, sessions: Sessions, previous?: Message): Packed | undefined {
     const station = this.#station;
     const end = (reason: Reason, detail: string): undefined => {

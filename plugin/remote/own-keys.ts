@@ -4,7 +4,7 @@ import type { Mail, Table } from "../mail/mail.ts";
 import { DAY, INQUIRY_PERIOD, MAX_ANNOUNCEMENT_LEAD } from "./wire.ts";
 
 const ROTATE_MS = DAY;
-/** Longer than a packet waits at the broker. What is encrypted for a key that is gone, its sender encrypts again. */
+/** Longer than a packet waits at the broker. If a packet's key is gone anyway, the sender encrypts the packet again. */
 const KEEP_RETIRED_MS = INQUIRY_PERIOD + DAY;
 
 interface Key {
@@ -39,7 +39,10 @@ export class OwnKeys {
     return !current || Math.abs(this.#mail.host.now() - current.createdAt) >= ROTATE_MS;
   }
 
-  /** Rotates if that is due. Each announcement is dated after the last, even if the clock was set back, unless nobody took that one. */
+  /**
+   * Announces the key, after rotating it if that is due. Each announcement is dated after the previous one, even if the
+   * clock was set back. The exception is a previous date so far ahead that no gateway accepted it.
+   */
   async announce(publish: (key: string, at: number) => Promise<void>): Promise<void> {
     const now = this.#mail.host.now();
     const at = this.#ring.announcedAt > now + MAX_ANNOUNCEMENT_LEAD ? now : Math.max(now, this.#ring.announcedAt + 1);

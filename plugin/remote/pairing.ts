@@ -1,6 +1,6 @@
 /**
- * Two gateways learn each other's names and keys. The first one's travel in a line that a person pastes. The second
- * one's come back through the broker, proved by a secret in that line.
+ * Two gateways learn each other's names and keys. The first gateway's name and key travel in a line that a person
+ * pastes. The second gateway answers through the broker, and proves itself with a secret from that line.
  */
 import { createHmac, hash, randomBytes, timingSafeEqual } from "node:crypto";
 import type { NatsConnection } from "@nats-io/transport-node";

@@ -1,4 +1,7 @@
-/** Which gateways encrypt, and for which key. Only a gateway's own, later word changes that, so a replay does not. */
+/**
+ * Which gateways encrypt, and with which key. Only a newer statement from that gateway changes this, so a replay
+ * cannot.
+ */
 import type { KeyObject } from "node:crypto";
 import type { Mail, Table } from "../mail/mail.ts";
 import type { Settings } from "./settings.ts";
@@ -16,7 +19,10 @@ export type Mode = "encrypted" | "plain" | "unknown" | "keyless" | "forbidden";
 interface Known {
   /** When it last showed that it encrypts. */
   encryptsAt?: number;
-  /** When it went back to a release that does not. It is 0 for one that was first seen on such a release. */
+  /**
+   * When the gateway went back to a release that does not encrypt. It is 0 if the gateway was first seen on such a
+   * release.
+   */
   plainAt?: number;
   /** When this gateway learned that it encrypts. */
   learnedAt?: number;
@@ -89,7 +95,7 @@ export class PeerKeys {
     return isFirst;
   }
 
-  /** Such a date would outrank all that the gateway says once its clock is put right. */
+  /** A date this far ahead would outrank everything that the gateway says after its clock is corrected. */
   #isFarAhead(at: number): boolean {
     return at > this.#mail.host.now() + MAX_ANNOUNCEMENT_LEAD;
   }

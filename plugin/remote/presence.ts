@@ -44,7 +44,7 @@ export class Presence {
     this.#heldSince ??= performance.now();
   }
 
-  /** A length of time, since the two clocks need not agree. */
+  /** How long this gateway has had the name. It is a duration, because the two gateways' clocks need not agree. */
   #heldMs(): number {
     return this.#heldSince === undefined ? 0 : Math.round(performance.now() - this.#heldSince);
   }

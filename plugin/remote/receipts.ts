@@ -1,4 +1,4 @@
-/** Receipts: what this gateway says of another's message, and what it makes of what another says of its own. */
+/** Receipts: those that this gateway sends for other gateways' messages, and those that it receives for its own. */
 import type { Header, ReceiptBody } from "../../schemas/wire.generated.d.ts";
 import { isOpen, isReasonFor, isSameVerdict, verdictOf, type Message, type Verdict } from "../mail/message.ts";
 import type { Ruling } from "../mail/decision/decide.ts";
@@ -26,7 +26,7 @@ export function noteArrival({ mail, arrivals, owed }: Station, { from, id }: Hea
   });
 }
 
-/** The broker has a message's last receipt. Should it lose that, the sender asks again. */
+/** Records that the broker has a message's final receipt. If the broker loses the receipt, the sender asks again. */
 export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id: string, ended: Verdict): void {
   if (!owed.get(gateway, id)) return;
   mail.transaction(() => {

@@ -17,7 +17,9 @@ export class Replicas {
     this.wanted = configured ?? (isCluster ? ON_A_CLUSTER : 1);
   }
 
-  /** The default gives way on a cluster that has too few nodes. A number from the config does not. */
+  /**
+   * The default number of copies is lowered on a cluster with too few nodes. A number from the config is never lowered.
+   */
   async create<T>(create: (replicas: number) => Promise<T>): Promise<T> {
     try {
       return await create(this.wanted);

@@ -1,4 +1,7 @@
-/** How the list of gateways bears on mail. This file loads without the rest, since an empty list bears on it too. */
+/**
+ * How the list of gateways affects mail. This file loads without the rest of the folder, because an empty list matters
+ * too.
+ */
 import type { Mail } from "../mail/mail.ts";
 import { isRemote, isWaiting } from "../mail/delivery/state.ts";
 import type { Message } from "../mail/message.ts";
@@ -7,8 +10,8 @@ import { UNTRUSTED, type Party } from "../policy/session.ts";
 export type Listed = ReadonlyMap<string, { trustClass: boolean }>;
 
 /**
- * A claim to be `bypassing`, to have a power or to lack a mark is believed only if both its own gateway and the one that
- * passed it on are. A claim to have a mark always is.
+ * A claim to be `bypassing`, to have a power or to lack a mark is believed only if this gateway trusts both the
+ * session's gateway and the gateway that passed the claim on. A claim to have a mark is always believed.
  */
 export function withStanding(sender: Party, via: Party[], listed: Listed): Pick<Message, "sender" | "via"> {
   const believed = ({ gateway }: Party): boolean => listed.get(gateway ?? "")?.trustClass ?? false;

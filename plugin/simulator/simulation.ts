@@ -23,7 +23,7 @@ export interface SimulationOptions {
   now?: () => number;
   /** Makes a host that behaves otherwise. */
   host?(...options: ConstructorParameters<typeof SimulatedHost>): SimulatedHost;
-  /** The folder in which the store gets one of its own. */
+  /** The parent folder of the store's temporary folder. */
   scratch?: string;
   /** Called with the first `Mail`, and with the new one after each restart. */
   onStart?(mail: Mail<PolicyStack>): void;

@@ -91,7 +91,7 @@ function parse(text: string): SocketLine | ErrorAnswer {
     : (value as SocketLine);
 }
 
-/** After a failed `auth` nothing goes on, or the messages behind it would be sent as a stranger's. */
+/** A failed `auth` ends the connection. Otherwise the messages after it would be sent as a stranger's. */
 function wrongLine(type: unknown, why: string): ErrorAnswer {
   return failure(type === "auth" ? "bad-token" : "bad-line", why.slice(0, 300));
 }

@@ -9,10 +9,10 @@ import { linesOf, TOO_LONG } from "./lines.ts";
 export const MAX_CONNECTIONS = 32;
 export const LINE_WAIT_MS = 30_000;
 
-/** How long a client that is still writing has to read why it is cut off. */
+/** How long a client that is still writing gets to read the error before it is cut off. */
 const FAREWELL_MS = 1000;
 
-/** A text that is somewhat too large, or is written with escapes, still gets a receipt. */
+/** The line limit is generous, so that a text which is somewhat too large, or full of escapes, still gets a receipt. */
 export function maxLineChars(maxMessageChars: number): number {
   return 2 * maxMessageChars + 65_536;
 }
@@ -36,7 +36,7 @@ export function createInboxServer(inbox: Inbox, signal: AbortSignal, lineWaitMs 
       .then((last) => hangUp(socket, last))
       .finally(() => clearTimeout(timer));
   });
-  // Past this, there is not even an error line.
+  // Beyond this many connections, a client is dropped without an error line.
   server.maxConnections = 4 * MAX_CONNECTIONS;
   return server;
 }
@@ -47,7 +47,7 @@ async function converse(inbox: Inbox, socket: Socket, onLine: () => void): Promi
   const limit = maxLineChars(inbox.mail.policy.settings().maxMessageChars);
   const chunks = socket.setEncoding("utf8").iterator({ destroyOnReturn: false }) as AsyncIterable<string>;
   for await (const line of linesOf(chunks, limit)) {
-    // One line at a time, so that a flood leaves the gateway its turn.
+    // Yield after each line, so that a flood does not block the gateway.
     await scheduler.yield();
     if (!socket.writable) return undefined;
     if (line === TOO_LONG) return failure("line-too-long", `a line may have ${limit} characters; shorten the text`);

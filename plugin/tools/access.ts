@@ -23,7 +23,7 @@ export function logObserved({ mail, caller }: ToolCall, tool: string, aim?: { ac
   });
 }
 
-/** The session that the caller may read under this name. One out of scope gets the answer of one that does not exist. */
+/** Finds the session that the caller may read under this name. A session out of scope is reported as not existing. */
 export async function openSession(call: ToolCall, tool: string, typed: string): Promise<Peer | Failure> {
   const { mail, caller } = call;
   const found = fold(typed) === "current" ? { session: caller } : await findReadable(call, typed);
@@ -38,11 +38,11 @@ export async function openSession(call: ToolCall, tool: string, typed: string): 
   return {
     error: `no such session within your visibility, which is "${mail.policy.scopes(caller).visibility}"`,
     reason,
-    next: "peers_list marks the sessions that you can read. Ask any other with peers_send.",
+    next: "peers_list marks the sessions that you can read. To ask any other session, use peers_send.",
   };
 }
 
-/** An archived session can be read, but does not take a name from a live one. */
+/** An archived session can be read, but a live session with the same name comes first. */
 async function findReadable({ mail, caller }: ToolCall, typed: string): Promise<Found> {
   const hidden = mail.policy.outOfScope(caller, "read");
   const live = await findSession(

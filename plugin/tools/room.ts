@@ -1,4 +1,7 @@
-/** A result that the gateway cut would no longer be JSON, so each tool stops short of that and offers a next page. */
+/**
+ * If the gateway cut a result short, it would no longer be JSON. So each tool stops before the limit and offers a next
+ * page.
+ */
 import type { ToolCall } from "./tool.ts";
 
 const MAX_RESULT_BYTES = 80 * 1024;

@@ -28,7 +28,8 @@ const anyStart = scaffolds.map(({ start }) => `(${start.source})`).join("|");
 /** The text without scaffolding, in time linear in its length. */
 export function sanitize(text: string): string {
   const cleaned = replaceScaffolds(text, "");
-  // Removal can join the halves of a new tag, as in `<thi<|x|>nk>`. Those give way to a mark that no tag can span.
+  // Removal can join the halves of a new tag, as in `<thi<|x|>nk>`. Such tags are replaced by a mark that no tag can
+  // span.
   return replaceScaffolds(cleaned, "<…>").trim();
 }
 

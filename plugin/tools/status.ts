@@ -29,7 +29,7 @@ async function status(call: ToolCall, records: Records, args: ToolArguments["pee
   return "error" in session ? session : cardOf(call, records, session);
 }
 
-/** A receiver learns nothing of a message before it is given it: a held one may yet be denied. */
+/** A receiver is told nothing about a message before its delivery, because a held message may still be denied. */
 function receiptFor(call: ToolCall, id: string): object {
   const { mail, caller } = call;
   logObserved(call, "peers_status");
@@ -39,7 +39,7 @@ function receiptFor(call: ToolCall, id: string): object {
   if (message && readerOf(message) === caller.id && message.status === "delivered") {
     return { ...receiptOf(message), from: inertName(message.from.name), next: "You were given this message." };
   }
-  return { error: "you sent no message with that id, and were given none", next: "Use the id from a receipt." };
+  return { error: "you have not sent or received a message with that id", next: "Use the id from a receipt." };
 }
 
 async function cardOf({ mail, caller, activeRoute }: ToolCall, records: Records, session: Peer): Promise<object> {
@@ -48,7 +48,8 @@ async function cardOf({ mail, caller, activeRoute }: ToolCall, records: Records,
   const setting = mail.policy.inboundSetting(session);
   const waiting = mail.messages.open(session.id);
   const held = waiting.filter(({ status }) => status === "held").length;
-  // A task's title is its session's words, and a status uses no power.
+  // A confined caller does not see another session's tasks. Their titles are that session's words, and no person is
+  // asked about a status call.
   const tasks = mail.sides.isConfined(caller) && session.id !== caller.id ? [] : await records.tasks(session);
   if (tasks.length > 0) mail.marks.addReader(caller, session, `read the tasks of ${nameOf(session)}`);
   return {

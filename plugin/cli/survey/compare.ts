@@ -19,10 +19,10 @@ export interface PairChange {
 export interface Comparison {
   /** There is no error, and no route opens. */
   ok: boolean;
-  /** One shortest route for each sender and each agent with commands, between which there was none or now is none. */
+  /** One shortest route for each pair of a sender and an agent with commands that gains or loses its route. */
   opened: Route[];
   closed: Route[];
-  /** The pairs whose one hop fares differently. Those that open come first. */
+  /** The pairs for which a direct message gets a different result. The pairs that open come first. */
   changed: PairChange[];
   errors: Diagnostic[];
   notes: string[];
@@ -33,7 +33,7 @@ export function compare(options: SurveyOptions, old: string): Comparison {
   const draft = readGraph(options);
   const { config, managed } = options;
   const before = readGraph(isGatewayConfig(old) ? { config: old, managed } : { config, managed, policy: old });
-  // A plugin that was off would fail the very change that turns it on.
+  // Ignore that the plugin was off in the old config. Otherwise the change that turns it on would fail the check.
   const earlier = before.errors.filter(({ path }) => !before.graph || !path?.startsWith("plugins."));
   const errors = [...new Map([...draft.errors, ...earlier].map((one) => [JSON.stringify(one), one])).values()];
   const { notes } = draft;
@@ -45,7 +45,7 @@ export function compare(options: SurveyOptions, old: string): Comparison {
   return { ok: errors.length + opened.length === 0, opened, closed: missingFrom(now, was), changed, errors, notes };
 }
 
-/** A sender that could only answer and can now begin, or that can now pass on a stranger's text, has a new route. */
+/** A route also counts as new if its sender could only answer before, or can now pass on a stranger's text. */
 function routesOf(graph: Graph): Map<string, Route> {
   const routes = new Map<string, Route>();
   for (const name of graph.names) {

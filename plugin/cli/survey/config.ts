@@ -64,7 +64,7 @@ export interface GatewayConfig {
 /** Where an `$include` could hold something that is read here. */
 const READ_HERE = /^(agents|tools|models|mcp|plugins(\.(entries|allow|deny))?$|plugins\.entries\.peers|$)/;
 
-/** Throws if the file cannot be read. `hidden` says where the config does not tell all. */
+/** Throws if the file cannot be read. `hidden` lists the places where an `$include` hides part of the config. */
 export function readConfig(file: string): { config: GatewayConfig; hidden: Diagnostic[] } {
   const document = readDocument(file, new Schema<GatewayConfig>({ type: "object", "x-what": "a gateway's config" }));
   const config = document.value;

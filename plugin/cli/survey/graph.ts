@@ -16,7 +16,7 @@ export interface Sender {
   why: string;
   /** The powers that its sessions may have. */
   powers: Power[];
-  /** Whom its text reaches with no person between, whom in a side session, and whom only if a person approves. */
+  /** Whom this agent's text reaches directly, in a side session, and only after a person approves. */
   delivered: string[];
   confined: string[];
   held: string[];
@@ -32,7 +32,7 @@ export interface RouteHop extends Pick<Step, "how" | "answer" | "later"> {
   confined?: true;
   /** Those of the text's marks that a rule selects. */
   marks?: string[];
-  /** On the first hop of a stranger's text: how that gets into the sender. */
+  /** Set on the first hop of a stranger's text. It says how that text gets into the sender. */
   untrustedBy?: string;
 }
 
@@ -64,7 +64,10 @@ export class Graph {
     return [...this.#byName.keys()];
   }
 
-  /** Routes by which an agent borrows power: to a bypassing agent if it is not one, and to commands if it has none. */
+  /**
+   * Routes by which an agent gains power: to a bypassing agent if it is not one itself, and to an agent with commands
+   * if it has none.
+   */
   *routesFrom(name: string, { unasked }: Search = {}): Generator<Route> {
     const group = this.#byName.get(name)!;
     if (group.every(({ party }) => party.class === "bypassing" && !party.doubted)) return;

@@ -10,7 +10,7 @@ import { hasPluginTool, hostSettingsOf } from "./host-settings.ts";
 import { union } from "./marks.ts";
 import type { StandIn } from "./stand-ins.ts";
 
-/** What policy can tell of some text, beside who sends it now. */
+/** What policy knows about a text, apart from its current sender. */
 export interface Text {
   /** Its earlier senders, as far as they led to this turn. */
   via: Party[];
@@ -36,7 +36,7 @@ export interface Search {
 
 type Test = (target: Session) => boolean;
 
-/** Whom a session can aim each sort of call at. */
+/** For each kind of call, a test of which sessions the caller can target. */
 type Aims = Record<"message" | "reply" | "spawn", Test>;
 
 /** A stand-in with the text that it has. */
@@ -59,7 +59,7 @@ export class Hops {
     this.#workOutAims = aimsIn(config, policy);
   }
 
-  /** A hop that no person stands in. It is into a side session only if there is no other. */
+  /** Finds a hop that needs no person's approval. A hop into a side session is chosen only if there is no other. */
   open(from: StandIn, to: StandIn, text: Text): Hop | undefined {
     let confined: Hop | undefined;
     for (const hop of this.between(from, to, text)) {
@@ -122,7 +122,7 @@ export class Hops {
       yield { ...afterQuestion(hop), answer: true };
   }
 
-  /** What another gateway decides is not known here, so it is taken to accept. */
+  /** The survey cannot know what another gateway decides, so it assumes that the gateway accepts. */
   #question(from: End, to: End): Decision | undefined {
     if (!to.standIn.session.gateway) return this.#call("message", from, to)[0]?.decision;
     if (!this.#aimsOf(from.standIn).message(to.standIn.session)) return undefined;

@@ -1,4 +1,4 @@
-/** The gateway's own limits, as far as its config tells them. Where it does not, a tool counts as given. */
+/** The gateway's own limits, as far as its config shows them. In doubt, a session is assumed to have a tool. */
 import table from "../../../policies/powers.json" with { type: "json" };
 import { fold, matcher } from "../../policy/pattern.ts";
 import type { HostSettings } from "../../policy/policy.ts";
@@ -6,7 +6,9 @@ import { toolAccessOf } from "../../policy/powers.ts";
 import type { ToolAccess } from "../../policy/session.ts";
 import { agentsOf, type Agent, type GatewayConfig, type ToolList } from "./config.ts";
 
-/** The gateway's names for several tools, as far as they hold a session tool or one that gives a power. */
+/**
+ * The gateway's names for groups of tools. Only groups with a session tool, or a tool that gives a power, are listed.
+ */
 const SHORTHANDS = new Map([...Object.entries(table.gatewayGroups), ["bash", ["exec"]], ["bundle-mcp", ["*__*"]]]);
 const PROFILES = new Map(Object.entries(table.gatewayProfiles));
 

@@ -9,7 +9,7 @@ import { canOpen, selectorsOf } from "./selectors.ts";
 export class SurveyMarks {
   /** The marks that some rule selects. No other can change a decision. */
   readonly selected: string[];
-  /** Those of `selected` with which text can get further than without. */
+  /** The selected marks that can let a text get further than it would without them. */
   readonly opening: string[];
   /** The sources of the marks in `opening`. */
   readonly openingSources: MarkDocument[];
@@ -36,7 +36,7 @@ export class SurveyMarks {
     if (hooks?.enabled) this.publicKinds.push("hook");
   }
 
-  /** The sets of marks that a session can have of its own accord, beginning with `own`, which it always has. */
+  /** The sets of marks that a session can get without any mail. The first is `own`, which the session always has. */
   setsOf(session: Session, own: string[]): string[][] {
     const more = this.opening.filter((name) => !own.includes(name) && this.#toolsOf(session).has(name));
     return [[], ...more.map((name) => [name]), ...(more.length > 1 ? [more] : [])].map((some) => union(own, some));

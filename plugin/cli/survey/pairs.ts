@@ -4,7 +4,7 @@ import { selectorsMatching, singlesOut } from "./selectors.ts";
 import type { StandIn } from "./stand-ins.ts";
 
 export class Pairs {
-  /** Each general stand-in's family: itself, and those that it speaks for. */
+  /** For each general stand-in: that stand-in itself, and the more specific ones that it represents. */
   readonly families: Map<StandIn, StandIn[]>;
   readonly #partners: Map<StandIn, StandIn[][]>;
 
@@ -30,7 +30,9 @@ export class Pairs {
     }
   }
 
-  /** Those with whom this one may fare better than the two general stand-ins do, since a rule singles the pair out. */
+  /**
+   * The stand-ins that a rule pairs with this one. Such a pair may get a looser result than its general stand-ins do.
+   */
   partnersOf(standIn: StandIn): StandIn[][] {
     return this.#partners.get(standIn) ?? [];
   }

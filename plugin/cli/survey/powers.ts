@@ -3,7 +3,7 @@ import type { Kind, Powers } from "../../policy/session.ts";
 import type { Agent, GatewayConfig, Tools } from "./config.ts";
 import { hasTool } from "./host-settings.ts";
 
-/** The likeliest first. There are two where the config leaves it open. */
+/** Returns the likeliest powers first. There are two results when the config does not settle the matter. */
 export function powersOf(config: GatewayConfig, agent: Agent, kind: Kind, mode?: string): Powers[] {
   const sandbox = agent.sandbox?.mode ?? config.agents?.defaults?.sandbox?.mode;
   const sandboxed = sandbox === "all" || (sandbox === "non-main" && kind !== "main");

@@ -22,7 +22,9 @@ export interface Step extends Hop {
 
 export type Goal = (standIn: StandIn) => boolean;
 
-/** Text that has got as far as `at`. `bits` has one bit for each fact about it that a rule can tell. */
+/**
+ * A text that has reached the stand-in `at`. `bits` has one bit for each fact about the text that a rule can select.
+ */
 interface Way {
   at: StandIn;
   text: Text;
@@ -32,7 +34,7 @@ interface Way {
 
 interface Fact {
   isTrue(text: Text): boolean;
-  /** Whether text can get further for it, and whether it can be stopped for it. */
+  /** Whether this fact can help a text get further, and whether it can get a text stopped. */
   opens: boolean;
   closes: boolean;
 }
@@ -80,7 +82,7 @@ export class RouteFinder {
       for (const [way, step] of this.#onwardFrom(ways, (to) => isGoal(to) && !found.has(to.name))) {
         if (found.has(step.to.name) || (isHome(step.to) && isHome(way.at))) continue;
         found.add(step.to.name);
-        // An agent is no goal for itself, but it is one for others.
+        // A route back to the starting agent does not count, though that agent is a goal for other senders.
         if (!isHome(step.to)) yield this.#withTurns([...way.steps, step]);
       }
       const next: Way[] = [];
@@ -91,7 +93,9 @@ export class RouteFinder {
           if (!isNew(onward.at, onward.bits)) continue;
           const before = reached.get(onward.at) ?? [];
           if (before.length === MAX_WAYS)
-            throw new Error(`rules tell more than ${MAX_WAYS} ways to ${onward.at.name} apart; join some of them`);
+            throw new Error(
+              `the rules distinguish more than ${MAX_WAYS} ways to reach ${onward.at.name}; merge some rules`,
+            );
           reached.set(onward.at, [...before, onward.bits]);
           next.push(onward);
         }
@@ -108,7 +112,7 @@ export class RouteFinder {
       .map((text) => ({ at, text, bits: this.#bitsOf(text), steps }));
   }
 
-  /** The open hops from these ways. A target that is not wanted with some bits must never be wanted with them again. */
+  /** Yields the open hops from these ways. Once `isWanted` rejects a target for some bits, it must always do so. */
   *#onwardFrom(ways: Way[], isWanted: (to: StandIn, passed: bigint[]) => boolean): Generator<[Way, Step]> {
     const keys = new Set(ways.map(keyOf));
     const remaining = new Map<string, Map<StandIn[], StandIn[]>>();
@@ -145,7 +149,10 @@ export class RouteFinder {
     return (bits & ~others & this.#closing) === 0n && (others & ~bits & this.#opening) === 0n;
   }
 
-  /** Gives a hop if it is open. Ways to one stand-in with the same bits fare alike, so they share what has been worked out. */
+  /**
+   * Returns a function that finds the open hop to a stand-in. Ways that reach one stand-in with the same bits get the
+   * same results, so they share a cache.
+   */
   #hopsFrom(way: Way): (to: StandIn) => Hop | undefined {
     const known = this.#known.get(keyOf(way)) ?? new Map<StandIn, Hop | undefined>();
     this.#known.set(keyOf(way), known);

@@ -15,7 +15,7 @@ export function selectorsMatching(selectors: SelectorDocument[]): (party: Party)
     for (const bucket of index.bucketsFor(cluesOf(selector))) bucket.push(entry);
   }
   return (party) => {
-    // One that sends as unknown receives as bypassing.
+    // A party that sends as `unknown` receives as `bypassing`.
     const found = [party.class, ...(party.class === "unknown" ? ["bypassing"] : [])].flatMap((name) => {
       const facts = { ...factsOf(party), class: name };
       const buckets: Parameters<typeof index.collect>[1] = [];

@@ -21,13 +21,13 @@ export interface StandIn {
   why: string;
   /** The powers that it may have. */
   powers: Power[];
-  /** The sets of marks that it can have of its own accord, the smallest first. */
+  /** The sets of marks that the stand-in can get without any mail, the smallest first. */
   markSets: string[][];
   /** How a stranger's text gets into it, if any can. */
   untrustedBy?: string;
   /**
-   * For one that has a key or channel from a rule: the same session without them.
-   * That fares at least as well as this one, except under a rule whose `from` or `to` singles this one out.
+   * Set if this stand-in takes a key or channel from a rule. It is the same session without that key or channel, and
+   * its results are at least as loose, except under a rule whose `from` or `to` singles this stand-in out.
    */
   general?: StandIn;
 }
@@ -65,7 +65,7 @@ export function standInsOf(
   ]).flatMap(sortsMatching);
   const tellsKinds = marks.selected.length > 0 || selectors.some(({ kind }) => kind);
   const kinds = tellsKinds ? KINDS : [...KINDS.slice(0, 2), ...marks.publicKinds];
-  // To match one of these can help a session with any partner, so no general stand-in speaks for it.
+  // Matching one of these selectors can help a session with any partner, so no general stand-in can represent it.
   const helping = [...rules.flatMap(({ via, inbound }) => (via && inbound !== "refuse" ? via : [])), ...publish];
   const farReaching = new Set(helping.filter(singlesOut));
   const mainSeesMore = config.tools?.sessions?.visibility === "tree";
@@ -144,7 +144,7 @@ function anyKey(agent: string, kind: Kind): string {
   return `agent:${agent}:${kind === "main" ? kind : "*"}`;
 }
 
-/** Nothing, if the key is another agent's. */
+/** Returns nothing if the sort's key belongs to another agent. */
 function ofSort(session: Unnamed, sort: Sort): Unnamed | undefined {
   const agent = (session.gateway && sort.agent) || session.agent;
   const key = sort.key?.replace(/^(agent:\*(?=:)|\*)/, `agent:${agent}`) ?? anyKey(agent, session.kind);
@@ -152,7 +152,7 @@ function ofSort(session: Unnamed, sort: Sort): Unnamed | undefined {
   return isAnothers ? undefined : { ...session, agent, key, channel: sort.channel };
 }
 
-/** A pattern matches its own text, so that serves as the value. */
+/** A pattern matches its own text, so the pattern itself serves as the sample value. */
 function sortsMatching({ agent, key, channel, gateway }: SelectorDocument): Sort[] {
   const each = (patterns?: string | string[]): (string | undefined)[] =>
     patterns ? listOf(patterns).map(fold) : [undefined];

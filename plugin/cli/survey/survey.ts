@@ -1,4 +1,4 @@
-/** Surveys a gateway from its config: each agent's class, whom it can reach, and the routes that no person stands in. */
+/** Surveys a gateway from its config: each agent's class, whom it can reach, and the routes that need no approval. */
 import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
 import { checkSource } from "../../policy/check.ts";
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
@@ -13,7 +13,7 @@ const NOTES = [
 ];
 
 const UNREAD_ANSWERS =
-  "A held question is no route. But once a person approves it, a rule can let its answer through unread.";
+  "A held question does not count as a route. But once a person approves the question, a rule can let its answer through unread.";
 
 export interface SurveyOptions {
   config: string;
@@ -27,7 +27,9 @@ export interface Survey {
   senders: Sender[];
   /** One shortest route for each sender that can borrow another agent's commands. */
   routes: Route[];
-  /** The same for a stranger's text, from each other sender. They count only if a rule selects a mark. */
+  /**
+   * The routes for a stranger's text, from each remaining sender. They fail the survey only if a rule selects a mark.
+   */
   untrustedRoutes: Route[];
   errors: Diagnostic[];
   notes: string[];

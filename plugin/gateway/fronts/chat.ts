@@ -23,7 +23,8 @@ export function registerChat(api: OpenClawPluginApi): void {
       name,
       description,
       acceptsArgs: true,
-      // Any client that can chat has this scope. Requiring one makes the gateway ask for an owner on chat channels.
+      // Every client that can chat has this scope. Requiring a scope makes the gateway demand an owner on chat
+      // channels.
       requiredScopes: ["operator.write"],
       handler: (context) =>
         answer(context, prefix + (context.args ?? "")).catch((error) => ({

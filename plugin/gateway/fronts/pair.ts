@@ -30,7 +30,7 @@ export interface PairOptions {
 
 export async function pair(line: string | undefined, options: PairOptions): Promise<void> {
   if (!options.yes && !(process.stdin.isTTY && process.stdout.isTTY)) {
-    throw new Error("there is no terminal in which to compare the fingerprints. Add --yes to go without.");
+    throw new Error("there is no terminal in which to compare the fingerprints. Add --yes to skip the comparison.");
   }
   const { mutateConfigFile, readConfigFileSnapshotForWrite } = await importSdk("config-mutation", [
     "mutateConfigFile",
@@ -44,7 +44,7 @@ export async function pair(line: string | undefined, options: PairOptions): Prom
   const own = ownSettings(current, options, invitation, join(resolveStateDir(), "peers", "key.pem"));
   if (own.keyFile && !existsSync(own.keyFile)) createKeyFile(own.keyFile);
   const settings = readSettings({ ...current, ...own, ...passwordFrom(options) }, dirname(snapshot.path));
-  // The line may have been altered on its way, and whoever it names is given the broker's credentials.
+  // The pairing line may have been altered, and the broker that it names will be sent this gateway's credentials.
   if (own.servers && !options.server) {
     say(`The line names the broker ${settings.connection.servers.join(", ")}.`);
     if (!options.yes && !(await confirm("Is that your broker?"))) return say("Nothing was written.");
@@ -54,7 +54,7 @@ export async function pair(line: string | undefined, options: PairOptions): Prom
   const written = remoteIn(snapshot.sourceConfig);
   const edits = [
     ...Object.entries(own).map(([key, after]): Edit => {
-      // The password of credentials that are replaced is not shown.
+      // Do not show the old credentials, because they may contain a password.
       const before = key === "credentials" ? undefined : written[key as keyof RemoteConfig];
       return { path: [...REMOTE, key], before, after };
     }),

@@ -32,7 +32,7 @@ async function answer(operation: Operation, { params, client, respond }: Gateway
   }
 }
 
-/** The gateway vouches for the user and the device. The program's name is the client's own word. */
+/** The gateway verifies the user and the device. The program's name is only what the client claims. */
 function whoIs(client: GatewayRequestHandlerOptions["client"]): string {
   if (!client) return "the gateway";
   const user = client.authenticatedUserId ?? client.authenticatedUserProfile?.displayName ?? "an operator";

@@ -11,7 +11,7 @@ const NATIVE = "sessions_send";
 const OWN = "peers_send";
 
 const TRADE_OFF = [
-  "It holds even if the plugin fails to load, as it may after an upgrade. Agents keep peers_send while the plugin runs.",
+  "This setting applies even if the plugin fails to load, as it may after an upgrade. Agents keep peers_send while the plugin runs.",
   "It costs: prompts, skills and jobs that name sessions_send must use peers_send, which cannot resume a paused sub-agent. Without the plugin, agents have neither tool.",
   "It leaves open: without the plugin, sessions_spawn and automations can still hand work to a session that may do more, and no policy limits reading other sessions. Add those tools to tools.deny if you can do without them.",
 ];
@@ -67,7 +67,7 @@ export function offerNativeSendDenial(config: OpenClawConfig, matcher: Matcher):
   return { name: "deny-sessions-send", why: "Deny sessions_send in the gateway's own config", notes, edits };
 }
 
-/** The gateway rejects `allow` beside `alsoAllow`, and takes an empty `allow` there for every optional tool. */
+/** The gateway rejects `allow` beside `alsoAllow`, and reads an empty `allow` as allowing every optional tool. */
 function name(at: PlacedList): Edit[] {
   const { allow } = at.list;
   if (allow?.length) return [append(at, "allow", OWN)];

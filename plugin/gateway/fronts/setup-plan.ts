@@ -1,4 +1,6 @@
-/** What `setup` would change in a gateway's config. It adds to what is there, and reverses no choice that is optional. */
+/**
+ * What `setup` would change in a gateway's config. It only adds, and never reverses a choice on an optional setting.
+ */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { ownersOf } from "../people/owners.ts";
 
@@ -94,7 +96,7 @@ export function describeOwners(config: OpenClawConfig): string[] {
   const names = chats.map(({ owner }) => owner).join(", ");
   return [
     chats.length > 0
-      ? `Held messages are posted to ${names}. Write to the bot once from there, or it may not be able to.`
+      ? `Held messages are posted to ${names}. Write to the bot once from there, because a bot may not be able to start a chat.`
       : "No owner can be reached in a chat, so held messages show only in the Control UI and in openclaw peers held.",
     ...obstacles.flatMap(({ text, fix }) => [`  Holds cannot be decided in chat, because ${text}.`, `  Fix: ${fix}`]),
   ];

@@ -13,7 +13,7 @@ export interface ToolList {
 export interface PlacedList {
   path: string[];
   list: ToolList;
-  /** What applies in place of a key that the list lacks, and would be lost by setting that key. */
+  /** The values that apply where this list lacks a key. Setting the key would override them. */
   inherited?: ToolList;
 }
 

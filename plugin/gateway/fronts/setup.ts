@@ -89,7 +89,7 @@ async function askForPreset(prompter?: WizardPrompter): Promise<string | undefin
   const none = {
     value: "",
     label: "none",
-    hint: "Sessions reach their own agent's, and the permission classes decide",
+    hint: "Sessions reach other sessions of their own agent, and the permission classes decide",
   };
   const message = "Which policy should it start with?";
   return prompter?.select({ message, options: [...presets, none], initialValue: "recommended" });
@@ -106,7 +106,7 @@ async function chooseSettings(offers: Offer[], prompter?: WizardPrompter): Promi
   return offers.filter(({ name, needed }) => needed || chosen.includes(name));
 }
 
-/** It takes a tool from every agent, so `--yes` alone does not choose it. */
+/** Denying `sessions_send` takes a tool from every agent, so `--yes` alone does not choose it. */
 async function chooseDenial(
   config: OpenClawConfig,
   options: SetupOptions,

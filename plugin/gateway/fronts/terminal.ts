@@ -20,7 +20,7 @@ type Command = Parameters<Parameters<OpenClawPluginApi["registerCli"]>[0]>[0]["p
 const FOLLOW_EVERY_MS = 2000;
 const LOG_PAGE = 1000;
 
-/** The other commands decide for a person, or would show an agent a text that is held from it. */
+/** The commands that an agent may run. The others decide for a person, or would show an agent a held text. */
 const FOR_AGENTS_TOO: string[] = OPERATIONS.filter(({ scope }) => scope === "operator.read").map(({ name }) => name);
 
 type Options = GatewayRpcOpts & { follow?: boolean; export?: boolean };
@@ -118,7 +118,7 @@ function act(command: Command, work: () => Promise<void>): Command {
   });
 }
 
-/** An export begins at the first entry, and following at the last few. */
+/** `--export` begins at the first entry, and `--follow` begins at the last few. */
 async function streamLog(filters: object, options: Options): Promise<void> {
   let params = options.export ? { after: 0, limit: LOG_PAGE, ...filters } : filters;
   for (let headed = false; ;) {
@@ -135,7 +135,7 @@ async function streamLog(filters: object, options: Options): Promise<void> {
 
 function call<Result>({ name, scope }: Operation<Result>, params: object, options: Options): Promise<Result> {
   return request<Result>(`peers.${name}`, scope, params, options).catch((error: unknown) => {
-    // `show` needs more for a message that is no longer held.
+    // `show` needs the admin scope for a message that is no longer held.
     if (!messageOf(error).includes("requires the gateway scope operator.admin")) throw error;
     return request(`peers.${name}`, "operator.admin", params, options);
   });
@@ -164,7 +164,7 @@ function render<Result>(operation: Operation<Result>, result: Result): string[] 
   return [...lines, ...(operation.quote ? [operation.quote(result)] : [])].map(plainText);
 }
 
-/** Waits until it is written, because the gateway's CLI ends the process when a command returns. */
+/** Waits until the output is written, because the gateway's CLI ends the process when a command returns. */
 function print(lines: string[]): Promise<unknown> {
   return new Promise((written) => process.stdout.write(`${lines.join("\n")}\n`, written));
 }

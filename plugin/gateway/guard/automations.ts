@@ -33,7 +33,7 @@ async function patchedJob({ service, params }: Call, patch: Params): Promise<Par
     ...job,
     // A stored job that names no agent is the default agent's, not the caller's.
     agentId: job.agentId ?? (await service.directory.find("main"))?.agent,
-    // The gateway ignores a target that it cannot read, which leaves the stored one.
+    // The gateway ignores a target that it cannot parse, so the stored target stays in force.
     sessionTarget: targetOf(patch) ?? stored.sessionTarget,
   };
 }
@@ -42,7 +42,7 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
   const { policy, sides, jobMarks } = call.service.mail;
   if (sides.isConfined(call.caller) && receivers.some(({ session }) => session.id !== call.caller.id)) {
     const advice = `Give it the sessionTarget "session:${call.caller.key}".`;
-    return refuseUnconfinable(call, "the job would run outside it", advice);
+    return refuseUnconfinable(call, "the job would run outside the side session", advice);
   }
   const { reach } = policy.scopes(call.caller).native;
   for (const { session } of reach ? receivers : []) {
@@ -106,7 +106,7 @@ function targetOf({ sessionTarget }: Params): string | undefined {
   return word && word.toLowerCase() + key;
 }
 
-/** Its fields may also stand beside it. */
+/** The payload's fields may also be given directly on the job. */
 function payloadOf(job: Params): Params {
   const { message, text, script } = job;
   return { message, text, script, ...[job.payload, job.namePayload].find(isRecord) };

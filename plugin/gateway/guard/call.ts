@@ -16,7 +16,7 @@ export type CallContext = Parameters<Policy["evaluate"]>[1];
 
 export type ToolEvent = Pick<Parameters<Policy["evaluate"]>[0], "toolName" | "params" | "toolKind" | "toolCallId">;
 
-/** Nothing lets the call go on as it is. */
+/** The guard's answer to a call. No value means that the call goes on unchanged. */
 export type Outcome = Exclude<Awaited<ReturnType<Policy["evaluate"]>>, void> | undefined;
 
 /** All that the guard needs. The service provides it on a gateway, and a test can provide it without one. */
@@ -25,11 +25,11 @@ export interface GuardService {
   mail: Mail;
   directory: GatewayDirectory;
   storedJob(id?: string): Promise<Params>;
-  /** A person has approved this command, and is not to be asked about it by the gateway as well. */
+  /** Keeps the gateway from asking again about a command that a person has already approved. */
   answerFollowUp?(caller: Peer, params: Params): Promise<void>;
 }
 
-/** A route first gathers its facts, and then gives the step that decides. That step awaits nothing before it commits. */
+/** A route gathers its facts, and then returns the step that decides. That step must not await before it commits. */
 export type Route = (call: Call) => Commit | Promise<Commit>;
 export type Commit = () => Outcome | Promise<Outcome>;
 
@@ -37,7 +37,7 @@ export interface Call {
   service: GuardService;
   caller: Peer;
   tool: string;
-  /** As the model gave them: the tool has yet to check them. */
+  /** The arguments as the model gave them. The tool has not validated them yet. */
   params: Params;
   signal?: AbortSignal;
   /** Judges the call afresh. */
@@ -91,7 +91,7 @@ export function requireApproval(
     requireApproval: {
       title: `Allow this ${tool} call?`,
       description: describeCall(tool, question),
-      // The gateway fills this in for a hook but not for a trusted policy, and opens no card without it.
+      // The gateway opens no card without `pluginId`. It fills the id in for a hook, but not for a trusted policy.
       pluginId,
       severity: "warning",
       timeoutMs: Math.min(expires, CARD_MS),

@@ -1,4 +1,4 @@
-/** Holds each call of a confined session to its side session's terms. */
+/** Checks each call of a confined session against the terms of its side session. */
 import table from "../../../policies/confinement.json" with { type: "json" };
 import type { ToolUse } from "../../mail/confine/confinement.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
@@ -12,7 +12,7 @@ import { isOwnerOnly } from "./owner-tools.ts";
 
 const isPrivatePath = matcher(table.privatePaths);
 
-/** These tools give a session no power worth a rule, and yet a stranger must not use them unasked. */
+/** Rules do not count these tools as powers, but a stranger still must not use them without a person's approval. */
 const FURTHER_POWERS = new Map(Object.entries(table.furtherPowers as Record<string, Power[]>));
 
 const ENDED = {

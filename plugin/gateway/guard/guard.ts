@@ -68,7 +68,7 @@ export async function guardCall(
     return await withFacts(directory, gather, async ({ call, commit }) => {
       const outcome = deny(call) ?? (await commit?.());
       const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
-      // A person is asked once about a call, and a confined session's terms ask about each of these tools.
+      // Do not ask a person twice about one call. A confined session's terms already ask about each of these tools.
       const isAsked = stopped || call.asked || mail.sides.isConfined(call.caller);
       return needsOwner && !isAsked ? { ...outcome, ...askForOwner(call) } : outcome;
     });
@@ -78,7 +78,10 @@ export async function guardCall(
   }
 }
 
-/** A tool that reaches no session may be what repairs the gateway, so a person can still allow it. */
+/**
+ * For a call that could not be judged. A person can still allow a tool that reaches no session, because that tool may
+ * be needed to repair the gateway.
+ */
 export function unjudged(pluginId: string, tool: string, params: Params, error: unknown): Outcome {
   if (!ROUTES[tool]) {
     const question = `Asked because the turn may have read another session's message. Arguments: ${JSON.stringify(params)}`;
@@ -101,7 +104,7 @@ function hasPeerInput({ mail, directory }: GuardService, { sessionKey, agentId, 
 function deny(call: Call): Outcome {
   const { service, caller, tool } = call;
   service.mail.refreshPolicy([caller]);
-  // A send's own first check is this one, and gives a receipt.
+  // `sessions_send` is skipped here, because a send makes this check itself and returns a receipt.
   const denial = tool === "sessions_send" ? undefined : service.mail.policy.toolDenial(caller, tool);
   if (!denial) return undefined;
   const next = `This session may not use ${tool}: ${denial.why}. Do not try another route.`;

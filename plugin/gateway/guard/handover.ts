@@ -16,7 +16,7 @@ const END_OF_CHAIN = "Refused, to end a loop. Stop, and tell your user.";
 
 export interface Receiver {
   session: Peer;
-  /** It works on the caller's behalf, and is judged only if it could do more than the caller can. */
+  /** The receiver works on the caller's behalf, so it is judged only if it could do more than the caller can. */
   own?: boolean;
 }
 
@@ -57,7 +57,7 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Out
   return pass(joined ?? mail.host.newId());
 }
 
-/** An approval is for a receiver of the class that the person was asked about. */
+/** An approval holds only while the receiver has the class that the person was asked about. */
 function requestFor({ service: { mail }, caller, tool, params }: Call, to: Peer, ruling: Ruling): CallRequest {
   const run = mail.provenance.current(caller.id);
   return {
@@ -77,7 +77,7 @@ function requestFor({ service: { mail }, caller, tool, params }: Call, to: Peer,
 function staysWithCaller({ service: { mail }, caller }: Call, { session, own }: Receiver): boolean {
   const bypasses = (one: Peer): boolean => mail.policy.classOf(one).receives === "bypassing";
   if (own !== true && session.id !== caller.id) return false;
-  // What stays with a confined caller is confined too, whatever its class.
+  // Work that stays with a confined caller is confined too, whatever class it runs in.
   return bypasses(caller) || !bypasses(session) || mail.sides.isConfined(caller);
 }
 

@@ -32,6 +32,6 @@ export async function askAndWait(
   const { detail, ...verdict } = verdictOf(now);
   const cause = now.status === "refused" && detail ? ` (${detail})` : "";
   const next = `${NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
-  // An `id` would read as that of the job or the session which the call was to make.
+  // The field is `actionId`, because a model would take `id` for the id of the job or session that it tried to create.
   return block({ actionId: now.id, ...verdict, to: inertName(now.to.name), next });
 }

@@ -26,7 +26,7 @@ export interface TurnStart {
 /** The gateway's own tools that can show another session's words. */
 const SESSION_READERS = ["sessions_history", "sessions_search", "sessions_list", "subagents", "agents_wait"];
 
-/** `caller` may be out of date, since only its folder counts here. */
+/** `caller` may be out of date, because only its folder matters here. */
 export async function mayMark(service: GuardService, caller: Peer, tool: string, params: Params): Promise<boolean> {
   return SESSION_READERS.includes(tool) || (await marksOfCall(service, caller, tool, params)).length > 0;
 }
@@ -52,7 +52,7 @@ export async function markTurn(
   const { runId, trigger, inputProvenance: provenance } = context;
   const { marks, jobMarks } = mail;
   marks.turnStarts(session);
-  // Again, since the gateway may have reset the session after its mail was handed over.
+  // Add the mail's marks again, because the gateway may have reset the session after the mail was handed over.
   const run = mail.provenance.current(session.id);
   if (run && run.id === runId)
     marks.addFrom(
@@ -62,7 +62,7 @@ export async function markTurn(
 
   if (event.senderId && event.senderIsOwner === false)
     marks.addSource(session, [UNTRUSTED], "heard from someone who is not an owner");
-  // A webhook's own turn looks like a job's, but for the wrapping of its text.
+  // A webhook's turn looks like a job's turn. Only the wrapper around its text tells the two apart.
   const isWebhook =
     provenance?.sourceTool === "hook" || (isTimers(trigger) && event.prompt.includes("EXTERNAL_UNTRUSTED"));
   if (isWebhook) marks.addSource(session, [UNTRUSTED], "was called by a webhook");

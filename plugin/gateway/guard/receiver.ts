@@ -1,4 +1,6 @@
-/** The second line: a turn that another session starts is judged as it begins. A person's turn is never looked at. */
+/**
+ * The guard's second check: a turn that another session starts is judged as it begins. A person's turn is never judged.
+ */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { REMINDER } from "../../mail/text/envelope.ts";
@@ -89,7 +91,10 @@ async function isUnwanted(
   return from !== undefined && isReply && mail.exchanges.endsHere(from, to);
 }
 
-/** Mail that a reminder points to stands in the conversation already, and cannot be taken back. */
+/**
+ * Checks mail that this plugin delivers. Mail that a reminder points to is already in the conversation, and cannot be
+ * taken back.
+ */
 async function checkOwnMail(
   { mail, directory }: GuardService,
   run: RunContext,
@@ -114,7 +119,7 @@ function judgeTurn(
     return { to, from: await directory.find(provenance.sourceSessionKey ?? "", to.agent) };
   };
   return withFacts(directory, gather, ({ to, from }) => {
-    // A child may be deleted as it reports.
+    // A sub-agent may already be deleted when its report arrives.
     if (from?.id === to.id || (isReport(provenance) && (!from || isBelow(from, to)))) return undefined;
     if (from && isAnnounceStep(prompt)) return mail.nativeArrivals.judgeAnnounceStep(from, to);
 

@@ -1,4 +1,6 @@
-/** `sessions_send` meets the checks of `peers_send`. Then the gateway carries it, or the plugin does, or nobody. */
+/**
+ * Gives `sessions_send` the same checks as `peers_send`. If it passes, the gateway or the plugin delivers the message.
+ */
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { envelope } from "../../mail/text/envelope.ts";
 import { isBelow } from "../../policy/host-caps.ts";
@@ -64,7 +66,9 @@ function waitOf(params: Params, caller: Peer): number {
   );
 }
 
-/** As the gateway reads it. What names no one session is left as typed, for the send to find or refuse. */
+/**
+ * Finds the target as the gateway would. A name that matches no single session is left for the send to find or refuse.
+ */
 async function targetOf(call: Call): Promise<Peer | string> {
   const { service, caller, params } = call;
   const label = sdk.readStringParam(params, "label");
@@ -91,14 +95,14 @@ function gatewayMayCarry(call: Call, to: Peer, mode: string | undefined, asks: b
   if (mode === "resume") return true;
   const isMute = !isBelow(to, caller) && directory.hostSettings().withholds?.(to, "sessions_send");
   if (mail.policy.settings().nativeSends === "carry" || isMute || wouldStray(call, to)) return false;
-  // The gateway drops notifications without a word, and leaves no trace of those that it gives.
+  // The gateway can drop a notification silently, and keeps no record of those that it delivers.
   return mode === "steer" ? mail.provenance.current(to.id) !== undefined : mode !== "notify";
 }
 
 /** Whether the gateway might take the message, or its reply, to another place than the one that was judged. */
 function wouldStray({ service: { mail, directory }, caller }: Call, to: Peer): boolean {
   const isCronRun = to.jobId !== undefined;
-  // The gateway signs with the key alone, and each agent takes `global` for its own.
+  // The gateway identifies the sender by key alone, and each agent reads the key `global` as its own session.
   const losesAgent = caller.agent !== to.agent && [caller, to].some(({ id, key }) => id !== key);
   const repliesGoToMain =
     /:(direct|dm):/.test(caller.key) && (directory.config().session?.dmScope ?? "main") === "main";

@@ -13,7 +13,7 @@ export async function guardSpawn(call: Call): Promise<Commit> {
     harness,
     model: sdk.readStringParam(params, "model"),
   });
-  // Without its parent, since family would skip the decision.
+  // Leave out the parent, because a message within a family would skip the decision.
   const session = { id, agent, key, kind, root, project, powers };
   const own = harness === "subagent" && agent === caller.agent;
   return () => {

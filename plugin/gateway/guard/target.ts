@@ -2,7 +2,7 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Call } from "./call.ts";
 
-/** The gateway takes the names of its clients for the calling session. */
+/** The gateway reads each of these client names as meaning the calling session. */
 const CURRENT = /^(current|cli|webchat-ui|openclaw-(tui|control-ui|macos|ios|android))$/i;
 
 export function meansCaller(spelling: string): boolean {

@@ -12,12 +12,12 @@ import type { Approvals } from "./cards.ts";
 /** The longest that the gateway allows. */
 const CARD_LIFE_MS = 600_000;
 
-/** A card's `toolCallId` is this and its message's id, by which it is known again after a reload. */
+/** A card's `toolCallId` is this prefix plus its message's id, so that the plugin can find the card after a reload. */
 const MARK = "peers-hold:";
 
 interface Opened {
   id: string;
-  /** Only if someone can see it. */
+  /** Set only if someone can see the card. */
   deliveryRoute?: string;
 }
 
@@ -52,7 +52,7 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection, ownersGe
     return `an operator${where} via an approval card`;
   }
 
-  /** A card counts down, so it ends with its hold: just after it, or it would lapse and be made again. */
+  /** A card shows a countdown, so it ends with its hold. It ends just after the hold, or it would be opened again. */
   function lifeOfCard({ unseen, deadline = Infinity }: Message): number {
     const left = unseen ? mail.policy.settings().dialogExpiry : deadline - mail.host.now();
     return Math.min(Math.max(left, 0) + 3000, CARD_LIFE_MS);

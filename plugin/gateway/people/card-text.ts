@@ -75,7 +75,7 @@ export function cardFor(
   };
 }
 
-/** With nothing that an agent wrote, so that no text can keep a hold from having a card. */
+/** A card with no text from an agent, so that nothing an agent writes can keep a hold from getting a card. */
 export function bareCardFor(message: Message, { copies, others }: Reach): CardText {
   const { id, call } = message;
   // Always-allow is for one receiver.

@@ -21,9 +21,9 @@ export interface Answer {
   by: string;
 }
 
-/** The gateway's side of it. */
+/** The gateway's approval methods, as `Cards` needs them. */
 export interface Approvals {
-  /** Asked only when there is something to show, and may connect then. */
+  /** Called only when there is something to show, so it may open the connection. */
   ready(): boolean;
   /** Gives nothing if nobody could see the card. */
   open(message: Message, reach: Reach, session?: Peer): Promise<Card | undefined>;
@@ -40,7 +40,7 @@ export class Cards {
   readonly #mail: Mail;
   readonly #approvals: Approvals;
   readonly #byMessage = new Map<string, Card>();
-  /** One for each send, of those that have or want a card. */
+  /** The holds that have or need a card, one for each send. */
   #holds: Message[] = [];
   #changed = true;
   #adopted = false;
@@ -99,7 +99,7 @@ export class Cards {
   async #removeStale(): Promise<void> {
     const wanted = new Set(this.#holds.map(({ id }) => id));
     for (const card of this.#byMessage.values().filter(({ message }) => !wanted.has(message) && !this.#hold(message))) {
-      // Forgotten first, so that the choice that removes it is not taken for a person's.
+      // Forget the card first, so that the choice which removes it is not mistaken for a person's answer.
       this.#byMessage.delete(card.message);
       const { status, reason, released } = this.#mail.messages.get(card.message) ?? {};
       const isDecided = status === "denied" || reason === "approved";
@@ -138,7 +138,7 @@ export class Cards {
   #follow(card: Card): void {
     if (this.#byMessage.get(card.message)?.id === card.id) return;
     this.#byMessage.set(card.message, card);
-    // Not one of mail's background tasks: nothing that waits for those should wait for a person.
+    // This is not a background task of mail, because code that waits for those tasks must not wait for a person.
     void this.#approvals.answer(card).then(
       (answer) => this.#mail.tasks.background("taking a card's answer", () => this.#ended(card, answer)),
       () => this.#lost(card),
@@ -177,7 +177,7 @@ export class Cards {
     return this.#mail.messages.open().filter(isHeld);
   }
 
-  /** With itself. */
+  /** The held copies of the same send, including `hold` itself. */
   #copiesOf(hold: Message): Message[] {
     return hold.broadcast ? this.#allHeld().filter((each) => sendOf(each) === hold.broadcast) : [hold];
   }

@@ -11,16 +11,19 @@ import { backlogPost, endingPost, holdPost, type HoldFacts } from "./hold-post-t
 import type { OwnerChat } from "./owners.ts";
 import { awaitsCopies, sendOf } from "./same-send.ts";
 
-/** Of holds that come within this time, only so many are posted before one is decided, and only the first makes a sound. */
+/**
+ * Limits a burst of holds. Within `ms`, at most `posts` are posted until one is decided, and only the first makes a
+ * sound.
+ */
 export const BURST = { posts: 3, ms: 60_000 };
 /** The least time between two edits of the count of holds that have no post yet. */
 const BACKLOG_GAP_MS = 3000;
 const BACKLOG = "backlog";
 
-/** The gateway's side of it. */
+/** The gateway's channel methods, as `ChatHolds` needs them. */
 export interface Channels {
   once(key: string, route: Route, content: Content): Promise<Posted>;
-  /** Asked only when there is something to edit, and may connect then. */
+  /** Called only when there is something to edit, so it may open the connection. */
   ready(): boolean;
   /** It rejects if the channel cannot edit. */
   edit(route: Route, messageId: string, content: Content): Promise<void>;
@@ -38,7 +41,7 @@ interface Post extends Posted {
   ids: string[];
   /** For each message that is no longer held, who decided it. It is empty if nobody did. */
   deciders: Record<string, string>;
-  /** A digest of what it was last made to show. */
+  /** A digest of the content that the post was last given. */
   shown?: string;
   /** The gateway has taken it. */
   sent?: boolean;
@@ -76,7 +79,7 @@ export class ChatHolds {
     return this.#posts.some(({ about, ids, messageId }) => messageId && (about === BACKLOG || ids.includes(id)));
   }
 
-  /** Telegram takes a post's buttons away when one is pressed, whatever the command then does. This brings them back. */
+  /** Restores a post's buttons. Telegram removes them when one is pressed, whatever the command then does. */
   afterCommand(words: string[]): void {
     for (const word of words.filter((each) => each === "held" || this.follows(each))) {
       this.#pressed.add(word);
@@ -108,7 +111,10 @@ export class ChatHolds {
     await this.#updateBacklog(waiting);
   }
 
-  /** The posts that stand in the way of a hold from this time. One whose hold a flood has pushed out counts for a while. */
+  /**
+   * Counts the unanswered posts that delay a hold made at this time. A post whose hold was dropped in a flood still
+   * counts for a while.
+   */
   #unansweredNear(at: number): number {
     return this.#posts.filter(({ about, ids, deciders, at: postedAt }) => {
       if (about === BACKLOG) return false;
@@ -161,7 +167,7 @@ export class ChatHolds {
     };
   }
 
-  /** The person who ended its last hold, if one did. */
+  /** The person who decided the message's last hold, if a person did. */
   #deciderOf(id: string): string {
     const entries = this.#mail.ledger.entries({ id, limit: 50 });
     const last = entries.findLast(({ status, by }) => by !== undefined || status === "held");
@@ -179,7 +185,7 @@ export class ChatHolds {
     if (post?.shown !== digest) this.#backlogEditedAt = this.#mail.host.now();
     const fresh = { about: BACKLOG, at: this.#mail.host.now(), silent: true, ids: [], deciders: {} };
     const saved = await this.#show(post ?? fresh, digest, () => backlogPost(waiting), pressed);
-    // A post that is kept is edited for the next holds, where a new one would be another notification.
+    // Keep the post and edit it for later holds, because a new post would notify the owner again.
     if (saved.shown !== "0") return;
     if (this.#isWithin(saved.at, BURST.ms)) this.#dueIn(BURST.ms);
     else this.#forget(saved);
@@ -189,7 +195,7 @@ export class ChatHolds {
   async #show(post: Post, digest: string, content: () => Content, pressed: boolean): Promise<Post> {
     const { route } = this.#chat;
     if (!post.sent) {
-      // It is stored first, so that after a crash it is sent under the same key.
+      // Store the post first, so that a retry after a crash sends it under the same key.
       const begun = this.#save({ shown: digest, ...post });
       const { messageId, error } = await this.#channels.once(this.#keyOf(post), route, {
         ...content(),

@@ -75,7 +75,7 @@ export function endingPost(facts: HoldFacts, mask: Mask): Content {
 }
 
 export function backlogPost(waiting: number): Content {
-  if (waiting === 0) return { markdown: "More messages were held here. None of them is still waiting to be shown." };
+  if (waiting === 0) return { markdown: "No more held messages are waiting to be shown here." };
   return {
     markdown: `**Held, and not shown yet: ${count(waiting, "more message")}**\nEach time that you decide one, the next comes here.`,
     buttons: [{ label: "List all", command: "/peers held" }],

@@ -1,4 +1,4 @@
-/** What the people on both sides are told of a message. A held or confined text is never among it. */
+/** What the people on both sides are told about a message. A notice never includes held or confined text. */
 import { isRemote } from "../../mail/delivery/state.ts";
 import type { Watch } from "../../mail/replies/watch.ts";
 import { asks, readerOf, type Address, type Message } from "../../mail/message.ts";
@@ -6,7 +6,7 @@ import { quote, whyHeld } from "./wording.ts";
 
 const FIRST_LINE_CHARS = 120;
 
-/** One line for a session's person. It is worded only if it comes to be shown. */
+/** One line for a session's person. The text is built only when the line is shown. */
 export interface Notice {
   session: string;
   line: (reader: Reader) => string;
@@ -72,7 +72,7 @@ function nameOf({ name }: Address, reader: Reader): string {
   return quote(unmarked(reader.mask(name)));
 }
 
-/** The envelope's mark in a transcript is the proof of a delivery. */
+/** Breaks the envelope's marker in quoted text, because that marker in a transcript counts as proof of delivery. */
 export function unmarked(text: string): string {
   return text.replace(/peer-message/gi, "peer message");
 }

@@ -1,4 +1,7 @@
-/** Gathers notices, and shows them between a session's turns, a few at a time. They are not stored: the log is. */
+/**
+ * Gathers notices, and shows a few at a time between a session's turns. Notices are not stored, since the log has the
+ * facts.
+ */
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { idleNotice, messageNotices, watchNotice, type Notice } from "./notice-text.ts";
@@ -8,7 +11,7 @@ export const MAX_LINES = 8;
 export const GAP_MS = 5000;
 
 export interface Board {
-  /** Asked only when there is something to show, and may connect then. */
+  /** Called only when there is something to show, so it may open the connection. */
   ready(): boolean;
   post(session: Peer, text: string): Promise<void>;
   hasOpenTurn: (session: Peer) => Promise<boolean>;
@@ -16,7 +19,7 @@ export interface Board {
 }
 
 interface Waiting {
-  /** The newest, since they say how things stand. */
+  /** Only the newest notices are kept, because they give the current state. */
   notices: Notice[];
   leftOut: number;
 }

@@ -25,7 +25,7 @@ export function startOwnerChats(service: Service, connect: () => Connection): Ho
         accountId: route.accountId,
         action: "edit",
         params: { to: route.to, messageId, message, presentation },
-        // The call is no agent's, so it is bound to no turn's chat.
+        // No agent makes this call, so the gateway does not restrict it to a turn's chat.
         conversationReadOrigin: "direct-operator",
         idempotencyKey: randomUUID(),
       });
@@ -101,7 +101,7 @@ function inOwnersZone(at: number, timeZone?: string): string {
   try {
     return new Date(at).toLocaleString("en-GB", { ...parts, timeZone });
   } catch {
-    // The gateway, too, takes its own zone for one that does not exist.
+    // The gateway also falls back on the machine's time zone when the configured zone does not exist.
     return new Date(at).toLocaleString("en-GB", parts);
   }
 }

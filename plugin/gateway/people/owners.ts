@@ -2,7 +2,7 @@
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { Route } from "../../mail/chat/route.ts";
 
-/** On these channels, a bare id is taken for a room's. */
+/** These channels read a bare id as a room, so a user's id needs a prefix. */
 const PREFIXES_USERS = ["discord", "feishu", "matrix", "mattermost", "msteams", "slack"];
 /** Keys of `channels` that name no channel. */
 const NOT_CHANNELS = ["defaults", "modelByChannel"];
@@ -64,7 +64,7 @@ function chatOf(config: OpenClawConfig, entry: string): { chat?: OwnerChat; obst
   if (deny.includes(channel) || entries?.[channel]?.enabled === false) {
     return blocked("is on a channel whose plugin is turned off", `Run openclaw plugins enable ${channel}.`);
   }
-  // Telegram takes an @name for a public group's. The gateway takes no owner from an entry with `user:`.
+  // Telegram reads an @name as a public group. The gateway does not accept an entry with `user:` as an owner.
   if (!id || NOT_A_PERSON.test(id) || /^user:/i.test(id) || (channel === "telegram" && !/^\d+$/.test(id))) {
     return blocked("is not a person's id", NAME_AN_OWNER);
   }

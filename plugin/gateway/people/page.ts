@@ -1,4 +1,6 @@
-/** Tells the Control UI page when to read again. Anyone with the read scope hears this, so it says nothing more. */
+/**
+ * Tells the Control UI page when to read again. Anyone with the read scope gets the event, so it carries no details.
+ */
 import type { Service } from "../service.ts";
 
 export function startPageEvents(service: Service): void {

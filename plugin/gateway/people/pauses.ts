@@ -2,7 +2,7 @@
 
 const FIRST_MS = 60_000;
 const LONGEST_MS = 3_600_000;
-/** However often people come and go. */
+/** No pause is shorter than this, however often people connect and disconnect. */
 const SHORTEST_MS = 3000;
 
 /** `nobody` could see the card; it was `ignored` in a chat channel; or its message was pushed out by a `flood`. */
@@ -32,14 +32,14 @@ export class Pauses {
     this.#bySession.set(session, { cause, since, length, until: since + length });
   }
 
-  /** Nothing, unless the session is paused now. A clock that is set back ends the pause. */
+  /** Why the session is paused, or nothing if it is not. Setting the clock back ends the pause. */
   causeFor(session: string): Cause | undefined {
     const pause = this.#bySession.get(session);
     const now = this.#now();
     return pause && pause.since <= now && now < pause.until ? pause.cause : undefined;
   }
 
-  /** For when someone may have come who can see cards. */
+  /** Call this when someone who can see cards may have connected. */
   shorten(): void {
     for (const pause of this.#bySession.values()) pause.until = Math.min(pause.until, pause.since + SHORTEST_MS);
   }

@@ -1,4 +1,4 @@
-/** What a receiver's person is shown of confined mail that asked nothing, and of what the side session made of it. */
+/** What a receiver's person is shown of confined mail that asked for no answer, and of the side session's response. */
 import type { Report } from "../../mail/chat/announcer.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
@@ -32,7 +32,7 @@ export function reportContent({ side, receiver, messages, finalText }: Report, r
     ...(finalText
       ? ["The side session said:", ...excerpt(finalText, chars, "Open the side session.")]
       : ["The side session said nothing."]),
-    `Its key is ${quote(side.key, 200)}.`,
+    `The side session's key is ${quote(side.key, 200)}.`,
   ];
   return { markdown: lines.join("\n") };
 }

@@ -1,4 +1,7 @@
-/** Tells the owners once when a part breaks, and once when it is mended. It needs no store, since that may be the part. */
+/**
+ * Tells the owners once when a part breaks, and once when it works again. It uses no store, since the store may be
+ * broken.
+ */
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";

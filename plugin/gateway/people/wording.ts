@@ -6,7 +6,7 @@ import { count } from "../../operator/layout.ts";
 
 const MAX_NAME_CHARS = 40;
 
-/** The gateway spells these out on a card, and would then find the text too long. */
+/** A card would spell these characters out, and the gateway would then reject the text as too long. */
 const invisible = /[\p{Cf}\u115F\u1160\u3164\uFFA0]/gu;
 
 /** An agent's words as one line of code, at most four characters longer than `maxChars`. */
@@ -41,7 +41,7 @@ function whyByClass({ class: sends, doubted }: Message["sender"]): string {
   return `the receiver can run commands without asking, and the sender ${sends === "unknown" ? "is not known to" : "cannot"}`;
 }
 
-/** `others` is the number of other holds that it would deliver. */
+/** Says what "Always allow" would do. `others` is the number of other holds that it would deliver. */
 export function alwaysAllowDoes({ sender, call }: Message, others: number): string {
   if (call) return "Allowing the rest lets every further call for this message run unasked.";
   const now = others > 0 ? `${count(others, "other held message")} and ` : "";

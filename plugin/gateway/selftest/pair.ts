@@ -48,7 +48,7 @@ export class Pair {
     return text;
   }
 
-  /** Tries every step whatever became of the others, and says what is left. */
+  /** Tries every cleanup step, even after one fails, and returns what could not be removed. */
   async remove(): Promise<string[]> {
     const { request } = this.#gateway;
     const left: string[] = [];
@@ -72,7 +72,7 @@ export class Pair {
   async #create(key: string, permissionMode: string): Promise<void> {
     const { request } = this.#gateway;
     const session = { key, agentId: this.agent, permissionMode };
-    // Noted first, because a request that times out may still have made it.
+    // Record the key first, because a request that times out may still have created the session.
     this.#created.push(key);
     // The gateway tells the agent's main session of each new session but a draft. Its config can forbid drafts.
     await request("sessions.create", { ...session, visibility: "draft" }).catch(() =>
@@ -80,7 +80,7 @@ export class Pair {
     );
   }
 
-  /** Found in the log, because listing the holds would start the clock of the user's own. */
+  /** Finds the test's holds in the log, because listing holds would start the expiry of the user's own holds. */
   async #denyHolds(): Promise<void> {
     const { request } = this.#gateway;
     const { entries } = await request<{ entries: LogEntry[] }>("peers.log", { to: this.to, status: "held" });

@@ -46,7 +46,7 @@ class Run {
     this.#signal = signal;
   }
 
-  /** Of several agents' results, a failure stands, and else the first proof. */
+  /** When several agents are tried, a failure takes precedence. Otherwise the first pass counts. */
   note(check: Check): void {
     const rank = ({ result }: Check): number => ["skipped", "passed", "failed"].indexOf(result);
     const before = this.checks.get(check.name);
@@ -55,7 +55,7 @@ class Run {
 
   async checkAll(): Promise<void> {
     await this.#tryAgents(await this.#status());
-    // Again, because a gateway that has just started needs a moment before delivery works.
+    // Check the status again, because a gateway that has just started needs a moment before delivery works.
     await this.#status();
   }
 

@@ -63,7 +63,7 @@ export async function trySend(
 function isExpected({ status, reason }: Receipt, tool: SendTool, forecast: Explained): boolean {
   if (reason === "store-error" || reason === "host-error") return false;
   if (reason === forecast.reason || LIMITS.includes(reason)) return true;
-  // A policy can deny the two tools apart, and limit their reach apart.
+  // A policy can deny each of the two tools separately, and give each a different reach.
   return tool === "sessions_send" && (reason === "tool-denied" || (!forecast.inbound && status !== "dropped"));
 }
 

@@ -29,7 +29,9 @@ const ENDINGS: Partial<Record<Message["status"], string>> = {
 interface Ports {
   store: Store;
   policy: Pick<Policy, "announce">;
-  /** Whether a tool call waits for the answer to this message, and so tells the person's turn how it ends. */
+  /**
+   * Whether a tool call is waiting for this message's answer. That call already tells the person's turn how it ends.
+   */
   isAwaited: (message: string) => boolean;
 }
 
@@ -47,14 +49,17 @@ export class Announcements {
     return this.#table.all();
   }
 
-  /** The chat that hears how a session's message or watch ends: its turn's own, else the one that the turn posts to. */
+  /**
+   * The chat to tell how a session's message or watch ends: the turn's own chat, or else the chat that the turn posts
+   * to.
+   */
   chatOf(session: Peer, run: Run | undefined, own?: Route): Chat | undefined {
     if (!run || this.#ports.policy.announce(session) === "never") return undefined;
     const route = own ?? this.#askersRoute(run);
     return route && { route, run: run.id };
   }
 
-  /** Where the final text of a turn goes that this message starts, if anywhere. */
+  /** The chat, if any, that gets the final text of the turn that this message starts. */
   routeFor(to: Peer, { postTo }: Message): Route | undefined {
     const announce = this.#ports.policy.announce(to);
     if (announce === "never") return undefined;
@@ -66,7 +71,10 @@ export class Announcements {
     this.#put({ key: `turn ${message.id}`, session: run.session, route, message: message.id, run: run.id });
   }
 
-  /** A side session's run has nobody to answer, so its receiver's person is shown these messages and its final text. `posted` says that a chat gets that text already. */
+  /**
+   * For a side session's run that has nobody to answer. The receiver's person is shown these messages and the run's
+   * final text. `posted` means that a chat already gets that text.
+   */
   addReport({ session, id: run }: Run, messages: Message[], { posted = false } = {}): void {
     const reportOn = messages.map(({ id }) => id);
     this.#put({ key: `report ${reportOn[0] ?? run}`, session, reportOn, posted, run });
@@ -98,7 +106,10 @@ export class Announcements {
     this.#table.delete(session, key);
   }
 
-  /** A turn that an answer woke acts for the person who asked, so what it asks in turn comes back to their chat too. */
+  /**
+   * A turn that an answer woke acts for the person who asked, so answers to its own questions go to that person's chat
+   * too.
+   */
   #askersRoute({ session, id }: Run): Route | undefined {
     const own = this.#table.all(session).find((one) => "run" in one && one.run === id);
     return own && "message" in own && own.message

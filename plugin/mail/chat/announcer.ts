@@ -63,7 +63,7 @@ export class Announcer {
     }
   }
 
-  /** Says whether nothing is left to do for it. */
+  /** Returns true if the announcement needs no further attempt. */
   async #post(announcement: Announcement, post: Post, show: Show): Promise<boolean> {
     const { directory, policy } = this.#ports;
     const session = await directory.get(announcement.session);

@@ -6,7 +6,7 @@ export interface Route {
   threadId?: string | number;
 }
 
-/** The chat from which a person set something going, and the run that was answering them there. */
+/** The chat in which a person started some work, and the run that was answering the person there. */
 export interface Chat {
   route: Route;
   run: string;

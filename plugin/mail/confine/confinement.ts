@@ -15,7 +15,7 @@ export interface ToolUse {
   tool: string;
   args: object;
   powers: Power[];
-  /** Nothing but a person's word on this one call lets it run. */
+  /** The call runs only if a person approves this very call. */
   alwaysAsks?: boolean;
 }
 

@@ -19,15 +19,15 @@ export interface Side {
   /** Its session's id, which is also its key. */
   id: string;
   sender: Address & { createdAt?: number };
-  /** Whose mail it takes: the sender's, or that of one side session of the sender. */
+  /** Whose mail the side session reads: a sender, or one side session of that sender. */
   author: string;
   receiver: Address & { createdAt?: number };
-  /** What it was made to copy from its receiver. */
+  /** The receiver's settings that the side session was created with. */
   settings: string;
   terms: Terms;
-  /** Each case in which it was given mail, so that policy can be asked again at each call. */
+  /** The sender and earlier senders of the mail given so far, so that policy can be asked again at each call. */
   cases: Pick<InboundQuery, "from" | "via">[];
-  /** A receiver's conversation or private notes have got into it. */
+  /** The side session has seen its receiver's conversation or private notes. */
   exposed?: boolean;
   lastMailAt: number;
 }
@@ -78,13 +78,13 @@ export class Sides {
     return side && sideOf && standsFor(side, sideOf) ? side : undefined;
   }
 
-  /** What policy is told of text from this session, when it goes out as the receiver's. */
+  /** What policy is told about text from this session that is sent in the receiver's name. */
   asSender(session: Peer): Party["confined"] {
     const { terms = NOTHING_ALLOWED, exposed } = this.over(session) ?? { exposed: true };
     return { terms, exposed };
   }
 
-  /** Why this message can have no side session, if it cannot. */
+  /** Why no side session can be provided for this message, or nothing if one can. */
   obstacleTo(message: Sent, to: Peer, terms: Terms): string | undefined {
     const obstacle = this.#ports.host.whyUnconfinable();
     if (obstacle || this.serving(message, to, terms)) return obstacle;
@@ -132,7 +132,7 @@ export class Sides {
     }
   }
 
-  /** No further message goes to it. */
+  /** Stops further messages from going to this side session. */
   retire({ id, author, receiver }: Side): void {
     if (this.#current.get(author, receiver.id) === id) this.#current.delete(author, receiver.id);
   }
@@ -181,7 +181,10 @@ export class Sides {
   }
 }
 
-/** The side sessions of one receiver all sign as it, and must not meet in a further side session. */
+/**
+ * All side sessions of one receiver send in its name. This tells them apart, so that their mail never shares a side
+ * session.
+ */
 function authorOf(message: Sent): string {
   return (message.sender.confined && message.replyAddress) || senderIdOf(message);
 }

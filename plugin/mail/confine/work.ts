@@ -10,7 +10,7 @@ interface Work {
   messages: string[];
   /** For a side session: the run that is at work on them. */
   run?: string;
-  /** For a sub-agent: a run that was not at work on them has started it. */
+  /** Set for a sub-agent that was started by a run which was not working on these messages. */
   stray?: boolean;
 }
 
@@ -35,7 +35,7 @@ export class ConfinedWork {
     return this.#work.get(session) !== undefined;
   }
 
-  /** The messages that a session is at work on, or was last. */
+  /** The messages that a session is working on, or last worked on. */
   of(session: string): string[] {
     return this.#work.get(session)?.messages ?? [];
   }
@@ -51,7 +51,7 @@ export class ConfinedWork {
     if (!this.has(child)) this.#work.put({ messages: this.of(parent), stray: !this.#isAtWork(parent) }, child);
   }
 
-  /** A side session's run that reads a sub-agent's report goes on with that one's work. */
+  /** A side session's run that reads a sub-agent's report continues that sub-agent's work. */
   noteReport({ session, id: run }: Run, child: string): void {
     if (child === session || !this.has(child)) return;
     this.#work.put({ messages: this.of(child), run: this.#isAtWork(child) ? run : "" }, session);

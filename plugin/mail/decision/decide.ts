@@ -57,7 +57,7 @@ function decideArrival(policy: DecisionPolicy, input: Arrival): Ruling {
   const { to, handover } = input;
   const revision = policy.revision(to);
   const { inbound, fault, ...grounds } = policy.inbound(input);
-  // Nobody watches a job or a hook, so its class holds do not wait to be seen.
+  // Nobody watches a job or a hook, so the expiry of its class holds starts at once, and not when a person sees them.
   if (inbound === "hold" && grounds.reason === "class" && !handover && (to.kind === "cron" || to.kind === "hook")) {
     grounds.expires = policy.settings().dialogExpiry;
   }
@@ -79,7 +79,7 @@ function decideDeparture(policy: DecisionPolicy, departure: Departure): Ruling {
 }
 
 function decideByIsolation(policy: DecisionPolicy, { from, heldBy, unconfinable }: Departure): Ruling {
-  // A sender that has ended, as a job's run soon does, has no folder left to ask, so a hold that it had stands.
+  // If the sender has ended, as a job's run soon does, its folder's policy cannot be read. An earlier hold then stands.
   const layer = policy.isolation(from) ?? (from ? undefined : heldBy);
   const revision = policy.revision(from);
   if (unconfinable && !layer) return { status: "held", reason: "cannot-confine", detail: unconfinable, revision };

@@ -1,4 +1,7 @@
-/** Always-allow: a person's standing approval for one sender to one receiver, as both were when it was given. */
+/**
+ * Always-allow: a person's standing approval for one sender and one receiver. It ends when either changes class or is
+ * reset.
+ */
 import type { Policy } from "../../policy/policy.ts";
 import { replaces, type PermissionClass } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
@@ -13,7 +16,7 @@ interface End extends Address {
   class: PermissionClass;
   /** Changes with each reset. */
   generation?: string;
-  /** It stands for every run of a cron job. Each run is a new session, so only the class binds it. */
+  /** The grant covers every run of a cron job. Each run is a new session, so the grant is tied only to the class. */
   job?: boolean;
 }
 
@@ -59,7 +62,7 @@ export class Grants {
         : { ...address, class: message.sender.class };
     };
     const { from, to } = message;
-    // The person has read nothing by a session that took the sender's key since.
+    // Give no grant to a new session that has since taken the sender's key. The person has read nothing from it.
     const successor = from.gateway ? undefined : sessions(from.id);
     if (successor && replaces(successor, message.createdAt?.replyAddress)) return;
     const id = granteeOf(message);
@@ -104,7 +107,9 @@ export class Grants {
     });
   }
 
-  /** For a session as the host reported it at a change, which may have been undone since. */
+  /**
+   * Reviews grants against the session as the host reported it at a change, even if that change has since been undone.
+   */
   reviewAt(session: Peer): void {
     for (const grant of this.all(session.id)) {
       if (!this.#isSame(grant.from.id === session.id ? grant.from : grant.to, session)) this.revoke(grant, LAPSED);

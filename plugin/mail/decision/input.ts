@@ -37,7 +37,7 @@ export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable) & {
   approval?: Approval;
   /** What the gateway's own communication settings do with it. */
   communication?: Inbound;
-  /** Why the host cannot be guarded, if it cannot. Only a person can then let text through. */
+  /** Why the plugin cannot guard the host, if it cannot. Only a person can then let text through. */
   unguarded?: string;
   /** What the layers said, which only a replay reads. */
   layers?: Excerpts;

@@ -16,7 +16,7 @@ import type { DecisionInput } from "./input.ts";
 
 const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypassing: 2 };
 
-/** A person who writes to a session has approved the text for whatever that session is. */
+/** A person's own message counts as approved, whatever the receiver's class. */
 const OWN_WORDS: Approval = { receiverClass: "bypassing" };
 
 export type Case = Sent &
@@ -118,7 +118,7 @@ export class Judge {
     }
     const { policy } = this.#ports;
     const ruling = decide(policy, input);
-    // A decision that a fault made cannot be made again.
+    // A decision that was caused by a fault cannot be replayed.
     if (input.kind === "unreadable" || ruling.cause) return { ...ruling, input };
     const session = input.kind === "departure" ? input.from : input.to;
     const leaving = input.kind === "departure" ? input.marked : undefined;
@@ -134,7 +134,10 @@ export function localEndsOf(messages: Message[]): string[] {
   );
 }
 
-/** Nothing can be confined on another gateway, and whoever asks from there is untrusted. */
+/**
+ * Why a side session's message cannot leave the gateway unasked. Nothing can be confined on another gateway, and an
+ * asker there is untrusted.
+ */
 function whyNotAbroad({ sender: { confined }, answer }: Case): string | undefined {
   if (!confined) return undefined;
   return !answer ? NOT_CONFINABLE.work : confined.exposed ? NOT_CONFINABLE.answer : undefined;

@@ -109,7 +109,7 @@ export class Calls {
     if (waits.delete(end) && waits.size === 0) this.#waiting.delete(id);
   }
 
-  /** The calls that wait for this hold, or for any, go on without a decision. The hold stays. */
+  /** Ends the wait of the calls for this hold, or for every hold, without a decision. The hold itself stays. */
   release(id?: string): void {
     for (const [hold, waits] of this.#waiting) if (id === undefined || id === hold) for (const end of waits) end();
   }
@@ -150,7 +150,7 @@ export class Calls {
   }
 }
 
-/** An approval ends with a reset of its caller, except that each run of a job begins with one. */
+/** An approval ends when its caller is reset. Jobs are exempt, because each run of a job begins with a reset. */
 export function lifeOf(session: Peer): string | undefined {
   return session.kind === "cron" ? undefined : generationOf(session);
 }

@@ -1,4 +1,4 @@
-/** What a person does with held mail. The first decision stands: a later one only learns how it ended. */
+/** What a person does with held mail. The first decision stands, and a later attempt only returns the outcome. */
 import type { Policy } from "../../policy/policy.ts";
 import type { Grants } from "../decision/grants.ts";
 import type { Ledger } from "../ledger.ts";
@@ -35,7 +35,10 @@ export class Holds {
     this.#ports = ports;
   }
 
-  /** Lists the holds for a person, which starts the clock of each class hold unless they only `peek`. It lists them even if nothing can be written. */
+  /**
+   * Lists the holds for a person, and starts the expiry of each class hold unless `peek` is set. It works even when the
+   * store cannot be written.
+   */
   async list({ peek = false } = {}): Promise<Message[]> {
     const { store, tasks, review, refreshPolicy } = this.#ports;
     await tasks.attemptAsync("judging held mail again", () => {

@@ -69,7 +69,9 @@ export class Review {
     });
   }
 
-  /** What a stored message meets now. `to` is the session that has the key of `judgedFor`, if there is one. */
+  /**
+   * Judges a stored message as things stand now. `to` is the session under the id that `judgedFor` gives, if it exists.
+   */
   rule(message: Message, to: Peer | undefined, sessions: Sessions): Ruling {
     if (!to || to.archived || replaces(to, message.createdAt?.receiver)) return ENDED;
     // A call is judged again when it is made again.
@@ -157,7 +159,10 @@ export class Review {
     if (overdue.length > 0) store.transaction(() => overdue.forEach((message) => ledger.move(message, TIMED_OUT)));
   }
 
-  /** A sender that is past its own limit loses its own oldest holds, before `maxHeld` costs anyone else theirs. */
+  /**
+   * Drops the oldest holds of a sender that is over its own limit first, so that `maxHeld` does not drop other senders'
+   * holds.
+   */
   dropOverflow(receiver: string): void {
     const { store, policy, ledger } = this.#ports;
     const { maxHeld, maxHeldPerSender = Infinity } = policy.settings();

@@ -12,7 +12,7 @@ import type { Marks } from "./marks.ts";
 /** Beyond this many texts in one place, further marks apply to every run that a timer starts there. */
 const MAX_TEXTS = 100;
 
-/** A job is stored by then, if the call that adds it succeeds. */
+/** If the call that adds a job succeeds, the host has stored the job within this time. */
 const ADDING_MS = 600_000;
 
 interface Job {
@@ -38,7 +38,10 @@ export class JobMarks {
     this.#jobs = ports.store.table("job-marks");
   }
 
-  /** The job can run in, or wake, `receiver`. A wake has no text by which its turn could be told, and happens once. */
+  /**
+   * Records that the job can run in, or wake, `receiver`. A wake happens once, and has no text that identifies its
+   * turn.
+   */
   add(author: Peer, receiver: Peer, job: { text?: string; isWake?: boolean }): void {
     const { store, host, marks } = this.#ports;
     const carried = withStep(marks.of(author), { at: host.now(), session: nameOf(author), did: "set up a job" });
@@ -77,7 +80,10 @@ export class JobMarks {
     }
   }
 
-  /** For a person who clears a session's marks. With a job's own session, that covers all such jobs of its agent. */
+  /**
+   * For a person who clears a session's marks. Clearing a job's own session covers every job of that agent that runs in
+   * a session of its own.
+   */
   clear({ id }: Peer, only?: string): void {
     for (const job of this.#jobs.all(placeOf(id))) {
       const marks = job.marks.filter(({ name }) => name !== (only ?? name));

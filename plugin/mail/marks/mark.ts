@@ -12,9 +12,9 @@ export interface Step {
 
 export interface Mark {
   name: string;
-  /** How it came here, from its source on. */
+  /** How the mark got here, starting at its source. */
   steps: Step[];
-  /** A side session has it only from the confined mail that it was given. */
+  /** A side session has this mark only because of the confined mail that it was given. */
   lent?: true;
 }
 
@@ -29,7 +29,7 @@ export function fromSource(names: string[], step: Step): Mark[] {
   return names.map((name) => ({ name, steps: [step] }));
 }
 
-/** Of several marks with one name, the first stays, though one that is only lent gives way. */
+/** Keeps the first mark of each name, but prefers a mark that is not `lent`. */
 export function distinct(marks: Mark[]): Mark[] {
   return [...Map.groupBy(marks, ({ name }) => name).values()].map((same) => same.find(({ lent }) => !lent) ?? same[0]!);
 }

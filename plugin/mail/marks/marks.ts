@@ -1,4 +1,7 @@
-/** The one owner of sessions' marks. Only a reset or a person takes one off, and marks that cannot be read count as all. */
+/**
+ * The one owner of sessions' marks. Only a reset or a person removes a mark. A session whose marks cannot be read
+ * counts as having every mark.
+ */
 import type { Policy } from "../../policy/policy.ts";
 import { ALL_MARKS, marksOfParty, replaces } from "../../policy/session.ts";
 import type { Host, Run } from "../host.ts";
@@ -15,7 +18,10 @@ import { distinct, fromSource, withStep, type Mark, type Step } from "./mark.ts"
 /** A mark that has ended is kept this long, for the answers and reports that were written under it. */
 const KEEP_ENDED_MS = 2 * 24 * 3_600_000;
 
-/** A mark on one generation of one session. Without `mark`, the row says that the session has taken over its origin's. */
+/**
+ * A mark on one generation of one session. A row without `mark` records that the session has inherited its origin's
+ * marks.
+ */
 interface Row {
   session: string;
   key: string;
@@ -24,7 +30,9 @@ interface Row {
   createdAt?: number;
   startedAt?: number;
   endedAt?: number;
-  /** The text is only in a notice in the session's transcript, so the mark is for those who read that. */
+  /**
+   * The marked text is only in a notice in the session's transcript, so the mark applies to readers of the transcript.
+   */
   quoted?: boolean;
 }
 
@@ -136,7 +144,10 @@ export class Marks {
     this.add(reader, withStep(marksIn(quoted), this.#step(reader, did)));
   }
 
-  /** A turn reads another session's words. Until that turn ends, it also gets the marks that the other one gets. */
+  /**
+   * Records that a turn reads another session's words. Until the turn ends, the reader also gets each new mark of
+   * `source`.
+   */
   addReader(reader: Peer, source: Peer, did: string): void {
     if (reader.id === source.id) return;
     this.add(reader, withStep(this.of(source), this.#step(reader, did)));
@@ -156,7 +167,9 @@ export class Marks {
     );
   }
 
-  /** Stores what a session has by its kind or from its origin, so that its sub-agents, forks and reports have it too. */
+  /**
+   * Stores the marks that a session has by its kind or origin, so that its sub-agents, forks and reports get them too.
+   */
   turnStarts(session: Peer): void {
     this.#settle(session);
     this.#review(session.id, session);
@@ -174,7 +187,7 @@ export class Marks {
     }
   }
 
-  /** A person takes a session's stored marks off, or `only` one. What it has passed on stays where it is. */
+  /** A person removes a session's stored marks, or `only` one. Marks that the session has passed on are not removed. */
   async clear(session: Peer, by: string, only?: string): Promise<void> {
     const { store, ledger, host } = this.#ports;
     const everyone = await host.directory.all();
@@ -206,7 +219,10 @@ export class Marks {
     });
   }
 
-  /** A sub-agent or a fork has what its origin had when it was made. No hook tells of a fork, so this is worked out. */
+  /**
+   * A sub-agent or a fork inherits the marks that its origin had at its creation. No hook reports a fork, so they are
+   * computed.
+   */
   #inherited(session: Peer, own: Row[]): Mark[] {
     const origin = originOf(session);
     if (!origin || own.some((row) => !row.mark && !replaces(session, row.createdAt))) return [];
@@ -226,7 +242,7 @@ export class Marks {
     });
   }
 
-  /** Inherited marks date from the session's creation, so that its own heirs get them too. */
+  /** Stores inherited marks as of the session's creation, so that its own sub-agents and forks inherit them too. */
   #settle(session: Peer): void {
     const inherited = originOf(session) ? this.#inherited(session, this.#rows.all(session.id)) : [];
     if (inherited.length === 0) return;

@@ -26,7 +26,7 @@ export interface Arrival {
   text: string;
   /** The messages whose envelopes are in the text. */
   named: Message[];
-  /** Earlier mail that the gateway repeats in front of the text, and that must not be taken for it. */
+  /** Earlier mail that the gateway repeats in front of the text. It must not be mistaken for the new message. */
   repeated?: Message[];
 }
 
@@ -52,7 +52,7 @@ export class NativeArrivals {
     this.#ports = ports;
   }
 
-  /** A message that is `queued` is the plugin's to carry, so the gateway's copy must not arrive. */
+  /** The plugin itself delivers a `queued` message, so the gateway's copy of such a message must be stopped. */
   async judge(run: Run, arrival: Arrival): Promise<Verdict> {
     const { store, review, provenance, deliveries, marks } = this.#ports;
     const isNew = ({ id }: Message): boolean => !arrival.repeated?.some((earlier) => earlier.id === id);
@@ -63,7 +63,8 @@ export class NativeArrivals {
     const message = own ?? arrival.named.find((one) => isNew(one) && !one.deliveredAt);
     if (!message) return this.#admitUnannounced(run, arrival);
     if (message.status === "handed-off") {
-      // A reload or a fault kept it from being followed, and the turn would have its sender's rights and no chain.
+      // After a reload or a fault, the message is not tied to this run. The turn would have its sender's rights and no
+      // chain.
       if (!own) deliveries.offerNatively(run, message);
       await review.atTurnStart(arrival.to, run.id, [message.id]);
     }
@@ -87,7 +88,7 @@ export class NativeArrivals {
     return { status: "refused", reason };
   }
 
-  /** Takes the text that starts a turn as a message, though no call was judged for it: a reply, or a stranger's word. */
+  /** Records a turn's text as a message although no call was judged for it, as with a reply or a stranger's text. */
   #admitUnannounced(run: Run, { from, to, text }: Arrival): Message {
     const { provenance, drafts, admission, deliveries, exchanges, announcements, marks, refreshPolicy } = this.#ports;
     refreshPolicy([to]);

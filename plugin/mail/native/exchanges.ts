@@ -93,7 +93,7 @@ export class Exchanges {
     provenance.noteInput(run, [], sources);
   }
 
-  /** Ends the exchange if `to` has had the reply that is reaching it, or that reply is one too many. Says whether it did. */
+  /** Ends the exchange if `to` already has this reply, or if the reply is over the limit. Returns whether it ended. */
   endsHere(from: Peer, to: Peer): boolean {
     const { policy, ledger } = this.#ports;
     const exchange = this.answered(from.id, to.id);

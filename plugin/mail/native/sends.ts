@@ -17,7 +17,7 @@ import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import type { Exchanges } from "./exchanges.ts";
 
-/** The gateway gives itself 10 s to take a send. Until then, one that shows nowhere is not lost. */
+/** The gateway allows itself 10 s to accept a send. Within that time, a send that cannot be found is not yet lost. */
 const ADMISSION_MS = 12_000;
 
 interface Ports {
@@ -41,7 +41,10 @@ export class NativeSends {
     this.#ports = ports;
   }
 
-  /** The gateway passes the receiver's answer back unasked, and in the sender's own name. Would policy let it? */
+  /**
+   * Whether policy would accept the receiver's answer, which the gateway passes back automatically in the sender's own
+   * name.
+   */
   wayBackIsOpen(from: Peer, to: Peer, { asks, sources }: { asks?: boolean; sources?: Sources } = {}): boolean {
     const { policy, judge, provenance, drafts } = this.#ports;
     if (signerOf(from, to) !== from) return false;
@@ -63,7 +66,9 @@ export class NativeSends {
     if (run) provenance.noteInput(run, [message]);
   }
 
-  /** The reply will come in the call's result, unseen, so the caller's turn is treated as having it already. */
+  /**
+   * The plugin will not see the reply in the call's result, so the caller's turn is treated as having read it already.
+   */
   expectReply(caller: Peer, message: Message, to: Peer, waitMs: number): void {
     const { policy, provenance, exchanges, marks } = this.#ports;
     marks.addReader(caller, to, `waited for an answer from ${nameOf(to)}`);

@@ -1,4 +1,6 @@
-/** Carries a turn's chain through a job or a wake that it sets up, so that a ring through them reaches `maxChain`. */
+/**
+ * Carries a turn's chain through a job or a wake that it sets up, so that `maxChain` also stops a loop through jobs.
+ */
 import type { Host, Run } from "../host.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
@@ -11,7 +13,7 @@ export const MATCHED_CHARS = 100;
 interface Job {
   id: string;
   chain: string;
-  /** A job without one, such as a wake, goes with the next turn that a timer starts. */
+  /** The job's text. A job without text, such as a wake, is matched with the next turn that a timer starts. */
   text?: string;
 }
 
@@ -43,14 +45,14 @@ export class JobChains {
     const place = placeOf(run.session);
     const matching = this.#jobs.all(place).filter(({ text = "" }) => prompt.includes(text));
     for (const { chain } of matching) this.#ports.provenance.noteChain(run, chain);
-    // Jobs with one text get a run each, and wakes share one.
+    // Jobs with the same text each get their own run. Wakes share one run.
     for (const [text, jobs] of Map.groupBy(matching, (job) => job.text)) {
       for (const { id } of text ? jobs.slice(0, 1) : jobs) this.#jobs.delete(place, id);
     }
   }
 }
 
-/** A job that runs in a session of its own has no id yet when it is judged, so all of an agent's share one place. */
+/** A job that runs in its own session has no id yet when it is judged, so all such jobs of an agent share one entry. */
 export function placeOf(session: string): string {
   return /^agent:[^:]+:cron:/.exec(session)?.[0] ?? session;
 }

@@ -15,12 +15,14 @@ import { inChain, isEmpty, merge, NO_SOURCES, sourcesIn, type Sources } from "./
 /** The host may retry a run that it has reported as ended, so its turn is kept in memory this long. */
 const LINGER_MS = 5 * 60_000;
 
-/** What must outlast a crash, because the run does. */
+/** The facts about a turn that must survive a crash, because the host resumes the turn afterwards. */
 interface TurnRecord {
   sources: Sources;
   /** The ids of the messages that it was handed. */
   messages: string[];
-  /** It has a peer's words and may have an owner's rights, so its owner-only tools must ask a person first. */
+  /**
+   * The turn has read a peer's words and may have an owner's rights, so its owner-only tools must ask a person first.
+   */
   hasPeerInput: boolean;
 }
 
@@ -35,9 +37,10 @@ interface Turn {
 const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: false };
 
 /**
- * What a session passes on. Its first turn gets the `task`, and a quote of its `last-words` gets those. The turn that
- * its report starts gets both what it had read for the `report` and what led to its `spawn`. Until its first report is read,
- * `unreported` gathers what each of its turns has read, since a later turn may end first.
+ * The kinds of sources that are saved for a session's later use. `task` is for its first turn, and `last-words` is for
+ * a quote of its last words. The turn that its report starts gets both `report` (what the session had read) and `spawn`
+ * (what led to its spawn). Until its first report is read, `unreported` gathers what each of its turns has read,
+ * because a later turn may end first.
  */
 type Legacy = "task" | "spawn" | "report" | "unreported" | "last-words";
 
@@ -76,9 +79,9 @@ export class Provenance {
   }
 
   /**
-   * Any sign that a run is under way. Unless it is known to be `fresh`, a session's first run after a start may be
-   * an interrupted one going on under a new id, and takes over what that one had read. It takes over that one's
-   * questions too, unless `mayAnswer` is false.
+   * Call this at any sign that a run is under way. A session's first run after a start may be an interrupted run that
+   * continues under a new id. Unless the run is known to be `fresh`, it inherits what the interrupted run had read. It
+   * also inherits that run's open questions, unless `mayAnswer` is false.
    */
   enter(session: string, id: string, { fresh = false, mayAnswer = true } = {}): Run {
     const known = this.#byRun.get(id);
@@ -93,7 +96,9 @@ export class Provenance {
     return turn.run;
   }
 
-  /** Gives the run if it was under way. It is over whatever the store says, and `saveEnd` then stores that. */
+  /**
+   * Ends the run in memory, whatever the store says, and returns it if it was under way. `saveEnd` then stores the end.
+   */
   end(id: string, session?: string): Run | undefined {
     // A run that ends before it began must not take the place of the one that is under way.
     if (!this.#byRun.has(id) && session && !this.current(session)) this.enter(session, id);
@@ -111,7 +116,8 @@ export class Provenance {
     if (!hasRead && !this.#unfinished.get(session) && !this.#inherited.get(session, "last-words")) return;
     this.#ports.store.transaction(() => {
       if (hasRead) this.#records.put(record, session, run.id);
-      // A report can start its turn before a read would answer, so this does not ask whether the session has a parent.
+      // Save this for every session. A report could start its turn before a lookup of the session's parent had
+      // finished.
       this.#bequeath(record.sources, session, "report");
       const unreported = hasRead && this.#inherited.get(session, "unreported");
       if (unreported) this.#bequeath(merge(unreported, record.sources), session, "unreported");
@@ -141,7 +147,9 @@ export class Provenance {
     return this.#byRun.get(run)?.run.session;
   }
 
-  /** What a session's turn has read. If a store fault kept that turn from being followed, it is all that it may have. */
+  /**
+   * What a session's turn has read. If a store fault hid the turn from the plugin, this is all that it may have read.
+   */
   sourcesOf(session: Peer): Sources {
     if (this.#unknown.has(session.id)) throw new Error("a fault kept the plugin from noting what this turn has read");
     const run = this.current(session.id);
@@ -212,7 +220,7 @@ export class Provenance {
     this.#unknown.delete(child);
   }
 
-  /** Until its turn ends, the session can pass nothing on. */
+  /** Records a fault. The session can send nothing until its turn ends. */
   noteFault(session: string): void {
     this.#unknown.add(session);
   }
@@ -267,7 +275,7 @@ export class Provenance {
     const sources = this.#inherited.get(session, legacy);
     if (!sources) return false;
     const turn = this.#turn(run);
-    // A parent's own words, coming back to it, are no peer's.
+    // A parent's own words do not count as a peer's when they come back to the parent.
     turn.record = { ...withInput(turn.record, [], sources), hasPeerInput: turn.record.hasPeerInput || sources.foreign };
     this.save(run);
     return true;
@@ -286,7 +294,7 @@ export class Provenance {
     const earlier = unfinished === id ? undefined : unfinished;
     const cutOff = resumes ? earlier : undefined;
     const saved = cutOff || unfinished === id || own.length > 0 ? this.#records.get(session, cutOff ?? id) : undefined;
-    // Whether the other runs' messages reached the interrupted one is not known yet, so they count too.
+    // It is not yet known whether the other runs' messages reached the interrupted run, so they count as read too.
     const read = resumes ? inFlight.filter((message) => placementOf(message).run) : own;
     return { record: withInput(saved ?? BLANK, read), cutOff, isSuperseded: earlier !== undefined && !resumes };
   }

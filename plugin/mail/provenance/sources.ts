@@ -1,4 +1,4 @@
-/** Whose words a turn has read. It is plain data that needs no other record, so nothing that is pruned can weaken it. */
+/** Whose words a turn has read. The data refers to no other record, so pruning the store cannot weaken it. */
 import type { Party } from "../../policy/session.ts";
 import type { Message } from "../message.ts";
 

@@ -1,6 +1,6 @@
 /**
- * Sees the work on each message to its end, and passes the final text on to the sender that it is owed to. It goes by
- * the store and the host alone, so a crash or a fault at any point only delays it.
+ * Follows the work on each message until it ends, and then sends the final text to the sender that asked. It relies
+ * only on the store and the host, so a crash or a fault at any point only delays the reply.
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
@@ -55,7 +55,10 @@ export class AutoReplies {
       tasks.singleFlight("passing on a reply", () => this.#settleAll(session), session);
   }
 
-  /** A call was denied, or ran out of time, after its turn had ended. What that turn said of waiting is no answer. */
+  /**
+   * A call was denied, or expired, after its turn had ended. That turn's text only said that it waits, and is not an
+   * answer.
+   */
   callEnded(hold: Message): void {
     const { duties, provenance, calls } = this.#ports;
     const [session, run = ""] = [readerOf(hold), hold.call?.run];
@@ -143,7 +146,7 @@ export class AutoReplies {
     return isRunning() ? { kind: "pending" } : result;
   }
 
-  /** The last run that failed or said something decides. A run for other work counts only if none of these had any text. */
+  /** The last run that failed or said something decides. `otherRuns` count only if none of `runs` had any text. */
   async #resultOf(session: Peer, { runs, otherRuns = [], cutOff = [] }: Work): Promise<Progress> {
     let choseSilence = false;
     for (const run of [...otherRuns, ...runs].toReversed()) {

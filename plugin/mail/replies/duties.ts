@@ -43,7 +43,10 @@ export class Duties {
     return isRecent || workOn(message) ? message : undefined;
   }
 
-  /** The unanswered question that a message to `asker` responds to: the one that it names, else one in its turn. */
+  /**
+   * The open question that a message to `asker` answers: the question that `replyTo` names, or else one in the current
+   * turn.
+   */
   questionFrom(asker: Peer, { from, replyTo }: { from: Peer; replyTo?: string }): Message | undefined {
     const isQuestion = (message?: Message): boolean =>
       message !== undefined && isFrom(message, asker) && asks(message) && message.reply?.state !== "answered";
@@ -53,7 +56,7 @@ export class Duties {
     return run && this.#inRun(run).find(isQuestion);
   }
 
-  /** The message from `asker` that a message to it replies to, whether or not that one asked. */
+  /** The message from `asker` that a new message replies to, whether or not `asker` wanted an answer. */
   repliedTo(asker: Peer, { from, replyTo }: { from: Peer; replyTo?: string }): Message | undefined {
     const { store, provenance } = this.#ports;
     const run = provenance.current(from.id);
@@ -104,8 +107,8 @@ export class Duties {
   }
 
   /**
-   * A run reads a sub-agent's report, and so goes on with the question that the sub-agent was started for. A report
-   * on other work can still be what one asker waits for. No final text goes to two askers.
+   * A run that reads a sub-agent's report continues the question that the sub-agent was started for. A report on other
+   * work may still be what an asker is waiting for. One final text never goes to two askers.
    */
   takeUpReport(run: Run, child: string): void {
     const { store, provenance } = this.#ports;
@@ -128,7 +131,7 @@ export class Duties {
     if (message.reply?.state === "working") this.#set(message, { ...message.reply, state: "delegated" });
   }
 
-  /** An answer settles its question. Unless it is for that one `alone`, it settles the asker's others in that run too. */
+  /** An answer settles its question. Unless `alone` is set, it also settles the asker's other questions in that run. */
   answer(question: Message, by: string, { alone = false } = {}): void {
     const run = alone ? undefined : workOn(question)?.runs.at(-1);
     const together = run ? this.#inRun({ session: readerOf(question), id: run }) : [];

@@ -14,7 +14,7 @@ interface Item {
   /** The id of the message or the watch that it is about. */
   id: string;
   line: string;
-  /** It tells the session that is to hear this from a later one under the same key. */
+  /** When the session was created. This tells it from a later session under the same key. */
   createdAt?: number;
   /** The run that has it in its prompt or in a tool's result. It counts as told once that run calls the model. */
   shownIn?: string;

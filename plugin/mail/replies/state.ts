@@ -3,15 +3,15 @@
 /** The receiver's work on a message. */
 export interface Work {
   /**
-   * How an answer gets back. With `host`, the host passes on the first run's final text, and mail that of a later one.
-   * With `none` the message asks nothing, and its sender hears only of a failure.
+   * How an answer gets back. With `host`, the host passes on the first run's final text, and the plugin passes on a
+   * later run's. With `none`, the message asks for no answer, and its sender is told only of a failure.
    */
   answerBy: "final-text" | "host" | "send" | "none";
   /** The runs that have worked on it, oldest first. */
   runs: string[];
   /** The runs that read the reports of sub-agents which were started for something else. */
   otherRuns?: string[];
-  /** Those among them that were cut off. Another run went on with each, so their own ends do not count. */
+  /** The runs that were cut off. Another run continued each of them, so the way they ended does not count. */
   cutOff?: string[];
   since: number;
 }

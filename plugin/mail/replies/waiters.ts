@@ -17,7 +17,7 @@ const MAX_INLINE_CHARS = 7000;
 export type WaitResult =
   /** With `goesOn`, the waiting turn's final text goes back as the next turn of a conversation. */
   | { kind: "reply"; message: Message; text: string; goesOn: boolean }
-  /** None came in time, or it is held or too long for a result. If one comes, it comes as a message. */
+  /** No reply came in time, or the reply is held or too long for a result. Any reply will come as a message. */
   | { kind: "pending" }
   /** The receiver is itself waiting, for this session to read a question. */
   | { kind: "mutual" }
@@ -102,7 +102,7 @@ export class Waiters {
       return this.#settle(replyTo, { kind: "pending" });
     }
     room.replies = replies;
-    // A final text that is owed to someone else stays theirs.
+    // If the run's final text is already owed to another asker, it still goes to that asker.
     const ownTurn = claimsFinalText(message) && !duties.takesFinalText(run);
     this.#ports.marks.addFrom(asker, [message]);
     deliveries.offerInTurn(run, [message], { ownTurn, inResult: "reply" });
@@ -115,12 +115,15 @@ export class Waiters {
     else this.#settle(id, { kind: "pending" });
   }
 
-  /** Tool Search shows a result twice. */
+  /** Whether the reply fits in a tool's result, given that Tool Search shows each result twice. */
   #fitsResult(run: Run, json: string): boolean {
     return json.length <= MAX_INLINE_CHARS && this.#ports.host.fitsToolResult(run.id, json, json);
   }
 
-  /** Sessions that wait for each other in a ring would all sit out their waits. Each that has a question to read goes on. */
+  /**
+   * Sessions that wait for each other in a cycle would all time out. This ends the wait of each that has a question to
+   * read.
+   */
   #breakCycle(question: Message): void {
     const ring = this.#pathBack(question, question.replyAddress!, new Set());
     for (const [index, { id }] of ring.entries()) {

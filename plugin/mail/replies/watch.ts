@@ -7,7 +7,7 @@ export interface Watch {
   id: string;
   asker: Address;
   target: Address;
-  /** These tell the two sessions from later ones under the same keys. */
+  /** Creation times, which tell the two sessions from later sessions under the same keys. */
   createdAt?: { asker?: number; target?: number };
   /** The message that came with the request. The notice follows its turn. */
   after?: string;

@@ -22,7 +22,7 @@ export interface Application {
   rateLimitKey?: string;
   /** An automatic reply, which `maxPingPongTurns` bounds instead of `maxChain`. */
   automatic?: boolean;
-  /** What it responds to, so that it is no repeat of the same words in response to something else. */
+  /** What the message responds to. The same words in response to something else do not count as a repeat. */
   respondsTo?: string;
   /** How long its chain already is by another gateway's count. */
   chainSoFar?: number;
@@ -92,7 +92,10 @@ export class Admission {
       return refuse("too-large", `it is ${size} characters and the limit is ${maxMessageChars}`);
   }
 
-  /** By the time of the send, so that mail which waited at a broker is no burst when it arrives together. */
+  /**
+   * Counts by the time of the send, so that mail which waited at a broker and arrives together is not taken for a
+   * burst.
+   */
   #checkRate({ pair, digest }: Tally, now: number): Ruling | undefined {
     const { store, policy } = this.#ports;
     const { maxBurst, burstWindow, repeatWindow } = policy.settings();
@@ -106,7 +109,7 @@ export class Admission {
     }
   }
 
-  /** Notifications start no turn and can wait for a day, so each sender's have a queue of their own. */
+  /** Notifications start no turn and can wait for a day, so each sender has a separate queue for them. */
   #checkRoom(draft: Draft, { terms }: Ruling, to: Peer): Ruling | undefined {
     const { store, policy, review, sides } = this.#ports;
     const reader = terms ? sides.serving(draft, to, terms)?.id : to.id;

@@ -70,7 +70,10 @@ export class Drafts {
     return this.signatureOf(author, signer).sender;
   }
 
-  /** The same with the marks of both. Text from before a reset keeps the marks that it was written under. */
+  /**
+   * The signer as policy sees it, with the marks of both author and signer. Text from before a reset keeps its old
+   * marks.
+   */
   signatureOf(author: Peer, signer: Peer, { writtenSince, answers }: Occasion = {}): Pick<Draft, "sender" | "marks"> {
     const { policy, provenance, sides } = this.#ports;
     const side = sideBehind(author, signer);
@@ -103,7 +106,7 @@ export function outwardSignerOf(session: Peer): Peer {
   return root.sideOf ? rootOf(root.sideOf) : root;
 }
 
-/** The side session that the text comes from, if it is signed as that one's receiver. */
+/** The side session that wrote the text, if the text is signed as that side session's receiver. */
 function sideBehind(author: Peer, signer: Peer): Peer | undefined {
   const root = rootOf(author);
   return root.side && root.id !== rootOf(signer).id ? root : undefined;

@@ -1,4 +1,4 @@
-/** A person's own message to one or several sessions. It needs no approval, and yields only to a refusal. */
+/** A person's own message to one or several sessions. It needs no approval, but policy can still refuse it. */
 import type { Session } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";

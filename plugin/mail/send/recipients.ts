@@ -17,7 +17,7 @@ export interface Addressing {
   /** The tool that was called. */
   tool?: "peers_send" | "sessions_send";
   replyTo?: string;
-  /** An idle notice is asked for with it, so it is refused where that is not supported. */
+  /** The send also asks for an idle notice, so it is refused if the receiver cannot give one. */
   watching?: boolean;
   /** The turn's final text, passed on as its reply. */
   automatic?: boolean;
@@ -74,14 +74,14 @@ export class Recipients {
   async locate(to: string | Peer, barrier: Barrier, caller?: Peer): Promise<Found> {
     if (typeof to !== "string") return { session: to };
     const found = await findSession(this.#ports, to, barrier, caller);
-    // A thread need not have a session yet for its key to be no address.
+    // A thread's key is refused as a target even if the thread has no session yet.
     const [, around] = /^(.+?):thread:/i.exec(to) ?? [];
     if ("session" in found || around === undefined) return found;
     const parent = await findSession(this.#ports, around, barrier, caller);
     return "session" in parent && !this.#takesMail(parent.session) ? threadRefusal(parent.session.id) : found;
   }
 
-  /** `isAsker` says that the message answers the target's question, which even a thread may be sent. */
+  /** `isAsker` means that the message answers the target's question. Even a thread may be sent an answer. */
   checkTarget(found: Found, barrier: Barrier, { caller, isAsker }: { caller?: Peer; isAsker?: boolean } = {}): Found {
     if ("refusal" in found) return found;
     const { id, threadOf } = found.session;
@@ -92,7 +92,7 @@ export class Recipients {
     return threadOf && !isAsker && !this.#takesMail(found.session) ? threadRefusal(threadOf) : found;
   }
 
-  /** What keeps a session from a script that has no token. */
+  /** Returns a test that says why a script without a token cannot reach a session. */
   scriptBarrier(): Barrier {
     return reachBarrier(this.#ports, undefined, "reach");
   }
@@ -102,7 +102,7 @@ export class Recipients {
     return this.#ports.policy.threads(session) === "allow";
   }
 
-  /** What keeps a session from this sender. */
+  /** Returns a test that says why this sender cannot reach a session. */
   barrierOf({ from, tool, replyTo, answer }: Omit<Addressing, "to">): Barrier {
     if (answer) return reachBarrier(this.#ports, from, "reply");
     const access = tool === "sessions_send" ? "native-reach" : "reach";

@@ -107,7 +107,9 @@ export class Sender {
     );
   }
 
-  /** The sessions in the request are read again, since they may be out of date. One that is not stored stays as given. */
+  /**
+   * Reads the request's sessions again, since they may be out of date. A session that is not stored is used as given.
+   */
   async gather(request: SendRequest): Promise<SendFacts> {
     const { directory, recipients, refreshPolicy } = this.#ports;
     const afresh = async (session: Peer): Promise<Peer> => (await directory.get(session.id)) ?? session;
@@ -155,7 +157,8 @@ export class Sender {
       postTo,
     };
 
-    // Policy and the limits decide. An answer and the end of its question are stored together, so it is given once.
+    // Policy and the limits decide. An answer is stored together with the end of its question, so no question is
+    // answered twice.
     const useNativeDelivery = (): boolean => request.useNativeDelivery?.(to) ?? false;
     const automatic = request.automatic || copyOf?.counted;
     const alone = !request.automatic && request.replyTo === question?.id;
@@ -169,7 +172,7 @@ export class Sender {
     return message;
   }
 
-  /** Puts a refusal on record that came before there was a receiver. */
+  /** Records a refusal that came before a receiver was found. */
   recordRefusal({ from, to }: Addressing, refusal: Ruling): Message {
     const { ledger, drafts } = this.#ports;
     return ledger.enter(drafts.fromSession(from, from, unresolved(to), NO_SOURCES), refusal);

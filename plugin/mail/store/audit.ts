@@ -90,7 +90,9 @@ export class AuditLog {
     return after === undefined ? rows.reverse() : rows;
   }
 
-  /** Rows are in order of time, so it looks no further than the first that stays. One dated in the future stops nothing. */
+  /**
+   * Rows are in time order, so pruning stops at the first row that is kept. A row dated in the future does not stop it.
+   */
   prune(before: number): void {
     const sql = "SELECT seq FROM audit WHERE at BETWEEN ? AND ? ORDER BY seq LIMIT 1";
     const [kept] = this.#db.all<{ seq: number }>(sql, before, this.#db.now());

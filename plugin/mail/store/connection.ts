@@ -48,7 +48,7 @@ export class Connection {
     return !isSameFile(now.main, this.#stamp.main);
   }
 
-  /** `written` is reported once. The others last. */
+  /** Says what someone else has done to the files. `written` is reported once, and any other change on every call. */
   change(): Change | undefined {
     const [before, now] = [this.#stamp, stampOf(this.#file)];
     if (this.isGone(now)) return "gone";
@@ -60,7 +60,7 @@ export class Connection {
     return "written";
   }
 
-  /** Call this after each write, so that `change` does not take it for someone else's. */
+  /** Call this after each write, so that `change` does not mistake it for another program's write. */
   noteOwnWrite(): void {
     try {
       const now = stampOf(this.#file);

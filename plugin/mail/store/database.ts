@@ -32,7 +32,7 @@ export class Database {
     return this.#transaction !== undefined;
   }
 
-  /** It changes when the file may have, so that a cache knows to start afresh. */
+  /** This number changes whenever the file may have changed, so that a cache knows to start afresh. */
   get generation(): number {
     return this.#file.generation;
   }
@@ -85,7 +85,9 @@ export class Database {
     return this.all<{ bytes: number }>(sql)[0]!.bytes;
   }
 
-  /** Throws the fault that would stop a write. It tries one only at first and after a fault, so it can be called often. */
+  /**
+   * Throws the fault that would stop a write. It makes a trial write only at first and after a fault, so it is cheap.
+   */
   probe(): void {
     if (this.#passedTrial) this.#file.connection("write");
     else this.tryWriting();
@@ -118,7 +120,10 @@ export class Database {
     this.#file.close();
   }
 
-  /** A fault dooms its transaction even if it is caught: SQLite may have rolled back, and would commit the rest singly. */
+  /**
+   * A fault fails its whole transaction even if it is caught. SQLite may have rolled back, and would then commit each
+   * later statement separately.
+   */
   #use<T>(purpose: "read" | "write", sql: string, action: (statement: StatementSync) => T): T {
     const transaction = this.#transaction;
     if (transaction?.fault) throw transaction.fault;

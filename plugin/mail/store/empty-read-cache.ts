@@ -1,6 +1,6 @@
 import type { Database } from "./database.ts";
 
-/** Sessions that have ended stay here until it is full. Starting afresh costs each live one a few reads. */
+/** Ended sessions stay in the cache until it is full. Clearing it costs each live session a few reads. */
 const MAX_OWNERS = 500;
 
 /**
@@ -23,7 +23,7 @@ export class EmptyReadCache {
     const blanks = this.#byOwner.get(owner);
     if (blanks?.has(key)) return [];
     const rows = query();
-    // What a transaction has deleted may yet come back.
+    // Do not cache inside a transaction, because a rollback could restore deleted rows.
     if (rows.length > 0 || this.#db.inTransaction) return rows;
     if (this.#byOwner.size >= MAX_OWNERS) this.#byOwner.clear();
     this.#byOwner.set(owner, (blanks ?? new Set<string | undefined>()).add(key));

@@ -21,7 +21,7 @@ const KINDS: Record<string | number, FaultKind> = {
 const SQLITE_IOERR = 10;
 const SQLITE_CANTOPEN = 14;
 
-/** Known by its name, since the gateway loads more than one copy of this class. */
+/** Recognise this error by its name, because the gateway loads more than one copy of the class. */
 export class StoreError extends Error {
   override name = "StoreError";
   readonly kind: FaultKind;
@@ -41,7 +41,7 @@ function kindOf(file: string, cause: unknown): FaultKind {
   const { code = "", errcode = 0 } = cause as { code?: string; errcode?: number };
   const primary = errcode & 0xff;
   if (primary !== SQLITE_IOERR && primary !== SQLITE_CANTOPEN) return KINDS[primary] ?? KINDS[code] ?? "other";
-  // SQLite drops the system's reason for these two, so the disk is asked.
+  // SQLite drops the system's reason for these two errors, so check the disk directly.
   try {
     for (const path of [dirname(file), file].filter(existsSync)) accessSync(path, constants.R_OK | constants.W_OK);
     const { bavail, bsize, files, ffree } = statfsSync(dirname(file));

@@ -102,7 +102,7 @@ function migrateMessages(database: DatabaseSync, unread: Set<string>, turns: Row
         ...{ run: undefined, opens: undefined, away: undefined, approved: undefined },
         ...answers.get(old.id),
         jobId: old.from.gateway ? undefined : /^(agent:[^:]+:cron:[^:]+):run:/.exec(old.from.id)?.[1],
-        // The receiver's class was not kept, so the approval stands for any.
+        // Format 1 did not store the receiver's class, so the approval counts for any class.
         approval: old.approved ? { receiverClass: "bypassing" } : undefined,
         delivery,
         reply: by ? { state: "answered", by } : work,

@@ -1,4 +1,7 @@
-/** What `status` says about the store. It tries a write and looks for damage, since a store can be read when neither is well. */
+/**
+ * What `status` says about the store. It tries a write and looks for damage, because a broken store may still be
+ * readable.
+ */
 import { existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { FaultKind, StoreError } from "./error.ts";
@@ -37,7 +40,7 @@ function describe(store: Store): StoreFinding {
   return { level: "ok", text };
 }
 
-/** Throws the damage, and warns if there is no answer. */
+/** Throws if the store is damaged, and warns if the search fails or does not finish in time. */
 async function searchForDamage(store: Store): Promise<StoreFinding[]> {
   const late = Promise.withResolvers<"late">();
   const timer = setTimeout(late.resolve, SEARCH_WAIT_MS, "late");

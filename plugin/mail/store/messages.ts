@@ -4,7 +4,7 @@ import type { Database } from "./database.ts";
 
 /** The texts of settled messages may have this many characters in all. */
 export const MAX_SETTLED_CHARS = 256 * 1024 * 1024;
-/** They are measured each time that this many more have been settled. */
+/** The settled texts are measured again each time that this many more characters have been settled. */
 const TRIM_AFTER_CHARS = MAX_SETTLED_CHARS / 16;
 /** A send that waits reads its reply's text just after that reply is settled. */
 const TRIM_GRACE_MS = 10_000;
@@ -101,7 +101,9 @@ export class MessageTable {
     if (this.#settledChars >= TRIM_AFTER_CHARS) this.#forgetLongestTexts();
   }
 
-  /** The longest go first, and the oldest among equals, so that a flood of long texts pushes out no ordinary one. */
+  /**
+   * Deletes the longest texts first, and the oldest among equals, so that a flood of long texts spares ordinary ones.
+   */
   #forgetLongestTexts(): void {
     this.#db.run(
       `UPDATE messages SET text = NULL WHERE seq IN (

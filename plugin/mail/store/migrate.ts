@@ -28,7 +28,10 @@ export function migrate(file: string, database: DatabaseSync, format: number): v
   }
 }
 
-/** A connection cannot make a copy inside its own transaction, so a second one does while the first keeps writers out. */
+/**
+ * A connection cannot copy the store inside its own transaction. A second connection copies while the first blocks
+ * writers.
+ */
 function keepCopy(file: string, format: number): void {
   const reader = new DatabaseSync(file, { readOnly: true });
   try {

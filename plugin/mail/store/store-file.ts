@@ -9,12 +9,12 @@ import { findDamage } from "./integrity.ts";
 import { MigrationError } from "./migrate.ts";
 import { lostError, open, openOnFullDisk } from "./open.ts";
 
-/** A failure is not retried sooner than this, and a read looks at the files no more often. */
+/** The least time between retries after a failure, and between the checks of the files that reads make. */
 const LOOK_AGAIN_MS = 1000;
 const MIGRATE_AGAIN_MS = 60_000;
 /** How long a search for damage stays good, if nobody else touches the files. */
 const SEARCH_AGAIN_MS = 600_000;
-/** A program that keeps touching them, such as a replicator, causes a search no more often than this. */
+/** The least time between searches when another program, such as a replicator, keeps touching the files. */
 const SUSPECT_AGAIN_MS = 60_000;
 
 export class StoreFile {
@@ -25,9 +25,9 @@ export class StoreFile {
   #connection?: Connection;
   #closed = false;
   #lookedAt = -Infinity;
-  /** It stops writes until the next look, and reads too if there is no connection. */
+  /** A failure stops writes until the files are checked again. It also stops reads if there is no connection. */
   #failure?: StoreError;
-  /** It stops writes until the file changes, since they could spread the damage. */
+  /** Damage stops writes until the file changes, because a write could spread it. */
   #damage?: { error: StoreError; stamp: Stamp };
   /** Someone else has written to the file since the last search for damage began. */
   #isSuspect = false;
@@ -119,7 +119,7 @@ export class StoreFile {
   }
 
   #connect(): void {
-    // A connection that closes writes the write-ahead log into the file, even if a backup has been copied over it.
+    // Do not connect. On closing, SQLite would apply the write-ahead log to the file, even to a backup copied over it.
     if (this.#damage?.stamp.wal?.size) return;
     try {
       this.#connection ??= new Connection(this.#path, open(this.#path));
@@ -154,7 +154,7 @@ export class StoreFile {
     }
   }
 
-  /** While the copy cannot be made, the connection stays open, because it has the only one. */
+  /** If the data cannot be saved yet, the connection stays open, because it holds the only copy. */
   #rescue(connection: Connection): void {
     try {
       connection.rescue();
@@ -185,7 +185,7 @@ export class StoreFile {
     if (isGone) retireSidecars(this.#path, stamp!);
   }
 
-  /** The clock may have been set back since. */
+  /** Allows for a clock that has been set back since `time`. */
   #isOlder(time: number, ms: number): boolean {
     return Math.abs(this.#now() - time) >= ms;
   }

@@ -62,7 +62,9 @@ export function promptOf(letters: Letter[], turn: { audience: keyof typeof AUDIE
 
 export const MARKER = "<peer-message id=";
 
-/** What a transcript holds if, and only if, this message was given. `asText` keeps any text from saying it. */
+/**
+ * The marker that is in a transcript only if this message was delivered. `asText` keeps a peer's text from forging it.
+ */
 export function markerOf(message: Message): string {
   return MARKER + message.id;
 }
@@ -73,7 +75,7 @@ export function essentialsOf(message: Message, text: string): string[] {
   return [PREAMBLE, markerOf(message), body];
 }
 
-/** Keeps a peer's words readable and takes the edge off them: a backslash breaks whatever would act. */
+/** Makes a peer's text inert but readable: a backslash breaks anything that a model or the gateway would act on. */
 export function asText(text: string): string {
   return plainText(text)
     .replace(STRUCTURE, "$&\\")

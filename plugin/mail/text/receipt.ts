@@ -14,7 +14,7 @@ export interface Receipt extends Omit<Verdict, "detail"> {
 
 const BY_STATUS: Record<Exclude<Status, "refused">, string> = {
   queued: "Stored, and will be delivered. Do not resend",
-  delivered: "Its model has been given it. Do not resend",
+  delivered: "The receiver's model has been given the message. Do not resend",
   "handed-off": "The gateway carries it. Do not resend",
   held: "Held until a person approves it. Carry on: do not resend or try another route",
   denied: "A person denied it. Do not resend",
@@ -36,7 +36,7 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
   "chain-limit": "Refused, to end a loop. Stop messaging, and tell your user",
   repeat: "Refused as a repeat. The first one stands: do not resend",
   "rate-limit": "Refused. Wait, then batch what you have into one message",
-  "queue-full": "Refused. Wait until it has read its mail, then batch what you have into one message",
+  "queue-full": "Refused. Wait until the receiver has read its mail, then batch what you have into one message",
   "too-many-recipients": "Not sent to anyone. Name fewer sessions",
   "store-error": "Not sent. Stop, and tell your user",
   "host-error": "Not sent. Stop, and tell your user",

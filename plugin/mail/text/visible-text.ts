@@ -24,7 +24,7 @@ const MARKERS = new RegExp(
 /** Private characters, which the gateway takes for citation marks, and more invisible ones in a row than an emoji has. */
 const UNSEEN = /\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;
 
-/** A chat that splits a long message mends a code block, but not a code span. */
+/** When a chat splits a long message, it repairs a code block but not a code span. */
 const MAX_SPAN_CHARS = 200;
 
 /** For a caller that cuts the text into pages. To apply it twice changes nothing more. */

@@ -69,7 +69,9 @@ export const approve = defineOperation<"approve", Approved>({
     if (result.allowedRest) return [...lines, "Every further call for that message runs unasked."];
     if (!result.always) return lines;
     const limit =
-      result.heldFor === "class" ? [] : ["That lifts class holds only, so others like this one will be held."];
+      result.heldFor === "class"
+        ? []
+        : ["Always allow lifts only class holds, so other messages like this one will still be held."];
     const { released } = result;
     return [
       ...lines,

@@ -85,7 +85,10 @@ export const digest = defineOperation({
   next: ({ totalHeld }) => (totalHeld > 0 ? [{ label: `${totalHeld} held`, command: "/peers held" }] : []),
 });
 
-/** Each exchange is a message with all that answers it, even if it began earlier. The one last active comes last. */
+/**
+ * An exchange is a message with all its answers, even if it began before the period. The most recently active comes
+ * last.
+ */
 function exchangesOf({ mail }: Desk, ids: Set<string>): Message[][] {
   const messages = new Map<string, Message>();
   // A set's iterator also visits what is added on the way.
@@ -108,7 +111,7 @@ function said(desk: Desk, message: Message): Said {
     id,
     at,
     ...ends,
-    // The name of a receiver that was not found is the sender's own text.
+    // If the receiver was not found, its name is text that the sender typed, so it is masked too.
     toName: desk.mask(ends.toName, CHAT_PREVIEW_CHARS),
     status,
     reason,

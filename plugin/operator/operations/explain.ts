@@ -28,7 +28,8 @@ const CHANGES: Partial<Record<Forecast["reason"], string>> = {
   unreachable: "If the session exists, widen the sender's reach. For a remote sender, add it to remote.publish.",
   ambiguous: "Name the receiver by its key.",
   "thread-target": "Send to the thread's parent.",
-  "leaves-machine": "A person can approve the message. isolatePeerMachines, or an invalid layer, holds it.",
+  "leaves-machine":
+    "A person can approve the message. It is held because isolatePeerMachines is set or a layer is invalid.",
   forwarded: "The other gateway's policy decides. Run explain there.",
 };
 

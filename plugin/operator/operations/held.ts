@@ -171,7 +171,7 @@ function copiedPreviewOf(text: string): Preview {
   return { ...preview, text: copyOf(preview.text) };
 }
 
-/** A slice would keep the whole text in memory. */
+/** Copies the string, because a slice would keep the whole original text in memory. */
 function copyOf(slice: string): string {
   return Buffer.from(slice).toString();
 }

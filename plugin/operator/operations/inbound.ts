@@ -27,7 +27,7 @@ export const inbound = defineOperation({
 
   render({ name, value, inForce }) {
     const own = value ? `${oneLine(name)} is set to ${value}.` : `${oneLine(name)} has no inbound value of its own.`;
-    if (!inForce) return [own, "Rules, else the permission classes, decide."];
+    if (!inForce) return [own, "The rules decide. If no rule matches, the permission classes decide."];
     return inForce.layer === "session" ? [own] : [own, `In force: ${inForce.inbound}, by the ${inForce.layer} layer.`];
   },
 });
@@ -43,6 +43,6 @@ async function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): Pro
     mail.sessionSettings.set(session, value, { by, at: mail.host.now() });
     mail.ledger.log({ event: "inbound", to: addressOf(session), layer: "session", detail: value ?? "unset", by });
   });
-  // All waiting mail, since a sub-agent's is judged for its root session too.
+  // Judge all waiting mail again, because mail for a sub-agent is judged for its root session too.
   await mail.upkeep.reconsider();
 }

@@ -1,4 +1,4 @@
-/** Who reaches whom, by agent. Sessions that are alike to policy share one forecast, and so does its cost. */
+/** Who reaches whom, by agent. Sessions that policy treats alike share one forecast, which saves work. */
 import { setImmediate as yieldThread } from "node:timers/promises";
 import type { Outcome } from "../../mail/send/forecasts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";

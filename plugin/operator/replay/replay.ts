@@ -14,9 +14,9 @@ import { Scenario } from "./scenario.ts";
 const MAX_LISTED = 1000;
 const MAX_SCENARIOS = 5000;
 
-/** A message that has one of these first was judged by policy, and not stopped by an earlier check. */
+/** If a message's first reason is one of these, policy judged it and no earlier check stopped it. */
 const BY_POLICY = new Set<Reason | undefined>([...REASONS.held, ...REASONS.queued]);
-/** These repeat a decision, and log anything but an accept as a refusal. */
+/** These events repeat an earlier decision, and log every result except an accept as a refusal. */
 const REPEATS = ["show-again", "announce-step"];
 /** Keys whose checks come before or after the decision, and leave no inputs in the log. */
 const UNJUDGED_KEYS = ["reach", "visibility", "tools", "subagents", "threads", "limits", "allow", "context"];
@@ -27,7 +27,7 @@ export type Skip = "no-input" | "untracked-mark" | "changed-facts";
 export type Logged = Omit<AuditRow, "from" | "to">;
 
 export interface Change extends Ends, Pick<Verdict, "reason" | "layer" | "rule"> {
-  /** A spawn or a job that did not wait has none. */
+  /** The message's id. A spawn or a job that was not held has none. */
   id?: string;
   at: number;
   was: Result;
@@ -108,7 +108,9 @@ export class Replay {
     };
   }
 
-  /** Where the log leaves a fact open, the decision counts only if it is the same whatever that fact was. */
+  /**
+   * If the log does not settle a fact, the decision counts only when every value of that fact gives the same result.
+   */
   #judge(input: DecisionInput, layers: Excerpts): Verdict | Skip {
     const scenario = this.#scenarioOf(layers);
     if (input.kind === "departure" && scenario.changesDepartureMarks) return "untracked-mark";

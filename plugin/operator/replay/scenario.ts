@@ -1,4 +1,4 @@
-/** The layers of some moment with a draft in the place of one, and the facts of a message that this could change. */
+/** The logged layers with the draft in place of one of them, and the facts of a message that the draft could change. */
 import table from "../../../policies/powers.json" with { type: "json" };
 import type { DecisionPolicy } from "../../mail/decision/decide.ts";
 import type { Arrival } from "../../mail/decision/input.ts";
@@ -71,7 +71,7 @@ export class Scenario {
     isolation: () => isolationOf(this.#now),
   };
 
-  /** Whether the marks of a message that left could be others under the draft, in a way that a rule could see. */
+  /** Whether the draft could change the marks of a message sent to another gateway, in a way that a rule selects. */
   get changesDepartureMarks(): boolean {
     const selectsMarks = this.#othersSelect.has("mark") || traitsOf(this.#draft).selects?.includes("mark");
     return Boolean(selectsMarks) && this.#gained.length + this.#lost.length > 0;

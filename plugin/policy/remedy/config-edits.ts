@@ -11,7 +11,7 @@ export function inConfig(action: Edit["action"], key: string[], value: unknown):
   return { layer: "config", file: "config", key, action, value };
 }
 
-/** It lifts one of the limits, the widest first. */
+/** Edits that lift one of the gateway's limits, starting with the widest limit. */
 export function liftingCap(from: Session, to: Session, host: HostSettings): Edit[] {
   const isSameAgent = from.agent === to.agent && !to.gateway;
   if (hostScope(from, host) !== "all")

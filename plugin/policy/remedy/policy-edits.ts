@@ -39,13 +39,16 @@ export function addingRule(layer: Layer, attempt: Attempt, receiver: Session, in
   return inLayer(layer, "add", ["rules"], rule);
 }
 
-/** Nothing, if the rule is a preset's. */
+/** Returns no edit if the rule comes from a preset. */
 export function removingRule({ name, parts }: Layer, id: string): Edit[] {
   const { file } = parts.find(({ value }) => value.rules?.some((rule) => rule.id === id)) ?? {};
   return file && !isPreset(file) ? [{ layer: name, file, key: ["rules"], action: "remove", value: id }] : [];
 }
 
-/** Deny lists add up, so each entry must go where it is written. A preset's goes only with the preset. */
+/**
+ * Deny lists add up, so each entry must be removed where it is written. A preset's entry goes only if the preset is
+ * removed.
+ */
 export function givingTool(layer: Layer, agent: string): Edit[] {
   const covers = (names?: string[]): boolean => toolsNamed(names).includes(TOOL);
   const removals = layer.parts.flatMap(({ file, value }): Edit[] => {

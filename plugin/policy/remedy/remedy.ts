@@ -23,7 +23,10 @@ export interface Remedy {
 /** The edits for one obstacle. */
 type Step = Edit[];
 
-/** Nothing, if a layer is invalid or no policy has a say. For a confined message, it is the way to deliver it plainly. */
+/**
+ * Returns nothing if a layer is invalid or policy does not decide the message. For a confined message, the remedy
+ * delivers it unconfined.
+ */
 export function remedyFor(attempt: Attempt, setting: Setting): Remedy | undefined {
   const { from, query } = attempt;
   const start = new Trial(setting);
@@ -164,7 +167,7 @@ function accepting(attempt: Attempt, trial: Trial, { layer: name, rule }: Decisi
     if (!layer) return [];
     if (name === "session")
       return [[{ layer: name, file: receiver.key, key: ["crossSessionInbound"], action: "set", value: "unset" }]];
-    // In one layer the strictest rule wins, so only the managed layer can overrule a preset's.
+    // Within one layer the strictest rule wins, so only the managed layer can overrule a preset's rule.
     const above = name !== "managed" ? ownLayers(trial).filter((each) => each.name === "managed") : [];
     const here = rule
       ? [removingRule(layer, rule)]
@@ -173,7 +176,10 @@ function accepting(attempt: Attempt, trial: Trial, { layer: name, rule }: Decisi
   });
 }
 
-/** A confine rule gives way to a stricter setting, and keeps an accepting rule from taking that setting's place. */
+/**
+ * Removes the matching confine rules. Such a rule gives way to a stricter setting, and so keeps an accepting rule from
+ * overriding that setting.
+ */
 function unconfining({ query }: Attempt, trial: Trial, receiver: Session): Step[] {
   const layers = trial.layersOf(receiver);
   return explain({ ...query, to: receiver }, trial.layersOf).receiver.layers.flatMap(({ rules }, index) =>
