@@ -4,7 +4,7 @@ import{channelsOf,ownersOf}from"./chunk-GCQXELR3.js";import{BadRequest,Drafts,GO
 allowsCall,alsoReleasedBy,announceOf,asText,checkSource,classOf,compileLayer,decide,decide2,decideDeparture,defineOperation,distinct,enforcing,envelope,essentialsOf,excerptsOf,explain,faultReceipt,fileSources,
 findSession,fromSource,h,held,hostCap,inboundSettingOf,inertName,isAsLoose,isBelow,isSilence,isolationOf,keyOf,layersInForce,ledTo,listedSessions,loadLayer,markerOf,marksOfCall,marksOfSession,masked,maskedPreview,
 observes,offersAlways,outwardSignerOf,parseWordAndText,parseWords,party,partyOf,powersOf,powersOfTool,powers_default,previewOf,promptOf,reachBarrier,readableArguments,receiptOf,remedyFor,require_dist,
-scopeTest,scopesOf,sendingPowers,settingFor,settingsOf,signerOf,splitWords,storedId,storyOf,threadsOf,timeOf,toolAccessOf,toolDenial,uncertainClass,usageOf,visibleCode,visibleText,withStep,wrap}from"./chunk-WB7OPMP2.js";
+scopeTest,scopesOf,sendingPowers,settingFor,settingsOf,signerOf,splitWords,storedId,storyOf,threadsOf,timeOf,toolAccessOf,toolDenial,uncertainClass,usageOf,visibleCode,visibleText,withStep,wrap}from"./chunk-KC7INK46.js";
 import{describeExport,loadModule}from"./chunk-WO5SJTVS.js";import{count,oneLine}from"./chunk-7HOGUWIN.js";import{Tasks,applyListing,applyTrustClass,backoffMs}from"./chunk-HF2IE2O7.js";
 import{addressOf,asks,checkMoves,claimsFinalText,endedUndelivered,fold as fold2,generationOf,hasSameAsker,isAccepted,isFrom,isHeld,isInFlight,isOpen,isRemote,isSameRoute,isSameVerdict,isUnsettled,isWaiting,
 match,nameOf,placementOf,readerOf,runsOf,searchFor,senderIdOf,shortNameOf,uniqueNames,verdictOf,withFacts,withSessions,workOn}from"./chunk-RYQXUWIM.js";import{Schema,UNTRUSTED,ancestorsOf,factsOf,
@@ -92,7 +92,7 @@ line);return!scopes&&next.length>0&&next.every(fitsButton)?{text:markdown,presen
 join(`
 
 `)}}function fitsButton({command}){return Buffer.byteLength(command)<=MAX_BUTTON_BYTES}function knownTimeZone(configured){try{return new Intl.DateTimeFormat("en",{timeZone:configured?.trim()}).resolvedOptions().
-timeZone}catch{return knownTimeZone()}}var description="See and decide messages between agent sessions";function registerCli(api){let machineOutput=({argv})=>argv.includes("--export");api.registerCli(async({program,config})=>{let{addCommands}=await import("./terminal-P7XWSJDW.js");
+timeZone}catch{return knownTimeZone()}}var description="See and decide messages between agent sessions";function registerCli(api){let machineOutput=({argv})=>argv.includes("--export");api.registerCli(async({program,config})=>{let{addCommands}=await import("./terminal-ZIBWXDCB.js");
 await addCommands(program.command("peers").description(description),config)},{descriptors:[{name:"peers",description,hasSubcommands:!0,machineOutput}]})}import{setImmediate as yieldThread}from"node:timers/promises";var ENTRIES_AT_ONCE=1e3,MAX_MESSAGES=50,activity=defineOperation({name:"activity",scope:"operator.admin",summary:"Search the log, by exchange",async run(desk,{id,session,status:status2,since,until,before,
 limit=20}){let{mail}=desk,filters={ids:id?[storedId(mail,id.trim())]:void 0,party:session&&await party(desk,session),status:status2,since:timeOf(since,mail.host.now()),until:timeOf(until,mail.host.now())},
 found=new Map,cursor;for await(let row of newestFirst(desk,filters,before)){let related=relatedTo(desk,row.id),key=related[0]?.id??row.id??String(row.seq);if(!found.has(key)&&found.size===limit){cursor=
@@ -352,8 +352,8 @@ mail.ledger.log({event:tool,from:addressOf(caller),to,layer,detail:`would have b
 t"?{session:caller}:await findReadable(call,typed);if("session"in found)return logObserved(call,tool,{access:"read",target:found.session}),found.session;let{reason,detail="",cause=detail}=found.refusal,
 entry={event:tool,from:addressOf(caller),status:"refused",reason,detail:cause};return mail.tasks.attempt("logging a refusal",()=>mail.ledger.log(entry)),reason==="ambiguous"?{error:asText(detail),reason,
 next:"Call again with one name or key."}:{error:`no such session within your visibility, which is "${mail.policy.scopes(caller).visibility}"`,reason,next:"peers_list marks the sessions that you can re\
-ad. Ask any other with peers_send."}}async function findReadable({mail,caller},typed){let hidden=mail.policy.outOfScope(caller,"read"),live=await findSession(mail,typed,session=>session.archived?"it i\
-s archived":hidden(session),caller);return"refusal"in live&&live.refusal.reason==="unreachable"?findSession(mail,typed,hidden,caller):live}var CARD_MS=6e5;function block(result){return{block:!0,blockReason:JSON.stringify(result)}}function record({service,caller,tool},entry){service.mail.ledger.log({event:tool,from:addressOf(caller),...entry})}
+ad. To ask any other session, use peers_send."}}async function findReadable({mail,caller},typed){let hidden=mail.policy.outOfScope(caller,"read"),live=await findSession(mail,typed,session=>session.archived?
+"it is archived":hidden(session),caller);return"refusal"in live&&live.refusal.reason==="unreachable"?findSession(mail,typed,hidden,caller):live}var CARD_MS=6e5;function block(result){return{block:!0,blockReason:JSON.stringify(result)}}function record({service,caller,tool},entry){service.mail.ledger.log({event:tool,from:addressOf(caller),...entry})}
 function refuse(call,grounds,next){call.service.mail.tasks.attempt("recording a refusal",()=>record(call,{...grounds,status:"refused"}));let{reason,layer,rule}=grounds;return block({status:"refused",reason,
 layer,rule,next})}function refuseUnconfinable(call,detail,advice="Do not try another route."){return refuse(call,{reason:"cannot-confine",detail},`This session is confined, and ${detail}. ${advice}`)}
 function askPerson(call,grounds,question){let{mail}=call.service;return record(call,{...grounds,status:"held"}),requireApproval(call.service.pluginId,call.tool,question,{expires:mail.policy.settings().
@@ -443,11 +443,11 @@ includes(action))return PASS;if(action==="wake"){let session=await woken(call);r
 Object.keys(given).length===1)return PASS;let job=action==="add"?given:await patchedJob(call,given),receivers=await receiversOf(call,job);return()=>judge(call,receivers,job)}async function patchedJob({
 service,params},patch){let id=sdk.readStringParam(params,"jobId")??sdk.readStringParam(params,"id"),stored=await service.storedJob(id),job={...stored,...patch};return{...job,agentId:job.agentId??(await service.
 directory.find("main"))?.agent,sessionTarget:targetOf(patch)??stored.sessionTarget}}function judge(call,receivers,job){let{policy:policy2,sides,jobMarks}=call.service.mail;if(sides.isConfined(call.caller)&&
-receivers.some(({session})=>session.id!==call.caller.id)){let advice=`Give it the sessionTarget "session:${call.caller.key}".`;return refuseUnconfinable(call,"the job would run outside it",advice)}let{
-reach}=policy2.scopes(call.caller).native;for(let{session}of reach?receivers:[]){let detail=(session.main||session.sessionId)&&policy2.outOfScope(call.caller,"native-reach")(session),next=`There is no\
- such session within your reach, which is "${reach}".`;if(detail)return refuse(call,{to:addressOf(session),reason:"unreachable",detail},next)}let{message,text}=payloadOf(job),marked={text:stringOf(message)??
-stringOf(text),isWake:sdk.readStringParam(call.params,"action")==="wake"},onPassed=()=>receivers.forEach(({session})=>jobMarks.add(call.caller,session,marked));return guardHandover(call,receivers,{text:stringOf(
-message),onPassed})}function woken(call){let key=sdk.readStringParam(call.params,"sessionKey")??call.caller.key;return sessionAt(call,key,sdk.readStringParam(call.params,"agentId"))}function jobIn(params){
+receivers.some(({session})=>session.id!==call.caller.id)){let advice=`Give it the sessionTarget "session:${call.caller.key}".`;return refuseUnconfinable(call,"the job would run outside the side sessio\
+n",advice)}let{reach}=policy2.scopes(call.caller).native;for(let{session}of reach?receivers:[]){let detail=(session.main||session.sessionId)&&policy2.outOfScope(call.caller,"native-reach")(session),next=`\
+There is no such session within your reach, which is "${reach}".`;if(detail)return refuse(call,{to:addressOf(session),reason:"unreachable",detail},next)}let{message,text}=payloadOf(job),marked={text:stringOf(
+message)??stringOf(text),isWake:sdk.readStringParam(call.params,"action")==="wake"},onPassed=()=>receivers.forEach(({session})=>jobMarks.add(call.caller,session,marked));return guardHandover(call,receivers,
+{text:stringOf(message),onPassed})}function woken(call){let key=sdk.readStringParam(call.params,"sessionKey")??call.caller.key;return sessionAt(call,key,sdk.readStringParam(call.params,"agentId"))}function jobIn(params){
 let given=isRecord(params.job)&&Object.keys(params.job).length>0?params.job:void 0,job=given?[given.data,given.job,given].find(isRecord):params,padded=Object.entries(given?job:{}).map(([key,value])=>[
 key.trim(),value]);return{...Object.fromEntries(padded),...job}}async function receiversOf(call,job){let agent=stringOf(job.agentId),boundKey=stringOf(job.sessionKey),bound=boundKey?[{session:await sessionAt(
 call,boundKey,agent)}]:[],run3=async own=>({session:await sessionAt(call,"cron:new",agent),own}),{kind,message,script}=payloadOf(job),scripts=job.trigger||script?[await run3(!0)]:[],isTurn=kind==="age\
@@ -629,8 +629,8 @@ id}${flag}`},...always?[{label:call?"Allow the rest":"Always allow",command:`/pe
 markdown:lines.join(`
 `),buttons}}function endingPost(facts,mask2){let{id,from,call}=facts.copies[0];return{markdown:[`The held ${call?"call":"message"} ${quote(id,100)} from ${quote(mask2(from.name))}`,...standings(facts,
 mask2)].join(`
-`),silent:!0}}function backlogPost(waiting){return waiting===0?{markdown:"More messages were held here. None of them is still waiting to be shown."}:{markdown:`**Held, and not shown yet: ${count(waiting,
-"more message")}**
+`),silent:!0}}function backlogPost(waiting){return waiting===0?{markdown:"No more held messages are waiting to be shown here."}:{markdown:`**Held, and not shown yet: ${count(waiting,"more message")}**\
+
 Each time that you decide one, the next comes here.`,buttons:[{label:"List all",command:"/peers held"}],silent:!0}}function standings({copies,deciders},mask2){let ordered=copies.toSorted((a,b)=>Number(
 isHeld(b))-Number(isHeld(a))),groups=[...Map.groupBy(ordered,copy=>standingOf(copy,deciders[copy.id]))],shown=groups.slice(0,MAX_GROUPS),rest=groups.slice(MAX_GROUPS).flatMap(([,group])=>group).length,
 names2=new Map;for(let[standing,group]of shown.toSorted(([,a],[,b])=>a.length-b.length)){let left=MAX_NAMES_CHARS-[...names2.values()].join("").length;names2.set(standing,namesOf(group,left/(shown.length-
@@ -702,7 +702,7 @@ let parts={month:"short",day:"numeric",hour:"2-digit",minute:"2-digit",timeZoneN
 text,omitted}=previewOf(reader.mask(whole),room);return[...text?[visibleCode(text)]:[],...omitted>0?[`Left out: ${count(omitted,"character")}. ${rest}`]:[]]};return{markdown:[`**Mail for ${quote(reader.
 mask(nameOf(receiver)))}, read in a side session**`,...shown.flatMap(message=>[`From ${quote(reader.mask(message.from.name))}:`,...excerpt(reader.textOf(message),Math.floor(chars/shown.length),`See \`/\
 peers show ${message.id}\`.`)]),...mail.length>shown.length?[`And ${count(mail.length-shown.length,"more message")}. See \`/peers log\`.`]:[],...finalText?["The side session said:",...excerpt(finalText,
-chars,"Open the side session.")]:["The side session said nothing."],`Its key is ${quote(side.key,200)}.`].join(`
+chars,"Open the side session.")]:["The side session said nothing."],`The side session's key is ${quote(side.key,200)}.`].join(`
 `)}}var CHARS={post:700,notice:4e3},QUIET_MS=6e4;function reportsOf({mail,directory,posts},notices){let reader={mask,textOf:({id})=>mail.messages.text(id)??""},postedAt=-1/0;async function post(report){let silent=Math.
 abs(mail.host.now()-postedAt)<QUIET_MS;for(let{owner,route,historySetting}of ownersOf(directory.config()).chats){let content=reportContent(report,reader,historySetting?0:CHARS.post);await posts.once(`${report.
 key} ${owner}`,route,{...content,silent}),postedAt=mail.host.now()}}return async report=>{let{side,receiver}=report;return!report.posted&&mail.policy.announce(receiver)!=="never"&&await post(report),notices.
@@ -1589,7 +1589,7 @@ ng mail and route, or a message's receipt. Do not poll it.",(call,args)=>checkTo
 call,args.messageId.trim().toLowerCase());let session=await openSession(call,"peers_status",args.session||"current");return"error"in session?session:cardOf(call,records2,session)}function receiptFor(call,id){
 let{mail,caller}=call;logObserved(call,"peers_status");let message=mail.messages.get(id),senders=[message?.sender.confined?message.replyAddress:message?.from.id,message?.author?.id];return message&&senders.
 includes(caller.id)?receiptOf(message):message&&readerOf(message)===caller.id&&message.status==="delivered"?{...receiptOf(message),from:inertName(message.from.name),next:"You were given this message."}:
-{error:"you sent no message with that id, and were given none",next:"Use the id from a receipt."}}async function cardOf({mail,caller,activeRoute},records2,session){mail.refreshPolicy([session]);let{details={}}=session,
+{error:"you have not sent or received a message with that id",next:"Use the id from a receipt."}}async function cardOf({mail,caller,activeRoute},records2,session){mail.refreshPolicy([session]);let{details={}}=session,
 setting=mail.policy.inboundSetting(session),waiting=mail.messages.open(session.id),held2=waiting.filter(({status:status2})=>status2==="held").length,tasks=mail.sides.isConfined(caller)&&session.id!==caller.
 id?[]:await records2.tasks(session);return tasks.length>0&&mail.marks.addReader(caller,session,`read the tasks of ${nameOf(session)}`),{name:inertName(nameOf(session)),key:session.key,agent:session.agent,
 state:stateOf(mail,session),lastRun:lastRunOf(mail,session,records2),archived:session.archived||void 0,updatedAt:isoTime(session.updatedAt),model:details.model,runtime:details.runtime,usage:await usageOf2(

@@ -183,6 +183,6 @@ describe("a hold in the owner's chat", () => {
     telegram.press(OWNER, telegram.postsIn(DM, holds[0].id)[0], "Deny");
     await telegram.sees(DM, next.id);
     await denyAll();
-    await comesToSay(backlog, /None of them is still waiting/);
+    await comesToSay(backlog, /No more held messages are waiting/);
   });
 });

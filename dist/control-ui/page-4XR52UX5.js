@@ -92,7 +92,7 @@ reason,...rest}),notes=[by&&`by ${by}`,why,description,detail],trials=observed.m
         ${button("Older",()=>turnTo([...cursors,older]),{off:older===void 0})}
         ${button("Refresh",feed.restart)} ${quiet(`Page ${cursors.length+1}`)}
       </div>
-      ${feed.view(list)}`}return{open:search,view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"Activity says who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
+      ${feed.view(list)}`}return{open:search,view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"The Activity view shows who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
 all([host.request("peers.trust",{}),host.request("peers.settings",{}),host.request("peers.marks",{})]),grants=trusted.map(grant=>({title:pair(grant),origin:made(grant.by,grant.at),end:()=>host.request(
 "peers.trust",{action:"revoke",from:grant.from,to:grant.to})})),values=set.sessions.map(({session,name,value,by,at})=>({title:b`${named(name,session)} ${badge(value)}`,origin:made(by,at),end:()=>host.
 request("peers.inbound",{session,value:"unset"})})),stories=marked.sessions.flatMap(({session,name,marks})=>marks.map(mark=>({title:named(name,session),origin:[storyOf(mark,at=>when(page,at))],end:()=>host.
@@ -213,8 +213,8 @@ keys(SIGNS).filter(outcome=>cell[outcome]);function reachView(page){let{host}=pa
 page,()=>host.request("peers.list",{search:search||void 0,limit:20}));function explain([from,to],cell){Object.assign(typed,{from,to}),chosen=cell,explained=new Feed(page,()=>host.request("peers.explai\
 n",{from,to}),3e3),explained.restart()}function picker(label,end){let input=event=>{search=(typed[end]=valueOf(event)).trim(),suggested.refresh()};return b`<label
       >${label} <input required list="peers-sessions" .value=${l2(typed[end])} @input=${input} @focus=${input}
-    /></label>`}function grid({agents,matrix,total}){let first=matrix.flat().find(cell=>outcomesOf(cell).length>0);if(!first)return quiet("This takes two sessions. Start another, and the pair will app\
-ear here.");let square=(cell,from,to)=>{let[outcome,...others]=outcomesOf(cell);if(!outcome)return A;let label=`${oneLine(from)} to ${oneLine(to)}: ${[outcome,...others].join(", ")}`;return b`<button
+    /></label>`}function grid({agents,matrix,total}){let first=matrix.flat().find(cell=>outcomesOf(cell).length>0);if(!first)return quiet("This view needs two sessions. Start another, and the pair wil\
+l appear here.");let square=(cell,from,to)=>{let[outcome,...others]=outcomesOf(cell);if(!outcome)return A;let label=`${oneLine(from)} to ${oneLine(to)}: ${[outcome,...others].join(", ")}`;return b`<button
         data-tone=${outcome}
         data-also=${others.at(-1)??A}
         tabindex=${cell===(chosen??first)?0:-1}
@@ -237,7 +237,7 @@ ear here.");let square=(cell,from,to)=>{let[outcome,...others]=outcomesOf(cell);
         </tr>
         ${agents.map(row)}
       </table>
-      ${agents.some(({partial})=>partial)?quiet("* It has more kinds of session than were tried."):A}
+      ${agents.some(({partial})=>partial)?quiet("* This agent has more kinds of session than were tried."):A}
       ${total>agents.length?quiet(`These are the ${agents.length} of ${total} agents that were active last.`):A}`}function view(){let submit=event=>{event.preventDefault(),explain([typed.from,typed.to])},
 examples=outcomesOf(chosen).map(outcome=>button(`Example: ${outcome}`,()=>explain(chosen[outcome],chosen)));return b`<div class="peers-split peers-reach">
       <div class="peers-pane">
