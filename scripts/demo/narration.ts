@@ -23,6 +23,10 @@ export function line(text: string): void {
   console.log(`  ${text}`);
 }
 
+export function quotation(text: string): void {
+  console.log(`\n${text.replace(/^/gm, `    ${styleText("yellow", "│")} `)}\n`);
+}
+
 /** A receipt as the gateway gave it: `held (class)`. */
 export function verdict({ status, reason, rule }: { status: string; reason: string; rule?: string }): string {
   const colour = COLOURS[status as keyof typeof COLOURS] ?? "cyan";

@@ -1,40 +1,57 @@
-/** From nothing to working, as a user does it: `openclaw plugins install`, then `openclaw peers setup`. */
+/** From nothing to an approved action, as a user does it: each kind of install, and then the rest of the tutorial. */
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { test, type TestContext } from "node:test";
+import { FETCHES_LOOPBACK, Site } from "../../scripts/bench/flow/site.ts";
 import { createHome } from "../harness/gateway-home.ts";
 import { Gateway } from "../harness/gateway.ts";
 import { reaches } from "../harness/mailroom.ts";
 import { Model } from "../harness/model.ts";
 import { checkout, packedPlugin } from "../harness/packed-plugin.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
+import { approveAnAction, Reader } from "./tutorial.ts";
 
-const { tarball } = packedPlugin();
+// This builds dist/, which both installs take from a copy of the checkout.
+packedPlugin();
 
 /** A gateway that has never seen the plugin, and is not running yet. An install needs no registry. */
 async function newGateway(t: TestContext): Promise<Gateway> {
   const model = await Model.start();
-  const options = { plugin: false, agents: { ops: {} }, env: { npm_config_offline: "true" } } as const;
-  const gateway = new Gateway(await createHome(options, model.url), model);
+  const env = { npm_config_offline: "true", npm_config_update_notifier: "false" };
+  const home = await createHome({ plugin: false, config: { tools: FETCHES_LOOPBACK }, env }, model.url);
+  const gateway = new Gateway(home, model);
   t.after(() => gateway.stop());
   return gateway;
 }
 
-async function run(gateway: Gateway, ...args: string[]): Promise<string> {
-  const { code, stdout, stderr } = await gateway.cli(...args);
-  assert.equal(code, 0, `openclaw ${args.join(" ")}\n${stdout}\n${stderr}`);
-  return stdout;
+async function setUp(reader: Reader, gateway: Gateway): Promise<void> {
+  const { line } = reader.take(/peers setup --preset recommended/);
+  assert.match(await reader.run(line), /\+ plugins\.entries\.peers\.hooks\.allowConversationAccess: true/);
+  const written = readFileSync(gateway.home.configFile, "utf8");
+  assert.match(await reader.run(line), /Nothing to change/);
+  assert.equal(readFileSync(gateway.home.configFile, "utf8"), written);
 }
 
-async function installAndSetUp(gateway: Gateway, source: string): Promise<void> {
-  const setup = ["peers", "setup", "--preset", "recommended", "--yes"];
-  await run(gateway, "plugins", "install", source, "--force", "--accept-capabilities");
-  assert.match(await run(gateway, ...setup), /\+ plugins\.entries\.peers\.hooks\.allowConversationAccess: true/);
-  const written = readFileSync(gateway.home.configFile, "utf8");
-  assert.match(await run(gateway, ...setup), /Nothing to change/);
-  assert.equal(readFileSync(gateway.home.configFile, "utf8"), written);
+/** Everything between the install and the cleaning up. */
+async function followTutorial(t: TestContext, reader: Reader, gateway: Gateway): Promise<void> {
+  await setUp(reader, gateway);
+  for (const command of [/agents add/, /agents add/, /config set/, /config set/]) await reader.type(command);
+  // That command is for a gateway that is installed as a service.
+  reader.take(/^openclaw gateway restart$/);
+  await gateway.restart();
+  await reader.type(/peers status/);
+
+  const site = await Site.start();
+  t.after(() => site.stop());
+  const text = "This domain is for use in examples.";
+  await approveAnAction(reader, gateway, { text, ...(site.page(text).args as { url: string }) });
+}
+
+async function cleanUp(reader: Reader): Promise<void> {
+  for (const command of [/agents delete research/, /agents delete ops/]) await reader.type(command);
+  assert.deepEqual(reader.remaining, []);
 }
 
 async function deliversAndConfines(gateway: Gateway): Promise<void> {
@@ -75,10 +92,15 @@ function repositoryOfCheckout(): string {
   return folder;
 }
 
-test("a tarball install delivers, confines, and lets a session's shell post", async (t) => {
+test("a tarball install into a running gateway runs the tutorial, delivers, confines, and lets a shell post", async (t) => {
   const gateway = await newGateway(t);
-  await installAndSetUp(gateway, `npm-pack:${tarball}`);
   await gateway.restart();
+  const [reader, clone] = [new Reader(gateway), repositoryOfCheckout()];
+  await reader.type(/^npm pack$/, {}, clone);
+  await reader.type(/plugins install npm-pack:/, {}, clone);
+  reader.take(/plugins install git:/);
+  rmSync(clone, { recursive: true });
+  await followTutorial(t, reader, gateway);
   await deliversAndConfines(gateway);
 
   const shell = await gateway.session({ mode: "full" });
@@ -89,11 +111,16 @@ test("a tarball install delivers, confines, and lets a session's shell post", as
     return entries[0];
   });
   assert.partialDeepStrictEqual(entry, { from: "script", reason: "own-child", preview: "tests finished" });
+  await cleanUp(reader);
 });
 
-test("a git install delivers and confines", async (t) => {
+test("a git install into a stopped gateway runs the tutorial, delivers and confines", async (t) => {
   const gateway = await newGateway(t);
-  await installAndSetUp(gateway, `git:file://${repositoryOfCheckout()}`);
-  await gateway.restart();
+  const reader = new Reader(gateway);
+  reader.take(/^npm pack$/);
+  reader.take(/plugins install npm-pack:/);
+  await reader.type(/plugins install git:URL/, { URL: `file://${repositoryOfCheckout()}` });
+  await followTutorial(t, reader, gateway);
   await deliversAndConfines(gateway);
+  await cleanUp(reader);
 });

@@ -19,7 +19,11 @@ export function startBrowser(executablePath: string): Promise<BrowserContext> {
 }
 
 /** Opens the Peers page, or else a session's chat, in a new tab. */
-export async function signIn(browser: BrowserContext, { home }: Gateway, session?: Session): Promise<Page> {
+export async function signIn(
+  browser: BrowserContext,
+  { home }: Gateway,
+  session?: Pick<Session, "key">,
+): Promise<Page> {
   const tab = await browser.newPage();
   tab.setDefaultTimeout(90_000);
   const route = session ? `chat?session=${encodeURIComponent(session.key)}` : "plugin?plugin=peers&id=peers";
