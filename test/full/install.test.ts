@@ -52,6 +52,7 @@ async function followTutorial(t: TestContext, reader: Reader, gateway: Gateway):
 async function cleanUp(reader: Reader): Promise<void> {
   for (const command of [/agents delete research/, /agents delete ops/]) await reader.type(command);
   assert.deepEqual(reader.remaining, []);
+  assert.deepEqual(reader.misquoted, []);
 }
 
 async function deliversAndConfines(gateway: Gateway): Promise<void> {

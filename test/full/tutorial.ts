@@ -19,6 +19,8 @@ interface Command {
 /** Someone who types the tutorial's commands into a shell, in order. */
 export class Reader {
   readonly remaining: Command[] = commandsOfTutorial();
+  /** The commands that did not print what the page quotes, with what they did print. One run finds them all. */
+  readonly misquoted: string[] = [];
   readonly #gateway: Gateway;
 
   constructor(gateway: Gateway) {
@@ -37,7 +39,7 @@ export class Reader {
     const { line, quoted = "" } = this.take(expected);
     const filled = Object.entries(fill).reduce((typed, [word, value]) => typed.replace(word, value), line);
     const output = await this.run(filled, cwd);
-    assert.ok(withoutIdsAndTimes(output).includes(withoutIdsAndTimes(quoted)), `${line} printed:\n${output}`);
+    if (!withoutIdsAndTimes(output).includes(withoutIdsAndTimes(quoted))) this.misquoted.push(`${line}\n${output}`);
     return output;
   }
 
@@ -46,7 +48,6 @@ export class Reader {
     const script = `openclaw() { node "$0" "$@"; }; ${line}`;
     const shell = throwawayProcess("sh", ["-c", script, program], { env, cwd, stdio: ["ignore", "pipe", "pipe"] });
     const [stdout, stderr, [code]] = await Promise.all([text(shell.stdout!), text(shell.stderr!), once(shell, "exit")]);
-    console.log(`DEBUG ${Math.round(process.uptime())} $ ${line}\n${stdout}${stderr}`);
     assert.equal(code, 0, `${line}\n${stdout}\n${stderr}`);
     return stdout;
   }
@@ -64,7 +65,7 @@ function commandsOfTutorial(): Command[] {
 }
 
 function withoutIdsAndTimes(output: string): string {
-  return output.replace(/\b[a-z0-9]{14}\b/g, "ID").replace(/\b\d\d:\d\d\b/g, "TIME");
+  return output.replace(/\b[a-z0-9]{14}\b/g, "ID").replace(/\d+ \w+ \d{4}, \d\d:\d\d \w+/g, "TIME");
 }
 
 /** A model that does what the tutorial's messages ask, and then repeats the tool's result. */
