@@ -92,12 +92,13 @@ export async function approveAnAction(
   assert.ok(fetched.includes(page.text), fetched);
   await reader.type(/peers marks/);
 
+  // This stands for an open Control UI, without which the gateway keeps no card.
+  const app = await gateway.connect({ caps: ["approvals"] });
   assert.match(await reader.type(/agent --agent research .*peers_send/), /"confined": ?true/);
   const { side } = await gateway.until(async () => (await gateway.rpc("peers.held")).actions[0]);
   const rows = [...(await reader.type(/peers held/)).matchAll(/^(\w+) +research +ops .* exec /gm)];
   assert.equal(rows.length, 1);
   const ID = rows[0]![1]!;
-  const app = await gateway.connect({ caps: ["approvals"] });
   await reader.type(/peers show ID/, { ID });
   const card = await gateway.until(async () => (await app.rpc("plugin.approval.list"))[0]);
   assert.equal(card.request.sessionKey, "agent:ops:main");
