@@ -1,5 +1,7 @@
 /** Posts to chats what mail owes them, and tells which chat a turn is answering. */
 import type { Route } from "../mail/chat/route.ts";
+import type { Mail } from "../mail/mail.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import { noteOf } from "./run-notes.ts";
 import type { Service } from "./service.ts";
 
@@ -12,6 +14,12 @@ export function startAnnouncing(service: Service): void {
     );
   service.every(1000, "posting to chats", postDue);
   mail.events.on("turn-end", () => mail.tasks.singleFlight("posting to chats", postDue));
+}
+
+/** The gateway posts a turn that it resumes after a crash to its session's chat, even if the turn was to post nothing. */
+export function noteResumedTurn(mail: Mail, { id, resumedChat }: Peer): void {
+  const run = mail.provenance.current(id);
+  if (run && resumedChat) mail.announcements.notePostedByHost(id, mail.provenance.messagesOf(run), resumedChat);
 }
 
 /** The chat in which a person is talking to this run. A run that mail or a timer started has none, whatever its route. */

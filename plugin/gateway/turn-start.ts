@@ -3,10 +3,11 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Run } from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
 import { MARKER } from "../mail/text/envelope.ts";
+import { noteResumedTurn } from "./announce.ts";
 import { noteCall } from "./callbacks.ts";
 import { takeInArrivals } from "./guard/arrivals.ts";
 import { passTurn } from "./guard/every-call.ts";
-import { claimedProvenance, isForeign } from "./guard/origin.ts";
+import { claimedProvenance, isForeign, RESUMED } from "./guard/origin.ts";
 import { admitTurn, endExchange } from "./guard/receiver.ts";
 import { noteOnMentions } from "./mentions.ts";
 import { noteOf, noteRun } from "./run-notes.ts";
@@ -31,7 +32,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const news = await inTurn(
       context,
       (run, { mail }) => mail.tasks.attemptAsync("adding news", () => newsFor(mail, run)),
-      { fresh, mayAnswer: provenance?.sourceTool === "main_session_restart_recovery" },
+      { fresh, mayAnswer: provenance?.sourceTool === RESUMED },
     );
     const mentions = await noteOnMentions(prompt, context);
     // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.
@@ -58,6 +59,10 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
     const run = { ...context, inputProvenance };
     const stopped = await admitTurn(api, prompt, run, repeated);
+    const service = inputProvenance?.sourceTool === RESUMED ? running() : undefined;
+    await service?.mail.tasks.attemptAsync("following a resumed turn", async () =>
+      noteResumedTurn(service.mail, await service.directory.caller(run)),
+    );
     const fault = stopped ? undefined : await passTurn(event, run);
     return fault ? { outcome: "block", reason: fault, message: `The turn did not run, because ${fault}` } : stopped;
   });

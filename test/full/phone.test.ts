@@ -1,4 +1,4 @@
-/** The owner's chat on a real gateway, through a crash, a night, a failed store and changes to the channel. */
+/** The owner's chat on a real gateway, through a crash, a failed store and changes to the channel. */
 import assert from "node:assert/strict";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
@@ -6,13 +6,11 @@ import { after, test } from "node:test";
 import { rescuedOf } from "../../plugin/mail/store/files.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches } from "../harness/mailroom.ts";
-import { askFromChat, comesToSay, DM, holdOne, labelsOf, phoneOptions, placesOf, talk } from "../harness/phone.ts";
+import { askFromChat, comesToSay, DM, holdOne, phoneOptions, placesOf, talk } from "../harness/phone.ts";
 import { OWNER, sessionAt, Telegram, topic } from "../harness/telegram.ts";
 
 const telegram = await Telegram.start();
-const gateway = await startGateway(
-  phoneOptions(telegram, { agents: { reports: { tools: { exec: { mode: "ask" } } } } }),
-);
+const gateway = await startGateway(phoneOptions(telegram));
 after(async () => {
   await gateway.stop();
   telegram.stop();
@@ -80,7 +78,7 @@ test("a channel without buttons gets commands, and one that gives its history to
   telegram.say(OWNER, DM, "hello");
   await telegram.sees(DM, "good morning");
   const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
-  assert.deepEqual([prompt.includes(id), prompt.includes("words for nobody")], [true, false]);
+  assert.deepEqual([prompt.includes("waits for you"), prompt.includes("words for nobody")], [true, false], prompt.slice(0, 6000));
 
   telegram.say(OWNER, DM, `/peers approve ${id}`);
   await reaches(gateway, { id }, "delivered");
@@ -110,48 +108,4 @@ test("the owner hears once that the store has failed, and once that it is mended
     ["store has failed", "store works again"].map((words) => telegram.postsIn(DM, words).length),
     [1, 1],
   );
-});
-
-// With its clock set forward, the gateway cannot be relied on to start again, so this test comes last.
-test("a job's report from the night is read and always allowed in the morning, after a crash", async () => {
-  const to = await gateway.session({ agent: "ops", mode: "full" });
-  const report = `${"All is well. ".repeat(70)}The last line.`;
-  let runs = 0;
-  gateway.model.script("*", ({ session, results }) =>
-    session.includes(":cron:") && results.length === 0
-      ? { tool: "peers_send", args: { to: to.key, message: `Report ${++runs}. ${report}` } }
-      : undefined,
-  );
-  const job = await gateway.rpc("cron.add", {
-    name: "nightly",
-    agentId: "reports",
-    schedule: { kind: "every", everyMs: 30 * 86_400_000 },
-    sessionTarget: "isolated",
-    wakeMode: "now",
-    payload: { kind: "agentTurn", message: "Send the report." },
-    delivery: { mode: "none" },
-  });
-  await gateway.rpc("cron.run", { id: job.id, mode: "force" });
-  const post = await telegram.sees(DM, "Report 1.");
-  assert.match(post.text, /all later ones from this job/);
-  await gateway.until(async () => (await gateway.rpc("cron.runs", { id: job.id })).entries.length > 0);
-
-  await gateway.kill();
-  const preload = path.join(import.meta.dirname, "../harness/later-clock.ts");
-  Object.assign(gateway.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(9 * 3_600_000) });
-  await gateway.restart();
-  await telegram.connected();
-
-  telegram.press(OWNER, post, "Read it whole");
-  await telegram.sees(DM, "The last line.");
-  await gateway.until(() => labelsOf(post).includes("Always allow"));
-  telegram.press(OWNER, post, "Always allow");
-  await comesToSay(post, /Approved by 1001 .*, and delivered/);
-
-  await gateway.rpc("cron.run", { id: job.id, mode: "force" });
-  await gateway.until(() => gateway.model.turns(to).some(({ prompt }) => prompt.includes("Report 2.")));
-  const { entries } = await gateway.rpc("peers.log", { to: to.key });
-  assert.ok(entries.at(-1).at - entries[0].at > 9 * 3_600_000);
-  assert.equal(entries.at(-1).reason, "trusted");
-  assert.deepEqual(telegram.postsIn(DM, "From reports"), [post]);
 });

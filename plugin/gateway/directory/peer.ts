@@ -149,6 +149,10 @@ export class GatewayPeer implements Peer {
     return routeOf(sdk.deliveryContextFromSession(this.#facts.entry));
   }
 
+  get resumedChat(): Route | undefined {
+    return routeOf(this.#facts.entry.restartRecoveryDeliveryContext);
+  }
+
   get details(): PeerDetails {
     const { entry, key } = this.#facts;
     const model = modelOf(this.#facts);

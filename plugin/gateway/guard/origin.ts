@@ -5,6 +5,9 @@ import { readerOf, type Message } from "../../mail/message.ts";
 /** Marks the turns that this plugin starts. */
 export const SOURCE_TOOL = "peers_send";
 
+/** Marks a turn that the gateway resumes after a crash. */
+export const RESUMED = "main_session_restart_recovery";
+
 export interface Provenance {
   kind: string;
   sourceSessionKey?: string;

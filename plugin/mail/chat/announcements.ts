@@ -6,7 +6,7 @@ import type { Peer } from "../sessions/directory.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
 import { plainLine } from "../text/plain-text.ts";
-import type { Chat, Route } from "./route.ts";
+import { isSameRoute, type Chat, type Route } from "./route.ts";
 
 /** A run whose final text is wanted, and the first message that it was started for, if mail started it. */
 export interface Turn {
@@ -78,6 +78,14 @@ export class Announcements {
   addReport({ session, id: run }: Run, messages: Message[], { posted = false } = {}): void {
     const reportOn = messages.map(({ id }) => id);
     this.#put({ key: `report ${reportOn[0] ?? run}`, session, reportOn, posted, run });
+  }
+
+  /** The host posts the final text of a run that has these messages to this chat, so it is not posted there again. */
+  notePostedByHost(session: string, messages: string[], route: Route): void {
+    for (const one of this.#table.all(session)) {
+      const isSame = "route" in one && "run" in one && messages.includes(one.message ?? "") && isSameRoute(one.route, route);
+      if (isSame) this.remove(one);
+    }
   }
 
   addLine(key: string, session: string, chat: Chat | undefined, text: string): void {

@@ -30,6 +30,8 @@ export interface Peer extends Session {
   forkOf?: { id: string; session?: Peer };
   /** For a side session: the receiver that it stands in for, unless that has ended. */
   sideOf?: Peer;
+  /** While the host resumes a turn after a crash: the chat to which it will itself post that turn's final text. */
+  resumedChat?: Route;
   /** The chat that it last talked in. */
   chat?: Route;
   archived?: boolean;
