@@ -5,8 +5,9 @@ import { benchDecisions } from "./bench/decisions.ts";
 import { benchDelivery } from "./bench/delivery.ts";
 import { table, type Row } from "./bench/figures.ts";
 import { benchFleet } from "./bench/fleet.ts";
+import { benchFlood } from "./bench/flood.ts";
 import { benchFlow } from "./bench/flow/flow.ts";
-import { benchCommands, benchTools } from "./bench/footprint.ts";
+import { benchCommands, benchPrompt } from "./bench/footprint.ts";
 import { stopGateways } from "./bench/gateways.ts";
 import { benchModelCalls } from "./bench/model-calls.ts";
 import { benchReplay } from "./bench/replay.ts";
@@ -20,7 +21,7 @@ const { positionals: wanted, values } = parseArgs({
   options: { only: { type: "string" }, wait: { type: "string" } },
 });
 
-/** They run in this order: `sessions` leaves the shared gateway full, and `start` stops it. */
+/** They run in this order: `sessions` and `start` stop the gateways that the earlier ones share. */
 const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   decisions: benchDecisions,
   store: benchStore,
@@ -29,8 +30,9 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   delivery: benchDelivery,
   unrelated: benchUnrelated,
   "model-calls": benchModelCalls,
-  tools: benchTools,
+  tools: benchPrompt,
   commands: benchCommands,
+  flood: benchFlood,
   sessions: benchSessions,
   start: benchStart,
   flow: () => benchFlow(values),

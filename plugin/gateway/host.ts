@@ -126,7 +126,7 @@ export class GatewayHost implements Host {
   async hasDelegatedWork(session: Peer): Promise<boolean> {
     if (awaitsReport([session.key])) return true;
     const isBelow = (other: Peer): boolean => ancestorsOf(other).some(({ id }) => id === session.id);
-    const below = (await this.directory.all()).filter((other) => other.role && isBelow(other));
+    const below = (await this.directory.indexed()).filter((other) => other.role && isBelow(other));
     if (below.some((child) => this.busy(child)) || awaitsReport([session, ...below].map(({ key }) => key))) return true;
     for (const child of this.#mayResume() ? below : []) if (await this.#reportsAfterRestart(child)) return true;
     return false;

@@ -1,5 +1,5 @@
 /** What the reading tools need, from the real gateway. */
-import type { Peer } from "../mail/sessions/directory.ts";
+import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import type { Records, Task } from "../tools/records.ts";
 import { mask } from "./directory/mask.ts";
 import { describeInbox } from "./inbox.ts";
@@ -21,7 +21,7 @@ export const records: Records = {
 async function childrenOf({ directory, mail }: Service, { id }: Peer): Promise<Task[]> {
   return (await directory.all())
     .filter(({ parent, archived, incognito }) => parent?.id === id && !archived && !incognito)
-    .toSorted((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0))
+    .toSorted(newestFirst)
     .map((child) => ({
       id: child.key,
       status: mail.host.busy(child) ? "running" : "ended",

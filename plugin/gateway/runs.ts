@@ -46,7 +46,9 @@ function sessionOfRun(service: Service, run: string, context: RunContext): strin
 export function followRuns(service: Service): void {
   const { mail } = service;
   const unsubscribe = followLifecycle(service.api, "turns", (event) => {
-    const { phase } = event;
+    const { phase, sessionKey, agentId } = event;
+    // The gateway's own event for a new session can come after its turn has begun.
+    if (sessionKey) service.directory.index.noteChange({ sessionKey, agentId });
     if (phase === "start") inTurn(event, () => undefined);
     else {
       const [run, failed] = [event.runId, phase === "error"];

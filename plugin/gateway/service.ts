@@ -62,7 +62,11 @@ export class Service implements GuardService {
       this.connection.request("chat.history", { agentId: agent, sessionKey: key, limit: 1, maxChars: 1 }),
     );
     this.directory = new GatewayDirectory(
-      { ...source, receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id },
+      {
+        ...source,
+        receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id,
+        onChange: (listener) => context.gatewayEvents?.onSessionsChanged(listener),
+      },
       api.id,
     );
     this.connection = new Connection(api, { scopes: ["operator.write"] });
@@ -110,6 +114,7 @@ export class Service implements GuardService {
   async stop(): Promise<void> {
     await Promise.allSettled(this.#cleanups.map(async (cleanup) => await cleanup()));
     this.mail.stop();
+    this.directory.index.drop();
     this.connection.close();
     for (const connection of this.#connections.values()) connection.close();
   }

@@ -4,15 +4,14 @@
  */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Entry } from "./directory/facts.ts";
+import type { SessionChange } from "./directory/source.ts";
 import { running } from "./running.ts";
 import type { Service } from "./service.ts";
 
 /** The fields of a patch that bear on no decision. The Control UI sets them in bursts. */
 const COSMETIC = ["key", "agentId", "expectedSessionId", "label", "category", "icon", "color", "pinned", "unread"];
 
-interface Change {
-  sessionKey: string;
-  agentId?: string;
+interface Change extends SessionChange {
   phase?: string;
 }
 
@@ -56,6 +55,7 @@ export function registerSessionPatches(api: OpenClawPluginApi): void {
     "session:patch",
     ({ sessionKey, context }) => {
       const service = running();
+      service?.directory.index.noteChange({ sessionKey });
       const matters = Object.keys(context.patch ?? { unknown: true }).some((field) => !COSMETIC.includes(field));
       if (service && matters) followPatch(service, sessionKey, context.sessionEntry as Entry);
     },

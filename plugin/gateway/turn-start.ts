@@ -1,5 +1,6 @@
 /** What happens as a turn starts. The gateway walks the whole conversation for each of these handlers, so keep them few. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { isMailRun } from "../mail/delivery/courier.ts";
 import type { Run } from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
 import { MARKER } from "../mail/text/envelope.ts";
@@ -12,12 +13,14 @@ import { admitTurn, endExchange } from "./guard/receiver.ts";
 import { noteOnMentions } from "./mentions.ts";
 import { noteOf, noteRun } from "./run-notes.ts";
 import { running } from "./running.ts";
-import { inTurn } from "./runs.ts";
+import { inTurn, type RunContext } from "./runs.ts";
+import type { Service } from "./service.ts";
 import { guidanceOf } from "./tools.ts";
 
 export function registerTurnStart(api: OpenClawPluginApi): void {
   api.on("before_agent_reply", async ({ cleanedBody: prompt }, context) => {
     const service = running();
+    service?.mail.tasks.attempt("making room for a person", () => makeRoom(service, context));
     await service?.mail.tasks.attemptAsync("choosing tools", () => service.offers.prepare(context));
     return service && endExchange(service, prompt, context);
   });
@@ -73,6 +76,12 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const lacksExec = tools?.every((tool) => (tool as { name?: string }).name !== "exec");
     if (lacksExec) inTurn(context, (run, { mail }) => mail.provenance.noteExec(run, false));
   });
+}
+
+/** The first hook of a turn is not told its provenance, but the run's id shows the turns that mail starts. */
+function makeRoom(service: Service, context: RunContext): void {
+  const session = context.trigger === "user" && !isMailRun(context.runId) && service.sessionId(context);
+  if (session) service.mail.courier.makeRoomFor(session);
 }
 
 async function newsFor({ news, directory }: Mail, run: Run): Promise<string | undefined> {

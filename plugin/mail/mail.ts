@@ -43,7 +43,7 @@ import { People } from "./send/people.ts";
 import { Recipients } from "./send/recipients.ts";
 import { Scripts } from "./send/scripts.ts";
 import { Sender } from "./send/sender.ts";
-import type { Directory, RemoteDirectory } from "./sessions/directory.ts";
+import type { Directory, Peer, RemoteDirectory } from "./sessions/directory.ts";
 import { checkStore, type StoreFinding } from "./store/health.ts";
 import type { KeyValueTable } from "./store/key-value-table.ts";
 import type { MessageTable } from "./store/messages.ts";
@@ -80,8 +80,8 @@ class Foundation<P extends LivePolicy> {
   /** Every session that can be addressed, here and elsewhere. A side session is found only by its id. */
   readonly directory: Directory = {
     get: async (id) => (await this.host.directory.get(id)) ?? this.remote?.get(id),
-    all: async () =>
-      (await this.host.directory.all()).filter((one) => !rootOf(one).side).concat(this.remote?.all() ?? []),
+    all: async () => this.#addressable(await this.host.directory.all()),
+    indexed: async () => this.#addressable(await this.host.directory.indexed()),
     revision: () => this.host.directory.revision(),
   };
 
@@ -119,6 +119,10 @@ class Foundation<P extends LivePolicy> {
   /** All that `work` writes is on disk when this returns, or none of it is. */
   transaction<T>(work: () => T): T {
     return this.store.transaction(work);
+  }
+
+  #addressable(local: readonly Peer[]): Peer[] {
+    return local.filter((one) => !rootOf(one).side).concat(this.remote?.all() ?? []);
   }
 }
 

@@ -1,5 +1,5 @@
 /** Finds what a person names, or says why it cannot. */
-import type { Peer } from "../mail/sessions/directory.ts";
+import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { distinct } from "../mail/marks/mark.ts";
 import type { Address, Message } from "../mail/message.ts";
@@ -54,7 +54,7 @@ export function storedId(mail: Mail, typed: string): string {
 /** The sessions that people are shown, newest first. */
 export async function listedSessions(mail: Mail): Promise<Peer[]> {
   const sessions = (await mail.directory.all()).filter(({ archived, incognito }) => !archived && !incognito);
-  return sessions.sort((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
+  return sessions.sort(newestFirst);
 }
 
 /** A session's permanent name: its key, plus `@gateway` if it is on another gateway. A script is `script`. */

@@ -1,4 +1,5 @@
 import type { RosterBody } from "../../schemas/wire.generated.d.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import type { Bucket } from "./bucket.ts";
 import type { Codec } from "./codec.ts";
 import { ownRoster } from "./published.ts";
@@ -18,6 +19,8 @@ export class Beacon {
   /** What each reader was last given. */
   readonly #last = new Map<string, { at: number; summary: string }>();
   #announced?: { at: number; packet: Buffer };
+  /** The last roster and what it was made from. It serves until one of those changes, or a heartbeat is due. */
+  #listed?: { local: readonly Peer[]; revision: string; roster: RosterBody };
   #mayHavePlainRoster = true;
 
   constructor(station: Station, bucket: Bucket, codec: Codec) {
@@ -88,8 +91,13 @@ export class Beacon {
   }
 
   async #roster(): Promise<RosterBody> {
-    const roster = await ownRoster(this.#station, this.#codec.partBytes);
-    return { at: this.#station.mail.host.now(), ...roster };
+    const { host, policy } = this.#station.mail;
+    const [local, revision, last] = [await host.directory.indexed(), policy.revision(), this.#listed];
+    if (last?.local === local && last.revision === revision && this.#isRecent(last.roster))
+      return { ...last.roster, at: host.now() };
+    const roster = { at: host.now(), ...ownRoster(this.#station, local, this.#codec.partBytes) };
+    this.#listed = { local, revision, roster };
+    return roster;
   }
 
   /** Each gateway that encrypts has a roster of its own. The others share one in plain text, which is for `*`. */

@@ -1,11 +1,11 @@
 /** The sessions that other gateways publish, as last heard. They can be addressed while the broker is down. */
 import { isDeepStrictEqual } from "node:util";
 import type { Header, RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
-import type { Peer, RemoteDirectory } from "../mail/sessions/directory.ts";
+import { newestFirst, type Peer, type RemoteDirectory } from "../mail/sessions/directory.ts";
 import { checkKey } from "./cipher.ts";
 import type { Codec } from "./codec.ts";
 import { gatewayOfSession, sessionIdHere } from "./ids.ts";
-import { isPublished, newestFirst } from "./published.ts";
+import { isPublished } from "./published.ts";
 import type { Station } from "./station.ts";
 import { BadInput, CAN_ENCRYPT, readBody, type Packet } from "./wire.ts";
 

@@ -30,7 +30,7 @@ export async function findingsOf(remote: Remote): Promise<(Note & { part: string
 
 async function identity({ station, link }: Remote): Promise<Note> {
   const { name, key } = station.settings;
-  const { sessions, cut } = await ownRoster(station, link?.broker.partBytes);
+  const { sessions, cut } = ownRoster(station, await station.mail.host.directory.all(), link?.broker.partBytes);
   const text = `this is ${name}, with public key ${publicKeyText(key)}; sessions published: ${sessions.length}`;
   if (!cut) return { level: "ok", text: sessions.length > 0 ? text : `${text}, so its mail has no reply address` };
   return {

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { RosterBody, WireSession } from "../../schemas/wire.generated.d.ts";
 import wire from "../../schemas/wire.schema.json" with { type: "json" };
-import { generationOf, type Peer } from "../mail/sessions/directory.ts";
+import { generationOf, newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import type { Party } from "../policy/session.ts";
 import type { Station } from "./station.ts";
@@ -34,11 +34,11 @@ export function describeSession(party: Party, session: Partial<Peer> = {}): Wire
 }
 
 /** The newest that fit in one packet. */
-export async function ownRoster(station: Station, partBytes = PART_BYTES): Promise<Omit<RosterBody, "at">> {
-  const { host, policy } = station.mail;
+export function ownRoster(station: Station, local: readonly Peer[], partBytes = PART_BYTES): Omit<RosterBody, "at"> {
+  const { policy } = station.mail;
   const sessions: WireSession[] = [];
   let room = partBytes - BLOCK_BYTES - TAG_BYTES - 100;
-  for (const session of (await host.directory.all()).toSorted(newestFirst)) {
+  for (const session of local.toSorted(newestFirst)) {
     if (!isPublished(station, session)) continue;
     const entry = describeSession(policy.partyOf(session), session);
     if (violation("session", entry)) continue;
@@ -47,8 +47,4 @@ export async function ownRoster(station: Station, partBytes = PART_BYTES): Promi
     sessions.push(entry);
   }
   return { sessions, cut: false };
-}
-
-export function newestFirst(a: Peer, b: Peer): number {
-  return (b.updatedAt ?? 0) - (a.updatedAt ?? 0);
 }

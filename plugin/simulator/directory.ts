@@ -22,6 +22,10 @@ export class SimulatedDirectory implements Directory {
     return Promise.try(() => this.known.all());
   }
 
+  indexed(): Promise<Peer[]> {
+    return this.all();
+  }
+
   revision(): number {
     return this.#revision;
   }

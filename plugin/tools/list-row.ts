@@ -68,13 +68,16 @@ export function detailsOf(mail: Mail, records: Records, session: Peer): object {
 export async function previewsOf(
   { mail, caller }: ToolCall,
   records: Records,
-  session: Peer,
+  listed: Peer,
   wanted: ToolArguments["peers_list"],
 ): Promise<object> {
   const { includeDerivedTitles, includeLastMessage, messageLimit = 0 } = wanted;
   if (!includeDerivedTitles && !includeLastMessage && messageLimit === 0) return {};
   // A list uses no power, so in a confined session it must not read a transcript.
   if (mail.sides.isConfined(caller)) return {};
+  // The list can lag behind, and a transcript is shown only on what is true now.
+  const session = await mail.directory.get(listed.id);
+  if (!session || mail.policy.outOfScope(caller, "read")(session)) return {};
   const { rows } = await records.transcript(session, { limit: Infinity, includeTools: false });
   mail.marks.addReader(caller, session, `read a preview of ${nameOf(session)}`);
   const preview = (row: Row | undefined, chars = PREVIEW_CHARS): string | undefined =>

@@ -1,5 +1,5 @@
 /** Whom a session finds when it lists its peers. */
-import type { Peer } from "../mail/sessions/directory.ts";
+import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { signerOf } from "../mail/send/drafts.ts";
 import { reachBarrier } from "../mail/sessions/lookup.ts";
@@ -32,7 +32,7 @@ export async function archivedFor(mail: Mail, caller: Peer): Promise<Peer[]> {
 
 async function othersWhere(mail: Mail, caller: Peer, wanted: (session: Peer) => boolean): Promise<Peer[]> {
   const remote = (session: Peer): number => (session.gateway ? 1 : 0);
-  return (await mail.directory.all())
+  return (await mail.directory.indexed())
     .filter((session) => session.id !== caller.id && wanted(session))
-    .sort((a, b) => remote(a) - remote(b) || (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
+    .sort((a, b) => remote(a) - remote(b) || newestFirst(a, b));
 }

@@ -2,7 +2,7 @@
 import type { Peer } from "../mail/sessions/directory.ts";
 import { inertName } from "../mail/text/envelope.ts";
 import type { Mail } from "../mail/mail.ts";
-import { fold, match, uniqueNames } from "../mail/sessions/names.ts";
+import { candidatesFor, fold, match, uniqueNames } from "../mail/sessions/names.ts";
 import { listedFor } from "./listed.ts";
 
 const MAX_MENTIONS = 20;
@@ -30,7 +30,7 @@ export async function explainMentions(mail: Mail, caller: Peer, mentions: string
   const name = uniqueNames(sessions);
   const describe = (session: Peer): string => `${quote(name(session))} (key ${quote(session.id)})`;
   const lines = mentions.flatMap((mention) => {
-    const [session, ...namesakes] = match(mention, sessions, caller.agent);
+    const [session, ...namesakes] = match(mention, candidatesFor(mention, sessions), caller.agent);
     const lead = `[peers] @${quote(mention)}`;
     if (!session) return [];
     if (namesakes.length === 0) return `${lead} is ${session === caller ? "you" : `the session ${describe(session)}`}.`;

@@ -19,19 +19,17 @@ export interface TimedCall {
   result: string;
 }
 
-/** Makes these calls in one turn. `beforeEach` runs while the gateway waits for the model, and once more at the end. */
+/** Makes these calls in one turn. */
 export async function timedCalls(
   gateway: Gateway,
   session: Session,
   calls: ToolCall[],
-  beforeEach?: () => Promise<unknown>,
 ): Promise<TimedCall[]> {
   const timed: TimedCall[] = [];
   let at = 0;
-  const prompt = gateway.model.task(async (seen) => {
+  const prompt = gateway.model.task((seen) => {
     const result = seen.results[timed.length];
     if (result !== undefined) timed.push({ at, ms: seen.at - at, result });
-    await beforeEach?.();
     at = performance.now();
     return calls[timed.length] ?? { say: "Done" };
   });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import type { Gateway } from "../../test/harness/gateway.ts";
 import type { Seen } from "../../test/harness/model-request.ts";
 import { nativeSend, peersSend, timedCalls, type Send } from "./calls.ts";
-import { interleave, median, ratios, spread, time, type Row, type Side } from "./figures.ts";
+import { compared, interleave, time, type Row, type Side } from "./figures.ts";
 import { gateways, quiet } from "./gateways.ts";
 
 export async function benchDelivery(): Promise<Row[]> {
@@ -14,17 +14,8 @@ export async function benchDelivery(): Promise<Row[]> {
     floor: await startingTurns(bare),
   };
   const { plugin, native, floor } = await interleave(sides, { rounds: 15, warmUp: 2 });
-  const cost = ratios(plugin, native);
-  return [
-    {
-      work: "Tool call to the receiver's model call",
-      plugin: time(plugin),
-      beside: `\`sessions_send\` ${time(native)}; any turn's start ${time(floor)}`,
-      result: spread(cost, "×"),
-      goal: "at most 0.85 ×",
-      met: median(cost) <= 0.85,
-    },
-  ];
+  const row = compared("Tool call to the receiver's model call", plugin, ["`sessions_send`", native], 0.85);
+  return [{ ...row, beside: `${row.beside}; any turn's start ${time(floor)}` }];
 }
 
 async function sending(gateway: Gateway, send: Send): Promise<Side> {

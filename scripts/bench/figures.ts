@@ -41,6 +41,13 @@ export const median = (samples: number[]): number => quantile(samples, 0.5);
 export const ratios = (a: number[], b: number[]): number[] => a.map((sample, round) => sample / b[round]!);
 export const differences = (a: number[], b: number[]): number[] => a.map((sample, round) => sample - b[round]!);
 
+/** A row for times that were taken in turns with those of another side. `goal` is the highest ratio that meets it. */
+export function compared(work: string, own: number[], [name, other]: [string, number[]], goal?: number): Row {
+  const cost = ratios(own, other);
+  const row = { work, plugin: time(own), beside: `${name} ${time(other)}`, result: spread(cost, "×") };
+  return goal === undefined ? row : { ...row, goal: `at most ${goal} ×`, met: median(cost) <= goal };
+}
+
 /** The median, and in brackets the first and third quartile. */
 export function spread(samples: number[], unit: string): string {
   return `${short(median(samples))} ${unit} (${short(quantile(samples, 0.25))} to ${short(quantile(samples, 0.75))})`;

@@ -1,25 +1,33 @@
-/** What the tools add to every prompt, and how long the standalone command takes. */
+/** What the plugin adds to every model request, and how long the standalone command takes. */
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
+import type { Gateway } from "../../test/harness/gateway.ts";
 import { packedPlugin } from "../../test/harness/packed-plugin.ts";
 import { interleave, millisecondsOf, short, time, type Row, type Side } from "./figures.ts";
 import { gateways } from "./gateways.ts";
 
-export async function benchTools(): Promise<Row[]> {
-  const { model } = (await gateways()).plugged;
-  const { tools = [] } = model.log.findLast((seen) => seen.tools.includes("peers_send"))!.body;
-  const sizeOf = (names: RegExp) => {
-    const chosen = tools.filter((tool) => names.test(tool.function.name));
-    return `${short(JSON.stringify(chosen).length)} characters`;
-  };
+const MAX_ADDED_CHARS = 4000;
+
+export async function benchPrompt(): Promise<Row[]> {
+  const { bare, plugged } = await gateways();
+  const [own, beside] = [await requestSize(plugged), await requestSize(bare)];
   return [
     {
-      work: "The four tools' descriptions and schemas",
-      plugin: sizeOf(/^peers_/),
-      beside: `their four native twins ${sizeOf(/^sessions?_(list|send|history|status)$/)}`,
+      work: "What the plugin adds to each model request",
+      plugin: `${own.toLocaleString("en-US")} characters`,
+      beside: `no plugin ${beside.toLocaleString("en-US")} characters`,
+      result: `${(own - beside).toLocaleString("en-US")} added`,
+      goal: `at most ${short(MAX_ADDED_CHARS)}`,
+      met: own - beside <= MAX_ADDED_CHARS,
     },
   ];
+}
+
+async function requestSize(gateway: Gateway): Promise<number> {
+  const session = await gateway.session();
+  await gateway.turn(session, "Hello");
+  return JSON.stringify(gateway.model.requests(session)[0]!.body).length;
 }
 
 export async function benchCommands(): Promise<Row[]> {

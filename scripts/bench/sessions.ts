@@ -1,76 +1,64 @@
-/**
- * Listing and sending by name among many sessions: from the tool call until the model has its result. All sides run on
- * one gateway, so that they read one store, and the time that the plugin's handlers take is taken off the native side.
- */
+/** Listing and sending by name among many sessions: from the tool call until the model has its result. */
 import assert from "node:assert/strict";
 import type { Gateway } from "../../test/harness/gateway.ts";
 import type { Json } from "../../test/harness/tool-surface.ts";
 import { timedCalls } from "./calls.ts";
-import { interleave, median, ratios, short, spread, time, type Row } from "./figures.ts";
-import { gateways } from "./gateways.ts";
+import { compared, interleave, time, type Row, type Side } from "./figures.ts";
+import { startProbed, stopGateways } from "./gateways.ts";
+import { benchIdle } from "./idle.ts";
 
+const MANY = 10_000;
 const PAGE = { limit: 20 };
 
 export async function benchSessions(): Promise<Row[]> {
-  const { plugged: gateway } = await gateways();
-  const few = await measure(gateway, 1000);
-  const many = await measure(gateway, 10_000);
+  await stopGateways();
+  const [bare, many, few] = await Promise.all([
+    startProbed({ plugin: false, sessions: MANY }),
+    startProbed({ plugin: true, sessions: MANY }),
+    startProbed({ plugin: true, sessions: 100 }),
+  ]);
+  const first = await listing(many, "peers_list")(0);
+  const [amongMany, amongFew] = [await sending(many), await sending(few)];
+  const sides = {
+    list: listing(many, "peers_list"),
+    native: listing(bare, "sessions_list"),
+    floor: () => call(bare, "agents_list", {}, ({ agents }) => assert.equal(agents.length, 1)),
+    many: amongMany.send,
+    few: amongFew.send,
+  };
+  const took = await interleave(sides, { rounds: 15, warmUp: 3 });
+  await Promise.all([amongMany.release(), amongFew.release()]);
+  await few.stop();
+  const idle = await benchIdle({ bare, plugged: many });
+  await Promise.all([bare.stop(), many.stop()]);
 
-  return (["`peers_list`", "A send by name"] as const).flatMap((work) => {
-    const rows = [few, many].map(({ size, samples }) => {
-      const cost = ratios(samples[work], samples.native);
-      return {
-        work: `${work}, ${short(size)} sessions`,
-        plugin: time(samples[work]),
-        beside: `\`sessions_list\` ${time(samples.native)}`,
-        result: spread(cost, "×"),
-        goal: "at most 1 ×",
-        met: median(cost) <= 1,
-      };
-    });
-    const growth = ratios(many.samples[work], few.samples[work]);
-    const result = spread(growth, "×");
-    return [
-      ...rows,
-      { work: `${work}, 10,000 against 1,000`, plugin: "", result, goal: "at most 10 ×", met: median(growth) <= 10 },
-    ];
-  });
+  const list = compared("`peers_list`, 10,000 sessions", took.list, ["`sessions_list`", took.native], 0.5);
+  return [
+    { ...list, beside: `${list.beside}; any tool's call ${time(took.floor)}` },
+    { work: "The first `peers_list`, which reads all 10,000", plugin: `${Math.round(first)} ms` },
+    compared("A send by name, 10,000 sessions", took.many, ["100 sessions", took.few], 1.2),
+    idle,
+  ];
 }
 
-async function measure(gateway: Gateway, size: number) {
-  await fill(gateway, size);
+async function call(gateway: Gateway, tool: string, args: object, check: (result: Json) => void): Promise<number> {
+  const [timed] = await timedCalls(gateway, await gateway.session(), [{ tool, args }]);
+  check(JSON.parse(timed!.result));
+  return timed!.ms;
+}
+
+function listing(gateway: Gateway, tool: string): Side {
+  return () =>
+    call(gateway, tool, PAGE, (page) => {
+      assert.equal(page.sessions?.length, PAGE.limit, JSON.stringify(page));
+      if (tool === "peers_list") assert.ok(page.total >= MANY, `only ${page.total} sessions were found`);
+    });
+}
+
+async function sending(gateway: Gateway): Promise<{ send: Side; release: () => Promise<void> }> {
   const receiver = await gateway.session();
   // The receiver stays busy, so that no turn of its own competes with the sender's.
-  const turn = await gateway.busy(receiver);
-  async function call(tool: string, args: object, check: (result: Json) => void): Promise<number> {
-    let guarding = 0;
-    const probe = async () => (guarding = (await gateway.rpc("bench.spent")).guard ?? 0);
-    const [timed] = await timedCalls(gateway, await gateway.session(), [{ tool, args }], probe);
-    check(JSON.parse(timed!.result));
-    return timed!.ms - (tool === "sessions_list" ? guarding : 0);
-  }
-  const isFullPage = (page: Json) => assert.equal(page.sessions?.length, PAGE.limit, JSON.stringify(page));
-  const listsAll = (page: Json) => {
-    isFullPage(page);
-    assert.ok(page.total >= size, `only ${page.total} sessions were found`);
-  };
-  const isSent = ({ status, to }: Json) => assert.deepEqual([status, to], ["queued", receiver.name]);
-  const sides = {
-    "`peers_list`": () => call("peers_list", PAGE, listsAll),
-    "A send by name": () => call("peers_send", { to: receiver.name, message: "Hello" }, isSent),
-    native: () => call("sessions_list", PAGE, isFullPage),
-  };
-  const samples = await interleave(sides, { rounds: 15, warmUp: 2 });
-  await turn.release();
-  return { size, samples };
-}
-
-async function fill(gateway: Gateway, size: number): Promise<void> {
-  const { totalCount } = await gateway.rpc("sessions.list", { limit: 1 });
-  const labels = Array.from({ length: size - totalCount }, (_, n) => `Session ${totalCount + n}`);
-  await gateway.rpc("bench.addSessions", { labels });
-  // Thousands of sessions made at once keep a gateway busy for minutes, as sessions that it starts with do not.
-  await gateway.kill();
-  await gateway.restart();
-  await gateway.rpc("sessions.list", { limit: 1 });
+  const { release } = await gateway.busy(receiver);
+  const isSent = ({ status, to }: Json): void => assert.deepEqual([status, to], ["queued", receiver.name]);
+  return { send: () => call(gateway, "peers_send", { to: receiver.name, message: "Hello" }, isSent), release };
 }

@@ -1,8 +1,11 @@
 /** Starts of a gateway with the packed plugin and of one without, each alone on the machine. */
 import { execFileSync } from "node:child_process";
 import { startGateway, type Gateway } from "../../test/harness/gateway.ts";
-import { differences, interleave, median, spread, time, type Row, type Side } from "./figures.ts";
+import { compared, differences, interleave, median, spread, type Row, type Side } from "./figures.ts";
 import { stopGateways } from "./gateways.ts";
+
+/** A first turn takes nearly as long as a start, so only some rounds have one. */
+const MEMORY_ROUNDS = 3;
 
 export async function benchStart(): Promise<Row[]> {
   await stopGateways();
@@ -12,16 +15,9 @@ export async function benchStart(): Promise<Row[]> {
   await Promise.all([plugged.stop(), bare.stop()]);
   const sides = { plugin: restarting(plugged, memory.plugin), bare: restarting(bare, memory.bare) };
   const start = await interleave(sides, { rounds: 11 });
-  const [later, larger] = [differences(start.plugin, start.bare), differences(memory.plugin, memory.bare)];
+  const larger = differences(memory.plugin, memory.bare);
   return [
-    {
-      work: "Gateway start",
-      plugin: time(start.plugin),
-      beside: `no plugin ${time(start.bare)}`,
-      result: `${time(later)} added`,
-      goal: "under 300 ms",
-      met: median(later) < 300,
-    },
+    compared("Gateway start", start.plugin, ["no plugin", start.bare], 1.02),
     {
       work: "Resident memory after a turn",
       plugin: spread(memory.plugin, "MB"),
@@ -34,12 +30,14 @@ export async function benchStart(): Promise<Row[]> {
 }
 
 function restarting(gateway: Gateway, memory: number[]): Side {
-  return async () => {
+  return async (round) => {
     const start = performance.now();
     await gateway.restart();
     const took = performance.now() - start;
-    await gateway.turn("agent:main:main", "Hello");
-    memory.push(Number(execFileSync("ps", ["-o", "rss=", "-p", `${gateway.pid}`])) / 1024);
+    if (round < MEMORY_ROUNDS) {
+      await gateway.turn("agent:main:main", "Hello");
+      memory.push(Number(execFileSync("ps", ["-o", "rss=", "-p", `${gateway.pid}`])) / 1024);
+    }
     await gateway.stop();
     return took;
   };

@@ -78,7 +78,10 @@ test("a channel without buttons gets commands, and one that gives its history to
   telegram.say(OWNER, DM, "hello");
   await telegram.sees(DM, "good morning");
   const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
-  assert.deepEqual([prompt.includes("waits for you"), prompt.includes("words for nobody")], [true, false], prompt.slice(0, 6000));
+  console.log("DEBUG1", post.text, gateway.model.requests(sessionAt(DM)).at(-1).context.slice(-2500));
+  await talk(gateway, telegram, OWNER, DM);
+  console.log("DEBUG2", gateway.model.requests(sessionAt(DM)).at(-1).context.slice(-2500));
+  assert.deepEqual([prompt.includes("waits for you"), prompt.includes("words for nobody")], [true, false]);
 
   telegram.say(OWNER, DM, `/peers approve ${id}`);
   await reaches(gateway, { id }, "delivered");

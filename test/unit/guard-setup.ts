@@ -30,6 +30,11 @@ export class Gate {
   project;
   /** Awaited after each session has been read, and before the answer is given. */
   afterRead?: (key: string) => unknown;
+  /** Those who listen for the gateway's reports of changed sessions. A test makes the reports. */
+  readonly listeners = new Set<(change: { sessionKey: string }) => void>();
+  /** How often an agent's whole store has been read. */
+  listings = 0;
+  approvals = { version: 1 };
   readonly directory: GatewayDirectory;
   readonly simulation: Simulation;
 
@@ -124,12 +129,15 @@ export class Gate {
         await this.afterRead?.(address.key);
         return entry;
       },
-      entries: async (wanted) =>
-        [...this.entries.values()].flatMap(({ agent, key, entry }) =>
-          agent === wanted ? { sessionKey: key, entry } : [],
-        ),
+      entries: async (wanted) => {
+        this.listings++;
+        return [...this.entries.values()].flatMap(({ agent, key, entry }) =>
+          agent === wanted ? { sessionKey: key, entry: structuredClone(entry) } : [],
+        );
+      },
+      onChange: (listener) => (this.listeners.add(listener), () => this.listeners.delete(listener)),
       transcript: async () => [],
-      approvals: async () => ({ version: 1 }),
+      approvals: async () => structuredClone(this.approvals),
       workspace: (agent) => `/workspaces/${agent}`,
       isSandboxed: ({ agent, key }) =>
         this.config.agents.entries[agent]?.sandbox?.mode !== "non-main" || key !== `agent:${agent}:main`,

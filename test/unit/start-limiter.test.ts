@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { StartLimiter } from "../../plugin/mail/delivery/start-limiter.ts";
 import { simulate } from "./tools-setup.ts";
 
 test("two turns start at a time; the next goes when one is under way, or has taken too long", async (t) => {
@@ -17,4 +18,23 @@ test("two turns start at a time; the next goes when one is under way, or has tak
   assert.equal(names(), "abc");
   await simulation.advance(3000);
   assert.equal(names(), "abcde");
+});
+
+test("a flood stands back for a person's turn, but not for long, and a single message never does", () => {
+  const limiter = new StartLimiter();
+  const start = (receiver, now) => limiter.allows(receiver, now) && (limiter.begin(receiver, now), true);
+  limiter.notePerson("person", 0);
+  assert.deepEqual([start("a", 0), start("b", 0), start("c", 0)], [true, true, false]);
+  limiter.finish("a");
+  limiter.finish("b");
+  assert.equal(start("c", 100), false);
+  assert.deepEqual(limiter.finish("person"), ["c"]);
+  assert.deepEqual([start("c", 200), start("d", 200)], [true, false]);
+  limiter.finish("c");
+
+  limiter.notePerson("person", 300);
+  assert.deepEqual([start("d", 2299), start("d", 2300)], [false, true]);
+  limiter.finish("d");
+  limiter.notePerson("person", 5000);
+  assert.deepEqual([start("e", 5299), start("e", 5300)], [false, true]);
 });

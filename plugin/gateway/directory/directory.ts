@@ -10,12 +10,14 @@ import { sdk } from "../sdk/sdk.ts";
 import { GatewayPeer } from "./peer.ts";
 import { factsOfProspect, type Prospect } from "./prospect.ts";
 import { Reading } from "./reading.ts";
+import { SessionIndex } from "./session-index.ts";
 import type { SessionSource } from "./source.ts";
 import { allows, allowsPluginTool, names, type Layer } from "./tool-policy.ts";
 import { Transcripts } from "./transcript.ts";
 
 export class GatewayDirectory implements Directory {
   readonly transcripts: Transcripts;
+  readonly index: SessionIndex;
   readonly #source: SessionSource;
   readonly #pluginId: string;
   #config?: OpenClawConfig;
@@ -23,6 +25,7 @@ export class GatewayDirectory implements Directory {
 
   constructor(source: SessionSource, pluginId: string) {
     this.transcripts = new Transcripts(source);
+    this.index = new SessionIndex(source);
     this.#source = source;
     this.#pluginId = pluginId;
   }
@@ -58,6 +61,10 @@ export class GatewayDirectory implements Directory {
   async all(): Promise<Peer[]> {
     const reading = await Reading.begin(this.#source);
     return (await reading.sessions()).map((facts) => new GatewayPeer(reading, facts));
+  }
+
+  indexed(): Promise<readonly Peer[]> {
+    return this.index.list();
   }
 
   /** By a key in any spelling. `agentId` counts only where the key names no agent. */

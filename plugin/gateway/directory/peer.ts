@@ -6,7 +6,7 @@ import type { Kind, Powers, ToolAccess } from "../../policy/session.ts";
 import { communicationOf } from "../sdk/runtime.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
-import { channelOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
+import { type Address, channelOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
 import { harnessOf, modelOf } from "./models.ts";
 import { powersOf, toolsOf } from "./powers.ts";
 import type { Reading } from "./reading.ts";
@@ -44,6 +44,7 @@ export class GatewayPeer implements Peer {
   readonly #facts: Facts;
   /** The ids of the sessions through which this one was reached, so that a cycle of parents ends. */
   readonly #below: readonly string[];
+  #parentAddress?: Address;
   #parent?: GatewayPeer;
   #powers?: Powers;
   #toolLayers?: Layer[];
@@ -75,12 +76,12 @@ export class GatewayPeer implements Peer {
   }
 
   get parent(): GatewayPeer | undefined {
-    if (this.#parent) return this.#parent;
-    const address = this.#reading.parentOf(this.#facts);
+    const address = (this.#parentAddress ??= this.#reading.parentOf(this.#facts));
     const facts = address && this.#reading.gathered(address);
+    if (!facts) return undefined;
+    if (this.#parent && this.#parent.#facts === facts) return this.#parent;
     const below = [...this.#below, this.id];
-    if (facts && !below.includes(idOf(facts))) this.#parent = new GatewayPeer(this.#reading, facts, below);
-    return this.#parent;
+    return (this.#parent = below.includes(idOf(facts)) ? undefined : new GatewayPeer(this.#reading, facts, below));
   }
 
   get sideOf(): GatewayPeer | undefined {

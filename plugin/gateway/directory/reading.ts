@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Approvals, ApprovalsFile } from "../sdk/modules.ts";
@@ -40,13 +41,22 @@ export class Reading {
 
   /** A session that is stored, or a configured agent's main session. */
   async session(address: Address): Promise<Facts | undefined> {
+    return this.#sessions.has(idOf(address)) ? this.gathered(address) : this.read(address);
+  }
+
+  /** The same, in place of whatever was read of it before. The sessions below it see the new facts from then on. */
+  async read(address: Address): Promise<Facts | undefined> {
     const { agent, key } = address;
     // An ACP session's agent is the name of its harness, which need not be configured.
     if (isLookalike(key) || !(sdk.isAcpSessionKey(key) || sdk.resolveAgentConfig(this.config, agent))) return undefined;
-    if (this.#sessions.has(idOf(address))) return this.gathered(address);
     const entry = await this.#source.entry(address);
     if (entry || this.isMain(address)) return this.add(address, entry ?? {});
     this.#sessions.set(idOf(address), undefined);
+  }
+
+  /** Whether both were begun under the same config and the same exec approvals. */
+  hasSameSettings(other: Reading): boolean {
+    return this.config === other.config && isDeepStrictEqual(this.#approvalsFile, other.#approvalsFile);
   }
 
   async sessions(): Promise<Facts[]> {

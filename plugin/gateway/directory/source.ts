@@ -3,6 +3,11 @@ import type { ApprovalsFile } from "../sdk/modules.ts";
 import type { Entry } from "./facts.ts";
 import type { Address } from "./keys.ts";
 
+export interface SessionChange {
+  sessionKey: string;
+  agentId?: string;
+}
+
 /** Where the directory gets its facts: from a gateway, or in a test from memory. A fault throws or rejects. */
 export interface SessionSource {
   /** The gateway replaces this object on every change. */
@@ -16,4 +21,6 @@ export interface SessionSource {
   isSandboxed(address: Address): boolean;
   /** The id of the session that a side session stands in for. */
   receiverOfSide?(id: string): string | undefined;
+  /** Gives a function that ends the listening, or nothing if the gateway reports no changes. */
+  onChange?(listener: (change: SessionChange) => void): (() => void) | undefined;
 }

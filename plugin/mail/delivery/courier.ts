@@ -28,6 +28,12 @@ import type { Finding, Tracer } from "./tracer.ts";
 /** How long a run has to show itself before the host is asked about it. */
 const START_GRACE_MS = 3000;
 
+const RUN_PREFIX = "peers-";
+
+export function isMailRun(run?: string): boolean {
+  return run?.startsWith(RUN_PREFIX) === true;
+}
+
 interface Started {
   run: string;
   at: number;
@@ -78,6 +84,11 @@ export class Courier {
     if (started?.run === id) started.at = -Infinity;
     this.releaseSlot(session);
     if (started || this.#ports.store.messages.unsettled(session).length > 0) this.schedule(session);
+  }
+
+  /** A person has begun a turn, which a flood of mail should not slow down. */
+  makeRoomFor(session: string): void {
+    this.#limiter.notePerson(session, this.#ports.host.now());
   }
 
   /** This receiver's turn is no longer starting, so another's may. */
@@ -266,7 +277,7 @@ export class Courier {
   }
 
   #newRun(): string {
-    return `peers-${this.#ports.host.newId()}`;
+    return RUN_PREFIX + this.#ports.host.newId();
   }
 
   /** What the host carries is not the courier's to follow until it is delivered. */

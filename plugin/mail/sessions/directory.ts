@@ -75,6 +75,11 @@ export interface Directory {
   get(id: string): Promise<Peer | undefined>;
   /** Every session, archived ones too. */
   all(): Promise<Peer[]>;
+  /**
+   * The same, without reading each session again, so it can lag behind. Before deciding anything about one of them,
+   * read it with `get`. While nothing changes, it may give the same list as before.
+   */
+  indexed(): Promise<readonly Peer[]>;
   /** Goes up whenever a session's settings or the host's config change, which makes earlier answers out of date. */
   revision(): number;
 }
@@ -87,6 +92,10 @@ export interface RemoteDirectory {
   readonly cut?: boolean;
   /** Whether other gateways can write to this local session. */
   publishes?(session: Peer): boolean;
+}
+
+export function newestFirst(a: Peer, b: Peer): number {
+  return (b.updatedAt ?? 0) - (a.updatedAt ?? 0);
 }
 
 /** It changes with each reset. A session has none before its first turn. */

@@ -3,7 +3,7 @@ import type { Access, Policy } from "../../policy/policy.ts";
 import { rootOf } from "../../policy/session.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Directory, Peer, RemoteDirectory } from "./directory.ts";
-import { fold, match, nameOf, uniqueNames } from "./names.ts";
+import { candidatesFor, fold, hasSameNames, match, nameOf, uniqueNames } from "./names.ts";
 
 const MAX_CANDIDATES = 10;
 
@@ -21,6 +21,12 @@ export async function findSession(
   const byId = await directory.get(fold(typed));
   // A local key may hold an `@`, and so read like another gateway's.
   if (byId && !barrier(byId) && (byId.gateway || !remote || !byId.id.includes("@"))) return { session: byId };
+
+  // The index only suggests a session. Whatever is not one sure match is looked for among all sessions, read afresh.
+  const reachable = candidatesFor(typed, await directory.indexed()).filter((session) => !barrier(session));
+  const suggested = match(typed, reachable, caller?.agent);
+  const chosen = suggested.length === 1 ? await directory.get(suggested[0]!.id) : undefined;
+  if (chosen && !barrier(chosen) && hasSameNames(chosen, suggested[0]!)) return { session: chosen };
 
   const everyone = await directory.all();
   const known = everyone.filter((session) => !barrier(session));

@@ -1,5 +1,6 @@
 /** What sessions are called, and which one is meant by what an agent or a person types. */
 import { hash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Peer } from "./directory.ts";
 import type { Address } from "../message.ts";
 
@@ -32,11 +33,22 @@ export function addressOf(session: Peer): Address {
 
 /** As `nameOf`, with a suffix for those of these sessions that have the same name even so. */
 export function uniqueNames(sessions: Peer[]): (session: Peer) => string {
-  const namesakes = Map.groupBy(sessions, (session) => fold(nameOf(session)));
-  return (session) => {
-    const name = nameOf(session);
-    return (namesakes.get(fold(name))?.length ?? 0) > 1 ? name + suffixOf(session) : name;
-  };
+  const counts = new Map<string, number>();
+  for (const { whole } of sessions.map(foldedNamesOf)) counts.set(whole, (counts.get(whole) ?? 0) + 1);
+  return (session) => nameOf(session) + ((counts.get(foldedNamesOf(session).whole) ?? 0) > 1 ? suffixOf(session) : "");
+}
+
+/** A quick sieve for `match`: it keeps every session that `typed` can mean, and few others. */
+export function candidatesFor(typed: string, sessions: readonly Peer[]): Peer[] {
+  const wanted = fold(typed);
+  if (wanted === "main") return sessions.filter(({ main }) => main);
+  const bare = wanted.replace(/ ?#[\da-f]{6}$/, "");
+  return sessions.filter((session) => foldedNamesOf(session).all.some((name) => name === wanted || name === bare));
+}
+
+/** Whether two readings of one session answer to the same names. */
+export function hasSameNames(a: Peer, b: Peer): boolean {
+  return isDeepStrictEqual(foldedNamesOf(a), foldedNamesOf(b));
 }
 
 /**
@@ -77,6 +89,25 @@ export function fold(typed: string): string {
     .toLowerCase()
     .replace(/["'`“”‘’]/g, "");
   return words.replace(/\s+/g, " ").trim().replace(/^@ ?/, "");
+}
+
+interface FoldedNames extends Pick<Peer, "name" | "sessionId"> {
+  whole: string;
+  all: string[];
+}
+
+const foldedNames = new WeakMap<Peer, FoldedNames>();
+
+/** Folding is most of the work of a search among thousands, so it is done once for each session of the index. */
+function foldedNamesOf(session: Peer): FoldedNames {
+  const { name, sessionId } = session;
+  const known = foldedNames.get(session);
+  if (known && known.name === name && known.sessionId === sessionId) return known;
+  const whole = fold(nameOf(session));
+  const all = [whole, ...handlesOf(session), ...[...titlesOf(session), ...displayNamesOf(session)].map(fold)];
+  const names = { name, sessionId, whole, all };
+  foldedNames.set(session, names);
+  return names;
 }
 
 function handlesOf(session: Peer): string[] {

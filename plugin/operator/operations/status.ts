@@ -44,7 +44,7 @@ async function findingsOf(check: Desk["checks"][number]): Promise<Finding[]> {
 /** The gateway-wide layers, and each project and local one that has a file. */
 export async function layersInForce(mail: Desk["mail"]): Promise<LayerReport[]> {
   const inFolders = await mail.tasks.attemptAsync("listing sessions' folders", async () => {
-    const sessions = (await mail.host.directory.all()).filter(({ archived }) => !archived);
+    const sessions = (await mail.host.directory.indexed()).filter(({ archived }) => !archived);
     return [...new Map(sessions.map((session) => [session.root, session])).values()]
       .flatMap((session) => mail.policy.layers(session))
       .filter(({ name, files, valid }) => (name === "project" || name === "local") && (files.length > 0 || !valid));
