@@ -1,49 +1,25 @@
 /** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
-import { startAnnouncing } from "./gateway/announce.ts";
-import { checkCompatibility } from "./gateway/compatibility.ts";
 import { registerChat } from "./gateway/fronts/chat.ts";
 import { registerCli } from "./gateway/fronts/cli.ts";
 import { registerRpc } from "./gateway/fronts/rpc.ts";
 import { reportGaps, type Gap } from "./gateway/gaps.ts";
-import { checkHealth } from "./gateway/health.ts";
-import { registerInboxVariables, startInbox } from "./gateway/inbox.ts";
-import { followNativeSends, registerSpawns } from "./gateway/guard/arrivals.ts";
+import { registerInboxVariables } from "./gateway/inbox.ts";
+import { registerSpawns } from "./gateway/guard/arrivals.ts";
 import { registerEveryCall } from "./gateway/guard/every-call.ts";
 import { registerGuard, registerGuardCheck } from "./gateway/guard/register.ts";
-import { startRemote } from "./gateway/remote.ts";
-import { startPageEvents } from "./gateway/people/page.ts";
-import { startPeople } from "./gateway/people/people.ts";
-import { followRuns, registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
-import { registerService, type Part } from "./gateway/register-service.ts";
-import { followSessionChanges, registerSessionPatches } from "./gateway/session-changes.ts";
+import { registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
+import { registerService } from "./gateway/register-service.ts";
+import { registerSessionPatches } from "./gateway/session-changes.ts";
 import { registerNoteFilter } from "./gateway/side-sessions.ts";
-import { followSubagentReports, registerSubagentReports } from "./gateway/subagent-reports.ts";
+import { registerSubagentReports } from "./gateway/subagent-reports.ts";
 import { registerTools } from "./gateway/tools.ts";
 import { registerTurnStart } from "./gateway/turn-start.ts";
-import { startPruning, startUpkeep } from "./gateway/upkeep.ts";
 
 type Api = Parameters<typeof registerService>[0];
 
-const PARTS: Record<string, Part> = {
-  compatibility: checkCompatibility,
-  health: checkHealth,
-  subagents: followSubagentReports,
-  runs: followRuns,
-  guard: followNativeSends,
-  // Before upkeep, so that nothing is delivered from a gateway that is no longer listed or believed.
-  remote: startRemote,
-  upkeep: startUpkeep,
-  sessions: followSessionChanges,
-  audit: startPruning,
-  inbox: startInbox,
-  cards: startPeople,
-  announce: startAnnouncing,
-  page: startPageEvents,
-};
-
 /** Each part, by the member of the plugin API that it rests on. With `closes`, the guard cannot do without it. */
 const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true }[] = [
-  { uses: "registerService", register: (api) => registerService(api, PARTS), closes: true },
+  { uses: "registerService", register: registerService, closes: true },
   { uses: "registerTrustedToolPolicy", register: registerGuard, closes: true },
   { uses: "registerTrustedToolPolicy", register: registerEveryCall, closes: true },
   { uses: "on", register: registerGuardCheck, closes: true },

@@ -3,13 +3,11 @@ import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/p
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { bindGateway } from "./compatibility.ts";
 import { reportGaps } from "./gaps.ts";
+import type { PARTS } from "./parts.ts";
 import { running, setRunning } from "./running.ts";
-import { Service } from "./service.ts";
+import type { Service } from "./service.ts";
 
-/** Something that runs while the service does. One that fails to start leaves the others running. */
-export type Part = (service: Service) => void | Promise<void>;
-
-export function registerService(api: OpenClawPluginApi, parts: Record<string, Part>): void {
+export function registerService(api: OpenClawPluginApi): void {
   let service: Service | undefined;
   // By default a config edit replaces the whole plugin, which the gateway refuses to do while any turn is running.
   const configPrefixes = [`plugins.entries.${api.id}.config`];
@@ -18,7 +16,7 @@ export function registerService(api: OpenClawPluginApi, parts: Record<string, Pa
     id: "peers",
     reload: { configPrefixes },
     async start(context) {
-      const started = await create(api, context);
+      const { started, parts } = await create(api, context);
       if (service) started.mail.provenance.takeOver(service.mail.provenance);
       service = started;
       setRunning(started);
@@ -40,12 +38,16 @@ export function registerService(api: OpenClawPluginApi, parts: Record<string, Pa
 }
 
 /** The gateway keeps the plugin's hooks when its service fails to start, and they are to say why. */
-async function create(api: OpenClawPluginApi, context: OpenClawPluginServiceContext): Promise<Service> {
+async function create(
+  api: OpenClawPluginApi,
+  context: OpenClawPluginServiceContext,
+): Promise<{ started: Service; parts: typeof PARTS }> {
   try {
     await bindGateway(api);
-    const service = new Service(api, context);
+    const { Service, PARTS: parts } = await import("./parts.ts");
+    const started = new Service(api, context);
     reportGaps("service", []);
-    return service;
+    return { started, parts };
   } catch (error) {
     reportGaps("service", [{ text: `the service did not start: ${messageOf(error)}`, closes: true }]);
     throw error;

@@ -29,6 +29,27 @@ async function patchChannel(settings) {
   await telegram.connected();
 }
 
+// This comes first, because what Telegram tells the agent of the chat also depends on the session's earlier turns.
+test("a channel without buttons gets commands, and one that gives its history to the agent gets no text", async (t) => {
+  t.after(() => patchChannel({ capabilities: null, actions: null, dms: { [OWNER.id]: { historyLimit: 0 } } }));
+  await patchChannel({ capabilities: { inlineButtons: "off" }, dms: null, actions: { editMessage: false } });
+  await gateway.until(async () => (await ownersLines()).includes("set channels.telegram.dms.1001.historyLimit to 0"));
+  const { id } = await holdOne(gateway, "words for nobody");
+  const post = await telegram.sees(DM, id);
+  assert.match(post.text, /Its text \(16 characters\) is left out/);
+  assert.deepEqual([post.buttons, post.text.includes(`/peers approve ${id}`)], [[], true], post.text);
+
+  gateway.model.script(sessionAt(DM), () => ({ say: "good morning" }));
+  telegram.say(OWNER, DM, "hello");
+  await telegram.sees(DM, "good morning");
+  const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
+  assert.deepEqual([prompt.includes("waits for you"), prompt.includes("words for nobody")], [true, false]);
+
+  telegram.say(OWNER, DM, `/peers approve ${id}`);
+  await reaches(gateway, { id }, "delivered");
+  assert.match((await telegram.sees(DM, `The held message ${id}`)).text, /Approved by 1001 .*, and delivered/);
+});
+
 test("after a crash between the approval and the answer, each answer is posted once, in the chat that asked", async () => {
   const questions = [];
   for (const place of [DM, topic(5), topic(6)]) {
@@ -65,30 +86,8 @@ test("status says so when the owner has blocked the bot", async (t) => {
   await gateway.rpc("peers.deny", { id });
 });
 
-test("a channel without buttons gets commands, and one that gives its history to the agent gets no text", async (t) => {
-  t.after(() => patchChannel({ capabilities: null, actions: null }));
-  await patchChannel({ capabilities: { inlineButtons: "off" }, dms: null, actions: { editMessage: false } });
-  await gateway.until(async () => (await ownersLines()).includes("set channels.telegram.dms.1001.historyLimit to 0"));
-  const { id } = await holdOne(gateway, "words for nobody");
-  const post = await telegram.sees(DM, id);
-  assert.match(post.text, /Its text \(16 characters\) is left out/);
-  assert.deepEqual([post.buttons, post.text.includes(`/peers approve ${id}`)], [[], true], post.text);
-
-  gateway.model.script(sessionAt(DM), () => ({ say: "good morning" }));
-  telegram.say(OWNER, DM, "hello");
-  await telegram.sees(DM, "good morning");
-  const prompt = JSON.stringify(gateway.model.requests(sessionAt(DM)).at(-1));
-  console.log("DEBUG1", post.text, gateway.model.requests(sessionAt(DM)).at(-1).context.slice(-2500));
-  await talk(gateway, telegram, OWNER, DM);
-  console.log("DEBUG2", gateway.model.requests(sessionAt(DM)).at(-1).context.slice(-2500));
-  assert.deepEqual([prompt.includes("waits for you"), prompt.includes("words for nobody")], [true, false]);
-
-  telegram.say(OWNER, DM, `/peers approve ${id}`);
-  await reaches(gateway, { id }, "delivered");
-  assert.match((await telegram.sees(DM, `The held message ${id}`)).text, /Approved by 1001 .*, and delivered/);
-});
-
 test("setup names the owner, and makes the chat safe for held texts", async () => {
+  await patchChannel({ dms: null });
   const { code, stdout } = await gateway.cli("peers", "setup", "--yes", "--skip", "page", "path");
   assert.equal(code, 0);
   assert.match(stdout, /posted to telegram:1001.*\+ channels\.telegram\.dms\.1001\.historyLimit: 0/s);

@@ -25,16 +25,16 @@ test("a flood stands back for a person's turn, but not for long, and a single me
   const start = (receiver, now) => limiter.allows(receiver, now) && (limiter.begin(receiver, now), true);
   limiter.notePerson("person", 0);
   assert.deepEqual([start("a", 0), start("b", 0), start("c", 0)], [true, true, false]);
-  limiter.finish("a");
-  limiter.finish("b");
-  assert.equal(start("c", 100), false);
-  assert.deepEqual(limiter.finish("person"), ["c"]);
-  assert.deepEqual([start("c", 200), start("d", 200)], [true, false]);
-  limiter.finish("c");
+  limiter.finish("a", 0);
+  limiter.finish("b", 0);
+  assert.equal(start("c", 300), false);
+  assert.deepEqual(limiter.finish("person", 300), ["c"]);
+  assert.deepEqual([start("c", 549), start("c", 550), start("d", 550)], [false, true, false]);
+  limiter.finish("c", 600);
 
-  limiter.notePerson("person", 300);
-  assert.deepEqual([start("d", 2299), start("d", 2300)], [false, true]);
-  limiter.finish("d");
+  limiter.notePerson("person", 700);
+  assert.deepEqual([start("d", 2699), start("d", 2700)], [false, true]);
+  limiter.finish("d", 2800);
   limiter.notePerson("person", 5000);
-  assert.deepEqual([start("e", 5299), start("e", 5300)], [false, true]);
+  assert.deepEqual([start("e", 5699), start("e", 5700)], [false, true]);
 });

@@ -21,7 +21,7 @@ import type { Tasks } from "../tasks.ts";
 import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
 import { needsTurn, TURN_BUDGET, type Batches } from "./batches.ts";
 import type { Deliveries } from "./deliveries.ts";
-import { StartLimiter } from "./start-limiter.ts";
+import { PAUSE_MS, StartLimiter } from "./start-limiter.ts";
 import { isWaiting, placementOf } from "./state.ts";
 import type { Finding, Tracer } from "./tracer.ts";
 
@@ -93,7 +93,12 @@ export class Courier {
 
   /** This receiver's turn is no longer starting, so another's may. */
   releaseSlot(receiver: string): void {
-    for (const next of this.#limiter.finish(receiver)) this.schedule(next);
+    const now = this.#ports.host.now();
+    const line = this.#limiter.finish(receiver, now);
+    const scheduleLine = (): void => line.forEach((next) => this.schedule(next));
+    // A timer can fire a little early by this clock.
+    if (line.length > 0 && this.#limiter.isPacing(now)) setTimeout(scheduleLine, PAUSE_MS + 5).unref();
+    else scheduleLine();
   }
 
   /** Mail for a run that is under way, to be added to this result of a tool. */

@@ -11,19 +11,22 @@ const FLOOD_MS = 5000;
 const RIGHT_OF_WAY_MS = 2000;
 /** A person who had a turn this recently is likely to have another. */
 const PERSON_NEAR_MS = 60_000;
+/** The plugin first hears of a person's turn when the gateway has done part of it. A pause between starts lets it get that far. */
+export const PAUSE_MS = 250;
 
 export class StartLimiter {
   /** By receiver, when its turn began to start. */
   readonly #starting = new Map<string, number>();
   readonly #inLine = new Set<string>();
   #lastStart = -Infinity;
+  #lastFinish = -Infinity;
   #lastWait = -Infinity;
   /** The latest turn that a person began. It has no `session` once it is over. */
   #person: { session?: string; at: number } = { at: -Infinity };
 
   /** Whether this receiver's turn may start now. If not, it gets in line. */
   allows(receiver: string, now: number): boolean {
-    for (const [other, at] of this.#starting) if (Math.abs(now - at) >= LONGEST_START_MS) this.#starting.delete(other);
+    for (const [other, at] of this.#starting) if (!within(LONGEST_START_MS, at, now)) this.#starting.delete(other);
     if (this.#starting.size < this.#limit(now)) return true;
     this.#inLine.add(receiver);
     this.#lastWait = now;
@@ -40,19 +43,30 @@ export class StartLimiter {
   }
 
   /** This session's turn is under way, or over. Gives the receivers that were in line, longest first. */
-  finish(session: string): string[] {
+  finish(session: string, now: number): string[] {
     const wasPerson = this.#person.session === session;
     if (wasPerson) this.#person.session = undefined;
     if (!this.#starting.delete(session) && !wasPerson) return [];
+    this.#lastFinish = now;
     const waiting = [...this.#inLine];
     this.#inLine.clear();
     return waiting;
   }
 
-  #limit(now: number): number {
-    const within = (ms: number, at: number): boolean => Math.abs(now - at) < ms;
-    const { session, at } = this.#person;
-    if (!within(FLOOD_MS, this.#lastWait) || !within(PERSON_NEAR_MS, at)) return MAX_STARTING;
-    return session && within(RIGHT_OF_WAY_MS, at) && within(LONGEST_START_MS, this.#lastStart) ? 0 : 1;
+  /** Whether a flood and a person share the gateway. Turns then start one at a time, with a pause after each. */
+  isPacing(now: number): boolean {
+    return within(FLOOD_MS, this.#lastWait, now) && within(PERSON_NEAR_MS, this.#person.at, now);
   }
+
+  #limit(now: number): number {
+    if (!this.isPacing(now)) return MAX_STARTING;
+    if (!within(LONGEST_START_MS, this.#lastStart, now)) return 1;
+    const { session, at } = this.#person;
+    return (session && within(RIGHT_OF_WAY_MS, at, now)) || within(PAUSE_MS, this.#lastFinish, now) ? 0 : 1;
+  }
+}
+
+/** The clock can be set back. */
+function within(ms: number, at: number, now: number): boolean {
+  return Math.abs(now - at) < ms;
 }
