@@ -13,7 +13,7 @@ export type Hold = HeldMessage & Partial<HeldAction>;
 export function holdInFull(hold: Hold, now: number, ended?: string, cause?: string): TemplateResult {
   const { id, author, tool, text, cut, expiresAt, description, detail, marks = [], message } = hold;
   const expiry = expiresAt ? `expires in ${span(expiresAt - now)}` : "does not expire";
-  const why = hold.reason === "class" ? "The permission classes of the two sessions call for approval." : detail;
+  const why = hold.classReason ? `It is held because ${hold.classReason}.` : detail;
   return html`<article>
     <h3>${pair(hold)} ${tool ? html`calls <code>${plainText(tool)}</code>` : nothing}</h3>
     ${quiet(html`Held by ${grounds(hold)} · ${ended ?? expiry} · <code>${id}</code>`)}

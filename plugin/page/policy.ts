@@ -23,7 +23,7 @@ export function policyView(page: Page, status: Feed<Status>): View {
   const refresh = (): void => void (page.host.connection.canAdmin && feed.refresh());
 
   const view = (): TemplateResult =>
-    html`${page.host.connection.canAdmin ? [draft?.(), feed.view(() => nothing)] : quiet("A draft takes the operator.admin scope.")}
+    html`${page.host.connection.canAdmin ? [draft?.(), feed.view(() => nothing)] : quiet("To try a draft, sign in with the operator.admin scope.")}
       <div class="peers-columns">
         <div>
           <h2>Layers in force</h2>

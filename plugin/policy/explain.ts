@@ -94,7 +94,7 @@ function asAnswer(query: InboundQuery, { inbound }: Decision, layersOf: LayersOf
     const other = decide({ ...query, ...change }, layersOf).inbound;
     return other === inbound ? [] : [`${condition}, the result is ${other}.`];
   };
-  if (!query.answer) return differing("If the message answers one that asked", { answer: true });
+  if (!query.answer) return differing("If the message answers the receiver's question", { answer: true });
   return [
     ...differing("While the asker still waits", { pass: "awaited" }),
     ...differing("If the message is not an answer", { answer: false }),
@@ -113,10 +113,10 @@ function changesTo({ inbound, reason, layer, detail, observed = [] }: Decision):
       `Once ${trial.observingRule ? `the rule ${JSON.stringify(trial.observingRule)}` : trial.layer ? `the ${trial.layer} layer` : "the class table"} is enforced, the result is ${trial.inbound}.`,
   );
   if (reason === "family")
-    return ["Nothing in a policy: messages between a session and its own sub-agents skip the decision."];
+    return ["No policy can change this: messages between a session and its own sub-agents skip the decision."];
   if (reason === "policy-invalid") return [`Mend the ${layer} policy. Held messages are then judged again.`];
   if (reason === "cannot-confine") return [`It would be confined, but ${detail}.`];
-  if (!layer && inbound === "confine") return ["Nothing in a policy: what a side session sends is confined too."];
+  if (!layer && inbound === "confine") return ["No policy can change this: what a side session sends is confined too."];
   if (!layer && inbound === "hold") return ["A person can always allow this sender.", ...onceEnforced];
   return [...(layer ? [OVERRULED_BY[layer]] : []), ...onceEnforced];
 }

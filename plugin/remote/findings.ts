@@ -91,7 +91,7 @@ function encryption({ station, rosters }: Remote, name: string): Note[] {
     },
     keyless: {
       level: "warning",
-      text: `${name} encrypts, but no key of it has come, so mail for it waits`,
+      text: `${name} encrypts its mail, but its key has not arrived, so mail for it waits`,
       fix: `Check that ${name} is connected, and that its publicKey here is right.`,
     },
   };

@@ -82,7 +82,7 @@ export async function answerInvitation(
   const answer = await connection.request(subjectOf(invitation), request, { timeout: ANSWER_MS }).catch(() => {});
   if (answer && proves(answer.string(), invitation, "host", own)) return;
   throw new Error(
-    `${invitation.name} does not wait for this line on this broker. Run openclaw peers pair there again.`,
+    `${invitation.name} is not waiting for an answer to this line on this broker. Run openclaw peers pair there again.`,
   );
 }
 

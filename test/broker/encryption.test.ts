@@ -168,7 +168,7 @@ describe("encryption", { skip, concurrency: 4 }, () => {
     await a.restart();
     const sent = await a.send("dev@b", "waits");
     await until(() => a.rejected()["bad-signature"] >= 2);
-    assert.match(await a.status(), /warning: b encrypts, but no key of it has come/);
+    assert.match(await a.status(), /warning: b encrypts its mail, but its key has not arrived/);
     assert.equal(a.message(sent).delivery.state, "waiting");
     b.config.keyFile = keyFile;
     b.start();

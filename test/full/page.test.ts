@@ -341,7 +341,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
       await press("Deny");
       await text(`You denied the message ${hold.id}`);
       await open("Policy");
-      await text("A draft takes the operator.admin scope.");
+      await text("To try a draft, sign in with the operator.admin scope.");
     } finally {
       await lesser.close();
     }

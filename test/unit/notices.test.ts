@@ -75,7 +75,7 @@ test("a flood is one short post at a time, which counts what it leaves out", asy
   await pass(1);
   const lines = posts.ops[1].split("\n");
   assert.equal(lines.length, MAX_LINES + 1);
-  assert.match(lines[0], /^- 12 earlier left out/);
+  assert.match(lines[0], /^- 12 earlier notices are left out/);
   assert.ok(lines.at(-1).includes(await ids.at(-1)));
 });
 

@@ -94,7 +94,7 @@ test("explain ends with the change that gets a message through, also from a sub-
   add("child", "guarded", { parent: ops, role: "leaf" });
   assert.match(await last("child", "web"), /set subagents.alsoAllow: \["peers_send"\]; and .* to rules/);
   assert.match(await last("web", "child"), /to: \{ key: "agent:main:ops" \}/);
-  assert.match(await last("ops", "child"), /^Nothing in a policy/);
+  assert.match(await last("ops", "child"), /^No policy can change this/);
   await run("inbound", { value: "refuse", session: web.key });
   assert.match(await last("script", "web"), /^To get it through: run \/peers inbound unset agent:main:web\./);
 });
@@ -105,7 +105,7 @@ test("explain tells an answer from other messages, and an answer needs no reach"
   add("far", "guarded", { agent: "far" });
   const question = await run("explain", { from: "web", to: "ops" });
   assert.equal(question.outcome, "held");
-  assert.equal(question.changes.at(-2), "If the message answers one that asked, the result is accept.");
+  assert.equal(question.changes.at(-2), "If the message answers the receiver's question, the result is accept.");
   assert.equal((await run("explain", { from: "far", to: "ops" })).outcome, "unreachable");
   assert.partialDeepStrictEqual(await run("explain", { from: "far", to: "ops", answer: true }), {
     outcome: "delivered",

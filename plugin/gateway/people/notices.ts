@@ -97,7 +97,7 @@ export class Notices {
     const lines = notices.map(({ line }) =>
       line({ mask: this.#board.mask, textOf: ({ id }) => messages.text(id) ?? "" }),
     );
-    if (leftOut > 0) lines.unshift(`${leftOut} earlier left out; see \`/peers held\` and \`/peers log\`.`);
+    if (leftOut > 0) lines.unshift(`${leftOut} earlier notices are left out; see \`/peers held\` and \`/peers log\`.`);
     return lines.length === 1 ? lines[0]! : lines.map((line) => `- ${line}`).join("\n");
   }
 }

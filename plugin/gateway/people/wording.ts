@@ -2,6 +2,7 @@
 import type { Message } from "../../mail/message.ts";
 import { asCode, plainName } from "../../mail/text/plain-text.ts";
 import { visibleText } from "../../mail/text/visible-text.ts";
+import { whyByClass } from "../../operator/class-reason.ts";
 import { count } from "../../operator/layout.ts";
 
 const MAX_NAME_CHARS = 40;
@@ -33,12 +34,6 @@ export function whyHeld({ reason, rule, layer, sender, call, detail = "" }: Mess
   }
   if (!layer) return "the gateway's communication setting asks for approval";
   return `the receiver is set to hold its mail${where}`;
-}
-
-function whyByClass({ class: sends, doubted }: Message["sender"]): string {
-  if (doubted) return "the sender claims to run commands without asking, and its gateway is not trusted to say so";
-  if (sends === "bypassing") return "the sender can run commands without asking, and the receiver cannot";
-  return `the receiver can run commands without asking, and the sender ${sends === "unknown" ? "is not known to" : "cannot"}`;
 }
 
 /** Says what "Always allow" would do. `others` is the number of other holds that it would deliver. */

@@ -6,6 +6,7 @@ import { readableArguments } from "../../mail/text/call-text.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import { previewOf, type Preview } from "../../mail/text/visible-text.ts";
 import { alsoReleasedBy, offersAlways } from "../always-allow.ts";
+import { whyByClass } from "../class-reason.ts";
 import { count, grounds, oneLine, span, table } from "../layout.ts";
 import { endsOf, ledTo, type Ends } from "../lookup.ts";
 import { fromTo } from "../narrow.ts";
@@ -35,6 +36,8 @@ export interface HeldMessage extends Ends, Verdict {
   offersAlways: boolean;
   /** The sender's marks, with where each came from. */
   marks?: Mark[];
+  /** For a message that the class table holds: why, in plain words. */
+  classReason?: string;
   /** In the list of holds: the description of the rule that holds it. */
   description?: string;
 }
@@ -163,6 +166,7 @@ function describeMessage(message: Message, text: string, open: Message[], maxCha
     alsoReleases: alsoReleasedBy(message, open).length,
     offersAlways: offersAlways(message),
     marks,
+    classReason: message.reason === "class" ? whyByClass(message.sender) : undefined,
   };
 }
 

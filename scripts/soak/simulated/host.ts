@@ -207,7 +207,9 @@ export class UnrulyHost extends SimulatedHost {
   override warn(doing: string, error: unknown): void {
     this.lastWarning = `${doing} failed: ${String(error)}`;
     const expected = /injected|sessions cannot be read|plugin has stopped/.test(this.lastWarning);
-    if (!expected && !this.#world.faults.struck) this.#world.witness.broken(this.lastWarning);
+    const { faults, subAgents, witness } = this.#world;
+    const isAftermath = subAgents.hasUnnotedTask && this.lastWarning.includes("from noting what this turn has read");
+    if (!expected && !faults.struck && !isAftermath) witness.broken(this.lastWarning);
   }
 
   protected override write(session: string, kind: Entry["kind"], text?: string): void {

@@ -10,6 +10,8 @@ export interface Task {
   /** The agents whose words its report may repeat. */
   heard: string[];
   state: "running" | "reported" | "read";
+  /** A fault struck as the plugin noted the spawn. The plugin may then refuse the sends of this task's turn. */
+  unnoted?: boolean;
 }
 
 export class SubAgents {
@@ -29,6 +31,10 @@ export class SubAgents {
     return this.tasks.filter(({ state }) => state === "reported");
   }
 
+  get hasUnnotedTask(): boolean {
+    return this.tasks.some(({ unnoted, state }) => unnoted && state === "running");
+  }
+
   of(parent: Peer): Peer[] {
     return this.all.filter((child) => child.parent === parent);
   }
@@ -46,9 +52,11 @@ export class SubAgents {
     const { powers, agent } = parent;
     const child = Object.assign(this.#world.create(agent), { parent, role: "leaf" as const, powers });
     const heard = [...spawnedIn.heard, ...agentsBehind(witness.read.get(parent.id))];
-    this.tasks.push({ child, heard, state: "running" });
+    const task: Task = { child, heard, state: "running" };
+    this.tasks.push(task);
     witness.answers.spawned(spawnedIn, child);
     host.inTurn(parent.id, (run) => mail.provenance.noteSpawn(run, child.id));
+    task.unnoted = faults.struck;
     if (faults.crashed) return this.turnEnded(child.id);
     host.beginTurn(child.id, undefined, { heard, follow: (run) => mail.provenance.noteTask(run) });
   }
