@@ -193,9 +193,11 @@ export class GatewayHost implements Host {
   }
 
   async lastWords(session: Peer): Promise<string | undefined> {
+    // A run can fail before its prompt is stored, and the transcript then still ends with an earlier turn.
+    if (session.lastRun && session.lastRun.status !== "done") return undefined;
     const { rows } = await this.directory.transcripts.page(session, { limit: 10, includeTools: false });
-    const last = rows.findLast(({ role }) => role === "assistant");
-    return last && mask(sanitize(last.text));
+    const last = rows.findLast(({ role }) => role === "assistant" || role === "user");
+    return last?.role === "assistant" ? mask(sanitize(last.text)) : undefined;
   }
 
   warn(doing: string, error: unknown): void {

@@ -79,7 +79,10 @@ export interface Host {
   fitsToolResult(run: string, text: string, beside?: string): boolean;
   /** Whether a tool's result still had the whole of a message after the host and other plugins had worked on it. */
   hasWholeCopy(session: Peer, copy: WholeCopy): Promise<boolean>;
-  /** The last thing that the session's model said, sanitized and masked. */
+  /**
+   * The last thing that the session's model said in its latest turn, sanitized and masked. An earlier turn's words must
+   * not stand in for it, because they would be judged by what the latest turn had read.
+   */
   lastWords(session: Peer): Promise<string | undefined>;
   /** Reports a fault that no caller is waiting to hear of. */
   warn(doing: string, error: unknown): void;

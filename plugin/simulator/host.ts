@@ -37,6 +37,7 @@ export class SimulatedHost implements Host {
   readonly directory = new SimulatedDirectory();
   readonly now: () => number;
   /** The faults that mail has reported. */
+  readonly #latestRuns = new WeakMap<Entry[], string>();
   readonly warnings: { doing: string; error: unknown }[] = [];
   /** What a session does in a turn that mail started. The turn lasts until `endTurn`. */
   model: (session: Peer, prompt: string) => void | Promise<void> = ({ id }) => this.endTurn(id);
@@ -130,7 +131,9 @@ export class SimulatedHost implements Host {
   }
 
   lastWords({ id }: Peer): Promise<string | undefined> {
-    return Promise.resolve(this.transcript(id).findLast(({ kind }) => kind === "answer")?.text);
+    const transcript = this.transcript(id);
+    const latest = this.#latestRuns.get(transcript);
+    return Promise.resolve(transcript.findLast(({ kind, run }) => kind === "answer" && run === latest)?.text);
   }
 
   warn(doing: string, error: unknown): void {
@@ -198,6 +201,7 @@ export class SimulatedHost implements Host {
   protected openTurn(session: string, run: string, { fresh = true, follow }: TurnOptions): string | undefined {
     const { tasks, provenance, news } = this.#mail();
     this.runs.set(session, run);
+    this.#latestRuns.set(this.transcript(session), run);
     const text = tasks.attempt("following a turn", () => {
       const turn = provenance.enter(session, run, { fresh });
       return news.has(session) ? news.show(turn, this.directory.known.get(session)) : undefined;
