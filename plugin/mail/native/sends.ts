@@ -10,6 +10,7 @@ import type { Marks } from "../marks/marks.ts";
 import { isAccepted, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { sourcesIn, through, type Sources } from "../provenance/sources.ts";
+import type { Duties } from "../replies/duties.ts";
 import { signerOf, type Drafts } from "../send/drafts.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf, nameOf } from "../sessions/names.ts";
@@ -31,6 +32,7 @@ interface Ports {
   deliveries: Deliveries;
   tracer: Tracer;
   marks: Marks;
+  duties: Pick<Duties, "begin">;
   exchanges: Exchanges;
 }
 
@@ -60,10 +62,13 @@ export class NativeSends {
 
   /** The gateway is about to put the message into its receiver's running turn. */
   noteSteering(message: Message, to: Peer): void {
-    const { provenance, marks } = this.#ports;
+    const { provenance, marks, duties } = this.#ports;
     marks.addFrom(to, [message]);
     const run = provenance.current(message.to.id);
-    if (run) provenance.noteInput(run, [message]);
+    if (!run) return;
+    provenance.noteInput(run, [message]);
+    // A step of a conversation asks for a reply, even though its sender does not wait.
+    duties.begin(message, run.id, { ownTurn: false });
   }
 
   /**

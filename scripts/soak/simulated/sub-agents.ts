@@ -10,7 +10,7 @@ export interface Task {
   /** The agents whose words its report may repeat. */
   heard: string[];
   state: "running" | "reported" | "read";
-  /** A fault struck as the plugin noted the spawn. The plugin may then refuse the sends of this task's turn. */
+  /** A fault struck as the plugin noted the spawn. The plugin may then refuse the sub-agent's sends, until it has seen one of its turns end. */
   unnoted?: boolean;
 }
 
@@ -32,7 +32,7 @@ export class SubAgents {
   }
 
   get hasUnnotedTask(): boolean {
-    return this.tasks.some(({ unnoted, state }) => unnoted && state === "running");
+    return this.tasks.some(({ unnoted }) => unnoted);
   }
 
   of(parent: Peer): Peer[] {
