@@ -55,8 +55,7 @@ export class SubAgents {
     const task: Task = { child, heard, state: "running" };
     this.tasks.push(task);
     witness.answers.spawned(spawnedIn, child);
-    host.inTurn(parent.id, (run) => mail.provenance.noteSpawn(run, child.id));
-    task.unnoted = faults.struck;
+    task.unnoted = !host.inTurn(parent.id, (run) => (mail.provenance.noteSpawn(run, child.id), true));
     if (faults.crashed) return this.turnEnded(child.id);
     host.beginTurn(child.id, undefined, { heard, follow: (run) => mail.provenance.noteTask(run) });
   }
