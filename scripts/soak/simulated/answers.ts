@@ -119,7 +119,9 @@ export class AnswerWitness {
     const { subAgents } = this.#world;
     if (!reply) return "a model was shown it";
     const [{ repliesTo, result }] = turns as [Turn];
-    const isPassedBack = repliesTo && result.kind === "done" && result.text !== "NO_REPLY";
+    // The gateway also takes on the final text when the asker has been deleted, and drops it.
+    const isHosts = repliesTo || (question.statuses[0] === "handed-off" && !this.#world.exists(question.signer));
+    const isPassedBack = isHosts && result.kind === "done" && result.text !== "NO_REPLY";
     if (reply.state === "answered") return duty.isReplied || isPassedBack ? undefined : "nothing was sent back";
     if (reply.state === "failed") {
       const isTrue = [...turns, ...otherTurns].some(

@@ -148,6 +148,13 @@ export class UnrulyHost extends SimulatedHost {
     mail.tasks.attempt("ending a turn", () => mail.runs.end(run!, session, { failed: true }));
   }
 
+  /** As `gateway/guard/arrivals.ts` adds notifications to a person's turn. A prompt has more room than a tool's result. */
+  async showNotifications(session: string): Promise<void> {
+    const { courier } = this.#world.mail;
+    this.write(session, "tool-result", await this.inTurn(session, (run) => courier.mailForPrompt(run)));
+    await this.callModel(session);
+  }
+
   /** The host puts a text into the turn that is under way. */
   steer(session: string, text: string): void {
     this.write(session, "tool-result", text);
@@ -208,6 +215,8 @@ export class UnrulyHost extends SimulatedHost {
     this.lastWarning = `${doing} failed: ${String(error)}`;
     const expected = /injected|sessions cannot be read|plugin has stopped/.test(this.lastWarning);
     const { faults, subAgents, witness } = this.#world;
+    // A store that has failed keeps failing for a while, with no further statement being struck.
+    faults.struck ||= /StoreError.*injected/.test(this.lastWarning);
     const isAftermath = subAgents.hasUnnotedTask && this.lastWarning.includes("from noting what this turn has read");
     if (!expected && !faults.struck && !isAftermath) witness.broken(this.lastWarning);
   }

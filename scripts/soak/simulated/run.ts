@@ -96,6 +96,8 @@ async function comeToRest(world: World): Promise<void> {
   for (let turns = 0; turns < 2 || (hasNotifications() && turns < 20); turns++) {
     for (const root of world.roots) await step(world, () => host.busy(root) || host.beginTurn(root.id));
     for (const { id } of world.roots) await step(world, () => host.showToolResult(id, "done"));
+    // Any notification that is left by now is too long for a tool's result.
+    for (const { id } of turns > 0 ? world.roots : []) await step(world, () => host.showNotifications(id));
     do await finishWork(world);
     while (isAstir() && ++rounds < 100);
   }
