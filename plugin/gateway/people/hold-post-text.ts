@@ -46,7 +46,7 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { i
     ...body,
     ...backgroundOf(facts, mask, ledBy),
     "",
-    ...(always ? [alwaysAllowDoes(first, others)] : []),
+    ...(always ? [alwaysAllowDoes(first, others, "Allow the rest")] : []),
     ...(first && expires ? [`It expires ${expires}.`] : []),
     `Id ${quote((first ?? copies[0]!).id, 100)}`,
   ];

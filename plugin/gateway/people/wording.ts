@@ -23,8 +23,10 @@ export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
 
 export function whyHeld({ reason, rule, layer, sender, call, detail = "" }: Message): string {
   const where = layer ? ` in the ${layer} layer` : "";
-  const maker = call?.confined?.subagent ? `the sub-agent ${quote(call.confined.subagent)} makes it` : "it is made";
-  if (call?.confined) return `${maker} for mail that ${rule ? `rule ${quote(rule)}` : "the policy"} confines`;
+  if (call?.confined) {
+    const cause = `${rule ? `rule ${quote(rule)}` : "the policy"} confines the message that led`;
+    return `${cause} ${call.confined.subagent ? `the sub-agent ${quote(call.confined.subagent)} ` : ""}to this call`;
+  }
   if (reason === "cannot-confine") return `it cannot be confined: ${quote(detail, 140)}`;
   if (reason === "class") return whyByClass(sender);
   if (reason === "rule") return `rule ${quote(rule ?? "")}${where} holds it`;
@@ -36,9 +38,9 @@ export function whyHeld({ reason, rule, layer, sender, call, detail = "" }: Mess
   return `the receiver is set to hold its mail${where}`;
 }
 
-/** Says what "Always allow" would do. `others` is the number of other holds that it would deliver. */
-export function alwaysAllowDoes({ sender, call }: Message, others: number): string {
-  if (call) return "Allowing the rest lets every further call for this message run unasked.";
+/** Says what "Always allow" would do. `others` is the number of other holds that it would deliver. `button` is the label of the choice for a call. */
+export function alwaysAllowDoes({ sender, call }: Message, others: number, button = "Always allow"): string {
+  if (call) return `${button} also lets this message's later calls run without asking.`;
   const now = others > 0 ? `${count(others, "other held message")} and ` : "";
   return `Always allow also delivers ${now}all later ones from this ${sender.kind === "cron" ? "job" : "sender"} to this receiver.`;
 }
