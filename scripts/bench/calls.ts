@@ -20,11 +20,7 @@ export interface TimedCall {
 }
 
 /** Makes these calls in one turn. */
-export async function timedCalls(
-  gateway: Gateway,
-  session: Session,
-  calls: ToolCall[],
-): Promise<TimedCall[]> {
+export async function timedCalls(gateway: Gateway, session: Session, calls: ToolCall[]): Promise<TimedCall[]> {
   const timed: TimedCall[] = [];
   let at = 0;
   const prompt = gateway.model.task((seen) => {

@@ -43,7 +43,8 @@ async function timedTurns(gateway: Gateway, person: Session, count: number, paus
 async function startFlood(gateway: Gateway): Promise<{ stop(): Promise<number> }> {
   const socket = placesFor(defaultSocket(join(gateway.home.stateDir, "peers")))[0]!;
   const receipts: ReturnType<typeof postTo>[] = [];
-  const post = ({ key }: Session): number => receipts.push(postTo(socket, { to: key, text: `Number ${receipts.length}` }));
+  const post = ({ key }: Session): number =>
+    receipts.push(postTo(socket, { to: key, text: `Number ${receipts.length}` }));
   const receivers: Session[] = [];
   while (receivers.length < RECEIVERS) receivers.push(await gateway.session({ mode: "read-only" }));
 

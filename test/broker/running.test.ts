@@ -122,7 +122,10 @@ describe("running several gateways", { skip, concurrency: 4 }, () => {
       );
       await answerInvitation(connection, readLine(line), desktop);
       assert.deepEqual(await guest, desktop);
-      await assert.rejects(answerInvitation(connection, invitation, other), /is not waiting for an answer to this line/);
+      await assert.rejects(
+        answerInvitation(connection, invitation, other),
+        /is not waiting for an answer to this line/,
+      );
       await assert.rejects(
         awaitGuest(connection, invitation, 1, () => {}),
         /no gateway answered/,

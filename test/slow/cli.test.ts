@@ -82,7 +82,10 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     const config = { agents: { entries: { web: { tools: { exec: { mode: "deny" } } }, ops: {} } } };
     const run = (...args) => command([...args, "--policy", "p.json"], { "p.json": { rules }, "c.json": config });
     const question = await run("explain", "web", "ops,mode=full");
-    assert.match(question.stdout, /Result: hold[^]*unreachable[^]*answers the receiver's question, the result is accept/);
+    assert.match(
+      question.stdout,
+      /Result: hold[^]*unreachable[^]*answers the receiver's question, the result is accept/,
+    );
     const answer = await run("explain", "web", "ops,mode=full", "--answer");
     assert.match(answer.stdout, /Result: accept, by the rule answers[^]*not an answer, the result is hold/);
     assert.doesNotMatch(answer.stdout, /unreachable/);

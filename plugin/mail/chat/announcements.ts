@@ -83,7 +83,8 @@ export class Announcements {
   /** The host posts the final text of a run that has these messages to this chat, so it is not posted there again. */
   notePostedByHost(session: string, messages: string[], route: Route): void {
     for (const one of this.#table.all(session)) {
-      const isSame = "route" in one && "run" in one && messages.includes(one.message ?? "") && isSameRoute(one.route, route);
+      const isSame =
+        "route" in one && "run" in one && messages.includes(one.message ?? "") && isSameRoute(one.route, route);
       if (isSame) this.remove(one);
     }
   }

@@ -170,8 +170,8 @@ label])=>b`<option value=${value} .selected=${value===since}>${label}</option>`;
           <ul class="peers-cards">
             ${groups.map(item2)}
           </ul>`)]}function policyView(page,status){let draft,feed=new Feed(page,async()=>{let written=await page.host.request("peers.policy",{});return draft??=await openDraft(page,written.name,written.text),written},3e3),
-refresh=()=>{page.host.connection.canAdmin&&feed.refresh()};return{open:refresh,refresh,view:()=>b`${page.host.connection.canAdmin?[draft?.(),feed.view(()=>A)]:quiet("A draft takes the operator.admin \
-scope.")}
+refresh=()=>{page.host.connection.canAdmin&&feed.refresh()};return{open:refresh,refresh,view:()=>b`${page.host.connection.canAdmin?[draft?.(),feed.view(()=>A)]:quiet("To try a draft, sign in with the \
+operator.admin scope.")}
       <div class="peers-columns">
         <div>
           <h2>Layers in force</h2>
@@ -281,7 +281,7 @@ w2),y2=u3(h3,x2,j2)),m3.has(h3[x2]))if(m3.has(h3[j2])){let e3=y2.get(a2[k2]),t5=
 t5),d2[e3]=null;k2++}else h2(d2[j2]),j2--;else h2(d2[x2]),x2++;for(;k2<=w2;){let e3=v2(s3,v3[w2+1]);u2(e3,p3[k2]),v3[k2++]=e3}for(;x2<=j2;){let e3=d2[x2++];e3!==null&&h2(e3)}return this.ut=a2,p2(s3,v3),
 E}});var MARKERS=new RegExp([/<(?=<<(?:begin|end)_)/,/<(?=\s*(?:\/\s*)?(?:system-reminder|previous_response|prompt-data|untrusted-text|active_memory))/,/⟦(?=openclaw)/,/runtime(?=-generated)/,/heartbeat(?=_ok)/,
 /delivery(?=: (?:to send a|final assistant|no visible))/,/`{8}(?=`)/].map(({source})=>source).join("|"),"gi"),UNSEEN=/\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;function visibleText(text){return plainText(text).replace(UNSEEN,run=>Array.from(run,spellOut).join("")).replace(MARKERS,"$&\\")}function holdInFull(hold,now,ended,cause){let{id,author,tool,text,cut,expiresAt,description,detail,marks=[],message}=hold,expiry=expiresAt?`expires in ${span(expiresAt-now)}`:"does not expire",why=hold.
-reason==="class"?"The permission classes of the two sessions call for approval.":detail;return b`<article>
+classReason?`It is held because ${hold.classReason}.`:detail;return b`<article>
     <h3>${pair(hold)} ${tool?b`calls <code>${plainText(tool)}</code>`:A}</h3>
     ${quiet(b`Held by ${grounds(hold)} · ${ended??expiry} · <code>${id}</code>`)}
     ${author?quiet(b`Its sub-agent ${named(author)} wrote it.`):A}
