@@ -56,7 +56,10 @@ async function startFlood(gateway: Gateway): Promise<{ stop(): Promise<number> }
   return {
     async stop() {
       const turnsEachSecond = (receipts.length - RECEIVERS) / ((performance.now() - start) / 1000);
-      for (const receiver of receivers) gateway.model.script(receiver);
+      for (const receiver of receivers) {
+        assert.ok(gateway.model.turns(receiver).length > 0, `${receiver.name} got no mail during the flood`);
+        gateway.model.script(receiver);
+      }
       for (const receipt of await Promise.all(receipts)) assert.match(JSON.stringify(receipt), /"status":"queued"/);
       await quiet(gateway, 3500);
       return turnsEachSecond;

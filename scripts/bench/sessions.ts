@@ -6,6 +6,7 @@ import { timedCalls } from "./calls.ts";
 import { compared, interleave, time, type Row, type Side } from "./figures.ts";
 import { startProbed, stopGateways } from "./gateways.ts";
 import { benchIdle } from "./idle.ts";
+import { cpuOfTurns } from "./unrelated.ts";
 
 const MANY = 10_000;
 const PAGE = { limit: 20 };
@@ -29,6 +30,8 @@ export async function benchSessions(): Promise<Row[]> {
   const took = await interleave(sides, { rounds: 15, warmUp: 3 });
   await Promise.all([amongMany.release(), amongFew.release()]);
   await few.stop();
+  const [own, beside] = [cpuOfTurns(many, await many.session()), cpuOfTurns(bare, await bare.session())];
+  const turns = await interleave({ own, beside }, { rounds: 21, warmUp: 2 });
   const idle = await benchIdle({ bare, plugged: many });
   await Promise.all([bare.stop(), many.stop()]);
 
@@ -37,6 +40,7 @@ export async function benchSessions(): Promise<Row[]> {
     { ...list, beside: `${list.beside}; any tool's call ${time(took.floor)}` },
     { work: "The first `peers_list`, which reads all 10,000", plugin: `${Math.round(first)} ms` },
     compared("A send by name, 10,000 sessions", took.many, ["100 sessions", took.few], 1.2),
+    compared("CPU time of a turn while the index of 10,000 is kept", turns.own, ["no plugin", turns.beside]),
     idle,
   ];
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Gateway } from "../../test/harness/gateway.ts";
+import type { Gateway, Session } from "../../test/harness/gateway.ts";
 import { throwawayFolder } from "../../test/harness/throwaway.ts";
 import { timedCalls } from "./calls.ts";
 import { compared, interleave, median, type Row, type Side } from "./figures.ts";
@@ -29,6 +29,10 @@ export async function benchUnrelated(): Promise<Row[]> {
 async function longConversation(gateway: Gateway): Promise<Side> {
   const session = await gateway.session();
   for (let turn = 1; turn < 70; turn++) await gateway.turn(session, "Hello");
+  return cpuOfTurns(gateway, session);
+}
+
+export function cpuOfTurns(gateway: Gateway, session: Session): Side {
   return () => cpuDuring(gateway, () => gateway.turn(session, "Hello").then(() => sleep(AFTER_TURN_MS)));
 }
 

@@ -285,3 +285,53 @@ for (const when of ["as a turn is refused", "before the next attempt"]) {
     assert.equal(statusOf(sent), "delivered");
   });
 }
+
+test("a sub-agent's report carries what it had read, although the store failed as its turn ended", async (t) => {
+  const { simulation, mail, host, a, b } = twoSessions(t);
+  const parent = peerOf("parent", {});
+  host.directory.add(parent);
+  host.model = () => undefined;
+  await mail.sender.send({ from: a, to: b, text: "hello" });
+  await simulation.settled();
+  const broken = t.mock.method(mail.store.table("inherited-sources"), "put", fails);
+  host.endTurn(b.id, "done");
+  broken.mock.restore();
+
+  host.beginTurn(parent.id, undefined, { follow: (run) => mail.provenance.noteReport(run, b.id) });
+  assert.deepEqual(
+    mail.provenance.sourcesOf(parent).via.map(({ id }) => id),
+    [a.id],
+  );
+});
+
+test("an idle notice does not quote an earlier turn when the latest one said nothing", async (t) => {
+  const { simulation, mail, host, a, b } = twoSessions(t, { gateway: () => ({ visibility: "all" }) });
+  const noticeAfter = async (answer) => {
+    host.beginTurn(b.id);
+    host.endTurn(b.id, answer);
+    mail.idleWatches.subscribe(a, b);
+    await simulation.tick();
+    return host.transcript(a.id).findLast(({ text }) => text.includes("idleSince")).text;
+  };
+  assert.match(await noticeAfter("earlier words"), /earlier words/);
+  assert.doesNotMatch(await noticeAfter(undefined), /earlier words/);
+});
+
+test("a step of a conversation that the gateway steers into a turn is followed to its end", async (t) => {
+  const { simulation, mail, host, a, b } = twoSessions(t);
+  t.mock.method(host, "carry", () => undefined);
+  t.mock.method(host, "trace", async () => "given");
+  host.beginTurn(b.id);
+  const { id } = await mail.sender.send({
+    from: a,
+    to: b,
+    text: "and?",
+    converse: true,
+    useNativeDelivery: () => true,
+  });
+  mail.nativeSends.noteSteering(mail.messages.get(id), b);
+  await mail.nativeSends.settle();
+  host.endTurn(b.id, "done");
+  await simulation.tick();
+  assert.equal(mail.messages.get(id).reply?.state, "silent");
+});

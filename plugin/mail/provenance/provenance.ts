@@ -2,6 +2,7 @@
  * The one owner of what each turn has read. A fact is noted in memory before it is stored, and a question that the
  * store cannot answer throws, so that a fault never makes a turn look cleaner than it is.
  */
+import { LRUCache } from "lru-cache";
 import type { Party } from "../../policy/session.ts";
 import { isInFlight, placementOf } from "../delivery/state.ts";
 import type { Events } from "../events.ts";
@@ -60,6 +61,8 @@ export class Provenance {
   readonly #spawnedIn: KeyValueTable<string>;
   /** The sessions whose current or next turn has read something that a fault kept from being noted. */
   #unknown = new Set<string>();
+  /** By session, what its report must carry and the store failed to take. */
+  #unsaved = new LRUCache<string, Sources>({ max: 1000 });
   #byRun = new Map<string, Turn>();
   #bySession = new Map<string, Turn>();
 
@@ -74,6 +77,7 @@ export class Provenance {
   /** Goes on following the turns that were under way when the config was reloaded. */
   takeOver(previous: Provenance): void {
     this.#unknown = previous.#unknown;
+    this.#unsaved = previous.#unsaved;
     this.#byRun = previous.#byRun;
     this.#bySession = previous.#bySession;
   }
@@ -114,7 +118,7 @@ export class Provenance {
     const { record } = this.#turn(run);
     const hasRead = !isEmpty(record.sources);
     if (!hasRead && !this.#unfinished.get(session) && !this.#inherited.get(session, "last-words")) return;
-    this.#ports.store.transaction(() => {
+    this.#saveForReport(session, record.sources, () => {
       if (hasRead) this.#records.put(record, session, run.id);
       // Save this for every session. A report could start its turn before a lookup of the session's parent had
       // finished.
@@ -208,7 +212,7 @@ export class Provenance {
   noteSpawn(parent: Run, child: string, sources = this.sourcesOfRun(parent)): void {
     if (isEmpty(sources)) return this.#inherited.put(NO_SOURCES, child, "unreported");
     this.noteFault(child);
-    this.#ports.store.transaction(() => {
+    this.#saveForReport(child, sources, () => {
       this.#inherited.put(NO_SOURCES, child, "unreported");
       this.#bequeath(sources, child, "task");
       this.#bequeath(sources, child, "spawn");
@@ -231,6 +235,9 @@ export class Provenance {
   }
 
   noteReport(run: Run, child: string): void {
+    const unsaved = this.#unsaved.get(child);
+    if (unsaved) this.#takeIn(run, unsaved);
+    this.#unsaved.delete(child);
     this.#inherit(run, child, "spawn");
     this.#inherit(run, child, "report");
     if (this.#inherit(run, child, "unreported")) this.#inherited.delete(child, "unreported");
@@ -273,12 +280,25 @@ export class Provenance {
 
   #inherit(run: Run, session: string, legacy: Legacy): boolean {
     const sources = this.#inherited.get(session, legacy);
-    if (!sources) return false;
+    if (sources) this.#takeIn(run, sources);
+    return sources !== undefined;
+  }
+
+  #takeIn(run: Run, sources: Sources): void {
     const turn = this.#turn(run);
     // A parent's own words do not count as a peer's when they come back to the parent.
     turn.record = { ...withInput(turn.record, [], sources), hasPeerInput: turn.record.hasPeerInput || sources.foreign };
     this.save(run);
-    return true;
+  }
+
+  /** If the store fails, the session's report still carries these sources, for as long as this process runs. */
+  #saveForReport(session: string, sources: Sources, save: () => void): void {
+    try {
+      this.#ports.store.transaction(save);
+    } catch (error) {
+      this.#unsaved.set(session, merge(this.#unsaved.get(session) ?? NO_SOURCES, sources));
+      throw error;
+    }
   }
 
   /** What the store says that a run has read, and the run whose turn it resumes. */

@@ -87,6 +87,10 @@ export class AnswerWitness {
     for (const duty of this.#duties.values()) duty.isExcused ||= duty.question.to === session;
   }
 
+  excuseTurn(turn: Turn): void {
+    for (const duty of this.#of(turn)) duty.isExcused ||= duty.turns.includes(turn);
+  }
+
   failureLogged(id: string): void {
     const duty = this.#duties.get(id);
     if (duty) duty.isFailureLogged = true;

@@ -56,7 +56,7 @@ export class SubAgents {
     this.tasks.push(task);
     witness.answers.spawned(spawnedIn, child);
     task.unnoted = !host.inTurn(parent.id, (run) => (mail.provenance.noteSpawn(run, child.id), true));
-    if (task.unnoted) witness.answers.excuse(parent.id);
+    if (task.unnoted) witness.answers.excuseTurn(spawnedIn);
     if (faults.crashed) return this.turnEnded(child.id);
     host.beginTurn(child.id, undefined, { heard, follow: (run) => mail.provenance.noteTask(run) });
   }
