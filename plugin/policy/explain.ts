@@ -102,9 +102,9 @@ function asAnswer(query: InboundQuery, { inbound }: Decision, layersOf: LayersOf
 }
 
 export function describeTerms({ allow, copy }: Terms): string {
-  const unasked = allow.map((list) => list.join(", ")).join(", and also among ");
+  const unasked = allow.map((list) => list.join(", ")).join(", and also by one of: ");
   const start = `It goes to a side session${copy ? " that starts as a copy of the receiver" : ""}`;
-  return `${start}, where a call that uses a power asks a person${unasked ? `, unless it is among ${unasked}` : ""}.`;
+  return `${start}, where a call that uses a power asks a person${unasked ? `, unless it is allowed by one of: ${unasked}` : ""}.`;
 }
 
 function changesTo({ inbound, reason, layer, detail, observed = [] }: Decision): string[] {

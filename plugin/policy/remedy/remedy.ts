@@ -65,7 +65,12 @@ export function remedyFor(attempt: Attempt, setting: Setting): Remedy | undefine
 /** `config` is what to call the gateway's config file. */
 export function describeRemedy({ result, edits }: Remedy, config = "the gateway's openclaw.json"): string {
   const aim = result === "delivered" || result === "forwarded" ? "get it through" : "stop it";
-  return `To ${aim}: ${edits.map((edit) => describeEdit(edit, config)).join("; and ")}. It is then ${result}.`;
+  const overrules =
+    result === "delivered" && edits.some(({ layer, action }) => layer === "managed" && action === "add");
+  const caution = overrules
+    ? " Take care: a managed rule overrides the gateway's own rules, even those that confine."
+    : "";
+  return `To ${aim}: ${edits.map((edit) => describeEdit(edit, config)).join("; and ")}. It is then ${result}.${caution}`;
 }
 
 function resultOf(outcome: Outcome): Remedy["result"] | undefined {

@@ -2,10 +2,10 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{Batches,Broadcasts,Courier,Judge,NO_SOURCES,Posts,SOURCE_TOOL,Sides,Waiters,awaitsReport,checkCompatibility,communicationOf,configPath,createSide,customAlphabet,fitsToolResult,followNativeSends,
 followRuns,followSessionChanges,followSubagentReports,inChain,isEmpty,isSideKey,localEndsOf,mask,mayRunCodeOnNode,merge,routeOf,sanitize,sdk,sendListOf,sessionSource,shared,sourcesIn,startAnnouncing,startInbox,
-through,usesPipe,whyUnguarded}from"./chunk-XR2EKVFW.js";import{channelsOf,ownersOf}from"./chunk-GCQXELR3.js";import{Drafts,GOVERNED_TOOLS,Grants,POWERS,SCRIPT,Watch,allOf,allowsCall,alsoReleasedBy,
+through,usesPipe,whyUnguarded}from"./chunk-ZOAA2KOI.js";import{channelsOf,ownersOf}from"./chunk-GCQXELR3.js";import{Drafts,GOVERNED_TOOLS,Grants,POWERS,SCRIPT,Watch,allOf,allowsCall,alsoReleasedBy,
 announceOf,asText,classOf,compileLayer,decide,decideDeparture,distinct,enforcing,essentialsOf,excerptsOf,explain,faultReceipt,fileSources,findSession,fromSource,h,inboundSettingOf,isSilence,isolationOf,
 layersInForce,ledTo,listedSessions,loadLayer,markerOf,marksOfCall,marksOfSession,observes,offersAlways,partyOf,powersOf,powersOfTool,powers_default,previewOf,reachBarrier,readableArguments,receiptOf,remedyFor,
-scopeTest,scopesOf,sendingPowers,settingsOf,signerOf,storyOf,threadsOf,toolAccessOf,toolDenial,uncertainClass,visibleCode,visibleText,whyByClass,withStep}from"./chunk-7D33OJCH.js";import"./chunk-WO5SJTVS.js";
+scopeTest,scopesOf,sendingPowers,settingsOf,signerOf,storyOf,threadsOf,toolAccessOf,toolDenial,uncertainClass,visibleCode,visibleText,whyByClass,withStep}from"./chunk-W7XGFRIG.js";import"./chunk-WO5SJTVS.js";
 import{count,oneLine}from"./chunk-YMLPU2JJ.js";import{Tasks,applyListing,applyTrustClass,backoffMs}from"./chunk-JASNAYTL.js";import{addressOf,asks,checkMoves,claimsFinalText,endedUndelivered,
 generationOf,hasSameAsker,isAccepted,isFrom,isHeld,isInFlight,isOpen,isRemote,isSameRoute,isSameVerdict,isUnsettled,isWaiting,nameOf,newestFirst,placementOf,readerOf,runsOf,senderIdOf,verdictOf,withFacts,
 withSessions,workOn}from"./chunk-N26YXYD5.js";import{Schema,UNTRUSTED,ancestorsOf,factsOf,marksOfParty,parseDuration,replaces,rootOf,tellsMarks}from"./chunk-BPZMGZET.js";import{asCode,formatDiagnostic,
