@@ -102,7 +102,11 @@ export async function gatewayDriver(gateway: Gateway, places: Places, fixture: C
       await settle();
     },
     async set({ session: id, mode, policy }) {
-      if (mode) await gateway.rpc("sessions.patch", { key: session(id).key, permissionMode: mode });
+      if (mode) {
+        // `delivered` comes before the turn ends, and the gateway can refuse a new mode for a turn that is ending.
+        await gateway.idle(session(id));
+        await gateway.rpc("sessions.patch", { key: session(id).key, permissionMode: mode });
+      }
       await setSessionLayers(id, policy);
       await settle();
     },

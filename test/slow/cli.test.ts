@@ -176,7 +176,7 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
   test("explain gives a confined message's terms, or why it cannot be confined", async () => {
     const files = { "p.json": { reach: "all", rules: [{ id: "side", inbound: "confine", allow: ["web"] }] } };
     const run = async (to) => (await command(["explain", "web", to, "--policy", "p.json"], files)).stdout;
-    assert.match(await run("ops"), /^Result: confine, by the rule side .*\nIt goes to a side session.*among web\.$/m);
+    assert.match(await run("ops"), /^Result: confine, by the rule side .*\nIt goes to a side session.*one of: web\.$/m);
     assert.match(await run("ops,ownShell=true"), /^Result: hold, as cannot-confine: /m);
   });
 
