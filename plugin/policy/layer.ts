@@ -19,6 +19,8 @@ export interface Layer {
   invalid?: boolean;
   /** The store could not give it, so nobody knows what it forbids. */
   unread?: boolean;
+  /** It sets nothing and observes nothing. */
+  blank: boolean;
   document: PolicyDocument;
   /** The documents that it was merged from, in order. */
   parts: { file: string; value: PolicyDocument }[];
@@ -40,7 +42,7 @@ export function compileLayer(name: LayerName, document: PolicyDocument, parts: L
     // An observing layer's marks are tracked, so that it can observe them. Its `except` does not affect other layers'
     // marks.
     const marks = trial.marks.map((sources) => ({ ...sources, isExcepted: () => false }));
-    return { ...compileLayer(name, {}, parts), marks, trial };
+    return { ...compileLayer(name, {}, parts), blank: false, marks, trial };
   }
   const { crossSessionInbound, visibility, reach, announce, threads } = document;
   const tools = document.tools && withToolsNamed(document.tools);
@@ -52,6 +54,7 @@ export function compileLayer(name: LayerName, document: PolicyDocument, parts: L
   return {
     name,
     trusted: name !== "project" && name !== "local",
+    blank: Object.keys(document).length === 0,
     document,
     parts,
     rules: new RuleSet(document.rules ?? []),

@@ -17,6 +17,7 @@ export function matcher(patterns: readonly string[]): Matcher {
   if (only !== undefined && folded.length === 1) return only.includes("*") ? wildcard(only) : (text) => text === only;
   const exact = new Set(folded);
   const wild = folded.filter((pattern) => pattern.includes("*")).map(wildcard);
+  if (wild.length === 0) return (text) => exact.has(text);
   return (text) => exact.has(text) || wild.some((matches) => matches(text));
 }
 

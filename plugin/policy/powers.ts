@@ -17,9 +17,9 @@ const LISTED = new Map<string, Power[]>([
   ...table.withoutPower.map((tool): [string, Power[]] => [tool, []]),
   ...WITH_POWER.map((tool): [string, Power[]] => [tool, POWERS.filter((power) => table.tools[power].includes(tool))]),
 ]);
-const LEFT_OUT = -1;
-/** `exec` is left out, because its power depends on who is asked. */
-const BITS = { usual: bitsByTool(["exec"]), readOnly: bitsByTool(["exec", ...table.omittedWhenReadOnly]) };
+/** `exec` is left out, because its power depends on who is asked. The powers of each list of tools are remembered. */
+const USUAL = { leftOut: ["exec"], bitsByList: new WeakMap<readonly string[], number>() };
+const READ_ONLY: typeof USUAL = { leftOut: ["exec", ...table.omittedWhenReadOnly], bitsByList: new WeakMap() };
 const POWERS_BY_BITS = Array.from({ length: 2 ** POWERS.length }, (_, bits) =>
   POWERS.filter((power) => bits & bitsOf([power])),
 );
@@ -56,20 +56,20 @@ export function receivingPowers(session: Session, layers: Layers): Power[] {
 }
 
 /** Every decision calls this, so for speed a set of powers is a number with one bit for each power. */
-function powersAmong(tools: string[], mode: string | undefined, runsCommands: boolean, layers: Layers): Power[] {
+function powersAmong(
+  tools: readonly string[],
+  mode: string | undefined,
+  runsCommands: boolean,
+  layers: Layers,
+): Power[] {
+  const { leftOut, bitsByList } = mode === "read-only" ? READ_ONLY : USUAL;
   const isRedefined = layers.some(({ document }) => document.powers);
-  const known = mode === "read-only" ? BITS.readOnly : BITS.usual;
-  let bits = runsCommands ? COMMANDS : 0;
-  for (const tool of tools) {
-    const listed = known.get(tool);
-    if (listed === LEFT_OUT) continue;
-    bits |= listed === undefined || isRedefined ? bitsOf(powersOfTool(tool, layers)) : listed;
+  let bits = isRedefined ? undefined : bitsByList.get(tools);
+  if (bits === undefined) {
+    bits = bitsOf(tools.flatMap((tool) => (leftOut.includes(tool) ? [] : powersOfTool(tool, layers))));
+    if (!isRedefined) bitsByList.set(tools, bits);
   }
-  return POWERS_BY_BITS[bits]!.slice();
-}
-
-function bitsByTool(leftOut: string[]): Map<string, number> {
-  return new Map([...LISTED].map(([tool, powers]) => [tool, leftOut.includes(tool) ? LEFT_OUT : bitsOf(powers)]));
+  return POWERS_BY_BITS[runsCommands ? bits | COMMANDS : bits]!.slice();
 }
 
 function bitsOf(powers: Power[]): number {

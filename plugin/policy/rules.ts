@@ -27,6 +27,7 @@ export interface Rule {
   expires: number;
   /** Of two rules that match, the one with the lower rank decides. */
   rank: number;
+  observes: boolean;
   /** For a rule that confines. */
   terms?: Terms;
   matches(route: Route): boolean;
@@ -53,7 +54,7 @@ export class RuleSet {
     const ranked = documents.map((document) => ({ document, expires: expiryOf(document) })).sort(strictestFirst);
     ranked.forEach(({ document, expires }, rank) => {
       const terms = document.inbound === "confine" ? termsOf(document) : undefined;
-      this.#file({ document, expires, rank, terms, matches: compileRule(document) });
+      this.#file({ document, expires, rank, observes: observes(document), terms, matches: compileRule(document) });
     });
   }
 
@@ -81,7 +82,7 @@ export class RuleSet {
 
   /** The rules that match and only observe, strictest first. */
   observing(route: Route): Rule[] {
-    return this.someObserve ? this.matching(route, "all").filter(({ document }) => observes(document)) : [];
+    return this.someObserve ? this.matching(route, "all").filter((rule) => rule.observes) : [];
   }
 
   /** Every enforced rule that matches, strictest first. */
@@ -131,7 +132,7 @@ export function observes(rule: RuleDocument): boolean {
 }
 
 function counts(rule: Rule, tried?: Tried): boolean {
-  return !observes(rule.document) || tried === rule || tried === "all";
+  return !rule.observes || tried === rule || tried === "all";
 }
 
 function byReceiver(): SelectorIndex<Rule[]> {
@@ -152,16 +153,16 @@ function strictestFirst(a: Pick<Rule, "document" | "expires">, b: Pick<Rule, "do
 
 function compileRule(rule: RuleDocument): Rule["matches"] {
   const accepts = rule.inbound === "accept";
-  const from = compileSelector(rule.from, { accepts });
-  const to = compileSelector(rule.to, { accepts });
+  const from = rule.from && compileSelector(rule.from, { accepts });
+  const to = rule.to && compileSelector(rule.to, { accepts });
   const via = rule.via && compileSelector(rule.via, { accepts });
   const gains = rule.gains && listOf(rule.gains);
   const { answer, sameProject } = rule;
   const trustsClass = accepts && (rule.from?.class ?? rule.via?.class) !== undefined;
   return (route) =>
     (answer === undefined || answer === route.answer) &&
-    from(route.from) &&
-    to(route.to) &&
+    (!from || from(route.from)) &&
+    (!to || to(route.to)) &&
     (!gains || gains.some((power) => !route.from.powers?.includes(power) && route.to.powers?.includes(power))) &&
     (!via || route.via.some((hop) => via(hop) && !(hop.hearsay && accepts))) &&
     (sameProject === undefined || sameProject === route.sameProject()) &&

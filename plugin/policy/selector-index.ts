@@ -1,6 +1,6 @@
 import type { SelectorDocument } from "../../schemas/policy.generated.d.ts";
 import { fold, listOf } from "./pattern.ts";
-import { FIELDS, type Facts, type Field } from "./selector.ts";
+import { fieldOf, FIELDS, type Facts, type Field } from "./selector.ts";
 
 /** Text that a field must equal, start with or end with, for a pattern to match it. */
 export interface Clue {
@@ -55,7 +55,7 @@ export class SelectorIndex<Bucket> {
   collect(facts: Facts, found: Bucket[]): void {
     if (this.#everyone) found.push(this.#everyone);
     for (const { field, length, buckets } of this.#tables) {
-      const value = facts[field];
+      const value = fieldOf(facts, field);
       if (value === undefined) continue;
       const bucket = buckets.get(
         length === Infinity ? value : length < 0 ? value.slice(length) : value.slice(0, length),

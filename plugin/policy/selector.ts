@@ -24,6 +24,24 @@ export function factsOf(party: Selectable): Facts {
   };
 }
 
+/** Every decision reads many fields, and this is faster than `facts[field]`, whose key the engine cannot foresee. */
+export function fieldOf(facts: Facts, field: Field): string | undefined {
+  switch (field) {
+    case "key":
+      return facts.key;
+    case "agent":
+      return facts.agent;
+    case "channel":
+      return facts.channel;
+    case "gateway":
+      return facts.gateway;
+    case "kind":
+      return facts.kind;
+    case "class":
+      return facts.class;
+  }
+}
+
 /** Another gateway chooses its own names, so a selector matches remote sessions only if it asks for them. */
 export function isLocalOnly(selector: SelectorDocument): boolean {
   return selector.gateway === undefined && (selector.agent ?? selector.key) !== undefined;
@@ -42,7 +60,7 @@ export function compileSelector(selector: SelectorDocument = {}, { accepts = fal
   return (facts) => {
     if (localOnly && facts.gateway !== undefined) return false;
     for (const { field, matches } of tests) {
-      const value = facts[field];
+      const value = fieldOf(facts, field);
       if (value === undefined || !matches(value)) return false;
     }
     if (isMark && !facts.marks?.some(isMark)) return false;

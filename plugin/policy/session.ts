@@ -12,8 +12,8 @@ export const ALL_MARKS = "*";
 
 /** The tools that bear on a session's powers: those that it surely has, and all that it may have. */
 export interface ToolAccess {
-  has: string[];
-  mayHave: string[];
+  has: readonly string[];
+  mayHave: readonly string[];
 }
 
 /** The facts from which a session's class follows. */

@@ -66,6 +66,12 @@ export class PolicyStack implements Policy {
   readonly #host: () => HostSettings;
   #settings?: Settings;
   readonly #layersOf = (session?: Session): Layers => this.#live.over(session).map((each) => each.layer);
+  /** A decision walks its layers many times, and on most gateways all but one are blank. */
+  readonly #decidingLayersOf = (session?: Session): Layers => {
+    const layers: Layer[] = [];
+    for (const { layer } of this.#live.over(session)) if (!layer.blank || layer.invalid) layers.push(layer);
+    return layers;
+  };
 
   constructor({ sources, memory, host }: StackOptions) {
     this.#live = new LiveLayers(sources, memory);
@@ -140,7 +146,7 @@ export class PolicyStack implements Policy {
   }
 
   partyOf(session: Session): Party {
-    const layers = this.#layersOf();
+    const layers = this.#decidingLayersOf();
     const powers = orClosed(
       () => sendingPowers(session, layers),
       () => [],
@@ -186,7 +192,7 @@ export class PolicyStack implements Policy {
 
   inbound(query: InboundQuery): Decision {
     return orClosed(
-      () => decide(query, this.#layersOf),
+      () => decide(query, this.#decidingLayersOf),
       (fault) => ({ inbound: "hold", reason: "policy-invalid", fault }),
     );
   }

@@ -127,6 +127,20 @@ test("past the room for settled texts, the longest and oldest are forgotten, and
   assert.deepEqual(kept(), [true, false, true, true, true, true]);
 });
 
+test("pruning finds settled texts that have outgrown their room by a little since they were measured", async (t) => {
+  const { simulation, mail, send, repeat } = open(t);
+  const ids = (await repeat(2, (index) => send(`text ${index}`))).map(({ id }) => id);
+  const keptAfterSettling = async (id, chars) => {
+    mail.ledger.amend(mail.messages.get(id), { chars });
+    await mail.holds.deny(id, { by: "the owner" });
+    await simulation.advance(11_000);
+    mail.upkeep.prune({ texts: 3_600_000, log: 3_600_000 });
+    return ids.map((each) => mail.messages.text(each) !== undefined);
+  };
+  assert.deepEqual(await keptAfterSettling(ids[0], MAX_SETTLED_CHARS - 10), [true, true]);
+  assert.deepEqual(await keptAfterSettling(ids[1], 20), [false, true]);
+});
+
 test("the guide gives the limits that are in force", () => {
   const [, section] = readFileSync("docs/operating.md", "utf8").split("## What one sender can cost");
   const figures = [`first ${STORED_REFUSALS} `, `${REFILL_MS / 60_000} minutes`, `${MAX_SETTLED_CHARS / 2 ** 20} Mi `];

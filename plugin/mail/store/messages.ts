@@ -8,6 +8,7 @@ export const MAX_SETTLED_CHARS = 256 * 1024 * 1024;
 const TRIM_AFTER_CHARS = MAX_SETTLED_CHARS / 16;
 /** A send that waits reads its reply's text just after that reply is settled. */
 const TRIM_GRACE_MS = 10_000;
+const SETTLED_TEXTS = "FROM messages INDEXED BY unpruned_texts WHERE ended IS NOT NULL AND text IS NOT NULL";
 
 /** What the burst and repeat limits count a message under. */
 export interface Tally {
@@ -18,6 +19,8 @@ export interface Tally {
 export class MessageTable {
   readonly #db: Database;
   readonly #emptyReads: EmptyReadCache;
+  /** The characters of the settled texts when they were last measured, and those that have been settled since. */
+  #measured?: { chars: number; generation: number };
   #settledChars = 0;
 
   constructor(db: Database) {
@@ -27,6 +30,7 @@ export class MessageTable {
 
   /** A message refused at the send has no text and no tally. */
   insert(message: Message, text?: string, tally?: Tally): void {
+    if (text && !isUnsettled(message)) this.#settledChars += message.chars;
     this.#emptyReads.fill(readerOf(message));
     this.#db.run(
       "INSERT INTO messages (id, at, receiver, pair, digest, ended, record, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -93,12 +97,21 @@ export class MessageTable {
   prune(before: { texts: number; records: number }): void {
     this.#db.run("DELETE FROM messages WHERE ended < ?", before.records);
     this.#db.run("UPDATE messages SET text = NULL WHERE ended < ? AND text IS NOT NULL", before.texts);
-    this.#forgetLongestTexts();
+    // Measuring reads every record, so it waits until the texts may have outgrown their room.
+    const known = this.#measured?.generation === this.#db.generation ? this.#measured.chars : Infinity;
+    if (known + this.#settledChars > MAX_SETTLED_CHARS) this.#limitTexts();
   }
 
   /** Keeps the settled texts near `MAX_SETTLED_CHARS` between prunings. It is cheap to call often. */
   trimTexts(): void {
-    if (this.#settledChars >= TRIM_AFTER_CHARS) this.#forgetLongestTexts();
+    if (this.#settledChars >= TRIM_AFTER_CHARS) this.#limitTexts();
+  }
+
+  #limitTexts(): void {
+    const { total } = this.#db.all<{ total: number }>(`SELECT total(record ->> 'chars') AS total ${SETTLED_TEXTS}`)[0]!;
+    if (total > MAX_SETTLED_CHARS) this.#forgetLongestTexts();
+    this.#measured = { chars: total, generation: this.#db.generation };
+    this.#settledChars = 0;
   }
 
   /**
@@ -109,12 +122,11 @@ export class MessageTable {
       `UPDATE messages SET text = NULL WHERE seq IN (
          SELECT seq FROM (
            SELECT seq, ended, sum(record ->> 'chars') OVER (ORDER BY record ->> 'chars', seq DESC) AS total
-           FROM messages INDEXED BY unpruned_texts WHERE ended IS NOT NULL AND text IS NOT NULL
+           ${SETTLED_TEXTS}
          ) WHERE total > ? AND ended < ?)`,
       MAX_SETTLED_CHARS,
       this.#db.now() - TRIM_GRACE_MS,
     );
-    this.#settledChars = 0;
   }
 
   #ended(message: Message): number | null {
