@@ -19,8 +19,7 @@ packedPlugin();
 /** A gateway that has never seen the plugin, and is not running yet. An install needs no registry. */
 async function newGateway(t: TestContext): Promise<Gateway> {
   const model = await Model.start();
-  const env = { npm_config_offline: "true", npm_config_update_notifier: "false" };
-  const home = await createHome({ plugin: false, config: { tools: FETCHES_LOOPBACK }, env }, model.url);
+  const home = await createHome({ plugin: false, config: { tools: FETCHES_LOOPBACK } }, model.url);
   const gateway = new Gateway(home, model);
   t.after(() => gateway.stop());
   return gateway;

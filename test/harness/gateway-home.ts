@@ -76,6 +76,9 @@ function environment(dir: string, stateDir: string): Record<string, string> {
     OPENCLAW_STATE_DIR: stateDir,
     OPENCLAW_DISABLE_BONJOUR: "1",
     OPENCLAW_NO_AUTO_UPDATE: "1",
+    // A gateway looks up the plugin of a runtime that its config names, and must not ask a registry for it.
+    npm_config_offline: "true",
+    npm_config_update_notifier: "false",
     OPENCLAW_SKIP_CHANNELS: "1",
     // With these two the process that is started is the gateway itself, and no launcher in front of it.
     OPENCLAW_NO_RESPAWN: "1",
