@@ -241,6 +241,28 @@ test("two askers in one chain each get the result of the sub-agent that was spaw
   );
 });
 
+test("one final text answers two questions once, though only one of them went on in a later turn", async (t) => {
+  const { mail, host, a, b, read, ask, finish } = three(t);
+  let isDelegated = true;
+  t.mock.method(host, "hasDelegatedWork", async () => isDelegated);
+  host.beginTurn(b.id);
+  const ids = [await ask(a, b, { text: "first" }), await ask(a, b, { text: "second" })];
+  await finish(b);
+  await finish(b, "four");
+  host.beginTurn(b.id);
+  const first = mail.messages.get(ids[0]);
+  const runs = [...first.reply.runs, mail.provenance.current(b.id).id];
+  mail.ledger.amend(first, { reply: { ...first.reply, state: "working", runs } });
+  isDelegated = false;
+  await finish(b, "REPLY_SKIP");
+  await finish(a);
+  assert.deepEqual(read(a).match(/four/g), ["four"]);
+  assert.deepEqual(
+    ids.map((id) => mail.messages.get(id).reply.state),
+    ["answered", "answered"],
+  );
+});
+
 for (const [ownText, expected] of [
   ["four", "four"],
   ["REPLY_SKIP", undefined],

@@ -6,7 +6,7 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
 import type { Calls } from "../holds/calls.ts";
 import type { Host } from "../host.ts";
-import { asks, isFrom, readerOf, type Message } from "../message.ts";
+import { asks, hasSameAsker, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
@@ -26,6 +26,8 @@ type Progress =
   | { kind: "delegated"; cause?: string }
   | { kind: "done"; text?: string; run?: string }
   | { kind: "failed"; cause: string };
+
+type Ended = Exclude<Progress, { kind: "pending" }>;
 
 interface Ports {
   store: Pick<Store, "transaction">;
@@ -75,16 +77,21 @@ export class AutoReplies {
     if (!host.ready()) return;
     // Mail that the run never showed its model is offered again, and answered then.
     const read = duties.of(session).filter(({ delivery }) => delivery.state === "done");
+    const ended = new Map<unknown, { messages: Message[]; progress: Ended }>();
     for (const messages of Map.groupBy(read, (message) => runsOf(workOn(message)!).join()).values()) {
-      await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages));
+      const progress = await tasks.attemptAsync("passing on a reply", () => this.#progressInTime(session, messages));
+      if (!progress || progress.kind === "pending") continue;
+      // Work that went on in different runs can still come down to one final text, which is sent once.
+      const key = (progress.kind === "done" && progress.run) || messages;
+      ended.set(key, { messages: [...(ended.get(key)?.messages ?? []), ...messages], progress });
+    }
+    for (const { messages, progress } of ended.values()) {
+      await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages, progress));
     }
   }
 
-  /** These messages share their runs. */
-  async #settle(session: string, messages: Message[]): Promise<void> {
+  async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
     const { store, directory, duties, sender } = this.#ports;
-    const progress = await this.#progressInTime(session, messages);
-    if (progress.kind === "pending") return;
     const question = messages.findLast((message) => ["final-text", "host"].includes(workOn(message)!.answerBy));
     const { text, run } = progress.kind === "done" ? progress : {};
     const isPassedOn =
@@ -104,6 +111,8 @@ export class AutoReplies {
           else if (progress.kind !== "done" && progress.cause !== undefined)
             duties.settle(message, { state: "failed", cause: progress.cause });
           else if (isPassedOn) duties.settle(message, { state: "answered" });
+          else if (sent && sent.status !== "refused" && asks(message) && hasSameAsker(message, question!))
+            duties.settle(message, { state: "answered", by: sent.id });
           else
             duties.settle(message, {
               state: "silent",
