@@ -162,3 +162,22 @@ test("one fault of the host does not end a message that has waited long for its 
   await simulation.advance(2000);
   assert.deepEqual([mail.messages.get(id).status, host.warnings.length], ["queued", 1]);
 });
+
+test("a report has what its sub-agent read in a turn that a crash kept from ending", async (t) => {
+  const { simulation, host, add, b, c, finish } = three(t, { visibility: "all" });
+  host.beginTurn(b.id);
+  const child = add("child", { parent: b, role: "leaf" });
+  simulation.mail.provenance.noteSpawn(simulation.mail.provenance.current(b.id), child.id);
+  host.beginTurn(child.id);
+  await simulation.mail.sender.send({ from: c, to: child, text: "for its task" });
+  await host.showToolResult(child.id, "done");
+  simulation.restart({ crash: true });
+  host.beginTurn(child.id);
+  await finish(child);
+  const { provenance } = simulation.mail;
+  host.beginTurn(b.id, undefined, { follow: (run) => provenance.noteReport(run, child.id) });
+  assert.deepEqual(
+    provenance.sourcesOf(b).via.map(({ key }) => key),
+    [c.key],
+  );
+});

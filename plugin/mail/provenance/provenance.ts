@@ -41,7 +41,7 @@ const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: fal
  * The kinds of sources that are saved for a session's later use. `task` is for its first turn, and `last-words` is for
  * a quote of its last words. The turn that its report starts gets both `report` (what the session had read) and `spawn`
  * (what led to its spawn). Until its first report is read, `unreported` gathers what each of its turns has read,
- * because a later turn may end first.
+ * because a later turn may end first, or a crash may keep one from ending.
  */
 type Legacy = "task" | "spawn" | "report" | "unreported" | "last-words";
 
@@ -123,8 +123,7 @@ export class Provenance {
       // Save this for every session. A report could start its turn before a lookup of the session's parent had
       // finished.
       this.#bequeath(record.sources, session, "report");
-      const unreported = hasRead && this.#inherited.get(session, "unreported");
-      if (unreported) this.#bequeath(merge(unreported, record.sources), session, "unreported");
+      if (hasRead) this.#addToUnreported(run);
       if (this.#bySession.get(session)?.run !== run) return;
       this.#unfinished.delete(session);
       this.#inherited.delete(session, "last-words");
@@ -265,7 +264,13 @@ export class Provenance {
     this.#ports.store.transaction(() => {
       this.#records.put(this.#turn(run).record, run.session, run.id);
       this.#unfinished.put(run.id, run.session);
+      this.#addToUnreported(run);
     });
+  }
+
+  #addToUnreported(run: Run): void {
+    const unreported = this.#inherited.get(run.session, "unreported");
+    if (unreported) this.#bequeath(merge(unreported, this.#turn(run).record.sources), run.session, "unreported");
   }
 
   #turn({ id }: Run): Turn {
