@@ -181,3 +181,20 @@ test("a report has what its sub-agent read in a turn that a crash kept from endi
     [c.key],
   );
 });
+
+test("a resumed turn does not answer a question that a crash kept from its model", async (t) => {
+  const { simulation, host, a, b, ask } = three(t);
+  host.beginTurn(b.id);
+  const id = await ask(a, b);
+  const write = t.mock.method(host, "write", () => {});
+  await host.showToolResult(b.id, "done");
+  write.mock.restore();
+  simulation.restart({ crash: true });
+  host.beginTurn(b.id, undefined, { fresh: false });
+  const sent = await simulation.mail.sender.send({ from: b, to: a, text: "something else" });
+  const { status, reply } = simulation.mail.messages.get(id);
+  assert.deepEqual(
+    [status, reply.state, simulation.mail.messages.get(sent.id).replyTo],
+    ["queued", "working", undefined],
+  );
+});

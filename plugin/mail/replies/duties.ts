@@ -1,6 +1,7 @@
 /** The one writer of a message's `reply`: which questions a session has yet to answer, and how each ended. */
 import type { Policy } from "../../policy/policy.ts";
 import type { Announcements } from "../chat/announcements.ts";
+import { placementOf } from "../delivery/state.ts";
 import type { Events } from "../events.ts";
 import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
@@ -53,7 +54,7 @@ export class Duties {
     const named = this.given(from, replyTo);
     if (isQuestion(named)) return named;
     const run = this.#ports.provenance.current(from.id);
-    return run && this.#inRun(run).find(isQuestion);
+    return run && this.#answerableIn(run).find(isQuestion);
   }
 
   /** The message from `asker` that a new message replies to, whether or not `asker` wanted an answer. */
@@ -134,7 +135,7 @@ export class Duties {
   /** An answer settles its question. Unless `alone` is set, it also settles the asker's other questions in that run. */
   answer(question: Message, by: string, { alone = false } = {}): void {
     const run = alone ? undefined : workOn(question)?.runs.at(-1);
-    const together = run ? this.#inRun({ session: readerOf(question), id: run }) : [];
+    const together = run ? this.#answerableIn({ session: readerOf(question), id: run }) : [];
     const others = together.filter((other) => other.id !== question.id && asks(other) && hasSameAsker(other, question));
     for (const message of [question, ...others]) this.settle(message, { state: "answered", by });
   }
@@ -156,6 +157,11 @@ export class Duties {
 
   #inRun({ session, id }: Run): Message[] {
     return this.of(session).filter((message) => runsOf(workOn(message)!).includes(id));
+  }
+
+  /** A message that was handed to an interrupted run, and is not yet delivered, may never have reached a model. */
+  #answerableIn(run: Run): Message[] {
+    return this.#inRun(run).filter((message) => message.status !== "queued" || placementOf(message).run === run.id);
   }
 
   #addRun(message: Message, list: "runs" | "otherRuns", run: string, cutOff = workOn(message)!.cutOff): void {
