@@ -3,31 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decide } from "../../plugin/mail/decision/decide.ts";
 import { receiptOf } from "../../plugin/mail/text/receipt.ts";
-import { FULL, withTools } from "./tools-setup.ts";
+import { FULL, three } from "./tools-setup.ts";
 
 const HOUR = 3_600_000;
-
-/** Three sessions whose turns last until the test ends them. */
-function three(t, policy = {}) {
-  const world = withTools(t, policy);
-  world.host.model = () => undefined;
-  const [a, b, c] = ["a", "b", "c"].map((name) => world.add(name));
-  const read = ({ id }) =>
-    world.host
-      .transcript(id)
-      .flatMap(({ kind, text }) => (kind === "answer" ? [] : text))
-      .join("\n");
-  const ask = async (from, to, more = {}) => {
-    const { id } = await world.simulation.mail.sender.send({ from, to, text: "question", wantsReply: true, ...more });
-    await world.simulation.settled();
-    return id;
-  };
-  const finish = async ({ id }, text) => {
-    world.host.endTurn(id, text);
-    await world.simulation.tick();
-  };
-  return { ...world, a, b, c, read, ask, finish };
-}
 
 test("a rule can hold a question and let its answer through, once and however late", async (t) => {
   const rules = [

@@ -1,33 +1,9 @@
 /** The smallest case of each way in which the soak saw an answer, or word of why none came, go astray. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { withTools } from "./tools-setup.ts";
+import { three } from "./tools-setup.ts";
 
 const MINUTE = 60_000;
-
-/** Three sessions whose turns last until the test ends them. */
-function three(t, policy = {}) {
-  const world = withTools(t, policy);
-  const { simulation, host, add } = world;
-  host.model = () => undefined;
-  const [a, b, c] = ["a", "b", "c"].map((name) => add(name));
-  const read = ({ id }) =>
-    host
-      .transcript(id)
-      .flatMap(({ kind, text }) => (kind === "answer" ? [] : text))
-      .join("\n");
-  const ask = async (from, to, more = {}) => {
-    const { id } = await simulation.mail.sender.send({ from, to, text: "question", wantsReply: true, ...more });
-    await simulation.settled();
-    return id;
-  };
-  const finish = async ({ id }, text?) => {
-    host.endTurn(id, text);
-    await simulation.tick();
-  };
-  const nextTurnOf = (session) => (host.beginTurn(session.id), read(session));
-  return { ...world, a, b, c, read, ask, finish, nextTurnOf };
-}
 
 test("an asker that no longer waits hears once that the turn gave no answer", async (t) => {
   const { a, b, ask, finish, nextTurnOf } = three(t);
@@ -197,4 +173,13 @@ test("a resumed turn does not answer a question that a crash kept from its model
     [status, reply.state, simulation.mail.messages.get(sent.id).replyTo],
     ["queued", "working", undefined],
   );
+});
+
+test("an asker whose question joined another asker's turn is told nothing of that asker's answer", async (t) => {
+  const { host, a, b, c, ask, finish, nextTurnOf } = three(t);
+  await ask(a, b);
+  const id = await ask(c, b);
+  await host.showToolResult(b.id, "done");
+  await finish(b, "for a");
+  assert.equal(nextTurnOf(c), `[peers] Your message ${id} to "b" has no reply: its turn ended without an answer.`);
 });

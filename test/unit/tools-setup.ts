@@ -63,3 +63,27 @@ export function withTools(t: TestContext, policy?: object) {
   };
   return { ...world, transcripts, reads, tools, call };
 }
+
+/** Three sessions whose turns last until the test ends them. */
+export function three(t: TestContext, policy = {}) {
+  const world = withTools(t, policy);
+  const { simulation, host, add } = world;
+  host.model = () => undefined;
+  const [a, b, c] = ["a", "b", "c"].map((name) => add(name));
+  const read = ({ id }) =>
+    host
+      .transcript(id)
+      .flatMap(({ kind, text }) => (kind === "answer" ? [] : text))
+      .join("\n");
+  const ask = async (from, to, more = {}) => {
+    const { id } = await simulation.mail.sender.send({ from, to, text: "question", wantsReply: true, ...more });
+    await simulation.settled();
+    return id;
+  };
+  const finish = async ({ id }, text?) => {
+    host.endTurn(id, text);
+    await simulation.tick();
+  };
+  const nextTurnOf = (session) => (host.beginTurn(session.id), read(session));
+  return { ...world, a, b, c, read, ask, finish, nextTurnOf };
+}

@@ -16,7 +16,7 @@ import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { isSilence } from "../text/envelope.ts";
 import type { Duties } from "./duties.ts";
-import { runsOf, workOn, type Work } from "./state.ts";
+import { runsOf, workOn, type Reply, type Work } from "./state.ts";
 
 const WORK_LIMIT_MS = 24 * 3_600_000;
 
@@ -77,17 +77,19 @@ export class AutoReplies {
     if (!host.ready()) return;
     // Mail that the run never showed its model is offered again, and answered then.
     const read = duties.of(session).filter(({ delivery }) => delivery.state === "done");
-    const ended = new Map<unknown, { messages: Message[]; progress: Ended }>();
+    const ends = new Map<Message, Ended>();
     for (const messages of Map.groupBy(read, (message) => runsOf(workOn(message)!).join()).values()) {
       const progress = await tasks.attemptAsync("passing on a reply", () => this.#progressInTime(session, messages));
-      if (!progress || progress.kind === "pending") continue;
-      // Work that went on in different runs can still come down to one final text, which is sent once.
-      const key = (progress.kind === "done" && progress.run) || messages;
-      ended.set(key, { messages: [...(ended.get(key)?.messages ?? []), ...messages], progress });
+      if (progress && progress.kind !== "pending") for (const message of messages) ends.set(message, progress);
     }
-    for (const { messages, progress } of ended.values()) {
-      await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages, progress));
-    }
+    // Work that went on in different runs can still come down to one final text, which is sent once.
+    const endOf = (message: Message): Ended | string => {
+      const end = ends.get(message)!;
+      return (end.kind === "done" && end.run) || end;
+    };
+    const ended = read.filter((message) => ends.has(message));
+    for (const messages of Map.groupBy(ended, endOf).values())
+      await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages, ends.get(messages[0]!)!));
   }
 
   async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
@@ -105,20 +107,12 @@ export class AutoReplies {
       if (unchanged().length < messages.length) return;
       store.transaction(() => {
         const sent = answer && sender.commit(...answer);
-        const why = sent ? `its answer was ${sent.status} (${sent.reason})` : "its turn ended without an answer";
         for (const message of unchanged()) {
           if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
           else if (progress.kind !== "done" && progress.cause !== undefined)
             duties.settle(message, { state: "failed", cause: progress.cause });
-          else if (isPassedOn) duties.settle(message, { state: "answered" });
-          else if (sent && sent.status !== "refused" && asks(message) && hasSameAsker(message, question!))
-            duties.settle(message, { state: "answered", by: sent.id });
-          else
-            duties.settle(message, {
-              state: "silent",
-              why,
-              answer: sent && { status: sent.status, reason: sent.reason },
-            });
+          else if (!question || !asks(message) || !hasSameAsker(message, question)) duties.settle(message, replyOf());
+          else duties.settle(message, isPassedOn ? { state: "answered" } : replyOf(sent));
         }
       });
     });
@@ -186,4 +180,12 @@ export class AutoReplies {
     };
     return [request, await sender.gather(request)];
   }
+}
+
+/** How a question ends, given the message that carried the final text to its asker, if one did. */
+function replyOf(sent?: Message): Exclude<Reply, Work> {
+  if (!sent) return { state: "silent", why: "its turn ended without an answer" };
+  const { id, status, reason } = sent;
+  if (status !== "refused") return { state: "answered", by: id };
+  return { state: "silent", why: `its answer was ${status} (${reason})`, answer: { status, reason } };
 }
