@@ -30,7 +30,6 @@ export class MessageTable {
 
   /** A message refused at the send has no text and no tally. */
   insert(message: Message, text?: string, tally?: Tally): void {
-    if (text && !isUnsettled(message)) this.#settledChars += message.chars;
     this.#emptyReads.fill(readerOf(message));
     this.#db.run(
       "INSERT INTO messages (id, at, receiver, pair, digest, ended, record, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
