@@ -8,6 +8,20 @@ import { gateway, pair, send, session, setPolicy, storeFile, turns } from "../ga
 import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
 import { idsIn } from "../harness/transcripts.ts";
 
+test("reading a transcript does not fail a write that waits for the gateway to open its database", async () => {
+  const { key } = await gateway.session();
+  // The gateway takes long to open its database only after a second crash, when it checks the whole file.
+  for (const crash of ["first", "second"]) {
+    await gateway.turn(key, `SAY before the ${crash} crash`);
+    await gateway.idle(key);
+    await gateway.kill();
+    await gateway.restart();
+  }
+  await gateway.until(() => gateway.rpc("peers.held"));
+  const outcome = await gateway.rpc("probe.readDuringWrite", { key });
+  assert.deepEqual(outcome, { overlapped: true, write: "written", read: "before the second crash" });
+});
+
 describe("loops", () => {
   test("a ring of three stops at 25 messages", async () => {
     const ring = [...(await pair()), await gateway.session({ mode: "guarded" })];

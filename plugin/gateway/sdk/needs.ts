@@ -53,7 +53,7 @@ export const OPTIONAL_EXPORTS = {
   "account-resolution": ["resolveUserPath"],
   "channel-outbound": ["sendDurableMessageBatch"],
   "logging-core": ["redactToolPayloadText"],
-  "session-store-runtime": ["sessionDeliveryOrigin"],
+  "session-store-runtime": ["loadTranscriptEventsSync", "patchSessionEntry", "sessionDeliveryOrigin"],
   "state-paths": ["resolveConfigPath"],
 } as const satisfies Exports;
 

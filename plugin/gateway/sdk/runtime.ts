@@ -8,6 +8,7 @@ import type { Address } from "../directory/keys.ts";
 import type { SessionSource } from "../directory/source.ts";
 import { REQUIRED_RUNTIME, TESTED_RELEASES } from "./needs.ts";
 import { sdk } from "./sdk.ts";
+import { transcriptReader } from "./transcript-reader.ts";
 
 type Runtime = OpenClawPluginApi["runtime"];
 
@@ -37,12 +38,12 @@ export function sessionSource(runtime: Runtime): SessionSource {
     // eslint-disable-next-line no-restricted-properties -- This is the gateway's store of sessions.
     storePath: sdk.resolveStorePath(config().session?.store, { agentId }),
   });
+  const readTranscript = transcriptReader();
   return {
     config,
     entry: async ({ agent, key }) => sdk.readEntry({ ...storeOf(agent), sessionKey: key }),
     entries: async (agent) => sdk.listEntries({ ...storeOf(agent), readOnly: true }),
-    transcript: async ({ agent, key }, sessionId) =>
-      sdk.readTranscript({ ...storeOf(agent), sessionKey: key, sessionId }),
+    transcript: async ({ agent, key }, sessionId) => readTranscript({ ...storeOf(agent), sessionKey: key, sessionId }),
     approvals: async () => (await sdk.readApprovals()).file,
     workspace: (agent) => runtime.agent.resolveAgentWorkspaceDir(config(), agent),
     isSandboxed({ agent: agentId, key: sessionKey }) {

@@ -1,5 +1,8 @@
 /** A plugin that upsets a session's turn once: it holds the turn or a reload, cuts a tool's result, or kills its own gateway. */
+import { setTimeout as sleep } from "node:timers/promises";
+
 const traps = (globalThis[Symbol.for("crash-probe")] ??= new Map());
+const service = () => globalThis[Symbol.for("openclaw-peers.shared.service")].service;
 
 export default {
   id: "probe",
@@ -9,6 +12,9 @@ export default {
       if (trap === "hold the reload until the turn ends") holdReload(api, key);
       respond(true, { sprung: !traps.has(key) });
     });
+    api.registerGatewayMethod("probe.readDuringWrite", async ({ params: { key }, respond }) =>
+      respond(true, await readDuringWrite(api, key)),
+    );
     const springs = (trap, { sessionKey }) => traps.get(sessionKey) === trap && traps.delete(sessionKey);
     api.registerAgentToolResultMiddleware(({ result }, run) => {
       if (!springs("cut the tool's result", run)) return undefined;
@@ -29,8 +35,7 @@ export default {
 
 /** The next service starts only once the last one has stopped, so this keeps open the gap between the two. */
 function holdReload(api, key) {
-  const { service } = globalThis[Symbol.for("openclaw-peers.shared.service")];
-  service.onStop(async () => {
+  service().onStop(async () => {
     const ended = Promise.withResolvers();
     const unsubscribe = api.runtime.events.onAgentEvent(({ sessionKey, stream, data }) => {
       if (sessionKey === key && stream === "lifecycle" && data.phase === "end") ended.resolve();
@@ -39,4 +44,16 @@ function holdReload(api, key) {
     await ended.promise;
     unsubscribe();
   });
+}
+
+/** Has the plugin read a transcript just after a write to the session has begun, as one does at the start of a turn. */
+async function readDuringWrite(api, key) {
+  const { directory } = service();
+  const peer = await directory.get(key);
+  const write = api.runtime.agent.session
+    .patchSessionEntry({ agentId: peer.agent, sessionKey: key, update: () => ({ updatedAt: Date.now() }) })
+    .then(() => "written", String);
+  const overlapped = (await Promise.race([write, sleep(0)])) === undefined;
+  const { rows } = await directory.transcripts.page(peer, { limit: 1 });
+  return { overlapped, write: await write, read: rows[0].text };
 }

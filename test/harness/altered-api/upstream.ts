@@ -42,6 +42,7 @@ export const onlyAsyncReads: Changes = {
     "plugin-sdk/session-store-runtime#getSessionEntry",
     "plugin-sdk/session-store-runtime#listSessionEntries",
     "plugin-sdk/session-store-runtime#loadTranscriptEventsSync",
+    "plugin-sdk/session-store-runtime#patchSessionEntry",
     "plugin-sdk/exec-approvals-runtime#readExecApprovalsSnapshot",
     "plugin-sdk/runtime-config-snapshot#getRuntimeConfig",
     "api.runtime.agent.session.getSessionEntry",

@@ -2,7 +2,7 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{Batches,Broadcasts,Courier,Judge,NO_SOURCES,Posts,SOURCE_TOOL,Sides,Waiters,awaitsReport,checkCompatibility,communicationOf,configPath,createSide,customAlphabet,fitsToolResult,followNativeSends,
 followRuns,followSessionChanges,followSubagentReports,inChain,isEmpty,isSideKey,localEndsOf,mask,mayRunCodeOnNode,merge,routeOf,sanitize,sdk,sendListOf,sessionSource,shared,sourcesIn,startAnnouncing,startInbox,
-through,usesPipe,whyUnguarded}from"./chunk-DUDUML7R.js";import{channelsOf,ownersOf}from"./chunk-GCQXELR3.js";import{Drafts,GOVERNED_TOOLS,Grants,POWERS,SCRIPT,Watch,allOf,allowsCall,alsoReleasedBy,
+through,usesPipe,whyUnguarded}from"./chunk-JORYNIZL.js";import{channelsOf,ownersOf}from"./chunk-GCQXELR3.js";import{Drafts,GOVERNED_TOOLS,Grants,POWERS,SCRIPT,Watch,allOf,allowsCall,alsoReleasedBy,
 announceOf,asText,classOf,compileLayer,decide,decideDeparture,distinct,enforcing,essentialsOf,excerptsOf,explain,faultReceipt,fileSources,findSession,fromSource,h,inboundSettingOf,isSilence,isolationOf,
 layersInForce,ledTo,listedSessions,loadLayer,markerOf,marksOfCall,marksOfSession,observes,offersAlways,partyOf,powersOf,powersOfTool,powers_default,previewOf,reachBarrier,readableArguments,receiptOf,remedyFor,
 scopeTest,scopesOf,sendingPowers,settingsOf,signerOf,storyOf,threadsOf,toolAccessOf,toolDenial,uncertainClass,visibleCode,visibleText,whyByClass,withStep}from"./chunk-INOT4FUV.js";import"./chunk-WO5SJTVS.js";
@@ -552,15 +552,14 @@ saved??BLANK,read),cutOff,isSuperseded:earlier!==void 0&&!resumes}}};function wi
 0&&tasks.singleFlight("passing on a reply",()=>this.#settleAll(session),session)}callEnded(hold){let{duties,provenance,calls}=this.#ports,[session,run=""]=[readerOf(hold),hold.call?.run];for(let question of duties.
 of(session).filter(asks)){let runs=runsOf(workOn(question)),goesOn=runs.includes(provenance.current(session)?.id??"")||calls.isPending(session,runs);runs.at(-1)===run&&!goesOn&&duties.settle(question,
 {state:"silent",why:`a call that it needed ended as ${hold.status}`})}}async#settleAll(session){let{host,duties,tasks}=this.#ports;if(!host.ready())return;let read=duties.of(session).filter(({delivery})=>delivery.
-state==="done"),ended=new Map;for(let messages of Map.groupBy(read,message=>runsOf(workOn(message)).join()).values()){let progress=await tasks.attemptAsync("passing on a reply",()=>this.#progressInTime(
-session,messages));if(!progress||progress.kind==="pending")continue;let key=progress.kind==="done"&&progress.run||messages;ended.set(key,{messages:[...ended.get(key)?.messages??[],...messages],progress})}
-for(let{messages,progress}of ended.values())await tasks.attemptAsync("passing on a reply",()=>this.#settle(session,messages,progress))}async#settle(session,messages,progress){let{store,directory,duties,
-sender}=this.#ports,question=messages.findLast(message=>["final-text","host"].includes(workOn(message).answerBy)),{text,run}=progress.kind==="done"?progress:{},isPassedOn=question?.reply?.state==="wor\
-king"&&question.reply.answerBy==="host"&&run===question.reply.runs[0];await withFacts(directory,()=>question&&text&&!isPassedOn?this.#gatherAnswer(question,text):Promise.resolve(void 0),answer=>{let unchanged=()=>duties.
-of(session).filter(now=>messages.some(then=>JSON.stringify(then)===JSON.stringify(now)));unchanged().length<messages.length||store.transaction(()=>{let sent=answer&&sender.commit(...answer),why=sent?`\
-its answer was ${sent.status} (${sent.reason})`:"its turn ended without an answer";for(let message of unchanged())progress.kind==="delegated"&&asks(message)?duties.delegate(message):progress.kind!=="d\
-one"&&progress.cause!==void 0?duties.settle(message,{state:"failed",cause:progress.cause}):isPassedOn?duties.settle(message,{state:"answered"}):sent&&sent.status!=="refused"&&asks(message)&&hasSameAsker(
-message,question)?duties.settle(message,{state:"answered",by:sent.id}):duties.settle(message,{state:"silent",why,answer:sent&&{status:sent.status,reason:sent.reason}})})})}async#progressInTime(session,messages){
+state==="done"),ends=new Map;for(let messages of Map.groupBy(read,message=>runsOf(workOn(message)).join()).values()){let progress=await tasks.attemptAsync("passing on a reply",()=>this.#progressInTime(
+session,messages));if(progress&&progress.kind!=="pending")for(let message of messages)ends.set(message,progress)}let endOf=message=>{let end=ends.get(message);return end.kind==="done"&&end.run||end},ended=read.
+filter(message=>ends.has(message));for(let messages of Map.groupBy(ended,endOf).values())await tasks.attemptAsync("passing on a reply",()=>this.#settle(session,messages,ends.get(messages[0])))}async#settle(session,messages,progress){
+let{store,directory,duties,sender}=this.#ports,question=messages.findLast(message=>["final-text","host"].includes(workOn(message).answerBy)),{text,run}=progress.kind==="done"?progress:{},isPassedOn=question?.
+reply?.state==="working"&&question.reply.answerBy==="host"&&run===question.reply.runs[0];await withFacts(directory,()=>question&&text&&!isPassedOn?this.#gatherAnswer(question,text):Promise.resolve(void 0),
+answer=>{let unchanged=()=>duties.of(session).filter(now=>messages.some(then=>JSON.stringify(then)===JSON.stringify(now)));unchanged().length<messages.length||store.transaction(()=>{let sent=answer&&sender.
+commit(...answer);for(let message of unchanged())progress.kind==="delegated"&&asks(message)?duties.delegate(message):progress.kind!=="done"&&progress.cause!==void 0?duties.settle(message,{state:"faile\
+d",cause:progress.cause}):!question||!asks(message)||!hasSameAsker(message,question)?duties.settle(message,replyOf()):duties.settle(message,isPassedOn?{state:"answered"}:replyOf(sent))})})}async#progressInTime(session,messages){
 let since=Math.max(workOn(messages[0]).since,this.#startedAt),progress=this.#progressOf(session,messages);if(this.#ports.host.now()-since<WORK_LIMIT_MS)return progress;let last=await progress.catch(error=>({
 kind:"failed",cause:messageOf(error)}));return last.kind==="done"||last.kind==="failed"?last:{kind:"failed",cause:"it did not end within a day"}}async#progressOf(id,messages){let{host,directory,provenance,
 calls}=this.#ports,work=workOn(messages[0]),isRunning=()=>runsOf(work).includes(provenance.current(id)?.id??"");if(isRunning())return{kind:"pending"};let session=await directory.get(id);if(!session||!session.
@@ -571,7 +570,8 @@ result}async#resultOf(session,{runs,otherRuns=[],cutOff=[]}){let choseSilence=!1
 run))break;let result=await this.#ports.host.resultOf(session,run);if(result.kind!=="done")return result;if(!isSilence(result.text))return{...result,run};choseSilence||=!!result.text?.trim()}return{kind:"\
 done"}}async#gatherAnswer(question,text){let{directory,provenance,sender}=this.#ports,[from,to]=await Promise.all([readerOf(question),question.replyAddress].map(id=>directory.get(id)));if(!from||!to||
 !isFrom(question,to))return;let read=runsOf(workOn(question)).map(id=>provenance.sourcesOfRun({session:from.id,id})),sources=merge(sourcesIn([question]),...read),request={from,to,text,replyTo:question.
-id,automatic:!0,sources,writtenSince:workOn(question).since};return[request,await sender.gather(request)]}};var Duties=class{#ports;constructor(ports){this.#ports=ports}of(session){return this.#ports.store.messages.unsettled(session).filter(workOn)}given(session,replyTo){let{store,host,policy}=this.#ports,message=replyTo?
+id,automatic:!0,sources,writtenSince:workOn(question).since};return[request,await sender.gather(request)]}};function replyOf(sent){if(!sent)return{state:"silent",why:"its turn ended without an answer"};
+let{id,status,reason}=sent;return status!=="refused"?{state:"answered",by:id}:{state:"silent",why:`its answer was ${status} (${reason})`,answer:{status,reason}}}var Duties=class{#ports;constructor(ports){this.#ports=ports}of(session){return this.#ports.store.messages.unsettled(session).filter(workOn)}given(session,replyTo){let{store,host,policy}=this.#ports,message=replyTo?
 store.messages.get(replyTo):void 0;return message?.status!=="delivered"||readerOf(message)!==session.id?void 0:host.now()-(message.deliveredAt??message.at)<policy.settings().queueExpiry||workOn(message)?
 message:void 0}questionFrom(asker,{from,replyTo}){let isQuestion=message=>message!==void 0&&isFrom(message,asker)&&asks(message)&&message.reply?.state!=="answered",named2=this.given(from,replyTo);if(isQuestion(
 named2))return named2;let run=this.#ports.provenance.current(from.id);return run&&this.#answerableIn(run).find(isQuestion)}repliedTo(asker,{from,replyTo}){let{store,provenance}=this.#ports,run=provenance.
@@ -857,19 +857,19 @@ let blanks=this.#byOwner.get(owner);if(blanks?.has(key))return[];let rows=query(
 void 0?this.#db.records(`${select} ORDER BY at`,this.#name):this.#db.records(`${select} AND owner = ? ORDER BY at`,this.#name,owner);return this.#emptyReads.read(query,owner)}put(record,owner,key=""){
 let sql="INSERT OR REPLACE INTO shelves VALUES (?, ?, ?, ?, ?)";this.#emptyReads.fill(owner),this.#db.run(sql,this.#name,owner,key,this.#db.now(),JSON.stringify(record))}delete(owner,key=""){return this.#db.
 run("DELETE FROM shelves WHERE shelf = ? AND owner = ? AND key = ?",this.#name,owner,key)>0}prune(before){this.#db.run("DELETE FROM shelves WHERE shelf = ? AND at < ?",this.#name,before)}};var MAX_SETTLED_CHARS=256*1024*1024,TRIM_AFTER_CHARS=MAX_SETTLED_CHARS/16,TRIM_GRACE_MS=1e4,SETTLED_TEXTS="FROM messages INDEXED BY unpruned_texts WHERE ended IS NOT NULL AND text IS NOT NULL",MessageTable=class{#db;#emptyReads;#measured;#settledChars=0;constructor(db){
-this.#db=db,this.#emptyReads=new EmptyReadCache(db)}insert(message,text,tally){text&&!isUnsettled(message)&&(this.#settledChars+=message.chars),this.#emptyReads.fill(readerOf(message)),this.#db.run("I\
-NSERT INTO messages (id, at, receiver, pair, digest, ended, record, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",message.id,message.at,readerOf(message),tally?.pair??null,tally?.digest??null,this.#ended(message),
-JSON.stringify(message),text??null)}update(before,changes){let stored=this.get(before.id),fields=["status","delivery",...Object.keys(changes)];if(!stored||fields.some(field=>JSON.stringify(stored[field])!==
-JSON.stringify(before[field])))throw new Error(`${before.id} has changed since it was read`);checkMoves(stored,changes);let message={...stored,...changes};return isUnsettled(stored)&&!isUnsettled(message)&&
-(this.#settledChars+=message.chars),this.#emptyReads.fill(readerOf(message)),this.#db.run("UPDATE messages SET receiver = ?, ended = ?, record = ? WHERE id = ?",readerOf(message),this.#ended(message),
-JSON.stringify(message),message.id),message}get(id){return this.#db.records("SELECT record FROM messages WHERE id = ?",id)[0]}inOrder(ids){return ids.length===0?[]:this.#db.records("SELECT record FROM\
- messages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY seq",JSON.stringify(ids))}text(id){return this.#db.all("SELECT text FROM messages WHERE id = ?",id)[0]?.text??void 0}open(receiver){return this.
-unsettled(receiver).filter(({status})=>isOpen(status))}unsettled(receiver){let select="SELECT record FROM messages INDEXED BY open_messages WHERE ended IS NULL";return receiver===void 0?this.#db.records(
-`${select} ORDER BY seq`):this.#emptyReads.read(()=>this.#db.records(`${select} AND receiver = ? ORDER BY seq`,receiver),receiver)}admitted(pair,after){return this.#db.all("SELECT at, digest FROM mess\
-ages WHERE pair = ? AND at > ? ORDER BY at",pair,after)}prune(before){this.#db.run("DELETE FROM messages WHERE ended < ?",before.records),this.#db.run("UPDATE messages SET text = NULL WHERE ended < ? \
-AND text IS NOT NULL",before.texts),(this.#measured?.generation===this.#db.generation?this.#measured.chars:1/0)+this.#settledChars>MAX_SETTLED_CHARS&&this.#limitTexts()}trimTexts(){this.#settledChars>=
-TRIM_AFTER_CHARS&&this.#limitTexts()}#limitTexts(){let{total}=this.#db.all(`SELECT total(record ->> 'chars') AS total ${SETTLED_TEXTS}`)[0];total>MAX_SETTLED_CHARS&&this.#forgetLongestTexts(),this.#measured=
-{chars:total,generation:this.#db.generation},this.#settledChars=0}#forgetLongestTexts(){this.#db.run(`UPDATE messages SET text = NULL WHERE seq IN (
+this.#db=db,this.#emptyReads=new EmptyReadCache(db)}insert(message,text,tally){this.#emptyReads.fill(readerOf(message)),this.#db.run("INSERT INTO messages (id, at, receiver, pair, digest, ended, recor\
+d, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",message.id,message.at,readerOf(message),tally?.pair??null,tally?.digest??null,this.#ended(message),JSON.stringify(message),text??null)}update(before,changes){
+let stored=this.get(before.id),fields=["status","delivery",...Object.keys(changes)];if(!stored||fields.some(field=>JSON.stringify(stored[field])!==JSON.stringify(before[field])))throw new Error(`${before.
+id} has changed since it was read`);checkMoves(stored,changes);let message={...stored,...changes};return isUnsettled(stored)&&!isUnsettled(message)&&(this.#settledChars+=message.chars),this.#emptyReads.
+fill(readerOf(message)),this.#db.run("UPDATE messages SET receiver = ?, ended = ?, record = ? WHERE id = ?",readerOf(message),this.#ended(message),JSON.stringify(message),message.id),message}get(id){return this.#db.
+records("SELECT record FROM messages WHERE id = ?",id)[0]}inOrder(ids){return ids.length===0?[]:this.#db.records("SELECT record FROM messages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY seq",
+JSON.stringify(ids))}text(id){return this.#db.all("SELECT text FROM messages WHERE id = ?",id)[0]?.text??void 0}open(receiver){return this.unsettled(receiver).filter(({status})=>isOpen(status))}unsettled(receiver){
+let select="SELECT record FROM messages INDEXED BY open_messages WHERE ended IS NULL";return receiver===void 0?this.#db.records(`${select} ORDER BY seq`):this.#emptyReads.read(()=>this.#db.records(`${select}\
+ AND receiver = ? ORDER BY seq`,receiver),receiver)}admitted(pair,after){return this.#db.all("SELECT at, digest FROM messages WHERE pair = ? AND at > ? ORDER BY at",pair,after)}prune(before){this.#db.
+run("DELETE FROM messages WHERE ended < ?",before.records),this.#db.run("UPDATE messages SET text = NULL WHERE ended < ? AND text IS NOT NULL",before.texts),(this.#measured?.generation===this.#db.generation?
+this.#measured.chars:1/0)+this.#settledChars>MAX_SETTLED_CHARS&&this.#limitTexts()}trimTexts(){this.#settledChars>=TRIM_AFTER_CHARS&&this.#limitTexts()}#limitTexts(){let{total}=this.#db.all(`SELECT to\
+tal(record ->> 'chars') AS total ${SETTLED_TEXTS}`)[0];total>MAX_SETTLED_CHARS&&this.#forgetLongestTexts(),this.#measured={chars:total,generation:this.#db.generation},this.#settledChars=0}#forgetLongestTexts(){
+this.#db.run(`UPDATE messages SET text = NULL WHERE seq IN (
          SELECT seq FROM (
            SELECT seq, ended, sum(record ->> 'chars') OVER (ORDER BY record ->> 'chars', seq DESC) AS total
            ${SETTLED_TEXTS}
