@@ -26,8 +26,9 @@ export class Runs {
 
   /** The model is being called, so it has its prompt, and whatever is left of its tool results. */
   async modelCalled(run: Run): Promise<void> {
-    const { tasks, deliveries, tracer, news } = this.#ports;
+    const { tasks, provenance, deliveries, tracer, news } = this.#ports;
     tasks.attempt("starting a model call", () => {
+      provenance.noteModelCall(run);
       deliveries.startReading(
         run,
         deliveries.offeredTo(run).filter((message) => !placementOf(message).inResult),

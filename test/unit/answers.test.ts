@@ -219,25 +219,71 @@ test("two askers in one chain each get the result of the sub-agent that was spaw
   );
 });
 
-test("one final text answers two questions once, though only one of them went on in a later turn", async (t) => {
-  const { mail, host, a, b, read, ask, finish } = three(t);
-  let isDelegated = true;
-  t.mock.method(host, "hasDelegatedWork", async () => isDelegated);
+/** Two questions whose turn said "four" while a sub-agent was at work. `goOn` starts a turn for one of them alone. */
+async function twoDelegatedQuestions(t) {
+  const world = three(t);
+  const { mail, host, a, b, ask, finish } = world;
+  const hasDelegatedWork = t.mock.method(host, "hasDelegatedWork", async () => true);
   host.beginTurn(b.id);
   const ids = [await ask(a, b, { text: "first" }), await ask(a, b, { text: "second" })];
   await finish(b);
   await finish(b, "four");
-  host.beginTurn(b.id);
-  const first = mail.messages.get(ids[0]);
-  const runs = [...first.reply.runs, mail.provenance.current(b.id).id];
-  mail.ledger.amend(first, { reply: { ...first.reply, state: "working", runs } });
-  isDelegated = false;
+  const goOn = (id) => {
+    host.beginTurn(b.id);
+    const question = mail.messages.get(id);
+    const runs = [...question.reply.runs, mail.provenance.current(b.id).id];
+    mail.ledger.amend(question, { reply: { ...question.reply, state: "working", runs } });
+  };
+  const answers = () => ids.map((id) => mail.messages.text(mail.messages.get(id).reply.by));
+  return { ...world, ids, goOn, answers, endDelegation: () => hasDelegatedWork.mock.restore() };
+}
+
+for (const [lastText, expected] of [
+  ["REPLY_SKIP", ["four", "four"]],
+  ["five", ["four", "five"]],
+]) {
+  test(`each final text is sent once when one of two questions goes on in a turn that says ${lastText}`, async (t) => {
+    const { simulation, a, b, read, finish, ids, goOn, answers, endDelegation } = await twoDelegatedQuestions(t);
+    goOn(ids[1]);
+    endDelegation();
+    await simulation.advance(5000);
+    await finish(b, lastText);
+    await finish(a);
+    assert.deepEqual(answers(), expected);
+    assert.deepEqual(read(a).match(/four|five/g), [...new Set(expected)]);
+  });
+}
+
+test("one final text is sent once, as a reply to the later question, when both go on in different turns", async (t) => {
+  const { simulation, mail, a, b, read, finish, ids, goOn, endDelegation } = await twoDelegatedQuestions(t);
+  goOn(ids[0]);
+  await finish(b, "REPLY_SKIP");
+  goOn(ids[1]);
+  endDelegation();
+  await simulation.advance(5000);
   await finish(b, "REPLY_SKIP");
   await finish(a);
   assert.deepEqual(read(a).match(/four/g), ["four"]);
+  assert.equal(mail.messages.get(mail.messages.get(ids[0]).reply.by).replyTo, ids[1]);
+});
+
+test("one answer to two questions has what the turns of both had read", async (t) => {
+  const { mail, host, add, a, b, c, ask, finish } = three(t, { visibility: "all" });
+  const hasDelegatedWork = t.mock.method(host, "hasDelegatedWork", async () => true);
+  const first = await ask(a, b, { text: "first" });
+  await mail.sender.send({ from: c, to: b, text: "for the first" });
+  await host.showToolResult(b.id, "done");
+  await finish(b);
+  await ask(a, b, { text: "second" });
+  await finish(b);
+  const child = add("child", { parent: b, role: "leaf" });
+  host.beginTurn(b.id, undefined, { follow: (run) => mail.duties.takeUpReport(run, child.id) });
+  hasDelegatedWork.mock.restore();
+  await finish(b, "four");
+  const { via } = mail.messages.get(mail.messages.get(first).reply.by);
   assert.deepEqual(
-    ids.map((id) => mail.messages.get(id).reply.state),
-    ["answered", "answered"],
+    via.map(({ key }) => key),
+    [a.key, c.key],
   );
 });
 

@@ -183,3 +183,42 @@ test("an asker whose question joined another asker's turn is told nothing of tha
   await finish(b, "for a");
   assert.equal(nextTurnOf(c), `[peers] Your message ${id} to "b" has no reply: its turn ended without an answer.`);
 });
+
+test("a resumed turn answers a question that stands whole in a tool's result from before the crash", async (t) => {
+  const { simulation, host, a, b, ask } = three(t);
+  host.beginTurn(b.id);
+  const id = await ask(a, b);
+  const callModel = t.mock.method(host, "callModel", async () => {});
+  await host.showToolResult(b.id, "done");
+  callModel.mock.restore();
+  simulation.restart({ crash: true });
+  host.beginTurn(b.id, undefined, { fresh: false });
+  await simulation.settled();
+  const sent = await simulation.mail.sender.send({ from: b, to: a, text: "the answer" });
+  const [answer, question] = [sent.id, id].map((each) => simulation.mail.messages.get(each));
+  assert.deepEqual([answer.answer, question.reply], [true, { state: "answered", by: sent.id }]);
+});
+
+test("a send does not answer a question that was cut from a tool's result, whose own turn does", async (t) => {
+  const { simulation, mail, host, a, b, read, ask, finish } = three(t);
+  host.beginTurn(b.id);
+  await ask(a, b);
+  host.middleware = () => "cut";
+  await host.showToolResult(b.id, "done");
+  const sent = await mail.sender.send({ from: b, to: a, text: "something else" });
+  assert.equal(mail.messages.get(sent.id).answer, undefined);
+  await finish(b);
+  await simulation.advance(5000);
+  await finish(b, "the answer");
+  await finish(a);
+  assert.match(read(a), /the answer/);
+});
+
+test("a send does not answer a question in the result of a tool that was called together with it", async (t) => {
+  const { mail, host, a, b, ask } = three(t);
+  host.beginTurn(b.id);
+  const id = await ask(a, b);
+  assert.match(await mail.courier.mailForToolResult(mail.provenance.current(b.id), "done"), /question/);
+  const sent = await mail.sender.send({ from: b, to: a, text: "something else" });
+  assert.deepEqual([mail.messages.get(sent.id).answer, mail.messages.get(id).reply.state], [undefined, "working"]);
+});

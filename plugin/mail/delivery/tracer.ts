@@ -6,6 +6,7 @@ import { judgedFor, type Review } from "../holds/review.ts";
 import type { DeliveryEvidence, Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Message } from "../message.ts";
+import { workOn } from "../replies/state.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
@@ -74,12 +75,16 @@ export class Tracer {
 
   /**
    * A run's model is being called. The mail in its tool results is delivered if it is whole there. Mail that is not
-   * stays with the run, and is traced when the run ends.
+   * stays with the run, and is traced when the run ends. A run that resumes another has that one's results too.
    */
   async checkToolResults(run: Run): Promise<void> {
     const { host, deliveries } = this.#ports;
     const unchecked = (): Message[] =>
-      deliveries.offeredTo(run).filter((message) => placementOf(message).inResult && !message.cut);
+      deliveries.inFlightTo(run.session).filter((message) => {
+        const { run: holder, inResult } = placementOf(message);
+        const isItsOwn = holder === run.id || workOn(message)?.runs.includes(run.id);
+        return message.delivery.state === "offered" && isItsOwn && inResult && !message.cut;
+      });
     const messages = unchecked();
     const to = messages.length > 0 ? await host.directory.get(run.session) : undefined;
     if (!to) return;

@@ -32,6 +32,8 @@ interface Turn {
   record: TurnRecord;
   /** It runs without `exec`, whatever its session has. */
   lacksExec?: boolean;
+  /** The messages that it had been handed at its latest model call. Some runtimes report no such calls. */
+  atModelCall?: string[];
   endedAt?: number;
 }
 
@@ -175,6 +177,15 @@ export class Provenance {
 
   messagesOf(run: Run): string[] {
     return this.#turn(run).record.messages;
+  }
+
+  noteModelCall(run: Run): void {
+    this.#turn(run).atModelCall = this.messagesOf(run);
+  }
+
+  /** Whether the run is known to have been handed this message after its latest model call. */
+  awaitsModelCall(run: Run, message: string): boolean {
+    return this.#byRun.get(run.id)?.atModelCall?.includes(message) === false;
   }
 
   hasPeerInput(run: Run): boolean {

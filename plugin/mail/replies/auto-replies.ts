@@ -76,20 +76,26 @@ export class AutoReplies {
     const { host, duties, tasks } = this.#ports;
     if (!host.ready()) return;
     // Mail that the run never showed its model is offered again, and answered then.
-    const read = duties.of(session).filter(({ delivery }) => delivery.state === "done");
+    const all = duties.of(session);
+    const read = all.filter(({ delivery }) => delivery.state === "done");
     const ends = new Map<Message, Ended>();
     for (const messages of Map.groupBy(read, (message) => runsOf(workOn(message)!).join()).values()) {
       const progress = await tasks.attemptAsync("passing on a reply", () => this.#progressInTime(session, messages));
       if (progress && progress.kind !== "pending") for (const message of messages) ends.set(message, progress);
     }
-    // Work that went on in different runs can still come down to one final text, which is sent once.
+    // Work that went on in different runs can still come down to one final text. It is sent once, so it waits for each
+    // of the asker's questions that it may yet answer.
     const endOf = (message: Message): Ended | string => {
       const end = ends.get(message)!;
       return (end.kind === "done" && end.run) || end;
     };
     const ended = read.filter((message) => ends.has(message));
-    for (const messages of Map.groupBy(ended, endOf).values())
+    const open = all.filter((message) => !ends.has(message) && asks(message));
+    for (const [end, messages] of Map.groupBy(ended, endOf)) {
+      const sharers = open.filter((question) => runsOf(workOn(question)!).some((run) => run === end));
+      if (sharers.some((question) => messages.some((message) => hasSameAsker(message, question)))) continue;
       await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages, ends.get(messages[0]!)!));
+    }
   }
 
   async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
@@ -98,8 +104,10 @@ export class AutoReplies {
     const { text, run } = progress.kind === "done" ? progress : {};
     const isPassedOn =
       question?.reply?.state === "working" && question.reply.answerBy === "host" && run === question.reply.runs[0];
+    const answered = messages.filter((message) => question && asks(message) && hasSameAsker(message, question));
+    const isAnswered = (message: Message): boolean => answered.some(({ id }) => id === message.id);
     const gather = (): Promise<[SendRequest, SendFacts] | undefined> =>
-      question && text && !isPassedOn ? this.#gatherAnswer(question, text) : Promise.resolve(undefined);
+      question && text && !isPassedOn ? this.#gatherAnswer(question, answered, text) : Promise.resolve(undefined);
 
     await withFacts(directory, gather, (answer) => {
       const unchanged = (): Message[] =>
@@ -111,7 +119,7 @@ export class AutoReplies {
           if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
           else if (progress.kind !== "done" && progress.cause !== undefined)
             duties.settle(message, { state: "failed", cause: progress.cause });
-          else if (!question || !asks(message) || !hasSameAsker(message, question)) duties.settle(message, replyOf());
+          else if (!isAnswered(message)) duties.settle(message, replyOf());
           else duties.settle(message, isPassedOn ? { state: "answered" } : replyOf(sent));
         }
       });
@@ -163,12 +171,18 @@ export class AutoReplies {
     return { kind: "done" };
   }
 
-  async #gatherAnswer(question: Message, text: string): Promise<[SendRequest, SendFacts] | undefined> {
+  /** The text replies to `question`, and carries what led to each of the questions that it answers. */
+  async #gatherAnswer(
+    question: Message,
+    answered: Message[],
+    text: string,
+  ): Promise<[SendRequest, SendFacts] | undefined> {
     const { directory, provenance, sender } = this.#ports;
     const [from, to] = await Promise.all([readerOf(question), question.replyAddress!].map((id) => directory.get(id)));
     if (!from || !to || !isFrom(question, to)) return undefined;
-    const read = runsOf(workOn(question)!).map((id) => provenance.sourcesOfRun({ session: from.id, id }));
-    const sources = merge(sourcesIn([question]), ...read);
+    const work = answered.map((message) => workOn(message)!);
+    const read = [...new Set(work.flatMap(runsOf))].map((id) => provenance.sourcesOfRun({ session: from.id, id }));
+    const sources = merge(sourcesIn([question, ...answered]), ...read);
     const request = {
       from,
       to,
@@ -176,7 +190,7 @@ export class AutoReplies {
       replyTo: question.id,
       automatic: true,
       sources,
-      writtenSince: workOn(question)!.since,
+      writtenSince: Math.min(...work.map(({ since }) => since)),
     };
     return [request, await sender.gather(request)];
   }

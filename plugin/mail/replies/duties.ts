@@ -20,7 +20,7 @@ interface Ports {
   ledger: Ledger;
   news: News;
   announcements: Announcements;
-  provenance: Pick<Provenance, "current" | "sourcesOfRun" | "messagesOf" | "spawnerOf">;
+  provenance: Pick<Provenance, "current" | "sourcesOfRun" | "messagesOf" | "awaitsModelCall" | "spawnerOf">;
 }
 
 export class Duties {
@@ -159,9 +159,17 @@ export class Duties {
     return this.of(session).filter((message) => runsOf(workOn(message)!).includes(id));
   }
 
-  /** A message that was handed to an interrupted run, and is not yet delivered, may never have reached a model. */
+  /**
+   * Leaves out what the run's model cannot have read: undelivered mail that an interrupted run was handed, and an
+   * envelope that was cut from a tool's result or added to one after the last model call.
+   */
   #answerableIn(run: Run): Message[] {
-    return this.#inRun(run).filter((message) => message.status !== "queued" || placementOf(message).run === run.id);
+    return this.#inRun(run).filter((message) => {
+      if (message.status !== "queued") return true;
+      const { run: holder, inResult } = placementOf(message);
+      if (holder !== run.id) return false;
+      return inResult !== "envelope" || !(message.cut || this.#ports.provenance.awaitsModelCall(run, message.id));
+    });
   }
 
   #addRun(message: Message, list: "runs" | "otherRuns", run: string, cutOff = workOn(message)!.cutOff): void {

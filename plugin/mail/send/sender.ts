@@ -161,7 +161,7 @@ export class Sender {
     // answered twice.
     const useNativeDelivery = (): boolean => request.useNativeDelivery?.(to) ?? false;
     const automatic = request.automatic || copyOf?.counted;
-    const alone = !request.automatic && request.replyTo === question?.id;
+    const alone = request.replyTo === question?.id;
     const application = { draft, text, to, from: signer, automatic, respondsTo: question?.id, useNativeDelivery };
     const message = store.transaction(() => {
       const admitted = admission.admit(application);
