@@ -94,6 +94,7 @@ class Foundation<P extends LivePolicy> {
     this.policy = options.policy({
       lastValid: (key) => validLayers.get(key),
       keepValid: (key, json) => validLayers.put(json, key),
+      mayRollBack: () => this.store.inTransaction,
       sessionInbound: (session) => this.sessionSettings.get(session),
     });
   }

@@ -13,6 +13,8 @@ import { Watch } from "./watch.ts";
 export interface PolicyMemory {
   lastValid(key: string): string | undefined;
   keepValid(key: string, json: string): void;
+  /** Whether what is kept just now can still be undone. */
+  mayRollBack?(): boolean;
   sessionInbound(session: Session): Inbound | undefined;
 }
 
@@ -128,12 +130,12 @@ export class LiveLayer {
     }
   }
 
-  /** A store that fails leaves the valid layer in force, and is tried again at each refresh. */
+  /** The valid layer is in force whatever the store does. Each refresh tries again until the store is sure to have it. */
   #save(): void {
     const json = this.#lastValid ?? EMPTY;
     try {
       if (json !== (this.#memory.lastValid(this.#key) ?? EMPTY)) this.#memory.keepValid(this.#key, json);
-      this.#unsaved = false;
+      this.#unsaved = this.#memory.mayRollBack?.() ?? false;
     } catch {
       this.#unsaved = true;
     }

@@ -167,6 +167,17 @@ test("a last valid version that cannot be read counts as a fault, until it can",
   assert.equal(verdict(policy, session("a"), session("b")), "refuse setting gateway");
 });
 
+test("a valid version that was first read in a transaction that failed is still the last valid one", async (t) => {
+  let document = {};
+  const { simulation, mail, a, b } = twoSessions(t, { gateway: () => document });
+  document = { crossSessionInbound: "refuse" };
+  assert.throws(() => mail.store.transaction(() => (mail.refreshPolicy(), fails())), /the disk is gone/);
+  mail.refreshPolicy();
+  document = { raech: "all" };
+  simulation.restart();
+  assert.equal((await simulation.mail.sender.send({ from: a, to: b, text: "hello" })).status, "refused");
+});
+
 test("a root's unreadable layer counts as a fault for its sub-agent, whatever holds it there", () => {
   const store = { ...memory(), sessionInbound: ({ id }) => (id === "root" ? fails() : "hold") };
   const kid = session("kid", { parent: session("root") });
