@@ -1,6 +1,6 @@
 /**
  * Reads transcripts without failing anyone's turn. A synchronous read opens the agent's database at once, and so cancels
- * an opening that a turn is waiting for. An empty patch writes nothing, and waits for that opening or makes its own.
+ * an opening that a turn is waiting for. An empty patch changes no session, and waits for that opening or makes its own.
  */
 import { LRUCache } from "lru-cache";
 import { sdk, type Sdk } from "./sdk.ts";

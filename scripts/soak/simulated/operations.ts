@@ -144,6 +144,8 @@ export const OPERATIONS: Record<string, Operation> = { ...SENDS, ...TURNS, ...PE
 
 export async function readPolicy({ mail, sessions, files, faults }: World): Promise<void> {
   mail.refreshPolicy(sessions);
+  // This throws if an earlier fault still keeps the store shut, as it does until the clock moves.
+  mail.store.bytes();
   for (const file of files) file.known ||= !faults.struck;
   await mail.upkeep.reconsider();
 }
