@@ -168,7 +168,7 @@ config.plugins?.entries?.[api.id]?.hooks??{};if(allowConversationAccess&&hasCall
 includes(toolName))return whenRunning().then(service=>guardCall(service,toolName,params,context),error=>unjudged(api.id,toolName,params,error))}function registerService(api){let service,configPrefixes=[`plugins.entries.${api.id}.config`];api.registerReload?.({hotPrefixes:configPrefixes}),api.registerService({id:"peers",reload:{configPrefixes},
 async start(context){let{started,parts}=await create(api,context);service&&started.mail.provenance.takeOver(service.mail.provenance),service=started,setRunning(started);for(let[part,start]of Object.entries(
 parts))try{await start(started)}catch(error){started.mail.host.warn(`starting the ${part}`,error);let text=`did not start: ${messageOf(error)}`;started.checks.push(()=>[{part,level:"error",text,fix:"C\
-orrect that, and restart the gateway."}])}},async stop(){running()===service&&setRunning(void 0),await service?.stop()}})}async function create(api,context){try{await bindGateway(api);let{Service,PARTS:parts}=await import("./parts-4EG5SGFG.js"),
+orrect that, and restart the gateway."}])}},async stop(){running()===service&&setRunning(void 0),await service?.stop()}})}async function create(api,context){try{await bindGateway(api);let{Service,PARTS:parts}=await import("./parts-HA4HR7KN.js"),
 started=new Service(api,context);return reportGaps("service",[]),{started,parts}}catch(error){throw reportGaps("service",[{text:`the service did not start: ${messageOf(error)}`,closes:!0}]),error}}var RULES=["- A plain send brings no reply. To get one, set timeoutSeconds. A late reply comes as a message: do not poll or resend.","- `held` means that a person must approve first. If they do, a rep\
 ly that you asked for still comes, later.","- Tell your user when their message is held, refused or failed, and pass on a reply that they wait for."];function guidanceFor(tools){return tools.includes(
 "peers_send")?["## Other sessions",`- Message another session with peers_send, not sessions_send.${tools.includes("peers_list")?" peers_list gives the names.":""}`,...RULES].join(`
@@ -276,9 +276,9 @@ session)}`}.`;let some=[session,...namesakes].slice(0,MAX_CANDIDATES).map(descri
 return service.mail.tasks.attemptAsync("reading mentions",async()=>explainMentions(service.mail,await service.directory.caller(context),mentions))}function registerTurnStart(api){api.on("before_agent_reply",async({cleanedBody:prompt},context)=>{let service=running();return service?.mail.tasks.attempt("making room for a person",()=>makeRoom(service,
 context)),await service?.mail.tasks.attemptAsync("choosing tools",()=>service.offers.prepare(context)),service&&endExchange(service,prompt,context)}),api.on("before_prompt_build",async({prompt},context)=>{
 noteCall("before_prompt_build");let{runId,inputProvenance:provenance}=context,fromPerson=context.trigger==="user"&&provenance?.kind!=="inter_session";noteRun(runId,{provenance,fromPerson,unfollowed:isForeign(
-provenance)});let fresh=provenance?.kind!=="internal_system",news=await inTurn(context,(run3,{mail})=>mail.tasks.attemptAsync("adding news",()=>newsFor(mail,run3)),{fresh,mayAnswer:provenance?.sourceTool===
-RESUMED}),mentions=await noteOnMentions(prompt,context),arrivals=await takeInArrivals(prompt,context);return arrivals&&noteRun(runId,{provenance,fromPerson}),{prependContext:[mentions,news,arrivals?.notifications].
-filter(Boolean).join(`
+provenance)});let fresh=provenance?.kind!=="internal_system",news=await inTurn(context,(run3,{mail})=>(mail.provenance.noteAttempt(run3),mail.tasks.attemptAsync("adding news",()=>newsFor(mail,run3))),
+{fresh,mayAnswer:provenance?.sourceTool===RESUMED}),mentions=await noteOnMentions(prompt,context),arrivals=await takeInArrivals(prompt,context);return arrivals&&noteRun(runId,{provenance,fromPerson}),
+{prependContext:[mentions,news,arrivals?.notifications].filter(Boolean).join(`
 
 `)||void 0,appendSystemContext:guidanceOf(context)}}),api.on("before_prompt_build",(_event,context)=>{inTurn(context,(run3,{mail})=>mail.provenance.noteExec(run3,context.toolAuthority?.allows("exec")!==
 !1))},{requiresToolAuthority:!0}),api.on("before_agent_run",async(event,context)=>{let{prompt}=event;noteCall("before_agent_run");let repeated=prompt.includes(MARKER)?inTurn(context,(run4,{mail})=>mail.

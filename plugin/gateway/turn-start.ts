@@ -34,7 +34,10 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const fresh = provenance?.kind !== "internal_system";
     const news = await inTurn(
       context,
-      (run, { mail }) => mail.tasks.attemptAsync("adding news", () => newsFor(mail, run)),
+      (run, { mail }) => {
+        mail.provenance.noteAttempt(run);
+        return mail.tasks.attemptAsync("adding news", () => newsFor(mail, run));
+      },
       { fresh, mayAnswer: provenance?.sourceTool === RESUMED },
     );
     const mentions = await noteOnMentions(prompt, context);

@@ -13,7 +13,7 @@ import { Watch } from "./watch.ts";
 export interface PolicyMemory {
   lastValid(key: string): string | undefined;
   keepValid(key: string, json: string): void;
-  /** Whether what is kept just now can still be undone. */
+  /** Whether a transaction is open, so that `keepValid` may yet be undone. */
   mayRollBack?(): boolean;
   sessionInbound(session: Session): Inbound | undefined;
 }

@@ -267,20 +267,53 @@ test("one final text is sent once, as a reply to the later question, when both g
   assert.equal(mail.messages.get(mail.messages.get(ids[0]).reply.by).replyTo, ids[1]);
 });
 
+test("one final text is sent once, though one of its questions still waits for a held call", async (t) => {
+  const { simulation, mail, a, b, read, finish, ids, goOn, endDelegation } = await twoDelegatedQuestions(t);
+  goOn(ids[1]);
+  const { id } = mail.provenance.current(b.id);
+  const isPending = t.mock.method(mail.calls, "isPending", (_, runs) => runs.includes(id));
+  endDelegation();
+  await finish(b, "REPLY_SKIP");
+  isPending.mock.restore();
+  await simulation.advance(5000);
+  await finish(a);
+  await finish(a);
+  assert.deepEqual(read(a).match(/four/g), ["four"]);
+});
+
+test("an answer does not wait for a question that was cut from its turn, nor for the next turn", async (t) => {
+  const { simulation, mail, host, a, b, ask } = three(t);
+  const ids = [await ask(a, b, { text: "first" }), await ask(a, b, { text: "second" })];
+  host.middleware = () => "cut";
+  await host.showToolResult(b.id, "done");
+  host.endTurn(b.id, "four");
+  host.beginTurn(b.id);
+  await simulation.advance(2000);
+  assert.deepEqual(
+    ids.map((id) => mail.messages.get(id).reply.state),
+    ["answered", "working"],
+  );
+});
+
 test("one answer to two questions has what the turns of both had read", async (t) => {
-  const { mail, host, add, a, b, c, ask, finish } = three(t, { visibility: "all" });
+  const { simulation, mail, host, add, a, b, c, ask, finish } = three(t, { visibility: "all" });
   const hasDelegatedWork = t.mock.method(host, "hasDelegatedWork", async () => true);
   const first = await ask(a, b, { text: "first" });
   await mail.sender.send({ from: c, to: b, text: "for the first" });
   await host.showToolResult(b.id, "done");
+  mail.marks.add(b, [{ name: "payroll", steps: [] }]);
   await finish(b);
+  await simulation.advance(1000);
+  b.startedAt = host.now();
+  await simulation.advance(1000);
   await ask(a, b, { text: "second" });
   await finish(b);
   const child = add("child", { parent: b, role: "leaf" });
   host.beginTurn(b.id, undefined, { follow: (run) => mail.duties.takeUpReport(run, child.id) });
   hasDelegatedWork.mock.restore();
   await finish(b, "four");
-  const { via } = mail.messages.get(mail.messages.get(first).reply.by);
+  const { via, sender } = mail.messages.get(mail.messages.get(first).reply.by);
+  assert.deepEqual([mail.marks.namesOf(b), sender.marks], [[], ["payroll"]]);
   assert.deepEqual(
     via.map(({ key }) => key),
     [a.key, c.key],

@@ -222,3 +222,16 @@ test("a send does not answer a question in the result of a tool that was called 
   const sent = await mail.sender.send({ from: b, to: a, text: "something else" });
   assert.deepEqual([mail.messages.get(sent.id).answer, mail.messages.get(id).reply.state], [undefined, "working"]);
 });
+
+for (const why of ["names it", "comes from a runtime that the turn fell back on"]) {
+  test(`a send answers a question in a tool's result with no model call reported, if it ${why}`, async (t) => {
+    const { mail, host, a, b, ask } = three(t);
+    host.beginTurn(b.id);
+    const id = await ask(a, b);
+    const run = mail.provenance.current(b.id);
+    if (why !== "names it") mail.provenance.noteAttempt(run);
+    await mail.courier.mailForToolResult(run, "done");
+    const sent = await mail.sender.send({ from: b, to: a, text: "four", replyTo: why === "names it" ? id : undefined });
+    assert.deepEqual(mail.messages.get(id).reply, { state: "answered", by: sent.id });
+  });
+}

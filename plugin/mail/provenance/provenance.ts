@@ -179,6 +179,11 @@ export class Provenance {
     return this.#turn(run).record.messages;
   }
 
+  /** The host may try a run again on another runtime, which need not report its model calls. */
+  noteAttempt(run: Run): void {
+    this.#turn(run).atModelCall = undefined;
+  }
+
   noteModelCall(run: Run): void {
     this.#turn(run).atModelCall = this.messagesOf(run);
   }

@@ -75,27 +75,16 @@ export class AutoReplies {
   async #settleAll(session: string): Promise<void> {
     const { host, duties, tasks } = this.#ports;
     if (!host.ready()) return;
-    // Mail that the run never showed its model is offered again, and answered then.
     const all = duties.of(session);
+    // Mail that the run never showed its model is offered again, and answered then.
     const read = all.filter(({ delivery }) => delivery.state === "done");
     const ends = new Map<Message, Ended>();
     for (const messages of Map.groupBy(read, (message) => runsOf(workOn(message)!).join()).values()) {
       const progress = await tasks.attemptAsync("passing on a reply", () => this.#progressInTime(session, messages));
       if (progress && progress.kind !== "pending") for (const message of messages) ends.set(message, progress);
     }
-    // Work that went on in different runs can still come down to one final text. It is sent once, so it waits for each
-    // of the asker's questions that it may yet answer.
-    const endOf = (message: Message): Ended | string => {
-      const end = ends.get(message)!;
-      return (end.kind === "done" && end.run) || end;
-    };
-    const ended = read.filter((message) => ends.has(message));
-    const open = all.filter((message) => !ends.has(message) && asks(message));
-    for (const [end, messages] of Map.groupBy(ended, endOf)) {
-      const sharers = open.filter((question) => runsOf(workOn(question)!).some((run) => run === end));
-      if (sharers.some((question) => messages.some((message) => hasSameAsker(message, question)))) continue;
+    for (const messages of groupsToSettle(all, ends))
       await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages, ends.get(messages[0]!)!));
-    }
   }
 
   async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
@@ -182,7 +171,7 @@ export class AutoReplies {
     if (!from || !to || !isFrom(question, to)) return undefined;
     const work = answered.map((message) => workOn(message)!);
     const read = [...new Set(work.flatMap(runsOf))].map((id) => provenance.sourcesOfRun({ session: from.id, id }));
-    const sources = merge(sourcesIn([question, ...answered]), ...read);
+    const sources = merge(sourcesIn(answered), ...read);
     const request = {
       from,
       to,
@@ -194,6 +183,26 @@ export class AutoReplies {
     };
     return [request, await sender.gather(request)];
   }
+}
+
+/**
+ * Groups the messages whose work has ended, oldest first. Work that went on in different runs can still come down to one
+ * run's final text. That text is sent once, so its group waits for any other question from the asker that it may answer.
+ */
+function groupsToSettle(all: Message[], ends: Map<Message, Ended>): Message[][] {
+  const ended = all.filter((message) => ends.has(message));
+  const groups = Map.groupBy(ended, (message) => {
+    const end = ends.get(message)!;
+    return (end.kind === "done" && end.run) || end;
+  });
+  const open = all.filter((message) => {
+    const isCut = message.cut && message.status === "queued";
+    return asks(message) && !isCut && (!ends.has(message) || ends.get(message)!.kind === "delegated");
+  });
+  return [...groups].flatMap(([end, messages]) => {
+    const inItsRun = open.filter((question) => runsOf(workOn(question)!).some((run) => run === end));
+    return inItsRun.some((question) => messages.some((message) => hasSameAsker(message, question))) ? [] : [messages];
+  });
 }
 
 /** How a question ends, given the message that carried the final text to its asker, if one did. */

@@ -54,7 +54,9 @@ export class Duties {
     const named = this.given(from, replyTo);
     if (isQuestion(named)) return named;
     const run = this.#ports.provenance.current(from.id);
-    return run && this.#answerableIn(run).find(isQuestion);
+    if (!run) return undefined;
+    // A model that names a question has read it, whatever is known of its delivery.
+    return [...this.#inRun(run).filter(({ id }) => id === replyTo), ...this.#answerableIn(run)].find(isQuestion);
   }
 
   /** The message from `asker` that a new message replies to, whether or not `asker` wanted an answer. */
