@@ -13,6 +13,8 @@ export const TURN_BUDGET = 100_000;
 
 const SEND_TOOLS = ["peers_send", "sessions_send"] as const;
 
+export type Fits = (envelope: string, isOneMessage: boolean) => boolean;
+
 interface Ports {
   store: Pick<Store, "messages">;
   policy: Pick<Policy, "outOfScope" | "toolDenial">;
@@ -42,20 +44,14 @@ export class Batches {
    * that can be answered in no other way waits for a turn of its own. So do a person's message, a reply that another
    * turn's chat is to hear of, confined mail and word of an approved call.
    */
-  forRunningTurn(
-    run: Run,
-    to: Peer,
-    waiting: Message[],
-    sessions: Sessions,
-    fits: (text: string) => boolean,
-  ): Letter[] {
+  forRunningTurn(run: Run, to: Peer, waiting: Message[], sessions: Sessions, fits: Fits): Letter[] {
     const letters: Letter[] = [];
     for (const message of waiting) {
       if (message.chars > TURN_BUDGET || message.fromPerson || message.reader) break;
       if (message.postTo && message.postTo.run !== run.id) break;
       const letter = this.#letterOf(to, message, sessions, false);
       if (asks(message) && (message.converse || typeof letter.reply !== "object")) break;
-      if (!fits(envelope([...letters, letter]))) break;
+      if (!fits(envelope([...letters, letter]), letters.length === 0)) break;
       letters.push(letter);
     }
     return letters;
@@ -81,9 +77,14 @@ export class Batches {
   }
 }
 
-/** A notification waits for a turn. Another harness does not say when its model is called, so there it gets its own. So it does in a side session, which has no other turns. */
+/**
+ * A notification waits for a turn, unless no later turn would take it: it is too long, a chat is to hear of it, or it
+ * is for a side session. Another harness does not say when its model is called, so there it gets its own turn too.
+ */
 export function needsTurn(messages: Message[], to: Peer): boolean {
-  return messages.some(({ quiet }) => !quiet || to.side || to.powers.opaque);
+  return messages.some(
+    ({ quiet, chars, postTo }) => !quiet || chars > TURN_BUDGET || postTo || to.side || to.powers.opaque,
+  );
 }
 
 /** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */

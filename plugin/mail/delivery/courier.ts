@@ -19,7 +19,7 @@ import { withSessions, type Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
-import { needsTurn, TURN_BUDGET, type Batches } from "./batches.ts";
+import { needsTurn, TURN_BUDGET, type Batches, type Fits } from "./batches.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { PAUSE_MS, StartLimiter } from "./start-limiter.ts";
 import { isWaiting, placementOf } from "./state.ts";
@@ -110,7 +110,7 @@ export class Courier {
 
   /** Mail to go in front of the prompt of a run that someone else started. */
   mailForPrompt(run: Run): Promise<string | undefined> {
-    return this.#mailFor(run, (text) => text.length <= TURN_BUDGET);
+    return this.#mailFor(run, (text, isOneMessage) => isOneMessage || text.length <= TURN_BUDGET);
   }
 
   /** Gives a run the mail of earlier runs that its prompt repeats, as the host does with an unanswered prompt. */
@@ -124,7 +124,7 @@ export class Courier {
     return repeated;
   }
 
-  async #mailFor(run: Run, fits: (text: string) => boolean, inResult?: "envelope"): Promise<string | undefined> {
+  async #mailFor(run: Run, fits: Fits, inResult?: "envelope"): Promise<string | undefined> {
     const { provenance, batches, deliveries } = this.#ports;
     if (this.#queued(run.session).length === 0) return undefined;
     return this.#withSessions(run.session, (sessions) => {

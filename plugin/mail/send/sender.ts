@@ -215,7 +215,7 @@ export class Sender {
 
   /** An answer or a reply for a chat may ask for one reply, but only the asker can start a conversation or make it longer. */
   #termsOf(
-    { wantsReply, converse }: SendRequest,
+    { wantsReply, converse, quiet }: SendRequest,
     question: Message | undefined,
     isForChat: boolean,
   ): Pick<Draft, "answer" | "repliesLeft" | "converse"> {
@@ -224,7 +224,8 @@ export class Sender {
     const mayConverse = !answer && !isForChat;
     const turns = !mayConverse ? 1 : this.#ports.policy.settings().maxPingPongTurns;
     const repliesLeft = Math.max(inherited, wantsReply ? 1 : 0, converse ? turns : 0);
-    if (repliesLeft === 0) return { answer };
+    // A notification starts no turn, so no final text could answer it.
+    if (repliesLeft === 0 || quiet) return { answer };
     return {
       answer,
       repliesLeft,

@@ -1,0 +1,42 @@
+/** A notification waits for its receiver's next turn, unless no such turn could carry it. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { TURN_BUDGET } from "../../plugin/mail/delivery/batches.ts";
+import { three } from "./tools-setup.ts";
+
+function notifying(t) {
+  const world = three(t);
+  const { simulation, mail, host, a, b } = world;
+  const notify = async (text) => {
+    const { id } = await mail.sender.send({ from: b, to: a, text, quiet: true });
+    await simulation.tick();
+    return mail.messages.get(id);
+  };
+  const nextPrompt = () => (host.beginTurn(a.id), mail.courier.mailForPrompt(mail.provenance.current(a.id)));
+  return { ...world, notify, nextPrompt };
+}
+
+test("a notification that answers in a conversation asks for no reply, and comes with the next turn", async (t) => {
+  const { a, b, ask, notify, nextPrompt } = notifying(t);
+  await ask(a, b, { converse: true });
+  const { status, answer } = await notify("by the way");
+  assert.deepEqual([status, answer], ["queued", true]);
+  assert.match(await nextPrompt(), /by the way/);
+});
+
+test("a notification that only its envelope makes too long comes with the next turn", async (t) => {
+  const { notify, nextPrompt } = notifying(t);
+  assert.equal((await notify("x".repeat(TURN_BUDGET))).status, "queued");
+  assert.ok((await nextPrompt()).length > TURN_BUDGET);
+});
+
+test("a notification that is too long to join a turn gets its own", async (t) => {
+  assert.equal((await notifying(t).notify("x".repeat(TURN_BUDGET + 1))).status, "delivered");
+});
+
+test("a notification that replies to a chat's earlier turn gets its own", async (t) => {
+  const { mail, a, b, ask, notify } = notifying(t);
+  const chat = { run: "an earlier turn", route: { channel: "telegram", to: "1" } };
+  mail.ledger.amend(mail.messages.get(await ask(a, b)), { chat });
+  assert.equal((await notify("by the way")).status, "delivered");
+});
