@@ -120,7 +120,7 @@ export interface Draft {
   /** How many replies may still follow it. */
   repliesLeft?: number;
   converse?: boolean;
-  /** It starts no turn, and comes with its receiver's next one. */
+  /** A notification: it waits for its receiver's next turn, if such a turn can take it. */
   quiet?: boolean;
   /** The host carries it without an envelope, so no transcript can be searched for it. */
   bare?: boolean;

@@ -185,3 +185,29 @@ test("each of the asker's turns in a conversation is posted, up to its conclusio
     ["Staging.", "We picked number 4."],
   );
 });
+
+test("replies that are sent as notifications each go to their own chat, behind an older notification", async (t) => {
+  const { simulation, host, add, home, ops, say, finish, settle, prompt } = chatting(t);
+  const [hr, other] = [add("hr"), add("other")];
+  const notify = (from, text) => simulation.mail.sender.send({ from, to: home, text, quiet: true });
+  await say({ message: "Is it green?" }, GROUP);
+  await say({ message: "What is my pay?", to: "hr" }, PHONE);
+  host.beginTurn(home.id);
+  await notify(other, "by the way");
+  await notify(ops, "GREEN");
+  await notify(hr, "PRIVATE");
+  await finish(home);
+  for (let turns = 0; turns < 2; turns++) {
+    await simulation.advance(5000);
+    await finish(
+      home,
+      prompt(home)
+        .match(/GREEN|PRIVATE/g)
+        .join(),
+    );
+  }
+  assert.deepEqual(await settle(), [
+    ["group", "GREEN"],
+    ["phone", "PRIVATE"],
+  ]);
+});

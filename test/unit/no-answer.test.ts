@@ -235,3 +235,17 @@ for (const why of ["names it", "comes from a runtime that the turn fell back on"
     assert.deepEqual(mail.messages.get(id).reply, { state: "answered", by: sent.id });
   });
 }
+
+test("a send that names a question which was cut short does not take the place of its answer", async (t) => {
+  const { simulation, mail, host, a, b, ask, finish } = three(t);
+  host.beginTurn(b.id);
+  const id = await ask(a, b, { text: "long ".repeat(1000) });
+  host.middleware = (result) => result.slice(0, 600);
+  await host.showToolResult(b.id, "done");
+  await mail.sender.send({ from: b, to: a, text: "it was cut short", replyTo: id });
+  for (const text of ["bye", "four"]) {
+    await finish(b, text);
+    await simulation.advance(5000);
+  }
+  assert.equal(mail.store.messages.text(mail.messages.get(id).reply.by), "four");
+});

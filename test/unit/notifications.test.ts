@@ -16,13 +16,15 @@ function notifying(t) {
   return { ...world, notify, nextPrompt };
 }
 
-test("a notification that answers in a conversation asks for no reply, and comes with the next turn", async (t) => {
-  const { a, b, ask, notify, nextPrompt } = notifying(t);
-  await ask(a, b, { converse: true });
-  const { status, answer } = await notify("by the way");
-  assert.deepEqual([status, answer], ["queued", true]);
-  assert.match(await nextPrompt(), /by the way/);
-});
+for (const converse of [false, true]) {
+  test(`a notification that answers wakes the asker${converse ? ", in a conversation too" : ""}`, async (t) => {
+    const { a, b, ask, notify, read } = notifying(t);
+    await ask(a, b, { converse });
+    const { status, answer } = await notify("four");
+    assert.deepEqual([status, answer], ["delivered", true]);
+    assert.match(read(a), /four/);
+  });
+}
 
 test("a notification that only its envelope makes too long comes with the next turn", async (t) => {
   const { notify, nextPrompt } = notifying(t);
@@ -32,11 +34,4 @@ test("a notification that only its envelope makes too long comes with the next t
 
 test("a notification that is too long to join a turn gets its own", async (t) => {
   assert.equal((await notifying(t).notify("x".repeat(TURN_BUDGET + 1))).status, "delivered");
-});
-
-test("a notification that replies to a chat's earlier turn gets its own", async (t) => {
-  const { mail, a, b, ask, notify } = notifying(t);
-  const chat = { run: "an earlier turn", route: { channel: "telegram", to: "1" } };
-  mail.ledger.amend(mail.messages.get(await ask(a, b)), { chat });
-  assert.equal((await notify("by the way")).status, "delivered");
 });

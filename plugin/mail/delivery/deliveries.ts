@@ -119,7 +119,7 @@ export class Deliveries {
   markUnanswered(message: Message): void {
     const { bare, quiet } = message;
     const placement = placementOf(message);
-    // No transcript can be searched for a bare message, and no turn is ever started for a notification.
+    // No transcript can be searched for a bare message, and a notification is not worth a turn of its own.
     if (bare || (quiet && !placement.opens)) this.finish(message);
     else this.#deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
   }

@@ -55,8 +55,9 @@ export class Duties {
     if (isQuestion(named)) return named;
     const run = this.#ports.provenance.current(from.id);
     if (!run) return undefined;
-    // A model that names a question has read it, whatever is known of its delivery.
-    return [...this.#inRun(run).filter(({ id }) => id === replyTo), ...this.#answerableIn(run)].find(isQuestion);
+    // A model that names a question has read it, though no call was reported, unless the question was cut short.
+    const read = this.#inRun(run).filter(({ id, cut }) => id === replyTo && !cut);
+    return [...read, ...this.#answerableIn(run)].find(isQuestion);
   }
 
   /** The message from `asker` that a new message replies to, whether or not `asker` wanted an answer. */

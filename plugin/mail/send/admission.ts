@@ -109,7 +109,7 @@ export class Admission {
     }
   }
 
-  /** Notifications start no turn and can wait for a day, so each sender has a separate queue for them. */
+  /** Notifications can wait a day for a turn, so each sender has a separate queue for them. */
   #checkRoom(draft: Draft, { terms }: Ruling, to: Peer): Ruling | undefined {
     const { store, policy, review, sides } = this.#ports;
     const reader = terms ? sides.serving(draft, to, terms)?.id : to.id;

@@ -147,7 +147,8 @@ export class Sender {
       }),
       ...(this.#isOneWay(to, facts) && { replyAddress: undefined }),
       ...terms,
-      quiet: request.quiet || undefined,
+      // An asker or a chat waits for a reply, so a reply starts a turn however it was sent.
+      quiet: (request.quiet && !question && !postTo) || undefined,
       replyTo: question?.id ?? duties.given(from, request.replyTo)?.id,
       pass: question && waiters.has(question.id) ? "awaited" : undefined,
       broadcast: copyOf?.broadcast,
@@ -215,7 +216,7 @@ export class Sender {
 
   /** An answer or a reply for a chat may ask for one reply, but only the asker can start a conversation or make it longer. */
   #termsOf(
-    { wantsReply, converse, quiet }: SendRequest,
+    { wantsReply, converse }: SendRequest,
     question: Message | undefined,
     isForChat: boolean,
   ): Pick<Draft, "answer" | "repliesLeft" | "converse"> {
@@ -224,8 +225,7 @@ export class Sender {
     const mayConverse = !answer && !isForChat;
     const turns = !mayConverse ? 1 : this.#ports.policy.settings().maxPingPongTurns;
     const repliesLeft = Math.max(inherited, wantsReply ? 1 : 0, converse ? turns : 0);
-    // A notification starts no turn, so no final text could answer it.
-    if (repliesLeft === 0 || quiet) return { answer };
+    if (repliesLeft === 0) return { answer };
     return {
       answer,
       repliesLeft,
