@@ -122,7 +122,7 @@ export interface Draft {
   converse?: boolean;
   /** A notification: it waits for its receiver's next turn, if such a turn can take it. */
   quiet?: boolean;
-  /** The host carries it without an envelope, so no transcript can be searched for it. */
+  /** It came from the host without an envelope. It gets one only if the plugin delivers it. */
   bare?: boolean;
   /** The marks of the session that wrote it, with where each came from. */
   marks?: Mark[];

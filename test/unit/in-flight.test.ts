@@ -179,6 +179,22 @@ test("neither a native reply, which has no envelope to look for, nor a notificat
   assert.deepEqual([statuses, prompts().length], [["delivered", "delivered"], 1]);
 });
 
+test("a native reply that was held, and that the plugin then delivers, gets a turn after a crash", async (t) => {
+  const { simulation, host, a, b, prompts, crash } = await asked(t, "unread");
+  const { mail } = simulation;
+  host.endTurn(b.id);
+  await simulation.settled();
+  mail.sessionSettings.set(b, "hold");
+  const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
+  const reply = await mail.nativeArrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
+  mail.runs.end(turn.id, b.id, { failed: true });
+  await mail.holds.approve(reply.id, { by: "a person" });
+  await simulation.tick();
+  assert.deepEqual([reply.status, prompts().at(-1).includes("a reply")], ["held", true]);
+  await crash();
+  assert.equal(prompts().at(-1), REMINDER);
+});
+
 test("a resumed turn is handed new mail between its tool calls", async (t) => {
   const { simulation, host, a, b } = await asked(t, "pending");
   simulation.restart({ crash: true });

@@ -67,3 +67,22 @@ test("the plugin carries a send between agents if either end has the key that th
   assert.deepEqual([await carrierOf(shared, far), await carrierOf(far, shared)], ["queued", "queued"]);
   assert.deepEqual([await carrierOf(shared, near), await carrierOf(near, far)], ["handed-off", "handed-off"]);
 });
+
+test("a reply that the gateway passes back carries what its author read, although a fault hid the turn's start", async (t) => {
+  const { mail, add } = simulate(t);
+  const [web, from, to] = [add("web"), add("a"), add("b")];
+  const page = await mail.sender.send({ from: web, to: from, text: "a page", useNativeDelivery: () => true });
+  const replying = mail.provenance.enter(from.id, "replying");
+  mail.deliveries.offerNatively(replying, mail.messages.get(page.id));
+  mail.exchanges.open(replying, { peer: to.id, replies: 0 });
+  mail.runs.end(replying.id, from.id);
+
+  const turn = mail.provenance.enter(to.id, "run");
+  mail.provenance.noteFault(to.id);
+  await assert.rejects(mail.nativeArrivals.judge(turn, { to, text: "from a deleted session", named: [] }), /a fault/);
+  const reply = await mail.nativeArrivals.judge(turn, { from, to, text: "a reply", named: [] });
+  assert.deepEqual(
+    reply.via.map(({ agent }) => agent),
+    [web.agent],
+  );
+});

@@ -117,10 +117,11 @@ export class Deliveries {
 
   /** The message stands in the conversation. It is delivered, and stays in flight until a model has answered. */
   markUnanswered(message: Message): void {
-    const { bare, quiet } = message;
+    const { bare, quiet, status } = message;
     const placement = placementOf(message);
-    // No transcript can be searched for a bare message, and a notification is not worth a turn of its own.
-    if (bare || (quiet && !placement.opens)) this.finish(message);
+    const lacksEnvelope = bare && status === "handed-off";
+    // No transcript can be searched for a message without an envelope, and a notification is not worth a turn of its own.
+    if (lacksEnvelope || (quiet && !placement.opens)) this.finish(message);
     else this.#deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
   }
 

@@ -94,7 +94,9 @@ export class NativeArrivals {
     refreshPolicy([to]);
     const exchange = from && exchanges.answered(from.id, to.id);
     const signer = from && signerOf(from, to);
-    const sources = provenance.sourcesOfRun(run);
+    // A fault may have hidden the turn's start. That is made up for here, and without a sender the turn is stopped.
+    if (from) exchanges.noteReply(run, from.id, { isAnnounceStep: false });
+    const sources = from ? provenance.sourcesOfRun(run) : provenance.sourcesOf(to);
     const draft =
       from && signer
         ? drafts.fromSession(from, signer, addressOf(to), sources)
