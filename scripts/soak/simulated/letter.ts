@@ -38,6 +38,8 @@ export interface Letter {
   inConversation: boolean;
   /** It starts no turn. */
   quiet: boolean;
+  /** It is a notification that was added to a turn which something else started. */
+  rodeAlong?: boolean;
   /** The host carried it without an envelope. */
   bare: boolean;
   handOvers: number;

@@ -19,6 +19,11 @@ export class NewsWitness {
     this.#broken = broken;
   }
 
+  /** How many pieces of news have come due since the last rest. */
+  get count(): number {
+    return this.#items.size;
+  }
+
   owe({ id, signer }: Pick<Letter, "id" | "signer">, at: number): void {
     this.#items.set(id, { sender: signer, at });
   }

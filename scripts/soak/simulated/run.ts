@@ -93,7 +93,9 @@ async function comeToRest(world: World): Promise<void> {
   for (const letter of witness.unread()) witness.broken("a crash kept it from its model for good", letter);
   subAgents.removeAll();
   // A session's next turn brings its notifications, and the one after that brings news of whatever ended meanwhile.
-  for (let turns = 0; turns < 2 || (hasNotifications() && turns < 20); turns++) {
+  let news = 0;
+  for (let turns = 0; turns < 2 || ((hasNotifications() || witness.news.count > news) && turns < 20); turns++) {
+    news = witness.news.count;
     for (const root of world.roots) await step(world, () => host.busy(root) || host.beginTurn(root.id));
     for (const { id } of world.roots) await step(world, () => host.showToolResult(id, "done"));
     // Any notification that is left by now is too long for a tool's result.

@@ -88,6 +88,7 @@ export class Witness {
     if (kind === "tool-result") this.handedOver(session, text);
     for (const letter of letters) {
       this.given(letter);
+      letter.rodeAlong = letter.quiet && kind === "tool-result";
       this.answers.shown(letter, kind, text);
     }
   }
@@ -112,9 +113,12 @@ export class Witness {
     if (this.#broken) throw new Error(this.#broken);
   }
 
-  /** What a crash has kept from a model, and the plugin has not given up after its last attempt. */
+  /**
+   * What a crash has kept from a model, and the plugin has not given up after its last attempt. A notification that
+   * rode along stands in the conversation for the next turn, and is promised no turn of its own.
+   */
   unread(): Letter[] {
-    const letters = [...this.#world.host.unread.values()].flat();
+    const letters = [...this.#world.host.unread.values()].flat().filter(({ rodeAlong }) => !rodeAlong);
     const isWanted = ({ receiver }: Letter) => this.#world.exists(receiver) && !receiver!.archived;
     return letters.filter((letter) => isWanted(letter) && (this.disk.messages.get(letter.id)?.attempts ?? 0) < 4);
   }
