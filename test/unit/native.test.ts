@@ -86,3 +86,17 @@ test("a reply that the gateway passes back carries what its author read, althoug
     [web.agent],
   );
 });
+
+test("a reply that the gateway passes back is the answer, although a fault hid the start of the turn that wrote it", async (t) => {
+  const { mail, add } = simulate(t);
+  const [a, b] = [add("a"), add("b")];
+  const { id } = await mail.sender.send({ from: a, to: b, text: "?", wantsReply: true, useNativeDelivery: () => true });
+  const question = mail.messages.get(id);
+  const replying = mail.provenance.enter(b.id, "replying");
+  await mail.nativeArrivals.judge(replying, { from: a, to: b, text: "?", named: [question] });
+  mail.runs.end(replying.id, b.id);
+
+  const turn = mail.provenance.enter(a.id, "run");
+  const reply = await mail.nativeArrivals.judge(turn, { from: b, to: a, text: "a reply", named: [] });
+  assert.deepEqual([reply.answer, reply.chain], [true, question.chain]);
+});

@@ -249,3 +249,15 @@ test("a send that names a question which was cut short does not take the place o
   }
   assert.equal(mail.store.messages.text(mail.messages.get(id).reply.by), "four");
 });
+
+test("a send that names a question which was cut short answers no other question", async (t) => {
+  const { simulation, mail, host, a, b, ask, finish } = three(t);
+  const first = await ask(a, b, { text: "two and two?" });
+  const cut = await ask(a, b, { text: "long ".repeat(1000) });
+  host.middleware = (result) => result.slice(0, 600);
+  await host.showToolResult(b.id, "done");
+  await mail.sender.send({ from: b, to: a, text: "it was cut short", replyTo: cut });
+  await finish(b, "four");
+  await simulation.advance(5000);
+  assert.equal(mail.store.messages.text(mail.messages.get(first).reply.by), "four");
+});

@@ -35,3 +35,11 @@ test("a notification that only its envelope makes too long comes with the next t
 test("a notification that is too long to join a turn gets its own", async (t) => {
   assert.equal((await notifying(t).notify("x".repeat(TURN_BUDGET + 1))).status, "delivered");
 });
+
+test("a reply for a chat that an earlier release stored as a notification starts a turn", async (t) => {
+  const { simulation, mail, notify } = notifying(t);
+  const stored = await notify("a reply");
+  mail.ledger.amend(stored, { postTo: { run: "earlier", route: { channel: "chat", to: "1" } } });
+  await simulation.tick();
+  assert.equal(mail.messages.get(stored.id).status, "delivered");
+});

@@ -1,7 +1,6 @@
 /** Follows what the gateway carries into a turn, so that the turn joins its chain. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Run } from "../../mail/host.ts";
-import { asks } from "../../mail/message.ts";
 import { inChain } from "../../mail/provenance/sources.ts";
 import { running } from "../running.ts";
 import { inTurn, type RunContext } from "../runs.ts";
@@ -73,8 +72,7 @@ function follow(service: Service, run: Run, prompt: string, provenance?: Provena
     return;
   }
   if (source === run.session) return;
-  if (arrived.length > 0)
-    mail.exchanges.open(run, { peer: source, replies: 0, answer: arrived.some(asks), chat: arrived[0]!.chat });
+  if (arrived.length > 0) mail.exchanges.begin(run, source, arrived);
   else mail.exchanges.noteReply(run, source, { isAnnounceStep: isAnnounceStep(prompt) });
 }
 

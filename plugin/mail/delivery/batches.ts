@@ -79,10 +79,13 @@ export class Batches {
 
 /**
  * A notification waits for a turn, unless no later turn would take it: it is too long, or it is for a side session.
- * Another harness does not say when its model is called, so there it gets its own turn too.
+ * Another harness does not say when its model is called, so there it gets its own turn too. So does a reply for a chat,
+ * which an older store may hold as a notification.
  */
 export function needsTurn(messages: Message[], to: Peer): boolean {
-  return messages.some(({ quiet, chars }) => !quiet || chars > TURN_BUDGET || to.side || to.powers.opaque);
+  return messages.some(
+    ({ quiet, chars, postTo }) => !quiet || chars > TURN_BUDGET || postTo || to.side || to.powers.opaque,
+  );
 }
 
 /** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */

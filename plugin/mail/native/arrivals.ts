@@ -54,7 +54,7 @@ export class NativeArrivals {
 
   /** The plugin itself delivers a `queued` message, so the gateway's copy of such a message must be stopped. */
   async judge(run: Run, arrival: Arrival): Promise<Verdict> {
-    const { store, review, provenance, deliveries, marks } = this.#ports;
+    const { store, review, provenance, deliveries, exchanges, marks } = this.#ports;
     const isNew = ({ id }: Message): boolean => !arrival.repeated?.some((earlier) => earlier.id === id);
     // A run that is tried again has its message already.
     const own = store.messages
@@ -64,8 +64,9 @@ export class NativeArrivals {
     if (!message) return this.#admitUnannounced(run, arrival);
     if (message.status === "handed-off") {
       // After a reload or a fault, the message is not tied to this run. The turn would have its sender's rights and no
-      // chain.
+      // chain, and its reply would not carry what the turn has read.
       if (!own) deliveries.offerNatively(run, message);
+      if (arrival.from && !message.bare) exchanges.begin(run, arrival.from.id, [message]);
       await review.atTurnStart(arrival.to, run.id, [message.id]);
     }
     const current = store.messages.get(message.id)!;

@@ -7,6 +7,7 @@ import type { Policy } from "../../policy/policy.ts";
 import type { Chat } from "../chat/route.ts";
 import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
+import { asks, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
 import type { Peer } from "../sessions/directory.ts";
@@ -53,6 +54,12 @@ export class Exchanges {
   open({ session, id: run }: Run, terms: Pick<Exchange, "peer" | "replies" | "answer" | "chat">): void {
     this.#table.put({ session, run, ...terms, state: "running" }, session, run);
     for (const old of this.#table.all(session).slice(0, -KEPT)) this.#table.delete(session, old.run);
+  }
+
+  /** These messages from `peer` begin an exchange, unless their run has one already. */
+  begin(run: Run, peer: string, messages: Message[]): void {
+    if (this.#table.get(run.session, run.id)?.state === "running") return;
+    this.open(run, { peer, replies: 0, answer: messages.some(asks), chat: messages[0]!.chat });
   }
 
   /** The call that sent this message waits at least until then for the reply. */

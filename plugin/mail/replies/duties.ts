@@ -53,11 +53,15 @@ export class Duties {
       message !== undefined && isFrom(message, asker) && asks(message) && message.reply?.state !== "answered";
     const named = this.given(from, replyTo);
     if (isQuestion(named)) return named;
-    const run = this.#ports.provenance.current(from.id);
+    const { store, provenance } = this.#ports;
+    const run = provenance.current(from.id);
     if (!run) return undefined;
-    // A model that names a question has read it, though no call was reported, unless the question was cut short.
-    const read = this.#inRun(run).filter(({ id, cut }) => id === replyTo && !cut);
-    return [...read, ...this.#answerableIn(run)].find(isQuestion);
+    const isNamed = ({ id }: Message): boolean => id === replyTo;
+    const answerable = this.#answerableIn(run);
+    // A send that names a question which was cut short answers no other, and that one only once it has been read whole.
+    if (replyTo && store.messages.get(replyTo)?.cut) return answerable.filter(isNamed).find(isQuestion);
+    // A model that names any other question has read it, though no call was reported.
+    return [...this.#inRun(run).filter(isNamed), ...answerable].find(isQuestion);
   }
 
   /** The message from `asker` that a new message replies to, whether or not `asker` wanted an answer. */

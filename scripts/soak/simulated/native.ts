@@ -1,6 +1,6 @@
 /** `sessions_send` as the gateway carries it, with the calls into mail that `gateway/guard/` makes along the way. */
 import type { Run } from "../../../plugin/mail/host.ts";
-import { asks, type Message } from "../../../plugin/mail/message.ts";
+import type { Message } from "../../../plugin/mail/message.ts";
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import { envelope } from "../../../plugin/mail/text/envelope.ts";
 import { sendAndWait } from "../../../plugin/tools/sending.ts";
@@ -72,7 +72,7 @@ export class NativeSends {
     const follow = (run: Run): void => {
       const arrived = named().filter(({ status }) => status === "handed-off");
       for (const message of arrived) mail.deliveries.offerNatively(run, message);
-      if (arrived.length > 0) mail.exchanges.open(run, { peer: turn.from, replies: 0, answer: arrived.some(asks) });
+      if (arrived.length > 0) mail.exchanges.begin(run, turn.from, arrived);
       else mail.exchanges.noteReply(run, turn.from, { isAnnounceStep: false });
     };
     const admit = async (run: Run): Promise<boolean> => {
