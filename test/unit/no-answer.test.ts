@@ -261,3 +261,26 @@ test("a send that names a question which was cut short answers no other question
   await simulation.advance(5000);
   assert.equal(mail.store.messages.text(mail.messages.get(first).reply.by), "four");
 });
+
+test("a session that replaces a receiver does not sign the final text of the one before it", async (t) => {
+  const { mail, host, add, a, b, ask, finish } = three(t);
+  const id = await ask(a, b);
+  t.mock.method(host, "hasDelegatedWork", async () => (host.directory.delete(b.id), add("b"), false));
+  await finish(b, "the answer");
+  assert.equal(mail.messages.get(id).reply.state, "silent");
+});
+
+for (const isAnswer of [false, true]) {
+  test(`after a crash, a native ${isAnswer ? "answer that asks gets no" : "question gets the"} final text`, async (t) => {
+    const { simulation, mail, host, a, b, ask, finish } = three(t);
+    if (isAnswer) await ask(a, b);
+    const id = await ask(b, a, { useNativeDelivery: () => true });
+    const follow = (run) => mail.deliveries.offerNatively(run, mail.messages.get(id));
+    host.beginTurn(a.id, { run: "native", prompt: `<peer-message id=${id}` }, { follow });
+    simulation.restart({ crash: true });
+    host.beginTurn(a.id, undefined, { fresh: false });
+    await finish(a, "a final text");
+    await simulation.advance(5000);
+    assert.equal(simulation.mail.messages.get(id).reply.state, isAnswer ? "silent" : "answered");
+  });
+}

@@ -6,7 +6,7 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
 import type { Calls } from "../holds/calls.ts";
 import type { Host } from "../host.ts";
-import { asks, hasSameAsker, isFrom, readerOf, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
@@ -89,10 +89,11 @@ export class AutoReplies {
 
   async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
     const { store, directory, duties, sender } = this.#ports;
-    const question = messages.findLast((message) => ["final-text", "host"].includes(workOn(message)!.answerBy));
     const { text, run } = progress.kind === "done" ? progress : {};
-    const isPassedOn =
-      question?.reply?.state === "working" && question.reply.answerBy === "host" && run === question.reply.runs[0];
+    const isHosts = ({ reply }: Message): boolean =>
+      reply?.state === "working" && reply.answerBy === "host" && run === reply.runs[0];
+    const question = messages.findLast((message) => isHosts(message) || isOwedFinalText(message));
+    const isPassedOn = question !== undefined && isHosts(question);
     const answered = messages.filter((message) => question && asks(message) && hasSameAsker(message, question));
     const isAnswered = (message: Message): boolean => answered.some(({ id }) => id === message.id);
     const gather = (): Promise<[SendRequest, SendFacts] | undefined> =>
@@ -132,7 +133,7 @@ export class AutoReplies {
     const isRunning = (): boolean => runsOf(work).includes(provenance.current(id)?.id ?? "");
     if (isRunning()) return { kind: "pending" };
     const session = await directory.get(id);
-    if (!session || (!session.side && replaces(session, messages[0]!.createdAt?.receiver))) return { kind: "done" };
+    if (!session || !isReader(session, messages[0]!)) return { kind: "done" };
 
     // A sub-agent that asks its parent would otherwise wait for itself.
     const waitsForChildren = messages.some((message) => asks(message) && !message.sender.ancestors?.includes(id));
@@ -168,7 +169,7 @@ export class AutoReplies {
   ): Promise<[SendRequest, SendFacts] | undefined> {
     const { directory, provenance, sender } = this.#ports;
     const [from, to] = await Promise.all([readerOf(question), question.replyAddress!].map((id) => directory.get(id)));
-    if (!from || !to || !isFrom(question, to)) return undefined;
+    if (!from || !to || !isReader(from, question) || !isFrom(question, to)) return undefined;
     const work = answered.map((message) => workOn(message)!);
     const read = [...new Set(work.flatMap(runsOf))].map((id) => provenance.sourcesOfRun({ session: from.id, id }));
     const sources = merge(sourcesIn(answered), ...read);
@@ -183,6 +184,17 @@ export class AutoReplies {
     };
     return [request, await sender.gather(request)];
   }
+}
+
+/** The plugin stands in for the host only where the message may claim a final text. */
+function isOwedFinalText(message: Message): boolean {
+  const { answerBy } = workOn(message)!;
+  return answerBy === "final-text" || (answerBy === "host" && claimsFinalText(message));
+}
+
+/** Whether this is the session that read the message, and not a later one under its key. */
+function isReader(session: Peer, { createdAt }: Message): boolean {
+  return Boolean(session.side) || !replaces(session, createdAt?.receiver);
 }
 
 /**
