@@ -172,8 +172,9 @@ export class GatewayHost implements Host {
   }
 
   /** The runs that the gateway has taken for a session and not yet begun. */
-  async #queuedRuns({ agent, key }: Peer): Promise<(string | undefined)[]> {
-    const query = { agentId: agent, sessionKey: key, limit: 20, maxChars: 1 };
+  async #queuedRuns(session: Peer): Promise<(string | undefined)[]> {
+    await this.directory.whenOpen(session);
+    const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
     const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
     return pendingInputs?.items.filter(({ state }) => state === "queued").map(({ runId }) => runId) ?? [];
   }

@@ -45,6 +45,11 @@ export class GatewayDirectory implements Directory {
     this.#revision++;
   }
 
+  /** Await this before asking the gateway for a session's history, which could otherwise fail someone's turn. */
+  async whenOpen(session: Peer): Promise<void> {
+    if (session.sessionId) await this.#source.whenOpen?.(session);
+  }
+
   /** The id that a key in any spelling stands for. It reads no store. */
   idOf(sessionKey: string, agentId?: string): string {
     return sessionIdOf(this.config(), sessionKey, agentId);

@@ -16,6 +16,8 @@ export interface SessionSource {
   /** Every entry in an agent's store, which other agents may share. */
   entries(agent: string): Promise<{ sessionKey: string; entry: Entry }[]>;
   transcript(address: Address, sessionId: string): Promise<unknown[]>;
+  /** Waits until the database of a stored session is open. */
+  whenOpen?(address: Address): Promise<void>;
   approvals(): Promise<ApprovalsFile>;
   workspace(agent: string): string;
   isSandboxed(address: Address): boolean;

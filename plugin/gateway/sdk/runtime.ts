@@ -6,9 +6,9 @@ import type { Task } from "../../tools/records.ts";
 import type { Entry } from "../directory/facts.ts";
 import type { Address } from "../directory/keys.ts";
 import type { SessionSource } from "../directory/source.ts";
+import { databaseOpener } from "./database-opener.ts";
 import { REQUIRED_RUNTIME, TESTED_RELEASES } from "./needs.ts";
 import { sdk } from "./sdk.ts";
-import { transcriptReader } from "./transcript-reader.ts";
 
 type Runtime = OpenClawPluginApi["runtime"];
 
@@ -38,12 +38,17 @@ export function sessionSource(runtime: Runtime): SessionSource {
     // eslint-disable-next-line no-restricted-properties -- This is the gateway's store of sessions.
     storePath: sdk.resolveStorePath(config().session?.store, { agentId }),
   });
-  const readTranscript = transcriptReader();
+  const open = databaseOpener();
+  const whenOpen = ({ agent, key }: Address): Promise<void> => open({ ...storeOf(agent), sessionKey: key });
   return {
     config,
     entry: async ({ agent, key }) => sdk.readEntry({ ...storeOf(agent), sessionKey: key }),
     entries: async (agent) => sdk.listEntries({ ...storeOf(agent), readOnly: true }),
-    transcript: async ({ agent, key }, sessionId) => readTranscript({ ...storeOf(agent), sessionKey: key, sessionId }),
+    whenOpen,
+    async transcript({ agent, key }, sessionId) {
+      await whenOpen({ agent, key });
+      return sdk.readTranscript({ ...storeOf(agent), sessionKey: key, sessionId });
+    },
     approvals: async () => (await sdk.readApprovals()).file,
     workspace: (agent) => runtime.agent.resolveAgentWorkspaceDir(config(), agent),
     isSandboxed({ agent: agentId, key: sessionKey }) {
