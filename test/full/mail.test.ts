@@ -6,21 +6,35 @@ import { DatabaseSync } from "node:sqlite";
 import { describe, test } from "node:test";
 import { gateway, pair, send, session, setPolicy, storeFile, turns } from "../gateway/mail/setup.ts";
 import { idsGiven, reaches, sendAll } from "../harness/mailroom.ts";
-import { idsIn } from "../harness/transcripts.ts";
+import { databaseOf, idsIn } from "../harness/transcripts.ts";
 
-test("reading a transcript does not fail a write that waits for the gateway to open its database", async () => {
-  const { key } = await gateway.session();
-  // The gateway takes long to open its database only after a second crash, when it checks the whole file.
-  for (const crash of ["first", "second"]) {
-    await gateway.turn(key, `SAY before the ${crash} crash`);
-    await gateway.idle(key);
-    await gateway.kill();
-    await gateway.restart();
-  }
-  await gateway.until(() => gateway.rpc("peers.held"));
-  const outcome = await gateway.rpc("probe.readDuringWrite", { key });
-  assert.deepEqual(outcome, { overlapped: true, write: "written", read: "before the second crash" });
-});
+/** Stores what a crash leaves of a turn that had yet to begin. A real one would need a second turn, which the gateway resumes. */
+function leaveQueuedInput({ agent, key, sessionId }) {
+  using database = databaseOf(gateway, agent, { readOnly: false });
+  database
+    .prepare(
+      "INSERT INTO session_pending_inputs VALUES (NULL, :id, :key, :id, :id, :id, '', :message, '', 'queued', 1, NULL)",
+    )
+    .run({ id: sessionId, key, message: JSON.stringify({ role: "user", content: "left behind" }) });
+}
+
+for (const [part, read] of Object.entries({ transcript: "before the second crash", queue: "given" })) {
+  test(`reading a ${part} does not fail a write that waits for the gateway to open its database`, async () => {
+    const created = await gateway.session();
+    const { key } = created;
+    // The gateway takes long to open its database only after a second crash, when it checks the whole file.
+    for (const crash of ["first", "second"]) {
+      await gateway.turn(key, `SAY before the ${crash} crash`);
+      await gateway.idle(key);
+      if (part === "queue" && crash === "second") leaveQueuedInput(created);
+      await gateway.kill();
+      await gateway.restart();
+    }
+    await gateway.until(() => gateway.rpc("peers.held"));
+    const outcome = await gateway.rpc("probe.readDuringWrite", { key, part });
+    assert.deepEqual(outcome, { overlapped: true, write: "written", read });
+  });
+}
 
 describe("loops", () => {
   test("a ring of three stops at 25 messages", async () => {

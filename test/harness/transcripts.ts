@@ -9,10 +9,14 @@ import { zstdDecompressSync } from "node:zlib";
 import { rowsOf, type TranscriptRow } from "../../plugin/gateway/directory/transcript-events.ts";
 import type { Gateway, Session } from "./gateway.ts";
 
-/** Every prompt and tool result that was stored for a session, oldest first. */
-export function inputsOf({ home }: Gateway, { agent, sessionId }: Session): TranscriptRow[] {
+export function databaseOf({ home }: Gateway, agent: string, { readOnly }: { readOnly: boolean }): DatabaseSync {
   const [file] = globSync(path.join(home.stateDir, "agents", agent, "**", "openclaw-agent.sqlite"));
-  using database = new DatabaseSync(file!, { readOnly: true, timeout: 10_000 });
+  return new DatabaseSync(file!, { readOnly, timeout: 10_000 });
+}
+
+/** Every prompt and tool result that was stored for a session, oldest first. */
+export function inputsOf(gateway: Gateway, { agent, sessionId }: Session): TranscriptRow[] {
+  using database = databaseOf(gateway, agent, { readOnly: true });
   const events = database
     .prepare("SELECT event_json AS json, event_zstd AS packed FROM transcript_events WHERE session_id = ? ORDER BY seq")
     .all(sessionId)

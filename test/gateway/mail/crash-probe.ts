@@ -12,8 +12,8 @@ export default {
       if (trap === "hold the reload until the turn ends") holdReload(api, key);
       respond(true, { sprung: !traps.has(key) });
     });
-    api.registerGatewayMethod("probe.readDuringWrite", async ({ params: { key }, respond }) =>
-      respond(true, await readDuringWrite(api, key)),
+    api.registerGatewayMethod("probe.readDuringWrite", async ({ params: { key, part }, respond }) =>
+      respond(true, await readDuringWrite(api, key, part)),
     );
     const springs = (trap, { sessionKey }) => traps.get(sessionKey) === trap && traps.delete(sessionKey);
     api.registerAgentToolResultMiddleware(({ result }, run) => {
@@ -46,14 +46,18 @@ function holdReload(api, key) {
   });
 }
 
-/** Has the plugin read a transcript just after a write to the session has begun, as one does at the start of a turn. */
-async function readDuringWrite(api, key) {
-  const { directory } = service();
+/** Has the plugin read a transcript or a queue just after a write to the session has begun, as one does at the start of a turn. */
+async function readDuringWrite(api, key, part) {
+  const { directory, connection, mail } = service();
+  await connection.whenReady();
   const peer = await directory.get(key);
   const write = api.runtime.agent.session
     .patchSessionEntry({ agentId: peer.agent, sessionKey: key, update: () => ({ updatedAt: Date.now() }) })
     .then(() => "written", String);
   const overlapped = (await Promise.race([write, sleep(0)])) === undefined;
-  const { rows } = await directory.transcripts.page(peer, { limit: 1 });
-  return { overlapped, write: await write, read: rows[0].text };
+  const read =
+    part === "queue"
+      ? await mail.host.trace(peer, { marker: "before the first crash" })
+      : (await directory.transcripts.page(peer, { limit: 1 })).rows[0].text;
+  return { overlapped, write: await write, read };
 }
