@@ -124,9 +124,6 @@ describe("the reading tools", () => {
     ];
     const child = await spawn(me, { tool: "peers_list", args: {} });
     assert.ok(!gateway.model.turns(child.key)[0]!.tools.includes("peers_send"));
-    // The gateway would put a report that is still on its way into the next turn, in place of that turn's task.
-    await gateway.until(() => gateway.model.turns(me).length > 1);
-    await gateway.idle(me);
     const { tasks } = await gateway.call(me, "peers_status");
     assert.deepEqual(
       tasks.map(({ title }: Json) => title),

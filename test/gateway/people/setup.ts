@@ -61,17 +61,23 @@ export async function hold(message = "restart it") {
 export const statusOf = async (id) => (await gateway.rpc("peers.receipt", { id })).status;
 export const delivery = (id) => reaches(gateway, { id }, "delivered");
 
-/** Spawns a sub-agent that makes one call, and gives its key and the call's result. */
+/**
+ * Spawns a sub-agent that makes one call, and gives its key and the call's result. It waits until the parent has read the
+ * report, which the gateway would otherwise put into the parent's next turn, in place of that turn's task.
+ */
 export async function spawn(
   parent: Session,
   step: { tool: string; args: object },
 ): Promise<{ key: string; result: string }> {
   const task = `Work for ${parent.name}`;
+  const turnsBefore = gateway.model.turns(parent).length;
   gateway.model.script("*", ({ session, context, results }) =>
     session.includes(":subagent:") && context.includes(task) && results.length === 0 ? step : undefined,
   );
   const { childSessionKey: key } = await gateway.call(parent, "sessions_spawn", { task, label: `kid-${parent.name}` });
   const result = await gateway.until(() => gateway.model.requests(key).find(({ results }) => results[0])?.results[0]);
   await gateway.idle(key);
+  await gateway.until(() => gateway.model.turns(parent).length > turnsBefore + 1, { what: "the sub-agent's report" });
+  await gateway.idle(parent);
   return { key, result };
 }
