@@ -212,6 +212,16 @@ export function isHeld(message: Message): boolean {
   return message.status === "held" && !isRemote(message);
 }
 
+/** An older store may hold a reply for a chat as `quiet`. That is no notification, because its chat is to hear of it. */
+export function isNotification({ quiet, postTo }: Draft): boolean {
+  return quiet === true && !postTo;
+}
+
+/** Whether it was cut short in a tool's result, and has yet to be delivered whole. */
+export function isCutShort({ cut, status }: Message): boolean {
+  return cut === true && status === "queued";
+}
+
 /** Whether its sender wants an answer, and can get one. */
 export function asks({ repliesLeft, replyAddress }: Draft): boolean {
   return Boolean(repliesLeft && replyAddress);

@@ -284,3 +284,21 @@ for (const isAnswer of [false, true]) {
     assert.equal(simulation.mail.messages.get(id).reply.state, isAnswer ? "silent" : "answered");
   });
 }
+
+test("a send that names a message which was cut short, and has since come whole, answers the open question", async (t) => {
+  const { simulation, mail, host, a, b, ask, finish } = three(t);
+  host.beginTurn(b.id);
+  const long = await ask(a, b, { wantsReply: false, text: "long ".repeat(1000) });
+  const { middleware } = host;
+  host.middleware = (result) => result.slice(0, 600);
+  await host.showToolResult(b.id, "done");
+  host.middleware = middleware;
+  await finish(b, "done");
+  await simulation.advance(15_000);
+  assert.partialDeepStrictEqual(mail.messages.get(long), { cut: true, status: "delivered" });
+
+  const question = await ask(a, b, { text: "and?" });
+  await host.showToolResult(b.id, "done");
+  const { id } = await mail.sender.send({ from: b, to: a, text: "the answer", replyTo: long });
+  assert.deepEqual(mail.messages.get(question).reply, { state: "answered", by: id });
+});

@@ -36,10 +36,21 @@ test("a notification that is too long to join a turn gets its own", async (t) =>
   assert.equal((await notifying(t).notify("x".repeat(TURN_BUDGET + 1))).status, "delivered");
 });
 
-test("a reply for a chat that an earlier release stored as a notification starts a turn", async (t) => {
-  const { simulation, mail, notify } = notifying(t);
-  const stored = await notify("a reply");
-  mail.ledger.amend(stored, { postTo: { run: "earlier", route: { channel: "chat", to: "1" } } });
-  await simulation.tick();
-  assert.equal(mail.messages.get(stored.id).status, "delivered");
+test("each reply for a chat that an earlier release stored as a notification starts a turn for its own chat", async (t) => {
+  const { simulation, mail, a, notify, read, finish } = notifying(t);
+  const addTurn = t.mock.method(mail.announcements, "addTurn");
+  await notify("a plain notification");
+  const stored = [await notify("for chat 1"), await notify("for chat 2")];
+  stored.forEach((message, index) =>
+    mail.ledger.amend(message, { postTo: { run: "earlier", route: { channel: "chat", to: `${index + 1}` } } }),
+  );
+  for (const readSoFar of [["for chat 1"], ["for chat 1", "for chat 2"]]) {
+    await simulation.advance(5000);
+    assert.deepEqual(read(a).match(/for chat \d/g), readSoFar);
+    await finish(a, "noted");
+  }
+  assert.deepEqual(
+    addTurn.mock.calls.map((call) => call.arguments[2].to),
+    ["1", "2"],
+  );
 });

@@ -2,7 +2,7 @@
 import type { Policy } from "../../policy/policy.ts";
 import { isSameRoute } from "../chat/route.ts";
 import type { Host, Run } from "../host.ts";
-import { asks, claimsFinalText, hasSameAsker, isFrom, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isFrom, isNotification, type Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
@@ -79,18 +79,15 @@ export class Batches {
 
 /**
  * A notification waits for a turn, unless no later turn would take it: it is too long, or it is for a side session.
- * Another harness does not say when its model is called, so there it gets its own turn too. So does a reply for a chat,
- * which an older store may hold as a notification.
+ * Another harness does not say when its model is called, so there it gets its own turn too.
  */
 export function needsTurn(messages: Message[], to: Peer): boolean {
-  return messages.some(
-    ({ quiet, chars, postTo }) => !quiet || chars > TURN_BUDGET || postTo || to.side || to.powers.opaque,
-  );
+  return messages.some((one) => !isNotification(one) || one.chars > TURN_BUDGET || to.side || to.powers.opaque);
 }
 
 /** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */
 function sharesTurn(letters: Letter[], next: Message): boolean {
-  const [first, ...rest] = [...letters.map(({ message }) => message), next].filter(({ quiet }) => !quiet);
+  const [first, ...rest] = [...letters.map(({ message }) => message), next].filter((one) => !isNotification(one));
   if (next.call || letters[0]!.message.call) return false;
   if (!first) return true;
   if (rest.some((one) => one.fromPerson !== first.fromPerson || !isSameRoute(one.postTo?.route, first.postTo?.route)))

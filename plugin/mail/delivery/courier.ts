@@ -11,7 +11,7 @@ import { localEndsOf } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
 import type { Host, Run } from "../host.ts";
 import type { Marks } from "../marks/marks.ts";
-import type { Message } from "../message.ts";
+import { isNotification, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Duties } from "../replies/duties.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
@@ -181,7 +181,7 @@ export class Courier {
     const letters = batches.forTurn(to, waiting, sessions);
     const messages = waiting.slice(0, letters.length);
     const run = { session: to.id, id: this.#newRun() };
-    const first = messages.find(({ quiet }) => !quiet) ?? messages[0]!;
+    const first = messages.find((message) => !isNotification(message)) ?? messages[0]!;
     const route = announcements.routeFor(to, first);
     const isShown = store.transaction(() => {
       marks.addFrom(to, messages);

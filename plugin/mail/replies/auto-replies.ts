@@ -6,7 +6,7 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
 import type { Calls } from "../holds/calls.ts";
 import type { Host } from "../host.ts";
-import { asks, claimsFinalText, hasSameAsker, isFrom, readerOf, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
@@ -207,10 +207,10 @@ function groupsToSettle(all: Message[], ends: Map<Message, Ended>): Message[][] 
     const end = ends.get(message)!;
     return (end.kind === "done" && end.run) || end;
   });
-  const open = all.filter((message) => {
-    const isCut = message.cut && message.status === "queued";
-    return asks(message) && !isCut && (!ends.has(message) || ends.get(message)!.kind === "delegated");
-  });
+  const open = all.filter(
+    (message) =>
+      asks(message) && !isCutShort(message) && (!ends.has(message) || ends.get(message)!.kind === "delegated"),
+  );
   return [...groups].flatMap(([end, messages]) => {
     const inItsRun = open.filter((question) => runsOf(workOn(question)!).some((run) => run === end));
     return inItsRun.some((question) => messages.some((message) => hasSameAsker(message, question))) ? [] : [messages];

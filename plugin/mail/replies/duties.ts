@@ -5,7 +5,7 @@ import { placementOf } from "../delivery/state.ts";
 import type { Events } from "../events.ts";
 import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { asks, claimsFinalText, hasSameAsker, isFrom, readerOf, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Store } from "../store/store.ts";
@@ -37,11 +37,8 @@ export class Duties {
 
   /** The message that `replyTo` names, if this session is at work on it or was given it recently. */
   given(session: Peer, replyTo?: string): Message | undefined {
-    const { store, host, policy } = this.#ports;
-    const message = replyTo ? store.messages.get(replyTo) : undefined;
-    if (message?.status !== "delivered" || readerOf(message) !== session.id) return undefined;
-    const isRecent = host.now() - (message.deliveredAt ?? message.at) < policy.settings().queueExpiry;
-    return isRecent || workOn(message) ? message : undefined;
+    const message = replyTo ? this.#ports.store.messages.get(replyTo) : undefined;
+    return message && this.#wasGiven(session, message) ? message : undefined;
   }
 
   /**
@@ -51,15 +48,15 @@ export class Duties {
   questionFrom(asker: Peer, { from, replyTo }: { from: Peer; replyTo?: string }): Message | undefined {
     const isQuestion = (message?: Message): boolean =>
       message !== undefined && isFrom(message, asker) && asks(message) && message.reply?.state !== "answered";
-    const named = this.given(from, replyTo);
-    if (isQuestion(named)) return named;
     const { store, provenance } = this.#ports;
+    const named = replyTo ? store.messages.get(replyTo) : undefined;
+    if (named && this.#wasGiven(from, named) && isQuestion(named)) return named;
     const run = provenance.current(from.id);
     if (!run) return undefined;
     const isNamed = ({ id }: Message): boolean => id === replyTo;
     const answerable = this.#answerableIn(run);
     // A send that names a question which was cut short answers no other, and that one only once it has been read whole.
-    if (replyTo && store.messages.get(replyTo)?.cut) return answerable.filter(isNamed).find(isQuestion);
+    if (named && isCutShort(named)) return answerable.filter(isNamed).find(isQuestion);
     // A model that names any other question has read it, though no call was reported.
     return [...this.#inRun(run).filter(isNamed), ...answerable].find(isQuestion);
   }
@@ -160,6 +157,13 @@ export class Duties {
       announcements.workEnded(message);
       events.emit("reply-settled", message);
     });
+  }
+
+  #wasGiven(session: Peer, message: Message): boolean {
+    const { host, policy } = this.#ports;
+    if (message.status !== "delivered" || readerOf(message) !== session.id) return false;
+    const isRecent = host.now() - (message.deliveredAt ?? message.at) < policy.settings().queueExpiry;
+    return isRecent || workOn(message) !== undefined;
   }
 
   #inRun({ session, id }: Run): Message[] {

@@ -2,8 +2,8 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{BadRequest,SCRIPT,STRICTNESS,Watch,alsoReleasedBy,classOf,compileLayer,decide,decide2,decideDeparture,defineOperation,describeRemedy,describeTerms,digestOf,endsOf,findSession,firstValue,h,inboundSettingOf,
 isolationOf,keyOf,ledTo,listedSessions,loadLayer,marksOfSession,maskedPreview,messageWithId,noteShown,offersAlways,powersOf,powersOfTool,powers_default,previewOf,readableArguments,receiptOf,sessionNamed,
-settingsOf,signerOf,status,storedId,storyOf,timeOf,traitsOf,whyByClass}from"./chunk-INOT4FUV.js";import{alwaysLabelOf,count,grounds,oneLine,sentence,span,table,timestamp}from"./chunk-YMLPU2JJ.js";
-import{REASONS,addressOf,asks,fold as fold2,isHeld,isOpen,nameOf,readerOf,searchFor,uniqueNames,verdictOf,workOn}from"./chunk-W44TDIJL.js";import{FIELDS,UNTRUSTED,factsOf,fold,isLocalOnly,listOf,
+settingsOf,signerOf,status,storedId,storyOf,timeOf,traitsOf,whyByClass}from"./chunk-LBCBNKFT.js";import{alwaysLabelOf,count,grounds,oneLine,sentence,span,table,timestamp}from"./chunk-YMLPU2JJ.js";
+import{REASONS,addressOf,asks,fold as fold2,isHeld,isOpen,nameOf,readerOf,searchFor,uniqueNames,verdictOf,workOn}from"./chunk-SKLYUFA2.js";import{FIELDS,UNTRUSTED,factsOf,fold,isLocalOnly,listOf,
 marksOfParty,matcher}from"./chunk-DJ42QMSN.js";import{formatDiagnostic,messageOf,plainLine,plainName,show}from"./chunk-C2ANWG4N.js";import{parseArgs}from"node:util";function splitWords(line){return(line.replace(/(^|\s)[—–]/g,"$1--").match(/(?:["“][^"“”]*["”]|\S)+/g)??[]).map(word=>word.replace(/["“”]/g,""))}function parseWordAndText({words:[word,text]},line){
 let[,typed="",rest]=/^\s*\S+\s+(["“][^"“”]*["”]|\S+)\s+(\S[^]*)$/.exec(line)??[];if(!rest)throw new BadRequest(`give a name or a pattern, and then the ${text}`);return{[word]:splitWords(typed)[0],
 [text]:rest}}function usageOf(operation){let options=optionsOf(operation).map(([name,parameter])=>`[${flagOf(name,parameter)}]`);return[operation.name,...operation.words.map(word=>placeholderOf(operation,

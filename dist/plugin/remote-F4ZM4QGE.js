@@ -2,7 +2,7 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{BLOCK_BYTES,BODY_BYTES,BUCKET,BadInput,Broker,CAN_ENCRYPT,DAY,INQUIRY_PERIOD,MAX_ANNOUNCEMENT_LEAD,MAX_LIFETIME,NameTaken,PART_BYTES,Presence,TAG_BYTES,checkSize,encodeBody,explain,gatewayOfSession,
 packetsOf,publicKeyText,qualified,readBody,readSettings,seal,sessionIdHere,sessionIdThere,unqualified,unseal,violation,wire_schema_default}from"./chunk-YYH2C4NI.js";import{Tasks,applyListing,backoffMs,
-withStanding}from"./chunk-OAMSTYRV.js";import{addressOf,asks,endedUndelivered,generationOf,isFrom,isOpen,isReasonFor,isRemote,isSameVerdict,isWaiting,newestFirst,verdictOf,withSessions,workOn}from"./chunk-W44TDIJL.js";
+withStanding}from"./chunk-MLICCVUM.js";import{addressOf,asks,endedUndelivered,generationOf,isFrom,isOpen,isReasonFor,isRemote,isSameVerdict,isWaiting,newestFirst,verdictOf,withSessions,workOn}from"./chunk-SKLYUFA2.js";
 import{fold,replaces}from"./chunk-DJ42QMSN.js";import{plainLine}from"./chunk-C2ANWG4N.js";import{hash}from"node:crypto";var MAX_LISTED=wire_schema_default.definitions.roster.properties.sessions.maxItems;function isPublished({mail,settings},session){let{archived,incognito,threadOf,role,parent,side}=session;return!(archived||
 incognito||threadOf||role||parent||side)&&settings.publishes(mail.policy.partyOf(session))}function ifPublished(station,session){return session&&isPublished(station,session)?session:void 0}function describeSession(party,session={}){
 let{name,main,updatedAt}=session,{id="",key="",agent="",kind,channel}=party,about={name:plainLine(name??"",200)||void 0,main,updatedAt:updatedAt&&Math.trunc(updatedAt)},life=kind==="cron"?void 0:generationOf(
