@@ -20,6 +20,7 @@ describe("a session on claude-cli", { skip }, () => {
     const rules = [
       { id: "vault", to: { key: "agent:main:vault" }, inbound: "refuse" },
       { id: "partner", from: { agent: "claude" }, to: { key: "agent:main:partner" }, inbound: "accept" },
+      { id: "helper", from: { agent: "claude" }, to: { key: "agent:main:helper" }, inbound: "accept" },
     ];
     gateway = await startClaudeGateway(program.path, { reach: "all", limits: { maxPingPongTurns: 1 }, rules });
     claude = await gateway.session({ agent: "claude", mode: "full" });
@@ -101,7 +102,17 @@ describe("a session on claude-cli", { skip }, () => {
     await gateway.idle(claude);
     assert.equal(given(from, "first answer").length, 1);
     assert.equal(gateway.model.turns(claude).length - before, 2, "the message and the announce step");
-    assert.ok((await logOf(from)).some(({ status }) => status === "delivered"));
+    const sent = (await logOf(from)).find((entry) => entry.id);
+    await reaches(gateway, sent, "delivered");
+  });
+
+  test("has a reply that the gateway passes back to it logged as delivered", async () => {
+    const to = await gateway.session({ key: "agent:main:helper", mode: "full" });
+    await gateway.call(claude, "sessions_send", sends.sessions_send(to, "Hello\nSAY a reply for Claude"));
+    await gateway.until(() => given(to, "announce step")[0]);
+    assert.equal(given(claude, "a reply for Claude").filter(({ prompt }) => !prompt.includes("Hello")).length, 1);
+    const { id } = (await logOf(to)).find((entry) => entry.id);
+    await reaches(gateway, { id }, "delivered");
   });
 
   test("has a turn that is marked as a read-only session's held, and runs its command only on approval", async () => {

@@ -100,3 +100,35 @@ test("a reply that the gateway passes back is the answer, although a fault hid t
   const reply = await mail.nativeArrivals.judge(turn, { from: b, to: a, text: "a reply", named: [] });
   assert.deepEqual([reply.answer, reply.chain], [true, question.chain]);
 });
+
+const ON_ANOTHER_HARNESS = { powers: { ...FULL.powers, opaque: "it runs on another harness" } };
+
+for (const [end, status] of [
+  [{ kind: "done" }, "delivered"],
+  [{ kind: "failed", cause: "no model" }, "failed"],
+  [{ kind: "pending" }, "handed-off"],
+]) {
+  test(`a reply that the gateway passes to another harness is ${status} if its run is ${end.kind}`, async (t) => {
+    const { simulation, mail, host, add } = simulate(t);
+    const [from, to] = [add("a", FULL), add("b", ON_ANOTHER_HARNESS)];
+    const turn = mail.provenance.enter(to.id, "run");
+    const { id } = await mail.nativeArrivals.judge(turn, { from, to, text: "a reply", named: [] });
+    mail.runs.end(turn.id, to.id);
+    t.mock.method(host, "resultOf", async () => end);
+    await simulation.advance(15_000);
+    await mail.nativeSends.settle();
+    assert.equal(mail.messages.get(id).status, status);
+  });
+}
+
+test("a native send to another harness is delivered as soon as its short turn has left it in the transcript", async (t) => {
+  const { mail, host, add } = simulate(t);
+  const [from, to] = [add("a", FULL), add("b", ON_ANOTHER_HARNESS)];
+  const { id } = await mail.sender.send({ from, to, text: "hello", useNativeDelivery: () => true });
+  const turn = mail.provenance.enter(to.id, "run");
+  await mail.nativeArrivals.judge(turn, { from, to, text: "hello", named: [mail.messages.get(id)] });
+  mail.runs.end(turn.id, to.id);
+  t.mock.method(host, "trace", async () => "given");
+  await mail.nativeSends.settle();
+  assert.equal(mail.messages.get(id).status, "delivered");
+});

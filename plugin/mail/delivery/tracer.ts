@@ -20,6 +20,8 @@ const PENDING_LIMIT_MS = 24 * 3_600_000;
 /** A fault that has lasted less than this ends no message, however long that message has waited for its run. */
 const PASSING_FAULT_MS = 60_000;
 
+const EVIDENCE_BY_RESULT = { done: "given", failed: "lost", pending: "pending" } as const;
+
 /** What the host said, or why it is asked no longer. */
 export type Finding = Exclude<DeliveryEvidence, "pending"> | { unknown: string };
 
@@ -33,7 +35,7 @@ interface Circumstances {
 
 interface Ports {
   store: Pick<Store, "messages">;
-  host: Pick<Host, "now" | "trace" | "hasWholeCopy" | "directory">;
+  host: Pick<Host, "now" | "trace" | "resultOf" | "hasWholeCopy" | "directory">;
   refreshPolicy: (sessions: Session[]) => void;
   ledger: Ledger;
   review: Review;
@@ -58,11 +60,8 @@ export class Tracer {
     if (!to) return "lost";
     const since = "since" in message.delivery ? message.delivery.since : message.at;
     const age = host.now() - Math.max(since, this.#startedAt);
-    const run = message.status === "handed-off" ? undefined : placementOf(message).run;
     try {
-      const { inResult } = placementOf(message);
-      if (inResult && message.status === "queued" && !(await this.#isWhole(message, to))) return "lost";
-      const evidence = await host.trace(to, { run, marker: markerOf(message), promptOnly: message.cut && !inResult });
+      const evidence = await this.#evidenceOf(message, to);
       this.#failingSince.delete(message.id);
       if (evidence !== "pending") return evidence;
       return age < PENDING_LIMIT_MS ? undefined : { unknown: "the gateway did not run it within a day" };
@@ -103,6 +102,18 @@ export class Tracer {
     else if (message.status === "delivered") return this.#followDelivered(message, finding, circumstances);
     else return this.#followQueued(message, finding, circumstances);
     return false;
+  }
+
+  async #evidenceOf(message: Message, to: Peer): Promise<DeliveryEvidence> {
+    const { host } = this.#ports;
+    const { run, inResult } = placementOf(message);
+    const isNative = message.status === "handed-off";
+    // Another harness reports no model call, and a text without an envelope has no marker, so only its run can tell.
+    if (isNative && message.bare && run && to.powers.opaque)
+      return EVIDENCE_BY_RESULT[(await host.resultOf(to, run)).kind];
+    if (inResult && message.status === "queued" && !(await this.#isWhole(message, to))) return "lost";
+    const promptOnly = message.cut && !inResult;
+    return host.trace(to, { run: isNative ? undefined : run, marker: markerOf(message), promptOnly });
   }
 
   #isWhole(message: Message, to: Peer): Promise<boolean> {

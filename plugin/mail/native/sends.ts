@@ -102,8 +102,9 @@ export class NativeSends {
     const to = await host.directory.get(message.to.id);
     const run = provenance.current(message.to.id);
     const isSteered = run && provenance.messagesOf(run).includes(message.id);
+    const isTaken = isSteered || placementOf(message).run !== undefined;
     const mayStillCome = (): boolean => host.now() - message.at < ADMISSION_MS || (to !== undefined && host.busy(to));
-    if (!isSteered && mayStillCome()) return undefined;
+    if (!isTaken && mayStillCome()) return undefined;
     const finding = await tracer.trace(message, to);
     return finding !== "given" && mayStillCome() ? undefined : finding;
   }
