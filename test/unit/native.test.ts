@@ -103,9 +103,9 @@ test("a reply that the gateway passes back is the answer, although a fault hid t
 
 const ON_ANOTHER_HARNESS = { powers: { ...FULL.powers, opaque: "it runs on another harness" } };
 
-for (const [end, status] of [
+for (const [end, status, detail] of [
   [{ kind: "done" }, "delivered"],
-  [{ kind: "failed", cause: "no model" }, "failed"],
+  [{ kind: "failed", cause: "it timed out" }, "failed", "it may have arrived, but its turn failed: it timed out"],
   [{ kind: "pending" }, "handed-off"],
 ]) {
   test(`a reply that the gateway passes to another harness is ${status} if its run is ${end.kind}`, async (t) => {
@@ -117,7 +117,7 @@ for (const [end, status] of [
     t.mock.method(host, "resultOf", async () => end);
     await simulation.advance(15_000);
     await mail.nativeSends.settle();
-    assert.equal(mail.messages.get(id).status, status);
+    assert.partialDeepStrictEqual(mail.messages.get(id), { status, ...(detail && { detail }) });
   });
 }
 

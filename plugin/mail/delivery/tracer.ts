@@ -20,8 +20,6 @@ const PENDING_LIMIT_MS = 24 * 3_600_000;
 /** A fault that has lasted less than this ends no message, however long that message has waited for its run. */
 const PASSING_FAULT_MS = 60_000;
 
-const EVIDENCE_BY_RESULT = { done: "given", failed: "lost", pending: "pending" } as const;
-
 /** What the host said, or why it is asked no longer. */
 export type Finding = Exclude<DeliveryEvidence, "pending"> | { unknown: string };
 
@@ -104,13 +102,16 @@ export class Tracer {
     return false;
   }
 
-  async #evidenceOf(message: Message, to: Peer): Promise<DeliveryEvidence> {
+  async #evidenceOf(message: Message, to: Peer): Promise<Finding | "pending"> {
     const { host } = this.#ports;
     const { run, inResult } = placementOf(message);
     const isNative = message.status === "handed-off";
     // Another harness reports no model call, and a text without an envelope has no marker, so only its run can tell.
-    if (isNative && message.bare && run && to.powers.opaque)
-      return EVIDENCE_BY_RESULT[(await host.resultOf(to, run)).kind];
+    if (isNative && message.bare && run && to.powers.opaque) {
+      const end = await host.resultOf(to, run);
+      if (end.kind === "failed") return { unknown: `it may have arrived, but its turn failed: ${end.cause}` };
+      return end.kind === "done" ? "given" : "pending";
+    }
     if (inResult && message.status === "queued" && !(await this.#isWhole(message, to))) return "lost";
     const promptOnly = message.cut && !inResult;
     return host.trace(to, { run: isNative ? undefined : run, marker: markerOf(message), promptOnly });
