@@ -6,9 +6,14 @@ import { startGateway } from "../harness/gateway.ts";
 import { comesToSay, DM, labelsOf, phoneOptions } from "../harness/phone.ts";
 import { OWNER, Telegram } from "../harness/telegram.ts";
 
+const NIGHT_MS = 9 * 3_600_000;
+
 const telegram = await Telegram.start();
 const gateway = await startGateway(
-  phoneOptions(telegram, { agents: { reports: { tools: { exec: { mode: "ask" } } } } }),
+  phoneOptions(telegram, {
+    agents: { reports: { tools: { exec: { mode: "ask" } } } },
+    policy: { limits: { queueExpiry: "1h" } },
+  }),
 );
 after(async () => {
   await gateway.stop();
@@ -38,10 +43,13 @@ test("a job's report from the night is read and always allowed in the morning, a
   const post = await telegram.sees(DM, "Report 1.");
   assert.match(post.text, /all later ones from this job/);
   await gateway.until(async () => (await gateway.rpc("cron.runs", { id: job.id })).entries.length > 0);
+  // The hold gets its long expiry when Telegram has confirmed the post. A post that was never confirmed cannot be edited.
+  const hold = async () => (await gateway.rpc("peers.held", { peek: true })).messages[0];
+  await gateway.until(async () => (await hold()).expiresAt > Date.now() + NIGHT_MS);
 
   await gateway.kill();
   const preload = path.join(import.meta.dirname, "../harness/later-clock.ts");
-  Object.assign(gateway.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(9 * 3_600_000) });
+  Object.assign(gateway.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(NIGHT_MS) });
   await gateway.restart();
   await telegram.connected();
 
@@ -54,7 +62,7 @@ test("a job's report from the night is read and always allowed in the morning, a
   await gateway.rpc("cron.run", { id: job.id, mode: "force" });
   await gateway.until(() => gateway.model.turns(to).some(({ prompt }) => prompt.includes("Report 2.")));
   const { entries } = await gateway.rpc("peers.log", { to: to.key });
-  assert.ok(entries.at(-1).at - entries[0].at > 9 * 3_600_000);
+  assert.ok(entries.at(-1).at - entries[0].at > NIGHT_MS);
   assert.equal(entries.at(-1).reason, "trusted");
   assert.deepEqual(telegram.postsIn(DM, "From reports"), [post]);
 });
