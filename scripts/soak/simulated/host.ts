@@ -65,14 +65,14 @@ export class UnrulyHost extends SimulatedHost {
     return evidence;
   }
 
-  /** As on the gateway, the queue and the transcript are two separate readings. */
+  /** As on the gateway, the queue and the transcript are two separate readings, and a run found queued is pending. */
   async #evidence(session: Peer, trace: Trace): Promise<DeliveryEvidence> {
     const queue = [...this.pending, ...this.#world.nativeSends.waiting];
     const waits = queue.some((turn) => (trace.run ? turn.run === trace.run : turn.session === session.id));
     await this.#dawdle();
     const unread = this.unread.get(session.id)?.some(({ id }) => trace.marker.endsWith(id));
     const found = unread ? "unread" : await super.trace(session, trace);
-    const fate = waits && found !== "given" ? "pending" : found;
+    const fate = waits && (trace.run || found !== "given") ? "pending" : found;
     await this.#dawdle();
     return fate;
   }
