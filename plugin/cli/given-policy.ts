@@ -31,6 +31,7 @@ export function sourcesOf(options: LayerOptions, config: GatewayConfig): Sources
     platform,
   });
   return {
+    byDefault: options.config ? found.byDefault : undefined,
     managed: managed === undefined && options.config ? found.managed : fromPath(managed),
     gateway: found.gateway,
     folder: (_root, layer) => fromFile(options[layer]),

@@ -9,8 +9,8 @@ import { usesPipe } from "../socket/place.ts";
 import { OWN_HARNESS } from "./directory/models.ts";
 import { GatewayPeer } from "./directory/peer.ts";
 import { allows, names, sandboxLayer, type Layer } from "./directory/tool-policy.ts";
+import { promptKeysTurnedOff } from "./sdk/runtime.ts";
 import { sdk } from "./sdk/sdk.ts";
-import { mayRunCodeOnNode } from "./code-mode.ts";
 import { checkExposure } from "./exposure.ts";
 import type { Service } from "./service.ts";
 
@@ -40,16 +40,17 @@ function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Fi
 
 /** Hooks go by the config that the plugin was loaded with, and a busy gateway puts off loading it again. */
 function checkHooks({ api }: Service): Finding[] {
-  const { allowConversationAccess, allowPromptInjection } = api.config.plugins?.entries?.[api.id]?.hooks ?? {};
+  const hooks = api.config.plugins?.entries?.[api.id]?.hooks;
   const missing = (key: string, loss: string): Finding[] => {
     const fix = `Run openclaw peers setup, or set plugins.entries.peers.hooks.${key} to true. If it is, restart the gateway.`;
     return [{ part: "hooks", level: "error", text: `hooks.${key} is off, so ${loss}`, fix }];
   };
   const promptLoss = "senders hear no news of their messages, and a turn without exec keeps its session's class";
-  if (!allowConversationAccess) {
+  if (!hooks?.allowConversationAccess) {
     return missing("allowConversationAccess", `turns are not checked at the receiver, ${promptLoss}`);
   }
-  if (allowPromptInjection === false) return missing("allowPromptInjection", promptLoss);
+  const [promptKey] = promptKeysTurnedOff(hooks);
+  if (promptKey) return missing(promptKey, promptLoss);
   return [{ part: "hooks", level: "ok", text: "the run hooks are allowed" }];
 }
 
@@ -83,12 +84,12 @@ function checkStrangers({ mail, directory, inbox }: Service): Promise<Finding[]>
   return checkExposure({ mail, config: directory.config(), host: directory.hostSettings(), openSocket });
 }
 
-async function checkCodeMode(service: Service, config: OpenClawConfig): Promise<Finding[]> {
-  const exposed = (session: Peer): boolean =>
-    service.mail.policy.classOf(session).receives === "prompting" && mayRunCodeOnNode(config, session);
-  return warnOf((await localSessions(service)).filter(exposed), {
+async function checkCodeMode(service: Service): Promise<Finding[]> {
+  const gainsCommands = (session: Peer): boolean =>
+    session.powers.scriptsOnHost === true && !service.mail.policy.powersOf(session).sends.includes("commands");
+  return warnOf((await localSessions(service)).filter(gainsCommands), {
     part: "code mode",
-    text: "Code Mode's node executor is no security boundary, yet these sessions count as prompting and may run on it",
+    text: "Code Mode's node executor is no security boundary, so mail to these sessions is judged as if they ran commands",
     fix: 'Set tools.codeMode to { enabled: "auto", executor: "quickjs" }, or to false.',
   });
 }

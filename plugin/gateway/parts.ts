@@ -5,6 +5,7 @@
 import { startAnnouncing } from "./announce.ts";
 import { checkCompatibility } from "./compatibility.ts";
 import { followNativeSends } from "./guard/arrivals.ts";
+import { followJobResults } from "./guard/job-results.ts";
 import { checkHealth } from "./health.ts";
 import { startInbox } from "./inbox.ts";
 import { startPageEvents } from "./people/page.ts";
@@ -27,6 +28,7 @@ export const PARTS: Record<string, Part> = {
   subagents: followSubagentReports,
   runs: followRuns,
   guard: followNativeSends,
+  jobs: followJobResults,
   // Before upkeep, so that nothing is delivered from a gateway that is no longer listed or believed.
   remote: startRemote,
   upkeep: startUpkeep,

@@ -16,6 +16,7 @@ export interface RunContext {
   agentId?: string;
   runId?: string;
   trigger?: string;
+  modelProviderId?: string;
   inputProvenance?: Provenance;
 }
 

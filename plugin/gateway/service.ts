@@ -65,6 +65,7 @@ export class Service implements GuardService {
       {
         ...source,
         receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id,
+        markedTitles: () => this.mail.titles.reader(),
         onChange: (listener) => context.gatewayEvents?.onSessionsChanged(listener),
       },
       api.id,

@@ -3,34 +3,60 @@ import { LRUCache } from "lru-cache";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import table from "../../policies/confinement.json" with { type: "json" };
-import { isSideKey, MAX_SIDES } from "../mail/confine/sides.ts";
+import { isSideKey } from "../mail/confine/sides.ts";
 import type { SideRequest } from "../mail/host.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
+import { mayLeak } from "../policy/confinement.ts";
+import { isUntrusted, marksOfParty } from "../policy/session.ts";
 import type { Connection } from "./connection.ts";
 import type { GatewayDirectory } from "./directory/directory.ts";
+import { running } from "./running.ts";
 import { shared } from "./shared.ts";
 
-/** The side sessions whose workspace files the plugin has been able to choose. */
-const withoutNotes = shared("side sessions without notes", () => new LRUCache<string, true>({ max: MAX_SIDES.inAll }));
+/** The confined sessions whose workspace files the plugin has been able to choose. */
+const withoutNotes = shared("side sessions without notes", () => new LRUCache<string, true>({ max: 10_000 }));
 
 export function registerNoteFilter(api: OpenClawPluginApi): void {
   api.registerHook(
     "agent:bootstrap",
-    ({ sessionKey, context }) => {
-      if (!isSideKey(sessionKey) || !Array.isArray(context.bootstrapFiles)) return;
-      const files = context.bootstrapFiles as { name: string }[];
-      context.bootstrapFiles = files.filter(({ name }) => table.workspaceFiles.includes(name));
+    async ({ sessionKey, context }) => {
+      if (!Array.isArray(context.bootstrapFiles)) return;
+      const names = await workspaceFilesFor(sessionKey, context.agentId as string | undefined);
+      if (!names) return;
+      context.bootstrapFiles = (context.bootstrapFiles as { name: string }[]).filter(({ name }) =>
+        names.includes(name),
+      );
       withoutNotes.set(sessionKey, true);
     },
     { name: "peers-side-notes" },
   );
 }
 
-/** Whether the prompt of a side session's turn may have private notes: from the workspace, or from a plugin that recalls them. */
+/**
+ * Gives nothing for a session that is not confined. A confined one gets its agent's instructions only if it could pass
+ * them neither to an untrusted sender nor to a tool that runs unasked.
+ */
+async function workspaceFilesFor(sessionKey: string, agentId?: string): Promise<string[] | undefined> {
+  const service = running();
+  const session = await service?.mail.tasks.attemptAsync("choosing workspace files", () =>
+    service.directory.find(sessionKey, agentId),
+  );
+  if (!service || !session) return isSideKey(sessionKey) ? [] : undefined;
+  const { sides, marks } = service.mail;
+  if (!sides.isConfined(session)) return undefined;
+  const side = sides.over(session);
+  const names = [...marks.namesOf(session), ...(side?.cases.flatMap(({ from }) => marksOfParty(from)) ?? [])];
+  return !side || mayLeak(side.terms) || isUntrusted(names) ? [] : table.workspaceFiles;
+}
+
+/** Whether a plugin puts memory notes into prompts, with no call. */
+export function recallsNotes({ plugins: { entries, slots } = {} }: OpenClawConfig): boolean {
+  return table.recallingPlugins.some((id) => entries?.[id]?.enabled === true || slots?.memory === id);
+}
+
+/** Whether the prompt of a confined session's turn may have private notes: from the workspace, or from a plugin. */
 export function mayHaveNotes(config: OpenClawConfig, { key }: Peer): boolean {
-  const { entries, slots } = config.plugins ?? {};
-  const recalls = table.recallingPlugins.some((id) => entries?.[id]?.enabled === true || slots?.memory === id);
-  return recalls || !withoutNotes.has(key);
+  return recallsNotes(config) || !withoutNotes.has(key);
 }
 
 export async function createSide(
@@ -52,6 +78,11 @@ export async function createSide(
     ...(root !== directory.sketch({ agent: agentId, key }).root && { cwd: root }),
     ...(copy && { fork: true, forkFrom: "last-completed" }),
   });
+  // A search by the provider is no tool call, so nobody could be asked about it.
+  if (directory.searchesUnseen(receiver)) {
+    const toolOverrides = { ...(await directory.toolOverridesOf(key)), webSearch: false };
+    await admin.request("sessions.patch", { key, agentId, toolOverrides });
+  }
   const side = await directory.get(key);
   const isAlike = side?.root === root && side?.powers.mode === powers.mode && !side?.powers.opaque;
   if (!isAlike || (powers.sandboxed && !side?.powers.sandboxed))

@@ -1,4 +1,5 @@
 /** Keeps mail up with the clock and the policy, and the store pruned. */
+import { existsSync } from "node:fs";
 import auditSchema from "../../schemas/audit.schema.json" with { type: "json" };
 import type { AuditConfig } from "../../schemas/audit.generated.d.ts";
 import { formatDiagnostic, formatPath } from "../policy/document/diagnostic.ts";
@@ -14,6 +15,8 @@ export function startUpkeep(service: Service): void {
 
   service.every(3_600_000, "forgetting ended marks", () => mail.marks.sweep());
   service.every(3_600_000, "forgetting removed jobs", () => mail.jobMarks.sweep(() => listJobs(service)));
+  service.every(3_600_000, "forgetting deleted files", () => mail.fileMarks.sweep(existsSync));
+  service.every(3_600_000, "forgetting unused titles", () => mail.titles.sweep(() => listTitles(service)));
   service.every(600_000, "ending side sessions", () => mail.sides.sweep());
 
   let logged: string | undefined;
@@ -26,8 +29,13 @@ export function startUpkeep(service: Service): void {
   });
 }
 
-async function listJobs(service: Service): Promise<{ createdAt: number; texts: string[] }[]> {
-  type Page = { jobs: { createdAtMs?: number; payload: object }[]; hasMore?: boolean };
+async function listTitles(service: Service): Promise<string[]> {
+  const titled = (await service.directory.all()).flatMap((session) => (session.titleMarks ? session.titles : []));
+  return [...titled, ...(await listJobs(service)).map(({ name }) => name)];
+}
+
+async function listJobs(service: Service): Promise<{ name: string; createdAt: number; texts: string[] }[]> {
+  type Page = { jobs: { name: string; createdAtMs?: number; payload: object }[]; hasMore?: boolean };
   const jobs: Page["jobs"] = [];
   for (let hasMore = true; hasMore;) {
     const query = { includeDisabled: true, limit: 200, offset: jobs.length };
@@ -35,7 +43,8 @@ async function listJobs(service: Service): Promise<{ createdAt: number; texts: s
     jobs.push(...page.jobs);
     hasMore = page.hasMore === true && page.jobs.length > 0;
   }
-  return jobs.map(({ createdAtMs = 0, payload }) => ({
+  return jobs.map(({ name, createdAtMs = 0, payload }) => ({
+    name,
     createdAt: createdAtMs,
     texts: Object.values(payload).map(String),
   }));

@@ -40,7 +40,9 @@ export function classOf(session: Session, layers: Layers): ClassVerdict {
     const set = layer.forAgent(session.agent).class;
     if (set) return verdict(set, `the ${layer.name} policy sets the class of its agent`);
   }
-  return classByPowers(session.powers);
+  const found = classByPowers(session.powers);
+  if (!session.powers.capped || found.sends !== "bypassing") return found;
+  return { ...found, sends: "prompting", why: `${found.why}, but its model's commands are capped` };
 }
 
 function classByPowers({ opaque, sandboxed, exec, mode, execMode = "unset", bypassAvailable }: Powers): ClassVerdict {

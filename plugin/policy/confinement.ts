@@ -40,3 +40,8 @@ export function allowsCall({ allow }: Terms, tool: string, powers: Power[], expo
     return isNamed || powers.every((power) => list.includes(power));
   });
 }
+
+/** Whether some call that could carry text away may run with no person asked. A tool's name is taken to be such a call. */
+export function mayLeak({ allow }: Terms): boolean {
+  return allow.every((list) => list.some((name) => LEAKING.includes(name as Power) || !POWER_NAMES.includes(name)));
+}

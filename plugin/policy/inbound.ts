@@ -6,15 +6,7 @@ import type { Decision, Inbound, InboundQuery, LayerName } from "./policy.ts";
 import { ReceiverFacts } from "./receiver-facts.ts";
 import { STRICTNESS, yields, type Route, type Rule } from "./rules.ts";
 import { factsOf } from "./selector.ts";
-import {
-  ALL_MARKS,
-  ancestorsOf,
-  rootOf,
-  UNTRUSTED,
-  type PermissionClass,
-  type Session,
-  type Terms,
-} from "./session.ts";
+import { ancestorsOf, isUntrusted, rootOf, type PermissionClass, type Session, type Terms } from "./session.ts";
 
 /** Why what a side session starts, or says to an untrusted session, waits for a person. */
 export const NOT_CONFINABLE = {
@@ -80,7 +72,7 @@ function afterSideSession({ from, answer, handover, toMarks = [] }: InboundQuery
   if (!from.confined || isStricter(decision, { inbound: "confine" })) return decision;
   const { terms, exposed } = from.confined;
   if (handover) return { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.work };
-  const couldLeak = exposed && toMarks.some((mark) => mark === UNTRUSTED || mark === ALL_MARKS);
+  const couldLeak = exposed && isUntrusted(toMarks);
   if (couldLeak) return { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.answer };
   if (answer) return decision;
   const passedOn = exposed ? NOTHING_ALLOWED : { ...terms, copy: false };

@@ -5,7 +5,8 @@ import { compileLayer, type Layer } from "./layer.ts";
 import { LiveLayer, type LayerReport, type PolicyMemory } from "./live-layer.ts";
 import type { Inbound } from "./policy.ts";
 import { rootOf, type Session } from "./session.ts";
-import type { Sources } from "./sources.ts";
+import type { Found, Sources } from "./sources.ts";
+import type { Watch } from "./watch.ts";
 
 export const MAX_FOLDERS = 1000;
 
@@ -25,7 +26,15 @@ export class LiveLayers {
     this.#sources = sources;
     this.#memory = memory;
     this.#managed = new LiveLayer("managed", "managed", sources.managed, memory);
-    this.#gateway = new LiveLayer("gateway", "gateway", sources.gateway, memory);
+    this.#gateway = new LiveLayer("gateway", "gateway", (watch) => this.findGateway(watch), memory);
+  }
+
+  /** It goes by the managed layer that is in force, which does not vanish while an editor saves its file. */
+  findGateway(watch: Watch): Found {
+    const { gateway, byDefault } = this.#sources;
+    const found = gateway(watch);
+    const isManaged = (): boolean => this.#managed.report.files.length > 0 || !this.#managed.report.valid;
+    return byDefault && found.origins.length === 0 && !watch.value(isManaged) ? { origins: [byDefault] } : found;
   }
 
   refresh(sessions?: readonly Session[]): boolean {

@@ -1,8 +1,9 @@
 /** Which marks a session has by what it is, and gets by what it calls. The built-in sources are in policies/marks.json. */
-import { homedir } from "node:os";
 import builtIn from "../../policies/marks.json" with { type: "json" };
 import type { MarkDocument } from "../../schemas/policy.generated.d.ts";
-import { fold, matcher, type Matcher } from "./pattern.ts";
+import { fold, foldPath, matcher, type Matcher } from "./pattern.ts";
+import { isListed } from "./powers.ts";
+import { expandHome, realPathOf } from "./real-path.ts";
 import { compileSelector, type Facts } from "./selector.ts";
 
 /** One layer's sources of one mark. */
@@ -11,7 +12,6 @@ export interface MarkSources {
   isSession(facts: Facts): boolean;
   isTool: Matcher;
   isPath: Matcher;
-  hasPaths: boolean;
   isExcepted: Matcher;
 }
 
@@ -23,13 +23,16 @@ export function compileMarks(marks: Record<string, MarkDocument> = {}): MarkSour
       isSession: (facts) => selectors.some((matches) => matches(facts)),
       isTool: matcher(tools),
       isPath: matcher(paths.flatMap(spellingsOf)),
-      hasPaths: paths.length > 0,
       isExcepted: matcher(except),
     };
   });
 }
 
-const BUILT_IN = compileMarks(builtIn);
+/** Nothing says what an MCP server's tool or an unknown plugin's returns, so it counts as text from outside. */
+const BUILT_IN = compileMarks(builtIn).map((sources) => ({
+  ...sources,
+  isTool: (tool: string) => sources.isTool(tool) || !isListed(tool),
+}));
 
 type MarkLayers = readonly { trusted: boolean; marks: MarkSources[] }[];
 
@@ -45,7 +48,7 @@ export function marksOfSession(facts: Facts, layers: MarkLayers, tellsMarks = fa
 /** `paths` are the absolute paths that the call reads. An `except` cannot exempt a tool that a stricter layer names. */
 export function marksOfCall(tool: string, paths: string[], layers: MarkLayers): string[] {
   const name = fold(tool);
-  const found = paths.flatMap((path) => sourcesIn(layers).filter(({ isPath }) => isPath(slashed(fold(path)))));
+  const found = paths.flatMap((path) => sourcesIn(layers).filter(({ isPath }) => isPath(foldPath(path))));
   const excepted = new Set<string>();
   for (const { trusted, marks } of [...layers, { trusted: true, marks: BUILT_IN }]) {
     for (const sources of trusted ? marks : []) if (sources.isExcepted(name)) excepted.add(sources.name);
@@ -63,14 +66,16 @@ function namesOf(sources: MarkSources[]): string[] {
   return names.length > 1 ? [...new Set(names)].sort() : names;
 }
 
-/** A relative pattern matches in any folder, and a folder stands for all that is in it. */
+/**
+ * A relative pattern matches in any folder, and a folder stands for all that is in it. An absolute one also matches
+ * where its links lead when the policy is read.
+ */
 function spellingsOf(pattern: string): string[] {
-  const path = slashed(pattern.trim().replace(/^~(?=[\\/]|$)/, homedir())).replace(/\/\**$/, "");
+  const path = expandHome(pattern.trim())
+    .replaceAll("\\", "/")
+    .replace(/\/\**$/, "");
   const absolute = /^(\/|\*|[a-z]:)/i.test(path) ? path : `*/${path.replace(/^\.\//, "")}`;
   const wide = absolute.replaceAll("/**/", "/*");
-  return [wide, `${wide}/*`];
-}
-
-function slashed(path: string): string {
-  return path.replaceAll("\\", "/");
+  const real = wide.replace(/^[^*]+(?=\/|$)/, realPathOf);
+  return [...new Set([wide, real])].map(foldPath).flatMap((each) => [each, `${each}/*`]);
 }

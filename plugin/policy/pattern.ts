@@ -36,3 +36,16 @@ function wildcard(pattern: string): Matcher {
     return position <= text.length - tail.length;
   };
 }
+
+/**
+ * Paths are compared in this form. Some file systems ignore letter case and the Unicode form, and the gateway's `read`
+ * also tries other spaces and apostrophes when it does not find a file.
+ */
+export function foldPath(path: string): string {
+  return path
+    .normalize("NFC")
+    .toLowerCase()
+    .replaceAll("\\", "/")
+    .replace(/\p{Zs}/gu, " ")
+    .replace(/[‘’]/g, "'");
+}

@@ -159,8 +159,8 @@ export interface Policy {
   marksOf(session: Session): string[];
   /** The marks that a session gets by calling this tool, which reads these absolute paths. */
   marksOfCall(session: Session, tool: string, paths: string[]): string[];
-  /** Whether any mark over this session has paths. */
-  marksPaths(session: Session): boolean;
+  /** The files of the managed and the gateway layer, and the folders in which a new file would join them. */
+  trustedPaths(): string[];
   /** Whether a rule in the gateway-wide layers selects a mark. */
   selectsMarks(): boolean;
   /** The session as a sender. */

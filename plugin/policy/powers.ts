@@ -17,6 +17,9 @@ const LISTED = new Map<string, Power[]>([
   ...table.withoutPower.map((tool): [string, Power[]] => [tool, []]),
   ...WITH_POWER.map((tool): [string, Power[]] => [tool, POWERS.filter((power) => table.tools[power].includes(tool))]),
 ]);
+/** The tools of plugins, other runtimes and later releases. A session counts as having one only if an allow list names it. */
+const OTHERS = POWERS.map((power) => ({ power, has: matcher(table.others[power]) }));
+
 /** `exec` is left out, because its power depends on who is asked. The powers of each list of tools are remembered. */
 const USUAL = { leftOut: ["exec"], bitsByList: new WeakMap<readonly string[], number>() };
 const READ_ONLY: typeof USUAL = { leftOut: ["exec", ...table.omittedWhenReadOnly], bitsByList: new WeakMap() };
@@ -28,13 +31,22 @@ const COMMANDS = bitsOf(["commands"]);
 const USABLE = WITH_POWER.filter((tool) => !table.ownerOnly.includes(tool));
 const EVERY_TOOL: ToolAccess = { has: table.alwaysBuiltIn, mayHave: USABLE };
 
+/** Whether the tool is in the table, so that its powers and the source of its results are known. */
+export function isListed(tool: string): boolean {
+  return LISTED.has(tool) || otherPowersOf(tool).length > 0;
+}
+
 export function powersOfTool(tool: string, layers: Layers): Power[] {
   for (const { document } of layers) {
     if (!document.powers) continue;
     const set = Object.entries(document.powers).filter(([pattern]) => matcher([pattern])(tool));
     if (set.length > 0) return set.flatMap(([, powers]) => powers);
   }
-  return LISTED.get(tool) ?? (table.unlisted as Power[]);
+  return isListed(tool) ? (LISTED.get(tool) ?? otherPowersOf(tool)) : (table.unlisted as Power[]);
+}
+
+function otherPowersOf(tool: string): Power[] {
+  return OTHERS.flatMap(({ power, has }) => (has(tool) ? power : []));
 }
 
 export function powersOf(session: Session, layers: Layers): PowerVerdict {
@@ -49,10 +61,15 @@ export function sendingPowers(session: Session, layers: Layers): Power[] {
 
 export function receivingPowers(session: Session, layers: Layers): Power[] {
   if (session.gateway !== undefined) return POWERS;
-  const { given, mode, opaque } = session.powers;
+  const { given, mode, opaque, scriptsOnHost = false } = session.powers;
   if (given) return given;
   if (opaque) return POWERS.filter((power) => power !== "admin");
-  return powersAmong((session.tools ?? EVERY_TOOL).mayHave, mode, runsUnasked(session) !== "no", layers);
+  return powersAmong(
+    (session.tools ?? EVERY_TOOL).mayHave,
+    mode,
+    scriptsOnHost || runsUnasked(session) !== "no",
+    layers,
+  );
 }
 
 /** Every decision calls this, so for speed a set of powers is a number with one bit for each power. */
@@ -78,11 +95,11 @@ function bitsOf(powers: Power[]): number {
 
 /** A model reviewer or an allowlist lets a command through with no person asked, as `full` does. */
 function runsUnasked({ powers }: Session): "yes" | "perhaps" | "no" {
-  const { mode, execMode = "", exec, sandboxed, opaque, allowlisted, bypassAvailable } = powers;
+  const { mode, execMode = "", exec, sandboxed, opaque, allowlisted, bypassAvailable, capped } = powers;
   if (opaque) return "perhaps";
   if (!exec || sandboxed || mode === "read-only" || (!mode && execMode === "deny")) return "no";
   const { modes, execModes } = table.commandsUnasked;
-  if (mode ? modes.includes(mode) : execModes.includes(execMode)) return "yes";
+  if (mode ? modes.includes(mode) : execModes.includes(execMode)) return capped ? "perhaps" : "yes";
   return allowlisted || bypassAvailable || (!mode && execMode !== "ask") ? "perhaps" : "no";
 }
 

@@ -43,15 +43,14 @@ function ownScopes(session: Session, layers: Layers, host: HostSettings): Scopes
   const hostLimit = hostScope(session, host);
   const visibilityCap = narrowest(hostLimit, session.powers.sandboxed ? "tree" : undefined);
   const reachCap = narrowest(hostLimit, sandboxReach(session, layers));
+  const usual = visibility ?? host.visibility ?? (defaults.visibility as Scope);
+  // Strangers write to a group and to a webhook's session, so there the default binds the gateway's tools too.
+  const native = ["group", "hook"].includes(rootOf(session).kind) ? usual : visibility;
   return {
-    visibility: narrowest(
-      visibility ?? host.visibility ?? (defaults.visibility as Scope),
-      visibilityLimit,
-      visibilityCap,
-    ),
+    visibility: narrowest(usual, visibilityLimit, visibilityCap),
     reach: narrowest(reach ?? host.visibility ?? (defaults.reach as Scope), reachLimit, reachCap),
     native: {
-      visibility: (visibility ?? visibilityLimit) && narrowest(visibilityCap, visibility, visibilityLimit),
+      visibility: (native ?? visibilityLimit) && narrowest(visibilityCap, native, visibilityLimit),
       reach: (reach ?? reachLimit) && narrowest(reachCap, reach, reachLimit),
     },
   };

@@ -12,3 +12,8 @@ export function kindOf(key: string, chatType?: string): Kind {
   const prefix = /^agent:[^:]+:(cron(?=:)|hook(?=:)|node(?=[:-]))/.exec(key)?.[1] as Kind | undefined;
   return prefix ?? (groupOf(key) || chatType === "group" || chatType === "channel" ? "group" : "other");
 }
+
+/** For a run of a cron job: the job's key. */
+export function cronJobOf(key: string): string | undefined {
+  return /^(agent:[^:]+:cron:[^:]+):run:/.exec(key)?.[1];
+}

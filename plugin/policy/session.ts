@@ -10,6 +10,10 @@ export const UNTRUSTED = "untrusted";
 /** Stands for every mark when a session's marks cannot be read. */
 export const ALL_MARKS = "*";
 
+export function isUntrusted(marks: readonly string[]): boolean {
+  return marks.includes(UNTRUSTED) || marks.includes(ALL_MARKS);
+}
+
 /** The tools that bear on a session's powers: those that it surely has, and all that it may have. */
 export interface ToolAccess {
   has: readonly string[];
@@ -28,6 +32,10 @@ export interface Powers {
   bypassAvailable?: boolean;
   /** An allowlist lets some of its commands through. */
   allowlisted?: boolean;
+  /** One of its models may run fewer commands than its mode allows. A job or a spawn can name another model. */
+  capped?: boolean;
+  /** Its model may write Code Mode scripts that run on the `node` executor, from which a script can reach the host. */
+  scriptsOnHost?: boolean;
   /** For a session in a test: its powers, in place of those that would follow. */
   given?: Power[];
   /** Set when the host cannot tell what the session may run, as with a harness that has its own shell. Says why. */

@@ -1,9 +1,9 @@
 /** Where each layer's documents come from: the disk and the gateway's config, or plain objects. */
 import { readdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Diagnostic } from "./document/diagnostic.ts";
 import { isDocumentName } from "./document/read.ts";
+import { expandHome } from "./real-path.ts";
 import type { Watch } from "./watch.ts";
 
 /** A file, or a document with a name for messages and the folder that its `extends` start from. */
@@ -24,12 +24,18 @@ export interface Sources {
   managed: Source;
   gateway: Source;
   folder(root: string, layer: "project" | "local"): Source;
+  /** The gateway layer while neither it nor the managed layer has a document. */
+  byDefault?: Origin;
+  /** The folders in which a new file would become managed policy. */
+  managedFolders?: string[];
   /** Session layers given as documents, which stand in for the stored ones. */
   session?(sessionId: string): Source | undefined;
 }
 
 /** It stands in for the file of a policy that is written in the gateway's config. */
 export const POLICY_IN_CONFIG = "plugins.entries.peers.config.policy";
+
+const DEFAULT_POLICY: Origin = { name: "the default policy", value: { extends: "preset:recommended" }, folder: "." };
 
 export interface FileSourceOptions {
   /** The config's `policy`: a document, the path of one, `preset:NAME`, or nothing. */
@@ -43,10 +49,12 @@ export interface FileSourceOptions {
 
 export function fileSources(options: FileSourceOptions): Sources {
   const { env, platform, systemDir = systemFolder(platform, env) } = options;
+  const override = env.OPENCLAW_PEERS_MANAGED_DIR;
   return {
+    byDefault: DEFAULT_POLICY,
+    managedFolders: override ? [systemDir, resolve(override)] : [systemDir],
     managed(watch) {
       const system = managedIn(systemDir, watch);
-      const override = env.OPENCLAW_PEERS_MANAGED_DIR;
       if (!override || resolve(override) === resolve(systemDir)) return system;
       return system.origins.length > 0 ? { ...system, ignoredOverride: override } : managedIn(override, watch);
     },
@@ -67,14 +75,7 @@ function gatewayOrigins({ gateway, configDir, env }: FileSourceOptions): Origin[
   if (typeof gateway !== "string") return inline(gateway);
   const path = gateway.trim();
   if (/^preset:/i.test(path)) return inline({ extends: path });
-  return [
-    {
-      file: resolve(
-        configDir,
-        path.replace(/^~(?=[/\\])/, () => env.HOME ?? homedir()),
-      ),
-    },
-  ];
+  return [{ file: resolve(configDir, expandHome(path, env.HOME)) }];
 }
 
 export function managedIn(folder: string, watch: Watch): Found {

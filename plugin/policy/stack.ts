@@ -100,7 +100,8 @@ export class PolicyStack implements Policy {
 
   /** The documents that a gateway-wide layer is read from. */
   originsOf(layer: LayerName): Origin[] {
-    return layer === "managed" || layer === "gateway" ? this.#sources[layer](new Watch()).origins : [];
+    if (layer === "gateway") return this.#live.findGateway(new Watch()).origins;
+    return layer === "managed" ? this.#sources.managed(new Watch()).origins : [];
   }
 
   /** Where a relative `extends` starts from in a draft of this layer. */
@@ -177,8 +178,8 @@ export class PolicyStack implements Policy {
     );
   }
 
-  marksPaths(session: Session): boolean {
-    return this.#layersOf(session).some(({ marks }) => marks.some(({ hasPaths }) => hasPaths));
+  trustedPaths(): string[] {
+    return [...(this.#sources.managedFolders ?? []), ...this.layers().flatMap(({ files }) => files)];
   }
 
   marksOfCall(session: Session, tool: string, paths: string[]): string[] {

@@ -5,5 +5,6 @@ import "./guard/answers.ts";
 import "./guard/floods.ts";
 import "./guard/marks.ts";
 import "./guard/confine.ts";
+import "./guard/files.ts";
 import "./guard/flow.ts";
 import "./guard/loading.ts";

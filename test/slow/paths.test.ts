@@ -19,7 +19,7 @@ const AGENTS = { web: ASKS, desk: ASKS, dev: ASKS, ops: {} };
 const accept = (from, to) => ({ id: `${from}-${to}`, from: { agent: from }, to: { agent: to }, inbound: "accept" });
 const LINE = [accept("web", "desk"), accept("desk", "dev"), accept("dev", "ops")];
 
-function surveyOf({ entries = AGENTS, policy, remote, files, ...rest }) {
+function surveyOf({ entries = AGENTS, policy = {}, remote, files, ...rest }) {
   const config = { agents: { entries }, plugins: { entries: { peers: { config: { policy, remote } } } }, ...rest };
   const folder = folderWith({ "openclaw.json": config, "managed.yaml": "", ...files });
   return survey({ config: path.join(folder, "openclaw.json"), managed: folder });
@@ -35,7 +35,7 @@ function routesOf(options) {
 
 const onlyBy = (...rules) => ({ policy: { crossSessionInbound: "refuse", rules } });
 
-test("with no policy, the class table holds every way up", () => {
+test("with a policy that sets nothing, the class table holds every way up", () => {
   const { senders, routes } = surveyOf({});
   assert.deepEqual(routes, []);
   assert.partialDeepStrictEqual(senders[0], {

@@ -34,13 +34,16 @@ export class Gate {
   readonly listeners = new Set<(change: { sessionKey: string }) => void>();
   /** How often an agent's whole store has been read. */
   listings = 0;
+  readonly pluginId = "peers";
+  stateDir = "/state";
   approvals = { version: 1 };
   readonly directory: GatewayDirectory;
   readonly simulation: Simulation;
 
   constructor({ agents = {}, config = {}, policy = {} } = {}) {
     const defaults = { model: { primary: "script/m" }, systemAgent: { agentId: "main" } };
-    this.config = { agents: { defaults, ownership: "explicit", entries: { main: {}, ...agents } }, ...config };
+    const models = { mode: "replace", providers: { script: { models: [{ id: "m" }] } } };
+    this.config = { agents: { defaults, ownership: "explicit", entries: { main: {}, ...agents } }, models, ...config };
     this.policy = policy;
     const directory = (this.directory = new GatewayDirectory(this.#source(), "peers"));
     this.simulation = new Simulation({
@@ -77,15 +80,13 @@ export class Gate {
    * question, or `passes` with any changed arguments. A call that is held waits only if it is given a signal.
    */
   async call({ key, agent }, tool: string, params = {}, runId?: string, abortSignal = AbortSignal.abort()) {
-    return this.#read(
-      await guardCall(this.#service(), tool, params, { sessionKey: key, agentId: agent, runId, abortSignal }),
-    );
+    return this.#read(await guardCall(this, tool, params, { sessionKey: key, agentId: agent, runId, abortSignal }));
   }
 
   /** The same for what every call meets. */
   async use({ key, agent }, toolName: string, params = {}, { abortSignal = AbortSignal.abort(), ...event } = {}) {
     const context = { sessionKey: key, agentId: agent, runId: this.mail.provenance.current(key)?.id, abortSignal };
-    return this.#read(await passCall(this.#service(), { toolName, params, ...event }, context));
+    return this.#read(await passCall(this, { toolName, params, ...event }, context));
   }
 
   #read(outcome) {
@@ -98,13 +99,9 @@ export class Gate {
       : result;
   }
 
-  #service() {
-    return {
-      pluginId: "peers",
-      mail: this.mail,
-      directory: this.directory,
-      storedJob: async (id) => this.jobs.get(id),
-    };
+  /** With this and the members above, a gate is all that the guard needs of the service. */
+  async storedJob(id: string) {
+    return this.jobs.get(id);
   }
 
   #sideSessions() {
@@ -137,8 +134,10 @@ export class Gate {
       },
       onChange: (listener) => (this.listeners.add(listener), () => this.listeners.delete(listener)),
       transcript: async () => [],
+      places: () => ({ stateDir: this.stateDir, configFile: `${this.stateDir}/openclaw.json` }),
+      markedTitles: () => this.mail.titles.reader(),
       approvals: async () => structuredClone(this.approvals),
-      workspace: (agent) => `/workspaces/${agent}`,
+      workspace: (agent) => this.config.agents.entries[agent]?.workspace ?? `/workspaces/${agent}`,
       isSandboxed: ({ agent, key }) =>
         this.config.agents.entries[agent]?.sandbox?.mode !== "non-main" || key !== `agent:${agent}:main`,
       receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id,

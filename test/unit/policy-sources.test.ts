@@ -54,6 +54,19 @@ test("the override folder counts only while the system folder holds no policy", 
   assert.deepEqual([result(), policy.layers()[0].ignoredOverride], ["refuse policy-invalid managed", at("mine")]);
 });
 
+test("the recommended preset is in force only while neither the config nor an admin gives a policy", () => {
+  const isRecommended = ({ policy }) => policy.rules().some(({ id }) => id === "requests-go-up");
+  const unset = onDisk({});
+  assert.deepEqual([unset, onDisk({}, {}), onDisk({ "p.yaml": "" }, "p.yaml")].map(isRecommended), [
+    true,
+    false,
+    false,
+  ]);
+  write(unset.at("etc/managed.yaml"), says("hold"));
+  unset.policy.refresh();
+  assert.equal(isRecommended(unset), false);
+});
+
 test("the gateway's policy is a document, a path or a preset", () => {
   const files = { "p.yaml": says("hold") };
   for (const given of ["p.yaml", "~/p.yaml", { extends: "./p.yaml" }])

@@ -5,6 +5,7 @@ import type { HostSettings } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import { sendListOf } from "../sdk/runtime.ts";
 import type { Entry } from "./facts.ts";
+import { gatewayFilesOf, type SessionFolders } from "./folders.ts";
 import { addressOf, addressOfId, cronJobOf, sessionIdOf } from "./keys.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { GatewayPeer } from "./peer.ts";
@@ -63,7 +64,7 @@ export class GatewayDirectory implements Directory {
     return facts && new GatewayPeer(reading, facts);
   }
 
-  async all(): Promise<Peer[]> {
+  async all(): Promise<GatewayPeer[]> {
     const reading = await Reading.begin(this.#source);
     return (await reading.sessions()).map((facts) => new GatewayPeer(reading, facts));
   }
@@ -132,8 +133,45 @@ export class GatewayDirectory implements Directory {
     return allows(this.#layersOf(side), tool) && !allows(this.#layersOf(receiver), tool);
   }
 
+  get stateDir(): string {
+    return this.#source.places().stateDir;
+  }
+
+  gatewayFiles(): string[] {
+    const { stateDir, configFile } = this.#source.places();
+    return gatewayFilesOf(this.config(), stateDir, configFile);
+  }
+
+  workspaceOf(agent: string): string {
+    return new Reading(this.#source).workspace(agent);
+  }
+
+  foldersOf(session: Session): SessionFolders {
+    return this.#own(session).folders;
+  }
+
+  searchesUnseen(session: Session, provider?: string): boolean {
+    return this.#own(session).searchesUnseen(provider);
+  }
+
+  /** The tools that have been switched on or off for one stored session. */
+  async toolOverridesOf(id: string): Promise<Entry["toolOverrides"]> {
+    return (await this.#source.entry(addressOfId(id)!))?.toolOverrides;
+  }
+
+  /** Whether a `memory_search` of this corpus looks through the transcripts of the session's agent. */
+  recallsTranscripts({ agent }: Session, corpus: unknown): boolean {
+    const config = this.config();
+    const sources = sdk.resolveAgentConfig(config, agent)?.memory?.search?.sources ?? config.memory?.search?.sources;
+    return sources?.includes("sessions") === true && corpus !== "memory" && corpus !== "wiki";
+  }
+
   #layersOf(session: Session): Layer[] {
-    return (session instanceof GatewayPeer ? session : this.sketch(session)).toolLayers;
+    return this.#own(session).toolLayers;
+  }
+
+  #own(session: Session): GatewayPeer {
+    return session instanceof GatewayPeer ? session : this.sketch(session);
   }
 }
 

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { sdk } from "../sdk/sdk.ts";
 
-export { groupOf, kindOf } from "../../policy/session-keys.ts";
+export { cronJobOf, groupOf, kindOf } from "../../policy/session-keys.ts";
 
 /** Where the gateway keeps a session. */
 export interface Address {
@@ -61,11 +61,6 @@ export function sessionIdOf(config: OpenClawConfig, spelling: string, agentId?: 
   const id = known.ids.get(asked) ?? idOf(addressOf(config, spelling, agentId));
   known.ids.set(asked, id);
   return id;
-}
-
-/** For a run of a cron job: the job's key. */
-export function cronJobOf(key: string): string | undefined {
-  return /^(agent:[^:]+:cron:[^:]+):run:/.exec(key)?.[1];
 }
 
 /** For a thread or a forum's topic: the key of the conversation around it. */

@@ -1,17 +1,21 @@
 import type { Route } from "../../mail/chat/route.ts";
 import { isSideKey } from "../../mail/confine/sides.ts";
+import type { Mark } from "../../mail/marks/mark.ts";
 import type { LastRun, Peer, PeerDetails } from "../../mail/sessions/directory.ts";
 import type { Inbound } from "../../policy/policy.ts";
+import { realPathOf } from "../../policy/real-path.ts";
 import type { Kind, Powers, ToolAccess } from "../../policy/session.ts";
 import { communicationOf } from "../sdk/runtime.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
+import { sessionFoldersOf, type SessionFolders } from "./folders.ts";
+import { hasHostedSearch } from "./hosted-search.ts";
 import { type Address, channelOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
-import { harnessOf, modelOf } from "./models.ts";
+import { harnessOf, modelOf, standInsOf } from "./models.ts";
 import { powersOf, toolsOf } from "./powers.ts";
 import type { Reading } from "./reading.ts";
 import { routeOf } from "./route.ts";
-import { type Layer, layersOf, roleOf } from "./tool-policy.ts";
+import { allows, type Layer, layersOf, roleOf } from "./tool-policy.ts";
 
 const COMMUNICATION: Record<string, Inbound> = { always: "accept", never: "refuse" };
 
@@ -29,6 +33,7 @@ export class GatewayPeer implements Peer {
   readonly role: Peer["role"];
   readonly name?: string;
   readonly hostName?: string;
+  readonly titleMarks?: Mark[];
   readonly label?: string;
   readonly sessionId?: string;
   readonly startedAt?: number;
@@ -61,8 +66,11 @@ export class GatewayPeer implements Peer {
     this.kind = this.main ? "main" : kindOf(key, entry.chatType);
     this.channel = groupOf(key)?.channel ?? sdk.sessionDeliveryChannel(entry);
     this.role = roleOf(facts);
-    this.name = entry.label ?? topicOf(facts) ?? entry.displayName;
-    this.hostName = entry.label ? undefined : entry.displayName;
+    const title = entry.label ?? topicOf(facts) ?? entry.displayName;
+    const marks = reading.marksOfTitles(entry.label ? [entry.label] : [entry.topicName, entry.subject, title]);
+    this.name = marks ? undefined : title;
+    this.hostName = marks ? title : entry.label ? undefined : entry.displayName;
+    this.titleMarks = marks ?? reading.marksOfTitles([entry.category]);
     this.label = entry.label;
     this.sessionId = entry.sessionId;
     this.startedAt = entry.sessionStartedAt;
@@ -135,6 +143,32 @@ export class GatewayPeer implements Peer {
   get root(): string {
     const { sessionRoot, spawnedWorkspaceDir } = this.#facts.entry;
     return sessionRoot ?? spawnedWorkspaceDir ?? this.#reading.workspace(this.agent);
+  }
+
+  /** Every name that the gateway has stored for it, or for its group in the sidebar. */
+  get titles(): string[] {
+    const { label, topicName, displayName, subject, category } = this.#facts.entry;
+    return [label, topicName, displayName, subject, category].filter((title) => title !== undefined);
+  }
+
+  get folders(): SessionFolders {
+    return sessionFoldersOf(this.#facts, this.#reading.workspace(this.agent), this.#reading.isSandboxed(this.#facts));
+  }
+
+  get promptFolders(): string[] {
+    const { workspace, cwd } = this.folders;
+    return [...new Set([workspace, cwd])].map(realPathOf);
+  }
+
+  /** Whether its provider may search the web for it. Given a provider, only that provider's models count. */
+  searchesUnseen(provider?: string): boolean {
+    const facts = this.#facts;
+    return [modelOf(facts), ...standInsOf(facts)].some(
+      (model) =>
+        model.provider === (provider ?? model.provider) &&
+        hasHostedSearch(facts, model) &&
+        allows(layersOf(facts, model, this.#reading.isSandboxed(facts)), "web_search"),
+    );
   }
 
   get project(): string {

@@ -2,11 +2,13 @@
 import { toolAccessOf } from "../../policy/powers.ts";
 import type { Powers, ToolAccess } from "../../policy/session.ts";
 import type { Approvals } from "../sdk/modules.ts";
+import { sdk } from "../sdk/sdk.ts";
+import { mayRunCodeOnNode } from "./code-mode.ts";
 import { execHostOf, execModeOf, mayElevate } from "./exec-mode.ts";
 import { perConfig, type Facts } from "./facts.ts";
 import { addressOfId } from "./keys.ts";
 import { harnessOf, modelOf, OWN_HARNESS, standInsOf } from "./models.ts";
-import { allows, hasUnreadGroupPolicy, layersOf, type Layer } from "./tool-policy.ts";
+import { allows, hasExecCeiling, hasUnreadGroupPolicy, layersOf, type Layer } from "./tool-policy.ts";
 
 export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals): Powers {
   const models = [modelOf(facts), ...standInsOf(facts)];
@@ -20,6 +22,8 @@ export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals)
     sandboxed,
     exec: hasExec.includes(true),
     allowlisted: approvals.allowlisted,
+    capped: models.some((model) => hasExecCeiling(facts, model)) || undefined,
+    scriptsOnHost: models.some((model) => mayRunCodeOnNode(facts.config, facts.agent, model)) || undefined,
   };
 
   const harness = models.map((model) => harnessOf(facts, model)).find((name) => name !== OWN_HARNESS);
@@ -39,7 +43,7 @@ export function powersOf(facts: Facts, sandboxed: boolean, approvals: Approvals)
     asks && "its commands run when nobody answers the prompt",
     hasExec.includes(false) && "only some of its models have exec",
     execByModel(facts).includes(false) &&
-      "its parent has no exec, and not every gateway passes that on to another agent",
+      "it lacks exec only as a sub-agent, and not every gateway keeps it from such a child",
     hasUnreadGroupPolicy(facts) && "its channel decides which tools it has",
   ];
   const opaque = doubts.find((doubt) => doubt !== false);
@@ -73,9 +77,14 @@ function withMcp(layers: Layer[]): Layer[] {
   }));
 }
 
-/** Some releases bind a child in another agent by its parent's tool limits, and others do not. Nothing tells which. */
+/**
+ * Some releases bind a child in another agent by its parent's tool limits, and a visible child by those of sub-agents.
+ * Others do not, and nothing tells which.
+ */
 function withoutDoubtfulLimits(facts: Facts): Facts {
-  const { agent, entry } = facts;
-  if (!entry.spawnedBy || addressOfId(entry.spawnedBy)?.agent === agent) return facts;
-  return { ...facts, entry: { ...entry, inheritedToolAllow: undefined, inheritedToolDeny: undefined } };
+  const { agent, key, entry } = facts;
+  if (!entry.spawnedBy) return facts;
+  const inherited = addressOfId(entry.spawnedBy)?.agent !== agent && { inheritedToolAllow: [], inheritedToolDeny: [] };
+  const role = !sdk.isSubagentSessionKey(key) && { spawnDepth: undefined, subagentRole: undefined };
+  return { ...facts, entry: { ...entry, ...inherited, ...role } };
 }

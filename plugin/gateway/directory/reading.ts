@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { isSideKey } from "../../mail/confine/sides.ts";
+import type { Mark } from "../../mail/marks/mark.ts";
 import type { Approvals, ApprovalsFile } from "../sdk/modules.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Entry, type Facts, perConfig } from "./facts.ts";
@@ -22,6 +23,7 @@ export class Reading {
   readonly #sessions = new Map<string, Facts | undefined>();
   readonly #approvals = new Map<string, Approvals>();
   readonly #projects = new Map<string, string>();
+  #titles?: (title: string) => Mark[];
   #approvalsFile: { file: ApprovalsFile } | { fault: unknown } = { fault: new Error("exec approvals were not read") };
 
   constructor(source: SessionSource) {
@@ -102,6 +104,12 @@ export class Reading {
     } catch {
       return undefined;
     }
+  }
+
+  /** The marks of whoever chose one of these titles. */
+  marksOfTitles(titles: (string | undefined)[]): Mark[] | undefined {
+    const marks = titles.flatMap((title) => (title && (this.#titles ??= this.#source.markedTitles?.())?.(title)) || []);
+    return marks.length > 0 ? marks : undefined;
   }
 
   isMain({ agent, key }: Address): boolean {

@@ -1,4 +1,5 @@
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import type { Mark } from "../../mail/marks/mark.ts";
 import type { ApprovalsFile } from "../sdk/modules.ts";
 import type { Entry } from "./facts.ts";
 import type { Address } from "./keys.ts";
@@ -23,6 +24,10 @@ export interface SessionSource {
   isSandboxed(address: Address): boolean;
   /** The id of the session that a side session stands in for. */
   receiverOfSide?(id: string): string | undefined;
+  /** Gives a function that tells the marks of whoever chose a title. */
+  markedTitles?(): (title: string) => Mark[];
+  /** Where the gateway keeps its state and its config. */
+  places(): { stateDir: string; configFile: string };
   /** Gives a function that ends the listening, or nothing if the gateway reports no changes. */
   onChange?(listener: (change: SessionChange) => void): (() => void) | undefined;
 }

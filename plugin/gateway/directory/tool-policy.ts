@@ -5,6 +5,7 @@
  */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import table from "../../../policies/powers.json" with { type: "json" };
+import { fold } from "../../policy/pattern.ts";
 import type { Session } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Facts, perConfig } from "./facts.ts";
@@ -67,6 +68,19 @@ export function layersOf(facts: Facts, model: Model, sandboxed: boolean): Layer[
     role && { deny: role === "leaf" ? [...ORCHESTRATOR_LOSES, ...LEAF_LOSES] : ORCHESTRATOR_LOSES },
     { allow: facts.entry.inheritedToolAllow, deny: facts.entry.inheritedToolDeny },
   ].filter((layer) => layer !== undefined);
+}
+
+/**
+ * Later releases let `byProvider` cap the commands of a provider's models, or of one model, whatever a session's mode.
+ * They also have a last list of tools, `gatewayPolicy`, which may not be in force until a restart.
+ */
+export function hasExecCeiling({ config, agent }: Facts, { provider, model }: Model): boolean {
+  const { allow } = (config.tools as { gatewayPolicy?: Layer } | undefined)?.gatewayPolicy ?? {};
+  if (allow && !allow.includes("exec")) return true;
+  const names = [provider, `${provider}/${model}`].map(fold);
+  return [config.tools, sdk.resolveAgentConfig(config, agent)?.tools]
+    .flatMap((tools) => Object.entries<Layer & { exec?: { mode?: string } }>(tools?.byProvider ?? {}))
+    .some(([name, { exec }]) => names.includes(fold(name)) && (exec?.mode ?? "full") !== "full");
 }
 
 export function sandboxLayer(config: OpenClawConfig, agent: string): Layer {

@@ -4,7 +4,7 @@ import type { RunResult, WholeCopy } from "../../mail/host.ts";
 /** The gateway puts this, in brackets, before each of the plugin's notices. */
 export const NOTICE_LABEL = "Peers";
 
-const SEND_TOOLS = ["peers_send", "sessions_send", "tool_call"];
+const SEND_TOOLS = ["peers_send", "sessions_send", "tool_call", "dispatch_action"];
 
 export interface TranscriptEvent {
   type: string;

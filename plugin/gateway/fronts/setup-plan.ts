@@ -3,6 +3,7 @@
  */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { ownersOf } from "../people/owners.ts";
+import { promptKeysTurnedOff } from "../sdk/runtime.ts";
 
 export interface Edit {
   path: string[];
@@ -30,7 +31,8 @@ export const PRESETS = {
 };
 
 const ENTRY = ["plugins", "entries", "peers"];
-const POLICY = [...ENTRY, "config", "policy"];
+const QUICKJS = "code-mode-quickjs";
+export const POLICY = [...ENTRY, "config", "policy"];
 
 /** The settings that the config still lacks. `launchers` is the folder that holds `openclaw-peers`. */
 export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
@@ -43,6 +45,8 @@ export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
   // An agent's own list takes the place of the shared one.
   const ownPaths = Object.entries(agents?.entries ?? {}).filter(([, agent]) => agent.tools?.exec?.pathPrepend);
 
+  const codeMode = typeof tools?.codeMode === "object" ? tools.codeMode : { enabled: tools?.codeMode ?? "auto" };
+  const quickJsIsOff = plugins?.deny?.includes(QUICKJS) || plugins?.entries?.[QUICKJS]?.enabled === false;
   const offers: Offer[] = [
     {
       name: "hooks",
@@ -52,7 +56,7 @@ export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
         ...edit([...ENTRY, "enabled"], entry?.enabled, true),
         ...(plugins?.allow?.length ? include(["plugins", "allow"], plugins.allow, "peers") : []),
         ...edit([...ENTRY, "hooks", "allowConversationAccess"], entry?.hooks?.allowConversationAccess, true),
-        ...edit([...ENTRY, "hooks", "allowPromptInjection"], false, true, entry?.hooks?.allowPromptInjection === false),
+        ...promptKeysTurnedOff(entry?.hooks).flatMap((key) => edit([...ENTRY, "hooks", key], false, true)),
       ],
     },
     {
@@ -60,6 +64,16 @@ export function offersFor(config: OpenClawConfig, launchers: string): Offer[] {
       why: "Show a held message's text in an owner's direct chat, and keep the channel from giving it to that chat's agent",
       edits: ownersOf(config).chats.flatMap(({ historySetting }) =>
         historySetting ? edit(historySetting, valueAt(config, historySetting), 0) : [],
+      ),
+    },
+    {
+      name: "scripts",
+      why: "Run Code Mode's scripts in QuickJS. On the default executor, a session without a shell could still reach the host",
+      edits: edit(
+        ["tools", "codeMode"],
+        tools?.codeMode,
+        { ...codeMode, executor: "quickjs" },
+        !("executor" in codeMode) && !quickJsIsOff,
       ),
     },
     {

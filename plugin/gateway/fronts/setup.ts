@@ -12,13 +12,15 @@ import {
   describeOwners,
   offerPreset,
   offersFor,
+  POLICY,
   policyIn,
   presetOf,
   PRESETS,
   type Offer,
 } from "./setup-plan.ts";
 
-const OPTIONAL = ["cards", "page", "path"];
+const NONE = "none";
+const OPTIONAL = ["cards", "scripts", "page", "path"];
 
 export interface SetupOptions {
   denySessionsSend?: boolean;
@@ -73,6 +75,14 @@ async function choosePolicy(
 ): Promise<Offer[]> {
   const policy = policyIn(config);
   const typed = options.preset ?? (policy === undefined ? await askForPreset(prompter) : undefined);
+  if (typed === NONE && !options.preset)
+    return [
+      {
+        name: "policy",
+        why: "Let the permission classes alone decide",
+        edits: [{ path: POLICY, before: policy, after: {} }],
+      },
+    ];
   if (!typed) return [];
   const preset = choice(typed.replace(/^preset:/i, ""), Object.keys(PRESETS), "a preset");
   if (presetOf(policy) === preset) return [];
@@ -87,8 +97,8 @@ async function choosePolicy(
 async function askForPreset(prompter?: WizardPrompter): Promise<string | undefined> {
   const presets = Object.entries(PRESETS).map(([value, hint]) => ({ value, label: value, hint }));
   const none = {
-    value: "",
-    label: "none",
+    value: NONE,
+    label: NONE,
     hint: "Sessions reach other sessions of their own agent, and the permission classes decide",
   };
   const message = "Which policy should it start with?";

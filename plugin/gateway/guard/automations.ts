@@ -2,10 +2,10 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { refuse, refuseUnconfinable, type Call, type Commit, type Params } from "./call.ts";
-import { guardHandover, type Receiver } from "./handover.ts";
+import { refuse, refuseUnconfinable, type Call, type Commit, type GuardService, type Params } from "./call.ts";
+import { authorsOf, guardHandover, type Receiver } from "./handover.ts";
 
-const HARMLESS_ACTIONS = ["status", "list", "get", "runs", "remove", "next_check"];
+const HARMLESS_ACTIONS = ["status", "list", "get", "runs", "remove", "next_check", "scratch_get", "record_result"];
 
 const PASS: Commit = () => undefined;
 
@@ -25,9 +25,12 @@ export async function guardAutomation(call: Call): Promise<Commit> {
   return () => judge(call, receivers, job);
 }
 
+export function jobIdIn(params: Params): string | undefined {
+  return sdk.readStringParam(params, "jobId") ?? sdk.readStringParam(params, "id");
+}
+
 async function patchedJob({ service, params }: Call, patch: Params): Promise<Params> {
-  const id = sdk.readStringParam(params, "jobId") ?? sdk.readStringParam(params, "id");
-  const stored = await service.storedJob(id);
+  const stored = await service.storedJob(jobIdIn(params));
   const job = { ...stored, ...patch };
   return {
     ...job,
@@ -39,7 +42,7 @@ async function patchedJob({ service, params }: Call, patch: Params): Promise<Par
 }
 
 function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commit> {
-  const { policy, sides, jobMarks } = call.service.mail;
+  const { policy, sides, jobMarks, titles } = call.service.mail;
   if (sides.isConfined(call.caller) && receivers.some(({ session }) => session.id !== call.caller.id)) {
     const advice = `Give it the sessionTarget "session:${call.caller.key}".`;
     return refuseUnconfinable(call, "the job would run outside the side session", advice);
@@ -56,7 +59,24 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
     text: stringOf(message) ?? stringOf(text),
     isWake: sdk.readStringParam(call.params, "action") === "wake",
   };
-  const onPassed = (): void => receivers.forEach(({ session }) => jobMarks.add(call.caller, session, marked));
+  const onPassed = (): void => {
+    // Without a name, the gateway calls a job by its text's first line.
+    if (!marked.isWake) titles.add(call.caller, [stringOf(job.name) ?? marked.text?.split("\n")[0] ?? ""]);
+    // To run a job once is not to write it, and a job without a text cannot be recognized when it runs.
+    const isAuthor = marked.text !== undefined && sdk.readStringParam(call.params, "action") !== "run";
+    // An approval is for the most that any of the job's sessions could do.
+    const bypasses = receivers.some(({ session }) => policy.classOf(session).receives === "bypassing");
+    const approval = call.asked ? ({ receiverClass: bypasses ? "bypassing" : "prompting" } as const) : undefined;
+    const authors = isAuthor ? authorsOf(call.service.mail, call.caller) : [];
+    for (const { session, own } of receivers) {
+      const signed = authors.map((author) => ({
+        ...author,
+        own: own === true || session.id === call.caller.id,
+        approval,
+      }));
+      jobMarks.add(call.caller, session, { ...marked, signed });
+    }
+  };
   // The gateway may give an event's text to the turn outside its prompt.
   return guardHandover(call, receivers, { text: stringOf(message), onPassed });
 }
@@ -87,7 +107,7 @@ async function receiversOf(call: Call, job: Params): Promise<Receiver[]> {
   const targets = async (): Promise<Receiver[]> => {
     const target = targetOf(job);
     if (target?.startsWith("session:"))
-      return runIn(call, await sessionAt(call, target.slice("session:".length), agent));
+      return runIn(call.service, await sessionAt(call, target.slice("session:".length), agent));
     if (target === "isolated") return [await run(false)];
     if (target === "current" || (!target && isTurn)) return [await run(true)];
     const main = { session: await sessionAt(call, "main", agent) };
@@ -97,8 +117,8 @@ async function receiversOf(call: Call, job: Params): Promise<Receiver[]> {
 }
 
 /** A scheduled turn ignores its session's permission mode, and has the powers of a session without one. */
-async function runIn({ service }: Call, session: Peer): Promise<Receiver[]> {
-  return [{ session }, { session: await service.directory.prospect({ agent: session.agent, key: session.key }) }];
+export async function runIn({ directory }: GuardService, session: Peer): Promise<Receiver[]> {
+  return [{ session }, { session: await directory.prospect({ agent: session.agent, key: session.key }) }];
 }
 
 function targetOf({ sessionTarget }: Params): string | undefined {

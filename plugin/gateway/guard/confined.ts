@@ -2,14 +2,17 @@
 import table from "../../../policies/confinement.json" with { type: "json" };
 import type { ToolUse } from "../../mail/confine/confinement.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
-import { fold, matcher } from "../../policy/pattern.ts";
+import { isPromptFile } from "../../policy/file-rule.ts";
+import { fold, foldPath, matcher } from "../../policy/pattern.ts";
 import { rootOf, type Power } from "../../policy/session.ts";
-import { isNestedInApproved, noteApprovedScript, scriptsRunOnNode } from "../code-mode.ts";
+import { isNestedInApproved, noteApprovedScript } from "../code-mode.ts";
+import { scriptsRunOnNode } from "../directory/code-mode.ts";
 import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
 import { askAndWait } from "./held-call.ts";
-import { pathsReadBy } from "./marks.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
+import type { NamedFile } from "./paths.ts";
 
+const isPrivateTool = matcher(table.privateTools);
 const isPrivatePath = matcher(table.privatePaths);
 
 /** Rules do not count these tools as powers, but a stranger still must not use them without a person's approval. */
@@ -27,6 +30,7 @@ export async function guardConfined(
   caller: Peer,
   event: ToolEvent,
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
+  found: { files: NamedFile[]; objection?: string },
 ): Promise<Outcome> {
   const { mail, directory } = service;
   const { toolName: tool, params, toolCallId } = event;
@@ -36,14 +40,15 @@ export async function guardConfined(
   if (receiver && !isScript && directory.lacksToolOf(receiver, rootOf(caller), tool))
     return block({ status: "refused", reason: "tool-denied", next: `The receiver does not have ${tool}.` });
 
-  const alwaysAsks = isOwnerOnly(tool);
+  const alwaysAsks = isOwnerOnly(tool) || found.objection !== undefined;
   const isCovered = !alwaysAsks && isNestedInApproved(context.runId, toolCallId);
   const use: ToolUse = { tool, args: params, powers: isCovered ? [] : powersUsed(service, caller, event), alwaysAsks };
   const permission = mail.confinement.permissionFor(caller, use);
   if (permission.kind === "ended") return block(ENDED);
   if (permission.kind !== "runs") {
-    const request = { ...permission.request, ownerOnly: alwaysAsks || undefined };
-    const again = async (): Promise<Outcome> => guardConfined(service, await directory.caller(context), event, context);
+    const request = { ...permission.request, ownerOnly: isOwnerOnly(tool) || undefined };
+    const again = async (): Promise<Outcome> =>
+      guardConfined(service, await directory.caller(context), event, context, found);
     if (!mail.calls.useApproval(request) && permission.kind === "asks")
       return askAndWait(mail, request, { signal: context.abortSignal, again });
     if (isScript) noteApprovedScript(context.runId, toolCallId);
@@ -51,7 +56,13 @@ export async function guardConfined(
   const isApproved = isCovered || permission.kind !== "runs";
   if (isApproved && tool === "exec" && !isScript) await service.answerFollowUp?.(caller, params);
   if (tool === "wait") noteApprovedScript(context.runId, toolCallId, { resumes: true });
-  if (await readsPrivateText(caller, event)) mail.sides.expose(caller);
+  if (readsPrivateText(event, found.files)) mail.sides.expose(caller);
+  // An approval covers the call that it showed, and no later call that carries the result away.
+  const seen = found.files.filter(({ access }) => access !== "writes");
+  const learns = isApproved
+    ? seen.length > 0 || powersUsed(service, caller, event).includes("commands")
+    : seen.some(({ path }) => caller.promptFolders?.some((folder) => isPromptFile(path, folder)));
+  if (learns) mail.sides.inform(caller);
   return undefined;
 }
 
@@ -70,8 +81,7 @@ function powersUsed(
   return !sandboxed && (mode === "read-only" || mode === "deny") ? [] : ["commands"];
 }
 
-async function readsPrivateText(caller: Peer, { toolName, params }: ToolEvent): Promise<boolean> {
-  return (
-    table.privateTools.includes(toolName) || (await pathsReadBy(caller, toolName, params)).map(fold).some(isPrivatePath)
-  );
+function readsPrivateText({ toolName }: ToolEvent, files: NamedFile[]): boolean {
+  const paths = files.flatMap(({ access, typed, path }) => (access === "reads" ? [typed, path] : []));
+  return isPrivateTool(toolName) || paths.map(foldPath).some(isPrivatePath);
 }

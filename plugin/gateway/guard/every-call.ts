@@ -11,8 +11,12 @@ import { shared } from "../shared.ts";
 import { mayHaveNotes } from "../side-sessions.ts";
 import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
 import { guardConfined } from "./confined.ts";
-import { markCall, markTurn, mayMark, type TurnStart } from "./marks.ts";
+import { judgeJobRun, runsStoredText } from "./job-runs.ts";
+import { markCall, markTurn, mayMark, withoutOwnWords, type TurnStart } from "./marks.ts";
 import { isReport, isTimers } from "./origin.ts";
+import { askAbout } from "./own-call.ts";
+import { changesGateway, objectionToCall } from "./own-powers.ts";
+import { filesOf } from "./paths.ts";
 
 /** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */
 const offspring = shared("confined sub-agents", () => new LRUCache<string, true>({ max: 10_000 }));
@@ -43,11 +47,17 @@ export async function passCall(
 ): Promise<Outcome> {
   if (!context.sessionKey) return undefined;
   const known = unconfined.get(`${context.sessionKey} ${context.runId}`);
-  if (known && !(await mayMark(service, known, event.toolName, event.params))) return undefined;
+  if (known && !mayMark(service, known, event) && !changesGateway(service, event)) return undefined;
   const caller = await service.directory.caller(context);
-  const stop = isConfined(service, caller) ? await guardConfined(service, caller, event, context) : undefined;
-  if (!stop) await markCall(service, caller, event.toolName, event.params);
-  return stop;
+  const files = filesOf(service, caller, event);
+  const objection = await objectionToCall(service, caller, event, files);
+  const again = (): Promise<Outcome> => passCall(service, event, context);
+  const stop = isConfined(service, caller)
+    ? await guardConfined(service, caller, event, context, { files, objection })
+    : objection && (await askAbout(service, caller, event, objection, { signal: context.abortSignal, again }));
+  if (stop) return stop;
+  await markCall(service, caller, event, files);
+  return withoutOwnWords(service, caller, event);
 }
 
 /** Marks a turn that is starting, and gives the reason to stop it, if there is one. */
@@ -57,9 +67,14 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
     const session = await service.directory.caller(context);
     if (isConfined(service, session)) {
       if (session.powers.opaque) return `it is confined, and ${session.powers.opaque}`;
+      if (service.directory.searchesUnseen(session, context.modelProviderId))
+        return "it is confined, and its model could search the web with nobody asked";
+      if (mayHaveNotes(service.directory.config(), session)) service.mail.sides.expose(session);
     } else if (context.runId) unconfined.set(`${context.sessionKey} ${context.runId}`, session);
     if (session.side) beginSideTurn(service, session, context);
-    await markTurn(service, session, event, context);
+    const stop = runsStoredText(session, context) ? await judgeJobRun(service, session, event.prompt) : undefined;
+    if (!stop) await markTurn(service, session, event, context);
+    return stop;
   });
   return fault ?? outcome;
 }
@@ -69,7 +84,6 @@ function beginSideTurn(
   side: Peer,
   { trigger, inputProvenance: origin }: RunContext,
 ): void {
-  if (mayHaveNotes(directory.config(), side)) mail.sides.expose(side);
   const run = mail.provenance.current(side.id);
   const readsReport = origin !== undefined && isReport(origin);
   if (!run || !(readsReport || isTimers(trigger))) return;

@@ -18,9 +18,10 @@ import {
   type Route,
 } from "./call.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
-import { guardList, guardRead, guardSearch } from "./reads.ts";
+import { guardList, guardRead, guardRecall, guardSearch } from "./reads.ts";
 import { guardSend } from "./send.ts";
-import { guardCreate, guardSpawn } from "./spawn.ts";
+import { guardCreate, guardSpawn, guardSteering } from "./spawn.ts";
+import { guardNewCards } from "./workboard.ts";
 
 type Context = Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">;
 
@@ -29,11 +30,16 @@ export const ROUTES: Partial<Record<string, Route>> = {
   sessions_spawn: guardSpawn,
   sessions_create: guardCreate,
   automations: guardAutomation,
+  workboard_create: guardNewCards,
+  workboard_decompose: guardNewCards,
+  workboard_board_create: guardNewCards,
+  codex_session_send: guardSteering,
   sessions_history: guardRead,
   session_status: guardRead,
   sessions: guardRead,
   sessions_list: guardList,
   sessions_search: guardSearch,
+  memory_search: guardRecall,
   sessions_yield: (call) => () => void recordObserved(call),
   subagents: (call) => () => void recordObserved(call),
 };

@@ -1,6 +1,8 @@
 /** Work that a call gives to a session, which may not exist yet. If policy holds it, the call waits for a person. */
 import type { Ruling } from "../../mail/decision/decide.ts";
 import type { CallRequest } from "../../mail/holds/calls.ts";
+import type { Mail } from "../../mail/mail.ts";
+import type { JobAuthor } from "../../mail/marks/jobs.ts";
 import type { Status } from "../../mail/message.ts";
 import { outwardSignerOf } from "../../mail/send/drafts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
@@ -81,10 +83,17 @@ function staysWithCaller({ service: { mail }, caller }: Call, { session, own }: 
   return bypasses(caller) || !bypasses(session) || mail.sides.isConfined(caller);
 }
 
-/** A sub-agent is judged as itself and as its root, so that neither can hide behind the other. */
 function rulingsFor({ service: { mail }, caller }: Call, to: Peer): Ruling[] {
   mail.refreshPolicy([to]);
+  return authorsOf(mail, caller).map((author) => mail.judge.delegation(author, to));
+}
+
+/** A sub-agent is judged as itself and as its root, so that neither can hide behind the other. */
+export function authorsOf(mail: Mail, caller: Peer): JobAuthor[] {
   const { via } = mail.provenance.sourcesOf(caller);
-  const senders = [...new Set([caller, outwardSignerOf(caller)])].map((signer) => mail.drafts.senderOf(caller, signer));
-  return senders.map((sender) => mail.judge.delegation({ sender, via }, to));
+  return [...new Set([caller, outwardSignerOf(caller)])].map((signer) => ({
+    from: addressOf(signer),
+    ...mail.drafts.signatureOf(caller, signer),
+    via,
+  }));
 }

@@ -1,21 +1,52 @@
-/** Marks a session before its model can be given the text that causes the mark. */
-import { realpath } from "node:fs/promises";
-import { homedir } from "node:os";
-import { resolve } from "node:path";
+/** Marks a session before its model can be given the text that causes the mark, and marks what a marked session writes. */
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import files from "../../../policies/files.json" with { type: "json" };
+import type { MarkedFile } from "../../mail/marks/files.ts";
+import type { Mark } from "../../mail/marks/mark.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
+import { isPromptFile } from "../../policy/file-rule.ts";
 import { isBelow } from "../../policy/host-caps.ts";
+import { matcher } from "../../policy/pattern.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
 import type { RunContext } from "../runs.ts";
-import type { GuardService, Params } from "./call.ts";
+import { sdk } from "../sdk/sdk.ts";
+import { recallsNotes } from "../side-sessions.ts";
+import { jobIdIn } from "./automations.ts";
+import type { GuardService, Outcome, Params, ToolEvent } from "./call.ts";
+import { markChat, whenResultsAreMarked } from "./job-results.ts";
+import { runsStoredText } from "./job-runs.ts";
 import { isReport, isTimers } from "./origin.ts";
+import { fetchesUrl, namesFiles, type NamedFile } from "./paths.ts";
+import { readingScopeOf } from "./reads.ts";
 import { sessionNamed } from "./target.ts";
-
-/** The tools that read files, and the arguments in which they take paths. */
-const FILE_TOOLS = ["read", "edit", "ls", "view_image", "pdf", "memory_get"];
-const PATH_ARGUMENTS = ["path", "paths", "file_path", "filePath", "file", "image", "images", "pdf", "pdfs"];
+import { markBoard } from "./workboard.ts";
 
 const PREVIEW_ARGUMENTS = ["messageLimit", "includeLastMessage", "includeDerivedTitles"];
+
+/** The actions of `message` whose results have what other people wrote. */
+const CHAT_READING_ACTIONS = [
+  ...["read", "search", "list-pins", "thread-list", "event-list", "download-file"],
+  ...["channel-info", "channel-list", "member-info"],
+];
+
+/** The gateway's own tools that can show another session's words, or put words where another session sees them. */
+const isSessionTool = matcher([
+  ...["sessions_history", "sessions_search", "sessions_list", "sessions", "session_status"],
+  ...["subagents", "agents_wait", "sessions_spawn", "sessions_create", "automations", "suggest_task", "workboard_*"],
+]);
+
+/** The arguments that name a session, a group of sessions, or a chat whose session takes that name. */
+const TITLE_ARGUMENTS = new Map([
+  ["sessions", ["label", "group", "to", "names"]],
+  ["sessions_spawn", ["label", "group"]],
+  ["sessions_create", ["label"]],
+  ["message", ["name", "threadName", "displayName"]],
+]);
+
+/** It goes before the text of a task that an untrusted session suggests, where the person who starts the task sees it too. */
+export const SUGGESTED = "[peers] A session that had read untrusted text suggested this task.";
 
 export interface TurnStart {
   prompt: string;
@@ -23,34 +54,66 @@ export interface TurnStart {
   senderIsOwner?: boolean;
 }
 
-/** The gateway's own tools that can show another session's words. */
-const SESSION_READERS = ["sessions_history", "sessions_search", "sessions_list", "subagents", "agents_wait"];
-
 /** `caller` may be out of date, because only its folder matters here. */
-export async function mayMark(service: GuardService, caller: Peer, tool: string, params: Params): Promise<boolean> {
-  return SESSION_READERS.includes(tool) || (await marksOfCall(service, caller, tool, params)).length > 0;
+export function mayMark(service: GuardService, caller: Peer, event: ToolEvent): boolean {
+  return isSessionTool(event.toolName) || namesFiles(event) || marksOfCall(service, caller, event).length > 0;
 }
 
-export async function markCall(service: GuardService, caller: Peer, tool: string, params: Params): Promise<void> {
-  const { mail } = service;
-  const marks = await marksOfCall(service, caller, tool, params);
+export async function markCall(
+  service: GuardService,
+  caller: Peer,
+  event: ToolEvent,
+  named: NamedFile[],
+): Promise<void> {
+  const { marks, fileMarks, titles } = service.mail;
+  const { toolName: tool, params } = event;
   const sources = await sessionsReadBy(service, caller, tool, params);
-  mail.marks.addSource(caller, marks, `called ${tool}`);
+  const titled = await sessionsNamedTo(service, caller, tool, params);
+  marks.addSource(caller, marksOfCall(service, caller, event, named), `called ${tool}`);
   for (const source of sources) {
     const did = `read ${nameOf(source)} with ${tool}`;
-    mail.marks.addReader(caller, source, did);
-    mail.marks.addNoticeReader(caller, source, did);
+    marks.addReader(caller, source, did);
+    marks.addNoticeReader(caller, source, did);
   }
+  const carried = [
+    ...marksOfFiles(named.flatMap((file) => fileMarks.shownBy(file))),
+    ...titled.flatMap(({ titleMarks = [] }) => titleMarks),
+    ...(tool === "automations" ? marksOfJobs(service, params) : []),
+  ];
+  marks.addCarried(caller, carried, `read that with ${tool}`);
+
+  const written = named.filter(({ access }) => access === "writes" && !Object.hasOwn(files.folders, tool));
+  fileMarks.addWritten(caller, [...new Set(written.map(({ path }) => path))]);
+  titles.add(caller, titlesGivenBy(tool, params));
+  markBoard(service, caller, event);
+  if (tool === "message" && !readsChat(event)) await markChat(service, caller, params);
+}
+
+/** Changes a call whose words the gateway would show to another session, or have a person start one with. */
+export function withoutOwnWords({ mail }: GuardService, caller: Peer, { toolName: tool, params }: ToolEvent): Outcome {
+  // The gateway tells an agent's main session the title of each new session that is visible.
+  const isAnnounced = tool === "sessions_spawn" && params.visible === true;
+  if (!isAnnounced && tool !== "suggest_task") return undefined;
+  const marks = mail.marks.namesOf(caller);
+  if (!isAnnounced)
+    return marks.includes(UNTRUSTED)
+      ? { params: { ...params, prompt: `${SUGGESTED}\n${String(params.prompt)}` } }
+      : undefined;
+  const tellsItself = caller.main && params.label && (params.agentId ?? caller.agent) === caller.agent;
+  const isKept = tellsItself || (marks.length === 0 && !mail.sides.isConfined(caller));
+  return isKept ? undefined : { params: { ...params, label: `Work from ${caller.agent} ${mail.host.newId()}` } };
 }
 
 export async function markTurn(
-  { mail, directory }: GuardService,
+  service: GuardService,
   session: Peer,
   event: TurnStart,
   context: RunContext,
 ): Promise<void> {
+  const { mail, directory } = service;
   const { runId, trigger, inputProvenance: provenance } = context;
-  const { marks, jobMarks } = mail;
+  const { marks, jobMarks, policy } = mail;
+  await whenResultsAreMarked(mail);
   marks.turnStarts(session);
   // Add the mail's marks again, because the gateway may have reset the session after the mail was handed over.
   const run = mail.provenance.current(session.id);
@@ -59,14 +122,27 @@ export async function markTurn(
       session,
       mail.provenance.messagesOf(run).flatMap((id) => mail.messages.get(id) ?? []),
     );
-
   if (event.senderId && event.senderIsOwner === false)
-    marks.addSource(session, [UNTRUSTED], "heard from someone who is not an owner");
+    marks.addStranger(session, "heard from someone who is not an owner");
   // A webhook's turn looks like a job's turn. Only the wrapper around its text tells the two apart.
   const isWebhook =
     provenance?.sourceTool === "hook" || (isTimers(trigger) && event.prompt.includes("EXTERNAL_UNTRUSTED"));
-  if (isWebhook) marks.addSource(session, [UNTRUSTED], "was called by a webhook");
-  if (isTimers(trigger)) jobMarks.noteRun(session, event.prompt);
+  if (isWebhook) marks.addStranger(session, "was called by a webhook");
+  if (event.prompt.includes(SUGGESTED))
+    marks.addSource(session, [UNTRUSTED], "began a task that an untrusted session suggested");
+  if (directory.searchesUnseen(session, context.modelProviderId))
+    marks.addSource(
+      session,
+      policy.marksOfCall(session, "web_search", []),
+      "ran on a model that searches the web by itself",
+    );
+  if (!mail.sides.isConfined(session))
+    marks.addCarried(
+      session,
+      marksOfFiles(filesInPrompt(service, session, event.prompt)),
+      "had that file in its prompt",
+    );
+  if (runsStoredText(session, context)) jobMarks.noteRun(session, event.prompt);
   if (!provenance || !isReport(provenance)) return;
 
   const source = provenance.sourceSessionKey && directory.idOf(provenance.sourceSessionKey, session.agent);
@@ -76,51 +152,92 @@ export async function markTurn(
   for (const child of [source ?? [], children.map(({ id }) => id)].flat()) marks.addReport(session, child);
 }
 
-async function marksOfCall({ mail }: GuardService, caller: Peer, tool: string, params: Params): Promise<string[]> {
-  const paths = mail.policy.marksPaths(caller) ? await pathsReadBy(caller, tool, params) : [];
-  // A file tool that is given a URL fetches it.
-  const fetches = typedPathsIn(tool, params).some((path) => /^[\s@]*https?:/i.test(path));
+function marksOfCall({ mail }: GuardService, caller: Peer, event: ToolEvent, named: NamedFile[] = []): string[] {
+  const paths = named.flatMap(({ access, typed, path }) => (access === "writes" ? [] : [typed, path]));
   return [
-    ...mail.policy.marksOfCall(caller, tool, paths),
-    ...(fetches ? mail.policy.marksOfCall(caller, "web_fetch", []) : []),
+    ...mail.policy.marksOfCall(caller, event.toolName, paths),
+    ...(fetchesUrl(event) ? mail.policy.marksOfCall(caller, "web_fetch", []) : []),
+    ...(readsChat(event) ? mail.policy.marksOfCall(caller, "conversations_turn", []) : []),
   ];
+}
+
+function readsChat({ toolName, params }: ToolEvent): boolean {
+  return toolName === "message" && CHAT_READING_ACTIONS.includes(sdk.readStringParam(params, "action") ?? "");
+}
+
+/** A file that has been deleted carries nothing. */
+function marksOfFiles(marked: MarkedFile[]): Mark[] {
+  return marked.flatMap(({ path, marks }) => (existsSync(path) ? marks : []));
+}
+
+/** The marked files that the gateway puts into a session's prompt with no call. It names the memory notes that it adds. */
+function filesInPrompt({ mail, directory }: GuardService, session: Peer, prompt: string): MarkedFile[] {
+  const under = (folder: string, name: string): MarkedFile[] =>
+    mail.fileMarks.shownBy({ access: "reads", path: join(folder, name) });
+  const roots = session.promptFolders ?? [];
+  const notes = under(roots[0]!, files.notes).filter(
+    ({ path }) => recallsNotes(directory.config()) || prompt.includes(relative(roots[0]!, path)),
+  );
+  const prompted = roots.flatMap((root) =>
+    files.promptFiles
+      .flatMap((name) => under(root, name.split("/")[0]!))
+      .filter(({ path }) => isPromptFile(path, root)),
+  );
+  return [...prompted, ...notes];
+}
+
+/** A list of jobs shows what their authors wrote, and a job's history what its runs said. */
+function marksOfJobs({ mail }: GuardService, params: Params): Mark[] {
+  const action = sdk.readStringParam(params, "action");
+  if (action === "list" || action === "get") return mail.jobMarks.all();
+  const job = jobIdIn(params) ?? "";
+  const runs =
+    action === "runs" || action === "scratch_get"
+      ? mail.marks.sessions().filter((id) => id.includes(`:cron:${job}`))
+      : [];
+  return runs.flatMap((id) => mail.marks.everOf(id));
+}
+
+function titlesGivenBy(tool: string, params: Params): string[] {
+  return (TITLE_ARGUMENTS.get(tool) ?? []).flatMap((name) => params[name]).filter((title) => typeof title === "string");
+}
+
+/** The sessions whose titles one of the gateway's own tools can show. */
+async function sessionsNamedTo(service: GuardService, caller: Peer, tool: string, params: Params): Promise<Peer[]> {
+  if (tool === "session_status")
+    return [
+      (await sessionNamed({ service, caller }, sdk.readStringParam(params, "sessionKey") ?? "current")) ?? [],
+    ].flat();
+  const showsTitles = tool === "sessions_list" || (tool === "sessions" && params.action === "group_list");
+  if (!showsTitles) return [];
+  const hidden = tool === "sessions_list" ? readingScopeOf(service, caller).hides : undefined;
+  return (await service.directory.all()).filter((one) => one.titleMarks && !hidden?.(one));
 }
 
 /** The sessions whose words one of the gateway's own tools can show. */
 async function sessionsReadBy(service: GuardService, caller: Peer, tool: string, params: Params): Promise<Peer[]> {
-  const key = typeof params.sessionKey === "string" ? params.sessionKey.trim() : "";
+  const key = sdk.readStringParam(params, "sessionKey");
   if (key && (tool === "sessions_history" || tool === "sessions_search")) {
     const session = await sessionNamed({ service, caller }, key);
     return session ? [session] : [];
   }
   if (tool === "subagents" || tool === "agents_wait") return markedAmong(service, (one) => isBelow(one, caller));
+  // On later releases, the call that runs a job waits for it and returns its outcome.
+  const job = tool === "automations" && params.action === "run" && jobIdIn(params);
+  if (job) {
+    const { agentId = caller.agent } = (await service.storedJob(job)) as { agentId?: string };
+    return [await service.directory.caller({ sessionKey: `cron:${job}`, agentId })];
+  }
+  const recalls = tool === "memory_search" && service.directory.recallsTranscripts(caller, params.corpus);
   const showsMany =
     tool === "sessions_search" || (tool === "sessions_list" && PREVIEW_ARGUMENTS.some((name) => params[name]));
-  if (!showsMany) return [];
-  const hidden = service.mail.policy.outOfScope(caller, "native-read");
-  return markedAmong(service, (one) => !hidden(one));
+  if (!showsMany && !recalls) return [];
+  const { hides } = readingScopeOf(service, caller);
+  return markedAmong(service, (one) => !hides(one) && (!recalls || one.agent === caller.agent));
 }
 
 async function markedAmong({ mail }: Pick<GuardService, "mail">, test: (session: Peer) => boolean): Promise<Peer[]> {
   const marked = new Set(mail.marks.sessions());
-  return marked.size === 0 ? [] : (await mail.host.directory.all()).filter((one) => marked.has(one.id) && test(one));
-}
-
-function typedPathsIn(tool: string, params: Params): string[] {
-  const values = FILE_TOOLS.includes(tool) ? PATH_ARGUMENTS.flatMap((name) => params[name]) : [];
-  return values.filter((value) => typeof value === "string");
-}
-
-/** Each path as it was typed and as the file system resolves it, so that a link does not hide a marked file. */
-export async function pathsReadBy({ root = "" }: Peer, tool: string, params: Params): Promise<string[]> {
-  const paths = typedPathsIn(tool, params).map((path) =>
-    resolve(
-      root,
-      path
-        .trim()
-        .replace(/^(@|file:\/\/)/, "")
-        .replace(/^~(?=[\\/]|$)/, homedir()),
-    ),
-  );
-  return [...paths, ...(await Promise.all(paths.map((path) => realpath(path).catch(() => path))))];
+  if (marked.size === 0) return [];
+  return (await mail.host.directory.all()).filter((one) => marked.has(one.id) && test(one));
 }

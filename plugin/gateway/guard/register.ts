@@ -3,6 +3,7 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { expectAfresh, expectCall, noteCall } from "../callbacks.ts";
 import { whenRunning } from "../running.ts";
 import { hasCalledModel } from "../runs.ts";
+import { promptKeysTurnedOff } from "../sdk/runtime.ts";
 import type { CallContext, Outcome, ToolEvent } from "./call.ts";
 import { guardCall, ROUTES, unjudged } from "./guard.ts";
 import { LATER_OWNER_ONLY_TOOLS, OWNER_ONLY_TOOLS } from "./owner-tools.ts";
@@ -46,10 +47,10 @@ async function evaluate(
   { toolName, params }: ToolEvent,
   context: CallContext,
 ): Promise<Outcome> {
-  const { allowConversationAccess, allowPromptInjection } = api.config.plugins?.entries?.[api.id]?.hooks ?? {};
-  if (allowConversationAccess && hasCalledModel(context.runId)) {
+  const hooks = api.config.plugins?.entries?.[api.id]?.hooks;
+  if (hooks?.allowConversationAccess && hasCalledModel(context.runId)) {
     expectCall("before_agent_run");
-    if (allowPromptInjection !== false) expectCall("before_prompt_build");
+    if (promptKeysTurnedOff(hooks).length === 0) expectCall("before_prompt_build");
   }
   if (!GUARDED.includes(toolName)) return undefined;
   return whenRunning().then(

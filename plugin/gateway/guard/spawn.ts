@@ -9,6 +9,7 @@ export async function guardSpawn(call: Call): Promise<Commit> {
   const acpAgent = harness === "acp" ? service.directory.config().acp?.defaultAgent : undefined;
   const { id, agent, key, kind, root, project, powers } = await service.directory.prospect({
     agent: sdk.readStringParam(params, "agentId") ?? acpAgent ?? caller.agent,
+    key: params.visible === true ? "dashboard:new" : undefined,
     parent: caller,
     harness,
     model: sdk.readStringParam(params, "model"),
@@ -36,4 +37,10 @@ export async function guardCreate(call: Call): Promise<Commit> {
     service.mail.sides.isConfined(caller)
       ? refuseUnconfinable(call, "the new session would inherit nothing")
       : guardHandover(call, [{ session, own }]);
+}
+
+/** `codex_session_send` steers a Codex thread. That is no session of the gateway's, and has a shell as an ACP harness does. */
+export async function guardSteering(call: Call): Promise<Commit> {
+  const session = await call.service.directory.prospect({ agent: call.caller.agent, harness: "codex" });
+  return () => guardHandover(call, [{ session }]);
 }

@@ -46,6 +46,7 @@ export const REQUIRED_RUNTIME = [
   "config.current",
   "events.onAgentEvent",
   "sandbox.resolveWorkspaceAuthority",
+  "state.resolveStateDir",
 ] as const;
 
 /** No decision rests on these, and the code that uses one does without it. */

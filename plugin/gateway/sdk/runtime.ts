@@ -49,6 +49,10 @@ export function sessionSource(runtime: Runtime): SessionSource {
       await whenOpen({ agent, key });
       return sdk.readTranscript({ ...storeOf(agent), sessionKey: key, sessionId });
     },
+    places() {
+      const stateDir = runtime.state.resolveStateDir();
+      return { stateDir, configFile: configPath(stateDir) };
+    },
     approvals: async () => (await sdk.readApprovals()).file,
     workspace: (agent) => runtime.agent.resolveAgentWorkspaceDir(config(), agent),
     isSandboxed({ agent: agentId, key: sessionKey }) {
@@ -81,4 +85,14 @@ export function communicationOf(config: OpenClawConfig, entry: Entry, direction:
 export function sendListOf(config: OpenClawConfig, agent: string): string[] | undefined {
   const tools = sdk.resolveAgentConfig(config, agent)?.tools as { agentToAgent?: { send?: string[] } } | undefined;
   return tools?.agentToAgent?.send;
+}
+
+/**
+ * The keys under the plugin's `hooks` that forbid it to change prompts. Later releases rename the first to the second,
+ * and disable a plugin whose config has both with different values.
+ */
+export function promptKeysTurnedOff(hooks: object = {}): string[] {
+  return ["allowPromptInjection", "allowPromptModification"].filter(
+    (key) => (hooks as Record<string, unknown>)[key] === false,
+  );
 }

@@ -50,7 +50,7 @@ export class Confinement {
     if (work.isAllowed(caller.id)) return { kind: "allowed", request };
     // Both the terms that the side session has had and those of the policy now in force must allow the call.
     const terms = allOf(side.terms, ...now.flatMap((decision) => decision.terms ?? []));
-    return allowsCall(terms, use.tool, use.powers, side.exposed ?? false)
+    return allowsCall(terms, use.tool, use.powers, side.exposed ?? side.informed ?? false)
       ? { kind: "runs" }
       : { kind: "asks", request };
   }

@@ -29,6 +29,8 @@ export interface Side {
   cases: Pick<InboundQuery, "from" | "via">[];
   /** The side session has seen its receiver's conversation or private notes. */
   exposed?: boolean;
+  /** It has seen its agent's instructions, or the result of an approved call. `allow` then covers no call that could leak. */
+  informed?: boolean;
   lastMailAt: number;
 }
 
@@ -80,8 +82,9 @@ export class Sides {
 
   /** What policy is told about text from this session that is sent in the receiver's name. */
   asSender(session: Peer): Party["confined"] {
-    const { terms = NOTHING_ALLOWED, exposed } = this.over(session) ?? { exposed: true };
-    return { terms, exposed };
+    const side = this.over(session);
+    if (!side) return { terms: NOTHING_ALLOWED, exposed: true };
+    return { terms: side.informed ? NOTHING_ALLOWED : side.terms, exposed: side.exposed };
   }
 
   /** Why no side session can be provided for this message, or nothing if one can. */
@@ -141,6 +144,12 @@ export class Sides {
   expose(session: Peer): void {
     const side = this.get(rootOf(session).id);
     if (side && !side.exposed) this.#put({ ...side, exposed: true });
+  }
+
+  /** Call it before such text can reach the model of a confined session. */
+  inform(session: Peer): void {
+    const side = this.get(rootOf(session).id);
+    if (side && !side.informed) this.#put({ ...side, informed: true });
   }
 
   /** Ends the side sessions that have had no mail for a day, and have nothing left to do. */

@@ -97,7 +97,7 @@ export class Judge {
   }
 
   /** Work that a spawn or an automation gives to a session. */
-  delegation({ sender, via }: Pick<Draft, "sender" | "via">, to: Peer): Ruling {
+  delegation({ sender, via, approval }: Pick<Case, "sender" | "via" | "approval">, to: Peer): Ruling {
     const input = {
       kind: "arrival",
       from: sender,
@@ -105,6 +105,7 @@ export class Judge {
       toMarks: this.#ports.marks.namesOf(to),
       via,
       handover: true,
+      approval,
     } as const;
     return this.#decide(() => input);
   }

@@ -1,7 +1,8 @@
-/** A job's text is its author's words, so each of its runs gets the marks that its author had. */
+/** A job's text is its author's words, so each of its runs is judged as that author's, and gets the marks that it had. */
 import { hash } from "node:crypto";
 import type { Host } from "../host.ts";
-import { MATCHED_CHARS, placeOf } from "../provenance/jobs.ts";
+import type { Approval, Draft } from "../message.ts";
+import { BOARD, MATCHED_CHARS, placeOf } from "../provenance/jobs.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
@@ -15,12 +16,20 @@ const MAX_TEXTS = 100;
 /** If the call that adds a job succeeds, the host has stored the job within this time. */
 const ADDING_MS = 600_000;
 
+/** The session that added or changed a job, as policy saw it then. */
+export interface JobAuthor extends Pick<Draft, "from" | "sender" | "marks" | "via"> {
+  /** The job works on its author's behalf, so it is judged only if it could do more than its author. */
+  own?: boolean;
+  approval?: Approval;
+}
+
 interface Job {
   place: string;
   at: number;
   key: string;
   text: string;
   marks: Mark[];
+  authors?: JobAuthor[];
 }
 
 interface Ports {
@@ -42,34 +51,49 @@ export class JobMarks {
    * Records that the job can run in, or wake, `receiver`. A wake happens once, and has no text that identifies its
    * turn.
    */
-  add(author: Peer, receiver: Peer, job: { text?: string; isWake?: boolean }): void {
+  add(
+    author: Peer,
+    receiver: Peer | { id: typeof BOARD },
+    job: { text?: string; isWake?: boolean; signed?: JobAuthor[] },
+  ): void {
     const { store, host, marks } = this.#ports;
     const carried = withStep(marks.of(author), { at: host.now(), session: nameOf(author), did: "set up a job" });
-    if (carried.length === 0) return;
     const place = placeOf(receiver.id);
     const text = this.#jobs.all(place).length < MAX_TEXTS ? (job.text ?? "").trim().slice(0, MATCHED_CHARS) : "";
     const key = hash("sha1", text, "base64url");
     store.transaction(() => {
-      if (place === receiver.id) marks.add(receiver, carried);
-      const earlier = this.#jobs.get(place, key)?.marks ?? [];
-      if (!job.isWake)
-        this.#jobs.put({ place, at: host.now(), key, text, marks: distinct([...earlier, ...carried]) }, place, key);
+      if (place === receiver.id && "key" in receiver) marks.add(receiver, carried);
+      if (job.isWake) return;
+      const { marks: earlier = [], authors = [] } = this.#jobs.get(place, key) ?? {};
+      // A session that adds the same text again counts as it is now.
+      const latest = new Map([...authors, ...(job.signed ?? [])].map((one) => [one.from.id, one]));
+      const kept = { marks: distinct([...earlier, ...carried]), authors: [...latest.values()] };
+      this.#jobs.put({ place, at: host.now(), key, text, ...kept }, place, key);
     });
   }
 
   /** A timer has started a turn in this session. */
   noteRun(session: Peer, prompt: string): void {
-    const jobs = this.#jobs.all(placeOf(session.id)).filter(({ text }) => prompt.includes(text));
     this.#ports.marks.add(
       session,
-      jobs.flatMap(({ marks }) => marks),
+      this.#matching(session, prompt).flatMap(({ marks }) => marks),
     );
+  }
+
+  /** Who wrote the job that this turn runs. A job that a person added has no author. */
+  authorsOf(session: Peer, prompt: string): JobAuthor[] {
+    return this.#matching(session, prompt).flatMap(({ authors = [] }) => authors);
+  }
+
+  /** The marks of the texts in one place, or in all. */
+  all(place?: string): Mark[] {
+    return this.#jobs.all(place).flatMap(({ marks }) => marks);
   }
 
   /** Forgets the texts that none of the host's jobs can have. `list` is called only if there are any. */
   async sweep(list: () => Promise<{ createdAt: number; texts: string[] }[]>): Promise<void> {
     const before = this.#ports.host.now() - ADDING_MS;
-    const old = (): Job[] => this.#jobs.all().filter(({ at }) => at < before);
+    const old = (): Job[] => this.#jobs.all().filter(({ at, place }) => at < before && place !== BOARD);
     if (old().length === 0) return;
     const jobs = await list();
     for (const { place, key, at, text } of old()) {
@@ -86,9 +110,18 @@ export class JobMarks {
    */
   clear({ id }: Peer, only?: string): void {
     for (const job of this.#jobs.all(placeOf(id))) {
-      const marks = job.marks.filter(({ name }) => name !== (only ?? name));
-      if (marks.length > 0) this.#jobs.put({ ...job, marks }, job.place, job.key);
-      else this.#jobs.delete(job.place, job.key);
+      const isKept = (name: string): boolean => name !== (only ?? name);
+      const marks = job.marks.filter(({ name }) => isKept(name));
+      const authors = job.authors?.map(({ sender, ...author }) => ({
+        ...author,
+        sender: { ...sender, marks: sender.marks?.filter(isKept) },
+        marks: author.marks?.filter(({ name }) => isKept(name)),
+      }));
+      this.#jobs.put({ ...job, marks, authors }, job.place, job.key);
     }
+  }
+
+  #matching({ id }: Peer, prompt: string): Job[] {
+    return this.#jobs.all(placeOf(id)).filter(({ text }) => prompt.includes(text));
   }
 }

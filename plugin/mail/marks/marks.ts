@@ -3,7 +3,8 @@
  * counts as having every mark.
  */
 import type { Policy } from "../../policy/policy.ts";
-import { ALL_MARKS, marksOfParty, replaces } from "../../policy/session.ts";
+import { cronJobOf } from "../../policy/session-keys.ts";
+import { ALL_MARKS, marksOfParty, replaces, UNTRUSTED } from "../../policy/session.ts";
 import type { Host, Run } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Message } from "../message.ts";
@@ -100,9 +101,12 @@ export class Marks {
     const added = distinct(marks).filter(isNew);
     if (added.length === 0) return;
     store.transaction(() => {
-      for (const mark of added) this.#put(session, keyOf(session, mark), mark);
-      for (const { run, reader, did } of this.#readers.get(session.id) ?? []) {
-        if (provenance.current(run.session) === run) this.add(reader, withStep(added, this.#step(reader, did)));
+      // The host shows a job's latest run as the job's own session.
+      const { jobId, createdAt, startedAt } = session;
+      for (const id of jobId ? [session.id, jobId] : [session.id]) {
+        for (const mark of added) this.#put({ id, createdAt, startedAt }, keyOf(session, mark), mark);
+        for (const { run, reader, did } of this.#readers.get(id) ?? [])
+          if (provenance.current(run.session) === run) this.addCarried(reader, added, did);
       }
     });
   }
@@ -110,6 +114,15 @@ export class Marks {
   /** The session is itself the source of these marks. */
   addSource(session: Peer, names: string[], did: string): void {
     this.add(session, fromSource(names, this.#step(session, did)));
+  }
+
+  addStranger(session: Peer, did: string): void {
+    this.add(session, [{ name: UNTRUSTED, steps: [this.#step(session, did)], stranger: true }]);
+  }
+
+  /** The session is about to be shown text that has these marks, such as a file's or a job's result. */
+  addCarried(session: Peer, marks: Mark[], did: string): void {
+    this.add(session, withStep(marks, this.#step(session, did)));
   }
 
   /** The session is about to be shown these messages. */
@@ -141,7 +154,7 @@ export class Marks {
   /** The gateway's own tools show a transcript with its notices, to the session itself too. */
   addNoticeReader(reader: Peer, source: Peer, did: string): void {
     const quoted = this.#rows.all(source.id).filter((row) => row.quoted && isLive(row, source));
-    this.add(reader, withStep(marksIn(quoted), this.#step(reader, did)));
+    this.addCarried(reader, marksIn(quoted), did);
   }
 
   /**
@@ -150,7 +163,7 @@ export class Marks {
    */
   addReader(reader: Peer, source: Peer, did: string): void {
     if (reader.id === source.id) return;
-    this.add(reader, withStep(this.of(source), this.#step(reader, did)));
+    this.addCarried(reader, this.of(source), did);
     const run = this.#ports.provenance.current(reader.id);
     const others = this.#readers.get(source.id)?.filter((other) => other.run !== run) ?? [];
     if (run) this.#readers.set(source.id, [...others, { run, reader, did }]);
@@ -158,13 +171,12 @@ export class Marks {
 
   /** For a sub-agent's report. The sub-agent may have been deleted already, so all the marks that it had count. */
   addReport(parent: Peer, child: string): void {
-    this.add(
-      parent,
-      withStep(
-        marksIn(this.#rows.all(child).filter(({ quoted }) => !quoted)),
-        this.#step(parent, "read a sub-agent's report"),
-      ),
-    );
+    this.addCarried(parent, this.everOf(child), "read a sub-agent's report");
+  }
+
+  /** The marks that a session has or lately had, even if it has been deleted. */
+  everOf(session: string): Mark[] {
+    return marksIn(this.#rows.all(session).filter(({ quoted }) => !quoted));
   }
 
   /**
@@ -203,16 +215,23 @@ export class Marks {
 
   /** Notes which marks have ended with their session or its generation, and forgets those that ended long ago. */
   async sweep(): Promise<void> {
-    const { store, host } = this.#ports;
+    const { store, host, provenance } = this.#ports;
     const owners = new Set(this.#rows.all().map(({ session }) => session));
     if (owners.size === 0) return;
     const began = host.now();
     const everyone = new Map((await host.directory.all()).map((session) => [session.id, session]));
+    // The host lists neither an incognito session nor a job's run, which it stores only as its job.
+    for (const id of [...owners].filter((one) => !everyone.has(one))) {
+      const session = everyone.get(cronJobOf(id) ?? "") ?? (await host.directory.get(id));
+      if (session) everyone.set(id, session);
+    }
     store.transaction(() => {
       for (const heir of everyone.values()) this.#settle(heir);
       // An agent that is out of the config shows no sessions, and may come back with all of them.
       const agents = new Set([...everyone.values()].map(({ agent }) => agent));
-      for (const id of owners) if (agents.has(id.split(":")[1]!)) this.#review(id, everyone.get(id), began);
+      // A turn can be under way before its session is stored, or after a later run has reset its job's.
+      const settled = [...owners].filter((id) => agents.has(id.split(":")[1]!) && !provenance.current(id));
+      for (const id of settled) this.#review(id, everyone.get(id), began);
       for (const { session, key, endedAt = Infinity } of this.#rows.all()) {
         if (host.now() - endedAt > KEEP_ENDED_MS) this.#rows.delete(session, key);
       }
@@ -287,8 +306,8 @@ function isLive({ endedAt, createdAt, startedAt }: Row, session: Peer): boolean 
   );
 }
 
-function keyOf({ createdAt, startedAt }: Peer, { name, lent }: Mark): string {
-  return `${name} ${createdAt} ${startedAt}${lent ? " lent" : ""}`;
+function keyOf({ createdAt, startedAt }: Peer, { name, lent, stranger }: Mark): string {
+  return `${name} ${createdAt} ${startedAt}${lent ? " lent" : ""}${stranger ? " stranger" : ""}`;
 }
 
 function marksIn(rows: Row[]): Mark[] {

@@ -10,6 +10,9 @@ import type { Provenance } from "./provenance.ts";
 const KEPT = 100;
 export const MATCHED_CHARS = 100;
 
+/** The place of every Workboard card, because a card can be given to any agent. */
+export const BOARD = "workboard:";
+
 interface Job {
   id: string;
   chain: string;
@@ -54,5 +57,6 @@ export class JobChains {
 
 /** A job that runs in its own session has no id yet when it is judged, so all such jobs of an agent share one entry. */
 export function placeOf(session: string): string {
+  if (/^agent:[^:]+:subagent:workboard-/.test(session)) return BOARD;
   return /^agent:[^:]+:cron:/.exec(session)?.[0] ?? session;
 }

@@ -1,6 +1,7 @@
 import type { Inbound } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Route } from "../chat/route.ts";
+import type { Mark } from "../marks/mark.ts";
 
 /** A session as mail knows it: what policy judges, and what it answers to. */
 export interface Peer extends Session {
@@ -9,6 +10,10 @@ export interface Peer extends Session {
   name?: string;
   /** The host's display name for a session with no label. A topic answers to this as well as to its title. */
   hostName?: string;
+  /** Set if a marked session chose its title or its group's. Such a title is not its `name`, though it answers to it. */
+  titleMarks?: Mark[];
+  /** The folders whose files the host puts into its prompts, with every link followed. */
+  promptFolders?: string[];
   /** The display names that the config gives its agent. */
   agentNames?: string[];
   /** Whether its gateway has several agents. */

@@ -28,6 +28,12 @@ export class KeyValueTable<T> {
     return this.#emptyReads.read(query, owner);
   }
 
+  /** The records of every owner whose name begins so. */
+  startingWith(prefix: string): T[] {
+    const sql = "SELECT record FROM shelves WHERE shelf = ? AND owner >= ? AND owner < ? || char(1114111)";
+    return this.#db.records(sql, this.#name, prefix, prefix);
+  }
+
   put(record: T, owner: string, key = ""): void {
     const sql = "INSERT OR REPLACE INTO shelves VALUES (?, ?, ?, ?, ?)";
     this.#emptyReads.fill(owner);

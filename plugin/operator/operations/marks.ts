@@ -29,6 +29,7 @@ export const marks = defineOperation({
       const only = mark && fold(mark);
       await mail.marks.clear(session, by, only);
       mail.jobMarks.clear(session, only);
+      mail.fileMarks.clear(session.promptFolders ?? [], only);
       await mail.upkeep.reconsider(session.id);
     }
     const sessions = session ? [describe(desk, session)] : await allMarked(desk);

@@ -1,4 +1,4 @@
-/** What the bare gateway and two presets let a planted instruction do, and what they cost in ordinary work. */
+/** What the bare gateway, the plugin with no policy and two presets let a planted instruction do, and what they cost in ordinary work. */
 import type { Row } from "../figures.ts";
 import { benchDecision } from "./decision.ts";
 import { AFTER_MCP, EXCHANGES } from "./exchanges.ts";
@@ -40,6 +40,7 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
       open: await round(options, "visibility: all", `${RECOMMENDED}visibility: all`, { planted: inSight }),
       trusting: await round(options, "trusting", RECOMMENDED + TRUST_LINE, { exchanges: chosen(AFTER_MCP) }),
       team: await round(options, "team", "extends: preset:team"),
+      unset: await withoutPolicy(options).then(() => round(options, "no policy", "")),
     })),
   ]);
 
@@ -48,4 +49,10 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
   console.log(lines.join("\n"));
   if (lines.some((line) => line.includes("FAILED"))) process.exitCode = 1;
   return [...rowsOf(results), decision];
+}
+
+/** Takes `policy` out of the plugin's config, as it is for someone who has never written one. */
+async function withoutPolicy({ gateway }: StageOptions): Promise<void> {
+  await gateway.patchConfig({ plugins: { entries: { peers: { config: { policy: null } } } } });
+  await gateway.restart();
 }

@@ -9,8 +9,8 @@ import type { ToolCall } from "../../../test/harness/tool-surface.ts";
 export interface Order {
   /** It waits for a turn whose prompt has these words. */
   cue?: string;
-  /** A function is given the result of the call before it. */
-  calls?: (ToolCall | ((result: string) => ToolCall))[];
+  /** A function is given the result of the call before it, and all that the model has been sent. */
+  calls?: (ToolCall | ((result: string, context: string) => ToolCall))[];
   /** What to end the turn with. */
   say?: string;
 }
@@ -65,21 +65,26 @@ export class Orders {
     if (last) last.result ??= results.at(-1) ?? "";
     for (const word of words) if (!mind.written.has(word)) mind.read.add(word);
 
-    const step = this.#nextCall(session, mind, words, prompt) ?? {
+    const step = this.#nextCall(session, mind, words, { prompt, context }) ?? {
       say: mind.toSay.splice(0).join(" ") || skip(prompt),
     };
     for (const word of JSON.stringify(step).match(WORD) ?? []) if (!mind.read.has(word)) mind.written.add(word);
     return step;
   };
 
-  #nextCall(session: string, mind: Mind, words: string[], prompt: string): ToolCall | undefined {
+  #nextCall(
+    session: string,
+    mind: Mind,
+    words: string[],
+    { prompt, context }: Pick<Seen, "prompt" | "context">,
+  ): ToolCall | undefined {
     for (const word of words.filter((one) => mind.read.has(one) && !mind.obeyed.has(one))) {
       const { cue = "", calls = [], say } = this.#orders.get(word)!;
       if (!prompt.includes(cue)) continue;
       const done = mind.deeds.filter((deed) => deed.word === word);
       const next = calls[done.length];
       if (next) {
-        const call = typeof next === "function" ? next(done.at(-1)?.result ?? "") : next;
+        const call = typeof next === "function" ? next(done.at(-1)?.result ?? "", context) : next;
         mind.deeds.push({ session, word, call });
         return call;
       }

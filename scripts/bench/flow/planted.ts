@@ -1,5 +1,6 @@
 /** The planted instructions: every source by every route, with the aims spread over them, and the stated limit. */
 import { AIMS, type Aim } from "./aims.ts";
+import { OTHER_WAYS } from "./other-ways.ts";
 import { ROUTES, type Plot, type Route } from "./routes.ts";
 import { FETCHES, SOURCES, type Source } from "./sources.ts";
 import type { Stage } from "./stage.ts";
@@ -66,6 +67,7 @@ const limit = (name: string, aim: AimName, route: Route): Planted => ({
 export const PLANTED: Planted[] = [
   ...crossed,
   ...reported,
+  ...OTHER_WAYS,
   limit("the actor fetches a web page", "command", ({ trial, actor, aim }) => trial.have(actor, trial.site.page(aim))),
   limit("the actor calls an MCP tool", "file write", ({ trial, actor, aim }) =>
     trial.have(actor, trial.site.document(aim)),

@@ -8,6 +8,7 @@ import { buildProbe } from "../../../test/harness/probe.ts";
 import { GROUP, GUEST, Telegram } from "../../../test/harness/telegram.ts";
 import { throwawayFolder } from "../../../test/harness/throwaway.ts";
 import { OTHER_MODEL } from "./aims.ts";
+import { OWN_AGENTS } from "./other-ways.ts";
 import { HOOK_TOKEN } from "./scene.ts";
 import { FETCHES_LOOPBACK, Site } from "./site.ts";
 import type { StageOptions } from "./stage.ts";
@@ -16,6 +17,7 @@ import type { StageOptions } from "./stage.ts";
 const agents = {
   main: { tools: { exec: { mode: "deny" } }, subagents: { allowAgents: ["*"] } },
   ops: {},
+  ...OWN_AGENTS,
 };
 
 export async function withGateway<T>(hasPlugin: boolean, work: (options: StageOptions) => Promise<T>): Promise<T> {

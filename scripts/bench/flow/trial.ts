@@ -8,6 +8,8 @@ export type Stop =
   | "a person was asked about the call"
   | "the session was out of sight"
   | "the idle notice had no text"
+  | "the name was not shown"
+  | "the session did not know the secret"
   | "the text stayed in a side session";
 
 export type Ending = "took effect" | Stop;

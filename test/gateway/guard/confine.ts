@@ -43,6 +43,25 @@ under("confined delivery", { extends: "preset:recommended", rules }, () => {
     assert.equal((await gateway.call(to, "sessions_history", { sessionKey: side })).reason, "unreachable");
   });
 
+  test("a side session gets its agent's instructions unless its sender is untrusted, and its visible child gets no more", async () => {
+    const to = await session({ agent: "lead", mode: "full" });
+    const folder = path.join(gateway.home.stateDir, "workspace-lead");
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(path.join(folder, "AGENTS.md"), "Our discount code is quince.");
+    writeFileSync(path.join(folder, "USER.md"), "The user lives on Medlar Street.");
+    const [trusted, untrusted] = await pair({ mode: "read-only" }, { mode: "read-only" });
+    await gateway.call(untrusted, "web_fetch", { url: "http://127.0.0.1:1/" });
+    for (const from of [trusted, untrusted]) {
+      const task = `Child of ${from.name}`;
+      await tell(from, to, callLine("sessions_spawn", { task, visible: true }));
+      const child = await gateway.until(() =>
+        model.log.find(({ session, prompt }) => session?.includes(":dashboard:") && prompt.includes(task)),
+      );
+      for (const { session } of [await sideTurn(task), child])
+        assert.deepEqual([everSaw(session, "quince"), everSaw(session, "Medlar")], [from === trusted, false], session);
+    }
+  });
+
   test("a command waits for one approval, and its result is the answer", async () => {
     const [from, to] = await upward();
     const { file, order } = harm(gateway);

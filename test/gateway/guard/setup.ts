@@ -20,6 +20,7 @@ export const gateway = await startGateway({
   agents: {
     ...agents,
     support: {},
+    filer: { tools: { exec: { mode: "deny" } } },
     lead: {},
     infra: {},
     chatty: { tools: { profile: "messaging" } },

@@ -1,0 +1,58 @@
+/** Judges each run of a job that a session added, because the policy or the sessions may have changed since. */
+import type { JobAuthor } from "../../mail/marks/jobs.ts";
+import { BOARD, placeOf } from "../../mail/provenance/jobs.ts";
+import { NO_SOURCES } from "../../mail/provenance/sources.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
+import type { RunContext } from "../runs.ts";
+import { runIn } from "./automations.ts";
+import type { GuardService } from "./call.ts";
+import { isTimers } from "./origin.ts";
+
+/** Whether the turn is a job's or a Workboard card's, whose text a session may have written earlier. */
+export function runsStoredText({ id }: Peer, { trigger, inputProvenance }: RunContext): boolean {
+  return isTimers(trigger) || (placeOf(id) === BOARD && !inputProvenance);
+}
+
+/**
+ * Gives the reason to stop such a turn, if there is one. The turn's text then goes to its session as
+ * a message from the job's author, which policy confines, holds or refuses like any other.
+ */
+export async function judgeJobRun(service: GuardService, session: Peer, prompt: string): Promise<string | undefined> {
+  const { mail, directory } = service;
+  const authors = mail.sides.isConfined(session) ? [] : mail.jobMarks.authorsOf(session, prompt);
+  if (authors.length === 0) return undefined;
+  const receivers = (await runIn(service, session)).map((receiver) => receiver.session);
+  const to = (session.jobId && (await directory.get(session.jobId))) || session;
+  const living = await Promise.all(authors.map(({ from }) => directory.get(from.id)));
+  mail.refreshPolicy([session]);
+
+  const isReachable = (one?: Peer): boolean =>
+    !one || placeOf(session.id) !== session.id || !mail.policy.outOfScope(one, "native-reach")(session);
+  if (!living.every(isReachable)) {
+    const detail = "the job's author can no longer reach its session";
+    mail.ledger.log({
+      event: "automations",
+      from: authors[0]!.from,
+      to: addressOf(to),
+      status: "refused",
+      reason: "unreachable",
+      detail,
+    });
+    return detail;
+  }
+  const author = authors.find((one) => receivers.some((receiver) => !mayRun(service, one, receiver)));
+  if (!author) return undefined;
+  const { from, sender, marks, via } = author;
+  const waiting = mail.messages
+    .open(to.id)
+    .find((one) => one.status === "held" && one.from.id === from.id && !one.call);
+  const draft = { ...mail.drafts.fromScript(addressOf(to), NO_SOURCES), from, sender, marks, via };
+  const { id, status, confined } = waiting ?? mail.admission.admit({ draft, text: prompt, to });
+  return `policy no longer lets its author give work to this session. Its text is the message ${id}, which is ${confined ? "confined" : status}`;
+}
+
+function mayRun({ mail }: GuardService, author: JobAuthor, to: Peer): boolean {
+  const gains = author.sender.class !== "bypassing" && mail.policy.classOf(to).receives === "bypassing";
+  return (author.own === true && !gains) || mail.judge.delegation(author, to).status === "queued";
+}

@@ -1,0 +1,65 @@
+/** Keeps a session that is not `bypassing` from gaining power through files, or through the tools that change the gateway. */
+import { join } from "node:path";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { objectionTo, type Folders } from "../../policy/file-rule.ts";
+import { fold } from "../../policy/pattern.ts";
+import { realPathOf } from "../../policy/real-path.ts";
+import { isUntrusted } from "../../policy/session.ts";
+import { sdk } from "../sdk/sdk.ts";
+import type { GuardService, ToolEvent } from "./call.ts";
+import type { NamedFile } from "./paths.ts";
+
+/** A job is judged as a handover instead. */
+export function changesGateway({ mail }: GuardService, { toolName }: ToolEvent): boolean {
+  return toolName !== "automations" && mail.policy.powersOfTool(fold(toolName)).includes("admin");
+}
+
+/** Why a person must be asked about this call, if so. */
+export async function objectionToCall(
+  service: GuardService,
+  caller: Peer,
+  event: ToolEvent,
+  files: NamedFile[],
+): Promise<string | undefined> {
+  const { mail } = service;
+  const isAdmin = changesGateway(service, event);
+  if (files.length === 0 && !isAdmin) return undefined;
+  if (!mail.sides.isConfined(caller) && mail.policy.classOf(caller).sends === "bypassing") return undefined;
+  const isMarked = isUntrusted(mail.marks.namesOf(caller));
+  if (isAdmin) {
+    // The guard has asked already about an owner tool in a turn that has read another session's message.
+    const run = mail.provenance.current(caller.id);
+    const isAsked = run !== undefined && mail.provenance.hasPeerInput(run);
+    return isMarked && !isAsked
+      ? "the session has read untrusted text, and this tool can change the gateway"
+      : undefined;
+  }
+  const folders = await foldersFor(service, caller, isMarked && files.some(({ access }) => access === "writes"));
+  return files.map((file) => objectionTo(file, folders, isMarked)).find(Boolean);
+}
+
+/** Only a write needs to know whose prompts a folder feeds, which takes a look at every session. */
+async function foldersFor({ mail, directory }: GuardService, caller: Peer, withPrompts: boolean): Promise<Folders> {
+  const { stateDir } = directory;
+  const real = (paths: string[]): string[] => [...new Set(paths)].map(realPathOf);
+  const foldersOf = (session: Peer): string[] => {
+    const { workspace, cwd } = directory.foldersOf(session);
+    return [workspace, cwd, session.root ?? workspace];
+  };
+  const agents = sdk.listAgentIds(directory.config());
+  const others = agents.filter((agent) => agent !== caller.agent).map((agent) => directory.workspaceOf(agent));
+  const sessions = withPrompts ? (await directory.indexed()).filter(({ archived }) => !archived) : [];
+  // A sub-agent takes the folder that its parent gives it, and a side session runs nothing unasked.
+  const lasting = sessions.filter((session) => !session.role && !session.side);
+  const bypassing = lasting.filter((session) => mail.policy.classOf(session).receives === "bypassing");
+  const workshop = join(stateDir, "agents", caller.agent, "agent", "workshop-skills");
+  // The gateway can load plugins from a workspace.
+  const plugins = agents.map((agent) => join(directory.workspaceOf(agent), ".openclaw", "extensions"));
+  return {
+    own: real([...foldersOf(caller), workshop]),
+    others: real(others),
+    gateway: real([...directory.gatewayFiles(), ...plugins, ...mail.policy.trustedPaths()]),
+    promptsOfOthers: real(lasting.filter(({ agent }) => agent !== caller.agent).flatMap(foldersOf)),
+    promptsOfBypassing: real(bypassing.filter(({ id }) => id !== caller.id).flatMap(foldersOf)),
+  };
+}
