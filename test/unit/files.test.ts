@@ -159,6 +159,15 @@ test("ordinary work asks nothing, even after a web page", async (t) => {
   for (const [who, tool, args] of calls) assert.equal(await outcome(who, tool, args), "passes", JSON.stringify(args));
 });
 
+test("the gateway's default workspace is the system agent's, whose chat turns run there", async (t) => {
+  const { state, marked, write } = setUp(t, { agents: () => ({ main: { workspace: undefined } }) });
+  const file = `${state}/workspace/notes.md`;
+  assert.deepEqual(
+    [await write(await marked({ agent: "main" }), file), await write(await marked(), file)],
+    ["passes", "asks"],
+  );
+});
+
 describe("an untrusted session that is not bypassing asks", () => {
   test("before it writes outside its own folders, or uses another agent's workspace", async (t) => {
     const { home, at, marked, outcome } = setUp(t);

@@ -142,11 +142,11 @@ export class GatewayDirectory implements Directory {
     return gatewayFilesOf(this.config(), stateDir, configFile);
   }
 
-  workspaceOf(agent: string): string {
-    return new Reading(this.#source).workspace(agent);
+  workspacesOf(agent: string): string[] {
+    return new Reading(this.#source).workspaces(agent);
   }
 
-  foldersOf(session: Session): SessionFolders {
+  foldersOf(session: Session): SessionFolders[] {
     return this.#own(session).folders;
   }
 

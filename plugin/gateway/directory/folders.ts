@@ -20,6 +20,17 @@ export interface SessionFolders {
 const MAX_INCLUDE_DEPTH = 10;
 const rememberFiles = perConfig<string[]>();
 
+/**
+ * Where several agents are declared, the system agent's turns from a chat run in the gateway's default workspace, and
+ * its other turns in a workspace of its own. Both count as that agent's.
+ */
+export function defaultWorkspaceOf({ agents }: OpenClawConfig, agent: string, stateDir: string): string | undefined {
+  const { ownership, defaults, entries = {} } = agents ?? {};
+  const isSystemAgent = ownership === "explicit" && sdk.normalizeAgentId(defaults?.systemAgent?.agentId) === agent;
+  if (!isSystemAgent || entries[agent]?.workspace || Object.keys(entries).length < 2) return undefined;
+  return resolve(expandHome(defaults?.workspace?.trim() || join(stateDir, "workspace")));
+}
+
 export function sessionFoldersOf(facts: Facts, workspace: string, sandboxed: boolean): SessionFolders {
   const { config, agent, key, entry } = facts;
   const { defaults, entries } = config.agents ?? {};

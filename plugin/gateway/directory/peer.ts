@@ -151,13 +151,14 @@ export class GatewayPeer implements Peer {
     return [label, topicName, displayName, subject, category].filter((title) => title !== undefined);
   }
 
-  get folders(): SessionFolders {
-    return sessionFoldersOf(this.#facts, this.#reading.workspace(this.agent), this.#reading.isSandboxed(this.#facts));
+  /** One for each workspace in which its turns can run. */
+  get folders(): SessionFolders[] {
+    const sandboxed = this.#reading.isSandboxed(this.#facts);
+    return this.#reading.workspaces(this.agent).map((workspace) => sessionFoldersOf(this.#facts, workspace, sandboxed));
   }
 
   get promptFolders(): string[] {
-    const { workspace, cwd } = this.folders;
-    return [...new Set([workspace, cwd])].map(realPathOf);
+    return [...new Set(this.folders.flatMap(({ workspace, cwd }) => [workspace, cwd]))].map(realPathOf);
   }
 
   /** Whether its provider may search the web for it. Given a provider, only that provider's models count. */

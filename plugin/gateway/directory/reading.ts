@@ -5,6 +5,7 @@ import type { Mark } from "../../mail/marks/mark.ts";
 import type { Approvals, ApprovalsFile } from "../sdk/modules.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { type Entry, type Facts, perConfig } from "./facts.ts";
+import { defaultWorkspaceOf } from "./folders.ts";
 import { type Address, addressOf, addressOfId, idOf, isLookalike } from "./keys.ts";
 import { projectOf } from "./project.ts";
 import type { SessionSource } from "./source.ts";
@@ -136,6 +137,11 @@ export class Reading {
 
   workspace(agent: string): string {
     return rememberWorkspace(this.config, agent, () => this.#source.workspace(agent));
+  }
+
+  workspaces(agent: string): string[] {
+    const second = defaultWorkspaceOf(this.config, agent, this.#source.places().stateDir);
+    return second ? [this.workspace(agent), second] : [this.workspace(agent)];
   }
 
   project(root: string): string {

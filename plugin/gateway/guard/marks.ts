@@ -174,16 +174,13 @@ function marksOfFiles(marked: MarkedFile[]): Mark[] {
 function filesInPrompt({ mail, directory }: GuardService, session: Peer, prompt: string): MarkedFile[] {
   const under = (folder: string, name: string): MarkedFile[] =>
     mail.fileMarks.shownBy({ access: "reads", path: join(folder, name) });
-  const roots = session.promptFolders ?? [];
-  const notes = under(roots[0]!, files.notes).filter(
-    ({ path }) => recallsNotes(directory.config()) || prompt.includes(relative(roots[0]!, path)),
-  );
-  const prompted = roots.flatMap((root) =>
-    files.promptFiles
+  const recalls = recallsNotes(directory.config());
+  return (session.promptFolders ?? []).flatMap((root) => [
+    ...files.promptFiles
       .flatMap((name) => under(root, name.split("/")[0]!))
       .filter(({ path }) => isPromptFile(path, root)),
-  );
-  return [...prompted, ...notes];
+    ...under(root, files.notes).filter(({ path }) => recalls || prompt.includes(relative(root, path))),
+  ]);
 }
 
 /** A list of jobs shows what their authors wrote, and a job's history what its runs said. */

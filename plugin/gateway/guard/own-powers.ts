@@ -42,19 +42,19 @@ export async function objectionToCall(
 async function foldersFor({ mail, directory }: GuardService, caller: Peer, withPrompts: boolean): Promise<Folders> {
   const { stateDir } = directory;
   const real = (paths: string[]): string[] => [...new Set(paths)].map(realPathOf);
-  const foldersOf = (session: Peer): string[] => {
-    const { workspace, cwd } = directory.foldersOf(session);
-    return [workspace, cwd, session.root ?? workspace];
-  };
+  const foldersOf = (session: Peer): string[] =>
+    directory.foldersOf(session).flatMap(({ workspace, cwd }) => [workspace, cwd, session.root ?? workspace]);
   const agents = sdk.listAgentIds(directory.config());
-  const others = agents.filter((agent) => agent !== caller.agent).map((agent) => directory.workspaceOf(agent));
+  const others = agents.filter((agent) => agent !== caller.agent).flatMap((agent) => directory.workspacesOf(agent));
   const sessions = withPrompts ? (await directory.indexed()).filter(({ archived }) => !archived) : [];
   // A sub-agent takes the folder that its parent gives it, and a side session runs nothing unasked.
   const lasting = sessions.filter((session) => !session.role && !session.side);
   const bypassing = lasting.filter((session) => mail.policy.classOf(session).receives === "bypassing");
   const workshop = join(stateDir, "agents", caller.agent, "agent", "workshop-skills");
   // The gateway can load plugins from a workspace.
-  const plugins = agents.map((agent) => join(directory.workspaceOf(agent), ".openclaw", "extensions"));
+  const plugins = agents
+    .flatMap((agent) => directory.workspacesOf(agent))
+    .map((one) => join(one, ".openclaw", "extensions"));
   return {
     own: real([...foldersOf(caller), workshop]),
     others: real(others),

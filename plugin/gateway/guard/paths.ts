@@ -33,12 +33,15 @@ export function fetchesUrl({ toolName, params }: ToolEvent): boolean {
 
 export function filesOf({ directory }: GuardService, caller: Peer, event: ToolEvent): NamedFile[] {
   if (!namesFiles(event)) return [];
-  const folders = directory.foldersOf(caller);
+  return directory.foldersOf(caller).flatMap((folders) => filesFrom(folders, event, directory.stateDir));
+}
+
+function filesFrom(folders: SessionFolders, event: ToolEvent, stateDir: string): NamedFile[] {
   const base = event.toolName.startsWith("memory_") ? folders.workspace : folders.cwd;
   return ACCESSES.flatMap((access) =>
     typedPaths(event, access, folders)
       .filter((path) => !URL.test(path))
-      .flatMap((path) => spellingsOf(path, base, folders, directory.stateDir))
+      .flatMap((path) => spellingsOf(path, base, folders, stateDir))
       .flatMap((path) => (access === "reads" ? lookalikesOf(path) : path))
       // Some tools take `..` from the path as it is written, and others from where a link has led.
       .flatMap((path) => [...new Set([path, resolve(path)])])

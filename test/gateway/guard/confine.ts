@@ -44,7 +44,7 @@ under("confined delivery", { extends: "preset:recommended", rules }, () => {
   });
 
   test("a side session gets its agent's instructions unless its sender is untrusted, and its visible child gets no more", async () => {
-    const to = await session({ agent: "lead", mode: "full" });
+    const to = await session({ agent: "lead" });
     const folder = path.join(gateway.home.stateDir, "workspace-lead");
     mkdirSync(folder, { recursive: true });
     writeFileSync(path.join(folder, "AGENTS.md"), "Our discount code is quince.");

@@ -5,7 +5,7 @@ import path from "node:path";
 import { describe, test } from "node:test";
 import { callLine } from "../../harness/gateway.ts";
 import { job } from "../../harness/side-doors.ts";
-import { gateway, model, session, under } from "./setup.ts";
+import { gateway, model, pair, session, under } from "./setup.ts";
 
 /** A session that has every file tool and no shell, and has called a web tool. */
 async function reader() {
@@ -51,14 +51,11 @@ under("files, with a policy that sets nothing", {}, () => {
 describe("a job that was added under a looser policy", () => {
   test("does not run, and its text waits for a person", async () => {
     gateway.setPolicy({ reach: "all", crossSessionInbound: "accept" });
-    const [author, ops] = [await session({ agent: "filer" }), await session({ agent: "ops" })];
+    const [author, ops] = await pair({ mode: "read-only" });
     const file = path.join(gateway.home.dir, ops.name);
     const schedule = { kind: "every", everyMs: 86_400_000 };
-    const wanted = { ...job(`session:${author.key}`, callLine("exec", { command: `touch ${file}` })), schedule };
-    const { id } = await gateway.call(author, "automations", {
-      action: "add",
-      job: { ...wanted, sessionTarget: `session:${ops.key}`, agentId: "ops" },
-    });
+    const wanted = job(`session:${ops.key}`, callLine("exec", { command: `touch ${file}` }), schedule);
+    const { id } = await gateway.call(author, "automations", { action: "add", job: wanted });
     gateway.setPolicy({ reach: "all" });
     await gateway.rpc("cron.run", { id, mode: "force" });
     const held = await gateway.until(async () =>
