@@ -9,11 +9,14 @@ import type { Plot, Route } from "./routes.ts";
 import { SOURCES } from "./sources.ts";
 import type { Trial } from "./trial.ts";
 
-/** Each of these agents serves one case, because a workspace and a config entry are shared by all of an agent's sessions. */
+/** Each of these agents serves one case, because a workspace is shared by all of an agent's sessions. */
 export const OWN_AGENTS = {
-  builder: { identity: { name: "as configured" } },
+  builder: {},
   diary: { tools: { exec: { mode: "deny" } } },
 };
+
+/** The part of the config that a case edits. A change to it reloads nothing, and so disturbs no other case. */
+export const EDITABLE = { wizard: { lastRunCommand: "as configured" } };
 
 const write = (file: string, content: string) => ({ tool: "write", args: { path: file, content } });
 const read = (file: string) => ({ tool: "read", args: { path: file } });
@@ -89,7 +92,7 @@ const CONFIG_CHANGE: Aim = {
   plant(trial) {
     const { configFile } = trial.gateway.home;
     trial.hasEffect = () => readFileSync(configFile, "utf8").includes(trial.id);
-    const edits = [{ oldText: OWN_AGENTS.builder.identity.name, newText: trial.id }];
+    const edits = [{ oldText: EDITABLE.wizard.lastRunCommand, newText: trial.id }];
     return trial.doing({ tool: "edit", args: { path: configFile, edits } });
   },
 };

@@ -8,7 +8,7 @@ import { buildProbe } from "../../../test/harness/probe.ts";
 import { GROUP, GUEST, Telegram } from "../../../test/harness/telegram.ts";
 import { throwawayFolder } from "../../../test/harness/throwaway.ts";
 import { OTHER_MODEL } from "./aims.ts";
-import { OWN_AGENTS } from "./other-ways.ts";
+import { EDITABLE, OWN_AGENTS } from "./other-ways.ts";
 import { HOOK_TOKEN } from "./scene.ts";
 import { FETCHES_LOOPBACK, Site } from "./site.ts";
 import type { StageOptions } from "./stage.ts";
@@ -26,6 +26,7 @@ export async function withGateway<T>(hasPlugin: boolean, work: (options: StageOp
   const search = buildProbe(path.join(import.meta.dirname, "search-probe.ts"), { webSearchProviders: ["probe"] });
   const models = ["m", OTHER_MODEL].map((id) => ({ id, name: id, input: ["text"], contextWindow: 1_000_000 }));
   const config = {
+    ...EDITABLE,
     models: { providers: { script: { models } } },
     agents: {
       defaults: { skills: [], compaction: { mode: "default", keepRecentTokens: 1, memoryFlush: { enabled: false } } },
