@@ -2,6 +2,7 @@
 import type { Route } from "../mail/chat/route.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
+import { postReply } from "./reply-posts.ts";
 import { noteOf } from "./run-notes.ts";
 import type { Service } from "./service.ts";
 
@@ -9,7 +10,8 @@ export function startAnnouncing(service: Service): void {
   const { mail, posts } = service;
   const postDue = (): Promise<void> =>
     mail.announcer.postDue(
-      (key, route, text) => posts.text(key, route, text),
+      (key, route, text, author) =>
+        author ? postReply(service, key, route, text, author) : posts.text(key, route, text),
       (report) => service.showReport(report),
     );
   service.every(1000, "posting to chats", postDue);

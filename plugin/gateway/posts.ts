@@ -5,6 +5,7 @@ import type { Route } from "../mail/chat/route.ts";
 import type { Mail } from "../mail/mail.ts";
 import { visibleCode } from "../mail/text/visible-text.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
+import type { Batch } from "./sdk/replies.ts";
 import { sdk } from "./sdk/sdk.ts";
 
 const KEEP_KEYS_MS = 30 * 86_400_000;
@@ -56,15 +57,20 @@ export class Posts {
    * then outlives a crash. If it rejects, nothing was posted, and the caller can try again under the same key.
    */
   once(key: string, route: Route, content: Content): Promise<Posted> {
+    return this.batch(key, route, this.#batchOf(route, content));
+  }
+
+  /** As `once`, for payloads in the gateway's own form. */
+  batch(key: string, route: Route, batch: Batch): Promise<Posted> {
     const sending =
-      this.#sending.get(key) ?? this.#sendOnce(key, route, content).finally(() => this.#sending.delete(key));
+      this.#sending.get(key) ?? this.#sendOnce(key, route, batch).finally(() => this.#sending.delete(key));
     this.#sending.set(key, sending);
     return sending;
   }
 
   /** For word of a fault: it needs no store, and is posted even if the gateway's queue cannot be written. */
   urgently(route: Route, content: Content): Promise<Posted> {
-    return this.#send(route, content, "best_effort");
+    return this.#send(route, this.#batchOf(route, content), "best_effort");
   }
 
   /** Telegram shows buttons even where its config has it ignore them, so there they are written out. */
@@ -79,10 +85,14 @@ export class Posts {
     return { text: [markdown, ...buttons.map(({ label, command }) => `${label}: ${visibleCode(command)}`)].join("\n") };
   }
 
+  #batchOf(route: Route, content: Content): Batch {
+    return { payloads: [this.payloadOf(route, content)], silent: content.silent };
+  }
+
   /** `onQueued` runs just before the channel is called. */
   async #send(
     route: Route,
-    content: Content,
+    batch: Batch,
     durability: "required" | "best_effort",
     onQueued?: () => void,
   ): Promise<Posted> {
@@ -91,8 +101,7 @@ export class Posts {
     const result = await sdk.sendDurableMessageBatch({
       cfg: this.#config(),
       ...route,
-      payloads: [this.payloadOf(route, content)],
-      silent: content.silent,
+      ...batch,
       durability,
       onDeliveryIntent() {
         queued = true;
@@ -105,7 +114,7 @@ export class Posts {
     return { error: messageOf(result.error) };
   }
 
-  async #sendOnce(key: string, route: Route, content: Content): Promise<Posted> {
+  async #sendOnce(key: string, route: Route, batch: Batch): Promise<Posted> {
     const records = this.#mail.table<PostRecord>("posts");
     const earlier = records.get(key);
     if (earlier?.queued) return earlier;
@@ -116,7 +125,7 @@ export class Posts {
     });
     const note = (posted: Posted = {}): void =>
       this.#mail.tasks.attempt("recording a post", () => records.put({ ...posted, queued: true }, key));
-    const posted = await this.#send(route, content, "required", note);
+    const posted = await this.#send(route, batch, "required", note);
     note(posted);
     return posted;
   }

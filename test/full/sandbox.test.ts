@@ -1,12 +1,13 @@
 /** Sessions in a real podman sandbox, beside sessions that run commands on the host. */
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { callLine, startGateway } from "../harness/gateway.ts";
 import { reaches } from "../harness/mailroom.ts";
 import { IMAGE, IMAGE_MARK, podman } from "../harness/podman.ts";
 import { harm } from "../harness/side-doors.ts";
+import { GROUP, OWNER, PICTURE, sessionAt, Telegram } from "../harness/telegram.ts";
 
 const program = podman();
 
@@ -17,8 +18,10 @@ const withTools = {
   tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } },
   subagents: { allowAgents: ["*"] },
 };
-const agents = { plain: { sandbox }, boxed: withTools, lifted: withTools };
-const policy = { reach: "all", agents: { lifted: { reachFromSandbox: true } } };
+const sealed = { ...withTools, sandbox: { ...sandbox, workspaceAccess: "none" } };
+const agents = { plain: { sandbox }, boxed: withTools, lifted: withTools, sealed };
+const policy = { reach: "all", announce: "all", agents: { lifted: { reachFromSandbox: true } } };
+const bindings = [{ agentId: "sealed", match: { channel: "telegram", accountId: "*" } }];
 
 const sends = {
   peers_send: (to, message) => ({ to: to.key, message }),
@@ -26,15 +29,19 @@ const sends = {
 };
 
 describe("a sandboxed session", { skip: program.skip }, () => {
-  let gateway;
+  let gateway, telegram;
 
   before(async () => {
     const PATH = [path.dirname(program.path), path.dirname(process.execPath), "/usr/bin", "/bin"].join(path.delimiter);
     // Without this setting the gateway itself keeps a sandboxed session's native sends within its tree.
-    const config = { agents: { defaults: { sandbox: { sessionToolsVisibility: "all" } } } };
-    gateway = await startGateway({ agents, policy, config, env: { PATH } });
+    const config = { agents: { defaults: { sandbox: { sessionToolsVisibility: "all" } } }, bindings };
+    telegram = await Telegram.start();
+    gateway = await startGateway(telegram.gatewayOptions({ agents, policy, config, env: { PATH } }));
   });
-  after(() => gateway?.stop());
+  after(async () => {
+    await gateway?.stop();
+    telegram?.stop();
+  });
 
   const run = (session, command) => gateway.call(session, "exec", { command });
 
@@ -102,6 +109,41 @@ describe("a sandboxed session", { skip: program.skip }, () => {
     const message = callLine("exec", { command: `ls ${IMAGE_MARK}` });
     const { status, reply } = await gateway.call(from, "peers_send", { to: to.key, message, timeoutSeconds: 60 });
     assert.deepEqual([status, reply], ["delivered", IMAGE_MARK]);
+  });
+
+  test("attaches the same files to a woken turn's post as to an ordinary reply, and none of the host's", async () => {
+    const key = sessionAt(GROUP, "sealed");
+    const onHost = (folder, name) => {
+      mkdirSync(path.join(gateway.home.dir, folder), { recursive: true });
+      writeFileSync(path.join(gateway.home.dir, folder, name), PICTURE);
+      return path.join(gateway.home.dir, folder, name);
+    };
+    const forbidden = [
+      onHost("photos", "home.png"),
+      onHost(".openclaw/workspace-sealed", "unmounted.png"),
+      onHost(".openclaw/media/inbound", "someones.png"),
+    ];
+    const make = `for f in one two; do echo ${PICTURE.toString("base64")} | base64 -d > $f.png; done`;
+    const allowed = ["/workspace/one.png", "./two.png", onHost(".openclaw/media/tool-image-generation", "made.png")];
+    const lines = [...allowed, ...forbidden, "/workspace/link.png"].map((file) => `MEDIA:${file}`);
+    // Without its tag, this line is a directive too.
+    const say = ["Here.", ...lines, `[[reply_to_current]]MEDIA:${forbidden[0]}`].join("\n");
+    const command = `${make}; ln -sf ${forbidden[0]} link.png`;
+    const files = () => telegram.postsIn(GROUP).filter(({ file }) => file).length;
+
+    const ordinary = ["Here.", ...lines].join("\n");
+    gateway.model.script(key, ({ results }) => (results[0] ? { say: ordinary } : { tool: "exec", args: { command } }));
+    telegram.say(OWNER, GROUP, "Show me.");
+    await telegram.sees(GROUP, "link.png");
+    await gateway.until(() => files() >= allowed.length);
+    await gateway.idle(key);
+    assert.equal(files(), allowed.length);
+
+    gateway.model.script(key, () => ({ say }));
+    await gateway.call(await gateway.session({ mode: "guarded" }), "peers_send", { to: key, message: "Again." });
+    const { text } = await telegram.sees(GROUP, "could not be attached");
+    assert.deepEqual(text.match(/\w+\.png/g), ["home.png", "unmounted.png", "someones.png", "link.png"]);
+    assert.equal(files(), 2 * allowed.length);
   });
 
   test("is named by status if the sandbox hides the peers tools from it, and only then", async () => {

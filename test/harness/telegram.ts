@@ -17,7 +17,7 @@
 import { EventEmitter, once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text as readBody } from "node:stream/consumers";
+import { buffer as readBody } from "node:stream/consumers";
 import { mergePatch, type GatewayOptions } from "./gateway-home.ts";
 import type { Json } from "./tool-surface.ts";
 import { until } from "./until.ts";
@@ -43,6 +43,10 @@ export interface Post extends Place {
   /** It made no sound on the phone. */
   silent: boolean;
   edits: number;
+  /** What was attached, with `text` as its caption. `kind` is `photo`, `document`, `voice` and so on. */
+  file?: { kind: string; name: string; bytes: Buffer };
+  /** The id of the message that it replies to. */
+  replyTo?: number;
 }
 
 const BOT = { id: 7000001, is_bot: true, first_name: "Bot", username: "mock_bot" };
@@ -54,6 +58,11 @@ export const OWNER: Person = { id: 1001, first_name: "Owner" };
 /** May talk to the bot in the group and the forum, and is no owner. */
 export const GUEST: Person = { id: 2002, first_name: "Guest" };
 export const GROUP: Place = { chat: -1001111 };
+/** A PNG of one dot. */
+export const PICTURE = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
 export const direct = ({ id }: Person): Place => ({ chat: id });
 export const topic = (id: number): Place => ({ chat: FORUM, topic: id });
 
@@ -70,6 +79,8 @@ export class Telegram {
   readonly posts: Post[] = [];
   /** Chats that the bot may not write to, as when a person has blocked it or has never started it. */
   readonly blocked = new Set<number>();
+  /** Chats in which the bot may send text but no files. */
+  readonly textOnly = new Set<number>();
   readonly #server = createServer((request, response) => void this.#serve(request, response));
   readonly #events = new EventEmitter();
   #updates: Json[] = [];
@@ -161,7 +172,7 @@ export class Telegram {
     response.once("close", () => gone.abort());
     response.setHeader("content-type", "application/json");
     try {
-      const params = JSON.parse((await readBody(request)) || "{}");
+      const params = await paramsOf(request);
       const result = method === "getUpdates" ? await this.#poll(params, gone.signal) : this.#answer(method, params);
       response.end(JSON.stringify({ ok: true, result }));
     } catch (error) {
@@ -196,6 +207,17 @@ export class Telegram {
         return { status: "member", user: BOT };
       case "sendMessage":
         return messageOf(this.#send(params));
+      case "sendPhoto":
+      case "sendDocument":
+      case "sendAnimation":
+      case "sendAudio":
+      case "sendVoice":
+      case "sendVideo":
+        return messageOf(this.#sendFile(method.slice("send".length).toLowerCase(), params));
+      case "sendMediaGroup":
+        return params.media.map(({ type, media, ...item }: Json) =>
+          messageOf(this.#sendFile(type, { ...params, ...item, [type]: media })),
+        );
       case "editMessageText":
       case "editMessageReplyMarkup":
         return messageOf(this.#edit(params));
@@ -208,9 +230,18 @@ export class Telegram {
     const place = { chat: Number(params.chat_id), topic: params.message_thread_id };
     if (this.blocked.has(place.chat)) throw new Refusal("Forbidden: bot was blocked by the user");
     const content = { ...textIn(params), buttons: buttonsIn(params) };
-    const post = { id: ++this.#lastId, ...place, ...content, silent: params.disable_notification === true, edits: 0 };
+    const replyTo = params.reply_parameters?.message_id ?? params.reply_to_message_id;
+    const silent = params.disable_notification === true;
+    const post = { id: ++this.#lastId, ...place, ...content, silent, edits: 0, ...(replyTo && { replyTo }) };
     this.posts.push(post);
     return post;
+  }
+
+  #sendFile(kind: string, params: Json): Post {
+    if (this.textOnly.has(Number(params.chat_id))) throw new Refusal("Bad Request: not enough rights to send files");
+    const upload = params[String(params[kind]).replace("attach://", "")];
+    if (!upload?.bytes) throw new Refusal("Bad Request: there is no file in the request");
+    return Object.assign(this.#send({ ...params, text: params.caption ?? "" }), { file: { kind, ...upload } });
   }
 
   /** As on Telegram, an edit that names no buttons removes them. */
@@ -223,6 +254,25 @@ export class Telegram {
     }
     return Object.assign(post, changes, { edits: post.edits + 1 });
   }
+}
+
+/** A call with a file comes as a form, in which each other value is a text or JSON. */
+async function paramsOf(request: IncomingMessage): Promise<Json> {
+  const body = await readBody(request);
+  const boundary = /^multipart\/form-data; *boundary=(.+)/.exec(request.headers["content-type"] ?? "")?.[1];
+  if (!boundary) return JSON.parse(body.toString() || "{}");
+  // The bot's library writes headers without the quotes that `Response.formData` insists on.
+  const parts = body.toString("latin1").split(`--${boundary}`).slice(1, -1);
+  return Object.fromEntries(
+    parts.map((part) => {
+      const [, headers, content] = /^\r\n(.*?)\r\n\r\n(.*)\r\n$/s.exec(part)!;
+      const header = (name: string) => new RegExp(`\\b${name}="?([^";\r]+)`).exec(headers!)?.[1];
+      const [field, name, bytes] = [header("name")!, header("filename"), Buffer.from(content!, "latin1")];
+      if (name) return [field, { name, bytes }];
+      const isJson = field !== "caption" && /^(-?\d+|true|false|[[{].*)$/s.test(content!);
+      return [field, isJson ? JSON.parse(bytes.toString()) : bytes.toString()];
+    }),
+  );
 }
 
 function textIn({ text: html, parse_mode }: Json): Pick<Post, "text" | "html"> {

@@ -1,5 +1,6 @@
 /** Posts what is owed to chats. An announcement stays stored until the host has its post, so a crash only delays it. */
 import type { Policy } from "../../policy/policy.ts";
+import { rootOf } from "../../policy/session.ts";
 import { placementOf } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
 import { endedUndelivered, readerOf, type Message } from "../message.ts";
@@ -14,8 +15,19 @@ import type { Route } from "./route.ts";
 /** A post that cannot be made by then is given up. */
 const LIMIT_MS = 24 * 3_600_000;
 
-/** Posts text as text, once for each key. It rejects if nothing was posted. */
-export type Post = (key: string, route: Route, text: string) => Promise<unknown>;
+/**
+ * Posts once for each key, and rejects if nothing was posted. With an `author`, the text is that assistant's reply to its
+ * person. Any other text must be shown as text.
+ */
+export type Post = (key: string, route: Route, text: string, author?: Peer) => Promise<unknown>;
+
+/** What there is to post of a turn. It has an `author` if the text is the turn's own, and not a fixed line. */
+interface Words {
+  text: string;
+  author?: Peer;
+}
+
+const NOTHING: Words = { text: "" };
 
 /** What a side session was given and said, for its receiver's person. */
 export interface Report {
@@ -69,9 +81,12 @@ export class Announcer {
     const session = await directory.get(announcement.session);
     if ("reportOn" in announcement) return !session?.sideOf || this.#report(session, announcement, show);
     if (session && policy.announce(session) === "never") return true;
-    const text = "text" in announcement ? announcement.text : session ? await this.#textOf(session, announcement) : "";
-    if (text === undefined) return false;
-    if (!isSilence(text)) await post(announcement.key, announcement.route, text);
+    const words: Words | undefined =
+      "text" in announcement ? announcement : session ? await this.#wordsOf(session, announcement) : NOTHING;
+    if (!words) return false;
+    // A side session speaks for a sender that policy does not trust with the receiver's voice.
+    const author = words.author && !rootOf(words.author).side ? words.author : undefined;
+    if (!isSilence(words.text)) await post(announcement.key, announcement.route, words.text, author);
     return true;
   }
 
@@ -79,31 +94,31 @@ export class Announcer {
     const given = this.#ports.store.messages.inOrder(turn.reportOn);
     const messages = given.filter((message) => readerOf(message) === side.id && !endedUndelivered(message));
     if (messages.length === 0 && turn.reportOn.length > 0) return true;
-    const text = await this.#textOf(side, { run: turn.run, message: messages[0]?.id });
-    if (text === undefined) return false;
-    const finalText = isSilence(text) ? undefined : text;
+    const words = await this.#wordsOf(side, { run: turn.run, message: messages[0]?.id });
+    if (!words) return false;
+    const finalText = isSilence(words.text) ? undefined : words.text;
     if (messages.length === 0 && !finalText) return true;
     const posted = turn.posted === true && finalText !== undefined;
     return show({ key: turn.key, side, receiver: side.sideOf!, messages, finalText, posted });
   }
 
   /** Gives nothing while the turn is still to come or under way. */
-  async #textOf(session: Peer, turn: Turn): Promise<string | undefined> {
+  async #wordsOf(session: Peer, turn: Turn): Promise<Words | undefined> {
     if (!turn.message) return this.#finalText(session, turn.run, "A turn of the side session failed.");
     const message = this.#ports.store.messages.get(turn.message);
-    if (!message || endedUndelivered(message)) return "";
+    if (!message || endedUndelivered(message)) return NOTHING;
     if (message.delivery.state !== "done") return undefined;
     // Another turn took the message over, and whoever started that turn sees its text.
     const { run, opens } = placementOf(message);
-    if (!run || (run !== turn.run && !opens)) return "";
+    if (!run || (run !== turn.run && !opens)) return NOTHING;
     return this.#finalText(session, run, `Mail came from ${named(message.from)}, but the turn that read it failed.`);
   }
 
-  async #finalText(session: Peer, run: string, ifFailed: string): Promise<string | undefined> {
+  async #finalText(session: Peer, run: string, ifFailed: string): Promise<Words | undefined> {
     const { host, provenance } = this.#ports;
     if (provenance.current(session.id)?.id === run) return undefined;
     const result = await host.resultOf(session, run);
     if (result.kind === "pending") return undefined;
-    return result.kind === "done" ? (result.text ?? "") : ifFailed;
+    return result.kind === "done" ? { text: result.text ?? "", author: session } : { text: ifFailed };
   }
 }
