@@ -113,14 +113,14 @@ test("setup --deny-sessions-send takes that one tool, and gives no agent another
   assert.deepEqual(await fromSandbox(), sandboxBefore);
 });
 
-test("with the setting, peers_send gets replies, but none from the agent that was denied before", async () => {
+test("with the setting, peers_send gets replies, also from an agent that has no send tool", async () => {
   const from = await gateway.session({ mode: "full" });
   const ask = async (agent) => {
     const to = await gateway.session({ agent, mode: "full" });
     return gateway.call(from, "peers_send", { to: to.key, message: "SAY pong", timeoutSeconds: 60 });
   };
   assert.equal((await ask("ops")).reply, "pong");
-  assert.match((await ask("mute")).next, /no reply: its answer was refused \(tool-denied\)/);
+  assert.equal((await ask("mute")).reply, "pong");
 });
 
 test("with the setting, a sub-agent still answers its parent, and has no send tool", async () => {

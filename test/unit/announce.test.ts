@@ -46,6 +46,37 @@ test("the turn that a late answer wakes is posted once, where the person asked",
   assert.deepEqual(await settle(), [["phone", "It is green."]]);
 });
 
+test("only an assistant's own words are posted as its reply", async (t) => {
+  const { simulation, host, home, ops, say, finish } = chatting(t);
+  const posts = [];
+  const post = () =>
+    simulation.mail.announcer.postDue(async (_key, _route, text, author) => posts.push([text, author?.id]));
+  await say(QUESTION);
+  await finish(ops, "green");
+  host.endTurn(home.id, "It is green.");
+  await post();
+  await say({ ...QUESTION, message: "And now?" });
+  host.endTurn(ops.id, "NO_REPLY");
+  await simulation.tick();
+  await post();
+  assert.deepEqual(posts, [
+    ["It is green.", home.id],
+    ["ops gave no answer.", undefined],
+  ]);
+});
+
+test("a chat hears of no silence after a native send that did not wait", async (t) => {
+  const { simulation, host, home, ops, finish } = chatting(t);
+  const ask = async (text, wantsReply) => {
+    host.beginTurn(home.id);
+    await simulation.mail.sender.send({ from: home, to: ops, text, wantsReply, passesAnswerBack: true, chat: PHONE });
+    await finish(home);
+    return finish(ops, "REPLY_SKIP");
+  };
+  assert.deepEqual(await ask("Lunch is at noon.", false), []);
+  assert.deepEqual(await ask("Is it green?", true), [["phone", "ops gave no answer."]]);
+});
+
 test("a post that failed is made after a crash", async (t) => {
   const { simulation, host, home, ops, say, finish, settle } = chatting(t);
   await say(QUESTION);

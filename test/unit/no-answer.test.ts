@@ -34,6 +34,19 @@ test("a conversation that ends in silence leaves no news", async (t) => {
   assert.equal(nextTurnOf(a), "");
 });
 
+for (const [reader, rules] of Object.entries({ itself: [], "a side session": [{ id: "c", inbound: "confine" }] })) {
+  for (const converse of [false, true]) {
+    test(`an asker hears that its receiver was deleted while ${reader} worked (converse: ${converse})`, async (t) => {
+      const { simulation, mail, host, a, b, ask, finish, nextTurnOf } = three(t, { rules });
+      const id = await ask(a, b, { converse });
+      await simulation.tick();
+      host.directory.delete(b.id);
+      await finish({ id: mail.messages.get(id).reader ?? b.id }, "the answer");
+      assert.match(nextTurnOf(a), /has no reply: its receiver was deleted or replaced \(session-ended\)\.$/);
+    });
+  }
+}
+
 test("a session that replaces an asker gets neither its news nor an answer in its place", async (t) => {
   const { mail, host, add, a, b, c, ask, nextTurnOf } = three(t);
   mail.sessionSettings.set(c, "hold");

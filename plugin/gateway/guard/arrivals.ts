@@ -5,11 +5,13 @@ import { inChain } from "../../mail/provenance/sources.ts";
 import { running } from "../running.ts";
 import { inTurn, type RunContext } from "../runs.ts";
 import type { Service } from "../service.ts";
+import { followStateWatches } from "../state-watches.ts";
 import { noteChild } from "./every-call.ts";
 import { isAnnounceStep, isForeign, isReport, isTimers, messagesIn, type Provenance } from "./origin.ts";
 
 export function followNativeSends(service: Service): void {
   service.every(1000, "following native sends", () => service.mail.nativeSends.settle());
+  followStateWatches(service);
 }
 
 /**

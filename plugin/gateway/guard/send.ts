@@ -4,9 +4,11 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { envelope } from "../../mail/text/envelope.ts";
 import { isBelow } from "../../policy/host-caps.ts";
+import { rootOf } from "../../policy/session.ts";
 import { longestWaitOf, sendAndWait } from "../../tools/sending.ts";
 import { personsChat } from "../announce.ts";
 import { sdk } from "../sdk/sdk.ts";
+import { addStateWatch } from "../state-watches.ts";
 import { block, recordObserved, type Call, type Commit, type Outcome, type Params } from "./call.ts";
 import { pinOf, sessionNamed } from "./target.ts";
 
@@ -16,6 +18,9 @@ const USUAL_WAIT_SECONDS = 30;
 
 export async function guardSend(call: Call): Promise<Commit> {
   const target = await targetOf(call);
+  const isOwnChild = typeof target !== "string" && isBelow(target, call.caller);
+  if (sdk.readStringParam(call.params, "mode") === "resume" && !isOwnChild)
+    throw new Error("mode=resume is only for a paused sub-agent of this session");
   const resumes = await resumesTask(call, target);
   return () => sendTo(call, target, resumes);
 }
@@ -28,7 +33,8 @@ async function sendTo(call: Call, target: Peer | string, resumes: boolean): Prom
   const text = TEXT_ARGUMENTS.map((name) => sdk.readStringParam(params, name, { trim: false })).find((one) =>
     one?.trim(),
   );
-  const timeoutSeconds = !mode || mode === "followup" ? waitOf(params, caller) : 0;
+  const startsTurn = !mode || mode === "followup";
+  const timeoutSeconds = startsTurn ? waitOf(params, caller) : 0;
 
   let receiver: Peer | undefined;
   const result = await sendAndWait(
@@ -36,12 +42,17 @@ async function sendTo(call: Call, target: Peer | string, resumes: boolean): Prom
     { to: target, message: text, timeoutSeconds, tool: "sessions_send" },
     {
       quiet: mode === "notify",
+      passesAnswerBack: startsTurn,
+      withinReach: isKeptInSandboxTree(call, target),
       useNativeDelivery: (to) => gatewayMayCarry(call, (receiver = to), resumes ? "resume" : mode, timeoutSeconds > 0),
     },
   );
   if (receiver)
     mail.tasks.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
-  if (result.status !== "handed-off" || !receiver) return block(result);
+  if (result.status !== "handed-off" || !receiver) {
+    const watches = params.watch === true && mode !== "notify";
+    return block(watches ? { ...result, watched: watch(call, receiver) } : result);
+  }
 
   const message = mail.messages.get(result.id)!;
   if (mode === "steer") mail.nativeSends.noteSteering(message, receiver);
@@ -50,6 +61,21 @@ async function sendTo(call: Call, target: Peer | string, resumes: boolean): Prom
   // The envelope keeps the text from posing as anything else, and its id shows when the message has arrived.
   const wait = timeoutSeconds === longestWaitOf(caller) ? { timeoutSeconds } : {};
   return { params: { ...params, ...wait, sessionKey: pinOf(receiver), message: envelope([{ message, text: text! }]) } };
+}
+
+/** The gateway applies this limit inside its tool, which a message that the plugin carries never gets to. */
+function isKeptInSandboxTree({ service: { mail, directory }, caller }: Call, to: Peer | string): boolean {
+  if (!caller.powers.sandboxed || caller.role) return false;
+  const visibility = directory.config().agents?.defaults?.sandbox?.sessionToolsVisibility ?? "spawned";
+  const isAnswer = typeof to !== "string" && mail.duties.questionFrom(to, { from: caller }) !== undefined;
+  // With `reachFromSandbox`, policy has lifted the limit.
+  return visibility === "spawned" && !isAnswer && mail.policy.scopes(caller).reach === "tree";
+}
+
+/** There is a `receiver` only if the message was accepted into that session's own conversation. */
+function watch({ service: { mail }, caller }: Call, receiver?: Peer): boolean {
+  if (!receiver || receiver.gateway || rootOf(caller).side) return false;
+  return mail.tasks.attempt("adding a watch", () => (addStateWatch(mail, caller, receiver), true)) ?? false;
 }
 
 /** Without a mode, the gateway resumes the task of the caller's own sub-agent if that one has paused. */

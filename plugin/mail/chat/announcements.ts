@@ -107,8 +107,8 @@ export class Announcements {
     // Silence is how a conversation ends.
     const isQuestion = repliesLeft && !(converse && replyTo);
     const line = `${named(to)} ${reply?.state === "failed" ? "got the message, but its turn failed" : "gave no answer"}.`;
-    if (reply?.state === "failed" || (reply?.state === "silent" && isQuestion))
-      this.addLine(`end ${id}`, from.id, chat, line);
+    const isMissed = reply?.state === "silent" && isQuestion && (!chat?.answerOptional || reply.answer);
+    if (reply?.state === "failed" || isMissed) this.addLine(`end ${id}`, from.id, chat, line);
   }
 
   remove({ session, key }: Announcement): void {

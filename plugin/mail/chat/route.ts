@@ -10,6 +10,8 @@ export interface Route {
 export interface Chat {
   route: Route;
   run: string;
+  /** That run did not wait for an answer, so the chat is not told if none comes. */
+  answerOptional?: true;
 }
 
 export function isSameRoute(a?: Route, b?: Route): boolean {

@@ -9,6 +9,7 @@ import type { Host } from "../host.ts";
 import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
+import type { Recipients } from "../send/recipients.ts";
 import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
@@ -20,11 +21,18 @@ import { runsOf, workOn, type Reply, type Work } from "./state.ts";
 
 const WORK_LIMIT_MS = 24 * 3_600_000;
 
+const RECEIVER_ENDED = {
+  state: "silent",
+  why: "its receiver was deleted or replaced (session-ended)",
+  answer: { status: "expired", reason: "session-ended" },
+} as const;
+
 /** How the work of some runs stands. Work that is `delegated` has a `cause` if those runs failed. */
 type Progress =
   | { kind: "pending" }
   | { kind: "delegated"; cause?: string }
   | { kind: "done"; text?: string; run?: string }
+  | { kind: "session-ended" }
   | { kind: "failed"; cause: string };
 
 type Ended = Exclude<Progress, { kind: "pending" }>;
@@ -37,6 +45,7 @@ interface Ports {
   provenance: Pick<Provenance, "current" | "sourcesOfRun">;
   duties: Duties;
   calls: Pick<Calls, "isPending">;
+  recipients: Pick<Recipients, "isOrphan">;
   sender: Sender;
 }
 
@@ -68,7 +77,10 @@ export class AutoReplies {
       const runs = runsOf(workOn(question)!);
       const goesOn = runs.includes(provenance.current(session)?.id ?? "") || calls.isPending(session, runs);
       if (runs.at(-1) === run && !goesOn)
-        duties.settle(question, { state: "silent", why: `a call that it needed ended as ${hold.status}` });
+        duties.settle(question, {
+          state: "silent",
+          why: `a call that it needed ended as ${hold.status} (${hold.reason})`,
+        });
     }
   }
 
@@ -107,6 +119,7 @@ export class AutoReplies {
         const sent = answer && sender.commit(...answer);
         for (const message of unchanged()) {
           if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
+          else if (progress.kind === "session-ended") duties.settle(message, RECEIVER_ENDED);
           else if (progress.kind !== "done" && progress.cause !== undefined)
             duties.settle(message, { state: "failed", cause: progress.cause });
           else if (!isAnswered(message)) duties.settle(message, replyOf());
@@ -122,18 +135,17 @@ export class AutoReplies {
     const progress = this.#progressOf(session, messages);
     if (this.#ports.host.now() - since < WORK_LIMIT_MS) return progress;
     const last = await progress.catch((error: unknown): Progress => ({ kind: "failed", cause: messageOf(error) }));
-    return last.kind === "done" || last.kind === "failed"
-      ? last
-      : { kind: "failed", cause: "it did not end within a day" };
+    const goesOn = last.kind === "pending" || last.kind === "delegated";
+    return goesOn ? { kind: "failed", cause: "it did not end within a day" } : last;
   }
 
   async #progressOf(id: string, messages: Message[]): Promise<Progress> {
-    const { host, directory, provenance, calls } = this.#ports;
+    const { host, directory, provenance, calls, recipients } = this.#ports;
     const work = workOn(messages[0]!)!;
     const isRunning = (): boolean => runsOf(work).includes(provenance.current(id)?.id ?? "");
     if (isRunning()) return { kind: "pending" };
     const session = await directory.get(id);
-    if (!session || !isReader(session, messages[0]!)) return { kind: "done" };
+    if (!session || !isReader(session, messages[0]!) || recipients.isOrphan(session)) return { kind: "session-ended" };
 
     // A sub-agent that asks its parent would otherwise wait for itself.
     const waitsForChildren = messages.some((message) => asks(message) && !message.sender.ancestors?.includes(id));

@@ -152,8 +152,10 @@ export class Duties {
         ledger.log({ event: "turn-failed", id: message.id, from: message.from, to: message.to, detail: reply.cause });
         news.addReceipt(message);
       }
-      // A conversation is meant to end in silence.
-      if (reply.state === "silent" && asks(message) && !message.converse) news.addSilence(message, reply.why);
+      // A conversation is meant to end in silence. A message that allows just one reply is a question all the same.
+      const isConversation = message.converse && (message.replyTo || message.repliesLeft !== 1);
+      if (reply.state === "silent" && asks(message) && (!isConversation || reply.answer))
+        news.addSilence(message, reply.why);
       announcements.workEnded(message);
       events.emit("reply-settled", message);
     });

@@ -20,7 +20,7 @@ export interface Work {
  * - `working`: a run has the message, or has just ended.
  * - `delegated`: its runs have ended, and the receiver's sub-agents have not.
  * - `answered`: the message `by` is its answer, unless the host passed that on.
- * - `silent`: the work ended with no answer, or with an `answer` that was refused.
+ * - `silent`: the work ended with no answer, or with an `answer` that was refused or whose author has ended.
  * - `failed`: the receiver's turn failed.
  */
 export type Reply =

@@ -28,6 +28,8 @@ export interface Application {
   chainSoFar?: number;
   /** Asked once it is accepted: will the host carry it, rather than the plugin? */
   useNativeDelivery?(): boolean;
+  /** Changes to the draft, if the host does carry it. */
+  ifHandedOff?: Partial<Draft>;
 }
 
 interface Ports {
@@ -76,7 +78,8 @@ export class Admission {
 
       const reader = ruling.terms && sides.assign(draft, to, ruling.terms);
       if (ruling.status === "queued" && !reader && application.useNativeDelivery?.()) ruling.status = "handed-off";
-      const message = ledger.enter({ ...draft, reader }, ruling, { text, tally });
+      const changes = ruling.status === "handed-off" && application.ifHandedOff;
+      const message = ledger.enter({ ...draft, ...changes, reader }, ruling, { text, tally });
       if (length > 0) chains.setLength(draft.chain, automatic ? length : length + 1);
       if (message.status !== "held") return message;
       review.dropOverflow(to.id);

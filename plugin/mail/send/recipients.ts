@@ -8,7 +8,6 @@ import type { Directory, Peer, RemoteDirectory } from "../sessions/directory.ts"
 import { findSession, reachBarrier, type Barrier, type Found } from "../sessions/lookup.ts";
 import { addressOf } from "../sessions/names.ts";
 import { plainLine } from "../text/plain-text.ts";
-import { signerOf } from "./drafts.ts";
 
 export interface Addressing {
   from: Peer;
@@ -16,6 +15,8 @@ export interface Addressing {
   to: string | Peer;
   /** The tool that was called. */
   tool?: "peers_send" | "sessions_send";
+  /** The scope of `peers_send` binds the send, whichever tool was called. */
+  withinReach?: boolean;
   replyTo?: string;
   /** The send also asks for an idle notice, so it is refused if the receiver cannot give one. */
   watching?: boolean;
@@ -46,16 +47,18 @@ export class Recipients {
   }
 
   check(request: Omit<Addressing, "to">, located: Found): Found {
-    const { policy, duties, sides } = this.#ports;
+    const { policy, duties } = this.#ports;
     const { from, tool = "peers_send" } = request;
     const session = "session" in located ? located.session : undefined;
-    const isOrphan = sides.isConfined(from) && !rootOf(from).sideOf;
+    const isOrphan = this.isOrphan(from);
     const denial: ToolDenial | undefined = isOrphan
       ? { why: "the session that this one stood in for has ended" }
       : policy.toolDenial(from, tool);
-    // A sub-agent has no send tool, and still answers within its family.
-    const answersFamily = request.automatic && session && from.parent && signerOf(from, session) === from;
-    if (denial && !answersFamily) {
+    // A final text needs no tool, so only a layer of policy can keep it from its asker. Even that leaves a sub-agent
+    // its answers within its family.
+    const isInFamily = session && from.parent && rootOf(from).id === rootOf(session).id;
+    const needsNoTool = request.automatic && (isInFamily || (!isOrphan && !denial?.layer));
+    if (denial && !needsNoTool) {
       return { refusal: { status: "refused", reason: "tool-denied", layer: denial.layer, detail: denial.why } };
     }
     const isAsker =
@@ -67,18 +70,33 @@ export class Recipients {
     }
     if (found.refusal.reason !== "unreachable") return found;
     const scopes = policy.scopes(from);
-    const reach = tool === "peers_send" ? scopes.reach : (scopes.native.reach ?? "all");
+    const reach = accessOf(request) === "reach" ? scopes.reach : (scopes.native.reach ?? "all");
     return { refusal: { ...found.refusal, detail: `no such session within your reach, which is "${reach}"` } };
   }
 
+  /** Whether this is a side session, or a sub-agent of one, whose receiver has ended. */
+  isOrphan(session: Peer): boolean {
+    return this.#ports.sides.isConfined(session) && !rootOf(session).sideOf;
+  }
+
+  /** Whether this session's text goes out of its family in its root's name. What is confined always does. */
+  speaksAsRoot(session: Peer): boolean {
+    const { policy, sides } = this.#ports;
+    return !session.role || sides.isConfined(session) || !policy.toolDenial(session, "peers_send");
+  }
+
   async locate(to: string | Peer, barrier: Barrier, caller?: Peer): Promise<Found> {
-    if (typeof to !== "string") return { session: to };
-    const found = await findSession(this.#ports, to, barrier, caller);
+    const found = typeof to === "string" ? await findSession(this.#ports, to, barrier, caller) : { session: to };
+    if ("session" in found) {
+      const { threadOf } = found.session;
+      return threadOf ? { ...found, around: await this.#ports.directory.get(threadOf) } : found;
+    }
     // A thread's key is refused as a target even if the thread has no session yet.
-    const [, around] = /^(.+?):thread:/i.exec(to) ?? [];
-    if ("session" in found || around === undefined) return found;
+    const [, around] = (typeof to === "string" && /^(.+?):thread:/i.exec(to)) || [];
+    if (around === undefined) return found;
     const parent = await findSession(this.#ports, around, barrier, caller);
-    return "session" in parent && !this.#takesMail(parent.session) ? threadRefusal(parent.session.id) : found;
+    const isRefused = "session" in parent && !this.#takesMail(parent.session);
+    return isRefused ? this.#threadRefusal(parent.session, barrier, caller) : found;
   }
 
   /** `isAsker` means that the message answers the target's question. Even a thread may be sent an answer. */
@@ -89,7 +107,17 @@ export class Recipients {
     if (caller && (id === caller.id || id === rootOf(caller).sideOf?.id))
       return { refusal: { status: "refused", reason: "self" } };
     if (cause) return { refusal: { status: "refused", reason: "unreachable", cause } };
-    return threadOf && !isAsker && !this.#takesMail(found.session) ? threadRefusal(threadOf) : found;
+    const isRefused = threadOf && !isAsker && !this.#takesMail(found.session);
+    return isRefused ? this.#threadRefusal(found.around, barrier, caller) : found;
+  }
+
+  /** It names the conversation around the thread only if the caller can send there. */
+  #threadRefusal(around: Peer | undefined, barrier: Barrier, caller?: Peer): Found {
+    const detail =
+      around && "session" in this.checkTarget({ session: around }, barrier, { caller })
+        ? `its parent is ${around.id}: send there`
+        : 'nor can its parent: choose another session, or ask a person to set "threads: allow" in the policy';
+    return { refusal: { status: "refused", reason: "thread-target", detail } };
   }
 
   /** Returns a test that says why a script without a token cannot reach a session. */
@@ -103,15 +131,15 @@ export class Recipients {
   }
 
   /** Returns a test that says why this sender cannot reach a session. */
-  barrierOf({ from, tool, replyTo, answer }: Omit<Addressing, "to">): Barrier {
+  barrierOf(request: Omit<Addressing, "to">): Barrier {
+    const { from, replyTo, answer } = request;
     if (answer) return reachBarrier(this.#ports, from, "reply");
-    const access = tool === "sessions_send" ? "native-reach" : "reach";
-    return reachBarrier(this.#ports, from, access, this.#ports.duties.given(from, replyTo)?.replyAddress);
+    return reachBarrier(this.#ports, from, accessOf(request), this.#ports.duties.given(from, replyTo)?.replyAddress);
   }
 }
 
-function threadRefusal(parent: string): Found {
-  return { refusal: { status: "refused", reason: "thread-target", detail: `its parent is ${parent}` } };
+function accessOf({ tool, withinReach }: Omit<Addressing, "to">): "reach" | "native-reach" {
+  return tool === "sessions_send" && !withinReach ? "native-reach" : "reach";
 }
 
 /** The address on a message that was refused before it had a receiver. */

@@ -28,6 +28,11 @@ export interface SendRequest extends Addressing {
   /** The receiver's answer is to come back. */
   wantsReply?: boolean;
   converse?: boolean;
+  /**
+   * The host's own tool would give the message a turn of its own and pass that turn's final text back, whether or not
+   * the sender waits. If the plugin carries the message, it does the same.
+   */
+  passesAnswerBack?: boolean;
   /** What its author has read, if it does not come from the session's current turn. */
   sources?: Sources;
   /** When its author began to write it, if a reset may have come since. */
@@ -134,10 +139,17 @@ export class Sender {
     refreshPolicy([to]);
 
     // Who is it from, what led to it, and what does it answer or ask?
-    const signer = signerOf(from, to);
+    // A sub-agent that was not given the send tool may not speak as its root, so it answers in its own name.
+    const signer = request.automatic && !recipients.speaksAsRoot(from) ? from : signerOf(from, to);
     const question = duties.questionFrom(to, request);
     const postTo = (question ?? duties.repliedTo(to, request))?.chat;
-    const terms = this.#termsOf(request, question, postTo !== undefined);
+    const ownTerms = this.#termsOf(request, question, postTo !== undefined);
+    // This is a conversation of one reply. A message that is itself a reply for an asker or a chat starts none.
+    const passesBack = !question && !postTo && this.#passesAnswerBack(request);
+    const terms = passesBack ? { repliesLeft: 1, converse: true } : ownTerms;
+    const chat = request.automatic
+      ? question?.postTo
+      : announcements.chatOf(from, provenance.current(from.id), request.chat);
     const sources = request.sources ?? provenance.sourcesOf(from);
     const draft: Draft = {
       ...drafts.fromSession(from, signer, addressOf(to), sources, {
@@ -152,9 +164,7 @@ export class Sender {
       replyTo: question?.id ?? duties.given(from, request.replyTo)?.id,
       pass: question && waiters.has(question.id) ? "awaited" : undefined,
       broadcast: copyOf?.broadcast,
-      chat: request.automatic
-        ? question?.postTo
-        : announcements.chatOf(from, provenance.current(from.id), request.chat),
+      chat: chat && passesBack && !request.wantsReply ? { ...chat, answerOptional: true } : chat,
       postTo,
     };
 
@@ -164,8 +174,9 @@ export class Sender {
     const automatic = request.automatic || copyOf?.counted;
     const alone = request.replyTo === question?.id;
     const application = { draft, text, to, from: signer, automatic, respondsTo: question?.id, useNativeDelivery };
+    const ifHandedOff = { repliesLeft: ownTerms.repliesLeft, converse: ownTerms.converse };
     const message = store.transaction(() => {
-      const admitted = admission.admit(application);
+      const admitted = admission.admit({ ...application, ifHandedOff });
       if (question && admitted.status !== "refused") duties.answer(question, admitted.id, { alone });
       return admitted;
     });
@@ -231,6 +242,12 @@ export class Sender {
       repliesLeft,
       converse: (converse && mayConverse) || (question?.converse && inherited > 0) || undefined,
     };
+  }
+
+  /** Unless the sender waits, the host starts no turn for an answer in a sub-agent or in a job's run. */
+  #passesAnswerBack({ from, passesAnswerBack = false, wantsReply }: SendRequest): boolean {
+    const takesReplyTurns = !from.role && !from.jobId && this.#ports.policy.settings().maxPingPongTurns > 0;
+    return passesAnswerBack && (wantsReply || takesReplyTurns);
   }
 
   /** Another gateway can answer only a session that this one publishes. */

@@ -7,7 +7,8 @@ import { candidatesFor, fold, hasSameNames, match, nameOf, uniqueNames } from ".
 
 const MAX_CANDIDATES = 10;
 
-export type Found = { session: Peer } | { refusal: Ruling };
+/** For a thread, `around` is the session of the conversation around it, if that was looked for and exists. */
+export type Found = { session: Peer; around?: Peer } | { refusal: Ruling };
 
 /** Says why a session is out of bounds, or nothing. */
 export type Barrier = (session: Peer) => string | undefined;

@@ -28,7 +28,7 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
   self: "That is your own session. Name another",
   unreachable: "Not sent. Call peers_list to see whom you can message",
   ambiguous: "Not sent. Send again to one name or key",
-  "thread-target": "A thread cannot be messaged. Send to its parent",
+  "thread-target": "Not sent: a thread cannot be messaged",
   "watch-unsupported": "Not sent: a sub-agent or a remote session gives no idle notice. Send without notifyWhenIdle",
   empty: "Not sent. Give a message with some text",
   "too-large": "Not sent. Shorten it, or name a file that holds it",

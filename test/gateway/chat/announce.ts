@@ -1,9 +1,11 @@
 /** What a chat is shown of the turns that mail wakes. */
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
+import { mkdirSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { after, before, describe, test } from "node:test";
 import { reaches } from "../../harness/mailroom.ts";
 import { askFromChat, comesToSay, DM, PHONE_POLICY, placesOf, talk } from "../../harness/phone.ts";
-import { direct, OWNER, sessionAt, topic } from "../../harness/telegram.ts";
+import { direct, GROUP, OWNER, PICTURE, sessionAt, topic } from "../../harness/telegram.ts";
 import { gateway, PARTNER, telegram } from "./setup.ts";
 
 /** The gateway then takes that chat for the session's own. */
@@ -100,6 +102,114 @@ test("a topic takes mail only under threads: allow, and shows the turn only unde
   await deliver("NO_REPLY");
   await deliver("@everyone **the build** is done");
   const post = await telegram.sees(place, "is done");
-  assert.equal(post.html, "<code>@everyone **the build** is done</code>");
+  assert.equal(post.html, "@everyone <b>the build</b> is done");
   assert.deepEqual(telegram.postsIn(place).slice(1), [post]);
+});
+
+describe("a woken turn's final text", () => {
+  before(() => gateway.setPolicy({ ...PHONE_POLICY, threads: "allow", announce: "all" }));
+  after(() => gateway.setPolicy(PHONE_POLICY));
+
+  function fileWith(bytes, ...names) {
+    const file = path.join(gateway.home.dir, ...names);
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, bytes);
+    return file;
+  }
+
+  /** Has the chat's session say each text in a turn that mail starts. Gives the posts, once one has the words `last`. */
+  async function postsFor(place, texts, last) {
+    await talk(gateway, telegram, OWNER, place);
+    const earlier = telegram.postsIn(place).length;
+    for (const [index, say] of texts.entries()) {
+      gateway.model.script(sessionAt(place), () => ({ say }));
+      const from = await gateway.session({ agent: "ops", mode: "full" });
+      await reaches(
+        gateway,
+        await gateway.call(from, "peers_send", { to: sessionAt(place), message: `${index}` }),
+        "delivered",
+      );
+      await gateway.idle(sessionAt(place));
+    }
+    await telegram.sees(place, last);
+    return telegram.postsIn(place).slice(earlier);
+  }
+
+  test("has its links and pictures, and loses its directives and silent tokens", async () => {
+    const picture = fileWith(PICTURE, ".openclaw", "media", "chart.png");
+    const chart = `[[reply_to:77]] See [the build](https://example.com/52).\nMEDIA:${picture}`;
+    const posts = await postsFor(topic(12), ["HEARTBEAT_OK", chart, "That is all.\n\nNO_REPLY"], "That is all.");
+    assert.deepEqual(
+      posts.map(({ html, file, replyTo, buttons }) => [html, file?.kind, replyTo, buttons]),
+      [
+        ['See <a href="https://example.com/52">the build</a>.', undefined, 77, []],
+        ["", "photo", undefined, []],
+        ["That is all.", undefined, undefined, []],
+      ],
+    );
+    assert.deepEqual(posts[1].file.bytes, PICTURE);
+  });
+
+  test("comes whole if it is long, with a picture from the workspace that is named at its end", async () => {
+    const words = Array.from({ length: 1200 }, (_, index) => `word${index}`).join(" ");
+    fileWith(PICTURE, ".openclaw", "workspace-main", "long.png");
+    const posts = await postsFor(topic(13), [`${words}\nMEDIA:./long.png`, "The end."], "The end.");
+    assert.equal(posts.map(({ text }) => text.trim()).join(" "), `${words}  The end.`);
+    assert.equal(posts.at(-2).file.kind, "photo");
+  });
+
+  test("is posted although a file is missing, or is one that an ordinary reply may not attach", async () => {
+    const others = fileWith(PICTURE, ".openclaw", "sandboxes", "ops", "other-agents.png");
+    const key = fileWith("a private key", "keys", "id_ed25519");
+    const say = `Here they are.\nMEDIA:/no/such/chart.png\nMEDIA:${others}\nMEDIA:${key}`;
+    const place = topic(14);
+    gateway.model.script(sessionAt(place), () => ({ say }));
+    telegram.say(OWNER, place, "Show me.");
+    await telegram.sees(place, "Here they are.");
+    const posts = await postsFor(place, [say], "could not be attached");
+    assert.deepEqual(
+      posts.flatMap(({ text }) => text.split("\n")),
+      [
+        "Here they are.",
+        ...["chart.png", "other-agents.png", "id_ed25519"].map((name) => `⚠️ ${name} could not be attached.`),
+      ],
+    );
+    assert.deepEqual(
+      telegram.postsIn(place).filter(({ file }) => file),
+      [],
+    );
+  });
+
+  test("is posted once although the chat refuses its picture", async (t) => {
+    telegram.textOnly.add(GROUP.chat);
+    t.after(() => telegram.textOnly.clear());
+    const picture = fileWith(PICTURE, ".openclaw", "media", "refused.png");
+    const posts = await postsFor(GROUP, [`A chart.\nMEDIA:${picture}`, "The end."], "The end.");
+    assert.deepEqual(
+      posts.map(({ text }) => text),
+      ["A chart.", "⚠️ refused.png could not be attached.", "The end."],
+    );
+  });
+});
+
+test("a sessions_send that the plugin carries brings its answer to the chat, and keeps its watch", async (t) => {
+  t.after(() => gateway.setPolicy(PHONE_POLICY));
+  gateway.setPolicy({ ...PHONE_POLICY, nativeSends: "carry" });
+  const [place, ops] = [topic(15), await gateway.session({ agent: "ops", mode: "full" })];
+  const args = { sessionKey: ops.key, message: "SAY BUILD-52", timeoutSeconds: 0, watch: true };
+  gateway.model.script(sessionAt(place), ({ prompt, results: [receipt] }) => {
+    if (prompt.includes("BUILD-52")) return { say: "Build 52 is live." };
+    if (!prompt.includes("Which build?")) return { say: "Noted." };
+    return receipt ? { say: `Watched: ${JSON.parse(receipt).watched}` } : { tool: "sessions_send", args };
+  });
+  telegram.say(OWNER, place, "Which build?");
+  await telegram.sees(place, "Watched: true");
+  await telegram.sees(place, "Build 52 is live.");
+
+  await gateway.turn(ops, "Roll it back.");
+  await talk(gateway, telegram, OWNER, place);
+  const notice = `Session "${ops.key}" changed`;
+  assert.ok(
+    gateway.model.requests(sessionAt(place)).some(({ context }) => context.replaceAll("\\", "").includes(notice)),
+  );
 });

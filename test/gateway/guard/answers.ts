@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { callLine } from "../../harness/gateway.ts";
 import { job } from "../../harness/side-doors.ts";
-import { callAll, gateway, logOf, model, pair, send, session, under, untilGiven } from "./setup.ts";
+import { callAll, gateway, given, logOf, model, pair, send, session, under, untilGiven } from "./setup.ts";
 
 under("answers", { reach: "all" }, () => {
   test("an answer that came in the result of sessions_send starts no turn", async () => {
@@ -20,6 +20,17 @@ under("answers", { reach: "all" }, () => {
     const { prompt, tools } = await untilGiven(to, "shelf");
     assert.match(prompt, /sessions_send \{"sessionKey"/);
     assert.deepEqual([tools.includes("sessions_send"), tools.includes("peers_send")], [true, false]);
+  });
+
+  test("an agent that the gateway gives no send tool answers with its final text", async () => {
+    const [from, minimal, mute] = [
+      await session({ mode: "read-only" }),
+      await session({ agent: "minimal" }),
+      await session({ agent: "mute", mode: "read-only" }),
+    ];
+    const asked = await gateway.call(from, "peers_send", { to: minimal.key, message: "SAY one", timeoutSeconds: 60 });
+    assert.equal(asked.reply, "one");
+    assert.equal((await send(from, mute, "SAY two", { timeoutSeconds: 60 })).reply, "two");
   });
 
   test("the envelope of a job's message says not to reply", async () => {
@@ -42,8 +53,18 @@ under("answers", { reach: "all" }, () => {
   });
 });
 
-under("with nativeSends: carry, a send with no mode", { nativeSends: "carry" }, () => {
-  test("resumes the task of a sub-agent that has paused", async () => {
+under("with nativeSends: carry, a send", { nativeSends: "carry" }, () => {
+  test("that does not wait gets a turn of its own in a busy receiver, and that turn's final text once", async () => {
+    const [from, to] = await pair();
+    const busy = await gateway.busy(to);
+    assert.equal((await send(from, to, "SAY build 52")).status, "queued");
+    await busy.release({ tool: "session_status" });
+    await untilGiven(from, "build 52");
+    await gateway.idle(from);
+    assert.deepEqual([model.turns(from).length, model.turns(to).length, given(to, "build 52").length], [2, 2, 1]);
+  });
+
+  test("with no mode resumes the task of a sub-agent that has paused", async () => {
     const parent = await session();
     const pause = { tool: "sessions_yield", args: { waitFor: "message" } };
     const task = model.task((seen) => (seen.session !== parent.key && seen.results.length === 0 ? pause : undefined));
