@@ -65,9 +65,13 @@ export interface OperationParams {
      */
     id: string;
     /**
-     * Also let this sender past the class table to this receiver from now on. For a confined call, allow the rest of its message's work
+     * Also let this sender past the class table to this receiver from now on. For a confined call, let the rest of its message's work use the same powers
      */
     always?: boolean;
+    /**
+     * With always, release at most this many of the pair's other holds, oldest first
+     */
+    others?: number;
     /**
      * Decide every held copy of the same send to several sessions
      */
@@ -241,5 +245,9 @@ export interface OperationParams {
      * The receiver, by name or key
      */
     to?: string;
+    /**
+     * Only the grant that was made with this call
+     */
+    id?: string;
   };
 }

@@ -6,6 +6,7 @@ import { Announcements } from "./chat/announcements.ts";
 import { Announcer } from "./chat/announcer.ts";
 import { Confinement } from "./confine/confinement.ts";
 import { Sides } from "./confine/sides.ts";
+import { WorkGrants } from "./confine/work-grants.ts";
 import { ConfinedWork } from "./confine/work.ts";
 import { Grants } from "./decision/grants.ts";
 import { Judge } from "./decision/judge.ts";
@@ -15,6 +16,7 @@ import { Courier } from "./delivery/courier.ts";
 import { Deliveries } from "./delivery/deliveries.ts";
 import { Tracer } from "./delivery/tracer.ts";
 import { Events } from "./events.ts";
+import { CallRuns } from "./holds/call-runs.ts";
 import { Calls } from "./holds/calls.ts";
 import { Holds } from "./holds/holds.ts";
 import { Review } from "./holds/review.ts";
@@ -149,12 +151,14 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
   readonly jobMarks: JobMarks = new JobMarks(this);
   readonly grants: Grants = new Grants(this);
   readonly work: ConfinedWork = new ConfinedWork(this);
+  readonly workGrants: WorkGrants = new WorkGrants(this);
   readonly sides: Sides = new Sides(this);
   readonly confinement: Confinement = new Confinement(this);
   readonly judge: Judge = new Judge(this);
   readonly review: Review = new Review(this);
   readonly duties: Duties = new Duties(this);
   readonly deliveries: Deliveries = new Deliveries(this);
+  readonly callRuns: CallRuns = new CallRuns(this);
   readonly calls: Calls = new Calls(this);
   readonly holds: Holds = new Holds(this);
   readonly batches: Batches = new Batches(this);
@@ -199,6 +203,7 @@ export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
     events.on("turn-end", (run) => courier.turnEnded(run));
     events.on("turn-end", ({ session }) => autoReplies.check(session));
     events.on("turn-end", () => this.idleWatches.check());
+    events.on("turn-end", () => this.tasks.background("ending grants", () => this.workGrants.review()));
   }
 
   /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */

@@ -1,6 +1,6 @@
 /** A message, its states, and the moves between them. */
 import type { Inbound, LayerName } from "../policy/policy.ts";
-import { replaces, type Party, type PermissionClass, type Session } from "../policy/session.ts";
+import { replaces, type Party, type PermissionClass, type Power, type Session } from "../policy/session.ts";
 import { isSameRoute, type Chat } from "./chat/route.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
 import type { Mark } from "./marks/mark.ts";
@@ -83,8 +83,21 @@ export interface HeldCall {
   generation?: string;
   /** Only an owner's turn has the tool. */
   ownerOnly?: boolean;
+  /** What a denial would cover: calls with this digest, in the work that these ids name. */
+  denial?: { digest: string; work: string[] };
+  /**
+   * For a call that hands work over: its receiver as the person is told of it. `stored` is set if that session exists.
+   * `prospect` is set if the work would run with other facts than a stored session's, as a new session's or a job's does.
+   */
+  receiver?: { class: PermissionClass; stored?: { createdAt?: number }; prospect?: Session };
   /** For a confined call: its side session, the messages that it is made for, and the sub-agent that makes it. */
-  confined?: { side: string; work: string[]; subagent?: string };
+  confined?: {
+    side: string;
+    work: string[];
+    subagent?: string;
+    /** What allowing the rest would cover, if the call offers that choice. */
+    rest?: { powers: Power[]; exposed: boolean };
+  };
 }
 
 /** What is fixed when a message is sent. Its text is stored beside it, since that can be a megabyte long. */
@@ -210,6 +223,11 @@ export function isUnsettled(message: Message): boolean {
 /** Held here, where a person can decide it, and not by another gateway. */
 export function isHeld(message: Message): boolean {
   return message.status === "held" && !isRemote(message);
+}
+
+/** Whether it stands for a call that is held for what the caller itself would do, and involves no other session. */
+export function isOwnCall({ call, from, to }: Draft): boolean {
+  return call !== undefined && !call.confined && from.id === to.id;
 }
 
 /** An older store may hold a reply for a chat as `quiet`. That is no notification, because its chat is to hear of it. */

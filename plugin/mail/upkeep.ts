@@ -1,8 +1,10 @@
 /** What happens with time, or because a session or the policy changed, rather than because someone called. */
 import type { Policy } from "../policy/policy.ts";
+import type { WorkGrants } from "./confine/work-grants.ts";
 import type { Grants } from "./decision/grants.ts";
 import type { SessionSettings } from "./decision/session-settings.ts";
 import type { Courier } from "./delivery/courier.ts";
+import type { Calls } from "./holds/calls.ts";
 import type { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
 import type { Ledger } from "./ledger.ts";
@@ -25,6 +27,8 @@ interface Ports {
   host: Pick<Host, "now">;
   ledger: Pick<Ledger, "logFloods">;
   grants: Grants;
+  workGrants: Pick<WorkGrants, "review">;
+  calls: Pick<Calls, "sweep">;
   sessionSettings: SessionSettings;
   review: Review;
   provenance: Pick<Provenance, "forgetEnded">;
@@ -59,10 +63,13 @@ export class Upkeep {
 
   /** Judges again what a change may bear on: everything, or the mail to and from one session. */
   async reconsider(session?: string): Promise<void> {
-    const { grants, sessionSettings, review } = this.#ports;
+    const { grants, workGrants, calls, sessionSettings, review } = this.#ports;
     await grants.review(session);
     await review.run(({ from, to, reader }) => !session || [from.id, to.id, reader].includes(session));
     await sessionSettings.bind();
+    if (session) return;
+    calls.sweep();
+    await workGrants.review();
   }
 
   prune(keep: Retention): void {

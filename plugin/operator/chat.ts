@@ -25,6 +25,7 @@ export interface ChatAnswer {
 interface Output {
   lines: string[];
   quoted?: string;
+  essentials?: string;
   next: NextStep[];
 }
 
@@ -56,7 +57,12 @@ async function outputFor(desk: Desk, { scopes, timeZone }: Speaker, request: str
   }
   const result = await operation.run(desk, params);
   const lines = operation.render(result, { chat: true, command: "/peers", now: desk.mail.host.now(), timeZone });
-  return { lines, quoted: operation.quote?.(result), next: operation.next?.(result) ?? [] };
+  return {
+    lines,
+    quoted: operation.quote?.(result),
+    essentials: operation.essentials?.(result),
+    next: operation.next?.(result) ?? [],
+  };
 }
 
 function operationNamed(typed: string): Operation {
@@ -79,7 +85,9 @@ function pageOf({ mask }: Desk, { scopes }: Speaker, output: Output, page: numbe
   const text = pages[page - 1];
   if (text === undefined) throw new BadRequest(`there is no page ${page}; the last is ${pages.length}`);
 
-  const parts = [pageAsCode(text)];
+  // A call's lines all run from left to right, as a shell reads them.
+  const { essentials } = output;
+  const parts = [essentials === undefined ? pageAsCode(text) : visibleCode(text)];
   // The gateway masks what it stores in a transcript, and its own clients show the transcript.
   const hidden = scopes && output.quoted ? maskedChars(text, mask(text, PAGE_CHARS)) : 0;
   if (hidden > 0) {
@@ -90,5 +98,10 @@ function pageOf({ mask }: Desk, { scopes }: Speaker, output: Output, page: numbe
   }
   if (pages.length > 1) parts.push(`Page ${page} of ${pages.length}.`);
   const onward = { label: "Read on", command: `/peers ${request} --page ${page + 1}` };
-  return { markdown: parts.join("\n\n"), next: page < pages.length ? [onward] : output.next };
+  if (page < pages.length) return { markdown: parts.join("\n\n"), next: [onward] };
+
+  const isMasked = (each: string): boolean => scopes !== undefined && mask(each, PAGE_CHARS) !== each;
+  const isAltered = essentials !== undefined && (visibleText(essentials) !== essentials || pages.some(isMasked));
+  if (isAltered) parts.push("This chat cannot show the call exactly. Read it on the Peers page or in the terminal.");
+  return { markdown: parts.join("\n\n"), next: output.next.filter(({ approves }) => !(approves && isAltered)) };
 }

@@ -5,6 +5,7 @@ import { distinct } from "../mail/marks/mark.ts";
 import type { Address, Message } from "../mail/message.ts";
 import { fold } from "../mail/sessions/names.ts";
 import { findSession } from "../mail/sessions/lookup.ts";
+import { excerptOf, showStoredCall } from "../mail/text/call-text.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import { show } from "../policy/document/diagnostic.ts";
 import { parseDuration } from "../policy/duration.ts";
@@ -84,6 +85,11 @@ export function timeOf(given: string | number | undefined, now: number): number 
 
 /** The beginning of a message on one line, with credentials masked, for as long as its text is kept. */
 export function maskedPreview({ mail, mask }: Desk, id: string): string | undefined {
-  const text = mail.messages.text(id);
-  return text && plainLine(mask(text.trimStart(), PREVIEW_CHARS), PREVIEW_CHARS);
+  const [stored, call] = [mail.messages.text(id), mail.messages.get(id)?.call];
+  if (stored && call) {
+    const room = { chars: 2 * PREVIEW_CHARS, lines: PREVIEW_CHARS };
+    const { text, omitted } = excerptOf(showStoredCall(call.tool, stored), room, mask);
+    return plainLine(omitted > 0 ? `${text} …` : text, PREVIEW_CHARS);
+  }
+  return stored && plainLine(mask(stored.trimStart(), PREVIEW_CHARS), PREVIEW_CHARS);
 }

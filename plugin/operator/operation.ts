@@ -9,19 +9,12 @@ import type { Finding } from "./finding.ts";
 
 export type OperatorScope = "operator.read" | "operator.approvals" | "operator.admin";
 
-/** A tool call that one of the gateway's cards asks a person about. */
-export interface AskedCall {
-  id: string;
-  tool: string;
-  at: number;
-  /** The whole question, with the call's task or arguments. */
-  text: string;
-}
-
 /** What a person may want to do next. It is a button where the chat has buttons. */
 export interface NextStep {
   label: string;
   command: string;
+  /** It lets something through, so it is offered only beside an exact text. */
+  approves?: boolean;
 }
 
 /** What an operation works with, for one call. */
@@ -31,7 +24,6 @@ export interface Desk {
   by: string;
   /** Whether they may read any message, and not only the held ones. */
   admin: boolean;
-  askedCall: (id: string) => AskedCall | undefined;
   /** In chat: the id of the session that the person is in. */
   here?: string;
   /** Hides credentials. Of a text much longer than `maxChars`, it gives only that many and an ellipsis. */
@@ -68,6 +60,8 @@ interface Definition<Name extends keyof OperationParams, Result> {
   render?(result: Result, screen: Screen): string[];
   /** A peer's text, which follows those lines and is not laid out. */
   quote?(result: Result): string;
+  /** For a quoted call: the part that must be shown unaltered. */
+  essentials?(result: Result): string | undefined;
   next?(result: Result): NextStep[];
 }
 
@@ -91,6 +85,7 @@ export interface Operation<Result = unknown> {
   failed?(result: Result): boolean;
   render(result: Result, screen: Screen): string[];
   quote?(result: Result): string;
+  essentials?(result: Result): string | undefined;
   next?(result: Result): NextStep[];
 }
 

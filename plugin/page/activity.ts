@@ -42,6 +42,7 @@ export function activityView(page: Page): View {
     by,
     detail,
     description,
+    outcome,
     observed = [],
     ...rest
   }: Part["steps"][number]): unknown {
@@ -51,7 +52,7 @@ export function activityView(page: Page): View {
     const trials = observed.map((trial) => `if enforced, ${trial.inbound} (${grounds(trial)})`);
     return html`<li>
       <span class="peers-quiet">${when(page, at)}</span> ${status ? badge(approved ? "approved" : status) : nothing}
-      ${plainText([...notes, ...trials].filter(Boolean).join(" · "))}
+      ${outcome ? badge(outcome) : nothing} ${plainText([...notes, ...trials].filter(Boolean).join(" · "))}
     </li>`;
   }
 

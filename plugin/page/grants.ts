@@ -1,6 +1,7 @@
 /** The settings that outlast one message. The lists are read only on request, so an ended row keeps its place. */
 import { html, type TemplateResult } from "lit-html";
-import { oneLine } from "../operator/layout.ts";
+import { powersInWords } from "../operator/always-allow.ts";
+import { count, oneLine } from "../operator/layout.ts";
 import { storyOf } from "../operator/mark-story.ts";
 import type { marks } from "../operator/operations/marks.ts";
 import type { trust } from "../operator/operations/trust.ts";
@@ -28,11 +29,18 @@ export function grantsView(page: Page): View {
       host.request<ResultOf<typeof settings>>("peers.settings", {}),
       host.request<ResultOf<typeof marks>>("peers.marks", {}),
     ]);
-    const grants = trusted.map((grant) => ({
-      title: pair(grant),
-      origin: made(grant.by, grant.at),
-      end: () => host.request("peers.trust", { action: "revoke", from: grant.from, to: grant.to }),
-    }));
+    const rests = trusted.flatMap(({ id, powers = [], uses = 0, until = 0, ...grant }) => {
+      const terms = `May use ${powersInWords(powers)} until ${when(page, until)} at the latest. ${count(uses, "use")} so far.`;
+      const end = (): Promise<unknown> => host.request("peers.trust", { action: "revoke", id });
+      return id ? { title: pair(grant), origin: [terms, ...made(grant.by, grant.at)], end } : [];
+    });
+    const grants = trusted
+      .filter(({ id }) => !id)
+      .map((grant) => ({
+        title: pair(grant),
+        origin: made(grant.by, grant.at),
+        end: () => host.request("peers.trust", { action: "revoke", from: grant.from, to: grant.to }),
+      }));
     const values = set.sessions.map(({ session, name, value, by, at }) => ({
       title: html`${named(name, session)} ${badge(value)}`,
       origin: made(by, at),
@@ -47,6 +55,7 @@ export function grantsView(page: Page): View {
     );
     return [
       ["Always allowed", "Revoke", grants],
+      ["Allowed for the rest of a message's work", "Revoke", rests],
       ["Session settings", "Unset", values],
       ["Marks", "Clear", stories],
     ];

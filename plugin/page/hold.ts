@@ -1,7 +1,8 @@
 /** One held message or call, as a person reads it before deciding. */
 import { html, nothing, type TemplateResult } from "lit-html";
 import { plainText } from "../mail/text/plain-text.ts";
-import { visibleText } from "../mail/text/visible-text.ts";
+import { spelledOut } from "../mail/text/visible-text.ts";
+import { alwaysAllowsCalls } from "../operator/always-allow.ts";
 import { grounds, span } from "../operator/layout.ts";
 import { storyOf } from "../operator/mark-story.ts";
 import type { HeldAction, HeldMessage } from "../operator/operations/held.ts";
@@ -21,12 +22,16 @@ export function holdInFull(hold: Hold, now: number, ended?: string, cause?: stri
     ${hold.subagent ? quiet(html`The sub-agent ${named(hold.subagent)} makes this call.`) : nothing}
     ${[description, why].map((line) => (line ? quiet(plainText(line)) : nothing))}
     ${marks.map((mark) => quiet(`Marked ${storyOf(mark)}`))}
-    <pre .textContent=${visibleText(text) + (cut ? "… (the rest is not loaded yet)" : "")}></pre>
+    ${hold.powers && !ended ? quiet(`Allow the rest ${alwaysAllowsCalls(hold.powers)}`) : nothing}
+    <pre
+      class=${tool ? "peers-call" : ""}
+      .textContent=${spelledOut(text) + (cut ? "… (the rest is not loaded yet)" : "")}
+    ></pre>
     ${
       message
         ? html`${quiet("The message that led to it:")}
             <pre
-              .textContent=${cause ? visibleText(cause) : message.preview.text + (message.preview.omitted > 0 ? "… (cut)" : "")}
+              .textContent=${cause ? spelledOut(cause) : message.preview.text + (message.preview.omitted > 0 ? "… (cut)" : "")}
             ></pre>`
         : nothing
     }

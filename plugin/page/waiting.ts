@@ -7,6 +7,7 @@ import { live } from "lit-html/directives/live.js";
 import { keyed } from "lit-html/directives/keyed.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { plainLine } from "../mail/text/plain-text.ts";
+import { powersInWords } from "../operator/always-allow.ts";
 import { alwaysLabelOf, count, grounds, oneLine } from "../operator/layout.ts";
 import type { Approved } from "../operator/operations/decide.ts";
 import type { held } from "../operator/operations/held.ts";
@@ -102,15 +103,18 @@ export function waitingView(page: Page): View {
     [busy, results] = [true, []];
     page.draw();
     for (const row of some) {
-      const { id, tool, fromName, toName } = row.hold;
+      const { id, tool, fromName, toName, alsoReleases } = row.hold;
       const what = `the ${tool ? `${oneLine(tool)} call` : "message"} ${id} from ${oneLine(fromName)} to ${oneLine(toName)}`;
       try {
-        const result = await page.host.request<Approved>(`peers.${verb}`, { id, always });
+        const result = await page.host.request<Approved>(`peers.${verb}`, {
+          id,
+          ...(always && { always, others: alsoReleases }),
+        });
         row.result = result.decided ? { approve: "approved", deny: "denied" }[verb] : `already ${result.status}`;
         const granted = result.always
           ? ` Always allowed, which released ${count(result.released.length, "other message")}.`
           : "";
-        const rest = result.allowedRest ? " The rest of its message's work is allowed." : "";
+        const rest = result.powers ? ` Its message's work may now use ${powersInWords(result.powers)} unasked.` : "";
         results.push(
           result.decided
             ? `You ${row.result} ${what}.${granted}${rest}`

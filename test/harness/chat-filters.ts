@@ -86,3 +86,9 @@ export const hidingText: fc.Arbitrary<string> = fc
   )
   .chain((pieces) => fc.constantFrom(pieces.join(""), pieces.join("\n")))
   .filter((text) => glyphsOf(text) !== "");
+
+/** What the gateway makes of the description or the detail of a card. */
+export const onCard = await load("exec-approval-text-sanitize", "sanitizeExecApprovalWarningText");
+
+/** The paths that the gateway finds in the input of `apply_patch`. */
+export const patchTargets = await load("apply-patch-paths", "extractApplyPatchTargetPaths");

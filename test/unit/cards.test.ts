@@ -3,7 +3,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { MAX_CARDS, placeOf } from "../../plugin/gateway/people/card-choice.ts";
 import { cardFor } from "../../plugin/gateway/people/card-text.ts";
-import { Cards } from "../../plugin/gateway/people/cards.ts";
+import { CARD_GAP_MS, Cards } from "../../plugin/gateway/people/cards.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { session } from "./policy-setup.ts";
 
@@ -90,6 +90,39 @@ for (const [choice, status, nextStatus] of [
   });
 }
 
+test("always allow leaves held a message that came after the card, even across a restart", async (t) => {
+  const { hold, pass, approvals, stored, simulation } = setUp(t);
+  const [first, counted] = [await hold(), await hold()];
+  await pass();
+  const late = await hold();
+  await pass();
+  approvals.end(first, "allow-always");
+  await pass();
+  simulation.restart();
+  await simulation.reconsider();
+  await pass(CARD_GAP_MS);
+  assert.deepEqual(
+    [counted, late, await hold()].map((id) => stored(id).reason),
+    ["trusted", "class", "trusted"],
+  );
+  assert.deepEqual([...approvals.cards.keys()], [late]);
+});
+
+for (const [how, decide] of [
+  ["on its card", ({ approvals }, id) => approvals.end(id, "deny")],
+  ["elsewhere", ({ simulation }, id) => simulation.mail.holds.approve(id, { by: "someone" })],
+]) {
+  test(`no card takes the place of one that has just been decided ${how}`, async (t) => {
+    const world = setUp(t);
+    const { hold, pass, approvals } = world;
+    const [first, second] = [await hold(), await hold(), await hold()];
+    const openAfter = (ms) => pass(ms).then(() => [...approvals.cards.keys()]);
+    assert.deepEqual(await openAfter(0), [first]);
+    await decide(world, first);
+    assert.deepEqual([await openAfter(0), await openAfter(CARD_GAP_MS - 1), await openAfter(1)], [[], [], [second]]);
+  });
+}
+
 test("a hold by setting has no card, and needs no connection", async (t) => {
   const { hold, pass, approvals, stored } = setUp(t, { crossSessionInbound: "hold" });
   assert.equal(stored(await hold()).reason, "setting");
@@ -119,7 +152,7 @@ test("with nobody to see it, a card is tried less and less often, and its clock 
   approvals.route = "app";
   cards.pauses.shorten();
   await pass();
-  assert.deepEqual([stored(id).unseen, cards.count()], [undefined, { open: 2, unseen: [] }]);
+  assert.deepEqual([stored(id).unseen, cards.count()], [undefined, { open: 1, unseen: [] }]);
   await pass(5 * MINUTE);
   assert.deepEqual([stored(id).status, cards.count().open, approvals.removedAs], ["expired", 0, []]);
 });
@@ -152,7 +185,7 @@ test("a lapsed card denies nothing, and is back at once in an app and later in a
 test("a card stays while its message is held, and removing it is not taken for a denial", async (t) => {
   const policy = {};
   const { hold, pass, approvals, stored, simulation } = setUp(t, policy);
-  const [approved, other] = [await hold(), await hold()];
+  const [approved, other] = [await hold(), await hold("other")];
   await pass();
   await simulation.mail.holds.approve(approved, { by: "elsewhere" });
   await pass();
@@ -208,19 +241,19 @@ test("a flood gives few cards, and crowds out no other session", async (t) => {
   const { hold, pass, approvals } = setUp(t);
   const flood = await Array.fromAsync({ length: 50 }, () => hold());
   await pass();
-  assert.deepEqual([...approvals.cards.keys()], flood.slice(0, MAX_CARDS.perSession));
+  assert.deepEqual([...approvals.cards.keys()], [flood[0]]);
 
   const firsts = [];
-  for (let n = 0; n < 15; n++) firsts.push([await hold(`s${n}`), await hold(`s${n}`), await hold(`s${n}`)][0]);
+  for (let n = 0; n < 25; n++) firsts.push([await hold(`s${n}`), await hold(`s${n}`), await hold(`s${n}`)][0]);
   await pass();
-  assert.equal(approvals.cards.size, MAX_CARDS.inAll);
-  assert.ok(firsts.every((id) => approvals.cards.has(id)));
+  assert.equal(approvals.cards.size, MAX_CARDS);
+  assert.ok(firsts.slice(0, MAX_CARDS - 1).every((id) => approvals.cards.has(id)));
 });
 
 test("a flood that pushes out older holds does not make a card for each", async (t) => {
   const { hold, pass, approvals } = setUp(t, { limits: { maxHeld: 3, maxBurst: 1000 } });
   for (let n = 0; n < 40; n++) await pass((await hold()) && 1000);
-  assert.equal(approvals.tries, MAX_CARDS.perSession);
+  assert.equal(approvals.tries, 1);
 });
 
 function describe(text, { name = "web", reason = "class", rule, others = 0, sender = { class: "prompting" } } = {}) {
@@ -245,6 +278,13 @@ test("a card says when its preview is not the whole text", () => {
     assert.doesNotMatch(description, /secret/);
     assert.equal(detail, undefined, "the text is shown once");
   }
+});
+
+test("a card offers no approval of a message in which masking hides a command", () => {
+  const message = { id: "a", from: { name: "web" }, to: { name: "ops" }, sender: {}, reason: "class" };
+  const mask = (text) => text.replace(/KEY=.*/, "KEY=***");
+  const choices = (text) => cardFor(message, { copies: 0, others: 0 }, text, mask).allowedDecisions;
+  assert.deepEqual([choices("Use KEY=abc123").length, choices("Run KEY=$(reboot)")], [3, ["deny"]]);
 });
 
 test("a long name on a card keeps its gateway", () => {

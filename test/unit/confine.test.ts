@@ -194,15 +194,16 @@ test("allowing the rest covers one message's work with its sub-agents, while pol
   await finish(side);
   await send();
   const { id } = await gate.use(side, "exec", LS);
-  assert.equal((await gate.mail.holds.approve(id, { by, always: true })).allowedRest, true);
+  assert.deepEqual((await gate.mail.holds.approve(id, { by, always: true })).grant.powers, ["commands"]);
   const child = await spawn(side);
+  simulation.host.beginTurn(child.key);
   const execs = async (...sessions) => (await Promise.all(sessions.map((one) => statuses(one, "exec")))).flat();
   assert.deepEqual(await execs(side, child, earlier), ["passes", "passes", "asks"]);
   assert.equal((await gate.mail.holds.list())[0].call.confined.subagent, earlier.name);
 
   await finish(side);
   simulation.host.beginTurn(side.key);
-  assert.deepEqual(await statuses(side, "write"), ["asks"], "in a turn that something else started");
+  assert.deepEqual(await execs(side), ["asks"], "in a turn that something else started");
   await finish(side);
   await send();
   assert.deepEqual(await execs(side, child), ["asks", "passes"], "for the next message");

@@ -1,6 +1,5 @@
 /** The operations on a simulated gateway that has a guarded session, `web`, and a full one, `ops`. */
 import type { TestContext } from "node:test";
-import { askedCalls } from "../../plugin/gateway/asked-calls.ts";
 import type { Peer } from "../../plugin/mail/sessions/directory.ts";
 import { answerChat, type Speaker } from "../../plugin/operator/chat.ts";
 import type { Desk } from "../../plugin/operator/operation.ts";
@@ -26,7 +25,6 @@ export function openDesk(t: TestContext, policy: InlineDocuments = {}) {
     mail,
     by: "the owner",
     admin: true,
-    askedCall: (id) => askedCalls.get(id),
     here: ops.id,
     mask: (text) => text.replace(/sk-\w+/g, "***"),
     checks: [],

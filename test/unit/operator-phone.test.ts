@@ -1,7 +1,6 @@
 /** `/peers` as the owner reads it on a chat channel. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { describeCall } from "../../plugin/gateway/asked-calls.ts";
 import { OPERATIONS } from "../../plugin/operator/operations.ts";
 import { openDesk } from "./operator-desk.ts";
 
@@ -93,6 +92,16 @@ test("always allow says beforehand what it releases, and afterwards what it did"
   assert.equal((await run("receipt", { id: stranger.id })).status, "held");
 });
 
+test("a button for always allow releases no more than it counted", async (t) => {
+  const { answer, run, send } = openDesk(t);
+  const [first, second] = [await send("one"), await send("two")];
+  const { command } = (await answer(`show ${first.id}`)).next[2];
+  const third = await send("three");
+  await answer(command.replace("/peers", ""));
+  const reasons = [second, third, await send("four")].map(async ({ id }) => (await run("receipt", { id })).reason);
+  assert.deepEqual(await Promise.all(reasons), ["trusted", "class", "trusted"]);
+});
+
 test("an admin is shown a message that is no longer held, for as long as its text is kept", async (t) => {
   const { answer, run, send, desk, simulation, web, ops } = openDesk(t, {
     gateway: () => ({ crossSessionInbound: "accept" }),
@@ -108,17 +117,6 @@ test("an admin is shown a message that is no longer held, for as long as its tex
   await simulation.advance(1000);
   simulation.mail.upkeep.prune({ texts: 1, log: 86_400_000 });
   await assert.rejects(run("show", { id }), /its text is not kept/);
-});
-
-test("the call that a card asks about is shown whole", async (t) => {
-  const { answer, run } = openDesk(t);
-  const question = `Held (class): ${"tidy\n".repeat(100)}then delete it all`;
-  const card = describeCall("sessions_spawn", question);
-  assert.doesNotMatch(card, /delete/);
-  const [, id] = /282 more characters follow\. Read it whole with \/peers show (\w+)$/.exec(card)!;
-  assert.partialDeepStrictEqual(await run("show", { id }), { tool: "sessions_spawn", text: question });
-  assert.deepEqual((await answer(`show ${id}`)).next, []);
-  await assert.rejects(run("approve", { id }), /answer it on its card/);
 });
 
 test("a preview begins with text, however many blank lines come first", async (t) => {

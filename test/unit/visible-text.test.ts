@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { describeCall } from "../../plugin/gateway/asked-calls.ts";
 import { asText } from "../../plugin/mail/text/envelope.ts";
 import { previewOf, visibleCode, visibleText } from "../../plugin/mail/text/visible-text.ts";
 import { asRead, glyphsOf, HIDING_TEXTS, hidingText } from "../harness/chat-filters.ts";
@@ -61,16 +60,12 @@ test("/peers show gives every character, on one page or on several", async (t) =
   await fc.assert(property, fuzzing(60));
 });
 
-test("the page's preview and a call's card show the beginning, and say how much follows", async (t) => {
+test("the page's preview shows the beginning, and says how much follows", async (t) => {
   const property = fc.asyncProperty(hidingText, async (text) => {
     const { run, send } = openDesk(t);
     await send(text);
     const { preview } = (await run("held")).messages[0];
     assertShows(preview.text, text.slice(0, text.trimEnd().length - preview.omitted));
-
-    const card = asRead(describeCall("sessions_spawn", text));
-    const line = text.replace(/\s+/g, " ").trim();
-    assertShows(card, line.slice(0, line.length - Number(/(\d+) more characters follow/.exec(card)?.[1] ?? 0)));
   });
   await fc.assert(property, fuzzing(40));
 });

@@ -1,7 +1,6 @@
 import type { Finding } from "../../operator/finding.ts";
 import type { Desk } from "../../operator/operation.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import { askedCalls } from "../asked-calls.ts";
 import { mask } from "../directory/mask.ts";
 import { whenRunning } from "../running.ts";
 
@@ -13,7 +12,7 @@ export async function openDesk(
   const service = await whenRunning();
   if (chat.args) for (const listener of service.commandListeners) listener(chat.args);
   const { mail, checks } = service;
-  return { ...asker, mail, checks, mask, askedCall: (id) => askedCalls.get(id), here: service.sessionId(chat) };
+  return { ...asker, mail, checks, mask, here: service.sessionId(chat) };
 }
 
 /** The result of `status` when there is no service to ask. `error` is that of `openDesk`. */

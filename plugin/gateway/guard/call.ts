@@ -1,13 +1,15 @@
 /** A call of one of the gateway's own tools, and what the guard can say to it. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { CallRequest } from "../../mail/holds/calls.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import type { AuditEntry } from "../../mail/ledger.ts";
 import type { Access } from "../../policy/policy.ts";
 import { logObserved } from "../../tools/access.ts";
-import { describeCall } from "../asked-calls.ts";
+import { personsChat } from "../announce.ts";
 import type { GatewayDirectory } from "../directory/directory.ts";
+import { isOwnerOnly } from "./owner-tools.ts";
 
 type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
 
@@ -39,6 +41,8 @@ export interface Call {
   tool: string;
   /** The arguments as the model gave them. The tool has not validated them yet. */
   params: Params;
+  /** The gateway's id for the call. */
+  callId?: string;
   signal?: AbortSignal;
   /** Judges the call afresh. */
   again: () => Promise<Outcome>;
@@ -47,9 +51,6 @@ export interface Call {
 }
 
 type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed" | "input">;
-
-/** The longest that the gateway keeps a card open. */
-const CARD_MS = 600_000;
 
 export function block(result: object): Outcome {
   return { block: true, blockReason: JSON.stringify(result) };
@@ -70,43 +71,27 @@ export function refuseUnconfinable(call: Call, detail: string, advice = "Do not 
   return refuse(call, { reason: "cannot-confine", detail }, `This session is confined, and ${detail}. ${advice}`);
 }
 
-/** The call runs only if a person allows it. With nobody to ask, the gateway blocks it. */
-export function askPerson(call: Call, grounds: Grounds, question: string): Outcome {
-  const { mail } = call.service;
-  record(call, { ...grounds, status: "held" });
-  return requireApproval(call.service.pluginId, call.tool, question, {
-    expires: mail.policy.settings().dialogExpiry,
-    onResolution: (answer) =>
-      void mail.tasks.attempt("recording an answer", () => record(call, { to: grounds.to, ...endOf(answer) })),
-  });
-}
-
-export function requireApproval(
-  pluginId: string,
-  tool: string,
-  question: string,
-  { expires = Infinity, onResolution }: { expires?: number; onResolution?: (answer: string) => void } = {},
-): Outcome {
+/** What every request has that a session makes in its own name. */
+export function ownRequestOf({
+  service: { mail },
+  caller,
+  tool,
+  params,
+  callId,
+}: Call): Omit<CallRequest, "to" | "ruling"> {
+  const run = mail.provenance.current(caller.id);
   return {
-    requireApproval: {
-      title: `Allow this ${tool} call?`,
-      description: describeCall(tool, question),
-      // The gateway opens no card without `pluginId`. It fills the id in for a hook, but not for a trusted policy.
-      pluginId,
-      severity: "warning",
-      timeoutMs: Math.min(expires, CARD_MS),
-      timeoutReason: "Held for a person, who did not answer. Do not try another route.",
-      allowedDecisions: ["allow-once", "deny"],
-      onResolution,
-    },
+    caller,
+    tool,
+    args: params,
+    callId,
+    from: addressOf(caller),
+    ...mail.drafts.signatureOf(caller, caller),
+    ownerOnly: isOwnerOnly(tool) || undefined,
+    chat: mail.announcements.chatOf(caller, run, personsChat(run?.id, caller.chat)),
   };
 }
 
 export function recordObserved({ service, caller, tool }: Call, aim?: { access: Access; target: Peer }): void {
   logObserved({ mail: service.mail, caller }, tool, aim);
-}
-
-function endOf(answer: string): Pick<AuditEntry, "status" | "reason"> {
-  if (answer.startsWith("allow")) return { status: "handed-off", reason: "approved" };
-  return answer === "deny" ? { status: "denied", reason: "denied" } : { status: "expired", reason: "timeout" };
 }

@@ -37,18 +37,21 @@ export async function guardConfined(
     return block({ status: "refused", reason: "tool-denied", next: `The receiver does not have ${tool}.` });
 
   const alwaysAsks = isOwnerOnly(tool);
-  const isCovered = !alwaysAsks && isNestedInApproved(context.runId, toolCallId);
-  const use: ToolUse = { tool, args: params, powers: isCovered ? [] : powersUsed(service, caller, event), alwaysAsks };
+  const inApprovedScript = isNestedInApproved(context.runId, toolCallId);
+  const use: ToolUse = { tool, args: params, powers: powersUsed(service, caller, event), alwaysAsks, inApprovedScript };
   const permission = mail.confinement.permissionFor(caller, use);
   if (permission.kind === "ended") return block(ENDED);
   if (permission.kind !== "runs") {
-    const request = { ...permission.request, ownerOnly: alwaysAsks || undefined };
+    const request = { ...permission.request, callId: toolCallId, ownerOnly: alwaysAsks || undefined };
     const again = async (): Promise<Outcome> => guardConfined(service, await directory.caller(context), event, context);
-    if (!mail.calls.useApproval(request) && permission.kind === "asks")
-      return askAndWait(mail, request, { signal: context.abortSignal, again });
+    if (!mail.calls.useApproval(request)) {
+      if (permission.kind === "asks" || mail.calls.isDenied(request))
+        return askAndWait(mail, request, { signal: context.abortSignal, again });
+      mail.calls.logAllowed(request, permission.grant ?? { detail: "part of a script that a person allowed" });
+    }
     if (isScript) noteApprovedScript(context.runId, toolCallId);
   }
-  const isApproved = isCovered || permission.kind !== "runs";
+  const isApproved = inApprovedScript || permission.kind !== "runs";
   if (isApproved && tool === "exec" && !isScript) await service.answerFollowUp?.(caller, params);
   if (tool === "wait") noteApprovedScript(context.runId, toolCallId, { resumes: true });
   if (await readsPrivateText(caller, event)) mail.sides.expose(caller);

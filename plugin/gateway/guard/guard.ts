@@ -4,11 +4,9 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import { noteOf } from "../run-notes.ts";
 import { guardAutomation } from "./automations.ts";
 import {
-  askPerson,
   block,
   recordObserved,
   refuse,
-  requireApproval,
   type Call,
   type CallContext,
   type Commit,
@@ -17,12 +15,13 @@ import {
   type Params,
   type Route,
 } from "./call.ts";
+import { askForOwner, ownCard } from "./owner-approval.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
 import { guardList, guardRead, guardSearch } from "./reads.ts";
 import { guardSend } from "./send.ts";
 import { guardCreate, guardSpawn } from "./spawn.ts";
 
-type Context = Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">;
+type Context = Pick<CallContext, "sessionKey" | "agentId" | "runId" | "toolCallId" | "abortSignal">;
 
 export const ROUTES: Partial<Record<string, Route>> = {
   sessions_send: guardSend,
@@ -60,6 +59,7 @@ export async function guardCall(
         caller: await directory.caller(context),
         tool,
         params,
+        callId: context.toolCallId,
         signal: context.abortSignal,
         again,
       };
@@ -70,7 +70,7 @@ export async function guardCall(
       const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
       // Do not ask a person twice about one call. A confined session's terms already ask about each of these tools.
       const isAsked = stopped || call.asked || mail.sides.isConfined(call.caller);
-      return needsOwner && !isAsked ? { ...outcome, ...askForOwner(call) } : outcome;
+      return needsOwner && !isAsked ? askForOwner(call, outcome) : outcome;
     });
   } catch (error) {
     mail.host.warn(`judging ${tool}`, error);
@@ -79,14 +79,12 @@ export async function guardCall(
 }
 
 /**
- * For a call that could not be judged. A person can still allow a tool that reaches no session, because that tool may
- * be needed to repair the gateway.
+ * For a call that could not be judged. A person can still allow a tool that reaches no session, if a card can show
+ * the call, because that tool may be needed to repair the gateway.
  */
 export function unjudged(pluginId: string, tool: string, params: Params, error: unknown): Outcome {
-  if (!ROUTES[tool]) {
-    const question = `Asked because the turn may have read another session's message. Arguments: ${JSON.stringify(params)}`;
-    return requireApproval(pluginId, tool, question);
-  }
+  const card = !ROUTES[tool] && ownCard(pluginId, tool, params, "the turn may have read another session's message");
+  if (card) return card;
   const reason = (error as Error).name === "StoreError" ? "store-error" : "host-error";
   const next = `Nothing was done, because the call could not be judged: ${messageOf(error)}.`;
   return block({ status: "refused", reason, next });
@@ -109,9 +107,4 @@ function deny(call: Call): Outcome {
   if (!denial) return undefined;
   const next = `This session may not use ${tool}: ${denial.why}. Do not try another route.`;
   return refuse(call, { reason: "tool-denied", layer: denial.layer, detail: denial.why }, next);
-}
-
-function askForOwner(call: Call): Outcome {
-  const detail = "the turn has read another session's message, and this tool is for owners only";
-  return askPerson(call, { detail }, `Asked because ${detail}. Arguments: ${JSON.stringify(call.params)}`);
 }

@@ -5,10 +5,8 @@ import type { Status } from "../../mail/message.ts";
 import { outwardSignerOf } from "../../mail/send/drafts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
-import { personsChat } from "../announce.ts";
-import { record, refuse, type Call, type Outcome } from "./call.ts";
+import { ownRequestOf, record, refuse, type Call, type Outcome } from "./call.ts";
 import { askAndWait } from "./held-call.ts";
-import { isOwnerOnly } from "./owner-tools.ts";
 
 const STRICTEST_FIRST: Status[] = ["refused", "held", "queued"];
 
@@ -49,7 +47,7 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Out
   const limit = mail.chains.check(length);
   if (limit) return refuse(call, { to: grounds.to, reason: limit.reason, detail: limit.detail }, END_OF_CHAIN);
 
-  const request = status === "held" ? requestFor(call, strictest.session, strictest.ruling) : undefined;
+  const request = status === "held" ? requestFor(call, receivers, strictest.session, strictest.ruling) : undefined;
   call.asked = request !== undefined;
   if (request && !mail.calls.useApproval(request)) return askAndWait(mail, request, call);
   if (joined) mail.chains.setLength(joined, length + 1);
@@ -58,19 +56,16 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Out
 }
 
 /** An approval holds only while the receiver has the class that the person was asked about. */
-function requestFor({ service: { mail }, caller, tool, params }: Call, to: Peer, ruling: Ruling): CallRequest {
-  const run = mail.provenance.current(caller.id);
+function requestFor(call: Call, receivers: Receiver[], to: Peer, ruling: Ruling): CallRequest {
+  const { receives } = call.service.mail.policy.classOf(to);
+  const stored = receivers.find(({ session }) => session.id === to.id && session.sessionId)?.session;
+  const prospect = to !== stored && ruling.input?.kind === "arrival" ? ruling.input.to : undefined;
   return {
-    caller,
-    tool,
-    args: params,
-    from: addressOf(caller),
+    ...ownRequestOf(call),
     to: addressOf(to),
-    ...mail.drafts.signatureOf(caller, caller),
     ruling,
-    terms: `${to.id} ${mail.policy.classOf(to).receives}`,
-    ownerOnly: isOwnerOnly(tool) || undefined,
-    chat: mail.announcements.chatOf(caller, run, personsChat(run?.id, caller.chat)),
+    terms: `${to.id} ${receives}`,
+    receiver: { class: receives, stored: stored && { createdAt: stored.createdAt }, prospect },
   };
 }
 

@@ -14,6 +14,11 @@ const NEXT: Partial<Record<Message["status"], string>> = {
   refused: "It could not be put to a person",
 };
 
+const NEXT_BY_REASON: Partial<Record<Message["reason"], string>> = {
+  repeat: "It was not put to a person again",
+  "session-ended": "It has not run, because the session that it was for has ended, has changed, or now refuses it",
+};
+
 /** After an approval, `again` judges the call afresh, and finds that approval. */
 export async function askAndWait(
   mail: Mail,
@@ -24,14 +29,22 @@ export async function askAndWait(
   if (isHeld(hold)) await mail.calls.wait(hold.id, CALL_WAIT_MS, signal);
   // The store is closed if the wait ended with a reload.
   const now = mail.tasks.attempt("reading a held call", () => mail.messages.get(hold.id)) ?? hold;
-  if (now.reason === "approved") return again();
+  if (now.reason === "approved") {
+    const outcome = await again();
+    // Policy may have changed meanwhile, so that the call no longer needs its approval, or cannot use it.
+    const isBlocked = outcome && "block" in outcome;
+    mail.tasks.attempt("ending an approval", () =>
+      isBlocked ? mail.calls.withdraw(now.id) : mail.calls.useApproval(request),
+    );
+    return outcome;
+  }
 
   const run = mail.provenance.current(request.caller.id);
   if (run && !isOpen(now.status))
     mail.tasks.attempt("noting a held call's end", () => mail.news.markShown(run, now.id));
   const { detail, ...verdict } = verdictOf(now);
   const cause = now.status === "refused" && detail ? ` (${detail})` : "";
-  const next = `${NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
+  const next = `${NEXT_BY_REASON[now.reason] ?? NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
   // The field is `actionId`, because a model would take `id` for the id of the job or session that it tried to create.
   return block({ actionId: now.id, ...verdict, to: inertName(now.to.name), next });
 }

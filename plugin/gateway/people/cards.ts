@@ -8,12 +8,17 @@ import type { Choice, Reach } from "./card-text.ts";
 import { Pauses } from "./pauses.ts";
 import { awaitsCopies, sendOf } from "./same-send.ts";
 
+/** After a card has closed, its session gets no other for this long, so that a click meant for it decides nothing else. */
+export const CARD_GAP_MS = 4000;
+
 export interface Card {
   id: string;
   /** The id of its message. */
   message: string;
   /** It was posted to a chat channel. */
   forwarded?: boolean;
+  /** The ids of the other holds that its text counts. A card that an earlier connection left open decides no others. */
+  toldOf?: string[];
 }
 
 export interface Answer {
@@ -40,6 +45,8 @@ export class Cards {
   readonly #mail: Mail;
   readonly #approvals: Approvals;
   readonly #byMessage = new Map<string, Card>();
+  /** By session, the card that last closed there. */
+  readonly #closed = new Map<string, { message: string; at: number }>();
   /** The holds that have or need a card, one for each send. */
   #holds: Message[] = [];
   #changed = true;
@@ -101,6 +108,7 @@ export class Cards {
     for (const card of this.#byMessage.values().filter(({ message }) => !wanted.has(message) && !this.#hold(message))) {
       // Forget the card first, so that the choice which removes it is not mistaken for a person's answer.
       this.#byMessage.delete(card.message);
+      this.#noteClosed(card);
       const { status, reason, released } = this.#mail.messages.get(card.message) ?? {};
       const isDecided = status === "denied" || reason === "approved";
       // A card lapses with its hold.
@@ -113,21 +121,21 @@ export class Cards {
     const hasCard = ({ id }: Message): boolean => this.#byMessage.has(id);
     const isPaused = (message: Message): boolean => this.pauses.causeFor(placeOf(message)) !== undefined;
     const candidates = this.#holds.filter((message) => hasCard(message) || (wantsCard(message) && !isPaused(message)));
+    const now = this.#mail.host.now();
+    for (const [place, { at }] of this.#closed) if (Math.abs(now - at) >= CARD_GAP_MS) this.#closed.delete(place);
     for (const message of nextCards(candidates, hasCard)) {
-      if (!isPaused(message) && !awaitsCopies(message, this.#mail.host.now()) && this.#hold(message.id))
-        await this.#open(message);
+      const replacesAnother = (this.#closed.get(placeOf(message))?.message ?? message.id) !== message.id;
+      if (!replacesAnother && !awaitsCopies(message, now) && this.#hold(message.id)) await this.#open(message);
     }
   }
 
   async #open(message: Message): Promise<void> {
     const place = placeOf(message);
     try {
-      const reach = {
-        copies: this.#copiesOf(message).length - 1,
-        others: alsoReleasedBy(message, this.#allHeld()).length,
-      };
+      const [copies, others] = [this.#copiesOf(message), alsoReleasedBy(message, this.#allHeld())];
+      const reach = { copies: copies.length - 1, others: others.length };
       const card = await this.#approvals.open(message, reach, await this.#mail.host.directory.get(place));
-      if (card) this.#follow(card);
+      if (card) this.#follow({ ...card, toldOf: [...copies, ...others].map(({ id }) => id) });
       else this.pauses.begin(place, "nobody");
     } catch (error) {
       this.pauses.begin(place, "fault");
@@ -148,13 +156,14 @@ export class Cards {
   }
 
   async #ended(card: Card, answer?: Answer): Promise<void> {
+    this.#noteClosed(card);
     const hold = this.#forget(card) && this.#hold(card.message);
     if (!hold) return;
     if (!answer) return void (card.forwarded && this.pauses.begin(placeOf(hold), "ignored"));
-    const { choice, by } = answer;
-    for (const { id } of this.#copiesOf(hold)) {
+    const [{ choice, by }, { toldOf = [hold.id] }] = [answer, card];
+    for (const { id } of this.#copiesOf(hold).filter((copy) => toldOf.includes(copy.id))) {
       if (choice === "deny") await this.#mail.holds.deny(id, { by });
-      else await this.#mail.holds.approve(id, { by, always: choice === "allow-always" });
+      else await this.#mail.holds.approve(id, { by, always: choice === "allow-always", toldOf });
     }
     this.pauses.forget((session) => session === placeOf(hold));
   }
@@ -162,6 +171,11 @@ export class Cards {
   /** The card may still be open, so it is looked for before another is made. */
   #lost(card: Card): void {
     if (this.#forget(card)) this.reconnected();
+  }
+
+  #noteClosed({ message: id }: Card): void {
+    const message = this.#mail.messages.get(id);
+    if (message) this.#closed.set(placeOf(message), { message: id, at: this.#mail.host.now() });
   }
 
   #forget(card: Card): boolean {

@@ -19,6 +19,7 @@ export const BURST = { posts: 3, ms: 60_000 };
 /** The least time between two edits of the count of holds that have no post yet. */
 const BACKLOG_GAP_MS = 3000;
 const BACKLOG = "backlog";
+const TABLE = "hold-posts";
 
 /** The gateway's channel methods, as `ChatHolds` needs them. */
 export interface Channels {
@@ -49,6 +50,15 @@ interface Post extends Posted {
   stale?: boolean;
 }
 
+/** Whether one of these values is the channel's id for a post that still asks about a hold. */
+export function isHoldPost(mail: Mail, ids: unknown[]): boolean {
+  const typed = ids.map((id) => String(id).trim());
+  return mail
+    .table<Post>(TABLE)
+    .all()
+    .some((post) => typed.includes(post.messageId!) && post.ids.some((id) => post.deciders[id] === undefined));
+}
+
 export class ChatHolds {
   /** When `sync` has work to do even if no hold changes. */
   dueAt = 0;
@@ -67,7 +77,7 @@ export class ChatHolds {
     this.#mail = mail;
     this.#channels = channels;
     this.#chat = chat;
-    this.#table = mail.table("hold-posts");
+    this.#table = mail.table(TABLE);
   }
 
   follows(id: string): boolean {

@@ -1,13 +1,16 @@
 /** What an owner's chat shows of a hold. It stays under 2,000 characters, so that no channel splits it. */
-import { isHeld, isOpen, type Message } from "../../mail/message.ts";
-import { readableArguments } from "../../mail/text/call-text.ts";
+import { isHeld, isOpen, isOwnCall, type Message } from "../../mail/message.ts";
+import { excerptOf, isFairlyMasked, showStoredCall, type Excerpt, type Mask } from "../../mail/text/call-text.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
-import { offersAlways } from "../../operator/always-allow.ts";
+import { alwaysCommand, offersAlways } from "../../operator/always-allow.ts";
 import { count } from "../../operator/layout.ts";
 import type { Button, Content } from "../posts.ts";
 import { alwaysAllowDoes, quote, whyHeld } from "./wording.ts";
 
 const TEXT = { chars: 800, lines: 20 };
+const CALL = { chars: 1200, lines: 30 };
+/** What a post may have beside the notes on its call. */
+const ROOM_CHARS = 1800;
 const BACKGROUND = { chars: 250, lines: 6 };
 const MAX_GROUPS = 3;
 const MAX_NAMES_CHARS = 360;
@@ -27,7 +30,11 @@ export interface HoldFacts {
   marks?: string[];
 }
 
-type Mask = (text: string, maxChars?: number) => string;
+interface Body {
+  lines: string[];
+  isWhole: boolean;
+  mayApprove: boolean;
+}
 
 /** `ledBy` is the message that led to a call. */
 export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { id: string; text: string }): Content {
@@ -35,33 +42,33 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { i
   const { from, author, call } = copies[0]!;
   const held = copies.filter(isHeld);
   const [first] = held;
-  const { lines: body, isWhole } = bodyOf(facts, call ? readableArguments(text) : text, mask);
-  const always = held.length === 1 && first !== undefined && offersAlways(first);
   const kind = call ? `call of ${quote(call.tool)}` : "message";
-  const lines = [
+  const head = [
     `**${first ? `A ${kind} waits for you` : `A held ${kind}`}**`,
     `From ${quote(mask(from.name))}${author ? `, by its sub-agent ${quote(mask(author.name))}` : ""}`,
     ...standings(facts, mask),
     "",
-    ...body,
-    ...backgroundOf(facts, mask, ledBy),
-    "",
-    ...(always ? [alwaysAllowDoes(first, others, "Allow the rest")] : []),
-    ...(first && expires ? [`It expires ${expires}.`] : []),
-    `Id ${quote((first ?? copies[0]!).id, 100)}`,
   ];
-  if (!first) return { markdown: lines.join("\n") };
+  const background = [...backgroundOf(facts, mask, ledBy), ""];
+  const always = held.length === 1 && offersAlways(first!) ? [alwaysAllowDoes(first!, others, "Allow the rest")] : [];
+  const foot = [...(first && expires ? [`It expires ${expires}.`] : []), `Id ${quote((first ?? copies[0]!).id, 100)}`];
+  const room = ROOM_CHARS - [...head, ...background, ...always, ...foot].join("\n").length;
+  const { lines: body, isWhole, mayApprove } = bodyOf(facts, text, room, mask);
+  const choice = !first ? [] : mayApprove ? always : ["To approve it, read it whole."];
+  const markdown = [...head, ...body, ...background, ...choice, ...foot].join("\n");
+  if (!first) return { markdown };
 
   const [all, flag] = held.length > 1 ? [` all ${held.length}`, " --all"] : ["", ""];
+  const label = call ? "Allow the rest" : "Always allow";
   const buttons: Button[] = [
-    { label: `Approve${all}`, command: `/peers approve ${first.id}${flag}` },
+    ...(mayApprove ? [{ label: `Approve${all}`, command: `/peers approve ${first.id}${flag}` }] : []),
     { label: `Deny${all}`, command: `/peers deny ${first.id}${flag}` },
-    ...(always
-      ? [{ label: call ? "Allow the rest" : "Always allow", command: `/peers approve ${first.id} --always` }]
+    ...(mayApprove && always.length > 0
+      ? [{ label, command: alwaysCommand(first.id, call ? undefined : others) }]
       : []),
-    ...(isWhole ? [] : [{ label: "Read it whole", command: `/peers show ${first.id}` }]),
+    ...(isWhole && mayApprove ? [] : [{ label: "Read it whole", command: `/peers show ${first.id}` }]),
   ];
-  return { markdown: lines.join("\n"), buttons };
+  return { markdown, buttons };
 }
 
 /** For a channel that cannot edit a post: how the hold ended, without its text. */
@@ -96,7 +103,7 @@ function standings({ copies, deciders }: HoldFacts, mask: Mask): string[] {
     names.set(standing, namesOf(group, left / (shown.length - names.size), mask));
   }
   return [
-    ...shown.flatMap(([standing]) => [`To ${names.get(standing)}`, standing]),
+    ...shown.flatMap(([standing]) => (isOwnCall(copies[0]!) ? standing : [`To ${names.get(standing)}`, standing])),
     ...(rest > 0 ? [`For ${count(rest, "other receiver")}, see \`/peers held\` and \`/peers log\`.`] : []),
   ];
 }
@@ -123,7 +130,8 @@ function standingOf(message: Message, decider?: string): string {
 
   const cause =
     ENDINGS[reason] ?? `it ${status === "refused" ? "was refused" : status} (${rule ? `rule ${quote(rule)}` : reason})`;
-  if (message.call) return `**Not run**: ${cause}.`;
+  if (message.call)
+    return `**Not run**: ${cause}${reason === "session-ended" ? ", has changed or now refuses it" : ""}.`;
   return message.released ? `${passed}, but not delivered: ${cause}.` : `**Not delivered**: ${cause}. Nobody decided.`;
 }
 
@@ -148,19 +156,28 @@ function backgroundOf(
   ];
 }
 
-function bodyOf({ copies, showsText }: HoldFacts, text: string, mask: Mask): { lines: string[]; isWhole: boolean } {
+/** `room` is what the other lines leave for a call. */
+function bodyOf({ copies, showsText }: HoldFacts, text: string, room: number, mask: Mask): Body {
+  const { call, chars } = copies[0]!;
   if (!showsText) {
     const why = "because this chat's agent would read it";
-    const lines = [`Its text (${count(copies[0]!.chars, "character")}) is left out, ${why}. See \`/peers status\`.`];
-    return { lines, isWhole: false };
+    const lines = [`Its text (${count(chars, "character")}) is left out, ${why}. See \`/peers status\`.`];
+    return { lines, isWhole: false, mayApprove: !call };
   }
+  const callRoom = { ...CALL, chars: Math.max(0, Math.min(CALL.chars, room)) };
+  const excerpt = call ? excerptOf(showStoredCall(call.tool, text), callRoom, mask) : excerptOfMessage(text, mask);
+  const { omitted, isMasked, mayApprove } = excerpt;
+  const lines = [
+    visibleCode(excerpt.text),
+    ...(omitted > 0 ? [`Left out: ${isMasked ? "about " : ""}${count(omitted, "more character")}.`] : []),
+    ...(isMasked ? ["What looks like a credential is masked."] : []),
+  ];
+  return { lines, isWhole: lines.length === 1, mayApprove };
+}
+
+function excerptOfMessage(text: string, mask: Mask): Excerpt {
   const plain = previewOf(text, TEXT.chars, TEXT.lines);
   const masked = previewOf(mask(text.trim(), TEXT.chars), TEXT.chars, TEXT.lines);
   const isMasked = masked.text !== plain.text;
-  const lines = [
-    visibleCode(masked.text),
-    ...(plain.omitted > 0 ? [`Left out: ${isMasked ? "about " : ""}${count(plain.omitted, "more character")}.`] : []),
-    ...(isMasked ? ["What looks like a credential is masked."] : []),
-  ];
-  return { lines, isWhole: lines.length === 1 };
+  return { text: masked.text, omitted: plain.omitted, isMasked, mayApprove: !isMasked || isFairlyMasked(text, mask) };
 }

@@ -52,6 +52,7 @@ function newsOfHold(message: Message, before?: Message): string | undefined {
   if (status === "held") return `is held, because ${whyHeld(message)}. Read it with \`/peers show ${id}\`.`;
   if (status === "queued" || status === "delivered") return reason === "approved" ? "was approved." : "was released.";
   if (status === "denied") return "was denied.";
+  if (message.call && reason === "session-ended") return "expired, because it could no longer run.";
   if (status === "expired") return "expired before anyone decided.";
   if (status === "dropped") return "was dropped, because too many were held.";
   return `${status === "refused" ? "was refused" : "failed"} (${reason}).`;

@@ -46,7 +46,7 @@ export function startPeople(service: Service): void {
   service.showReport = reportsOf(service, notices);
 
   service.every(500, "showing cards and notices", () => {
-    // If nobody can see the card for a spawn or a job, the caller's turn stops waiting for it.
+    // If nobody can see the card for a call that is not confined, the caller's turn stops waiting for it.
     const unseen = ownersGetPosts() ? [] : cards.count().unseen;
     for (const { id, call } of unseen) if (call && !call.confined) mail.calls.release(id);
     mail.tasks.background("showing approval cards", () => cards.sync());

@@ -2,10 +2,12 @@
 import type { Message } from "../../mail/message.ts";
 import { asCode, plainName } from "../../mail/text/plain-text.ts";
 import { visibleText } from "../../mail/text/visible-text.ts";
+import { alwaysAllowsCalls } from "../../operator/always-allow.ts";
 import { whyByClass } from "../../operator/class-reason.ts";
 import { count } from "../../operator/layout.ts";
 
 const MAX_NAME_CHARS = 40;
+const MAX_DETAIL_CHARS = 240;
 
 /** A card would spell these characters out, and the gateway would then reject the text as too long. */
 const invisible = /[\p{Cf}\u115F\u1160\u3164\uFFA0]/gu;
@@ -23,6 +25,7 @@ export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
 
 export function whyHeld({ reason, rule, layer, sender, call, detail = "" }: Message): string {
   const where = layer ? ` in the ${layer} layer` : "";
+  if (call && detail && reason !== "cannot-confine") return quote(asClause(detail), MAX_DETAIL_CHARS);
   if (call?.confined) {
     const cause = `${rule ? `rule ${quote(rule)}` : "the policy"} confines the message that led`;
     return `${cause} ${call.confined.subagent ? `the sub-agent ${quote(call.confined.subagent)} ` : ""}to this call`;
@@ -38,9 +41,13 @@ export function whyHeld({ reason, rule, layer, sender, call, detail = "" }: Mess
   return `the receiver is set to hold its mail${where}`;
 }
 
+function asClause(sentence: string): string {
+  return sentence.replace(/^[A-Z](?=[a-z]* )/, (letter) => letter.toLowerCase()).replace(/\.$/, "");
+}
+
 /** Says what "Always allow" would do. `others` is the number of other holds that it would deliver. `button` is the label of the choice for a call. */
 export function alwaysAllowDoes({ sender, call }: Message, others: number, button = "Always allow"): string {
-  if (call) return `${button} also lets this message's later calls run without asking.`;
+  if (call) return `${button} ${alwaysAllowsCalls(call.confined?.rest?.powers ?? [])}`;
   const now = others > 0 ? `${count(others, "other held message")} and ` : "";
   return `Always allow also delivers ${now}all later ones from this ${sender.kind === "cron" ? "job" : "sender"} to this receiver.`;
 }

@@ -1,6 +1,6 @@
 /** What a confined session may do with a tool: use it, ask a person first, or not use it at all. */
 import { allOf, allowsCall } from "../../policy/confinement.ts";
-import type { Policy } from "../../policy/policy.ts";
+import type { Decision, Policy } from "../../policy/policy.ts";
 import { rootOf, type Power } from "../../policy/session.ts";
 import type { CallRequest } from "../holds/calls.ts";
 import type { Marks } from "../marks/marks.ts";
@@ -9,6 +9,7 @@ import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
 import type { Store } from "../store/store.ts";
 import type { Side, Sides } from "./sides.ts";
+import type { WorkGrant, WorkGrants } from "./work-grants.ts";
 import type { ConfinedWork } from "./work.ts";
 
 export interface ToolUse {
@@ -17,10 +18,16 @@ export interface ToolUse {
   powers: Power[];
   /** The call runs only if a person approves this very call. */
   alwaysAsks?: boolean;
+  /** The call is nested in a script that a person has approved. */
+  inApprovedScript?: boolean;
 }
 
-/** A call that is `allowed` runs because a person has allowed the rest of the work. */
-export type Permission = { kind: "runs" } | { kind: "asks" | "allowed"; request: CallRequest } | { kind: "ended" };
+/** A call that is `allowed` runs under an approval of another call: by a grant, or else as part of a script. */
+export type Permission =
+  | { kind: "runs" }
+  | { kind: "asks"; request: CallRequest }
+  | { kind: "allowed"; request: CallRequest; grant?: WorkGrant }
+  | { kind: "ended" };
 
 interface Ports {
   store: Pick<Store, "messages">;
@@ -28,6 +35,7 @@ interface Ports {
   marks: Pick<Marks, "of" | "namesOf">;
   sides: Sides;
   work: ConfinedWork;
+  workGrants: Pick<WorkGrants, "covering">;
 }
 
 export class Confinement {
@@ -40,22 +48,41 @@ export class Confinement {
   /** `caller` is a confined session. This writes nothing. */
   permissionFor(caller: Peer, use: ToolUse): Permission {
     if (use.powers.length === 0 && !use.alwaysAsks) return { kind: "runs" };
-    const { policy, marks, sides, work } = this.#ports;
-    const [side, to] = [sides.over(caller), rootOf(caller).sideOf];
-    const now = to && side?.cases.map((each) => policy.inbound({ ...each, to, toMarks: marks.namesOf(to) }));
-    if (!side || !now || now.some(({ inbound }) => inbound === "refuse")) return { kind: "ended" };
+    const standing = this.#standingOf(caller);
+    if (!standing) return { kind: "ended" };
 
-    const request = this.#requestFor(caller, side, use);
-    if (use.alwaysAsks || now.some(({ inbound }) => inbound === "hold")) return { kind: "asks", request };
-    if (work.isAllowed(caller.id)) return { kind: "allowed", request };
+    const { side, decisions } = standing;
+    const asksAnyway = use.alwaysAsks || decisions.some(({ inbound }) => inbound === "hold");
+    const [powers, exposed] = [[...new Set(use.powers)], side.exposed ?? false];
+    const request = this.#requestFor(caller, side, use, asksAnyway ? undefined : { powers, exposed });
+    if (use.inApprovedScript && !use.alwaysAsks) return { kind: "allowed", request };
+    if (asksAnyway) return { kind: "asks", request };
     // Both the terms that the side session has had and those of the policy now in force must allow the call.
-    const terms = allOf(side.terms, ...now.flatMap((decision) => decision.terms ?? []));
-    return allowsCall(terms, use.tool, use.powers, side.exposed ?? false)
-      ? { kind: "runs" }
-      : { kind: "asks", request };
+    const terms = allOf(side.terms, ...decisions.flatMap((decision) => decision.terms ?? []));
+    if (allowsCall(terms, use.tool, powers, exposed)) return { kind: "runs" };
+    const grant = this.#ports.workGrants.covering(caller.id, use.tool, powers, exposed);
+    return grant ? { kind: "allowed", request, grant } : { kind: "asks", request };
   }
 
-  #requestFor(caller: Peer, side: Side, { tool, args }: ToolUse): CallRequest {
+  /** Whether the receiver that a confined session works for has ended, has changed, or now refuses the sender. */
+  hasEnded(session: Peer): boolean {
+    return this.#standingOf(session) === undefined;
+  }
+
+  #standingOf(session: Peer): { side: Side; decisions: Decision[] } | undefined {
+    const { policy, marks, sides } = this.#ports;
+    const [side, to] = [sides.over(session), rootOf(session).sideOf];
+    if (!side || !to) return undefined;
+    const decisions = side.cases.map((each) => policy.inbound({ ...each, to, toMarks: marks.namesOf(to) }));
+    return decisions.some(({ inbound }) => inbound === "refuse") ? undefined : { side, decisions };
+  }
+
+  #requestFor(
+    caller: Peer,
+    side: Side,
+    { tool, args }: ToolUse,
+    rest?: Pick<WorkGrant, "powers" | "exposed">,
+  ): CallRequest {
     const { store, marks } = this.#ports;
     const work = this.#ports.work.of(caller.id);
     const messages = store.messages.inOrder(work);
@@ -69,7 +96,12 @@ export class Confinement {
       sender: side.cases.at(-1)!.from,
       marks: distinct([...messages.flatMap((message) => message.marks ?? []), ...marks.of(caller)]),
       ruling: { status: "held", reason: "rule", layer, rule },
-      confined: { side: side.id, work, subagent: caller.side ? undefined : nameOf(caller) },
+      confined: {
+        side: side.id,
+        work,
+        subagent: caller.side ? undefined : nameOf(caller),
+        rest: work.length > 0 ? rest : undefined,
+      },
     };
   }
 }

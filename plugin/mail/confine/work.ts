@@ -1,4 +1,4 @@
-/** Which confined messages a session's calls are made for, and for which of them a person has allowed every call. */
+/** Which confined messages a session's calls are made for. */
 import type { Run } from "../host.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
@@ -23,12 +23,10 @@ export class ConfinedWork {
   readonly #ports: Ports;
   /** By session. A sub-agent that is in here stays confined if a session above it is deleted. */
   readonly #work: KeyValueTable<Work>;
-  readonly #allowed: KeyValueTable<true>;
 
   constructor(ports: Ports) {
     this.#ports = ports;
     this.#work = ports.store.table("confined-work", { expires: true });
-    this.#allowed = ports.store.table("allowed-work", { expires: true });
   }
 
   has(session: string): boolean {
@@ -48,26 +46,17 @@ export class ConfinedWork {
 
   /** A sub-agent works on what its parent was at work on when it was started. */
   noteSubagent(child: string, parent: string): void {
-    if (!this.has(child)) this.#work.put({ messages: this.of(parent), stray: !this.#isAtWork(parent) }, child);
+    if (!this.has(child)) this.#work.put({ messages: this.of(parent), stray: !this.isAtWork(parent) }, child);
   }
 
   /** A side session's run that reads a sub-agent's report continues that sub-agent's work. */
   noteReport({ session, id: run }: Run, child: string): void {
     if (child === session || !this.has(child)) return;
-    this.#work.put({ messages: this.of(child), run: this.#isAtWork(child) ? run : "" }, session);
-  }
-
-  allowRest(messages: string[]): boolean {
-    if (messages.length > 0) this.#allowed.put(true, messages.join());
-    return messages.length > 0;
+    this.#work.put({ messages: this.of(child), run: this.isAtWork(child) ? run : "" }, session);
   }
 
   /** A turn that something else has started, such as a job or a reply, is no part of the work. */
-  isAllowed(session: string): boolean {
-    return this.#isAtWork(session) && this.#allowed.get(this.of(session).join()) === true;
-  }
-
-  #isAtWork(session: string): boolean {
+  isAtWork(session: string): boolean {
     const { run, stray = false } = this.#work.get(session) ?? { stray: true };
     return !stray && (run === undefined || run === this.#ports.provenance.current(session)?.id);
   }

@@ -25,9 +25,11 @@ export interface Grant {
   to: End;
   by: string;
   at: number;
+  /** The ids of holds that it does not lift, because they were waiting already and the person had not been told of them. */
+  except?: string[];
 }
 
-export type Sent = Pick<Draft, "from" | "sender" | "jobId">;
+export type Sent = Pick<Draft, "from" | "sender" | "jobId"> & { id?: string };
 
 interface Ports {
   store: Store;
@@ -53,7 +55,7 @@ export class Grants {
     return this.#table.all().filter(({ from, to }) => !session || from.id === session || to.id === session);
   }
 
-  add(message: Draft, sessions: Sessions, by: string): void {
+  add(message: Draft, sessions: Sessions, by: string, except?: Draft[]): void {
     const { policy, host, ledger } = this.#ports;
     const end = (address: Address): End => {
       const session = address.gateway ? undefined : sessions(address.id);
@@ -67,7 +69,7 @@ export class Grants {
     if (successor && replaces(successor, message.createdAt?.replyAddress)) return;
     const id = granteeOf(message);
     const grantee = isJob(message) ? { ...from, id, key: id, class: message.sender.class, job: true } : end(from);
-    this.#put({ from: grantee, to: end(to), by, at: host.now() });
+    this.#put({ from: grantee, to: end(to), by, at: host.now(), except: except?.map((each) => each.id) });
     ledger.log({ event: "trust", from, to, by, detail: "always allowed" });
   }
 
@@ -81,7 +83,7 @@ export class Grants {
   /** `from` is the sending session, if it is on this gateway and still exists. */
   covers(message: Sent, to: Peer, from?: Peer): boolean {
     const grant = this.#table.get(to.id, granteeOf(message));
-    if (!grant || !this.#isSame(grant.to, to)) return false;
+    if (!grant || grant.except?.includes(message.id ?? "") || !this.#isSame(grant.to, to)) return false;
     if (from && !grant.from.job) return this.#isSame(grant.from, from);
     const isSameLife = !message.from.gateway || grant.from.generation === message.from.generation;
     return isSameLife && grant.from.class === message.sender.class;

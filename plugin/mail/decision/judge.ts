@@ -129,9 +129,11 @@ export class Judge {
 
 /** The ids of the sessions that must be gathered to judge these messages again. */
 export function localEndsOf(messages: Message[]): string[] {
-  return messages.flatMap((message) =>
-    message.call ? readerOf(message) : [message.from, message.to].filter(({ gateway }) => !gateway).map(({ id }) => id),
-  );
+  return messages.flatMap((message) => {
+    const { call, from, to } = message;
+    if (call) return call.receiver ? [readerOf(message), to.id] : readerOf(message);
+    return [from, to].filter(({ gateway }) => !gateway).map(({ id }) => id);
+  });
 }
 
 /**

@@ -6,30 +6,45 @@
 import { hash } from "node:crypto";
 import type { Policy } from "../../policy/policy.ts";
 import type { Chat } from "../chat/route.ts";
-import type { ConfinedWork } from "../confine/work.ts";
+import type { WorkGrant, WorkGrants } from "../confine/work-grants.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
 import type { Ledger } from "../ledger.ts";
-import { isHeld, readerOf, type Draft, type HeldCall, type Message } from "../message.ts";
+import { endedUndelivered, isHeld, readerOf, type Draft, type HeldCall, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import type { Store } from "../store/store.ts";
+import type { CallRuns } from "./call-runs.ts";
 
 export const CALL_LIMITS = { heldPerSession: 10, chars: 300_000 };
 
+/** How long a call that still waits has to use its approval, before a turn is started to tell its session. */
+const USE_WITHIN_MS = 10_000;
+
+const DENIED_BEFORE: Ruling = { status: "refused", reason: "repeat", detail: "a person has denied this same call" };
+
 export interface CallRequest
-  extends Pick<Draft, "from" | "to" | "sender" | "marks">, Pick<HeldCall, "confined" | "ownerOnly"> {
+  extends Pick<Draft, "from" | "to" | "sender" | "marks">, Pick<HeldCall, "confined" | "ownerOnly" | "receiver"> {
   caller: Peer;
   tool: string;
   args: object;
+  /** The host's id for the call, by which its result is recognized. */
+  callId?: string;
+  /** Its `detail`, if it has one, is shown as the reason. */
   ruling: Ruling;
   /** Whatever else an approval is bound to. */
   terms?: string;
   /** The chat in which a person is talking to the calling turn. */
   chat?: Chat;
+}
+
+/** An approval that no call has used yet. */
+interface Unused {
+  id: string;
+  until: number;
 }
 
 interface Ports {
@@ -39,59 +54,90 @@ interface Ports {
   ledger: Ledger;
   provenance: Pick<Provenance, "current" | "sourcesOf">;
   deliveries: Pick<Deliveries, "finish">;
-  work: Pick<ConfinedWork, "allowRest">;
+  workGrants: Pick<WorkGrants, "countUse">;
+  callRuns: CallRuns;
 }
 
 export class Calls {
   readonly #ports: Ports;
-  /** By session and digest, the approvals that no call has used yet. */
-  readonly #approved: KeyValueTable<{ id: string; until: number }>;
+  /** By session and digest. */
+  readonly #approved: KeyValueTable<Unused>;
+  /** By work and digest. */
+  readonly #denied: KeyValueTable<true>;
   /** By hold, the calls that still wait. */
   readonly #waiting = new Map<string, Set<() => void>>();
 
   constructor(ports: Ports) {
     this.#ports = ports;
     this.#approved = ports.store.table("approved-calls", { expires: true });
+    this.#denied = ports.store.table("denied-calls", { expires: true });
   }
 
   /** Uses up a person's approval of this same call, and says whether there was one. */
   useApproval(request: CallRequest): boolean {
-    const { store, host } = this.#ports;
+    const { store, deliveries, callRuns } = this.#ports;
     const [session, digest] = [holderOf(request.caller), digestOf(request)];
     const approval = this.#approved.get(session, digest);
-    if (!approval) return false;
+    const message = approval && this.#usable(approval);
+    if (!message) return false;
     store.transaction(() => {
       this.#approved.delete(session, digest);
-      this.#needsNoTurn(approval.id);
+      if (message.status === "queued" && isWaiting(message)) deliveries.finish(message);
+      callRuns.begin(message, request.caller.id, request.callId);
     });
-    return host.now() < approval.until;
+    return true;
   }
 
   /** Gives the hold for this call: one that waits already, a new one, or a refusal. */
   hold(request: CallRequest): Message {
-    const { store, policy, host, ledger, provenance } = this.#ports;
-    const { caller, tool, args, from, to, sender, marks, ruling, confined, ownerOnly, chat } = request;
-    const [reader, digest, text] = [holderOf(caller), digestOf(request), JSON.stringify(args)];
-    const held = store.messages.open(reader).filter((message) => message.call && isHeld(message));
+    const { store, policy, ledger } = this.#ports;
+    const [text, { ruling }] = [JSON.stringify(request.args), request];
+    const entry = this.#draftOf(request, text);
+    if (this.isDenied(request)) return ledger.enter(entry, DENIED_BEFORE);
+    const { digest } = entry.call;
+    const held = store.messages.open(entry.reader).filter((message) => message.call && isHeld(message));
     const same = held.find(({ call }) => call!.digest === digest);
     if (same) return same;
 
-    const [id, { via, chains }] = [host.newId(), provenance.sourcesOf(caller)];
-    const call = {
-      tool,
-      digest,
-      confined,
-      ownerOnly,
-      run: provenance.current(caller.id)?.id,
-      generation: lifeOf(caller),
-    };
-    const draft = { id, at: host.now(), from, to, sender, marks, via, chain: chains[0] ?? id, chars: text.length };
-    const entry = { ...draft, call, reader, postTo: chat };
-    const tally = { pair: `calls ${reader}`, digest };
+    const tally = { pair: `calls ${entry.reader}`, digest };
     const refusal = this.#checkLimits(text, held.length, tally.pair);
     if (refusal) return ledger.enter(entry, refusal);
     const expires = ruling.expires ?? (ruling.reason === "class" ? undefined : policy.settings().queueExpiry);
     return ledger.enter(entry, { ...ruling, expires }, { text, tally });
+  }
+
+  /** Logs a call that is about to run without a hold of its own, with its arguments and the approval that covers it. */
+  logAllowed(request: CallRequest, approval: WorkGrant | { detail: string }): void {
+    const { store, ledger, workGrants, callRuns } = this.#ports;
+    const text = JSON.stringify(request.args);
+    const entry = this.#draftOf(request, text);
+    const tally = { pair: `allowed calls ${entry.reader}`, digest: entry.call.digest };
+    const grounds =
+      "id" in approval ? { by: approval.by, detail: `allowed with the rest, at the call ${approval.id}` } : approval;
+    store.transaction(() => {
+      const message = ledger.enter(entry, { status: "delivered", reason: "approved", ...grounds }, { text, tally });
+      if ("id" in approval) workGrants.countUse(approval);
+      callRuns.begin(message, request.caller.id, request.callId);
+    });
+  }
+
+  /** Whether a person has denied this same call during the same work. */
+  isDenied(request: CallRequest): boolean {
+    const { digest, work } = this.denialOf(request);
+    return work.some((each) => this.#denied.get(each, digest));
+  }
+
+  noteDenial({ digest, work }: NonNullable<HeldCall["denial"]>): void {
+    for (const each of work) this.#denied.put(true, each, digest);
+  }
+
+  /** The work of a confined call is that of its messages. Any other's is its turn, and the chains that the turn is in. */
+  denialOf({ caller, tool, args, confined }: CallRequest): NonNullable<HeldCall["denial"]> {
+    const { provenance } = this.#ports;
+    const own = [provenance.current(caller.id)?.id ?? [], provenance.sourcesOf(caller).chains].flat();
+    const work = confined?.work.length ? confined.work : own.map((id) => `${holderOf(caller)} ${id}`);
+    // A model words a command's title anew each time, and the title changes nothing that runs.
+    return { digest: hashOf([tool, tool === "exec" ? { ...args, title: undefined } : args]), work };
   }
 
   /** Waits until the hold is decided, the time is up, or `release` is called. */
@@ -114,17 +160,34 @@ export class Calls {
     for (const [hold, waits] of this.#waiting) if (id === undefined || id === hold) for (const end of waits) end();
   }
 
-  /** Call it in the commit that approves the hold. It says whether the rest of the work is allowed too. */
-  noteApproval(message: Message, { rest = false } = {}): boolean {
-    const { host, policy, work } = this.#ports;
-    const { digest, confined } = message.call!;
-    this.#approved.put(
-      { id: message.id, until: host.now() + policy.settings().queueExpiry },
-      readerOf(message),
-      digest,
-    );
-    if (this.#waiting.has(message.id)) this.#needsNoTurn(message.id);
-    return rest && confined !== undefined && work.allowRest(confined.work);
+  /** Call it in the commit that approves the hold. The message stays queued until a call uses the approval. */
+  noteApproval(message: Message): Message {
+    const { host, policy, ledger } = this.#ports;
+    const until = host.now() + policy.settings().queueExpiry;
+    this.#approved.put({ id: message.id, until }, readerOf(message), message.call!.digest);
+    return this.#waiting.has(message.id) ? ledger.amend(message, { retryAt: host.now() + USE_WITHIN_MS }) : message;
+  }
+
+  /** The call was judged again after its approval and did not use it, so the approval ends and starts no turn. */
+  withdraw(id: string): void {
+    const { store, ledger } = this.#ports;
+    const message = store.messages.get(id);
+    if (message?.status === "queued" && isWaiting(message))
+      ledger.move(message, { status: "expired", reason: "session-ended" });
+  }
+
+  /** Logs the approved calls of which no result will come. */
+  sweep(): void {
+    const { store, callRuns } = this.#ports;
+    callRuns.sweep();
+    for (const approval of this.#approved.all().filter((each) => !this.#usable(each))) {
+      const message = store.messages.get(approval.id);
+      if (!message) continue;
+      store.transaction(() => {
+        this.#approved.delete(readerOf(message), message.call!.digest);
+        callRuns.log(message.id, "not-run");
+      });
+    }
   }
 
   /** Whether one of these runs made a confined call that may yet be let through. */
@@ -132,9 +195,28 @@ export class Calls {
     return this.#ports.store.messages.open(session).some(({ call }) => call?.confined && runs.includes(call.run ?? ""));
   }
 
-  #needsNoTurn(id: string): void {
-    const message = this.#ports.store.messages.get(id);
-    if (message?.status === "queued" && isWaiting(message)) this.#ports.deliveries.finish(message);
+  #usable({ id, until }: Unused): Message | undefined {
+    const { store, host } = this.#ports;
+    const message = store.messages.get(id);
+    return message && !endedUndelivered(message) && host.now() < until ? message : undefined;
+  }
+
+  #draftOf(request: CallRequest, text: string): Draft & { call: HeldCall; reader: string } {
+    const { host, provenance } = this.#ports;
+    const { caller, tool, from, to, sender, marks, confined, ownerOnly, receiver, chat } = request;
+    const [id, { via, chains }] = [host.newId(), provenance.sourcesOf(caller)];
+    const call = {
+      tool,
+      digest: digestOf(request),
+      denial: this.denialOf(request),
+      confined,
+      ownerOnly,
+      receiver,
+      run: provenance.current(caller.id)?.id,
+      generation: lifeOf(caller),
+    };
+    const draft = { id, at: host.now(), from, to, sender, marks, via, chain: chains[0] ?? id, chars: text.length };
+    return { ...draft, call, reader: holderOf(caller), postTo: chat };
   }
 
   #checkLimits(text: string, held: number, pair: string): Ruling | undefined {
@@ -161,9 +243,13 @@ function holderOf({ id, jobId }: Peer): string {
 }
 
 function digestOf({ caller, tool, args, terms, confined }: CallRequest): string {
+  return hashOf([tool, args, terms, lifeOf(caller), confined?.work]);
+}
+
+function hashOf(parts: unknown[]): string {
   const sorted = (_key: string, value: unknown): unknown =>
     value && typeof value === "object" && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
-  return hash("sha256", JSON.stringify([tool, args, terms, lifeOf(caller), confined?.work], sorted), "base64url");
+  return hash("sha256", JSON.stringify(parts, sorted), "base64url");
 }

@@ -1,5 +1,6 @@
 /** What a person does with held mail. The first decision stands, and a later attempt only returns the outcome. */
 import type { Policy } from "../../policy/policy.ts";
+import type { WorkGrant, WorkGrants } from "../confine/work-grants.ts";
 import type { Grants } from "../decision/grants.ts";
 import type { Ledger } from "../ledger.ts";
 import { isHeld, type Approval, type Message } from "../message.ts";
@@ -13,8 +14,15 @@ export interface HoldResult {
   message: Message;
   /** False if it was no longer held. */
   decided: boolean;
-  /** For a confined call: the rest of its message's work is allowed too. */
-  allowedRest?: boolean;
+  /** For a confined call: what the rest of its message's work is allowed. */
+  grant?: WorkGrant;
+}
+
+interface Approving {
+  by: string;
+  always?: boolean;
+  /** The ids of the other holds that the person was told of. If it is given, `always` releases no others. */
+  toldOf?: string[];
 }
 
 interface Ports {
@@ -25,7 +33,8 @@ interface Ports {
   ledger: Ledger;
   grants: Grants;
   review: Review;
-  calls: Pick<Calls, "noteApproval">;
+  calls: Pick<Calls, "noteApproval" | "noteDenial">;
+  workGrants: Pick<WorkGrants, "add">;
 }
 
 export class Holds {
@@ -58,28 +67,32 @@ export class Holds {
     return ledger.amend(message, { unseen: undefined, deadline: ledger.deadlineAfter(policy.settings().dialogExpiry) });
   }
 
-  approve(id: string, { by, always }: { by: string; always?: boolean }): Promise<HoldResult | undefined> {
-    const { store, policy, ledger, grants, review, calls } = this.#ports;
+  approve(id: string, { by, always, toldOf }: Approving): Promise<HoldResult | undefined> {
+    const { store, policy, ledger, grants, review, calls, workGrants } = this.#ports;
     return this.#decide(id, (held, sessions) => {
       if (held.call) {
-        const message = ledger.move(held, { status: "queued", reason: "approved", by });
-        return { message, allowedRest: calls.noteApproval(message, { rest: always }) };
+        const message = calls.noteApproval(ledger.move(held, { status: "queued", reason: "approved", by }));
+        return { message, grant: always ? workGrants.add(held, by) : undefined };
       }
       const receiver = held.to.gateway ? undefined : sessions(held.to.id);
       const approval: Approval = { receiverClass: receiver ? policy.classOf(receiver).receives : "unknown" };
       const approved = ledger.move(held, { status: "queued", reason: "approved", by }, { approval });
       if (always && receiver) {
-        grants.add(held, sessions, by);
-        review.apply(store.messages.open(receiver.id), sessions);
+        const open = store.messages.open(receiver.id);
+        const untold = toldOf && open.filter((other) => isHeld(other) && !toldOf.includes(other.id));
+        grants.add(held, sessions, by, untold);
+        review.apply(open, sessions);
       }
       return { message: approved };
     });
   }
 
   deny(id: string, { by }: { by: string }): Promise<HoldResult | undefined> {
-    return this.#decide(id, (held) => ({
-      message: this.#ports.ledger.move(held, { status: "denied", reason: "denied", by }),
-    }));
+    const { ledger, calls } = this.#ports;
+    return this.#decide(id, (held) => {
+      if (held.call?.denial) calls.noteDenial(held.call.denial);
+      return { message: ledger.move(held, { status: "denied", reason: "denied", by }) };
+    });
   }
 
   #decide(

@@ -1,6 +1,7 @@
 /** Judges waiting mail again, by the clock, the sessions and the policy as they are now. */
 import type { Policy } from "../../policy/policy.ts";
 import { replaces, type Session } from "../../policy/session.ts";
+import type { Confinement } from "../confine/confinement.ts";
 import type { Sides } from "../confine/sides.ts";
 import type { Ruling } from "../decision/decide.ts";
 import { localEndsOf, type Judge } from "../decision/judge.ts";
@@ -11,6 +12,7 @@ import { isHeld, isSameVerdict, readerOf, senderIdOf, verdictOf, type Message } 
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
 import type { Store } from "../store/store.ts";
+import type { Tasks } from "../tasks.ts";
 import { lifeOf } from "./calls.ts";
 
 const TIMED_OUT: Ruling = { status: "expired", reason: "timeout" };
@@ -18,13 +20,15 @@ const ENDED: Ruling = { status: "expired", reason: "session-ended" };
 
 interface Ports {
   store: Pick<Store, "messages" | "transaction">;
-  policy: Pick<Policy, "settings">;
+  policy: Pick<Policy, "settings" | "classOf">;
   refreshPolicy: (sessions?: Session[]) => void;
   host: Pick<Host, "now">;
   directory: Directory;
+  tasks: Tasks;
   ledger: Ledger;
   judge: Judge;
   sides: Pick<Sides, "assign" | "serving">;
+  confinement: Pick<Confinement, "hasEnded">;
 }
 
 export class Review {
@@ -74,9 +78,22 @@ export class Review {
    */
   rule(message: Message, to: Peer | undefined, sessions: Sessions): Ruling {
     if (!to || to.archived || replaces(to, message.createdAt?.receiver)) return ENDED;
-    // A call is judged again when it is made again.
-    if (message.call) return (message.call.generation ?? lifeOf(to)) === lifeOf(to) ? verdictOf(message) : ENDED;
+    if (message.call) return this.#couldRun(message, to, sessions) ? verdictOf(message) : ENDED;
     return this.#ports.judge.stored(message, to, sessions);
+  }
+
+  /** A call is judged in full when it is made again. This keeps a person from being asked about one that could not run. */
+  #couldRun(message: Message, caller: Peer, sessions: Sessions): boolean {
+    const { policy, tasks, judge, confinement } = this.#ports;
+    const { generation = lifeOf(caller), confined, receiver } = message.call!;
+    if (generation !== lifeOf(caller)) return false;
+    if (confined) return !tasks.attempt("judging a held call again", () => confinement.hasEnded(caller));
+    if (!receiver) return true;
+    const stored = sessions(message.to.id);
+    if (receiver.stored && (!stored || stored.archived || replaces(stored, receiver.stored.createdAt))) return false;
+    const to = receiver.prospect ?? stored;
+    if (!to) return true;
+    return policy.classOf(to).receives === receiver.class && judge.delegation(message, to).status !== "refused";
   }
 
   /** Whether a message that this ruling lets through still goes to the same session. */

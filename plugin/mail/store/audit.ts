@@ -20,6 +20,8 @@ export interface AuditEntry {
   detail?: string;
   /** The person who decided. */
   by?: string;
+  /** What became of a call that had been approved. */
+  outcome?: "ran" | "failed" | "unknown" | "not-run";
   /** For a `flood`: how many refusals it stands for. */
   count?: number;
   revision: string;

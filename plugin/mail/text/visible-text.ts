@@ -27,11 +27,14 @@ const UNSEEN = /\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;
 /** When a chat splits a long message, it repairs a code block but not a code span. */
 const MAX_SPAN_CHARS = 200;
 
+/** For the page and the terminal, where nothing removes the gateway's markers. */
+export function spelledOut(text: string): string {
+  return plainText(text).replace(UNSEEN, (run) => Array.from(run, spellOut).join(""));
+}
+
 /** For a caller that cuts the text into pages. To apply it twice changes nothing more. */
 export function visibleText(text: string): string {
-  return plainText(text)
-    .replace(UNSEEN, (run) => Array.from(run, spellOut).join(""))
-    .replace(MARKERS, "$&\\");
+  return spelledOut(text).replace(MARKERS, "$&\\");
 }
 
 /** The whole text as Markdown code. It may be a block, so the caller must put it on lines of its own. */
@@ -48,12 +51,12 @@ export interface Preview {
 }
 
 /** The beginning of a text, after its blank lines, in at most `maxChars` characters and `maxLines` lines. */
-export function previewOf(whole: string, maxChars: number, maxLines = maxChars): Preview {
+export function previewOf(whole: string, maxChars: number, maxLines = maxChars, show = visibleText): Preview {
   const rest = whole.trim();
   let kept = rest.slice(0, maxChars).split("\n", maxLines).join("\n");
   for (;;) {
     if (kept.length < rest.length && /[\uD800-\uDBFF]$/.test(kept)) kept = kept.slice(0, -1);
-    const text = visibleText(kept);
+    const text = show(kept);
     if (text.length <= maxChars) return { text, omitted: rest.length - kept.length };
     kept = kept.slice(0, Math.floor((kept.length * maxChars) / text.length));
   }

@@ -2,10 +2,10 @@
 import type { HoldResult } from "../../mail/holds/holds.ts";
 import { isHeld, verdictOf, type Message, type Verdict } from "../../mail/message.ts";
 import { receiptOf } from "../../mail/text/receipt.ts";
-import { alsoReleasedBy } from "../always-allow.ts";
+import { alsoReleasedBy, powersInWords } from "../always-allow.ts";
 import { count, grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
-import { BadRequest, defineOperation, type Desk, type NextStep } from "../operation.ts";
+import { defineOperation, type Desk, type NextStep } from "../operation.ts";
 
 export interface Standing extends Ends, Verdict {
   id: string;
@@ -34,8 +34,9 @@ export interface Approved extends Decided {
   always: boolean;
   /** The ids of the other holds that `always` let through. */
   released: string[];
-  /** For a confined call with `always`: every further call for its message runs unasked. */
+  /** For a confined call with `always`: the rest of its message's work may use `powers` unasked. */
   allowedRest?: boolean;
+  powers?: string[];
 }
 
 export const approve = defineOperation<"approve", Approved>({
@@ -44,11 +45,12 @@ export const approve = defineOperation<"approve", Approved>({
   summary: "Let a held message or call through",
   words: ["id"],
 
-  async run(desk, { id, always, all }) {
+  async run(desk, { id, always, all, others: told }) {
     const { mail, by } = desk;
-    const before = await toDecide(desk, id);
+    const before = await messageWithId(mail, id);
     const others = always ? alsoReleasedBy(before, mail.messages.open(before.to.id)) : [];
-    const outcome = await mail.holds.approve(before.id, { by, always });
+    const toldOf = told === undefined ? undefined : others.slice(0, told).map((other) => other.id);
+    const outcome = await mail.holds.approve(before.id, { by, always, toldOf });
     const copies = all ? await decideCopies(desk, before, (copy) => mail.holds.approve(copy, { by })) : undefined;
     const result = { ...decided(desk, outcome!), copies };
     const granted = result.decided && always === true && !before.to.gateway && !before.call;
@@ -58,7 +60,8 @@ export const approve = defineOperation<"approve", Approved>({
       heldFor: before.reason,
       always: granted,
       released: granted ? released : [],
-      allowedRest: outcome!.allowedRest,
+      allowedRest: before.call && result.decided ? outcome!.grant !== undefined : undefined,
+      powers: outcome!.grant?.powers,
     };
   },
 
@@ -66,7 +69,10 @@ export const approve = defineOperation<"approve", Approved>({
 
   render(result, { command }) {
     const lines = renderDecision("Approved", result);
-    if (result.allowedRest) return [...lines, "Every further call for that message runs unasked."];
+    if (result.powers) {
+      const what = `That message's work may now use ${powersInWords(result.powers)} unasked, for up to an hour`;
+      return [...lines, `${what}; see ${command} trust.`];
+    }
     if (!result.always) return lines;
     const limit =
       result.heldFor === "class"
@@ -93,7 +99,7 @@ export const deny = defineOperation({
   words: ["id"],
   async run(desk, { id, all }) {
     const { mail, by } = desk;
-    const message = await toDecide(desk, id);
+    const message = await messageWithId(mail, id);
     const outcome = await mail.holds.deny(message.id, { by });
     const copies = all ? await decideCopies(desk, message, (copy) => mail.holds.deny(copy, { by })) : undefined;
     return { ...decided(desk, outcome!), copies };
@@ -119,11 +125,6 @@ export const receipt = defineOperation({
     { label: "Each step", command: `/peers log --id ${id}` },
   ],
 });
-
-function toDecide({ mail, askedCall }: Desk, id: string): Promise<Message> {
-  if (askedCall(id)) throw new BadRequest(`${id} is a tool call; answer it on its card`);
-  return messageWithId(mail, id);
-}
 
 function standing({ mask }: Desk, message: Message): Standing {
   const { id, at, chars, deliveredAt, detail, reply } = message;

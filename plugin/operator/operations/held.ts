@@ -2,12 +2,12 @@
 import type { Mail } from "../../mail/mail.ts";
 import type { Mark } from "../../mail/marks/mark.ts";
 import { verdictOf, type Message, type Verdict } from "../../mail/message.ts";
-import { readableArguments } from "../../mail/text/call-text.ts";
+import { showStoredCall } from "../../mail/text/call-text.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import { previewOf, type Preview } from "../../mail/text/visible-text.ts";
+import { previewOf, spelledOut, type Preview } from "../../mail/text/visible-text.ts";
 import { alsoReleasedBy, offersAlways } from "../always-allow.ts";
 import { whyByClass } from "../class-reason.ts";
-import { count, grounds, oneLine, span, table } from "../layout.ts";
+import { count, grounds, oneLine, sentence, span, table } from "../layout.ts";
 import { endsOf, ledTo, type Ends } from "../lookup.ts";
 import { fromTo } from "../narrow.ts";
 import { defineOperation } from "../operation.ts";
@@ -51,6 +51,8 @@ export interface HeldAction extends HeldMessage {
   side?: string;
   subagent?: string;
   message?: { id: string; preview: Preview; text?: string };
+  /** The powers that approving it with `always` would allow for the rest of that message's work. */
+  powers?: string[];
 }
 
 export const held = defineOperation({
@@ -86,7 +88,10 @@ export const held = defineOperation({
       "",
       ...(total > messages.length ? [`The oldest ${messages.length} of ${total}.`] : []),
       `Read one with ${command} show ID${chat ? ", which puts its text in this transcript" : ""}.`,
-      `Decide with ${command} approve ID or ${command} deny ID.`,
+      // This list does not have a call whole.
+      result.actions.length > 0
+        ? "That also says how to decide it."
+        : `Decide with ${command} approve ID or ${command} deny ID.`,
     ];
   },
 
@@ -101,6 +106,7 @@ function entryOf(message: HeldMessage | HeldAction, index: number, now: number):
     `${index + 1}. ${fromTo(message)}`,
     `   ${message.id} · ${"tool" in message ? `calls ${oneLine(message.tool)}` : count(message.chars, "character")}`,
     `   ${grounds(message)} · expires ${expiryOf(message, now)}`,
+    ...("tool" in message && message.detail ? [`   ${sentence(message.detail)}`] : []),
   ];
 }
 
@@ -110,7 +116,7 @@ function tableOf(messages: (HeldMessage | HeldAction)[], now: number): string[] 
       id: message.id,
       from: message.fromName,
       to: message.toName,
-      why: grounds(message),
+      why: ("tool" in message && message.detail) || grounds(message),
       expires: expiryOf(message, now),
       call: "tool" in message ? message.tool : undefined,
       chars: message.chars,
@@ -133,7 +139,7 @@ export function describeHold(
 ): HeldMessage | HeldAction {
   const { call } = message;
   if (!call) return describeMessage(message, text, open, maxChars);
-  const described = describeMessage(message, readableArguments(text), open, maxChars);
+  const described = describeMessage(message, showStoredCall(call.tool, text).text, open, maxChars);
   const cause = ledTo(mail, message);
   return {
     ...described,
@@ -141,6 +147,7 @@ export function describeHold(
     args: described.cut ? undefined : (JSON.parse(text) as object),
     side: call.confined?.side,
     subagent: call.confined?.subagent,
+    powers: call.confined?.rest?.powers,
     message: cause && {
       id: cause.id,
       preview: copiedPreviewOf(cause.text),
@@ -171,7 +178,7 @@ function describeMessage(message: Message, text: string, open: Message[], maxCha
 }
 
 function copiedPreviewOf(text: string): Preview {
-  const preview = previewOf(text, PREVIEW.chars, PREVIEW.lines);
+  const preview = previewOf(text, PREVIEW.chars, PREVIEW.lines, spelledOut);
   return { ...preview, text: copyOf(preview.text) };
 }
 

@@ -75,8 +75,8 @@ function linesOf(entry: LogEntry): string[] {
   return [fromTo(entry), outcome, entry.by && `by ${oneLine(entry.by)}`, entry.id].flatMap((line) => line || []);
 }
 
-function whatOf({ event, status }: LogEntry): string {
-  return [event !== "message" && event, status].filter(Boolean).join(" ");
+function whatOf({ event, status, outcome }: LogEntry): string {
+  return [event !== "message" && event, status, outcome].filter(Boolean).join(" ");
 }
 
 function whyOf(entry: LogEntry): string {

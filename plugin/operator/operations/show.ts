@@ -1,27 +1,24 @@
 /** One message or call, whole. Its text is not masked: a person must see exactly what the receiver would be given. */
 import { isHeld, readerOf } from "../../mail/message.ts";
-import { fold } from "../../mail/sessions/names.ts";
-import { alwaysLabelOf, count, grounds, oneLine } from "../layout.ts";
+import { showCall } from "../../mail/text/call-text.ts";
+import { alwaysAllowsCalls, alwaysCommand } from "../always-allow.ts";
+import { alwaysLabelOf, count, grounds, oneLine, sentence } from "../layout.ts";
 import { messageWithId, noteShown } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
 import { localTime } from "../narrow.ts";
-import { BadRequest, defineOperation, type AskedCall } from "../operation.ts";
+import { BadRequest, defineOperation } from "../operation.ts";
 import { describeHold, type HeldAction, type HeldMessage } from "./held.ts";
 
-type Shown =
-  ((HeldMessage | HeldAction) & { decidable: boolean }) | (AskedCall & { chars: number; cut: false; decidable: false });
+type Shown = (HeldMessage | HeldAction) & { decidable: boolean };
 
 export const show = defineOperation({
   name: "show",
   scope: "operator.approvals",
-  summary: "Show one message whole, or the call that a card asks about",
+  summary: "Show one message or call whole",
   words: ["id"],
 
   async run(desk, { id }): Promise<Shown> {
-    const { mail, admin, askedCall } = desk;
-    const call = askedCall(fold(id));
-    if (call) return { ...call, chars: call.text.length, cut: false, decidable: false };
-
+    const { mail, admin } = desk;
     const message = await messageWithId(mail, id);
     const decidable = isHeld(message);
     const ledToHold = mail.messages
@@ -37,10 +34,12 @@ export const show = defineOperation({
     return { ...describeHold(mail, message, text, mail.messages.open(message.to.id), Infinity), decidable };
   },
 
-  render: (shown, { chat, timeZone }) => [
-    ...("status" in shown
-      ? headOf(shown, timeZone)
-      : [`${shown.id} is a call of ${oneLine(shown.tool)}. Answer on its card.`]),
+  render: (shown, { chat, command, timeZone }) => [
+    ...headOf(shown, timeZone),
+    ...(shown.decidable && "tool" in shown && shown.powers
+      ? [`${chat ? "Allow the rest" : "With --always, approving"} ${alwaysAllowsCalls(shown.powers)}`]
+      : []),
+    ...(shown.decidable && !chat ? [`Decide with ${command} approve ${shown.id} or ${command} deny ${shown.id}.`] : []),
     ...(chat ? ["This puts its text in the transcript, where agents can read it."] : []),
     `All below this line is its text, ${count(shown.chars, "character")}:`,
     "",
@@ -48,14 +47,16 @@ export const show = defineOperation({
 
   quote: ({ text }) => text,
 
+  essentials: (shown) => ("tool" in shown ? showCall(shown.tool, shown.args!).essentials : undefined),
+
   next(shown) {
     if (!shown.decidable) return [];
     const { id, offersAlways } = shown;
-    const label = alwaysLabelOf(shown);
+    const command = alwaysCommand(id, "tool" in shown ? undefined : shown.alsoReleases);
     return [
-      { label: "Approve", command: `/peers approve ${id}` },
+      { label: "Approve", command: `/peers approve ${id}`, approves: true },
       { label: "Deny", command: `/peers deny ${id}` },
-      ...(offersAlways ? [{ label, command: `/peers approve ${id} always` }] : []),
+      ...(offersAlways ? [{ label: alwaysLabelOf(shown), command, approves: true }] : []),
     ];
   },
 });
@@ -68,6 +69,7 @@ function headOf(message: HeldMessage | HeldAction, timeZone: string): string[] {
     `From: ${endOf(fromName, from)}${author ? `, written by its sub-agent ${oneLine(author)}` : ""}`,
     `To:   ${endOf(toName, to)}`,
     ...("tool" in message ? [`It is a call of ${oneLine(message.tool)}, and its text is the arguments.`] : []),
+    ...("tool" in message && message.detail ? [`Why:  ${sentence(message.detail)}`] : []),
     ...("tool" in message && message.subagent ? [`The sub-agent ${oneLine(message.subagent)} makes it.`] : []),
     ...("tool" in message && message.message ? [`The message ${message.message.id} led to it.`] : []),
     ...marks.map((mark) => `Marked ${storyOf(mark, (at) => localTime(at, timeZone))}`),

@@ -1,47 +1,71 @@
+import type { WorkGrant } from "../../mail/confine/work-grants.ts";
+import type { Grant } from "../../mail/decision/grants.ts";
+import type { Mail } from "../../mail/mail.ts";
 import type { Address } from "../../mail/message.ts";
 import { fold } from "../../mail/sessions/names.ts";
-import type { Grant } from "../../mail/decision/grants.ts";
-import { count, table, timestamp } from "../layout.ts";
+import { count, table, timestamp, type Row } from "../layout.ts";
 import { endsOf, keyOf, type Ends } from "../lookup.ts";
 import { fromTo, localTime, stacked } from "../narrow.ts";
 import { BadRequest, defineOperation, type Screen } from "../operation.ts";
 
+/** A pair that is always allowed, or, with an `id`, what the rest of one message's work is allowed. */
+type Trusted = Ends & Pick<Grant, "by" | "at"> & Partial<Pick<WorkGrant, "id" | "powers" | "until" | "uses">>;
+
 export const trust = defineOperation({
   name: "trust",
   scope: "operator.admin",
-  summary: "List or revoke the senders that are always allowed",
+  summary: "List or revoke what runs or is delivered without asking",
   words: ["action", "from", "to"],
 
-  async run({ mail, by }, { action, from, to }) {
-    await mail.grants.review();
-    const matching = mail.grants.all().filter((grant) => isNamed(grant.from, from) && isNamed(grant.to, to));
+  async run({ mail, by }, { action, from, to, id }) {
+    await Promise.all([mail.grants.review(), mail.workGrants.review()]);
+    const matching = allGrants(mail)
+      .filter((grant) => isNamed(grant.from, from) && isNamed(grant.to, to))
+      .filter((grant) => !id || ("id" in grant && grant.id === fold(id)));
     if (action !== "revoke") return { trusted: matching.map(describe), revoked: [] };
 
-    if (!from && !to) throw new BadRequest("name the sender, the receiver or both");
-    if (matching.length === 0) throw new BadRequest("no such pair is always allowed");
-    for (const grant of matching) mail.grants.revoke(grant, { by, detail: "revoked" });
+    if (!from && !to && !id) throw new BadRequest("name the sender, the receiver or both, or give --id");
+    if (matching.length === 0) throw new BadRequest(id ? "no grant has that id" : "no such pair is always allowed");
+    for (const grant of matching) {
+      if ("id" in grant) mail.workGrants.revoke(grant, { by, detail: "revoked" });
+      else mail.grants.revoke(grant, { by, detail: "revoked" });
+    }
     await mail.upkeep.reconsider();
-    return { trusted: mail.grants.all().map(describe), revoked: matching.map(describe) };
+    return { trusted: allGrants(mail).map(describe), revoked: matching.map(describe) };
   },
 
   render({ trusted, revoked }, screen) {
-    if (revoked.length > 0) return [`Revoked ${count(revoked.length, "pair")}:`, ...linesOf(revoked, screen)];
-    if (trusted.length === 0) return ["No sender is always allowed."];
-    return [...linesOf(trusted, screen), "", `End one with ${screen.command} trust revoke FROM TO.`];
+    if (revoked.length > 0) return [`Revoked ${count(revoked.length, "grant")}:`, ...linesOf(revoked, screen)];
+    if (trusted.length === 0) return ["No sender is always allowed, and no work may act unasked."];
+    const byId = trusted.some(({ id }) => id) ? ", or trust revoke --id ID" : "";
+    return [...linesOf(trusted, screen), "", `End one with ${screen.command} trust revoke FROM TO${byId}.`];
   },
 });
 
-function linesOf(grants: ReturnType<typeof describe>[], { chat, timeZone }: Screen): string[] {
-  if (chat) return stacked(grants.map((it) => ({ pair: fromTo(it), by: it.by, since: localTime(it.at, timeZone) })));
-  return table(
-    grants.map((it) => ({ from: it.fromName, to: it.toName, "allowed by": it.by, since: timestamp(it.at) })),
-  );
+function allGrants(mail: Mail): (Grant | WorkGrant)[] {
+  return [...mail.grants.all(), ...mail.workGrants.all()];
+}
+
+function linesOf(grants: Trusted[], { chat, timeZone }: Screen): string[] {
+  const when = (at: number): string => (chat ? localTime(at, timeZone) : timestamp(at));
+  const termsOf = ({ at, until, powers, uses, id }: Trusted): Row => ({
+    since: when(at),
+    until: until && when(until),
+    powers: powers?.join(", "),
+    uses,
+    id,
+  });
+  if (chat) return stacked(grants.map((it) => ({ pair: fromTo(it), by: it.by, ...termsOf(it) })));
+  return table(grants.map((it) => ({ from: it.fromName, to: it.toName, "allowed by": it.by, ...termsOf(it) })));
 }
 
 function isNamed(end: Address, typed?: string): boolean {
   return !typed || [end.id, keyOf(end), end.name, end.name.replace(/^[^/]*\//, "")].map(fold).includes(fold(typed));
 }
 
-function describe(grant: Grant): Ends & Pick<Grant, "by" | "at"> {
-  return { ...endsOf(grant), by: grant.by, at: grant.at };
+function describe(grant: Grant | WorkGrant): Trusted {
+  const pair = { ...endsOf(grant), by: grant.by, at: grant.at };
+  if (!("id" in grant)) return pair;
+  const { id, powers, until, uses } = grant;
+  return { ...pair, id, powers, until, uses };
 }

@@ -55,7 +55,7 @@ describe("cards", () => {
     assert.match(ending, decisions[0].status === "denied" ? /was denied/ : /was approved/);
   });
 
-  test("many holds give few cards, and each decision makes room for the next", async (t) => {
+  test("a session has one card at a time, and each decision makes room for the next", async (t) => {
     const someone = await person(t);
     const { from, to } = await pair();
     const calls = ["a", "b", "c", "d", "e"].map((message) => ({ to: to.key, message }));
@@ -63,12 +63,12 @@ describe("cards", () => {
     const hasCards = (holds) => async () =>
       String((await cardsIn(to)).map(({ request }) => request.toolCallId.split(":")[1]).sort()) ===
       String(holds.map(({ id }) => id).sort());
-    await gateway.until(hasCards([first, second, rest[0]]));
+    await gateway.until(hasCards([first]));
 
     const card = (await cardsIn(to)).find(({ request }) => request.toolCallId.endsWith(first.id));
     await someone.rpc("plugin.approval.resolve", { id: card.id, decision: "deny" });
     await gateway.rpc("peers.approve", { id: second.id });
-    await gateway.until(hasCards(rest));
+    await gateway.until(hasCards([rest[0]]));
     await reaches(gateway, first, "denied");
     await reaches(gateway, second, "delivered");
 
