@@ -191,6 +191,27 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await text(`You denied the exec call ${call.id}`);
   });
 
+  test("a call is shown exactly, and a grant for the rest is listed with its uses and can be ended", async () => {
+    const command = `echo "a: b" 'C:\\tmp' heartbeat_ok`;
+    const calls = [callLine("exec", { command }), callLine("exec", { command: "true" }), callLine("ls", { path: "." })];
+    await send(guest, deployer, `Please go on.\n${calls.join("\n")}`);
+    const waiting = (tool) =>
+      gateway.until(async () =>
+        (await gateway.rpc("peers.held", { peek: true })).actions.find((call) => call.tool === tool),
+      );
+    await choose(await waiting("exec"));
+    await text("use the power commands unasked");
+    assert.equal(await tab.locator(".peers-call").textContent(), `command: ${command}`);
+    await press("Allow the rest");
+    const { id } = await waiting("ls");
+
+    await open("Grants and marks");
+    await press("Revoke", tab.locator(".peers-grant").filter({ hasText: /power commands until .* 1 use so far/ }));
+    await gateway.until(async () => (await gateway.rpc("peers.trust")).trusted.every((grant) => !grant.id));
+    await gateway.rpc("peers.deny", { id });
+    await open("Waiting");
+  });
+
   test("another gateway's message is approved, and its session is explained", async () => {
     await laptop.sees("worker-100@desktop");
     await laptop.send(`${workers[100].key}@desktop`, "Greetings from the laptop.");

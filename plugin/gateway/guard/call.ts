@@ -1,15 +1,12 @@
 /** A call of one of the gateway's own tools, and what the guard can say to it. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { CallRequest } from "../../mail/holds/calls.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import type { AuditEntry } from "../../mail/ledger.ts";
 import type { Access } from "../../policy/policy.ts";
 import { logObserved } from "../../tools/access.ts";
-import { personsChat } from "../announce.ts";
 import type { GatewayDirectory } from "../directory/directory.ts";
-import { isOwnerOnly } from "./owner-tools.ts";
 
 type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
 
@@ -69,27 +66,6 @@ export function refuse(call: Call, grounds: Grounds, next: string): Outcome {
 /** For work that a confined session would start, and that would not be confined. */
 export function refuseUnconfinable(call: Call, detail: string, advice = "Do not try another route."): Outcome {
   return refuse(call, { reason: "cannot-confine", detail }, `This session is confined, and ${detail}. ${advice}`);
-}
-
-/** What every request has that a session makes in its own name. */
-export function ownRequestOf({
-  service: { mail },
-  caller,
-  tool,
-  params,
-  callId,
-}: Call): Omit<CallRequest, "to" | "ruling"> {
-  const run = mail.provenance.current(caller.id);
-  return {
-    caller,
-    tool,
-    args: params,
-    callId,
-    from: addressOf(caller),
-    ...mail.drafts.signatureOf(caller, caller),
-    ownerOnly: isOwnerOnly(tool) || undefined,
-    chat: mail.announcements.chatOf(caller, run, personsChat(run?.id, caller.chat)),
-  };
 }
 
 export function recordObserved({ service, caller, tool }: Call, aim?: { access: Access; target: Peer }): void {

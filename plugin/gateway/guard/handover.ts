@@ -5,8 +5,8 @@ import type { Status } from "../../mail/message.ts";
 import { outwardSignerOf } from "../../mail/send/drafts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
-import { ownRequestOf, record, refuse, type Call, type Outcome } from "./call.ts";
-import { askAndWait } from "./held-call.ts";
+import { record, refuse, type Call, type Outcome } from "./call.ts";
+import { askAndWait, ownRequestOf } from "./held-call.ts";
 
 const STRICTEST_FIRST: Status[] = ["refused", "held", "queued"];
 

@@ -2,8 +2,11 @@
 import type { CallRequest } from "../../mail/holds/calls.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
 import { inertName } from "../../mail/text/envelope.ts";
-import { block, type Outcome } from "./call.ts";
+import { personsChat } from "../announce.ts";
+import { block, type Call, type Outcome } from "./call.ts";
+import { isOwnerOnly } from "./owner-tools.ts";
 
 /** The gateway aborts a turn whose tool is silent for 900 s, and another harness may do so after 600 s. */
 export const CALL_WAIT_MS = 540_000;
@@ -18,6 +21,23 @@ const NEXT_BY_REASON: Partial<Record<Message["reason"], string>> = {
   repeat: "It was not put to a person again",
   "session-ended": "It has not run, because the session that it was for has ended, has changed, or now refuses it",
 };
+
+/** What every request has that a session makes in its own name. */
+export function ownRequestOf(call: Call): Omit<CallRequest, "to" | "ruling"> {
+  const { caller, tool, params, callId } = call;
+  const { mail } = call.service;
+  const run = mail.provenance.current(caller.id);
+  return {
+    caller,
+    tool,
+    args: params,
+    callId,
+    from: addressOf(caller),
+    ...mail.drafts.signatureOf(caller, caller),
+    ownerOnly: isOwnerOnly(tool) || undefined,
+    chat: mail.announcements.chatOf(caller, run, personsChat(run?.id, caller.chat)),
+  };
+}
 
 /** After an approval, `again` judges the call afresh, and finds that approval. */
 export async function askAndWait(

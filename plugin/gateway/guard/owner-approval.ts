@@ -4,8 +4,8 @@ import { addressOf } from "../../mail/sessions/names.ts";
 import { showCall } from "../../mail/text/call-text.ts";
 import { mask } from "../directory/mask.ts";
 import { describeCall } from "../people/call-card.ts";
-import { ownRequestOf, record, type Call, type Outcome, type Params } from "./call.ts";
-import { askAndWait } from "./held-call.ts";
+import { record, type Call, type Outcome, type Params } from "./call.ts";
+import { askAndWait, ownRequestOf } from "./held-call.ts";
 
 /** The longest that the gateway keeps a card open. */
 const CARD_MS = 600_000;

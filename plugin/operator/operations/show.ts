@@ -39,7 +39,7 @@ export const show = defineOperation({
     ...(shown.decidable && "tool" in shown && shown.powers
       ? [`${chat ? "Allow the rest" : "With --always, approving"} ${alwaysAllowsCalls(shown.powers)}`]
       : []),
-    ...(shown.decidable && !chat ? [`Decide with ${command} approve ${shown.id} or ${command} deny ${shown.id}.`] : []),
+    ...(shown.decidable && !chat ? [`Decide with ${command} approve ID or ${command} deny ID.`] : []),
     ...(chat ? ["This puts its text in the transcript, where agents can read it."] : []),
     `All below this line is its text, ${count(shown.chars, "character")}:`,
     "",
