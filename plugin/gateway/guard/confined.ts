@@ -41,26 +41,30 @@ export async function guardConfined(
     return block({ status: "refused", reason: "tool-denied", next: `The receiver does not have ${tool}.` });
 
   const alwaysAsks = isOwnerOnly(tool) || found.objection !== undefined;
-  const isCovered = !alwaysAsks && isNestedInApproved(context.runId, toolCallId);
-  const use: ToolUse = { tool, args: params, powers: isCovered ? [] : powersUsed(service, caller, event), alwaysAsks };
+  const inApprovedScript = isNestedInApproved(context.runId, toolCallId);
+  const use: ToolUse = { tool, args: params, powers: powersUsed(service, caller, event), alwaysAsks, inApprovedScript };
   const permission = mail.confinement.permissionFor(caller, use);
   if (permission.kind === "ended") return block(ENDED);
   if (permission.kind !== "runs") {
-    const request = { ...permission.request, ownerOnly: isOwnerOnly(tool) || undefined };
+    const ruling = { ...permission.request.ruling, detail: found.objection };
+    const request = { ...permission.request, ruling, callId: toolCallId, ownerOnly: isOwnerOnly(tool) || undefined };
     const again = async (): Promise<Outcome> =>
       guardConfined(service, await directory.caller(context), event, context, found);
-    if (!mail.calls.useApproval(request) && permission.kind === "asks")
-      return askAndWait(mail, request, { signal: context.abortSignal, again });
+    if (!mail.calls.useApproval(request)) {
+      if (permission.kind === "asks" || mail.calls.isDenied(request))
+        return askAndWait(mail, request, { signal: context.abortSignal, again });
+      mail.calls.logAllowed(request, permission.grant ?? { detail: "part of a script that a person allowed" });
+    }
     if (isScript) noteApprovedScript(context.runId, toolCallId);
   }
-  const isApproved = isCovered || permission.kind !== "runs";
+  const isApproved = inApprovedScript || permission.kind !== "runs";
   if (isApproved && tool === "exec" && !isScript) await service.answerFollowUp?.(caller, params);
   if (tool === "wait") noteApprovedScript(context.runId, toolCallId, { resumes: true });
   if (readsPrivateText(event, found.files)) mail.sides.expose(caller);
   // An approval covers the call that it showed, and no later call that carries the result away.
   const seen = found.files.filter(({ access }) => access !== "writes");
   const learns = isApproved
-    ? seen.length > 0 || powersUsed(service, caller, event).includes("commands")
+    ? seen.length > 0 || use.powers.includes("commands")
     : seen.some(({ path }) => caller.promptFolders?.some((folder) => isPromptFile(path, folder)));
   if (learns) mail.sides.inform(caller);
   return undefined;

@@ -14,8 +14,7 @@ import { guardConfined } from "./confined.ts";
 import { judgeJobRun, runsStoredText } from "./job-runs.ts";
 import { markCall, markTurn, mayMark, withoutOwnWords, type TurnStart } from "./marks.ts";
 import { isReport, isTimers } from "./origin.ts";
-import { askAbout } from "./own-call.ts";
-import { changesGateway, objectionToCall } from "./own-powers.ts";
+import { askAbout, changesGateway, objectionToCall } from "./own-powers.ts";
 import { filesOf } from "./paths.ts";
 
 /** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */
@@ -52,9 +51,11 @@ export async function passCall(
   const files = filesOf(service, caller, event);
   const objection = await objectionToCall(service, caller, event, files);
   const again = (): Promise<Outcome> => passCall(service, event, context);
+  const { toolName: tool, params, toolCallId: callId } = event;
+  const call = { service, caller, tool, params, callId, signal: context.abortSignal, again };
   const stop = isConfined(service, caller)
     ? await guardConfined(service, caller, event, context, { files, objection })
-    : objection && (await askAbout(service, caller, event, objection, { signal: context.abortSignal, again }));
+    : objection && (await askAbout(call, objection));
   if (stop) return stop;
   await markCall(service, caller, event, files);
   return withoutOwnWords(service, caller, event);

@@ -2,8 +2,11 @@
 import type { CallRequest } from "../../mail/holds/calls.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
 import { inertName } from "../../mail/text/envelope.ts";
-import { block, type Outcome } from "./call.ts";
+import { personsChat } from "../announce.ts";
+import { block, type Call, type Outcome } from "./call.ts";
+import { isOwnerOnly } from "./owner-tools.ts";
 
 /** The gateway aborts a turn whose tool is silent for 900 s, and another harness may do so after 600 s. */
 export const CALL_WAIT_MS = 540_000;
@@ -13,6 +16,28 @@ const NEXT: Partial<Record<Message["status"], string>> = {
   denied: "A person denied it",
   refused: "It could not be put to a person",
 };
+
+const NEXT_BY_REASON: Partial<Record<Message["reason"], string>> = {
+  repeat: "It was not put to a person again",
+  "session-ended": "It has not run, because the session that it was for has ended, has changed, or now refuses it",
+};
+
+/** What every request has that a session makes in its own name. */
+export function ownRequestOf(call: Call): Omit<CallRequest, "to" | "ruling"> {
+  const { caller, tool, params, callId } = call;
+  const { mail } = call.service;
+  const run = mail.provenance.current(caller.id);
+  return {
+    caller,
+    tool,
+    args: params,
+    callId,
+    from: addressOf(caller),
+    ...mail.drafts.signatureOf(caller, caller),
+    ownerOnly: isOwnerOnly(tool) || undefined,
+    chat: mail.announcements.chatOf(caller, run, personsChat(run?.id, caller.chat)),
+  };
+}
 
 /** After an approval, `again` judges the call afresh, and finds that approval. */
 export async function askAndWait(
@@ -24,14 +49,22 @@ export async function askAndWait(
   if (isHeld(hold)) await mail.calls.wait(hold.id, CALL_WAIT_MS, signal);
   // The store is closed if the wait ended with a reload.
   const now = mail.tasks.attempt("reading a held call", () => mail.messages.get(hold.id)) ?? hold;
-  if (now.reason === "approved") return again();
+  if (now.reason === "approved") {
+    const outcome = await again();
+    // Policy may have changed meanwhile, so that the call no longer needs its approval, or cannot use it.
+    const isBlocked = outcome && "block" in outcome;
+    mail.tasks.attempt("ending an approval", () =>
+      isBlocked ? mail.calls.withdraw(now.id) : mail.calls.useApproval(request),
+    );
+    return outcome;
+  }
 
   const run = mail.provenance.current(request.caller.id);
   if (run && !isOpen(now.status))
     mail.tasks.attempt("noting a held call's end", () => mail.news.markShown(run, now.id));
   const { detail, ...verdict } = verdictOf(now);
   const cause = now.status === "refused" && detail ? ` (${detail})` : "";
-  const next = `${NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
+  const next = `${NEXT_BY_REASON[now.reason] ?? NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
   // The field is `actionId`, because a model would take `id` for the id of the job or session that it tried to create.
   return block({ actionId: now.id, ...verdict, to: inertName(now.to.name), next });
 }

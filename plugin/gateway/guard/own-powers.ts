@@ -1,12 +1,14 @@
 /** Keeps a session that is not `bypassing` from gaining power through files, or through the tools that change the gateway. */
 import { join } from "node:path";
 import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
 import { objectionTo, type Folders } from "../../policy/file-rule.ts";
 import { fold } from "../../policy/pattern.ts";
 import { realPathOf } from "../../policy/real-path.ts";
 import { isUntrusted } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
-import type { GuardService, ToolEvent } from "./call.ts";
+import type { Call, GuardService, Outcome, ToolEvent } from "./call.ts";
+import { askAndWait, ownRequestOf } from "./held-call.ts";
 import type { NamedFile } from "./paths.ts";
 
 /** A job is judged as a handover instead. */
@@ -36,6 +38,14 @@ export async function objectionToCall(
   }
   const folders = await foldersFor(service, caller, isMarked && files.some(({ access }) => access === "writes"));
   return files.map((file) => objectionTo(file, folders, isMarked)).find(Boolean);
+}
+
+/** Puts the call to a person, unless they have approved it. */
+export async function askAbout(call: Call, detail: string): Promise<Outcome> {
+  const { mail } = call.service;
+  const ruling = { status: "held", reason: "rule", detail } as const;
+  const request = { ...ownRequestOf(call), to: addressOf(call.caller), ruling };
+  return mail.calls.useApproval(request) ? undefined : askAndWait(mail, request, call);
 }
 
 /** Only a write needs to know whose prompts a folder feeds, which takes a look at every session. */
