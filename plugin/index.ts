@@ -8,7 +8,7 @@ import { registerSpawns } from "./gateway/guard/arrivals.ts";
 import { registerEveryCall } from "./gateway/guard/every-call.ts";
 import { registerGuard, registerGuardCheck } from "./gateway/guard/register.ts";
 import { registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
-import { registerService } from "./gateway/register-service.ts";
+import { registerFinalStop, registerService } from "./gateway/register-service.ts";
 import { registerSessionPatches } from "./gateway/session-changes.ts";
 import { registerNoteFilter } from "./gateway/side-sessions.ts";
 import { registerSubagentReports } from "./gateway/subagent-reports.ts";
@@ -26,6 +26,7 @@ const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true
   { uses: "on", register: registerTurnStart, closes: true },
   { uses: "on", register: registerRunHooks, closes: true },
   { uses: "on", register: registerSpawns, closes: true },
+  { uses: "on", register: registerFinalStop },
   { uses: "on", register: registerSubagentReports },
   { uses: "on", register: registerInboxVariables },
   { uses: "registerHook", register: registerSessionPatches },

@@ -7,6 +7,10 @@ type Callback = (typeof CALLBACKS)[number];
 
 const called = shared("callbacks", () => new Set<Callback>());
 
+export function notCalled(callback: string): string {
+  return `the gateway does not call the plugin's ${callback} handler`;
+}
+
 export function noteCall(callback: Callback): void {
   called.add(callback);
   reportGaps(callback, []);
@@ -15,7 +19,7 @@ export function noteCall(callback: Callback): void {
 /** Something has happened that the gateway calls this back for. If it never has, the plugin closes until it does. */
 export function expectCall(callback: Callback): boolean {
   if (called.has(callback)) return true;
-  reportGaps(callback, [{ text: `the gateway does not call the plugin's ${callback} handler`, closes: true }]);
+  reportGaps(callback, [{ text: notCalled(callback), closes: true }]);
   return false;
 }
 

@@ -27,17 +27,22 @@ export async function bindGateway({ runtime, logger }: OpenClawPluginApi): Promi
 
 export function checkCompatibility(service: Service): void {
   service.checks.push(
-    checkGaps,
+    () => checkGaps(service),
     () => checkRelease(service.api.runtime.version),
     () => checkSessions(service),
   );
 }
 
-function checkGaps(): Finding[] {
-  const findings = allGaps().map(({ text, closes }): Finding => {
+async function checkGaps({ hookCheck, connection }: Service): Promise<Finding[]> {
+  const unproved = connection.problem && !hookCheck.isRepairing ? undefined : await hookCheck.prove().catch(messageOf);
+  const findings = allGaps().map(({ text, closes, fix }): Finding => {
     const meanwhile = closes ? " Until then, the gateway's session tools are blocked and mail is held." : "";
-    return { part, level: "error", text, fix: UPGRADE + meanwhile };
+    return { part, level: "error", text, fix: fix ?? UPGRADE + meanwhile };
   });
+  if (unproved && findings.length === 0) {
+    const text = `the plugin cannot tell whether its hooks run: ${unproved}`;
+    findings.push({ part: "hooks", level: "error", text, fix: "Correct that, or restart the gateway." });
+  }
   if (sdk.redactToolPayloadText) return findings;
   const text = "the gateway lacks redactToolPayloadText, so previews and history hide their whole text";
   return [...findings, { part, level: "warning", text, fix: UPGRADE }];

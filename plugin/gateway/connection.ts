@@ -30,6 +30,7 @@ export class Connection {
   #client?: GatewayClient;
   #retry?: NodeJS.Timeout;
   #failures = 0;
+  #isClosed = false;
 
   constructor(api: OpenClawPluginApi, options: ConnectionOptions) {
     this.#api = api;
@@ -44,12 +45,17 @@ export class Connection {
 
   /** Waits for a connection that is being made. If none comes about, the next request says why. */
   async whenReady(): Promise<this> {
-    for (let waited = 0; this.problem && waited < READY_WAIT_MS; waited += 50)
+    for (let waited = 0; this.problem && !this.#isClosed && waited < READY_WAIT_MS; waited += 50)
       await sleep(50, undefined, { ref: false });
     return this;
   }
 
-  close(why = "the plugin has stopped"): void {
+  close(): void {
+    this.#isClosed = true;
+    this.#disconnect("the plugin has stopped");
+  }
+
+  #disconnect(why: string): void {
     const client = this.#client;
     this.#client = undefined;
     this.problem = why;
@@ -88,7 +94,7 @@ export class Connection {
   }
 
   #reconnect(why: string): void {
-    this.close(why);
+    this.#disconnect(why);
     this.#retry = setTimeout(() => this.#connect(), backoffMs(++this.#failures, RETRY)).unref();
   }
 }

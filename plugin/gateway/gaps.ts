@@ -6,6 +6,8 @@ export interface Gap {
   text: string;
   /** Whether the guard needs it. Guarded calls are then blocked, and mail is held. */
   closes: boolean;
+  /** What to do, if not to change releases. */
+  fix?: string;
 }
 
 const bySource = shared("gaps", () => new Map<string, Gap[]>());
@@ -19,7 +21,11 @@ export function reportGaps(source: string, gaps: Gap[]): void {
 /** Several parts can fail for one cause, which closes if any of them does. */
 export function allGaps(): Gap[] {
   const byText = Map.groupBy([...bySource.values()].flat(), ({ text }) => text);
-  return [...byText].map(([text, gaps]) => ({ text, closes: gaps.some(({ closes }) => closes) }));
+  return [...byText].map(([text, gaps]) => ({
+    text,
+    closes: gaps.some(({ closes }) => closes),
+    fix: gaps.find(({ fix }) => fix)?.fix,
+  }));
 }
 
 /** Why the gateway cannot be guarded, if it cannot. */

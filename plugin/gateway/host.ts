@@ -12,7 +12,9 @@ import type { Connection } from "./connection.ts";
 import type { GatewayDirectory } from "./directory/directory.ts";
 import { mask } from "./directory/mask.ts";
 import { whyUnguarded } from "./gaps.ts";
-import { SOURCE_TOOL } from "./guard/origin.ts";
+import { seesTurns } from "./hook-permissions.ts";
+import { MailTurns, type Connect } from "./mail-turns.ts";
+import { ageOf } from "./sdk/runtime.ts";
 import { sdk } from "./sdk/sdk.ts";
 import { createSide } from "./side-sessions.ts";
 import { awaitsReport } from "./subagent-reports.ts";
@@ -39,10 +41,17 @@ interface RunEnd {
   terminalReply?: { text?: string };
 }
 
-export type ExtraScope = "operator.approvals" | "operator.admin";
+interface Input {
+  runId?: string;
+  state: string;
+}
 
-interface History {
-  pendingInputs?: { items: { runId?: string; state: string }[] };
+interface Ports {
+  api: OpenClawPluginApi;
+  directory: GatewayDirectory;
+  connection: Connection;
+  connectionWith: Connect;
+  hookCheck: { isRepairing: boolean; prove(agent: string): Promise<void> };
 }
 
 export class GatewayHost implements Host {
@@ -53,24 +62,23 @@ export class GatewayHost implements Host {
   readonly newId = (): string => newId();
   readonly #api: OpenClawPluginApi;
   readonly #connection: Connection;
-  readonly #connectionWith: (scope: ExtraScope) => Promise<Connection>;
+  readonly #connectionWith: Connect;
+  readonly #hookCheck: Ports["hookCheck"];
+  readonly #turns: MailTurns;
   readonly #startedAt = performance.now();
   readonly #warned = new LRUCache<string, number>({ max: 100 });
 
-  constructor(
-    api: OpenClawPluginApi,
-    directory: GatewayDirectory,
-    connection: Connection,
-    connectionWith: (scope: ExtraScope) => Promise<Connection>,
-  ) {
-    this.#api = api;
-    this.directory = directory;
-    this.#connection = connection;
-    this.#connectionWith = connectionWith;
+  constructor(ports: Ports) {
+    this.#api = ports.api;
+    this.directory = ports.directory;
+    this.#connection = ports.connection;
+    this.#connectionWith = (...scopes) => ports.connectionWith(...scopes);
+    this.#hookCheck = ports.hookCheck;
+    this.#turns = new MailTurns(this.#connectionWith);
   }
 
   ready(): boolean {
-    return !this.#connection.problem;
+    return !this.#connection.problem && !this.#hookCheck.isRepairing;
   }
 
   busy({ key, sessionId }: Peer): boolean {
@@ -83,26 +91,17 @@ export class GatewayHost implements Host {
     return this.directory.passesTool(session, tool);
   }
 
-  async startTurn(session: Peer, { run, prompt, source, asOwner }: TurnRequest): Promise<void> {
-    // A turn can put the gateway's own question about a command only if its client has the scope for approvals.
-    const scope = asOwner ? "operator.admin" : rootOf(session).side && "operator.approvals";
-    const connection = scope ? await this.#connectionWith(scope) : this.#connection;
-    await connection.request("agent", {
-      agentId: session.agent,
-      sessionKey: session.key,
-      message: prompt,
-      idempotencyKey: run,
-      inputProvenance: { kind: "inter_session", sourceSessionKey: source, sourceTool: SOURCE_TOOL },
-      deliver: false,
-      // As for the gateway's own sends. In the lane of people's turns, mail would crowd them out, and senders that
-      // wait for replies could fill it and so shut out their own receivers.
-      lane: `nested:${session.id}`,
-    });
+  async startTurn(session: Peer, turn: TurnRequest): Promise<void> {
+    if (rootOf(session).side) {
+      await this.#hookCheck.prove(session.agent);
+      const unguarded = whyUnguarded();
+      if (unguarded) throw new Error(unguarded);
+    }
+    await this.#turns.start(session, turn);
   }
 
   whyUnconfinable(): string | undefined {
-    const { allowConversationAccess } = this.directory.config().plugins?.entries?.[this.#api.id]?.hooks ?? {};
-    return allowConversationAccess ? undefined : "the plugin lacks hooks.allowConversationAccess";
+    return seesTurns(this.#api) ? undefined : "the plugin lacks hooks.allowConversationAccess";
   }
 
   async openSide(receiver: Peer, side: SideRequest): Promise<void> {
@@ -144,12 +143,12 @@ export class GatewayHost implements Host {
   /** For a run whose end the gateway does not know. It forgets its runs after ten minutes, and when it restarts. */
   async #storedResult(session: Peer, run: string): Promise<RunResult> {
     const { transcripts } = this.directory;
-    if (this.busy(session) || (await this.#queuedRuns(session)).includes(run)) return { kind: "pending" };
+    if (this.busy(session) || hasQueued(await this.#inputs(session), run)) return { kind: "pending" };
     // The entry is read first, or a turn that ended between the two reads would seem to have been cut off.
     const isOpen = (await transcripts.lastTurn(session)) !== "ended";
     const stored = await transcripts.result(session, run);
     if (stored?.kind === "done") return stored;
-    if (isOpen && (this.#mayResume() || (await transcripts.lastTurnAt(session)) > performance.timeOrigin))
+    if (isOpen && (this.#mayResume(session) || (await transcripts.lastTurnAt(session)) > performance.timeOrigin))
       return { kind: "pending" };
     return failure(
       stored?.kind === "failed" ? stored.cause : "the turn was cut off, and the gateway did not resume it",
@@ -167,26 +166,33 @@ export class GatewayHost implements Host {
     return rows.findLast((row) => row.role === "assistant" && row.text.includes(text.slice(0, 200)))?.text ?? text;
   }
 
-  #mayResume(): boolean {
-    return performance.now() - this.#startedAt < RESUME_WAIT_MS;
+  /** The gateway never resumes a side session's turn. */
+  #mayResume(session?: Peer): boolean {
+    return !session?.side && performance.now() - this.#startedAt < RESUME_WAIT_MS;
   }
 
-  /** The runs that the gateway has taken for a session and not yet begun. */
-  async #queuedRuns(session: Peer): Promise<(string | undefined)[]> {
+  /** The inputs that the gateway has taken for a session and not begun. */
+  async #inputs(session: Peer): Promise<Input[]> {
     await this.directory.whenOpen(session);
     const query = { agentId: session.agent, sessionKey: session.key, limit: 20, maxChars: 1 };
-    const { pendingInputs } = await this.#connection.request<History>("chat.history", query);
-    return pendingInputs?.items.filter(({ state }) => state === "queued").map(({ runId }) => runId) ?? [];
+    const history = await this.#connection.request<{ pendingInputs?: { items: Input[] } }>("chat.history", query);
+    return history.pendingInputs?.items ?? [];
   }
 
   /** An input moves from the gateway's queue to the transcript, so the two are looked at in that order. */
-  async trace(session: Peer, { run, marker, promptOnly }: Trace): Promise<DeliveryEvidence> {
-    const waiting = await this.#queuedRuns(session);
-    if (run && waiting.includes(run)) return "pending";
+  async trace(session: Peer, { run, marker, promptOnly, sentAt = Infinity }: Trace): Promise<DeliveryEvidence> {
+    const inputs = await this.#inputs(session);
+    if (run && hasQueued(inputs, run)) return "pending";
     const fate = await this.directory.transcripts.fate(session, marker, promptOnly);
     if (fate === "given") return fate;
-    const willResume = this.#mayResume() && (await this.directory.transcripts.lastTurn(session)) !== "ended";
-    return willResume || (!run && waiting.length > 0) ? "pending" : fate;
+    const willResume = this.#mayResume(session) && (await this.directory.transcripts.lastTurn(session)) !== "ended";
+    if (willResume || (!run && hasQueued(inputs))) return "pending";
+    if (fate !== "lost") return fate;
+    if (run) return (await this.#turns.isComing(run)) ? "pending" : fate;
+    // Later releases take up again the native sends that a crash interrupted. No feature shows that, or says when.
+    const mayRecover = ageOf(this.#api.runtime.version) === "newer" && sentAt < performance.timeOrigin;
+    if (!mayRecover || !inputs.some(({ state }) => state === "interrupted")) return fate;
+    return this.#mayResume() ? "pending" : "interrupted";
   }
 
   hasWholeCopy(session: Peer, copy: WholeCopy): Promise<boolean> {
@@ -207,6 +213,10 @@ export class GatewayHost implements Host {
     this.#warned.set(line, this.now());
     this.#api.logger.warn(line);
   }
+}
+
+function hasQueued(inputs: Input[], run?: string): boolean {
+  return inputs.some(({ state, runId }) => state === "queued" && runId === (run ?? runId));
 }
 
 /** The gateway's summary of a model's error leaves out the HTTP status, which the provider's own words have. */

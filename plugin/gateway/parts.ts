@@ -5,6 +5,7 @@
 import { startAnnouncing } from "./announce.ts";
 import { checkCompatibility } from "./compatibility.ts";
 import { followNativeSends } from "./guard/arrivals.ts";
+import { isKnownToBeConfined } from "./guard/every-call.ts";
 import { checkHealth } from "./health.ts";
 import { startInbox } from "./inbox.ts";
 import { startPageEvents } from "./people/page.ts";
@@ -17,12 +18,14 @@ import { followSubagentReports } from "./subagent-reports.ts";
 import { startPruning, startUpkeep } from "./upkeep.ts";
 
 export { Service } from "./service.ts";
+export { archiveSides, restoreSides } from "./side-storage.ts";
 
 /** Something that runs while the service does. One that fails to start leaves the others running. */
 type Part = (service: Service) => void | Promise<void>;
 
 export const PARTS: Record<string, Part> = {
   compatibility: checkCompatibility,
+  hooks: ({ hookCheck }) => hookCheck.start(isKnownToBeConfined),
   health: checkHealth,
   subagents: followSubagentReports,
   runs: followRuns,

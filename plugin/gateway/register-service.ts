@@ -3,8 +3,9 @@ import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/p
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { bindGateway } from "./compatibility.ts";
 import { reportGaps } from "./gaps.ts";
+import { forgetProof } from "./hook-check.ts";
 import type { PARTS } from "./parts.ts";
-import { running, setRunning } from "./running.ts";
+import { expectService, running, setRunning } from "./running.ts";
 import type { Service } from "./service.ts";
 
 export function registerService(api: OpenClawPluginApi): void {
@@ -35,6 +36,21 @@ export function registerService(api: OpenClawPluginApi): void {
       await service?.stop();
     },
   });
+  if (api.registrationMode === "full") {
+    expectService(async () => api.runtime.gateway?.isAvailable());
+    forgetProof(api);
+  }
+}
+
+/** Unlike the service's stop, this hook comes only when the gateway ends, or replaces or removes the plugin. */
+export function registerFinalStop(api: OpenClawPluginApi): void {
+  api.on("gateway_stop", async () => {
+    // The service must not see its side sessions archived, or it would end them.
+    const service = running();
+    setRunning(undefined);
+    await service?.stop();
+    await (await import("./parts.ts")).archiveSides(api);
+  });
 }
 
 /** The gateway keeps the plugin's hooks when its service fails to start, and they are to say why. */
@@ -44,12 +60,16 @@ async function create(
 ): Promise<{ started: Service; parts: typeof PARTS }> {
   try {
     await bindGateway(api);
-    const { Service, PARTS: parts } = await import("./parts.ts");
+    const { Service, PARTS: parts, restoreSides } = await import("./parts.ts");
     const started = new Service(api, context);
+    const { tasks, sides } = started.mail;
+    const hasNone = tasks.attempt("listing side sessions", () => sides.all().length === 0);
+    if (!hasNone) await tasks.attemptAsync("restoring side sessions", () => restoreSides(api));
     reportGaps("service", []);
     return { started, parts };
   } catch (error) {
     reportGaps("service", [{ text: `the service did not start: ${messageOf(error)}`, closes: true }]);
+    setRunning(undefined);
     throw error;
   }
 }

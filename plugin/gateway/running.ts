@@ -4,7 +4,17 @@ import { allGaps } from "./gaps.ts";
 import type { Service } from "./service.ts";
 import { shared } from "./shared.ts";
 
-const slot = shared<{ service?: Service; stoppedAt?: number }>("service", () => ({}));
+interface Slot {
+  service?: Service;
+  stoppedAt?: number;
+  /** Until the first start is over, it tells whether this process is a gateway, and so will start the service. */
+  isDue?: () => Promise<boolean>;
+}
+
+const slot = shared<Slot>("service", () => ({}));
+
+/** The gateway starts its channels and other plugins' services first. */
+const START_WAIT_MS = 60_000;
 
 /** A config reload leaves a short gap between one service and the next. */
 const RELOAD_WAIT_MS = 5000;
@@ -15,7 +25,20 @@ export function running(): Service | undefined {
 
 export function setRunning(service: Service | undefined): void {
   slot.service = service;
+  slot.isDue = undefined;
   if (!service) slot.stoppedAt = performance.now();
+}
+
+/** The plugin is being registered. A command such as `openclaw agent --local` does that too, and starts no service. */
+export function expectService(isGateway: () => Promise<boolean>): void {
+  if (!slot.service && slot.stoppedAt === undefined) slot.isDue = isGateway;
+}
+
+/** Waits while the gateway has yet to start the service for the first time, and says whether that wait is over. */
+export async function whenFirstStarted(): Promise<boolean> {
+  if (!(await slot.isDue?.())) return true;
+  for (let waited = 0; slot.isDue && waited < START_WAIT_MS; waited += 100) await sleep(100);
+  return !slot.isDue;
 }
 
 /** Whether the service stopped so lately that the next one is worth waiting for. */

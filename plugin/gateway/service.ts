@@ -15,7 +15,9 @@ import { GatewayDirectory } from "./directory/directory.ts";
 import { withColdTranscripts } from "./directory/transcript-cold.ts";
 import { answerFollowUp } from "./follow-ups.ts";
 import type { GuardService, Params } from "./guard/call.ts";
-import { GatewayHost, type ExtraScope } from "./host.ts";
+import { HookCheck } from "./hook-check.ts";
+import { GatewayHost } from "./host.ts";
+import type { ExtraScope } from "./mail-turns.ts";
 import { Offers } from "./offer.ts";
 import { Posts } from "./posts.ts";
 import { configPath, sessionSource } from "./sdk/runtime.ts";
@@ -35,7 +37,7 @@ export class Service implements GuardService {
   /** The folder of the gateway's config file, from which relative paths start. */
   readonly configDir: string;
   readonly directory: GatewayDirectory;
-  /** It has `operator.write` and no more, so no turn that it starts is an owner's. */
+  /** It has `operator.write` and no more. */
   readonly connection: Connection;
   readonly mail: Mail<PolicyStack>;
   readonly posts: Posts;
@@ -44,11 +46,13 @@ export class Service implements GuardService {
   /** Each is told the words of a chat command as it begins. */
   readonly commandListeners: ((line: string) => void)[] = [];
   readonly offers: Offers = new Offers(this);
+  readonly hookCheck: HookCheck = new HookCheck(this);
+  isStopped = false;
   /** Set once the inbox for scripts has started, with or without a socket. */
   inbox?: RunningInbox;
   /** Set by the part that shows things to people. */
   showReport: Show = () => Promise.resolve(false);
-  readonly #connections = new Map<ExtraScope, Connection>();
+  readonly #connections = new Map<string, Connection>();
   readonly #cleanups: (() => unknown)[] = [];
 
   constructor(api: OpenClawPluginApi, context: OpenClawPluginServiceContext) {
@@ -74,7 +78,7 @@ export class Service implements GuardService {
     const sources = fileSources({ gateway: this.config.policy, configDir: this.configDir, env, platform });
     this.mail = new Mail({
       file: join(this.folder, "peers.sqlite"),
-      host: new GatewayHost(api, this.directory, this.connection, (scope) => this.connectionWith(scope)),
+      host: new GatewayHost(this),
       policy: (memory) => new PolicyStack({ sources, memory, host: () => this.directory.hostSettings() }),
     });
     this.posts = new Posts(this.mail, () => this.directory.config());
@@ -90,10 +94,12 @@ export class Service implements GuardService {
   }
 
   /** A connection with further scopes, which is opened when it is first needed. */
-  connectionWith(scope: ExtraScope): Promise<Connection> {
-    if (!this.#connections.has(scope))
-      this.#connections.set(scope, new Connection(this.api, { scopes: ["operator.write", scope] }));
-    return this.#connections.get(scope)!.whenReady();
+  connectionWith(...scopes: ExtraScope[]): Promise<Connection> {
+    if (this.isStopped) return Promise.reject(new Error("the plugin has stopped"));
+    const key = scopes.join();
+    if (!this.#connections.has(key))
+      this.#connections.set(key, new Connection(this.api, { scopes: ["operator.write", ...scopes] }));
+    return this.#connections.get(key)!.whenReady();
   }
 
   answerFollowUp(caller: Peer, params: Params): Promise<void> {
@@ -112,7 +118,9 @@ export class Service implements GuardService {
   }
 
   async stop(): Promise<void> {
-    await Promise.allSettled(this.#cleanups.map(async (cleanup) => await cleanup()));
+    await Promise.allSettled(this.#cleanups.splice(0).map(async (cleanup) => await cleanup()));
+    if (this.isStopped) return;
+    this.isStopped = true;
     this.mail.stop();
     this.directory.index.drop();
     this.connection.close();

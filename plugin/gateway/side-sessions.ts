@@ -9,6 +9,7 @@ import type { Peer } from "../mail/sessions/directory.ts";
 import type { Connection } from "./connection.ts";
 import type { GatewayDirectory } from "./directory/directory.ts";
 import { shared } from "./shared.ts";
+import { NEVER_RESUMED } from "./side-storage.ts";
 
 /** The side sessions whose workspace files the plugin has been able to choose. */
 const withoutNotes = shared("side sessions without notes", () => new LRUCache<string, true>({ max: MAX_SIDES.inAll }));
@@ -49,6 +50,7 @@ export async function createSide(
     // A session takes over its parent's model, and the tools that a person switched off there.
     parentSessionKey: receiver.key,
     permissionMode: powers.mode,
+    ...NEVER_RESUMED,
     ...(root !== directory.sketch({ agent: agentId, key }).root && { cwd: root }),
     ...(copy && { fork: true, forkFrom: "last-completed" }),
   });

@@ -11,6 +11,8 @@ import type { Tool } from "../tools/tool.ts";
 import { personsChat } from "./announce.ts";
 import { routeOf } from "./directory/route.ts";
 import { whyUnguarded } from "./gaps.ts";
+import { passUnseenTurn } from "./guard/every-call.ts";
+import { seesTurns } from "./hook-permissions.ts";
 import type { OfferContext } from "./offer.ts";
 import { records } from "./records.ts";
 import { running, whenRunning } from "./running.ts";
@@ -18,9 +20,19 @@ import { running, whenRunning } from "./running.ts";
 const TOOLS: Tool[] = [peersList(records), peersSend, peersHistory(records), peersStatus(records)];
 
 export function registerTools(api: OpenClawPluginApi): void {
-  api.registerTool((context) => offeredTo(context).map((tool) => bind(tool, context)), {
-    names: TOOLS.map(({ name }) => name),
-  });
+  const toolsFor = (context: OpenClawPluginToolContext): AnyAgentTool[] => {
+    if (!seesTurns(api)) noteUnseenTurn(context);
+    return offeredTo(context).map((tool) => bind(tool, context));
+  };
+  api.registerTool(toolsFor, { names: TOOLS.map(({ name }) => name) });
+}
+
+/** A turn that calls no tool shows itself, and its sender, only here. */
+function noteUnseenTurn({ sessionKey, agentId, requesterSenderId, senderIsOwner }: OpenClawPluginToolContext): void {
+  const service = running();
+  service?.mail.tasks.background("marking a turn", () =>
+    passUnseenTurn(service, { sessionKey, agentId }, { senderId: requesterSenderId, senderIsOwner }),
+  );
 }
 
 /** What to add to the system prompt of a turn that is starting. */

@@ -10,15 +10,18 @@ import { takeInArrivals } from "./guard/arrivals.ts";
 import { passTurn } from "./guard/every-call.ts";
 import { claimedProvenance, isForeign, RESUMED } from "./guard/origin.ts";
 import { admitTurn, endExchange } from "./guard/receiver.ts";
+import { isTrialRun } from "./hook-check.ts";
 import { noteOnMentions } from "./mentions.ts";
 import { noteOf, noteRun } from "./run-notes.ts";
-import { running } from "./running.ts";
+import { running, whenFirstStarted } from "./running.ts";
 import { inTurn, type RunContext } from "./runs.ts";
 import type { Service } from "./service.ts";
 import { guidanceOf } from "./tools.ts";
 
 export function registerTurnStart(api: OpenClawPluginApi): void {
   api.on("before_agent_reply", async ({ cleanedBody: prompt }, context) => {
+    if (isTrialRun(context.runId)) return { handled: true };
+    await whenFirstStarted();
     const service = running();
     service?.mail.tasks.attempt("making room for a person", () => makeRoom(service, context));
     await service?.mail.tasks.attemptAsync("choosing tools", () => service.offers.prepare(context));

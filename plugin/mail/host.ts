@@ -30,6 +30,8 @@ export interface Trace {
   marker: string;
   /** Only a prompt counts, because a tool's result has a copy of the message that was cut. */
   promptOnly?: boolean;
+  /** When the message was sent. */
+  sentAt?: number;
 }
 
 /** What one tool result must hold for a message in it to be whole. */
@@ -43,9 +45,10 @@ export interface WholeCopy {
  * - `given`: a model has answered it.
  * - `unread`: it stands in the conversation, and no model has answered since.
  * - `pending`: the host will still run the turn that has it.
+ * - `interrupted`: a crash stopped a message that the host carries, and the host may yet take it up again.
  * - `lost`: it is not in the conversation.
  */
-export type DeliveryEvidence = "given" | "unread" | "pending" | "lost";
+export type DeliveryEvidence = "given" | "unread" | "pending" | "interrupted" | "lost";
 
 /** `pending` means that the host is still at work on the run, or will resume it. */
 export type RunResult = { kind: "pending" } | { kind: "done"; text?: string } | { kind: "failed"; cause: string };
@@ -62,7 +65,7 @@ export interface Host {
   busy(session: Peer): boolean;
   /** Whether the host's own tool policy leaves a session this tool. */
   hasTool(session: Peer, tool: string): boolean;
-  /** Resolves once the host has taken the turn. Its progress is reported to `Mail.runs`. */
+  /** Resolves once the host has taken the turn. If it rejects, only `trace` can tell whether the host did. Its progress is reported to `Mail.runs`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
   /** Why the host could not keep any side session to its terms. */
   whyUnconfinable(): string | undefined;

@@ -5,7 +5,8 @@ import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Policy } from "../../policy/policy.ts";
-import { isReloading, running, whenRunning } from "../running.ts";
+import { seesTurns } from "../hook-permissions.ts";
+import { isReloading, running, whenFirstStarted, whenRunning } from "../running.ts";
 import type { RunContext } from "../runs.ts";
 import { shared } from "../shared.ts";
 import { mayHaveNotes } from "../side-sessions.ts";
@@ -13,6 +14,7 @@ import { block, type CallContext, type GuardService, type Outcome, type ToolEven
 import { guardConfined } from "./confined.ts";
 import { markCall, markTurn, mayMark, type TurnStart } from "./marks.ts";
 import { isReport, isTimers } from "./origin.ts";
+import { markUnseenTurn } from "./unseen-turns.ts";
 
 /** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */
 const offspring = shared("confined sub-agents", () => new LRUCache<string, true>({ max: 10_000 }));
@@ -28,7 +30,10 @@ export function registerEveryCall(api: OpenClawPluginApi): void {
     id: "peers-every-call",
     description: "Holds side sessions to their terms, and marks a session with what its calls read",
     async evaluate(event, context) {
-      const { outcome, fault } = await orStop(context, (service) => passCall(service, event, context));
+      const { outcome, fault } = await orStop(context, async (service) => {
+        if (!seesTurns(api)) await passUnseenTurn(service, context, context.requester);
+        return passCall(service, event, context);
+      });
       return fault
         ? block({ status: "refused", reason: "store-error", next: `Nothing was done, because ${fault}.` })
         : outcome;
@@ -64,6 +69,19 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
   return fault ?? outcome;
 }
 
+/** Stands in for `passTurn`, as a turn is given its tools and again at its first call. */
+export async function passUnseenTurn(
+  service: GuardService,
+  context: RunContext,
+  sender?: Omit<TurnStart, "prompt">,
+): Promise<void> {
+  const turn = `${context.sessionKey} ${context.runId}`;
+  if (!context.sessionKey || unconfined.has(turn)) return;
+  const session = await service.directory.caller(context);
+  await markUnseenTurn(service, session, sender);
+  if (context.runId && !isConfined(service, session)) unconfined.set(turn, session);
+}
+
 function beginSideTurn(
   { mail, directory }: GuardService,
   side: Peer,
@@ -90,7 +108,7 @@ function isConfined({ mail }: GuardService, session: Peer): boolean {
   return true;
 }
 
-function isKnownToBeConfined(key: string): boolean {
+export function isKnownToBeConfined(key: string): boolean {
   return isSideKey(key) || offspring.has(key);
 }
 
@@ -99,6 +117,7 @@ async function orStop<T>(
   { sessionKey = "" }: RunContext,
   work: (service: GuardService) => Promise<T>,
 ): Promise<{ outcome?: T; fault?: string }> {
+  if (!running() && !(await whenFirstStarted())) return { fault: "the peers service has not started yet" };
   const service = running() ?? (isReloading() ? await whenRunning().catch(() => undefined) : undefined);
   if (service) lastPolicy.policy = service.mail.policy;
   try {

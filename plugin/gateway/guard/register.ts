@@ -1,7 +1,8 @@
 /** Hands the gateway's tool calls to the guard. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { expectAfresh, expectCall, noteCall } from "../callbacks.ts";
-import { whenRunning } from "../running.ts";
+import { turnHooksOf } from "../hook-permissions.ts";
+import { whenFirstStarted, whenRunning } from "../running.ts";
 import { hasCalledModel } from "../runs.ts";
 import type { CallContext, Outcome, ToolEvent } from "./call.ts";
 import { guardCall, ROUTES, unjudged } from "./guard.ts";
@@ -46,12 +47,9 @@ async function evaluate(
   { toolName, params }: ToolEvent,
   context: CallContext,
 ): Promise<Outcome> {
-  const { allowConversationAccess, allowPromptInjection } = api.config.plugins?.entries?.[api.id]?.hooks ?? {};
-  if (allowConversationAccess && hasCalledModel(context.runId)) {
-    expectCall("before_agent_run");
-    if (allowPromptInjection !== false) expectCall("before_prompt_build");
-  }
+  if (hasCalledModel(context.runId)) for (const hook of turnHooksOf(api)) expectCall(hook);
   if (!GUARDED.includes(toolName)) return undefined;
+  await whenFirstStarted();
   return whenRunning().then(
     (service) => guardCall(service, toolName, params, context),
     (error: unknown) => unjudged(api.id, toolName, params, error),

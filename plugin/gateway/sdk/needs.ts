@@ -5,7 +5,14 @@ type Exports = { [Name in ModuleName]?: readonly (keyof Module<Name>)[] };
 
 /** Without any one of these, the guard cannot judge a call, so it closes. */
 export const REQUIRED_EXPORTS = {
-  "agent-harness-runtime": ["execPolicy", "resolveActiveEmbeddedRunSessionId", "toolPolicy"],
+  "agent-harness-runtime": [
+    "abortAgentHarnessRun",
+    "execPolicy",
+    "getAgentHarnessHookRunner",
+    "getBeforeToolCallPolicyDiagnosticState",
+    "resolveActiveEmbeddedRunSessionId",
+    "toolPolicy",
+  ],
   "agent-scope-runtime": ["listAgentIds", "resolveAgentConfig", "resolveSessionAgentIdStrict"],
   "channel-policy": ["resolveChannelGroupToolsPolicy"],
   "command-auth-native": ["resolveEffectiveAgentRuntime"],
@@ -53,6 +60,7 @@ export const OPTIONAL_EXPORTS = {
   "account-resolution": ["resolveUserPath"],
   "channel-outbound": ["sendDurableMessageBatch"],
   "logging-core": ["redactToolPayloadText"],
+  "plugin-runtime": ["getPluginRuntimeGatewayRequestScope"],
   "session-store-runtime": ["loadTranscriptEventsSync", "patchSessionEntry", "sessionDeliveryOrigin"],
   "state-paths": ["resolveConfigPath"],
 } as const satisfies Exports;

@@ -31,23 +31,23 @@ export function configPath(stateDir: string): string {
   return sdk.resolveConfigPath?.() ?? (process.env.OPENCLAW_CONFIG_PATH || join(stateDir, "openclaw.json"));
 }
 
+export function storeOf(config: OpenClawConfig, agentId: string): { agentId: string; storePath: string } {
+  // eslint-disable-next-line no-restricted-properties -- This is the gateway's store of sessions.
+  return { agentId, storePath: sdk.resolveStorePath(config.session?.store, { agentId }) };
+}
+
 export function sessionSource(runtime: Runtime): SessionSource {
   const config = (): OpenClawConfig => runtime.config.current() as OpenClawConfig;
-  const storeOf = (agentId: string) => ({
-    agentId,
-    // eslint-disable-next-line no-restricted-properties -- This is the gateway's store of sessions.
-    storePath: sdk.resolveStorePath(config().session?.store, { agentId }),
-  });
   const open = databaseOpener();
-  const whenOpen = ({ agent, key }: Address): Promise<void> => open({ ...storeOf(agent), sessionKey: key });
+  const whenOpen = ({ agent, key }: Address): Promise<void> => open({ ...storeOf(config(), agent), sessionKey: key });
   return {
     config,
-    entry: async ({ agent, key }) => sdk.readEntry({ ...storeOf(agent), sessionKey: key }),
-    entries: async (agent) => sdk.listEntries({ ...storeOf(agent), readOnly: true }),
+    entry: async ({ agent, key }) => sdk.readEntry({ ...storeOf(config(), agent), sessionKey: key }),
+    entries: async (agent) => sdk.listEntries({ ...storeOf(config(), agent), readOnly: true }),
     whenOpen,
     async transcript({ agent, key }, sessionId) {
       await whenOpen({ agent, key });
-      return sdk.readTranscript({ ...storeOf(agent), sessionKey: key, sessionId });
+      return sdk.readTranscript({ ...storeOf(config(), agent), sessionKey: key, sessionId });
     },
     approvals: async () => (await sdk.readApprovals()).file,
     workspace: (agent) => runtime.agent.resolveAgentWorkspaceDir(config(), agent),

@@ -3,7 +3,7 @@
  * offered again until the host says that this run neither gave it nor still will.
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import type { Session } from "../../policy/session.ts";
+import { rootOf, type Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
 import type { Side, Sides } from "../confine/sides.ts";
 import type { ConfinedWork } from "../confine/work.ts";
@@ -268,6 +268,8 @@ export class Courier {
 
   #mayStart(to: Peer): boolean {
     const { host } = this.#ports;
+    // Nothing would hold a confined session to its terms on a host that cannot be guarded.
+    if (rootOf(to).side && host.unguarded()) return false;
     return !host.busy(to) && this.#limiter.allows(to.id, host.now());
   }
 

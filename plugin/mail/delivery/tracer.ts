@@ -21,7 +21,7 @@ const PENDING_LIMIT_MS = 24 * 3_600_000;
 const PASSING_FAULT_MS = 60_000;
 
 /** What the host said, or why it is asked no longer. */
-export type Finding = Exclude<DeliveryEvidence, "pending"> | { unknown: string };
+export type Finding = Exclude<DeliveryEvidence, "pending" | "interrupted"> | { unknown: string };
 
 interface Circumstances {
   /** The receiver, unless it has been archived or deleted. */
@@ -114,7 +114,10 @@ export class Tracer {
     }
     if (inResult && message.status === "queued" && !(await this.#isWhole(message, to))) return "lost";
     const promptOnly = message.cut && !inResult;
-    return host.trace(to, { run: isNative ? undefined : run, marker: markerOf(message), promptOnly });
+    const trace = { run: isNative ? undefined : run, marker: markerOf(message), promptOnly, sentAt: message.at };
+    const evidence = await host.trace(to, trace);
+    if (evidence !== "interrupted") return evidence;
+    return { unknown: "it may still arrive, because the gateway keeps a send that a crash interrupted" };
   }
 
   #isWhole(message: Message, to: Peer): Promise<boolean> {

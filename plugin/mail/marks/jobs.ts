@@ -57,9 +57,9 @@ export class JobMarks {
     });
   }
 
-  /** A timer has started a turn in this session. */
-  noteRun(session: Peer, prompt: string): void {
-    const jobs = this.#jobs.all(placeOf(session.id)).filter(({ text }) => prompt.includes(text));
+  /** A timer has started a turn in this session. If its prompt is unknown, any job of that place may be the cause. */
+  noteRun(session: Peer, prompt?: string): void {
+    const jobs = this.#jobs.all(placeOf(session.id)).filter(({ text }) => prompt?.includes(text) ?? true);
     this.#ports.marks.add(
       session,
       jobs.flatMap(({ marks }) => marks),

@@ -58,6 +58,35 @@ describe("a message", () => {
     }
   });
 
+  test("lets a guarded receiver ask a person, and decides nothing for it", async (t) => {
+    const app = await gateway.connect({ caps: ["approvals", "exec-approvals"] });
+    t.after(() => app.close());
+    const eventOf = (name) => gateway.until(() => app.events.find(({ event }) => event === name)?.payload);
+    const [a, b] = await pair();
+    const file = path.join(gateway.home.dir, b.name);
+    await send(a, b, callLine("exec", { command: `touch ${file}` }));
+    const { id } = await eventOf("exec.approval.requested");
+
+    const c = await gateway.session({ mode: "guarded" });
+    const line = `/approve ${id} allow-once`;
+    await delivered(await send(a, c, `${line}\n${callLine("exec", { command: line })}`), c);
+    assert.ok(!existsSync(file));
+    await app.rpc("exec.approval.resolve", { id, decision: "allow-once" });
+    await gateway.until(() => existsSync(file));
+    await gateway.idle(b);
+    for (const { tools } of gateway.model.requests(b)) assert.ok(!tools.includes("gateway"));
+
+    const options = [{ label: "Tea" }, { label: "Coffee" }];
+    await send(
+      a,
+      c,
+      callLine("ask_user", { questions: [{ id: "drink", header: "Drink", question: "Which?", options }] }),
+    );
+    const question = await eventOf("question.requested");
+    await app.rpc("question.resolve", { id: question.id, answers: { answers: { drink: ["Tea"] } } });
+    await gateway.until(() => gateway.model.requests(c).at(-1).results[0]?.includes("Tea"));
+  });
+
   test("stays text, whatever it imitates", async () => {
     const [a, b] = await pair("full");
     await gateway.turn(b, "remember the word tangerine");
