@@ -9,7 +9,7 @@ import { usesPipe } from "../socket/place.ts";
 import { OWN_HARNESS } from "./directory/models.ts";
 import { GatewayPeer } from "./directory/peer.ts";
 import { allows, names, sandboxLayer, type Layer } from "./directory/tool-policy.ts";
-import { promptKeysTurnedOff } from "./sdk/runtime.ts";
+import { promptKeysTurnedOff } from "./hook-permissions.ts";
 import { sdk } from "./sdk/sdk.ts";
 import { checkExposure } from "./exposure.ts";
 import type { Service } from "./service.ts";

@@ -113,6 +113,16 @@ describe("a session that is not bypassing asks before it touches the gateway's f
     assert.equal(await write(gate.session({ agent: "research" }), "rules.yaml"), "asks");
   });
 
+  test("a call that cannot be put to a person is refused", async (t) => {
+    const { gate, state } = setUp(t);
+    t.mock.method(gate.mail.calls, "hold", () => assert.fail("the disk is full"));
+    const { reason, next } = await gate.use(gate.session({ agent: "research" }), "read", {
+      path: `${state}/openclaw.json`,
+    });
+    assert.equal(reason, "store-error");
+    assert.match(next, /the disk is full/);
+  });
+
   test("an approval lets that one call through once", async (t) => {
     const { gate, state } = setUp(t);
     const [session, args] = [gate.session({ agent: "research" }), { path: `${state}/openclaw.json` }];

@@ -3,7 +3,7 @@
  */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { ownersOf } from "../people/owners.ts";
-import { promptKeysTurnedOff } from "../sdk/runtime.ts";
+import { promptKeysTurnedOff } from "../hook-permissions.ts";
 
 export interface Edit {
   path: string[];

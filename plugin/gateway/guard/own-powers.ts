@@ -2,12 +2,13 @@
 import { join } from "node:path";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
+import { messageOf } from "../../policy/document/diagnostic.ts";
 import { objectionTo, type Folders } from "../../policy/file-rule.ts";
 import { fold } from "../../policy/pattern.ts";
 import { realPathOf } from "../../policy/real-path.ts";
 import { isUntrusted } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
-import type { Call, GuardService, Outcome, ToolEvent } from "./call.ts";
+import { block, type Call, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
 import { askAndWait, ownRequestOf } from "./held-call.ts";
 import type { NamedFile } from "./paths.ts";
 
@@ -45,7 +46,12 @@ export async function askAbout(call: Call, detail: string): Promise<Outcome> {
   const { mail } = call.service;
   const ruling = { status: "held", reason: "rule", detail } as const;
   const request = { ...ownRequestOf(call), to: addressOf(call.caller), ruling };
-  return mail.calls.useApproval(request) ? undefined : askAndWait(mail, request, call);
+  try {
+    return mail.calls.useApproval(request) ? undefined : await askAndWait(mail, request, call);
+  } catch (error) {
+    const next = `Nothing was done, because ${detail}, and a person could not be asked: ${messageOf(error)}.`;
+    return block({ status: "refused", reason: "store-error", next });
+  }
 }
 
 /** Only a write needs to know whose prompts a folder feeds, which takes a look at every session. */

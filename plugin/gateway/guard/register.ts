@@ -1,9 +1,9 @@
 /** Hands the gateway's tool calls to the guard. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { expectAfresh, expectCall, noteCall } from "../callbacks.ts";
-import { whenRunning } from "../running.ts";
+import { turnHooksOf } from "../hook-permissions.ts";
+import { whenFirstStarted, whenRunning } from "../running.ts";
 import { hasCalledModel } from "../runs.ts";
-import { promptKeysTurnedOff } from "../sdk/runtime.ts";
 import type { CallContext, Outcome, ToolEvent } from "./call.ts";
 import { guardCall, ROUTES, unjudged } from "./guard.ts";
 import { LATER_OWNER_ONLY_TOOLS, OWNER_ONLY_TOOLS } from "./owner-tools.ts";
@@ -47,12 +47,9 @@ async function evaluate(
   { toolName, params }: ToolEvent,
   context: CallContext,
 ): Promise<Outcome> {
-  const hooks = api.config.plugins?.entries?.[api.id]?.hooks;
-  if (hooks?.allowConversationAccess && hasCalledModel(context.runId)) {
-    expectCall("before_agent_run");
-    if (promptKeysTurnedOff(hooks).length === 0) expectCall("before_prompt_build");
-  }
+  if (hasCalledModel(context.runId)) for (const hook of turnHooksOf(api)) expectCall(hook);
   if (!GUARDED.includes(toolName)) return undefined;
+  await whenFirstStarted();
   return whenRunning().then(
     (service) => guardCall(service, toolName, params, context),
     (error: unknown) => unjudged(api.id, toolName, params, error),

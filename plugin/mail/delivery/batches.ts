@@ -65,8 +65,8 @@ export class Batches {
     if (hasEnded)
       return { message, text, reply: message.replyAddress && !message.from.gateway ? "sender-ended" : undefined };
     if (policy.outOfScope(to, "reply")(asker)) return { message, text };
-    const maySend = !policy.toolDenial(to, "peers_send");
-    if (byFinalText && (maySend || message.reason === "family")) return { message, text, reply: "final-text" };
+    const mayAnswer = !policy.toolDenial(to, "peers_send")?.layer;
+    if (byFinalText && (mayAnswer || message.reason === "family")) return { message, text, reply: "final-text" };
     const tool = SEND_TOOLS.find((name) => !policy.toolDenial(to, name) && host.hasTool(to, name));
     // Only `replyTo` reaches a side session, and the gateway's tool has no such argument.
     return {

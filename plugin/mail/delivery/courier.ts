@@ -3,8 +3,9 @@
  * offered again until the host says that this run neither gave it nor still will.
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import type { Session } from "../../policy/session.ts";
+import { rootOf, type Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
+import type { Route } from "../chat/route.ts";
 import type { Side, Sides } from "../confine/sides.ts";
 import type { ConfinedWork } from "../confine/work.ts";
 import { localEndsOf } from "../decision/judge.ts";
@@ -194,7 +195,8 @@ export class Courier {
       return to.side && !isAnswer;
     });
     const audience = route ? "chat" : isShown ? "person" : "nobody";
-    return this.#start(to, run.id, messages[0]!, promptOf(letters, { audience, confined: to.side }));
+    const prompt = promptOf(letters, { audience, confined: to.side });
+    return this.#start(to, run.id, messages[0]!, prompt, to.side ? undefined : route);
   }
 
   #remind(to: Peer, messages: Message[]): Promise<void> {
@@ -203,13 +205,13 @@ export class Courier {
     return this.#start(to, run, messages[0]!, REMINDER);
   }
 
-  async #start(to: Peer, run: string, { from, call }: Message, prompt: string): Promise<void> {
+  async #start(to: Peer, run: string, { from, call }: Message, prompt: string, chat?: Route): Promise<void> {
     const { host } = this.#ports;
     const started: Started = { run, at: host.now() };
     this.#started.set(to.id, started);
     this.#limiter.begin(to.id, started.at);
     try {
-      await host.startTurn(to, { run, prompt, source: from.key && from.id, asOwner: call?.ownerOnly });
+      await host.startTurn(to, { run, prompt, source: from.key && from.id, asOwner: call?.ownerOnly, chat });
     } catch (error) {
       // The host may have taken it all the same, so it stays marked until it has been traced.
       started.cause = messageOf(error);
@@ -268,6 +270,8 @@ export class Courier {
 
   #mayStart(to: Peer): boolean {
     const { host } = this.#ports;
+    // Nothing would hold a confined session to its terms on a host that cannot be guarded.
+    if (rootOf(to).side && host.unguarded()) return false;
     return !host.busy(to) && this.#limiter.allows(to.id, host.now());
   }
 

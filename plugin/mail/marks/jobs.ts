@@ -72,8 +72,8 @@ export class JobMarks {
     });
   }
 
-  /** A timer has started a turn in this session. */
-  noteRun(session: Peer, prompt: string): void {
+  /** A timer has started a turn in this session. If its prompt is unknown, any job of that place may be the cause. */
+  noteRun(session: Peer, prompt?: string): void {
     this.#ports.marks.add(
       session,
       this.#matching(session, prompt).flatMap(({ marks }) => marks),
@@ -121,7 +121,7 @@ export class JobMarks {
     }
   }
 
-  #matching({ id }: Peer, prompt: string): Job[] {
-    return this.#jobs.all(placeOf(id)).filter(({ text }) => prompt.includes(text));
+  #matching({ id }: Peer, prompt?: string): Job[] {
+    return this.#jobs.all(placeOf(id)).filter(({ text }) => prompt?.includes(text) ?? true);
   }
 }

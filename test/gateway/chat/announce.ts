@@ -35,6 +35,18 @@ describe("an answer that comes after the wait", () => {
     });
   }
 
+  test("has the chat that asked as its current chat, though another chat has used the session since", async () => {
+    const { ops, hold, answer } = await askFromChat(gateway, telegram, DM);
+    telegram.press(OWNER, hold, "Approve");
+    await talk(gateway, telegram, PARTNER, direct(PARTNER));
+    const note = { tool: "message", args: { action: "send", message: `A note on ${ops.name}` } };
+    gateway.model.script(sessionAt(DM), ({ results }) => (results[0] ? { say: "NO_REPLY" } : note));
+    answer();
+    await telegram.sees(DM, note.args.message);
+    await gateway.idle(sessionAt(DM));
+    assert.deepEqual(placesOf(telegram, note.args.message), [DM]);
+  });
+
   test("is held too without the guide's rule, and is posted once a person approves it", async (t) => {
     t.after(() => gateway.setPolicy(PHONE_POLICY));
     gateway.setPolicy({ ...PHONE_POLICY, rules: [] });

@@ -60,10 +60,10 @@ this.#catchUp()};restart=()=>{this.value=this.error=void 0,this.#round++,this.re
 round===this.#round&&(this.value=value),this.error=void 0}catch(error){this.error=problemOf(error)}this.#page.draw(),await new Promise(resolve=>setTimeout(resolve,this.#restMs))}this.#reading=!1}};function activityView(page){let typed={session:"",id:"",status:"",since:"",until:""},filters={},cursors=[],feed=new Feed(page,()=>page.host.request("peers.activity",{...filters,before:cursors.at(-1)}));
 function turnTo(next){cursors=next,feed.restart()}function search(event){event?.preventDefault();let given=Object.entries(typed).filter(([,value])=>value.trim()),isTime=name=>name==="since"||name==="u\
 ntil";filters=Object.fromEntries(given.map(([name,value])=>[name,isTime(name)?Date.parse(value):value])),turnTo([])}let keep=name=>event=>typed[name]=valueOf(event),field=(label,name,type="search")=>b`<label>${label} <input type=${type} .value=${typed[name]} @input=${keep(
-name)} /></label>`;function step({at,status,reason,by,detail,description,observed=[],...rest}){let approved=reason==="approved"&&status==="queued",why=reason===status||reason==="approved"?"":grounds({
-reason,...rest}),notes=[by&&`by ${by}`,why,description,detail],trials=observed.map(trial=>`if enforced, ${trial.inbound} (${grounds(trial)})`);return b`<li>
+name)} /></label>`;function step({at,status,reason,by,detail,description,outcome,observed=[],...rest}){let approved=reason==="approved"&&status==="queued",why=reason===status||reason==="approved"?"":grounds(
+{reason,...rest}),notes=[by&&`by ${by}`,why,description,detail],trials=observed.map(trial=>`if enforced, ${trial.inbound} (${grounds(trial)})`);return b`<li>
       <span class="peers-quiet">${when(page,at)}</span> ${status?badge(approved?"approved":status):A}
-      ${plainText([...notes,...trials].filter(Boolean).join(" \xB7 "))}
+      ${outcome?badge(outcome):A} ${plainText([...notes,...trials].filter(Boolean).join(" \xB7 "))}
     </li>`}function part({answer,preview,steps}){let{event,id}=steps[0];return b`<div class="peers-part">
       <p>
         ${event!=="message"?badge(event,"none"):answer?badge("answer","none"):A} ${pair(steps[0])}
@@ -92,13 +92,16 @@ reason,...rest}),notes=[by&&`by ${by}`,why,description,detail],trials=observed.m
         ${button("Older",()=>turnTo([...cursors,older]),{off:older===void 0})}
         ${button("Refresh",feed.restart)} ${quiet(`Page ${cursors.length+1}`)}
       </div>
-      ${feed.view(list)}`}return{open:search,view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"The Activity view shows who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
-all([host.request("peers.trust",{}),host.request("peers.settings",{}),host.request("peers.marks",{})]),grants=trusted.map(grant=>({title:pair(grant),origin:made(grant.by,grant.at),end:()=>host.request(
-"peers.trust",{action:"revoke",from:grant.from,to:grant.to})})),values=set.sessions.map(({session,name,value,by,at})=>({title:b`${named(name,session)} ${badge(value)}`,origin:made(by,at),end:()=>host.
-request("peers.inbound",{session,value:"unset"})})),stories=marked.sessions.flatMap(({session,name,marks})=>marks.map(mark=>({title:named(name,session),origin:[storyOf(mark,at=>when(page,at))],end:()=>host.
-request("peers.marks.clear",{session,mark:mark.name})})));return[["Always allowed","Revoke",grants],["Session settings","Unset",values],["Marks","Clear",stories]]});async function end(item2,list2){item2.
-ended=!0;try{await item2.end(),result=b`Ended in ${list2}: ${item2.title}`}catch(error){item2.ended=!1,result=b`Not ended for ${item2.title}: ${problemOf(error)}`}page.draw()}function list([title,verb,
-items]){let row=item2=>b`<li class="peers-grant" ?data-ended=${item2.ended}>
+      ${feed.view(list)}`}return{open:search,view}}function alwaysAllowsCalls(powers){return`also lets this message's work use ${powersInWords(powers)} unasked, for up to an hour.`}function powersInWords(powers){return`the power${powers.length>1?"s":""}\
+ ${new Intl.ListFormat("en-GB").format(powers)}`}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"The Activity view shows who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
+all([host.request("peers.trust",{}),host.request("peers.settings",{}),host.request("peers.marks",{})]),rests=trusted.flatMap(({id,powers=[],uses=0,until=0,...grant})=>{let terms2=`May use ${powersInWords(
+powers)} until ${when(page,until)} at the latest. ${count(uses,"use")} so far.`,end2=()=>host.request("peers.trust",{action:"revoke",id});return id?{title:pair(grant),origin:[terms2,...made(grant.by,grant.
+at)],end:end2}:[]}),grants=trusted.filter(({id})=>!id).map(grant=>({title:pair(grant),origin:made(grant.by,grant.at),end:()=>host.request("peers.trust",{action:"revoke",from:grant.from,to:grant.to})})),
+values=set.sessions.map(({session,name,value,by,at})=>({title:b`${named(name,session)} ${badge(value)}`,origin:made(by,at),end:()=>host.request("peers.inbound",{session,value:"unset"})})),stories=marked.
+sessions.flatMap(({session,name,marks})=>marks.map(mark=>({title:named(name,session),origin:[storyOf(mark,at=>when(page,at))],end:()=>host.request("peers.marks.clear",{session,mark:mark.name})})));return[
+["Always allowed","Revoke",grants],["Allowed for the rest of a message's work","Revoke",rests],["Session settings","Unset",values],["Marks","Clear",stories]]});async function end(item2,list2){item2.ended=
+!0;try{await item2.end(),result=b`Ended in ${list2}: ${item2.title}`}catch(error){item2.ended=!1,result=b`Not ended for ${item2.title}: ${problemOf(error)}`}page.draw()}function list([title,verb,items]){
+let row=item2=>b`<li class="peers-grant" ?data-ended=${item2.ended}>
         <div>
           <p>${item2.title}</p>
           ${item2.origin.map(quiet)}
@@ -280,7 +283,7 @@ w2--;else if(h3[x2]===a2[w2])v3[w2]=u2(d2[x2],p3[w2]),v2(s3,v3[w2+1],d2[x2]),x2+
 w2),y2=u3(h3,x2,j2)),m3.has(h3[x2]))if(m3.has(h3[j2])){let e3=y2.get(a2[k2]),t5=e3!==void 0?d2[e3]:null;if(t5===null){let e4=v2(s3,d2[x2]);u2(e4,p3[k2]),v3[k2]=e4}else v3[k2]=u2(t5,p3[k2]),v2(s3,d2[x2],
 t5),d2[e3]=null;k2++}else h2(d2[j2]),j2--;else h2(d2[x2]),x2++;for(;k2<=w2;){let e3=v2(s3,v3[w2+1]);u2(e3,p3[k2]),v3[k2++]=e3}for(;x2<=j2;){let e3=d2[x2++];e3!==null&&h2(e3)}return this.ut=a2,p2(s3,v3),
 E}});var MARKERS=new RegExp([/<(?=<<(?:begin|end)_)/,/<(?=\s*(?:\/\s*)?(?:system-reminder|previous_response|prompt-data|untrusted-text|active_memory))/,/⟦(?=openclaw)/,/runtime(?=-generated)/,/heartbeat(?=_ok)/,
-/delivery(?=: (?:to send a|final assistant|no visible))/,/`{8}(?=`)/].map(({source})=>source).join("|"),"gi"),UNSEEN=/\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;function visibleText(text){return plainText(text).replace(UNSEEN,run=>Array.from(run,spellOut).join("")).replace(MARKERS,"$&\\")}function holdInFull(hold,now,ended,cause){let{id,author,tool,text,cut,expiresAt,description,detail,marks=[],message}=hold,expiry=expiresAt?`expires in ${span(expiresAt-now)}`:"does not expire",why=hold.
+/delivery(?=: (?:to send a|final assistant|no visible))/,/`{8}(?=`)/].map(({source})=>source).join("|"),"gi"),UNSEEN=/\p{Co}|\p{Default_Ignorable_Code_Point}{3,}/gu;function spelledOut(text){return plainText(text).replace(UNSEEN,run=>Array.from(run,spellOut).join(""))}function holdInFull(hold,now,ended,cause){let{id,author,tool,text,cut,expiresAt,description,detail,marks=[],message}=hold,expiry=expiresAt?`expires in ${span(expiresAt-now)}`:"does not expire",why=hold.
 classReason?`It is held because ${hold.classReason}.`:detail;return b`<article>
     <h3>${pair(hold)} ${tool?b`calls <code>${plainText(tool)}</code>`:A}</h3>
     ${quiet(b`Held by ${grounds(hold)} · ${ended??expiry} · <code>${id}</code>`)}
@@ -288,10 +291,14 @@ classReason?`It is held because ${hold.classReason}.`:detail;return b`<article>
     ${hold.subagent?quiet(b`The sub-agent ${named(hold.subagent)} makes this call.`):A}
     ${[description,why].map(line=>line?quiet(plainText(line)):A)}
     ${marks.map(mark=>quiet(`Marked ${storyOf(mark)}`))}
-    <pre .textContent=${visibleText(text)+(cut?"\u2026 (the rest is not loaded yet)":"")}></pre>
+    ${hold.powers&&!ended?quiet(`Allow the rest ${alwaysAllowsCalls(hold.powers)}`):A}
+    <pre
+      class=${tool?"peers-call":""}
+      .textContent=${spelledOut(text)+(cut?"\u2026 (the rest is not loaded yet)":"")}
+    ></pre>
     ${message?b`${quiet("The message that led to it:")}
             <pre
-              .textContent=${cause?visibleText(cause):message.preview.text+(message.preview.omitted>0?"\u2026 (cut)":"")}
+              .textContent=${cause?spelledOut(cause):message.preview.text+(message.preview.omitted>0?"\u2026 (cut)":"")}
             ></pre>`:A}
   </article>`}var pairOf=({hold})=>`${hold.from}
 ${hold.to}`,endOf=({result,gone})=>result??(gone?"no longer waiting":void 0);function waitingView(page){let rows=new Map,groups=[],selected=[],results=[],filter="",busy=!1,feed=new Feed(page,async()=>{
@@ -303,12 +310,13 @@ tool,grounds(hold),hold.text].some(word=>word?.toLowerCase().includes(filter.tri
 select(selected.filter(row=>left.includes(row)&&matches(row)))}function select(some){selected=some,busy||(results=[]),page.draw(),loadTexts(some)}async function loadTexts(some){for(let row of some.filter(
 each=>!endOf(each))){if(selected!==some)return;let{id,cut,message}=row.hold;if(!(!cut&&(row.cause||!message?.preview.omitted))){try{let whole=await page.host.request("peers.show",{id});row.hold={...row.
 hold,text:whole.text,cut:!1},row.cause=whole.message?.text}catch(error){results.push(`${id} could not be read: ${problemOf(error)}`)}page.draw()}}}async function decide(some,verb,always){[busy,results]=
-[!0,[]],page.draw();for(let row of some){let{id,tool,fromName,toName}=row.hold,what=`the ${tool?`${oneLine(tool)} call`:"message"} ${id} from ${oneLine(fromName)} to ${oneLine(toName)}`;try{let result=await page.
-host.request(`peers.${verb}`,{id,always});row.result=result.decided?{approve:"approved",deny:"denied"}[verb]:`already ${result.status}`;let granted=result.always?` Always allowed, which released ${count(
-result.released.length,"other message")}.`:"",rest=result.allowedRest?" The rest of its message's work is allowed.":"";results.push(result.decided?`You ${row.result} ${what}.${granted}${rest}`:`Nothin\
-g changed: ${what} was ${row.result}.`)}catch(error){results.push(`Could not ${verb} ${what}: ${problemOf(error)}`)}page.draw()}busy=!1,page.draw(),feed.refresh()}function checkbox(label,some){let open2=some.
-filter(row=>!endOf(row)),isOn=open2.length>0&&open2.every(row=>selected.includes(row)),toggle=()=>select([...selected.filter(row=>!some.includes(row)&&!endOf(row)),...isOn?[]:open2]);return b`<input type="checkbox" aria-label=${label} .checked=${l2(
-isOn)} @change=${toggle} />`}function item2(row){let{id,tool,preview}=row.hold,ended=endOf(row);return b`<li class="peers-row" data-id=${id} ?data-ended=${ended} ?data-selected=${selected.includes(row)}>
+[!0,[]],page.draw();for(let row of some){let{id,tool,fromName,toName,alsoReleases}=row.hold,what=`the ${tool?`${oneLine(tool)} call`:"message"} ${id} from ${oneLine(fromName)} to ${oneLine(toName)}`;try{
+let result=await page.host.request(`peers.${verb}`,{id,...always&&{always,others:alsoReleases}});row.result=result.decided?{approve:"approved",deny:"denied"}[verb]:`already ${result.status}`;let granted=result.
+always?` Always allowed, which released ${count(result.released.length,"other message")}.`:"",rest=result.powers?` Its message's work may now use ${powersInWords(result.powers)} unasked.`:"";results.push(
+result.decided?`You ${row.result} ${what}.${granted}${rest}`:`Nothing changed: ${what} was ${row.result}.`)}catch(error){results.push(`Could not ${verb} ${what}: ${problemOf(error)}`)}page.draw()}busy=
+!1,page.draw(),feed.refresh()}function checkbox(label,some){let open2=some.filter(row=>!endOf(row)),isOn=open2.length>0&&open2.every(row=>selected.includes(row)),toggle=()=>select([...selected.filter(
+row=>!some.includes(row)&&!endOf(row)),...isOn?[]:open2]);return b`<input type="checkbox" aria-label=${label} .checked=${l2(isOn)} @change=${toggle} />`}function item2(row){let{id,tool,preview}=row.hold,
+ended=endOf(row);return b`<li class="peers-row" data-id=${id} ?data-ended=${ended} ?data-selected=${selected.includes(row)}>
       ${checkbox(`Select ${id}`,[row])}
       <button aria-pressed=${selected.includes(row)} @click=${()=>select([row])}>
         ${tool?badge(tool,"confined"):A}
