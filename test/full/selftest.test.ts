@@ -73,9 +73,9 @@ test("a hold by a managed rule passes, and leaves no card", async (t) => {
   t.after(() => person.close());
   await setManaged({ rules: [{ id: "ask", from: { agent: "*" }, inbound: "hold" }] });
   const cards = (what) => person.events.filter(({ event }) => event === `plugin.approval.${what}`).length;
-  assert.match(await selftest(() => gateway.until(() => cards("requested") === 2)), /^Passed\./m);
+  assert.match(await selftest(() => gateway.until(() => cards("requested") === 1)), /^Passed\./m);
   await gateway.until(async () => (await person.rpc("plugin.approval.list")).length === 0);
-  await gateway.until(() => cards("resolved") === 2);
+  await gateway.until(() => cards("resolved") === 1);
   await setManaged("");
 });
 

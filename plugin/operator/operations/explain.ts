@@ -27,7 +27,7 @@ const CHANGES: Partial<Record<Forecast["reason"], string>> = {
   "tool-denied": "Allow peers_send for the sender, in the policy's tools and in the gateway's own tool policy.",
   unreachable: "If the session exists, widen the sender's reach. For a remote sender, add it to remote.publish.",
   ambiguous: "Name the receiver by its key.",
-  "thread-target": "Send to the thread's parent.",
+  "thread-target": `Set "threads: allow" in the policy, or send to the thread's parent if it has a session.`,
   "leaves-machine":
     "A person can approve the message. It is held because isolatePeerMachines is set or a layer is invalid.",
   forwarded: "The other gateway's policy decides. Run explain there.",
