@@ -35,7 +35,8 @@ export const trust = defineOperation({
   },
 
   render({ trusted, revoked }, screen) {
-    if (revoked.length > 0) return [`Revoked ${count(revoked.length, "grant")}:`, ...linesOf(revoked, screen)];
+    const noun = revoked.some(({ id }) => id) ? "grant" : "pair";
+    if (revoked.length > 0) return [`Revoked ${count(revoked.length, noun)}:`, ...linesOf(revoked, screen)];
     if (trusted.length === 0) return ["No sender is always allowed, and no work may act unasked."];
     const byId = trusted.some(({ id }) => id) ? ", or trust revoke --id ID" : "";
     return [...linesOf(trusted, screen), "", `End one with ${screen.command} trust revoke FROM TO${byId}.`];
