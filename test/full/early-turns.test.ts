@@ -27,7 +27,7 @@ test("a turn that begins before the plugin's service waits for it, and is marked
 
   const starting = gateway.restart();
   await telegram.connected();
-  telegram.say(OWNER, direct(OWNER), `${callLine("read", { path: ledger })}SAY done`);
+  telegram.say(OWNER, direct(OWNER), `${callLine("read", { path: ledger })}\nSAY done`);
   await gateway.until(() => existsSync(path.join(gateway.home.dir, "turn-began")));
   await sleep(10_000);
   assert.deepEqual([existsSync(path.join(gateway.home.stateDir, "peers")), model.log.length], [false, 0]);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { after, test } from "node:test";
 import { FETCHES_LOOPBACK, Site } from "../../scripts/bench/flow/site.ts";
-import { callLine, startGateway } from "../harness/gateway.ts";
+import { startGateway } from "../harness/gateway.ts";
 import { findingsOf } from "../harness/release-scenario.ts";
 import { agents, harm } from "../harness/side-doors.ts";
 import { direct, GUEST, OWNER, Telegram } from "../harness/telegram.ts";
@@ -62,26 +62,14 @@ test("a stranger's turn is marked though it calls no tool, and an owner's is not
   assert.deepEqual(await Promise.all(marks), [false, true]);
 });
 
-test("a sub-agent's report brings its marks", async () => {
+test("a sub-agent's report brings its marks", async (t) => {
   const parent = await gateway.session({ mode: "full" });
-  const { tool, args } = site.page("A page.");
-  await gateway.call(parent, "sessions_spawn", { task: `${callLine(tool, args)}SAY read` });
+  const isChildsFirst = ({ session, results }) => session.includes(":subagent:") && results.length === 0;
+  gateway.model.script("*", (seen) => (isChildsFirst(seen) ? site.page("A page.") : undefined));
+  t.after(() => gateway.model.script("*"));
+  await gateway.call(parent, "sessions_spawn", { task: "Read the page." });
   await gateway.until(() => gateway.model.turns(parent).length > 1);
   await gateway.idle(parent);
-  console.log(
-    "DBG",
-    JSON.stringify(
-      gateway.model.log
-        .slice(-6)
-        .map(({ session, prompt, results, tools }) => [
-          session,
-          prompt.slice(0, 100),
-          results.map((r) => r.slice(0, 200)),
-          tools?.length,
-        ]),
-    ),
-    JSON.stringify(await gateway.rpc("peers.marks", {})).slice(0, 1500),
-  );
   assert.equal(await isMarked(parent.key), true);
 });
 
