@@ -1,7 +1,7 @@
 /** Posts an assistant's final text as the gateway posts its ordinary replies: with Markdown, links and attachments. */
 import { basename } from "node:path";
+import type { Author } from "../mail/chat/announcer.ts";
 import type { Route } from "../mail/chat/route.ts";
-import type { Peer } from "../mail/sessions/directory.ts";
 import { asCode, plainLine } from "../mail/text/plain-text.ts";
 import { prepareReply } from "./sdk/replies.ts";
 import type { Service } from "./service.ts";
@@ -15,10 +15,12 @@ export async function postReply(
   key: string,
   route: Route,
   text: string,
-  author: Peer,
+  { session: author, run }: Author,
 ): Promise<unknown> {
   const replyContext = { runtime: api.runtime, config: directory.config(), stateDir: context.stateDir, author, route };
-  const reply = await mail.tasks.attemptAsync("preparing a reply", () => prepareReply(replyContext, text));
+  const reply = await mail.tasks.attemptAsync("preparing a reply", async () =>
+    prepareReply(replyContext, { text, ...(await directory.transcripts.directives(author, run)) }),
+  );
   if (!reply) return posts.text(key, route, text);
 
   if (reply.words) await posts.batch(key, route, reply.words);

@@ -50,7 +50,7 @@ test("only an assistant's own words are posted as its reply", async (t) => {
   const { simulation, host, home, ops, say, finish } = chatting(t);
   const posts = [];
   const post = () =>
-    simulation.mail.announcer.postDue(async (_key, _route, text, author) => posts.push([text, author?.id]));
+    simulation.mail.announcer.postDue(async (_key, _route, text, author) => posts.push([text, author?.session.id]));
   await say(QUESTION);
   await finish(ops, "green");
   host.endTurn(home.id, "It is green.");

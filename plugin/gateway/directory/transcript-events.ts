@@ -26,8 +26,15 @@ export interface TranscriptEvent {
     /** Of a prompt: its run's id, followed by `:user`. */
     idempotencyKey?: string;
     provenance?: { sourceTool?: string };
+    openclawDelivery?: ReplyDirectives;
     __openclaw?: { runId?: string };
   };
+}
+
+/** The gateway takes these out of an answer's text, and stores them beside it. */
+export interface ReplyDirectives {
+  replyToId?: string;
+  audioAsVoice?: boolean;
 }
 
 export interface TranscriptRow {

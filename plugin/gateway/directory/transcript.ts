@@ -13,6 +13,7 @@ import {
   holdsWhole,
   resultIn,
   rowsOf,
+  type ReplyDirectives,
   type TranscriptEvent,
   type TranscriptRow,
 } from "./transcript-events.ts";
@@ -51,6 +52,14 @@ export class Transcripts {
   /** How a run ended, if the transcript shows its end. A cause is neither masked nor cut. */
   async result(peer: Peer, run: string): Promise<RunResult | undefined> {
     return resultIn(await this.#events(peer, peer.sessionId), run);
+  }
+
+  /** The directives of a run's last answer. */
+  async directives(peer: Peer, run: string): Promise<ReplyDirectives> {
+    const events = await this.#events(peer, peer.sessionId);
+    const last = events.findLast(({ message }) => message?.role === "assistant" && message.__openclaw?.runId === run);
+    const { replyToId, audioAsVoice } = last?.message?.openclawDelivery ?? {};
+    return { replyToId, audioAsVoice };
   }
 
   /** What became of a text that a session was given, even before a reset. Times play no part: clocks are set back. */

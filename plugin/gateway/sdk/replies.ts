@@ -29,16 +29,15 @@ export interface PreparedReply {
 /** The folders below the gateway's `media` in which its tools leave files to be sent. */
 const TOOL_MEDIA = /^(outbound|tool-.*)$/;
 
-export async function prepareReply(context: ReplyContext, finalText: string): Promise<PreparedReply> {
+export async function prepareReply(context: ReplyContext, reply: Payload): Promise<PreparedReply> {
   const { config: cfg, author, route } = context;
   const outbound = await importSdk("channel-outbound", ["buildOutboundSessionContext", "resolveAgentOutboundIdentity"]);
   // Removing a silent token can bare a directive, so the text is parsed on both sides of that step.
-  const parsed = await withoutDirectives(context, { text: finalText });
+  const parsed = await withoutDirectives(context, reply);
   const {
     text,
     mediaUrls = [],
     replyToId,
-    replyToTag,
     audioAsVoice,
   } = await withoutDirectives(context, normalize(context, parsed));
   const sessionKey = author.key;
@@ -55,7 +54,7 @@ export async function prepareReply(context: ReplyContext, finalText: string): Pr
   };
   // Only these fields are passed on, so a reply never has buttons.
   return {
-    words: text?.trim() ? { ...common, payloads: [{ text, replyToId, replyToTag }] } : undefined,
+    words: text?.trim() ? { ...common, payloads: [{ text, replyToId }] } : undefined,
     attachments: mediaUrls.map((source) => ({
       source,
       async prepare() {
@@ -76,14 +75,16 @@ async function withoutDirectives(context: ReplyContext, given: Payload | Promise
 }
 
 /** The gateway's dispatcher removes silent tokens and internal markup, and adds the configured prefix. */
-async function normalize({ runtime, config: cfg, author, route }: ReplyContext, payload: Payload): Promise<Payload> {
+async function normalize({ config: cfg, author, route }: ReplyContext, payload: Payload): Promise<Payload> {
   const { createReplyPrefixOptions } = await importSdk("channel-outbound", ["createReplyPrefixOptions"]);
   const { onModelSelected, ...prefix } = createReplyPrefixOptions({ cfg, agentId: author.agent, ...route });
   const [provider = "", ...model] = author.details?.model?.split("/") ?? [];
   onModelSelected({ provider, model: model.join("/"), thinkLevel: undefined });
   let normalized: Payload = {};
   const deliver = (result: Payload): Promise<Payload> => Promise.resolve((normalized = result));
-  const { dispatcher } = runtime.channel.reply.createReplyDispatcherWithTyping({ ...prefix, deliver });
+  // This module takes half a second to load, so it is not bound when the service starts.
+  const { createReplyDispatcher } = await import("openclaw/plugin-sdk/reply-runtime");
+  const dispatcher = createReplyDispatcher({ ...prefix, deliver });
   dispatcher.sendFinalReply(payload);
   dispatcher.markComplete();
   await dispatcher.waitForIdle();

@@ -19,12 +19,18 @@ const LIMIT_MS = 24 * 3_600_000;
  * Posts once for each key, and rejects if nothing was posted. With an `author`, the text is that assistant's reply to its
  * person. Any other text must be shown as text.
  */
-export type Post = (key: string, route: Route, text: string, author?: Peer) => Promise<unknown>;
+export type Post = (key: string, route: Route, text: string, author?: Author) => Promise<unknown>;
+
+/** The session and the run whose final text is posted. */
+export interface Author {
+  session: Peer;
+  run: string;
+}
 
 /** What there is to post of a turn. It has an `author` if the text is the turn's own, and not a fixed line. */
 interface Words {
   text: string;
-  author?: Peer;
+  author?: Author;
 }
 
 const NOTHING: Words = { text: "" };
@@ -85,7 +91,7 @@ export class Announcer {
       "text" in announcement ? announcement : session ? await this.#wordsOf(session, announcement) : NOTHING;
     if (!words) return false;
     // A side session speaks for a sender that policy does not trust with the receiver's voice.
-    const author = words.author && !rootOf(words.author).side ? words.author : undefined;
+    const author = words.author && !rootOf(words.author.session).side ? words.author : undefined;
     if (!isSilence(words.text)) await post(announcement.key, announcement.route, words.text, author);
     return true;
   }
@@ -119,6 +125,6 @@ export class Announcer {
     if (provenance.current(session.id)?.id === run) return undefined;
     const result = await host.resultOf(session, run);
     if (result.kind === "pending") return undefined;
-    return result.kind === "done" ? { text: result.text ?? "", author: session } : { text: ifFailed };
+    return result.kind === "done" ? { text: result.text ?? "", author: { session, run } } : { text: ifFailed };
   }
 }

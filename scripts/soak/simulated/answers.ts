@@ -101,14 +101,16 @@ export class AnswerWitness {
     const { witness, time } = this.#world;
     if (this.#duties.size > 0) witness.letters.catchUp();
     for (const [id, duty] of this.#duties) {
-      const { status, reply, converse } = witness.disk.messages.get(id) ?? {};
+      const { status, reply, converse, repliesLeft, replyTo } = witness.disk.messages.get(id) ?? {};
       if (isOpen(status!) || reply?.state === "working" || reply?.state === "delegated") continue;
       this.#duties.delete(id);
       if (status !== "delivered") continue;
       const untrue = !duty.isExcused && this.#whyUntrue(duty, reply);
       if (untrue) witness.broken(`its reply is ${JSON.stringify(reply)}, but ${untrue}`, duty.question);
       const { question } = duty;
-      const isLetDown = reply?.state === "silent" && question.asks && !converse;
+      // Silence ends a conversation unremarked, unless an answer was refused or the receiver has ended.
+      const isOneQuestion = !converse || (repliesLeft === 1 && !replyTo);
+      const isLetDown = reply?.state === "silent" && question.asks && (isOneQuestion || reply.answer !== undefined);
       if ((reply?.state === "failed" || isLetDown) && !question.notice) witness.news.owe(question, time);
       this.#count(`work ${reply?.state}${duty.turns.length > 1 ? " after a sub-agent's report" : ""}`);
     }

@@ -26,7 +26,6 @@ export const gateway = await startGateway({
     chatty: { tools: { profile: "messaging" } },
     coder: { tools: { profile: "coding", deny: ["group:web"] } },
     minimal: { tools: { profile: "minimal" } },
-    mute: { tools: { deny: ["sessions_send"] } },
     narrow: { tools: { allow: ["exec", "sessions_list", "sessions_send"] } },
   },
   plugin: { socket: places.socket },
