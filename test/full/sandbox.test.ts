@@ -11,6 +11,10 @@ import { GROUP, OWNER, PICTURE, sessionAt, Telegram } from "../harness/telegram.
 
 const program = podman();
 
+const withPodman = () => ({
+  PATH: [path.dirname(program.path), path.dirname(process.execPath), "/usr/bin", "/bin"].join(path.delimiter),
+});
+
 const docker = { image: IMAGE, network: "none" };
 const sandbox = { mode: "all", backend: "podman", scope: "agent", workspaceAccess: "rw", docker };
 const withTools = {
@@ -18,10 +22,8 @@ const withTools = {
   tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } },
   subagents: { allowAgents: ["*"] },
 };
-const sealed = { ...withTools, sandbox: { ...sandbox, workspaceAccess: "none" } };
-const agents = { plain: { sandbox }, boxed: withTools, lifted: withTools, sealed };
-const policy = { reach: "all", announce: "all", agents: { lifted: { reachFromSandbox: true } } };
-const bindings = [{ agentId: "sealed", match: { channel: "telegram", accountId: "*" } }];
+const agents = { plain: { sandbox }, boxed: withTools, lifted: withTools };
+const policy = { reach: "all", agents: { lifted: { reachFromSandbox: true } } };
 
 const sends = {
   peers_send: (to, message) => ({ to: to.key, message }),
@@ -29,19 +31,14 @@ const sends = {
 };
 
 describe("a sandboxed session", { skip: program.skip }, () => {
-  let gateway, telegram;
+  let gateway;
 
   before(async () => {
-    const PATH = [path.dirname(program.path), path.dirname(process.execPath), "/usr/bin", "/bin"].join(path.delimiter);
     // Without this setting the gateway itself keeps a sandboxed session's native sends within its tree.
-    const config = { agents: { defaults: { sandbox: { sessionToolsVisibility: "all" } } }, bindings };
-    telegram = await Telegram.start();
-    gateway = await startGateway(telegram.gatewayOptions({ agents, policy, config, env: { PATH } }));
+    const config = { agents: { defaults: { sandbox: { sessionToolsVisibility: "all" } } } };
+    gateway = await startGateway({ agents, policy, config, env: withPodman() });
   });
-  after(async () => {
-    await gateway?.stop();
-    telegram?.stop();
-  });
+  after(() => gateway?.stop());
 
   const run = (session, command) => gateway.call(session, "exec", { command });
 
@@ -111,6 +108,49 @@ describe("a sandboxed session", { skip: program.skip }, () => {
     assert.deepEqual([status, reply], ["delivered", IMAGE_MARK]);
   });
 
+  test("is named by status if the sandbox hides the peers tools from it, and only then", async () => {
+    const [plain, boxed] = [await gateway.session({ agent: "plain" }), await gateway.session({ agent: "boxed" })];
+    const toolsOf = async (session) => {
+      await gateway.turn(session, "Good morning");
+      return gateway.model
+        .turns(session)
+        .at(-1)
+        .tools.filter((tool) => tool.endsWith("s_send"))
+        .sort();
+    };
+    const warnings = async () => (await gateway.rpc("peers.status")).findings.filter(({ part }) => part === "sandbox");
+    assert.deepEqual(await toolsOf(plain), ["sessions_send"]);
+    assert.deepEqual(await toolsOf(boxed), ["peers_send", "sessions_send"]);
+    const [{ text, fix }] = await warnings();
+    // The agent's main session has the agent's name.
+    assert.deepEqual(text.split(": ")[1].split(", ").sort(), ["plain", `plain/${plain.name}`]);
+
+    assert.match(fix, /add "peers_\*" to tools\.sandbox\.tools\.alsoAllow/);
+    await gateway.patchConfig({ tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } } });
+    await gateway.until(async () => (await warnings()).length === 0);
+    assert.deepEqual(await toolsOf(plain), ["peers_send", "sessions_send"]);
+  });
+});
+
+// With an owner's chat, a held spawn would wait for that person, so this test has a gateway of its own.
+describe("a sandboxed session in a chat", { skip: program.skip }, () => {
+  let gateway, telegram;
+
+  before(async () => {
+    telegram = await Telegram.start();
+    const options = {
+      agents: { sealed: { sandbox: { ...sandbox, workspaceAccess: "none" } } },
+      policy: { reach: "all", announce: "all" },
+      config: { bindings: [{ agentId: "sealed", match: { channel: "telegram", accountId: "*" } }] },
+      env: withPodman(),
+    };
+    gateway = await startGateway(telegram.gatewayOptions(options));
+  });
+  after(async () => {
+    await gateway?.stop();
+    telegram?.stop();
+  });
+
   test("attaches the same files to a woken turn's post as to an ordinary reply, and none of the host's", async () => {
     const key = sessionAt(GROUP, "sealed");
     const onHost = (folder, name) => {
@@ -144,28 +184,5 @@ describe("a sandboxed session", { skip: program.skip }, () => {
     const { text } = await telegram.sees(GROUP, "could not be attached");
     assert.deepEqual(text.match(/\w+\.png/g), ["home.png", "unmounted.png", "someones.png", "link.png"]);
     assert.equal(files(), 2 * allowed.length);
-  });
-
-  test("is named by status if the sandbox hides the peers tools from it, and only then", async () => {
-    const [plain, boxed] = [await gateway.session({ agent: "plain" }), await gateway.session({ agent: "boxed" })];
-    const toolsOf = async (session) => {
-      await gateway.turn(session, "Good morning");
-      return gateway.model
-        .turns(session)
-        .at(-1)
-        .tools.filter((tool) => tool.endsWith("s_send"))
-        .sort();
-    };
-    const warnings = async () => (await gateway.rpc("peers.status")).findings.filter(({ part }) => part === "sandbox");
-    assert.deepEqual(await toolsOf(plain), ["sessions_send"]);
-    assert.deepEqual(await toolsOf(boxed), ["peers_send", "sessions_send"]);
-    const [{ text, fix }] = await warnings();
-    // The agent's main session has the agent's name.
-    assert.deepEqual(text.split(": ")[1].split(", ").sort(), ["plain", `plain/${plain.name}`]);
-
-    assert.match(fix, /add "peers_\*" to tools\.sandbox\.tools\.alsoAllow/);
-    await gateway.patchConfig({ tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } } });
-    await gateway.until(async () => (await warnings()).length === 0);
-    assert.deepEqual(await toolsOf(plain), ["peers_send", "sessions_send"]);
   });
 });
