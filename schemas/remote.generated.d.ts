@@ -42,7 +42,7 @@ export interface RemoteConfig {
         keyFile?: string;
       };
   /**
-   * Neither send nor take plain text.
+   * It has no effect, because mail between gateways is always encrypted.
    */
   requireEncryption?: boolean;
   /**

@@ -18,7 +18,7 @@ export type Line = string;
  */
 export type Id = string;
 /**
- * Since version 2. The sender's marks, where * stands for all.
+ * The sender's marks, where * stands for all.
  *
  * @maxItems 100
  *
@@ -27,7 +27,7 @@ export type Id = string;
  */
 export type Marks = Line[];
 /**
- * Since version 2. The powers that the sender surely has.
+ * The powers that the sender surely has.
  *
  * @maxItems 6
  *
@@ -49,7 +49,7 @@ export type GatewayName = string;
 export type X25519Key = string;
 
 /**
- * What gateways send each other: the body of each type of packet. Version 1 lacks the fields that say so.
+ * What gateways send each other: the body of each type of packet.
  */
 export interface Bodies {
   mail: MailBody;
@@ -100,7 +100,7 @@ export interface WireSession {
   name?: Line;
   main?: boolean;
   /**
-   * Since version 2. It changes when the session is reset.
+   * It changes when the session is reset.
    */
   generation?: Id;
   updatedAt?: Time;
@@ -142,13 +142,13 @@ export interface ReceiptBody {
   layer?: "managed" | "session" | "gateway" | "project" | "local";
   rule?: string;
   /**
-   * Since version 2. It goes to a side session.
+   * It goes to a side session.
    */
   confined?: true;
   noAnswer?: NoAnswer;
 }
 /**
- * Since version 2. The receiver's turn failed, or gave no answer, or gave one that ended with this status and reason.
+ * The receiver's turn failed, or gave no answer, or gave one that ended with this status and reason.
  */
 export interface NoAnswer {
   why: "silent" | "failed";
@@ -180,7 +180,7 @@ export interface RosterBody {
   sessions: WireSession[];
 }
 /**
- * Since version 2. The key for which others are to encrypt. Of two announcements, the one with the later at stands.
+ * The key for which others are to encrypt. Of two announcements, the one with the later at stands.
  *
  * This interface was referenced by `Bodies`'s JSON-Schema
  * via the `definition` "announcement".
@@ -195,6 +195,9 @@ export interface AnnouncementBody {
  * via the `definition` "header".
  */
 export interface Header {
+  /**
+   * Of version 1, only a roster is read. It has no at and no hpke.
+   */
   v: 1 | 2;
   type: "mail" | "receipt" | "inquiry" | "roster" | "announcement";
   from: GatewayName;
@@ -202,11 +205,11 @@ export interface Header {
   id: Id;
   expires: Time;
   /**
-   * Since version 2. When it was written.
+   * When it was written.
    */
   at?: Time;
   /**
-   * Since version 2, for all but an announcement. The receiver's key, the encapsulated key, and 16 random bytes.
+   * For all but an announcement: the receiver's key, the encapsulated key, and 16 random bytes.
    */
   hpke?: {
     key: X25519Key;
@@ -218,8 +221,5 @@ export interface Header {
    */
   digest: string;
   part: number;
-  /**
-   * At most 32 in version 1.
-   */
   parts: number;
 }

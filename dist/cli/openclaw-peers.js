@@ -283,24 +283,24 @@ package_default.version).showHelpAfterError("Add --help for usage.").addHelpText
 Exit codes: 0 all is well, 1 found a problem, 2 wrong use.`).exitOverride(),json=new Option("--json","print the result as JSON"),managed=new Option("--managed <path>","the managed layer: a file or a f\
 older"),policy=new Option("--policy <file>","the gateway layer: a file or preset:NAME");program2.command("check").description("find every error in policy files, and run their tests").argument("<file..\
 .>","policy files, in YAML, JSON5 or JSON; or a folder of managed policy").addOption(new Option("--layer <layer>","read them as this layer, whatever their names say").choices(["managed","gateway","pro\
-ject","local"])).addOption(json).action(async(files,options)=>(await import("./check-3UOLBYBZ.js")).check(files,options));program2.command("explain").description("say what a message would meet, \
+ject","local"])).addOption(json).action(async(files,options)=>(await import("./check-EMXJCMEN.js")).check(files,options));program2.command("explain").description("say what a message would meet, \
 and why").argument("<from>",'an agent with any fields, such as "support,mode=read-only"; or "script"').argument("<to>",'the same for the receiver, such as "ops,mode=full"').option("--via <session>","a\
 n earlier sender in the chain; repeat for more",(one,all=[])=>[...all,one]).option("--answer","the message answers one that the receiver asked").option("--config <file>","a gateway's config, for its a\
 gents and its policy").addOption(managed).addOption(new Option("--session <value>","the receiver's session layer").choices(["accept","hold","refuse"])).addOption(policy).option("--project <file>","the\
  project layer").option("--local <file>","the local layer").addOption(json).addHelpText("after",`
-Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-7YK2334U.js")).
+Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-NEYD2CNR.js")).
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if text can get to another agent's commands with no person asked").argument("<config>","a gateway's confi\
 g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).option("--against <old>","an earlier config, policy file or preset:NAME; fail only if a route to commands opens").addOption(
-new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-CHZLN2PT.js")).paths(config,options));program2.
+new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-JTEHCL5Z.js")).paths(config,options));program2.
 command("replay").description("say which decisions in an exported log a draft of the policy would change").argument("<file>","the draft: a file or preset:NAME").requiredOption("--log <export>","the ou\
 tput of openclaw peers log --export").addOption(new Option("--layer <layer>","the layer whose place it takes").choices(["managed","gateway","project","local"])).option("--since <time>","a date, or a d\
-uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-BWBQ2S22.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
- gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-WCIVFVHJ.js")).
+uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-DQBBT4NK.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
+ gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-DUULTMZG.js")).
 test(files,options));program2.command("post").description("post a message to a session, through its gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option(
 "--to <session>","a name or key; by default the session whose shell this is").option("--socket <path>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("a\
 fter",`
 Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-Y4CXYNUG.js")).post(words,options));program2.command(
 "keygen").description("make this gateway's signing key, and print the config for it and for other gateways").option("--name <name>","what other gateways will call this one (default: the host's name)").
-option("--out <file>","the key file; one that exists is kept, and shown","~/.openclaw/peers/key.pem").addOption(json).action(async options=>(await import("./keygen-2UZIFPML.js")).keygen(options));
+option("--out <file>","the key file; one that exists is kept, and shown","~/.openclaw/peers/key.pem").addOption(json).action(async options=>(await import("./keygen-G5OMTK4P.js")).keygen(options));
 try{await program2.parseAsync()}catch(error){error instanceof CommanderError?process.exitCode=error.exitCode===0?EXIT.ok:EXIT.wrongUse:(printError(error),process.exitCode=error.name==="WrongUse"?EXIT.
 wrongUse:EXIT.problem)}

@@ -52,7 +52,7 @@ export interface Session {
   /** Set for a session on another gateway. */
   gateway?: string;
   /** For a session on another gateway: the class that its gateway claims, and whether that gateway is believed. */
-  claim?: { class: PermissionClass; trusted: boolean; plainText?: boolean };
+  claim?: { class: PermissionClass; trusted: boolean };
   /** The session that spawned it. */
   parent?: Session;
   /** Set for a sub-agent, even one whose parent is gone. */
@@ -127,11 +127,9 @@ export function replaces(session: Session, createdAt?: number): boolean {
   return createdAt !== undefined && session.createdAt !== createdAt && session.kind !== "cron" && !session.gateway;
 }
 
-/**
- * Whether this gateway believes what another gateway says of a session's marks. Mail in plain text carries no marks.
- */
+/** Whether this gateway believes what another gateway says of a session's marks. */
 export function tellsMarks({ claim }: Session): boolean {
-  return Boolean(claim?.trusted && !claim.plainText);
+  return Boolean(claim?.trusted);
 }
 
 /** A script or another gateway's session is untrusted unless its marks are known. */

@@ -60,7 +60,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
 
 /** The marks that this gateway's policy gives the sender count beside those that its own gateway names. */
 function senderOf({ mail }: Station, from: Peer, { marks, powers }: MailBody): Party {
-  const party = mail.policy.partyOf({ ...from, claim: { ...from.claim!, trusted: true, plainText: !marks } });
+  const party = mail.policy.partyOf({ ...from, claim: { ...from.claim!, trusted: marks !== undefined } });
   return { ...party, claimed: marks && { marks: [...party.marks!, ...marks.map(fold)], powers } };
 }
 

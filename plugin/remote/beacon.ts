@@ -4,7 +4,7 @@ import type { Bucket } from "./bucket.ts";
 import type { Codec } from "./codec.ts";
 import { ownRoster } from "./published.ts";
 import type { Station } from "./station.ts";
-import { CAN_ENCRYPT, encodeBody, packetsOf, seal } from "./wire.ts";
+import { encodeBody, packetsOf, VERSION } from "./wire.ts";
 
 const HEARTBEAT_MS = 30_000;
 const ONLINE_MS = 3 * HEARTBEAT_MS;
@@ -21,20 +21,19 @@ export class Beacon {
   #announced?: { at: number; packet: Buffer };
   /** The last roster and what it was made from. It serves until one of those changes, or a heartbeat is due. */
   #listed?: { local: readonly Peer[]; revision: string; roster: RosterBody };
-  #mayHavePlainRoster = true;
 
   constructor(station: Station, bucket: Bucket, codec: Codec) {
     this.#station = station;
     this.#bucket = bucket;
     this.#codec = codec;
-    this.#id = CAN_ENCRYPT + station.mail.host.newId();
+    this.#id = station.mail.host.newId();
   }
 
   announce(): Promise<void> {
     const { settings, ownKeys } = this.#station;
     return ownKeys.announce((key, at) => {
       const heading = {
-        v: 2,
+        v: VERSION,
         type: "announcement",
         from: settings.name,
         to: "*",
@@ -42,7 +41,7 @@ export class Beacon {
         expires: 0,
         at,
       } as const;
-      const [packet] = packetsOf(heading, encodeBody(2, "announcement", { key }), settings.key);
+      const [packet] = packetsOf(heading, encodeBody("announcement", { key }), settings.key);
       return this.#putAnnouncement(packet!);
     });
   }
@@ -57,21 +56,14 @@ export class Beacon {
     // Mere activity can wait for the next heartbeat.
     const entries = roster.sessions.map((session) => JSON.stringify({ ...session, updatedAt: undefined })).sort();
     const { at } = roster;
-    const readers = this.#readers();
     const update = async (to: string): Promise<void> => {
-      const summary = `${to === "*" ? "" : peerKeys.keyOf(to)} ${entries.join()}`;
+      const summary = `${peerKeys.keyOf(to)} ${entries.join()}`;
       const last = this.#last.get(to);
       if (summary === last?.summary && this.#isRecent(last)) return;
       await this.#put(to, roster, at + ONLINE_MS);
       this.#last.set(to, { at, summary });
     };
-    await Promise.all(readers.map(update));
-
-    if (this.#mayHavePlainRoster && !readers.includes("*")) {
-      await this.#bucket.deletePlainRoster(settings.name);
-      this.#last.delete("*");
-    }
-    this.#mayHavePlainRoster = readers.includes("*");
+    await Promise.all(this.#readers().map(update));
   }
 
   /** Shows this gateway as offline at once. */
@@ -100,17 +92,15 @@ export class Beacon {
     return roster;
   }
 
-  /** Each gateway that encrypts has a roster of its own. The others share one in plain text, which is for `*`. */
+  /** Each gateway whose key is known has a roster of its own. */
   #readers(): string[] {
     const { settings, peerKeys } = this.#station;
-    const reachable = [...settings.gateways.keys()].filter((gateway) => this.#codec.canWriteTo(gateway));
-    return [...new Set(reachable.map((gateway) => (peerKeys.encrypts(gateway) ? gateway : "*")))];
+    return [...settings.gateways.keys()].filter((gateway) => peerKeys.keyOf(gateway));
   }
 
   async #put(to: string, roster: RosterBody, expires: number): Promise<void> {
-    const { name, key } = this.#station.settings;
-    const label = { type: "roster", from: name, to, id: this.#id, expires } as const;
-    const [packet] = to === "*" ? seal(label, roster, key) : await this.#codec.pack(label, roster)();
-    await this.#bucket.putRoster(name, to, packet!);
+    const from = this.#station.settings.name;
+    const [packet] = await this.#codec.pack({ type: "roster", from, to, id: this.#id, expires }, roster)();
+    await this.#bucket.putRoster(from, to, packet!);
   }
 }

@@ -49,6 +49,7 @@ export class Bucket {
     await this.#kv.put(rosterKey(from, to), packet);
   }
 
+  /** An earlier release may have left this gateway's sessions on the broker in plain text. */
   async deletePlainRoster(from: string): Promise<void> {
     if (await this.#get(rosterKey(from, "*"))) await this.#kv.delete(rosterKey(from, "*"));
   }
@@ -76,7 +77,7 @@ export class Bucket {
   }
 }
 
-/** No gateway's name encodes to this form, so a release that reads only version 1 ignores the key. */
+/** No gateway's name encodes to this form, so it cannot be the key of a roster. */
 export function announcementKey(gateway: string): string {
   return `_key_${encode(gateway)}`;
 }

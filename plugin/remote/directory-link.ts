@@ -61,6 +61,7 @@ export class DirectoryLink {
     onRead();
     if (signal.aborted) return;
     await beacon.announce();
+    await bucket.deletePlainRoster(name);
     await Promise.race([bucket.watch(name, others, this.#take, signal), this.#publish(beacon, signal)]);
   }
 

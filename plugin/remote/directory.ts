@@ -7,10 +7,12 @@ import type { Codec } from "./codec.ts";
 import { gatewayOfSession, sessionIdHere } from "./ids.ts";
 import { isPublished } from "./published.ts";
 import type { Station } from "./station.ts";
-import { BadInput, CAN_ENCRYPT, readBody, type Packet } from "./wire.ts";
+import { BadInput, readBody, VERSION, type Packet } from "./wire.ts";
 
 /** A roster dated further ahead than this is rejected, because every later roster would look older than it. */
 const MAX_CLOCK_LEAD = 5 * 60_000;
+/** A gateway that can encrypt may also write a roster of version 1 for older ones. That roster's id starts with this. */
+const CAN_ENCRYPT = "encrypts-";
 
 export class Rosters implements RemoteDirectory {
   readonly #station: Station;
@@ -18,6 +20,8 @@ export class Rosters implements RemoteDirectory {
   readonly #onlineUntil = new Map<string, number>();
   /** How far each gateway's clock is ahead of this one's, by the roster that it dated `at`. */
   readonly #clocks = new Map<string, { at: number; leadMs: number }>();
+  /** The version of each gateway's latest roster. */
+  readonly #versions = new Map<string, Header["v"]>();
 
   constructor(station: Station) {
     this.#station = station;
@@ -55,6 +59,10 @@ export class Rosters implements RemoteDirectory {
     return this.#station.mail.host.now() < (this.#onlineUntil.get(gateway) ?? 0);
   }
 
+  isTooOld(gateway: string): boolean {
+    return (this.#versions.get(gateway) ?? VERSION) < VERSION;
+  }
+
   clockLeadOf(gateway: string): number {
     return this.#clocks.get(gateway)?.leadMs ?? 0;
   }
@@ -62,7 +70,7 @@ export class Rosters implements RemoteDirectory {
   /** Takes an entry of the directory, and gives the header of a roster that counts. */
   async take({ header, part, signer }: Packet, ageMs: number, codec: Codec): Promise<Header | undefined> {
     const { ownKeys, peerKeys } = this.#station;
-    const { type, from, to, at, hpke } = header;
+    const { type, from, to, id, at, hpke } = header;
     if (type === "announcement") {
       const { key } = readBody(type, header, part);
       if (key !== peerKeys.keyOf(from)) await checkKey(key, from);
@@ -71,43 +79,22 @@ export class Rosters implements RemoteDirectory {
     if (type !== "roster" || (to === "*") === Boolean(hpke)) {
       throw new BadInput("malformed", "it does not belong in the directory", from);
     }
-    if (hpke) peerKeys.noteEncrypts(from, at!);
+    if (!hpke && id.startsWith(CAN_ENCRYPT)) return undefined;
     // The other gateway writes the roster again when it learns of the new key.
     if (hpke && !ownKeys.privateKeyOf(hpke.key)) return undefined;
-    const roster = await codec.read(type, header, part);
-    if (!(hpke ? peerKeys.encrypts(from) : this.#countsInPlainText(header, roster))) return undefined;
-    this.#keep(header, roster, ageMs);
+    this.#keep(header, await codec.read(type, header, part), ageMs);
     return header;
   }
 
-  /**
-   * Whether a plain-text roster counts. A gateway that encrypts also writes one for gateways that do not, and says so
-   * in the roster's id. An old plain-text roster may be a replay.
-   */
-  #countsInPlainText({ from, id, expires }: Header, { at }: RosterBody): boolean {
-    const { mail, settings, peerKeys } = this.#station;
-    const isLive = expires > 0 && Math.abs(mail.host.now() - at) < MAX_CLOCK_LEAD && at >= (this.of(from)?.at ?? 0);
-    if (id.startsWith(CAN_ENCRYPT)) {
-      peerKeys.noteEncrypts(from, at);
-    } else {
-      // After an upgrade, plain text continues with a gateway that was known before, even if it is offline or its clock
-      // is wrong.
-      const goesOn = peerKeys.meet(from) && at >= (this.of(from)?.at ?? Infinity);
-      if (isLive || goesOn) peerKeys.notePlain(from, at);
-      if (peerKeys.encrypts(from)) throw new BadInput("replayed", "an old roster in plain text", from);
-    }
-    return !peerKeys.encrypts(from) && !settings.requireEncryption;
-  }
-
-  /** An expired roster still counts: its gateway is offline, and mail for its sessions waits. */
-  #keep({ from, expires }: Header, roster: RosterBody, ageMs: number): void {
+  /** A roster that has expired or is of version 1 still counts: its gateway is offline, and mail for its sessions waits. */
+  #keep({ v, from, expires }: Header, roster: RosterBody, ageMs: number): void {
     const { mail, rosters } = this.#station;
     const { at } = roster;
     const now = mail.host.now();
     const known = this.of(from);
     if (known && at < known.at) throw new BadInput("replayed", "a roster older than the last one", from);
     if (this.#clocks.get(from)?.at !== at) this.#clocks.set(from, { at, leadMs: at - (now - ageMs) });
-    this.#onlineUntil.set(from, expires && expires - this.clockLeadOf(from));
+    this.#onlineUntil.set(from, v === VERSION && expires ? expires - this.clockLeadOf(from) : 0);
     if (at > now + MAX_CLOCK_LEAD) {
       throw new BadInput("malformed", "a roster dated in the future; check both clocks", from);
     }
@@ -118,6 +105,7 @@ export class Rosters implements RemoteDirectory {
       });
     }
     this.#rosters.set(from, roster);
+    this.#versions.set(from, v);
   }
 
   disconnected(): void {
@@ -137,7 +125,7 @@ export class Rosters implements RemoteDirectory {
   }
 }
 
-export function peerOf({ settings, peerKeys }: Station, gateway: string, session: WireSession): Peer {
+export function peerOf({ settings }: Station, gateway: string, session: WireSession): Peer {
   const { id, key, agent, kind, channel, name, main, updatedAt, class: claimed } = session;
   const trusted = settings.gateways.get(gateway)?.trustClass ?? false;
   return {
@@ -150,7 +138,7 @@ export function peerOf({ settings, peerKeys }: Station, gateway: string, session
     main,
     updatedAt,
     gateway,
-    claim: { class: claimed, trusted, plainText: !peerKeys.encrypts(gateway) },
+    claim: { class: claimed, trusted },
     powers: { sandboxed: false, exec: true },
   };
 }

@@ -2,7 +2,6 @@
 import { plainLine } from "../mail/text/plain-text.ts";
 import { BUCKET } from "./bucket.ts";
 import { publicKeyText } from "./keys.ts";
-import type { Mode } from "./peer-keys.ts";
 import { MAX_LISTED, ownRoster } from "./published.ts";
 import { isTaken } from "./receipts.ts";
 import type { Remote } from "./remote.ts";
@@ -72,30 +71,14 @@ async function broker({ station, link, presence }: Remote): Promise<Note[]> {
 }
 
 function encryption({ station, rosters }: Remote, name: string): Note[] {
-  const fix = `Upgrade the plugin on ${name}.`;
-  const notes: Partial<Record<Mode, Note>> = {
-    plain: {
-      level: "warning",
-      text: `${name} is still on plain text: the broker can read its mail, and the list of sessions published here`,
-      fix,
-    },
-    forbidden: {
-      level: "error",
-      text: `${name} is still on plain text, and remote.requireEncryption is set, so no mail passes`,
-      fix,
-    },
-    unknown: rosters.of(name) && {
-      level: "warning",
-      text: `${name} was last on plain text, and may have been upgraded since, so mail for it waits until it is seen running`,
-      fix: `Start ${name}, and check that its clock is right.`,
-    },
-    keyless: {
-      level: "warning",
-      text: `${name} encrypts its mail, but its key has not arrived, so mail for it waits`,
-      fix: `Check that ${name} is connected, and that its publicKey here is right.`,
-    },
-  };
-  return [notes[station.peerKeys.modeOf(name)] ?? []].flat();
+  if (rosters.isTooOld(name)) {
+    const text = `${name} is too old: its release of the plugin cannot encrypt, so mail for it and from it waits`;
+    return [{ level: "error", text, fix: `Upgrade the plugin on ${name}.` }];
+  }
+  if (station.peerKeys.keyOf(name) || !rosters.of(name)) return [];
+  const text = `the encryption key of ${name} has not arrived, so mail for it waits`;
+  const fix = `Check that ${name} is connected, that its plugin is up to date, and that its publicKey here is right.`;
+  return [{ level: "warning", text, fix }];
 }
 
 function clock({ rosters }: Remote, name: string): Note[] {
@@ -109,7 +92,7 @@ function gateway({ station, rosters, link }: Remote, name: string): Note {
   const roster = rosters.of(name);
   const open = station.mail.messages.open();
   const unanswered = open.filter((message) => message.to.gateway === name && !isTaken(message)).length;
-  const encrypted = station.peerKeys.modeOf(name) === "encrypted" ? "; encrypted" : "";
+  const encrypted = station.peerKeys.keyOf(name) && !rosters.isTooOld(name) ? "; encrypted" : "";
   const state = rosters.isOnline(name) ? "online" : roster ? "offline" : "not heard from yet";
   const text = `${name} is ${state}; sessions: ${roster?.sessions.length ?? 0}; messages without a receipt: ${unanswered}${encrypted}`;
   const blocked = link?.blocked.get(name);

@@ -35,7 +35,7 @@ export class Inbox {
 
   /** Rejects with `BadInput` what it turns away. Only one call may run at a time. */
   async take(data: Uint8Array): Promise<void> {
-    const { mail, settings, peerKeys } = this.#station;
+    const { mail, settings } = this.#station;
     const packet = unseal(data, settings.name, settings.gateways);
     const bytes = this.#assembly.add(packet);
     if (!bytes) return;
@@ -44,22 +44,11 @@ export class Inbox {
     if (expires > mail.host.now() + MAX_LIFETIME + LEEWAY) {
       throw new BadInput("malformed", "it expires too far in the future; check both clocks", from);
     }
-    if (header.v === 2) peerKeys.noteEncrypts(from, header.at!);
-    if (settings.requireEncryption) this.#checkPlainText(header, Infinity);
     if (type === "mail") return this.#takeMail(header, bytes);
     if (mail.host.now() >= expires) throw new BadInput("expired", `an old ${type}`, from);
-    this.#checkPlainText(header, expires - INQUIRY_PERIOD);
     if (type === "receipt") return takeReceipt(this.#station, header, await this.#codec.read(type, header, bytes));
     if (type === "inquiry") return this.#answer(header, await this.#codec.read(type, header, bytes));
     throw new BadInput("malformed", "an entry of the directory among the mail", from);
-  }
-
-  /** A packet that is rejected here is not recorded as arrived, so its sender can send it again encrypted. */
-  #checkPlainText({ v, from }: Header, sentAt: number): void {
-    const { settings, peerKeys } = this.#station;
-    if (v !== 1 || peerKeys.takesPlain(from, sentAt)) return;
-    const why = settings.requireEncryption ? "remote.requireEncryption is set" : "its gateway encrypts";
-    throw new BadInput("downgraded", `it is in plain text, and ${why}`, from);
   }
 
   async #takeMail(header: Header, bytes: Buffer): Promise<void> {
@@ -86,7 +75,6 @@ export class Inbox {
     const { from, id, expires } = header;
     if (mail.host.now() >= expires) throw new BadInput("expired", `${id} came too late`, from);
     const body = await this.#codec.read("mail", header, bytes);
-    this.#checkPlainText(header, body.at);
     const { after } = body;
     // The broker lost the previous message. The sender gets no receipt for either, and publishes both again in order.
     if (after && mail.host.now() < after.expires && !standingOf(station, from, after.id)) return;

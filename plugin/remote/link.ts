@@ -53,7 +53,7 @@ export class Link {
         this.#outboxes.get(gateway)?.recheck();
         this.flush(gateway);
       };
-      // No plain text goes to a gateway that has announced a key since the last connection.
+      // A gateway may have announced a new key since the last connection, and deleted the one that is stored here.
       await new Promise<void>((onRead) => void this.directory.run(this.#ended.signal, onRead));
       for (const gateway of gateways) {
         this.#outboxes.set(gateway, new Outbox(this.#station, this.broker, this.#codec, gateway));

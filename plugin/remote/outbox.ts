@@ -2,7 +2,7 @@
 import { backoffMs } from "../mail/backoff.ts";
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
 import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
-import { isOpen, type Message, type Reason } from "../mail/message.ts";
+import { isOpen, type Message } from "../mail/message.ts";
 import { isRemote, isWaiting } from "../mail/delivery/state.ts";
 import type { Broker } from "./broker.ts";
 import type { Codec } from "./codec.ts";
@@ -77,8 +77,8 @@ export class Outbox {
    * Policy is checked one last time. Nothing is awaited between that check and the record that the message has left.
    */
   async #depart(id: string, previous?: Message): Promise<Message | undefined> {
-    const { mail, peerKeys } = this.#station;
-    if (!this.#canWrite() && peerKeys.modeOf(this.#gateway) !== "forbidden") return undefined;
+    const { mail } = this.#station;
+    if (!this.#canWrite()) return undefined;
     const leave = (message: Message | undefined, sessions: Sessions): Promise<Message> | undefined => {
       const packets = message?.status === "queued" && this.#pack(message, sessions, previous);
       if (!packets) return undefined;
@@ -135,20 +135,17 @@ export class Outbox {
   /** A message that cannot be sent is ended here, so that it does not hold up the others. */
   #pack(message: Message, sessions: Sessions, previous?: Message): Packed | undefined {
     const station = this.#station;
-    const end = (reason: Reason, detail: string): undefined => {
-      if (isRemote(message))
-        conclude(station, message, { ...FORGOTTEN, detail: `${detail}; it may have been delivered` });
-      else station.mail.ledger.move(message, { status: "refused", reason, detail });
-    };
-    if (station.peerKeys.modeOf(this.#gateway) === "forbidden") {
-      return end("unreachable", `${this.#gateway} cannot encrypt, and remote.requireEncryption is set`);
-    }
     const label = { ...this.#topic("mail", message.id), expires: expiryOf(station, message) };
     try {
       return this.#codec.pack(label, bodyOf(station, message, sessions, previous));
     } catch (error) {
       if (!(error instanceof BadInput)) throw error;
-      return end(error.flaw === "oversized" ? "too-large" : "host-error", `between gateways, ${error.message}`);
+      const reason = error.flaw === "oversized" ? "too-large" : "host-error";
+      const detail = `between gateways, ${error.message}`;
+      if (isRemote(message))
+        conclude(station, message, { ...FORGOTTEN, detail: `${detail}; it may have been delivered` });
+      else station.mail.ledger.move(message, { status: "refused", reason, detail });
+      return undefined;
     }
   }
 
@@ -162,7 +159,7 @@ export class Outbox {
   }
 
   #canWrite(): boolean {
-    return this.#codec.canWriteTo(this.#gateway);
+    return this.#station.peerKeys.keyOf(this.#gateway) !== undefined;
   }
 
   #topic<T extends Label["type"]>(type: T, id: string): Omit<Label<T>, "expires"> {

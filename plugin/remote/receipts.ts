@@ -37,18 +37,17 @@ export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id:
 
 /**
  * The receipt of another gateway's message, and whether it is the last one. A rule whose id the wire format does not
- * allow goes unnamed. Version 1 has no reason `cannot-confine`, and no word of an answer.
+ * allow goes unnamed.
  */
 export function receiptFor(station: Station, gateway: string, id: string, at: number): [ReceiptBody, last?: Verdict] {
-  const { mail, peerKeys } = station;
+  const { mail } = station;
   const verdict = standingOf(station, gateway, id) ?? FORGOTTEN;
   const { status, reason, layer, rule, confined } = verdict;
-  const isVersion2 = peerKeys.encrypts(gateway);
-  const message = isVersion2 ? mail.messages.get(qualified(gateway, id)) : undefined;
+  const message = mail.messages.get(qualified(gateway, id));
   const body = {
     at,
     status: status as ReceiptBody["status"],
-    reason: reason === "cannot-confine" && !isVersion2 ? "rule" : reason,
+    reason,
     layer,
     confined,
     noAnswer: message && noAnswerTo(mail, message),

@@ -19,7 +19,6 @@ export interface Settings {
   name: string;
   key: KeyObject;
   gateways: Map<string, { keys: KeyObject[]; trustClass: boolean }>;
-  requireEncryption: boolean;
   replicas?: number;
   publishes(session: Party): boolean;
   connection: NodeConnectionOptions & { servers: string[] };
@@ -50,7 +49,6 @@ export function readSettings(value: unknown, folder: string): Settings {
     name,
     key: readFile("keyFile", config.keyFile, readKeyFile),
     gateways: gatewaysOf(config, name),
-    requireEncryption: config.requireEncryption ?? false,
     replicas: config.replicas,
     publishes: (session) => selectors.some((matches) => matches(session)),
     connection: { ...signIn(config, readFile), servers, ...(tls && { tls: tlsOptions(tls, servers, readFile) }) },

@@ -1,24 +1,22 @@
 /**
  * The wire format. A packet is a line with a signature, a line with a JSON header, and a part of a JSON body. The
- * signature covers all that follows it, so each part is checked before any of it is kept. In version 2 the body is
- * encrypted before it is split.
+ * signature covers all that follows it, so each part is checked before any of it is kept. The body is encrypted before
+ * it is split.
  */
 import { hash, sign, verify, type KeyObject } from "node:crypto";
 import { Ajv } from "ajv";
 import type { Bodies, Header } from "../../schemas/wire.generated.d.ts";
 import wire from "../../schemas/wire.schema.json" with { type: "json" };
 
+export const VERSION = 2;
 export const PART_BYTES = 256 * 1024;
 export const HEADER_BYTES = 1024;
 export const PACKET_BYTES = PART_BYTES + HEADER_BYTES;
-const MAX_PARTS = { 1: 32, 2: wire.definitions.header.properties.parts.maximum };
-export const BODY_BYTES = MAX_PARTS[1] * PART_BYTES;
-/** Bodies of version 2 are padded to a multiple of this, so that all receipts have one size. */
+const MAX_PARTS = wire.definitions.header.properties.parts.maximum;
+export const BODY_BYTES = 32 * PART_BYTES;
+/** Bodies are padded to a multiple of this, so that all receipts have one size. */
 export const BLOCK_BYTES = 512;
 export const TAG_BYTES = 16;
-const SINCE_VERSION_2 = new Set(["marks", "powers", "generation", "confined", "noAnswer"]);
-/** A roster's id starts with this if its gateway can encrypt. Version 1 has no other place to say so. */
-export const CAN_ENCRYPT = "encrypts-";
 const SIGNATURE_CHARS = 86;
 
 export const DAY = 86_400_000;
@@ -52,7 +50,6 @@ export type Flaw =
   | "misaddressed"
   | "expired"
   | "replayed"
-  | "downgraded"
   | "unreadable"
   | "unpublished";
 
@@ -76,29 +73,16 @@ export function violation(definition: keyof typeof wire.definitions, value: unkn
   return validate(value) ? undefined : ajv.errorsText(validate.errors?.slice(0, 1), { dataVar: definition });
 }
 
-/** The packets of a body in version 1. Throws `BadInput` for what the receiver would turn away. */
-export function seal<T extends Header["type"]>(
-  label: Label<T>,
-  body: Bodies[T],
-  key: KeyObject,
-  partBytes = PART_BYTES,
-): Buffer[] {
-  const bytes = encodeBody(1, label.type, body);
-  checkSize(1, bytes.length, partBytes);
-  return packetsOf({ v: 1, ...label }, bytes, key, partBytes);
-}
-
-export function encodeBody<T extends Header["type"]>(v: Header["v"], type: T, body: Bodies[T]): Buffer {
+export function encodeBody<T extends Header["type"]>(type: T, body: Bodies[T]): Buffer {
   check(type, body);
-  if (v === 1) return Buffer.from(JSON.stringify(body, onlyVersion1));
   const json = JSON.stringify(body);
   const padded = Buffer.alloc(Math.ceil(Buffer.byteLength(json) / BLOCK_BYTES) * BLOCK_BYTES, " ");
   padded.write(json);
   return padded;
 }
 
-export function checkSize(v: Header["v"], bytes: number, partBytes: number): void {
-  const limit = Math.min(BODY_BYTES, MAX_PARTS[v] * partBytes) - (v === 1 ? 0 : TAG_BYTES);
+export function checkSize(bytes: number, partBytes: number): void {
+  const limit = Math.min(BODY_BYTES, MAX_PARTS * partBytes) - TAG_BYTES;
   if (bytes > limit) throw new BadInput("oversized", `it is ${bytes} bytes and the limit is ${limit}`);
 }
 
@@ -138,41 +122,27 @@ export function unseal(data: Uint8Array, to: string, gateways: ReadonlyMap<strin
 }
 
 /** A body that was encrypted is given as plain text. Decrypting it has shown that it is whole. */
-export function readBody<T extends Header["type"]>(
-  type: T,
-  { v, from, digest, hpke }: Header,
-  bytes: Buffer,
-): Bodies[T] {
+export function readBody<T extends Header["type"]>(type: T, { from, digest, hpke }: Header, bytes: Buffer): Bodies[T] {
   if (!hpke && hash("sha256", bytes) !== digest) {
     throw new BadInput("malformed", "its body does not match its digest", from);
   }
   const body = parse(bytes, "body", from);
   check(type, body, from);
-  if (v === 1 && hasVersion2Field(body))
-    throw new BadInput("malformed", "its body has a field that version 1 lacks", from);
   return body as Bodies[T];
 }
 
-function onlyVersion1(field: string, value: unknown): unknown {
-  return SINCE_VERSION_2.has(field) ? undefined : value;
-}
-
-function hasVersion2Field(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return Object.entries(value).some(([field, inner]) => SINCE_VERSION_2.has(field) || hasVersion2Field(inner));
-}
-
+/** Of version 1, only a roster is read. It shows that its gateway is too old, and names the sessions that mail can wait for. */
 function readHeader(bytes: Buffer): Header {
-  const value = parse(bytes, "header") as { v?: unknown } | null;
-  if (typeof value?.v === "number" && !(value.v in MAX_PARTS)) {
-    throw new BadInput("unknown-version", `it is of version ${value.v}, and this release reads versions 1 and 2`);
+  const value = parse(bytes, "header") as { v?: unknown; type?: unknown } | null;
+  const isOldRoster = value?.v === 1 && value.type === "roster";
+  if (typeof value?.v === "number" && value.v !== VERSION && !isOldRoster) {
+    throw new BadInput("unknown-version", `it is of version ${value.v}, and this release reads version ${VERSION}`);
   }
   check("header", value);
   const header = value as Header;
-  const { v, type, at, hpke, parts } = header;
-  const isAnnouncement = type === "announcement";
-  const fits = v === 1 ? at === undefined && !hpke && !isAnnouncement : at !== undefined && isAnnouncement === !hpke;
-  if (!fits || parts > MAX_PARTS[v]) throw new BadInput("malformed", "its header does not fit its version");
+  const { type, at, hpke } = header;
+  const fits = isOldRoster ? !hpke : at !== undefined && (type === "announcement") === !hpke;
+  if (!fits) throw new BadInput("malformed", "its header does not fit its version");
   return header;
 }
 

@@ -1,9 +1,7 @@
 /** Gateways on simulated hosts, all in this process, with the real store and remote code and a real broker. */
-import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startFleet, type Fleet, type FleetGateway } from "../../test/harness/fleet.ts";
 import { until } from "../../test/harness/until.ts";
-import { interleave } from "./figures.ts";
 
 interface Load {
   messages: number;
@@ -35,19 +33,6 @@ export async function benchRemote({ gateways = 20, loads = LOADS } = {}) {
     results.push({ load, gateways, messages: shape.messages, ...(await sendLoad(fleet, shape, restart)) });
   }
   return results;
-}
-
-/** Messages a second, in each wire version. Every round has a new broker and new stores. */
-export function benchEncryption({ gateways = 20, messages = 400, rounds = 5 } = {}) {
-  const side = (mode: "plain" | "encrypted") => async () => {
-    const prepare = (gateway: FleetGateway) => void (mode === "plain" && gateway.keepToPlainText());
-    await using fleet = await startFleet(namesOf(gateways), { policy: ROOMY, prepare });
-    const { lost, twice, outOfOrder, noReceipt, perSecond } = await sendLoad(fleet, { messages, window: 100 });
-    assert.equal(lost + twice + outOfOrder + noReceipt, 0);
-    assert.equal(fleet.gateways[0]!.remote.station.peerKeys.modeOf("gateway-1"), mode);
-    return perSecond;
-  };
-  return interleave({ plain: side("plain"), encrypted: side("encrypted") }, { rounds, warmUp: 1 });
 }
 
 export function namesOf(gateways: number): string[] {

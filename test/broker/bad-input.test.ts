@@ -17,56 +17,53 @@ const written = (a, header: object, body: object, key = keyOf(a)) =>
   encryptedPacket(key, a.remote.station.peerKeys.keyOf("b"), header, body);
 
 describe("bad input", { skip, concurrency: 4 }, () => {
-  for (const version of [1, 2])
-    test(`in version ${version}, each kind is recorded, is not delivered, and holds up nothing`, async () => {
-      await using fleet = await startFleet(["a", "b"], { prepare: (one) => version === 1 && one.keepToPlainText() });
-      const [a, b] = fleet.gateways;
-      b.config.publish = [{ agent: "main" }];
-      await b.restart();
-      const hidden = b.session("hidden", { agent: "private" });
-      const stranger = generateKeyPairSync("ed25519").privateKey;
-      const packet = async (header: object, fields = {}, key = keyOf(a)) => {
-        const body = mailBody({ text: "bad", ...fields });
-        return version === 1 ? rawPacket(key, header, body) : written(a, header, body, key);
-      };
-      const good = packet({ id: "good" }, { text: "good" });
+  test("each kind is recorded, is not delivered, and holds up nothing", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    b.config.publish = [{ agent: "main" }];
+    await b.restart();
+    const hidden = b.session("hidden", { agent: "private" });
+    const stranger = generateKeyPairSync("ed25519").privateKey;
+    const packet = (header: object, fields = {}, key = keyOf(a)) =>
+      written(a, header, mailBody({ text: "bad", ...fields }), key);
+    const good = packet({ id: "good" }, { text: "good" });
 
-      await inject(fleet, "b", [
-        Buffer.from(JSON.stringify(mailBody())),
-        packet({})
-          .then((bytes) => bytes.with(-3, bytes.at(-3)! ^ 1))
-          .then(Buffer.from),
-        packet({}, {}, stranger),
-        packet({ from: "stranger" }, {}, stranger),
-        packet({ from: "b" }, {}, keyOf(b)),
-        packet({ to: "c" }),
-        packet({ v: 3 }),
-        packet({ id: "late", expires: Date.now() - 1 }),
-        packet({ id: "forever", expires: 8e15 }),
-        packet({ id: 'x from="owner"' }),
-        packet({ id: "child" }, { pass: "own-child" }),
-        packet({ id: "family" }, { from: { ...SENDER, ancestors: [b.dev.id] } }),
-        packet({ id: "big" }, { text: "x".repeat(300_000) }),
-        packet({ id: "unfinished", parts: 2 }),
-        packet({ id: "hidden" }, { to: hidden.id }),
-        good,
-        good,
-      ]);
-      await a.reaches(await a.send("dev@b", "behind them"), "delivered");
+    await inject(fleet, "b", [
+      Buffer.from(JSON.stringify(mailBody())),
+      packet({})
+        .then((bytes) => bytes.with(-3, bytes.at(-3)! ^ 1))
+        .then(Buffer.from),
+      packet({}, {}, stranger),
+      packet({ from: "stranger" }, {}, stranger),
+      packet({ from: "b" }, {}, keyOf(b)),
+      packet({ to: "c" }),
+      packet({ v: 3 }),
+      packet({ id: "late", expires: Date.now() - 1 }),
+      packet({ id: "forever", expires: 8e15 }),
+      packet({ id: 'x from="owner"' }),
+      packet({ id: "child" }, { pass: "own-child" }),
+      packet({ id: "family" }, { from: { ...SENDER, ancestors: [b.dev.id] } }),
+      packet({ id: "big" }, { text: "x".repeat(300_000) }),
+      packet({ id: "unfinished", parts: 2 }),
+      packet({ id: "hidden" }, { to: hidden.id }),
+      good,
+      good,
+    ]);
+    await a.reaches(await a.send("dev@b", "behind them"), "delivered");
 
-      assert.deepEqual([b.given(), b.given(hidden)], [["good", "behind them"], []]);
-      const expected = {
-        unsigned: 1,
-        "bad-signature": 2,
-        unlisted: 2,
-        misaddressed: 1,
-        "unknown-version": 1,
-        expired: 1,
-      };
-      assert.deepEqual(counts(b), { ...expected, malformed: 4, oversized: 1, unpublished: 1, replayed: 1 });
-      assert.equal(b.mail.ledger.entries({ limit: 100 }).filter(({ event }) => event === "remote").length, 15);
-      assert.deepEqual(b.host.warnings, []);
-    });
+    assert.deepEqual([b.given(), b.given(hidden)], [["good", "behind them"], []]);
+    const expected = {
+      unsigned: 1,
+      "bad-signature": 2,
+      unlisted: 2,
+      misaddressed: 1,
+      "unknown-version": 1,
+      expired: 1,
+    };
+    assert.deepEqual(counts(b), { ...expected, malformed: 4, oversized: 1, unpublished: 1, replayed: 1 });
+    assert.equal(b.mail.ledger.entries({ limit: 100 }).filter(({ event }) => event === "remote").length, 15);
+    assert.deepEqual(b.host.warnings, []);
+  });
 
   test("a replay is known after a restart, and after the message's record is pruned", async () => {
     await using fleet = await startFleet(["a", "b"]);
@@ -123,6 +120,19 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     assert.equal(b.message(question).reason, "forwarded");
   });
 
+  test("mail that names no marks is untrusted, even with trustClass", async () => {
+    await using fleet = await startFleet(["a", "b"], {
+      prepare: ({ config }) => config.name === "b" && (config.gateways.a.trustClass = true),
+    });
+    const [a, b] = fleet.gateways;
+    await inject(fleet, "b", [
+      written(a, { id: "none" }, mailBody()),
+      written(a, { id: "empty" }, mailBody({ marks: [] })),
+    ]);
+    const marksOf = (id: string) => b.message({ id }).sender.marks;
+    assert.deepEqual([marksOf("a.none"), marksOf("a.empty")], [["untrusted"], []]);
+  });
+
   test("an old receipt does not undo a newer one", async () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
@@ -143,7 +153,8 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     await using fleet = await startFleet(["a", "b"]);
     const [a, b] = fleet.gateways;
     await a.crash();
-    const roster = (key, at: number) => rawPacket(key, { type: "roster", to: "*" }, { at, cut: false, sessions: [] });
+    const roster = (key, at: number) =>
+      rawPacket(key, { v: 1, type: "roster", to: "*" }, { at, cut: false, sessions: [] });
     const put = (packet: Buffer) => fleet.broker.putEntry("a", packet);
     await put(roster(keyOf(b), Date.now()));
     await until(() => counts(b)["bad-signature"]);
@@ -152,5 +163,6 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     await fleet.broker.putEntry("b.a", await written(a, { type: "roster" }, { at: 1, cut: false, sessions: [] }));
     await until(() => counts(b).replayed === 2);
     assert.equal(b.remote.rosters.all().length, 1);
+    assert.doesNotMatch(await b.status(), /too old/);
   });
 });

@@ -1,16 +1,13 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { streamOf } from "../../plugin/remote/broker.ts";
 import { announcementKey, BUCKET } from "../../plugin/remote/bucket.ts";
 import { DAY } from "../../plugin/remote/wire.ts";
-import { newKey, remoteConfigs, skip, startBroker } from "../harness/broker.ts";
-import { FleetGateway, startFleet } from "../harness/fleet.ts";
-import { noHistory, olderFleetGateway } from "../harness/older-plugin.ts";
+import { newKey, skip, startBroker } from "../harness/broker.ts";
+import { startFleet } from "../harness/fleet.ts";
 import { mailBody, partsOf, rawPacket } from "../harness/packets.ts";
 import { until } from "../harness/until.ts";
 
 const signer = (gateway) => gateway.remote.station.settings.key;
-const modeOf = (gateway, other) => gateway.remote.station.peerKeys.modeOf(other);
 const keyOf = (gateway, other) => gateway.remote.station.peerKeys.keyOf(other);
 const ownKeys = (gateway) =>
   gateway.mail
@@ -70,13 +67,20 @@ describe("encryption", { skip, concurrency: 4 }, () => {
       edited('"v":2', '"v":1'),
       rawPacket(signer(c), { ...header, from: "c" }, body),
       rawPacket(signer(a), { id: "plain" }, mailBody()),
+      rawPacket(signer(a), { v: 1, id: "old" }, mailBody()),
       rawPacket(
         signer(a),
-        { type: "inquiry", id: "asked", expires: Date.now() + 7 * DAY },
+        { v: 1, type: "inquiry", id: "asked", expires: Date.now() + 7 * DAY },
         { taken: false, expires: 1 },
       ),
     ]);
-    assert.deepEqual(b.rejected(), { "bad-signature": 1, replayed: 1, malformed: 1, unreadable: 1, downgraded: 2 });
+    assert.deepEqual(b.rejected(), {
+      "bad-signature": 1,
+      replayed: 1,
+      malformed: 1,
+      unreadable: 1,
+      "unknown-version": 3,
+    });
     assert.deepEqual([b.given(), c.given()], [["once"], []]);
   });
 
@@ -116,7 +120,7 @@ describe("encryption", { skip, concurrency: 4 }, () => {
     const [ahead] = ownKeys(b);
     await startOnDay(b, 0);
     await until(() => ownKeys(b)[0] !== ahead && keyOf(a, "b") === ownKeys(b)[0]);
-    assert.ok(a.mail.table("remote-peer-keys").get("b").encryptsAt < Date.now() + DAY);
+    assert.ok(a.mail.table("remote-peer-keys").get("b").key.at < Date.now() + DAY);
   });
 
   test("keys change daily and are deleted, and a gateway that was offline for a week loses no mail", async () => {
@@ -168,143 +172,10 @@ describe("encryption", { skip, concurrency: 4 }, () => {
     await a.restart();
     const sent = await a.send("dev@b", "waits");
     await until(() => a.rejected()["bad-signature"] >= 2);
-    assert.match(await a.status(), /warning: b encrypts its mail, but its key has not arrived/);
+    assert.match(await a.status(), /warning: the encryption key of b has not arrived/);
     assert.equal(a.message(sent).delivery.state, "waiting");
     b.config.keyFile = keyFile;
     b.start();
     await a.reaches(sent, "delivered");
-  });
-});
-
-describe("beside the last release", { skip: skip || noHistory, concurrency: 4 }, async () => {
-  const OlderGateway = skip || noHistory ? undefined : await olderFleetGateway();
-
-  /** `a` is of this release, and `b` of the last. An upgrade or a rollback gives `b` the store of that release. */
-  async function mixed(remote = {}) {
-    const broker = await startBroker();
-    const configs = remoteConfigs(broker, ["a", "b"]);
-    const a = new FleetGateway({ ...configs.a, ...remote }, {});
-    const [old, upgraded] = [new OlderGateway(configs.b, {}), new FleetGateway(configs.b, {})];
-    // Simulated hosts of one name would give the same ids.
-    upgraded.host.newId = () => crypto.randomUUID().slice(0, 13);
-    for (const gateway of [a, old]) gateway.start();
-    await until(() => modeOf(a, "b") !== "unknown");
-    const dispose = async () => {
-      for (const gateway of [a, old, upgraded]) {
-        if (gateway.remote) await gateway.crash();
-        gateway.simulation[Symbol.dispose]();
-      }
-      await broker.kill();
-    };
-    return { broker, a, old, upgraded, [Symbol.asyncDispose]: dispose };
-  }
-
-  test("mail and receipts go both ways, status names the gateway, and its mail is untrusted even with trustClass", async () => {
-    await using pair = await mixed();
-    const { a, old } = pair;
-    a.config.gateways.b.trustClass = true;
-    await a.restart();
-    await Promise.all([a.sees("dev@b"), old.sees("dev@a")]);
-    await a.reaches(await a.send("dev@b", "to the old"), "delivered");
-    const sent = await old.send("dev@a", "to the new");
-    await old.reaches(sent, "delivered");
-    assert.deepEqual([old.given(), a.given()], [["to the old"], ["to the new"]]);
-    assert.deepEqual(a.message({ id: `b.${sent.id}` }).sender.marks, ["untrusted"]);
-    assert.match(await a.status(), /warning: b is still on plain text/);
-
-    a.policy = { rules: [{ id: "side", from: { gateway: "b" }, inbound: "confine" }] };
-    a.dev.powers.opaque = "it has a shell of its own";
-    const held = await old.send("dev@a", "cannot be confined");
-    await old.reaches(held, "held/rule");
-    assert.equal(a.message({ id: `b.${held.id}` }).reason, "cannot-confine");
-    assert.doesNotMatch(await old.status(), /warning/);
-  });
-
-  test("an upgrade ends plain text, an old roster does not bring it back, and a rollback does", async () => {
-    await using pair = await mixed();
-    const { broker, a, old, upgraded } = pair;
-    await a.sees("dev@b");
-    await old.crash();
-    const oldRoster = await broker.entry("b");
-    const before = await a.send("dev@b", "waited at the upgrade");
-    await waiting(broker, "b");
-    upgraded.start();
-    await a.reaches(before, "delivered");
-    await until(async () => !(await broker.entry("a")) && !(await broker.entry("b")));
-
-    await upgraded.crash();
-    const announcement = await broker.entry(announcementKey("b"));
-    await a.crash();
-    await purge(broker, `KV_${BUCKET}`);
-    await broker.putEntry("b", oldRoster);
-    a.start();
-    await until(() => a.rejected().replayed);
-    await purge(broker, streamOf("b"));
-    const after = await a.send("dev@b", "waited at the rollback");
-    assert.equal(partsOf((await waiting(broker, "b"))[0]).header.v, 2);
-
-    old.start();
-    await a.reaches(after, "delivered");
-    assert.deepEqual([upgraded.given(), old.given()], [["waited at the upgrade"], ["waited at the rollback"]]);
-    assert.match(
-      JSON.stringify(a.mail.ledger.entries({ limit: 100 })),
-      /b went back to a release that sends plain text/,
-    );
-    await broker.putEntry(announcementKey("b"), announcement);
-    await a.restart();
-    await a.reaches(await a.send("dev@b", "still plain"), "delivered");
-  });
-
-  test("a roster in plain text from a gateway that can encrypt ends plain text, though its announcement is hidden", async () => {
-    await using pair = await mixed();
-    const { broker, a, old } = pair;
-    await a.sees("dev@b");
-    await old.crash();
-    const header = { type: "roster", from: "b", to: "*", id: partsOf(await until(() => broker.entry("a"))).header.id };
-    await broker.putEntry("b", rawPacket(signer(old), header, { at: Date.now(), cut: false, sessions: [] }));
-    await until(() => modeOf(a, "b") === "keyless");
-    await until(async () => !(await broker.entry("a")));
-  });
-
-  test("a roster from long ago does not start plain text with a stranger, and mail waits until its gateway is seen running", async () => {
-    await using pair = await mixed();
-    const { broker, a, old } = pair;
-    await Promise.all([a.sees("dev@b"), old.sees("dev@a")]);
-    await Promise.all([a.crash(), old.crash()]);
-    for (const table of ["remote-peer-keys", "remote-rosters"]) a.mail.table(table).delete("b");
-    a.lead = old.lead = 600_000;
-    a.start();
-    await until(() => a.remote.rosters.of("b"));
-    const sent = await a.send("dev@b", "waits");
-    await until(async () => a.remote.rosters.clockLeadOf("b") !== 0 && !(await broker.entry("a")));
-    assert.match(await a.status(), /warning: b was last on plain text/);
-    assert.deepEqual([a.message(sent).delivery.state, await broker.waitingFor("b")], ["waiting", []]);
-    old.start();
-    await a.reaches(sent, "delivered");
-  });
-
-  test("after an upgrade, mail still leaves for a known gateway of the last release that is off", async () => {
-    await using pair = await mixed();
-    const { broker, a, old } = pair;
-    await Promise.all([a.sees("dev@b"), old.sees("dev@a")]);
-    await Promise.all([a.crash(), old.crash()]);
-    a.mail.table("remote-peer-keys").delete("b");
-    a.lead = 600_000;
-    a.start();
-    await a.send("dev@b", "leaves");
-    assert.equal(partsOf((await waiting(broker, "b", 1))[0]).header.v, 1);
-  });
-
-  test("with requireEncryption, no plain text is sent or taken", async () => {
-    await using pair = await mixed();
-    const { broker, a, old } = pair;
-    await Promise.all([a.sees("dev@b"), old.sees("dev@a")]);
-    a.config.requireEncryption = true;
-    await a.restart();
-    assert.match((await a.reaches(await a.send("dev@b", "out"), "refused/unreachable")).detail, /requireEncryption/);
-    await old.send("dev@a", "in");
-    await until(async () => a.rejected().downgraded && !(await broker.entry("a")));
-    assert.deepEqual([a.given(), old.given(), await broker.waitingFor("b")], [[], [], []]);
-    assert.match(await a.status(), /error: b is still on plain text/);
   });
 });

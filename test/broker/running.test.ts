@@ -38,24 +38,29 @@ describe("running several gateways", { skip, concurrency: 4 }, () => {
     });
   }
 
-  for (const version of [1, 2]) {
-    test(`in version ${version}, a broker with a small max_payload carries a long message and the one behind it`, async () => {
-      const broker = await startBroker("max_payload: 65536");
-      const prepare = (gateway) => {
-        if (version === 1) gateway.keepToPlainText();
-        for (let n = 0; n < 150; n++) gateway.session(`${n}`.padEnd(200, "s"), { updatedAt: n });
-        gateway.dev.updatedAt = 1000;
-      };
-      await using fleet = await startFleet(["a", "b"], { broker, prepare });
-      const [a, b] = fleet.gateways;
-      const texts = ["x".repeat(100_000), "語".repeat(1_000_000), "short"];
-      const sent = await Array.fromAsync(texts, (text) => a.send("dev@b", text));
-      await a.reaches(sent[2], "delivered");
-      assert.equal(a.message(sent[1]).reason, version === 1 ? "too-large" : "class");
-      assert.ok(b.given().join() === (version === 1 ? texts.toSpliced(1, 1) : texts).join());
-      assert.equal(a.remote.rosters.cut, true);
-    });
-  }
+  test("a broker with a small max_payload carries a long message and the one behind it", async () => {
+    const broker = await startBroker("max_payload: 65536");
+    const prepare = (gateway) => {
+      for (let n = 0; n < 150; n++) gateway.session(`${n}`.padEnd(200, "s"), { updatedAt: n });
+      gateway.dev.updatedAt = 1000;
+    };
+    await using fleet = await startFleet(["a", "b"], { broker, prepare });
+    const [a, b] = fleet.gateways;
+    const texts = ["x".repeat(100_000), "語".repeat(1_000_000), "short"];
+    const sent = await Array.fromAsync(texts, (text) => a.send("dev@b", text));
+    await a.reaches(sent[2], "delivered");
+    assert.equal(a.message(sent[1]).reason, "class");
+    assert.ok(b.given().join() === texts.join());
+    assert.equal(a.remote.rosters.cut, true);
+  });
+
+  test("a message that needs more packets than a body may have is refused, and the one behind it goes", async () => {
+    await using fleet = await startFleet(["a", "b"], { broker: await startBroker("max_payload: 3072") });
+    const [a, b] = fleet.gateways;
+    const sent = await Array.fromAsync(["語".repeat(1_000_000), "short"], (text) => a.send("dev@b", text));
+    await a.reaches(sent[1], "delivered");
+    assert.deepEqual([a.message(sent[0]).reason, b.given()], ["too-large", ["short"]]);
+  });
 
   test("a gateway whose clock is 120 s behind is online, with a warning about the clock", async () => {
     await using fleet = await startFleet(["a", "b"], {

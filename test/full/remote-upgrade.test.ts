@@ -1,18 +1,16 @@
-/** Two real gateways, of which one is upgraded from wire version 1 and then taken back. */
+/** Two real gateways, which start on earlier releases and are upgraded one after the other. */
 import assert from "node:assert/strict";
-import { cpSync, globSync, renameSync, rmSync } from "node:fs";
-import path from "node:path";
+import { cpSync, rmSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
-import { keptCopyOf } from "../../plugin/mail/store/files.ts";
 import { remoteConfigs, skip, startBroker } from "../harness/broker.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches } from "../harness/mailroom.ts";
-import { noHistory, OLD_COMMIT, olderPlugin } from "../harness/older-plugin.ts";
+import { BOTH_VERSIONS_COMMIT, noHistory, OLD_COMMIT, olderPlugin } from "../harness/older-plugin.ts";
 import { packedPlugin } from "../harness/packed-plugin.ts";
 import { partsOf } from "../harness/packets.ts";
 import { idsStored } from "../harness/transcripts.ts";
 
-describe(`a real gateway of this release, and one of ${OLD_COMMIT}`, { skip: skip || noHistory }, () => {
+describe(`real gateways of ${BOTH_VERSIONS_COMMIT} and ${OLD_COMMIT}`, { skip: skip || noHistory }, () => {
   let broker, installed, laptop, desktop, planner, reviewer;
   const [toPlanner, toReviewer] = [[], []];
 
@@ -48,21 +46,25 @@ describe(`a real gateway of this release, and one of ${OLD_COMMIT}`, { skip: ski
     );
   }
 
-  function install(folder) {
-    rmSync(installed, { recursive: true });
-    cpSync(folder, installed, { recursive: true });
+  async function upgrade(gateway, folder) {
+    await gateway.stop();
+    rmSync(folder, { recursive: true });
+    cpSync(packedPlugin().folder, folder, { recursive: true });
   }
 
   before(async () => {
     broker = await startBroker("trace: true");
-    installed = olderPlugin();
+    installed = { laptop: olderPlugin(BOTH_VERSIONS_COMMIT), desktop: olderPlugin() };
     const configs = remoteConfigs(broker, ["laptop", "desktop"]);
-    const start = (remote, config?) =>
-      startGateway({ lean: true, policy: { reach: "all" }, plugin: { remote }, config });
-    [laptop, desktop] = await Promise.all([
-      start(configs.laptop),
-      start(configs.desktop, { plugins: { load: { paths: [installed] } } }),
-    ]);
+    configs.laptop.requireEncryption = false;
+    const start = (name) =>
+      startGateway({
+        lean: true,
+        policy: { reach: "all" },
+        plugin: { remote: configs[name] },
+        config: { plugins: { load: { paths: [installed[name]] } } },
+      });
+    [laptop, desktop] = await Promise.all([start("laptop"), start("desktop")]);
     planner = await laptop.session({ name: "planner", mode: "read-only" });
     reviewer = await desktop.session({ name: "reviewer", mode: "read-only" });
     await laptop.until(async () => JSON.stringify(await laptop.rpc("peers.list")).includes("reviewer@desktop"));
@@ -70,21 +72,29 @@ describe(`a real gateway of this release, and one of ${OLD_COMMIT}`, { skip: ski
   });
   after(() => Promise.all([laptop?.stop(), desktop?.stop(), broker?.kill()]));
 
-  test("mail and receipts go both ways, and status names the gateway that is on plain text", async () => {
+  test("after the first upgrade, status names the gateway that is too old, and mail waits both ways", async () => {
     await fromLaptop("to the old one");
-    await answerOnceIdle("to the new one");
-    assert.match(await status(), /desktop is still on plain text/);
+    await answerOnceIdle("from the old one");
     assert.match(broker.log, /to the old one/);
+
+    await broker.kill();
+    await fromLaptop("secret in the laptop's store");
+    await upgrade(laptop, installed.laptop);
+    await broker.start();
+    await fromDesktop("waiting at the broker");
+    await desktop.until(async () => (await versionsFor("laptop")).includes(1));
+    await laptop.restart();
+    await laptop.until(async () => /desktop is too old[^]*turned away as unknown-version/.test(await status()));
+    await fromLaptop("secret after the upgrade");
+    assert.equal(toReviewer.at(-1).status, "queued");
+    assert.deepEqual([idsStored(laptop, planner).length, idsStored(desktop, reviewer).length], [1, 1]);
   });
 
-  test("mail that waits at the upgrade arrives once, and later mail is encrypted with no change of config", async () => {
+  test("after the second, all that waited arrives once, and is encrypted with no change of config", async () => {
     await broker.kill();
-    await fromDesktop("secret in the old store");
-    await desktop.stop();
+    await fromDesktop("secret in the desktop's store");
+    await upgrade(desktop, installed.desktop);
     await broker.start();
-    await fromLaptop("waiting at the broker");
-    await laptop.until(async () => (await versionsFor("desktop")).includes(1));
-    install(packedPlugin().folder);
     await desktop.restart();
     await allArriveOnce();
 
@@ -93,21 +103,9 @@ describe(`a real gateway of this release, and one of ${OLD_COMMIT}`, { skip: ski
     await fromLaptop("secret one");
     await answerOnceIdle("secret two");
     assert.match(await status(), /desktop is online.*encrypted/);
-    assert.doesNotMatch(broker.log + broker.stored(), /secret (one|two|in the)/);
+    assert.doesNotMatch(await status(), /too old/);
+    assert.doesNotMatch(broker.log + broker.stored(), /secret (one|two|in the|after)/);
     assert.match(broker.log.slice(upgradedAt), new RegExp(`hpke[^]*${toPlanner.at(-1).id}`));
     assert.doesNotMatch(broker.log.slice(upgradedAt), /planner|reviewer|agent:main|delivered/);
-  });
-
-  test("after a rollback, mail flows in plain text again", async () => {
-    await desktop.stop();
-    await fromLaptop("waiting at the rollback");
-    await laptop.until(async () => (await versionsFor("desktop")).includes(2));
-    install(olderPlugin());
-    const store = path.join(desktop.home.stateDir, "peers", "peers.sqlite");
-    for (const file of globSync(`${store}*`)) rmSync(file);
-    renameSync(keptCopyOf(store, 1), store);
-    await desktop.restart();
-    await answerOnceIdle("from the old one again");
-    assert.match(await status(), /desktop is still on plain text/);
   });
 });

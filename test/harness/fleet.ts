@@ -70,12 +70,6 @@ export class FleetGateway {
     await this.remote.stop({ signOff: false });
   }
 
-  /** Before its start, makes it take every other gateway for one that has gone back to version 1 for good. */
-  keepToPlainText(): void {
-    for (const name of Object.keys(this.config.gateways))
-      this.mail.table("remote-peer-keys").put({ plainAt: 8e15 }, name);
-  }
-
   /** How many packets it has turned away since its start, by flaw. */
   rejected(): Record<string, number> {
     return Object.fromEntries([...this.remote.station.rejects.counts].map(([flaw, { total }]) => [flaw, total]));
@@ -170,9 +164,7 @@ export async function startFleet(
     for (const gateway of gateways) {
       const { rosters, station } = gateway.remote;
       const hasMet = () =>
-        [...station.settings.gateways.keys()].every(
-          (name) => rosters.isOnline(name) && station.peerKeys.modeOf(name) !== "keyless",
-        );
+        [...station.settings.gateways.keys()].every((name) => rosters.isOnline(name) && station.peerKeys.keyOf(name));
       await until(async () => hasMet() || Promise.reject(await gateway.status()), {
         what: "the gateways to meet",
         everyMs: 10,

@@ -18,7 +18,7 @@ export function mailBody(fields: object = {}): object {
   };
 }
 
-/** Mail from `a` to `b` in version 1, unless `header` says otherwise. */
+/** Mail from `a` to `b` with its body as it is given, unless `header` says otherwise. */
 export function rawPacket(key: KeyObject, header: object, body: unknown): Buffer {
   const bytes = bytesOf(body);
   const line = JSON.stringify({ ...usualHeading(), part: 1, parts: 1, digest: hash("sha256", bytes), ...header });
@@ -26,9 +26,9 @@ export function rawPacket(key: KeyObject, header: object, body: unknown): Buffer
   return Buffer.concat([Buffer.from(`${sign(null, signed, key).toString("base64url")}\n`), signed]);
 }
 
-/** The same in version 2, for the encryption key `to`. */
+/** The same, encrypted for the key `to`. */
 export async function encryptedPacket(key: KeyObject, to: string, header: object, body: unknown): Promise<Buffer> {
-  const heading = { ...usualHeading(), v: 2, at: Date.now(), ...header } as Heading;
+  const heading = { ...usualHeading(), ...header } as Heading;
   return rawPacket(key, ...(await new Encryptor(to).encrypt(heading, bytesOf(body))));
 }
 
@@ -39,7 +39,7 @@ export function partsOf(packet: Buffer): { header: Record<string, unknown>; body
 }
 
 function usualHeading(): Heading {
-  return { v: 1, type: "mail", from: "a", to: "b", id: "m", expires: Date.now() + 3_600_000 };
+  return { v: 2, type: "mail", from: "a", to: "b", id: "m", expires: Date.now() + 3_600_000, at: Date.now() };
 }
 
 function bytesOf(body: unknown): Buffer {

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { createPublicKey, generateKeyPairSync } from "node:crypto";
-import { describe, test } from "node:test";
+import { test } from "node:test";
 import fc from "fast-check";
 import { Assembly } from "../../plugin/remote/assembly.ts";
 import { subjectOf } from "../../plugin/remote/broker.ts";
 import { Codec } from "../../plugin/remote/codec.ts";
-import { BadInput, PACKET_BYTES, PART_BYTES, readBody, seal, unseal } from "../../plugin/remote/wire.ts";
+import { BadInput, BLOCK_BYTES, BODY_BYTES, PACKET_BYTES, PART_BYTES, unseal } from "../../plugin/remote/wire.ts";
 import { encryptedPacket, mailBody, partsOf, rawPacket } from "../harness/packets.ts";
 import { fuzzing } from "../harness/fuzzing.ts";
 
@@ -13,216 +13,167 @@ const seeded = fuzzing(300);
 const key = generateKeyPairSync("ed25519").privateKey;
 const gateways = new Map([["a", { keys: [createPublicKey(key)] }]]);
 const label = { type: "mail", from: "a", to: "b", id: "m", expires: 1 } as const;
-const sealed = (text: string) => seal(label, mailBody({ at: 1, text }) as never, key);
+const { x, d } = generateKeyPairSync("x25519").privateKey.export({ format: "jwk" });
+const station = {
+  mail: { host: { now: () => 1 } },
+  settings: { key },
+  peerKeys: { keyOf: () => x },
+  ownKeys: { privateKeyOf: (publicKey) => (publicKey === x ? d : undefined) },
+};
+const codecOf = (partBytes = PART_BYTES) => new Codec(station as never, partBytes);
+const codec = codecOf();
+const encrypted = (text: string, by = codec) => by.pack(label, mailBody({ at: 1, text }) as never)();
 
-function receive(packets: Uint8Array[], assembly = new Assembly()) {
-  return packets.flatMap((data) => {
+async function open(packets: Uint8Array[]) {
+  const assembly = new Assembly();
+  const bodies = [];
+  for (const data of packets) {
     const packet = unseal(data, "b", gateways);
     const bytes = assembly.add(packet);
-    return bytes ? readBody(packet.header.type, packet.header, bytes) : [];
-  });
+    if (bytes) bodies.push(await codec.read(packet.header.type, packet.header, bytes));
+  }
+  return bodies;
 }
 
-test("any text comes out as it went in, wherever it is split", () => {
+test("any text comes out as it went in, whatever the size of a part", async () => {
   const unit = fc.integer({ min: 0, max: 0xffff }).map((code) => String.fromCharCode(code));
-  const padding = fc.oneof(fc.constant(0), fc.integer({ min: PART_BYTES - 260, max: PART_BYTES - 200 }));
-  const roundTrip = (length: number, tail: string) => {
-    const text = "x".repeat(length) + tail;
-    assert.ok(receive(sealed(text))[0].text === text);
-  };
-  fc.assert(fc.property(padding, fc.string({ unit, minLength: 20 }), roundTrip), fuzzing(60));
+  const roundTrip = async (partBytes: number, text: string) =>
+    assert.equal((await open(await encrypted(text, codecOf(partBytes))))[0].text, text);
+  const text = fc.string({ unit, maxLength: 600, size: "max" });
+  await fc.assert(fc.asyncProperty(fc.integer({ min: 200, max: 2000 }), text, roundTrip), fuzzing(40));
 });
 
-test("a change to any one byte, and any cut, is turned away", () => {
-  const [packet] = sealed("hello");
+test("packets of one connection are read in any order and twice, and no two are alike", async () => {
+  const [[one], [two], [same]] = await Promise.all(["one", "two", "two"].map((text) => encrypted(text)));
+  assert.deepEqual(
+    (await open([two, one, two])).map(({ text }) => text),
+    ["two", "one", "two"],
+  );
+  assert.notEqual(partsOf(two).header.digest, partsOf(same).header.digest);
+});
+
+test("a change to any one byte, and any cut, is turned away", async () => {
+  const [packet] = await encrypted("hello");
   for (let at = 0; at < packet.length; at++) {
-    const changed = Buffer.from(packet);
-    changed[at] ^= 1 << (at % 8);
-    assert.throws(() => receive([changed]), BadInput, `byte ${at}`);
-    assert.throws(() => receive([packet.subarray(0, at)]), BadInput, `cut at ${at}`);
+    await assert.rejects(open([packet.with(at, packet[at] ^ (1 << (at % 8)))]), BadInput, `byte ${at}`);
+    await assert.rejects(open([packet.subarray(0, at)]), BadInput, `cut at ${at}`);
   }
 });
 
-test("noise is turned away", () => {
-  const signature = sealed("hello")[0].subarray(0, 87);
-  const line = fc.json().map((json) => Buffer.concat([signature, Buffer.from(`${json}\n`)]));
-  fc.assert(
-    fc.property(fc.oneof(fc.uint8Array(), line), (data) => assert.throws(() => receive([data]), BadInput)),
-    seeded,
-  );
+test("a body cannot be read under another header, even one that is signed", async () => {
+  const { header, body } = partsOf((await encrypted("hello"))[0]);
+  const other = partsOf((await encrypted("other", codecOf()))[0]).header.hpke;
+  const senders = new Map([...gateways, ["c", gateways.get("a")]]);
+  const changes = [{ type: "receipt" }, { from: "c" }, { to: "c" }, { id: "n" }, { expires: 2 }, { at: 2 }];
+  const ofHpke = ["enc", "salt"].map((field) => ({ hpke: { ...header.hpke, [field]: other[field] } }));
+  const read = (change) => {
+    const packet = unseal(rawPacket(key, { ...header, ...change }, body), change.to ?? "b", senders);
+    return codec.read(packet.header.type, packet.header, packet.part);
+  };
+  for (const change of [...changes, ...ofHpke]) await assert.rejects(read(change), { flaw: "unreadable" });
+  assert.equal((await read({})).text, "hello");
 });
 
-test("a signed packet with any value in any field is read, or turned away in words that hold none of it", () => {
-  const fields = ["v", "type", "from", "to", "id", "expires", "digest", "part", "parts"];
-  const bodyFields = [...Object.keys(mailBody()), "after", "replyTo", "replyAddress", "<b>"];
-  const value = fc.oneof(fc.jsonValue(), fc.constantFrom("<b>", ["<b>"], { "<b>": 1 }, "receipt", "roster"));
+test("a signed packet with any value in any field is read, or turned away in words that hold none of it", async () => {
+  const { header, body } = partsOf((await encrypted("hello"))[0]);
+  const bodyFields = [...Object.keys(mailBody()), "marks", "powers", "after", "replyTo", "replyAddress", "<b>"];
+  const value = fc.oneof(
+    fc.jsonValue(),
+    fc.constantFrom("<b>", ["<b>"], { "<b>": 1 }, "announcement", "receipt", "roster", 1, "A".repeat(43)),
+  );
+  const packets = fc.oneof(
+    fc.tuple(fc.constantFrom(...Object.keys(header)), value).map(
+      ([field, junk]) =>
+        () =>
+          rawPacket(key, { ...header, [field]: junk }, body),
+    ),
+    fc.tuple(fc.constantFrom("key", "enc", "salt"), value).map(
+      ([field, junk]) =>
+        () =>
+          rawPacket(key, { ...header, hpke: { ...header.hpke, [field]: junk } }, body),
+    ),
+    fc.tuple(fc.constantFrom(...bodyFields), value).map(
+      ([field, junk]) =>
+        () =>
+          encryptedPacket(key, x, {}, mailBody({ [field]: junk })),
+    ),
+    fc.uint8Array().map((noise) => () => rawPacket(key, header, Buffer.from(noise))),
+  );
   const outcomes = new Set();
-  const property = (field: string, inHeader: boolean, junk: unknown) => {
-    const change = { [field]: junk };
+  const property = async (make) => {
+    const packet = await make();
     try {
-      outcomes.add(receive([rawPacket(key, inHeader ? change : {}, mailBody(inHeader ? {} : change))]).length);
+      outcomes.add((await open([packet])).length);
     } catch (error) {
       assert.ok(error instanceof BadInput);
       assert.doesNotMatch(error.message, /<b>/);
       outcomes.add(error.flaw);
     }
   };
-  fc.assert(fc.property(fc.constantFrom(...fields, ...bodyFields), fc.boolean(), value, property), seeded);
-  assert.ok(outcomes.has(1) && outcomes.has("malformed"));
+  await fc.assert(fc.asyncProperty(packets, property), seeded);
+  assert.ok(outcomes.has(1) && outcomes.has("malformed") && outcomes.has("unreadable"));
 });
 
-test("deep nesting is malformed, not a crash", () => {
-  assert.throws(() => receive([rawPacket(key, {}, "[".repeat(100_000) + "]".repeat(100_000))]), { flaw: "malformed" });
+test("mail, receipts and inquiries are read only if they are encrypted and of version 2", async () => {
+  const { header, body } = partsOf((await encrypted("hello"))[0]);
+  for (const type of ["mail", "receipt", "inquiry"]) {
+    await assert.rejects(open([rawPacket(key, { type }, mailBody())]), { flaw: "malformed" });
+    await assert.rejects(open([rawPacket(key, { type, v: 1 }, mailBody())]), { flaw: "unknown-version" });
+  }
+  await assert.rejects(open([rawPacket(key, { ...header, v: 1 }, body)]), { flaw: "unknown-version" });
+  await assert.rejects(open([rawPacket(key, { ...header, v: 1, type: "roster" }, body)]), { flaw: "malformed" });
+  await assert.rejects(open([rawPacket(key, { v: 1, type: "announcement" }, { key: x })]), { flaw: "unknown-version" });
 });
 
-test("parts make a body only when they are all there, in order", () => {
-  const [one, two, three] = sealed("x".repeat(2 * PART_BYTES));
-  const other = sealed("y".repeat(2 * PART_BYTES));
-  assert.deepEqual(receive([one, three]), []);
-  assert.deepEqual(receive([two, three]), []);
-  assert.deepEqual(receive([one, other[1], three]), []);
-  assert.equal(receive([one, two, one, two, two, ...sealed("between"), three, three]).length, 2);
+test("all receipts have one size", async () => {
+  const short = { at: 1, status: "held", reason: "rule" };
+  const noAnswer = { why: "silent", status: "refused", reason: "too-many-recipients" };
+  const long = {
+    at: 8e15,
+    status: "delivered",
+    reason: "own-child",
+    layer: "managed",
+    rule: "r".repeat(64),
+    confined: true,
+    noAnswer,
+  };
+  const [[one], [other]] = await Promise.all(
+    [short, long].map((body) => codec.pack({ ...label, type: "receipt" }, body)()),
+  );
+  assert.equal(one.length, other.length);
 });
 
-test("a body may have 32 parts and no more", () => {
-  const room = 32 * PART_BYTES - JSON.stringify(mailBody({ at: 1, text: "" })).length;
-  assert.ok(sealed("x".repeat(room)).every(({ length }) => length <= PACKET_BYTES));
-  assert.throws(() => sealed("x".repeat(room + 1)), { flaw: "oversized" });
+test("noise is turned away", async () => {
+  const signature = (await encrypted("hello"))[0].subarray(0, 87);
+  const line = fc.json().map((json) => Buffer.concat([signature, Buffer.from(`${json}\n`)]));
+  await fc.assert(
+    fc.asyncProperty(fc.oneof(fc.uint8Array(), line), (data) => assert.rejects(open([data]), BadInput)),
+    seeded,
+  );
+});
+
+test("deep nesting is malformed, not a crash", async () => {
+  const packet = await encryptedPacket(key, x, {}, "[".repeat(100_000) + "]".repeat(100_000));
+  await assert.rejects(open([packet]), { flaw: "malformed" });
+});
+
+test("parts make a body only when they are all there, in order", async () => {
+  const [one, two, three] = await encrypted("x".repeat(2 * PART_BYTES));
+  const other = await encrypted("y".repeat(2 * PART_BYTES));
+  assert.deepEqual(await open([one, three]), []);
+  assert.deepEqual(await open([two, three]), []);
+  assert.deepEqual(await open([one, other[1], three]), []);
+  assert.equal((await open([one, two, one, two, two, ...(await encrypted("between")), three, three])).length, 2);
+});
+
+test("a body may have 8 MiB with its padding and its tag, and no more", async () => {
+  const room = BODY_BYTES - BLOCK_BYTES - JSON.stringify(mailBody({ at: 1, text: "" })).length;
+  const packets = await encrypted("x".repeat(room));
+  assert.ok(packets.length === 32 && packets.every(({ length }) => length <= PACKET_BYTES));
+  assert.equal((await open(packets))[0].text.length, room);
+  assert.throws(() => encrypted("x".repeat(room + 1)), { flaw: "oversized" });
 });
 
 test("no name adds a token or a wildcard to a subject, and no two share one", () => {
   assert.equal(subjectOf({ type: "mail", from: "a.b", to: "a_2eb", id: "* >" }), "peers.a_5f2eb.a_2eb.mail._2a_20_3e");
-});
-
-describe("version 2", () => {
-  const { x, d } = generateKeyPairSync("x25519").privateKey.export({ format: "jwk" });
-  const station = {
-    mail: { host: { now: () => 1 } },
-    settings: { key },
-    peerKeys: { modeOf: () => "encrypted", keyOf: () => x },
-    ownKeys: { privateKeyOf: (publicKey) => (publicKey === x ? d : undefined) },
-  };
-  const codecOf = (partBytes = PART_BYTES) => new Codec(station as never, partBytes);
-  const codec = codecOf();
-  const encrypted = (text: string, by = codec) => by.pack(label, mailBody({ at: 1, text }) as never)();
-
-  async function open(packets: Uint8Array[]) {
-    const assembly = new Assembly();
-    const bodies = [];
-    for (const data of packets) {
-      const packet = unseal(data, "b", gateways);
-      const bytes = assembly.add(packet);
-      if (bytes) bodies.push(await codec.read(packet.header.type, packet.header, bytes));
-    }
-    return bodies;
-  }
-
-  test("any text comes out as it went in, whatever the size of a part", async () => {
-    const unit = fc.integer({ min: 0, max: 0xffff }).map((code) => String.fromCharCode(code));
-    const roundTrip = async (partBytes: number, text: string) =>
-      assert.equal((await open(await encrypted(text, codecOf(partBytes))))[0].text, text);
-    const text = fc.string({ unit, maxLength: 600, size: "max" });
-    await fc.assert(fc.asyncProperty(fc.integer({ min: 200, max: 2000 }), text, roundTrip), fuzzing(40));
-  });
-
-  test("packets of one connection are read in any order and twice, and no two are alike", async () => {
-    const [[one], [two], [same]] = await Promise.all(["one", "two", "two"].map((text) => encrypted(text)));
-    assert.deepEqual(
-      (await open([two, one, two])).map(({ text }) => text),
-      ["two", "one", "two"],
-    );
-    assert.notEqual(partsOf(two).header.digest, partsOf(same).header.digest);
-  });
-
-  test("a change to any one byte, and any cut, is turned away", async () => {
-    const [packet] = await encrypted("hello");
-    for (let at = 0; at < packet.length; at++) {
-      await assert.rejects(open([packet.with(at, packet[at] ^ (1 << (at % 8)))]), BadInput, `byte ${at}`);
-      await assert.rejects(open([packet.subarray(0, at)]), BadInput, `cut at ${at}`);
-    }
-  });
-
-  test("a body cannot be read under another header, even one that is signed", async () => {
-    const { header, body } = partsOf((await encrypted("hello"))[0]);
-    const other = partsOf((await encrypted("other", codecOf()))[0]).header.hpke;
-    const senders = new Map([...gateways, ["c", gateways.get("a")]]);
-    const changes = [{ type: "receipt" }, { from: "c" }, { to: "c" }, { id: "n" }, { expires: 2 }, { at: 2 }];
-    const ofHpke = ["enc", "salt"].map((field) => ({ hpke: { ...header.hpke, [field]: other[field] } }));
-    const read = (change) => {
-      const packet = unseal(rawPacket(key, { ...header, ...change }, body), change.to ?? "b", senders);
-      return codec.read(packet.header.type, packet.header, packet.part);
-    };
-    for (const change of [...changes, ...ofHpke]) await assert.rejects(read(change), { flaw: "unreadable" });
-    assert.equal((await read({})).text, "hello");
-  });
-
-  test("a signed packet with any value in any field is read, or turned away in words that hold none of it", async () => {
-    const { header, body } = partsOf((await encrypted("hello"))[0]);
-    const bodyFields = [...Object.keys(mailBody()), "marks", "powers", "after", "<b>"];
-    const value = fc.oneof(
-      fc.jsonValue(),
-      fc.constantFrom("<b>", ["<b>"], { "<b>": 1 }, "announcement", 1, "A".repeat(43)),
-    );
-    const packets = fc.oneof(
-      fc.tuple(fc.constantFrom(...Object.keys(header)), value).map(
-        ([field, junk]) =>
-          () =>
-            rawPacket(key, { ...header, [field]: junk }, body),
-      ),
-      fc.tuple(fc.constantFrom("key", "enc", "salt"), value).map(
-        ([field, junk]) =>
-          () =>
-            rawPacket(key, { ...header, hpke: { ...header.hpke, [field]: junk } }, body),
-      ),
-      fc.tuple(fc.constantFrom(...bodyFields), value).map(
-        ([field, junk]) =>
-          () =>
-            encryptedPacket(key, x, {}, mailBody({ [field]: junk })),
-      ),
-      fc.uint8Array().map((noise) => () => rawPacket(key, header, Buffer.from(noise))),
-    );
-    const outcomes = new Set();
-    const property = async (make) => {
-      const packet = await make();
-      try {
-        outcomes.add((await open([packet])).length);
-      } catch (error) {
-        assert.ok(error instanceof BadInput);
-        assert.doesNotMatch(error.message, /<b>/);
-        outcomes.add(error.flaw);
-      }
-    };
-    await fc.assert(fc.asyncProperty(packets, property), seeded);
-    assert.ok(outcomes.has(1) && outcomes.has("malformed") && outcomes.has("unreadable"));
-  });
-
-  test("neither version takes the other's form", async () => {
-    const { header, body } = partsOf((await encrypted("hello"))[0]);
-    for (const packet of [
-      rawPacket(key, { v: 2, at: 1 }, mailBody()),
-      rawPacket(key, { ...header, v: 1 }, body),
-      rawPacket(key, { type: "announcement" }, { key: x }),
-      rawPacket(key, {}, mailBody({ marks: [] })),
-    ]) {
-      await assert.rejects(open([packet]), { flaw: "malformed" });
-    }
-  });
-
-  test("all receipts have one size", async () => {
-    const short = { at: 1, status: "held", reason: "rule" };
-    const noAnswer = { why: "silent", status: "refused", reason: "too-many-recipients" };
-    const long = {
-      at: 8e15,
-      status: "delivered",
-      reason: "own-child",
-      layer: "managed",
-      rule: "r".repeat(64),
-      confined: true,
-      noAnswer,
-    };
-    const [[one], [other]] = await Promise.all(
-      [short, long].map((body) => codec.pack({ ...label, type: "receipt" }, body)()),
-    );
-    assert.equal(one.length, other.length);
-  });
 });
