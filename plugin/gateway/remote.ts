@@ -1,5 +1,5 @@
 /** Starts messaging with other gateways. The broker's client is loaded only if that is configured. */
-import { applyListing, applyTrustClass } from "../remote/standing.ts";
+import { applyListing, applyTrustClass } from "../remote/listed-gateways.ts";
 import type { Service } from "./service.ts";
 
 export async function startRemote(service: Service): Promise<void> {
@@ -11,7 +11,7 @@ export async function startRemote(service: Service): Promise<void> {
     const { findingsOf, readSettings, Remote } = await import("../remote/index.ts");
     const remote = new Remote(mail, readSettings(config.remote, service.configDir));
     service.onStop(() => remote.stop());
-    service.every(3_600_000, "pruning what is kept of other gateways", () => remote.station.prune());
+    service.every(3_600_000, "pruning what is kept of other gateways", () => remote.state.prune());
     service.checks.push(() => findingsOf(remote));
   } catch (error) {
     // A typo ends nobody's mail, but no gateway is believed until it is corrected.

@@ -8,19 +8,19 @@ import { asks, isFrom, type Draft, type Message } from "../mail/message.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 import { fold } from "../policy/pattern.ts";
 import type { Party } from "../policy/session.ts";
-import { peerOf } from "./directory.ts";
+import { peerOf } from "./rosters.ts";
 import { qualified, sessionIdHere, unqualified } from "./ids.ts";
-import { withStanding } from "./standing.ts";
-import type { Station } from "./station.ts";
+import { withTrust } from "./listed-gateways.ts";
+import type { RemoteState } from "./state.ts";
 
-export function admitArrival(station: Station, header: Header, body: MailBody, to: Peer): Message {
-  const { mail, settings, correspondents } = station;
-  const from = peerOf(station, header.from, body.from);
-  const sender = senderOf(station, from, body);
+export function admitArrival(state: RemoteState, header: Header, body: MailBody, to: Peer): Message {
+  const { mail, settings, replyAddresses } = state;
+  const from = peerOf(state, header.from, body.from);
+  const sender = senderOf(state, from, body);
   const { generation } = body.from;
   const replyAddress = body.replyAddress && sessionIdHere(header.from, body.replyAddress.id);
   const chain = unqualified(settings.name, body.chain) ?? body.chain;
-  const question = questionOf(station, body, from, to);
+  const question = questionOf(state, body, from, to);
   const repliesLeft = Math.min(body.repliesLeft ?? 0, Math.max(1, mail.policy.settings().maxPingPongTurns));
   // Only an answer that uses up one of the turns which the question allowed is exempt from the chain limit.
   const automatic = repliesLeft < (question?.repliesLeft ?? 0) && question?.chain === chain;
@@ -43,7 +43,7 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
     postTo: question?.chat,
     chars: body.text.length,
     chain,
-    ...withStanding(sender, via, settings.gateways),
+    ...withTrust(sender, via, settings.gateways),
     pass: question && mail.waiters.has(question.id) ? "awaited" : undefined,
     ...(repliesLeft > 0 && { repliesLeft, converse }),
   };
@@ -54,18 +54,18 @@ export function admitArrival(station: Station, header: Header, body: MailBody, t
   const message = mail.admission.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
   if (message.status === "refused") return message;
   if (isFirstReply) mail.duties.answer(question, message.id);
-  if (replyAddress) correspondents.put(body.replyAddress!, replyAddress.toLowerCase());
+  if (replyAddress) replyAddresses.put(body.replyAddress!, replyAddress.toLowerCase());
   return message;
 }
 
 /** The marks that this gateway's policy gives the sender count beside those that its own gateway names. */
-function senderOf({ mail }: Station, from: Peer, { marks, powers }: MailBody): Party {
+function senderOf({ mail }: RemoteState, from: Peer, { marks, powers }: MailBody): Party {
   const party = mail.policy.partyOf({ ...from, claim: { ...from.claim!, trusted: marks !== undefined } });
   return { ...party, claimed: marks && { marks: [...party.marks!, ...marks.map(fold)], powers } };
 }
 
 /** The message that it answers, if the receiver really sent that one to this sender. */
-function questionOf({ mail }: Station, { replyTo }: MailBody, from: Peer, to: Peer): Message | undefined {
+function questionOf({ mail }: RemoteState, { replyTo }: MailBody, from: Peer, to: Peer): Message | undefined {
   const question = replyTo ? mail.messages.get(replyTo) : undefined;
   return question && isRemote(question) && question.to.id === from.id && isFrom(question, to) ? question : undefined;
 }

@@ -6,7 +6,7 @@ import { connect, nanos, TimeoutError, type NatsConnection } from "@nats-io/tran
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { Bucket } from "./bucket.ts";
 import { encode } from "./ids.ts";
-import { NameTaken, type Presence } from "./presence.ts";
+import { NameTaken, type NameClaim } from "./name-claim.ts";
 import { Replicas } from "./replicas.ts";
 import type { Settings } from "./settings.ts";
 import { HEADER_BYTES, INQUIRY_PERIOD, PACKET_BYTES, type Label } from "./wire.ts";
@@ -37,15 +37,15 @@ export class Broker {
   readonly #connection: NatsConnection;
   readonly #manager: JetStreamManager;
   readonly #isCluster: boolean;
-  readonly #presence: Presence;
-  readonly #presenceSubject: string;
+  readonly #nameClaim: NameClaim;
+  readonly #claimSubject: string;
   readonly #streams = new Set<string>();
   #fault?: Error;
 
-  static async connect(settings: Settings, presence: Presence): Promise<Broker> {
+  static async connect(settings: Settings, nameClaim: NameClaim): Promise<Broker> {
     const connection = await dial(settings);
     try {
-      const broker = new Broker(connection, await jetstreamManager(connection), settings, presence);
+      const broker = new Broker(connection, await jetstreamManager(connection), settings, nameClaim);
       await broker.claimName();
       await broker.#prepareConsumer(settings.name);
       return broker;
@@ -55,14 +55,14 @@ export class Broker {
     }
   }
 
-  private constructor(connection: NatsConnection, manager: JetStreamManager, settings: Settings, presence: Presence) {
+  private constructor(connection: NatsConnection, manager: JetStreamManager, settings: Settings, nameClaim: NameClaim) {
     this.#isCluster = Boolean(connection.info?.cluster);
     this.replicas = new Replicas(manager, this.#isCluster, settings.replicas);
     this.#connection = connection;
     this.#manager = manager;
-    this.#presence = presence;
-    this.#presenceSubject = `peers-present.${encode(settings.name)}`;
-    presence.defend(connection, this.#presenceSubject, () => {
+    this.#nameClaim = nameClaim;
+    this.#claimSubject = `peers-present.${encode(settings.name)}`;
+    nameClaim.defend(connection, this.#claimSubject, () => {
       this.#fault = new NameTaken();
       void connection
         .flush()
@@ -94,7 +94,7 @@ export class Broker {
 
   /** Throws `NameTaken` if another gateway has had this one's name for longer. */
   claimName(): Promise<void> {
-    return this.#presence.claim(this.#connection, this.#presenceSubject);
+    return this.#nameClaim.claim(this.#connection, this.#claimSubject);
   }
 
   openBucket(): Promise<Bucket> {
@@ -208,7 +208,7 @@ export function dial({ connection, name }: Pick<Settings, "connection" | "name">
 }
 
 /** Describes an error. The client's own message for a timeout says nothing about the cause. */
-export function explain(error: unknown): string {
+export function describeFault(error: unknown): string {
   if (!(error instanceof TimeoutError)) return messageOf(error ?? "the broker hung up");
   return "the broker did not answer in time; in a cluster, too few of the nodes that hold the stream may be up";
 }

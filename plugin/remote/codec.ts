@@ -1,25 +1,25 @@
 /** Turns bodies into encrypted packets and back. One serves one connection. */
 import type { Bodies, Header } from "../../schemas/wire.generated.d.ts";
 import { Decryptor, Encryptor } from "./cipher.ts";
-import type { Station } from "./station.ts";
+import type { RemoteState } from "./state.ts";
 import { checkSize, encodeBody, packetsOf, readBody, VERSION, type Label } from "./wire.ts";
 
 export class Codec {
   /** The most that one packet can hold of a body, on this broker. */
   readonly partBytes: number;
-  readonly #station: Station;
+  readonly #state: RemoteState;
   readonly #encryptors = new Map<string, Encryptor>();
   readonly #decryptor: Decryptor;
 
-  constructor(station: Station, partBytes: number) {
+  constructor(state: RemoteState, partBytes: number) {
     this.partBytes = partBytes;
-    this.#station = station;
-    this.#decryptor = new Decryptor((key) => station.ownKeys.privateKeyOf(key));
+    this.#state = state;
+    this.#decryptor = new Decryptor((key) => state.ownKeys.privateKeyOf(key));
   }
 
   /** Throws `BadInput` at once for what the receiver would turn away. The function that it gives makes the packets. */
   pack<T extends Header["type"]>(label: Label<T>, body: Bodies[T]): () => Promise<Buffer[]> {
-    const { mail, settings, peerKeys } = this.#station;
+    const { mail, settings, peerKeys } = this.#state;
     const { to } = label;
     const key = peerKeys.keyOf(to);
     if (!key) throw new Error(`no encryption key of ${to} is known`);

@@ -5,19 +5,19 @@ import type { Message } from "../mail/message.ts";
 import { ALL_MARKS, replaces, type Party } from "../policy/session.ts";
 import { qualified, sessionIdThere, unqualified } from "./ids.ts";
 import { describeSession, ifPublished } from "./published.ts";
-import type { Station } from "./station.ts";
+import type { RemoteState } from "./state.ts";
 import { MAX_LIFETIME, violation } from "./wire.ts";
 
-export function expiryOf({ mail }: Station, { deadline = Infinity }: Message): number {
+export function expiryOf({ mail }: RemoteState, { deadline = Infinity }: Message): number {
   return Math.min(deadline, mail.host.now() + MAX_LIFETIME);
 }
 
 /** Call it before the first byte leaves. From then on neither policy nor the clock can move the message here. */
-export function markAway(station: Station, message: Message, broker?: string): Message {
-  const { mail, departures } = station;
+export function markAway(state: RemoteState, message: Message, broker?: string): Message {
+  const { mail, departures } = state;
   return mail.transaction(() => {
     departures.put({ onlyCopyWith: broker }, message.id);
-    return mail.deliveries.sendAway(message, expiryOf(station, message));
+    return mail.deliveries.sendAway(message, expiryOf(state, message));
   });
 }
 
@@ -27,10 +27,10 @@ export function sessionsIn({ from, replyAddress }: Message): string[] {
 }
 
 /** `after` is the message that the receiver must have had first. */
-export function bodyOf(station: Station, message: Message, sessions: Sessions, after?: Message): MailBody {
-  const { mail, settings } = station;
+export function bodyOf(state: RemoteState, message: Message, sessions: Sessions, after?: Message): MailBody {
+  const { mail, settings } = state;
   const { sender, to, chain, replyTo, repliesLeft, converse } = message;
-  const answerer = message.replyAddress ? ifPublished(station, sessions(message.replyAddress)) : undefined;
+  const answerer = message.replyAddress ? ifPublished(state, sessions(message.replyAddress)) : undefined;
   return {
     at: message.at,
     from: senderOf(message, sessions),
@@ -45,7 +45,7 @@ export function bodyOf(station: Station, message: Message, sessions: Sessions, a
     chain: chain.includes(".") ? chain : qualified(settings.name, chain),
     chainLength: mail.chains.lengthOf(chain),
     via: message.via.map((party) => hopOf(party, settings.name)),
-    after: after && { id: after.id, expires: expiryOf(station, after) },
+    after: after && { id: after.id, expires: expiryOf(state, after) },
     text: mail.messages.text(message.id) ?? "",
   };
 }

@@ -1,11 +1,11 @@
 /** The directory's work on one connection. It restarts after a fault, and mail does not wait for it. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../mail/backoff.ts";
-import { Beacon } from "./beacon.ts";
-import { explain, type Broker } from "./broker.ts";
+import { RosterPublisher } from "./roster-publisher.ts";
+import { describeFault, type Broker } from "./broker.ts";
 import type { Take } from "./bucket.ts";
 import type { Codec } from "./codec.ts";
-import type { Station } from "./station.ts";
+import type { RemoteState } from "./state.ts";
 
 const ROSTER_MS = 3000;
 const RETRY = { firstMs: 500, maxMs: 10_000 };
@@ -13,16 +13,16 @@ const RETRY = { firstMs: 500, maxMs: 10_000 };
 export class DirectoryLink {
   /** Why the directory cannot be used just now. */
   fault?: string;
-  readonly #station: Station;
+  readonly #state: RemoteState;
   readonly #broker: Broker;
   readonly #codec: Codec;
   readonly #take: Take;
-  #beacon?: Beacon;
+  #publisher?: RosterPublisher;
   #wake?: () => void;
   #failures = 0;
 
-  constructor(station: Station, broker: Broker, codec: Codec, take: Take) {
-    this.#station = station;
+  constructor(state: RemoteState, broker: Broker, codec: Codec, take: Take) {
+    this.#state = state;
     this.#broker = broker;
     this.#codec = codec;
     this.#take = take;
@@ -33,7 +33,7 @@ export class DirectoryLink {
     while (!signal.aborted) {
       const attempt = new AbortController();
       await this.#attempt(AbortSignal.any([signal, attempt.signal]), onRead).catch((error: unknown) => {
-        this.fault = explain(error);
+        this.fault = describeFault(error);
       });
       attempt.abort();
       onRead();
@@ -47,28 +47,28 @@ export class DirectoryLink {
   }
 
   async signOff(): Promise<void> {
-    await this.#beacon?.signOff();
+    await this.#publisher?.signOff();
   }
 
   async #attempt(signal: AbortSignal, onRead: () => void): Promise<void> {
-    const { name, gateways } = this.#station.settings;
+    const { name, gateways } = this.#state.settings;
     const others = [...gateways.keys()];
     const bucket = await this.#broker.openBucket();
-    const beacon = (this.#beacon = new Beacon(this.#station, bucket, this.#codec));
+    const publisher = (this.#publisher = new RosterPublisher(this.#state, bucket, this.#codec));
     for (const packet of await Promise.all(others.map((gateway) => bucket.announcementOf(gateway)))) {
       if (packet) await this.#take(packet, "*", 0);
     }
     onRead();
     if (signal.aborted) return;
-    await beacon.announce();
+    await publisher.announce();
     await bucket.deletePlainRoster(name);
-    await Promise.race([bucket.watch(name, others, this.#take, signal), this.#publish(beacon, signal)]);
+    await Promise.race([bucket.watch(name, others, this.#take, signal), this.#publish(publisher, signal)]);
   }
 
-  async #publish(beacon: Beacon, signal: AbortSignal): Promise<void> {
+  async #publish(publisher: RosterPublisher, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       const woken = new Promise<void>((resolve) => (this.#wake = resolve));
-      await beacon.refresh();
+      await publisher.refresh();
       this.fault = undefined;
       this.#failures = 0;
       await Promise.race([woken, sleep(ROSTER_MS, undefined, { ref: false })]);

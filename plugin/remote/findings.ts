@@ -16,7 +16,7 @@ interface Note {
 }
 
 export async function findingsOf(remote: Remote): Promise<(Note & { part: string })[]> {
-  const gateways = [...remote.station.settings.gateways.keys()];
+  const gateways = [...remote.state.settings.gateways.keys()];
   const notes = [
     await identity(remote),
     connection(remote),
@@ -27,9 +27,9 @@ export async function findingsOf(remote: Remote): Promise<(Note & { part: string
   return notes.map((note) => ({ part: "remote", ...note }));
 }
 
-async function identity({ station, link }: Remote): Promise<Note> {
-  const { name, key } = station.settings;
-  const { sessions, cut } = ownRoster(station, await station.mail.host.directory.all(), link?.broker.partBytes);
+async function identity({ state, link }: Remote): Promise<Note> {
+  const { name, key } = state.settings;
+  const { sessions, cut } = ownRoster(state, await state.mail.host.directory.all(), link?.broker.partBytes);
   const text = `this is ${name}, with public key ${publicKeyText(key)}; sessions published: ${sessions.length}`;
   if (!cut) return { level: "ok", text: sessions.length > 0 ? text : `${text}, so its mail has no reply address` };
   return {
@@ -39,8 +39,8 @@ async function identity({ station, link }: Remote): Promise<Note> {
   };
 }
 
-function connection({ station, link, isKeptOut, fault = "no answer yet" }: Remote): Note {
-  const servers = station.settings.connection.servers.join(", ");
+function connection({ state, link, isKeptOut, fault = "no answer yet" }: Remote): Note {
+  const servers = state.settings.connection.servers.join(", ");
   if (link) return { level: "ok", text: `connected to ${servers}` };
   return {
     level: "error",
@@ -51,7 +51,7 @@ function connection({ station, link, isKeptOut, fault = "no answer yet" }: Remot
   };
 }
 
-async function broker({ station, link, presence }: Remote): Promise<Note[]> {
+async function broker({ state, link, nameClaim }: Remote): Promise<Note[]> {
   if (!link) return [];
   const { replicas } = link.broker;
   const notes = (await replicas.lacking()).map(([stream, copies]): Note => ({
@@ -59,8 +59,8 @@ async function broker({ station, link, presence }: Remote): Promise<Note[]> {
     text: `the stream ${stream} has ${copies} of ${replicas.wanted} copies, so the loss of a node can stop it`,
     fix: `With every node up, run: nats stream edit ${stream} --replicas ${replicas.wanted}`,
   }));
-  if (presence.hasRival) {
-    const text = `another gateway with the name ${station.settings.name} is trying to connect, and is kept out`;
+  if (nameClaim.hasRival) {
+    const text = `another gateway with the name ${state.settings.name} is trying to connect, and is kept out`;
     notes.push({ level: "warning", text, fix: OWN_NAME });
   }
   if (link.directory.fault) {
@@ -70,12 +70,12 @@ async function broker({ station, link, presence }: Remote): Promise<Note[]> {
   return notes;
 }
 
-function encryption({ station, rosters }: Remote, name: string): Note[] {
+function encryption({ state, rosters }: Remote, name: string): Note[] {
   if (rosters.isTooOld(name)) {
     const text = `${name} is too old: its release of the plugin cannot encrypt, so mail for it and from it waits`;
     return [{ level: "error", text, fix: `Upgrade the plugin on ${name}.` }];
   }
-  if (station.peerKeys.keyOf(name) || !rosters.of(name)) return [];
+  if (state.peerKeys.keyOf(name) || !rosters.of(name)) return [];
   const text = `the encryption key of ${name} has not arrived, so mail for it waits`;
   const fix = `Check that ${name} is connected, that its plugin is up to date, and that its publicKey here is right.`;
   return [{ level: "warning", text, fix }];
@@ -88,13 +88,13 @@ function clock({ rosters }: Remote, name: string): Note[] {
   return [{ level: "warning", text, fix: "Set both clocks from a time server." }];
 }
 
-function gateway({ station, rosters, link }: Remote, name: string): Note {
+function gateway({ state, rosters, link }: Remote, name: string): Note {
   const roster = rosters.of(name);
-  const open = station.mail.messages.open();
+  const open = state.mail.messages.open();
   const unanswered = open.filter((message) => message.to.gateway === name && !isTaken(message)).length;
-  const encrypted = station.peerKeys.keyOf(name) && !rosters.isTooOld(name) ? "; encrypted" : "";
-  const state = rosters.isOnline(name) ? "online" : roster ? "offline" : "not heard from yet";
-  const text = `${name} is ${state}; sessions: ${roster?.sessions.length ?? 0}; messages without a receipt: ${unanswered}${encrypted}`;
+  const encrypted = state.peerKeys.keyOf(name) && !rosters.isTooOld(name) ? "; encrypted" : "";
+  const presence = rosters.isOnline(name) ? "online" : roster ? "offline" : "not heard from yet";
+  const text = `${name} is ${presence}; sessions: ${roster?.sessions.length ?? 0}; messages without a receipt: ${unanswered}${encrypted}`;
   const blocked = link?.blocked.get(name);
   if (blocked) {
     const fix = "Check the broker's storage and permissions, and whether that gateway's stream is full.";
@@ -105,9 +105,9 @@ function gateway({ station, rosters, link }: Remote, name: string): Note {
 }
 
 /** Senders repeat a message when its receipt is lost, so a repeat is no cause for a warning. */
-function rejects({ station }: Remote): Note[] {
-  return [...station.rejects.counts].map(([flaw, { total, last }]) => ({
-    level: flaw === "replayed" ? "ok" : "warning",
-    text: `packets turned away as ${flaw}: ${total}; the last: ${last}`,
+function rejects({ state }: Remote): Note[] {
+  return [...state.rejects.counts].map(([reason, { total, last }]) => ({
+    level: reason === "replayed" ? "ok" : "warning",
+    text: `packets turned away as ${reason}: ${total}; the last: ${last}`,
   }));
 }

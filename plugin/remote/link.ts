@@ -2,14 +2,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
 import { Tasks } from "../mail/tasks.ts";
-import { explain, type Broker } from "./broker.ts";
+import { describeFault, type Broker } from "./broker.ts";
 import { Codec } from "./codec.ts";
 import { DirectoryLink } from "./directory-link.ts";
-import type { Rosters } from "./directory.ts";
+import type { Rosters } from "./rosters.ts";
 import { Inbox } from "./inbox.ts";
 import { Outbox } from "./outbox.ts";
-import type { Station } from "./station.ts";
-import { BadInput, unseal } from "./wire.ts";
+import type { RemoteState } from "./state.ts";
+import { BadInput, verifyPacket } from "./wire.ts";
 
 const TICK_MS = 1000;
 /** Two gateways of one name can both get in while one of them sleeps, or the cluster is split. */
@@ -20,32 +20,32 @@ export class Link {
   readonly blocked = new Map<string, string>();
   readonly broker: Broker;
   readonly directory: DirectoryLink;
-  readonly #station: Station;
+  readonly #state: RemoteState;
   readonly #rosters: Rosters;
   readonly #codec: Codec;
   readonly #inbox: Inbox;
   readonly #outboxes = new Map<string, Outbox>();
   /** Each link has its own tasks, so that a flush which hangs on a lost connection does not hold up the next link. */
-  readonly #tasks = new Tasks((doing, error) => this.#station.mail.host.warn(doing, error));
+  readonly #tasks = new Tasks((doing, error) => this.#state.mail.host.warn(doing, error));
   /** The id of each gateway's latest roster. */
   readonly #rosterIds = new Map<string, string>();
   readonly #ended = new AbortController();
 
-  constructor(station: Station, broker: Broker, rosters: Rosters) {
-    this.#station = station;
+  constructor(state: RemoteState, broker: Broker, rosters: Rosters) {
+    this.#state = state;
     this.broker = broker;
     this.#rosters = rosters;
     this.#ended.signal.addEventListener("abort", () => this.#tasks.stop());
-    this.#codec = new Codec(station, broker.partBytes);
-    this.directory = new DirectoryLink(station, broker, this.#codec, (...entry) =>
+    this.#codec = new Codec(state, broker.partBytes);
+    this.directory = new DirectoryLink(state, broker, this.#codec, (...entry) =>
       this.#guard(() => this.#takeEntry(...entry)),
     );
-    this.#inbox = new Inbox(station, this.#codec, (gateway, id) => this.sendReceipt(gateway, id));
+    this.#inbox = new Inbox(state, this.#codec, (gateway, id) => this.sendReceipt(gateway, id));
   }
 
   /** Rejects with what ended it. */
   async run(): Promise<void> {
-    const { settings, peerKeys } = this.#station;
+    const { settings, peerKeys } = this.#state;
     const gateways = [...settings.gateways.keys()];
     try {
       peerKeys.onChange = (gateway) => {
@@ -56,7 +56,7 @@ export class Link {
       // A gateway may have announced a new key since the last connection, and deleted the one that is stored here.
       await new Promise<void>((onRead) => void this.directory.run(this.#ended.signal, onRead));
       for (const gateway of gateways) {
-        this.#outboxes.set(gateway, new Outbox(this.#station, this.broker, this.#codec, gateway));
+        this.#outboxes.set(gateway, new Outbox(this.#state, this.broker, this.#codec, gateway));
       }
       for (const gateway of gateways) this.flush(gateway);
       await Promise.race([
@@ -94,12 +94,12 @@ export class Link {
       await outbox.flush();
       this.blocked.delete(gateway);
     } catch (error) {
-      this.blocked.set(gateway, explain(error));
+      this.blocked.set(gateway, describeFault(error));
     }
   }
 
   #flushUnfinished(): void {
-    const addressed = this.#station.mail.messages.open().flatMap(({ to }) => to.gateway ?? []);
+    const addressed = this.#state.mail.messages.open().flatMap(({ to }) => to.gateway ?? []);
     for (const gateway of new Set([...addressed, ...this.blocked.keys()])) this.flush(gateway);
   }
 
@@ -113,7 +113,11 @@ export class Link {
 
   /** A gateway that has reconnected may now list a key that it rejected before, so mail for it is checked again. */
   async #takeEntry(packet: Uint8Array, to: string, ageMs: number): Promise<void> {
-    const header = await this.#rosters.take(unseal(packet, to, this.#station.settings.gateways), ageMs, this.#codec);
+    const header = await this.#rosters.take(
+      verifyPacket(packet, to, this.#state.settings.gateways),
+      ageMs,
+      this.#codec,
+    );
     if (!header) return;
     const { from, id } = header;
     if ((this.#rosterIds.get(from) ?? id) !== id) this.#outboxes.get(from)?.recheck();
@@ -124,8 +128,8 @@ export class Link {
     try {
       if (!this.#ended.signal.aborted) await work();
     } catch (error) {
-      if (error instanceof BadInput) this.#station.rejects.record(error);
-      else this.#station.mail.host.warn("taking a packet from the broker", error);
+      if (error instanceof BadInput) this.#state.rejects.record(error);
+      else this.#state.mail.host.warn("taking a packet from the broker", error);
       return error as Error;
     }
   }

@@ -7,8 +7,8 @@ import { isRemote, isWaiting } from "../mail/delivery/state.ts";
 import type { Broker } from "./broker.ts";
 import type { Codec } from "./codec.ts";
 import { bodyOf, expiryOf, markAway, sessionsIn } from "./departure.ts";
-import { conclude, FORGOTTEN, isTaken, notePaid, receiptFor } from "./receipts.ts";
-import type { Station } from "./station.ts";
+import { conclude, FORGOTTEN, isTaken, noteLastReceipt, receiptFor } from "./receipts.ts";
+import type { RemoteState } from "./state.ts";
 import { BadInput, INQUIRY_PERIOD, type Label } from "./wire.ts";
 
 /** How long a receipt is waited for before the broker is checked. It doubles each time. */
@@ -17,7 +17,7 @@ const PAUSE = { firstMs: 5000, maxMs: 300_000 };
 type Packed = () => Promise<Buffer[]>;
 
 export class Outbox {
-  readonly #station: Station;
+  readonly #state: RemoteState;
   readonly #broker: Broker;
   readonly #codec: Codec;
   readonly #gateway: string;
@@ -26,12 +26,12 @@ export class Outbox {
   readonly #checked = new Map<string, { at: number; times: number }>();
   #lastStamp = 0;
 
-  constructor(station: Station, broker: Broker, codec: Codec, gateway: string) {
-    this.#station = station;
+  constructor(state: RemoteState, broker: Broker, codec: Codec, gateway: string) {
+    this.#state = state;
     this.#broker = broker;
     this.#codec = codec;
     this.#gateway = gateway;
-    this.#receipts = new Set(station.owed.all(gateway));
+    this.#receipts = new Set(state.pendingReceipts.all(gateway));
   }
 
   addReceipt(id: string): void {
@@ -46,7 +46,7 @@ export class Outbox {
   /** Only one call may run at a time. After a fault, the next goes on where it stopped. */
   async flush(): Promise<void> {
     // Read before the receipts go, so that an answer never overtakes the receipt of its question.
-    const open = this.#station.mail.messages.open().filter(({ to }) => to.gateway === this.#gateway);
+    const open = this.#state.mail.messages.open().filter(({ to }) => to.gateway === this.#gateway);
     for (const id of [...this.#receipts]) if (this.#canWrite()) await this.#sendReceipt(id);
 
     const away = open.filter(isRemote);
@@ -62,7 +62,7 @@ export class Outbox {
 
   async #sendReceipt(id: string): Promise<void> {
     this.#lastStamp = Math.max(this.#now(), this.#lastStamp + 1);
-    const [receipt, last] = receiptFor(this.#station, this.#gateway, id, this.#lastStamp);
+    const [receipt, last] = receiptFor(this.#state, this.#gateway, id, this.#lastStamp);
     this.#receipts.delete(id);
     try {
       await this.#send("receipt", id, receipt);
@@ -70,19 +70,19 @@ export class Outbox {
       this.#receipts.add(id);
       throw error;
     }
-    if (last) notePaid(this.#station, this.#gateway, id, last);
+    if (last) noteLastReceipt(this.#state, this.#gateway, id, last);
   }
 
   /**
    * Policy is checked one last time. Nothing is awaited between that check and the record that the message has left.
    */
   async #depart(id: string, previous?: Message): Promise<Message | undefined> {
-    const { mail } = this.#station;
+    const { mail } = this.#state;
     if (!this.#canWrite()) return undefined;
     const leave = (message: Message | undefined, sessions: Sessions): Promise<Message> | undefined => {
       const packets = message?.status === "queued" && this.#pack(message, sessions, previous);
       if (!packets) return undefined;
-      const away = markAway(this.#station, message, this.#broker.processId);
+      const away = markAway(this.#state, message, this.#broker.processId);
       return this.#publishMail(id, packets).then(() => away);
     };
     const away = await mail.review.withCurrent(id, leave, sessionsIn(mail.messages.get(id)!));
@@ -93,7 +93,7 @@ export class Outbox {
 
   /** Publishes again what the broker no longer has, and asks about what is taken or overdue. */
   async #followUp(away: Message[]): Promise<void> {
-    const { mail, settings, departures } = this.#station;
+    const { mail, settings, departures } = this.#state;
     const waits = await this.#broker.waiting(settings.name, this.#gateway);
     let previous: Message | undefined;
     for (const { id } of away) {
@@ -119,32 +119,32 @@ export class Outbox {
 
   /** Silence is no proof that a message did not arrive, so it expires here only if the broker never handed it out. */
   async #giveUp(message: Message): Promise<boolean> {
-    const station = this.#station;
+    const state = this.#state;
     if (isTaken(message)) return false;
-    const { onlyCopyWith } = station.departures.get(message.id) ?? {};
+    const { onlyCopyWith } = state.departures.get(message.id) ?? {};
     const isOnlyCopy = onlyCopyWith !== undefined && onlyCopyWith === this.#broker.processId;
     const withdrawn = isOnlyCopy && (await this.#broker.withdraw(this.#topic("mail", message.id)));
     const askedInVain = this.#checked.has(message.id) && this.#now() > message.deadline! + INQUIRY_PERIOD;
-    const latest = station.mail.messages.get(message.id)!;
+    const latest = state.mail.messages.get(message.id)!;
     if (isTaken(latest) || !(withdrawn || askedInVain)) return false;
     const detail = `${this.#gateway} ${withdrawn ? "did not fetch it in time" : "never said whether it arrived"}`;
-    conclude(station, latest, withdrawn ? { status: "expired", reason: "timeout", detail } : { ...FORGOTTEN, detail });
+    conclude(state, latest, withdrawn ? { status: "expired", reason: "timeout", detail } : { ...FORGOTTEN, detail });
     return true;
   }
 
   /** A message that cannot be sent is ended here, so that it does not hold up the others. */
   #pack(message: Message, sessions: Sessions, previous?: Message): Packed | undefined {
-    const station = this.#station;
-    const label = { ...this.#topic("mail", message.id), expires: expiryOf(station, message) };
+    const state = this.#state;
+    const label = { ...this.#topic("mail", message.id), expires: expiryOf(state, message) };
     try {
-      return this.#codec.pack(label, bodyOf(station, message, sessions, previous));
+      return this.#codec.pack(label, bodyOf(state, message, sessions, previous));
     } catch (error) {
       if (!(error instanceof BadInput)) throw error;
-      const reason = error.flaw === "oversized" ? "too-large" : "host-error";
+      const reason = error.reason === "oversized" ? "too-large" : "host-error";
       const detail = `between gateways, ${error.message}`;
       if (isRemote(message))
-        conclude(station, message, { ...FORGOTTEN, detail: `${detail}; it may have been delivered` });
-      else station.mail.ledger.move(message, { status: "refused", reason, detail });
+        conclude(state, message, { ...FORGOTTEN, detail: `${detail}; it may have been delivered` });
+      else state.mail.ledger.move(message, { status: "refused", reason, detail });
       return undefined;
     }
   }
@@ -159,11 +159,11 @@ export class Outbox {
   }
 
   #canWrite(): boolean {
-    return this.#station.peerKeys.keyOf(this.#gateway) !== undefined;
+    return this.#state.peerKeys.keyOf(this.#gateway) !== undefined;
   }
 
   #topic<T extends Label["type"]>(type: T, id: string): Omit<Label<T>, "expires"> {
-    return { type, from: this.#station.settings.name, to: this.#gateway, id };
+    return { type, from: this.#state.settings.name, to: this.#gateway, id };
   }
 
   #isTravelling(message: Message): boolean {
@@ -182,6 +182,6 @@ export class Outbox {
   }
 
   #now(): number {
-    return this.#station.mail.host.now();
+    return this.#state.mail.host.now();
   }
 }

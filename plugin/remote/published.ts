@@ -5,21 +5,21 @@ import wire from "../../schemas/wire.schema.json" with { type: "json" };
 import { generationOf, newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import type { Party } from "../policy/session.ts";
-import type { Station } from "./station.ts";
+import type { RemoteState } from "./state.ts";
 import { BLOCK_BYTES, PART_BYTES, TAG_BYTES, violation } from "./wire.ts";
 
 export const MAX_LISTED = wire.definitions.roster.properties.sessions.maxItems;
 
 /** A sub-agent speaks as its root, and a thread as its parent, so neither is published. */
-export function isPublished({ mail, settings }: Station, session: Peer): boolean {
+export function isPublished({ mail, settings }: RemoteState, session: Peer): boolean {
   const { archived, incognito, threadOf, role, parent, side } = session;
   return (
     !(archived || incognito || threadOf || role || parent || side) && settings.publishes(mail.policy.partyOf(session))
   );
 }
 
-export function ifPublished(station: Station, session?: Peer): Peer | undefined {
-  return session && isPublished(station, session) ? session : undefined;
+export function ifPublished(state: RemoteState, session?: Peer): Peer | undefined {
+  return session && isPublished(state, session) ? session : undefined;
 }
 
 /** No folder, no family and nothing of a transcript. */
@@ -34,12 +34,12 @@ export function describeSession(party: Party, session: Partial<Peer> = {}): Wire
 }
 
 /** The newest that fit in one packet. */
-export function ownRoster(station: Station, local: readonly Peer[], partBytes = PART_BYTES): Omit<RosterBody, "at"> {
-  const { policy } = station.mail;
+export function ownRoster(state: RemoteState, local: readonly Peer[], partBytes = PART_BYTES): Omit<RosterBody, "at"> {
+  const { policy } = state.mail;
   const sessions: WireSession[] = [];
   let room = partBytes - BLOCK_BYTES - TAG_BYTES - 100;
   for (const session of local.toSorted(newestFirst)) {
-    if (!isPublished(station, session)) continue;
+    if (!isPublished(state, session)) continue;
     const entry = describeSession(policy.partyOf(session), session);
     if (violation("session", entry)) continue;
     room -= Buffer.byteLength(JSON.stringify(entry)) + 1;

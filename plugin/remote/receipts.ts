@@ -5,13 +5,13 @@ import type { Ruling } from "../mail/decision/decide.ts";
 import { isRemote } from "../mail/delivery/state.ts";
 import { qualified } from "./ids.ts";
 import { mayGoUnanswered, noAnswerTo, takeNoAnswer } from "./no-answer.ts";
-import type { Station } from "./station.ts";
+import type { RemoteState } from "./state.ts";
 import { BadInput, violation } from "./wire.ts";
 
 export const FORGOTTEN: Verdict = { status: "failed", reason: "host-error" };
 
 /** How a message from another gateway stands, if it ever came. */
-export function standingOf({ mail, arrivals }: Station, gateway: string, id: string): Verdict | undefined {
+export function verdictOfArrival({ mail, arrivals }: RemoteState, gateway: string, id: string): Verdict | undefined {
   const message = mail.messages.get(qualified(gateway, id));
   if (message) return verdictOf(message);
   const arrival = arrivals.get(gateway, id);
@@ -19,19 +19,28 @@ export function standingOf({ mail, arrivals }: Station, gateway: string, id: str
 }
 
 /** Stores that a message came and is owed a receipt. With `ended`, it can never be admitted after this. */
-export function noteArrival({ mail, arrivals, owed }: Station, { from, id }: Header, ended?: Verdict): void {
+export function noteArrival(
+  { mail, arrivals, pendingReceipts }: RemoteState,
+  { from, id }: Header,
+  ended?: Verdict,
+): void {
   mail.transaction(() => {
     arrivals.put({ ended }, from, id);
-    owed.put(id, from, id);
+    pendingReceipts.put(id, from, id);
   });
 }
 
 /** Records that the broker has a message's final receipt. If the broker loses the receipt, the sender asks again. */
-export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id: string, ended: Verdict): void {
-  if (!owed.get(gateway, id)) return;
+export function noteLastReceipt(
+  { mail, arrivals, pendingReceipts }: RemoteState,
+  gateway: string,
+  id: string,
+  ended: Verdict,
+): void {
+  if (!pendingReceipts.get(gateway, id)) return;
   mail.transaction(() => {
     arrivals.put({ ended }, gateway, id);
-    owed.delete(gateway, id);
+    pendingReceipts.delete(gateway, id);
   });
 }
 
@@ -39,9 +48,9 @@ export function notePaid({ mail, arrivals, owed }: Station, gateway: string, id:
  * The receipt of another gateway's message, and whether it is the last one. A rule whose id the wire format does not
  * allow goes unnamed.
  */
-export function receiptFor(station: Station, gateway: string, id: string, at: number): [ReceiptBody, last?: Verdict] {
-  const { mail } = station;
-  const verdict = standingOf(station, gateway, id) ?? FORGOTTEN;
+export function receiptFor(state: RemoteState, gateway: string, id: string, at: number): [ReceiptBody, last?: Verdict] {
+  const { mail } = state;
+  const verdict = verdictOfArrival(state, gateway, id) ?? FORGOTTEN;
   const { status, reason, layer, rule, confined } = verdict;
   const message = mail.messages.get(qualified(gateway, id));
   const body = {
@@ -57,11 +66,11 @@ export function receiptFor(station: Station, gateway: string, id: string, at: nu
 }
 
 export function takeReceipt(
-  station: Station,
+  state: RemoteState,
   { from, id }: Header,
   { at, status, reason, layer, rule, confined, noAnswer }: ReceiptBody,
 ): void {
-  const { mail, departures } = station;
+  const { mail, departures } = state;
   if (reason === "forwarded" || !isReasonFor(status, reason)) {
     throw new BadInput("malformed", "a receipt whose reason does not fit its status", from);
   }
@@ -72,7 +81,7 @@ export function takeReceipt(
   const verdict: Verdict = { status, reason, layer, rule, confined, detail: `reported by ${from}` };
   if (!isOpen(status)) {
     return mail.transaction(() => {
-      if (isOpen(message.status)) conclude(station, message, verdict);
+      if (isOpen(message.status)) conclude(state, message, verdict);
       if (noAnswer) takeNoAnswer(mail, mail.messages.get(id)!, noAnswer);
     });
   }
@@ -85,7 +94,7 @@ export function takeReceipt(
 }
 
 /** Ends a message that has left. */
-export function conclude({ mail, departures }: Station, message: Message, ruling: Ruling): void {
+export function conclude({ mail, departures }: RemoteState, message: Message, ruling: Ruling): void {
   mail.transaction(() => {
     departures.delete(message.id);
     mail.ledger.move(message, ruling, ruling.status === "delivered" ? { deliveredAt: mail.host.now() } : {});

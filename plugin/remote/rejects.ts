@@ -1,5 +1,5 @@
 import type { Mail } from "../mail/mail.ts";
-import type { BadInput, Flaw } from "./wire.ts";
+import type { BadInput, RejectReason } from "./wire.ts";
 
 const HOUR = 3_600_000;
 export const LOGGED_PER_HOUR = 10;
@@ -7,29 +7,29 @@ export const LOGGED_PER_HOUR = 10;
 /** Counts all bad input, and logs the first of each kind in each hour, so that a flood neither fills the log nor hides another kind. */
 export class Rejects {
   /** Since the start. */
-  readonly counts = new Map<Flaw, { total: number; last: string }>();
+  readonly counts = new Map<RejectReason, { total: number; last: string }>();
   readonly #mail: Mail;
-  readonly #logged = new Map<Flaw, number>();
+  readonly #logged = new Map<RejectReason, number>();
   #since = -Infinity;
 
   constructor(mail: Mail) {
     this.#mail = mail;
   }
 
-  record({ flaw, gateway, message }: BadInput): void {
+  record({ reason, gateway, message }: BadInput): void {
     const mail = this.#mail;
     const last = gateway ? `from ${gateway}: ${message}` : message;
-    this.counts.set(flaw, { total: (this.counts.get(flaw)?.total ?? 0) + 1, last });
+    this.counts.set(reason, { total: (this.counts.get(reason)?.total ?? 0) + 1, last });
     if (Math.abs(mail.host.now() - this.#since) >= HOUR) {
       this.#since = mail.host.now();
       this.#logged.clear();
     }
-    const logged = (this.#logged.get(flaw) ?? 0) + 1;
-    this.#logged.set(flaw, logged);
+    const logged = (this.#logged.get(reason) ?? 0) + 1;
+    this.#logged.set(reason, logged);
     if (logged > LOGGED_PER_HOUR) return;
     const more = logged === LOGGED_PER_HOUR ? "; for the rest of the hour, more like it are only counted" : "";
     mail.tasks.attempt("recording bad input", () =>
-      mail.ledger.log({ event: "remote", detail: `${flaw}: ${last}${more}` }),
+      mail.ledger.log({ event: "remote", detail: `${reason}: ${last}${more}` }),
     );
   }
 }

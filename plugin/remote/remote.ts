@@ -4,20 +4,20 @@ import { backoffMs } from "../mail/backoff.ts";
 import type { Mail } from "../mail/mail.ts";
 import { isRemote } from "../mail/delivery/state.ts";
 import { isOpen, type Message } from "../mail/message.ts";
-import { Broker, explain } from "./broker.ts";
-import { Rosters } from "./directory.ts";
+import { Broker, describeFault } from "./broker.ts";
+import { Rosters } from "./rosters.ts";
 import { unqualified } from "./ids.ts";
 import { Link } from "./link.ts";
 import { noAnswerTo } from "./no-answer.ts";
-import { NameTaken, Presence } from "./presence.ts";
+import { NameTaken, NameClaim } from "./name-claim.ts";
 import type { Settings } from "./settings.ts";
-import { applyListing } from "./standing.ts";
-import { Station } from "./station.ts";
+import { applyListing } from "./listed-gateways.ts";
+import { RemoteState } from "./state.ts";
 
 const RETRY = { firstMs: 250, maxMs: 10_000, factor: 1.5 };
 
 export class Remote {
-  readonly station: Station;
+  readonly state: RemoteState;
   readonly rosters: Rosters;
   /** Set while there is a connection. */
   link?: Link;
@@ -25,13 +25,13 @@ export class Remote {
   fault?: string;
   /** The fault is that another gateway has this one's name. */
   isKeptOut = false;
-  readonly presence = new Presence();
+  readonly nameClaim = new NameClaim();
   #broker?: Broker;
   readonly #stopped = new AbortController();
 
   constructor(mail: Mail, settings: Settings) {
-    this.station = new Station(mail, settings);
-    this.rosters = mail.remote = new Rosters(this.station);
+    this.state = new RemoteState(mail, settings);
+    this.rosters = mail.remote = new Rosters(this.state);
     mail.events.on("message", (message) => this.#notice(message));
     mail.events.on("reply-settled", (message) => this.#noticeEnd(message));
     mail.tasks.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
@@ -51,14 +51,14 @@ export class Remote {
     if (from.gateway) this.link?.sendReceipt(from.gateway, unqualified(from.gateway, id)!);
     else if (to.gateway && status === "queued" && !isRemote(message)) this.link?.flush(to.gateway);
     else if (to.gateway && message.replyTo && !isOpen(status)) {
-      const question = this.station.mail.messages.get(message.replyTo);
+      const question = this.state.mail.messages.get(message.replyTo);
       if (question?.reply?.state === "answered" && question.reply.by === id) this.#notice(question);
     }
   }
 
   /** An answer speaks for itself. Any other end of the work is reported, if the sender waits for it or it failed. */
   #noticeEnd(message: Message): void {
-    if (message.from.gateway && noAnswerTo(this.station.mail, message)) this.#notice(message);
+    if (message.from.gateway && noAnswerTo(this.state.mail, message)) this.#notice(message);
   }
 
   async #stayConnected(): Promise<void> {
@@ -67,7 +67,7 @@ export class Remote {
     while (!signal.aborted) {
       const started = performance.now();
       await this.#connect().catch((error: unknown) => {
-        this.fault = explain(error);
+        this.fault = describeFault(error);
         this.isKeptOut = error instanceof NameTaken;
       });
       const lasted = performance.now() - started > RETRY.maxMs;
@@ -78,10 +78,10 @@ export class Remote {
   }
 
   async #connect(): Promise<void> {
-    const broker = (this.#broker = await Broker.connect(this.station.settings, this.presence));
+    const broker = (this.#broker = await Broker.connect(this.state.settings, this.nameClaim));
     try {
       if (this.#stopped.signal.aborted) return;
-      this.link = new Link(this.station, broker, this.rosters);
+      this.link = new Link(this.state, broker, this.rosters);
       await this.link.run();
     } finally {
       this.link = undefined;

@@ -40,7 +40,7 @@ export interface Packet {
   signer: KeyObject;
 }
 
-export type Flaw =
+export type RejectReason =
   | "oversized"
   | "unsigned"
   | "malformed"
@@ -55,12 +55,12 @@ export type Flaw =
 
 /** Input that is turned away. `gateway` is who it says it is from. */
 export class BadInput extends Error {
-  readonly flaw: Flaw;
+  readonly reason: RejectReason;
   readonly gateway?: string;
 
-  constructor(flaw: Flaw, detail: string, gateway?: string) {
+  constructor(reason: RejectReason, detail: string, gateway?: string) {
     super(detail);
-    this.flaw = flaw;
+    this.reason = reason;
     this.gateway = gateway;
   }
 }
@@ -98,7 +98,11 @@ export function packetsOf(heading: Heading, bytes: Buffer, key: KeyObject, partB
 }
 
 /** Gives a packet that a listed gateway signed for `to`, and throws `BadInput` for anything else. */
-export function unseal(data: Uint8Array, to: string, gateways: ReadonlyMap<string, { keys: KeyObject[] }>): Packet {
+export function verifyPacket(
+  data: Uint8Array,
+  to: string,
+  gateways: ReadonlyMap<string, { keys: KeyObject[] }>,
+): Packet {
   if (data.length > PACKET_BYTES) throw new BadInput("oversized", `a packet of ${data.length} bytes`);
   const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
   const firstLine = bytes.toString("latin1", 0, SIGNATURE_CHARS + 1);

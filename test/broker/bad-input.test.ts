@@ -7,14 +7,14 @@ import { startFleet, type Fleet } from "../harness/fleet.ts";
 import { encryptedPacket, mailBody, rawPacket, SENDER } from "../harness/packets.ts";
 import { until } from "../harness/until.ts";
 
-const keyOf = (gateway) => gateway.remote.station.settings.key;
+const keyOf = (gateway) => gateway.remote.state.settings.key;
 const counts = (gateway) => gateway.rejected();
 const inject = async ({ broker }: Fleet, gateway: string, packets: (Buffer | Promise<Buffer>)[]) =>
   broker.inject(gateway, await Promise.all(packets));
 
 /** A packet that `a` encrypts for `b`. */
 const written = (a, header: object, body: object, key = keyOf(a)) =>
-  encryptedPacket(key, a.remote.station.peerKeys.keyOf("b"), header, body);
+  encryptedPacket(key, a.remote.state.peerKeys.keyOf("b"), header, body);
 
 describe("bad input", { skip, concurrency: 4 }, () => {
   test("each kind is recorded, is not delivered, and holds up nothing", async () => {
@@ -70,10 +70,10 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     const [a, b] = fleet.gateways;
     const packet = written(a, { expires: Date.now() + 30 * 86_400_000 }, mailBody());
     await inject(fleet, "b", [packet]);
-    await until(() => b.given().length === 1 && b.remote.station.owed.all().length === 0);
+    await until(() => b.given().length === 1 && b.remote.state.pendingReceipts.all().length === 0);
     b.lead = 29 * 86_400_000;
     b.mail.store.messages.prune({ texts: b.host.now(), records: b.host.now() });
-    b.remote.station.prune();
+    b.remote.state.prune();
     await b.restart();
     await inject(fleet, "b", [packet]);
     assert.deepEqual([b.message({ id: "a.m" }), counts(b)], [undefined, { replayed: 1 }]);

@@ -7,8 +7,8 @@ import { startFleet } from "../harness/fleet.ts";
 import { mailBody, partsOf, rawPacket } from "../harness/packets.ts";
 import { until } from "../harness/until.ts";
 
-const signer = (gateway) => gateway.remote.station.settings.key;
-const keyOf = (gateway, other) => gateway.remote.station.peerKeys.keyOf(other);
+const signer = (gateway) => gateway.remote.state.settings.key;
+const keyOf = (gateway, other) => gateway.remote.state.peerKeys.keyOf(other);
 const ownKeys = (gateway) =>
   gateway.mail
     .table("remote-own-keys")

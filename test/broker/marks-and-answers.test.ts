@@ -191,6 +191,6 @@ describe("a send that waits for a remote answer", { skip, concurrency: 4 }, () =
     b.host.endTurn(b.dev.id);
     await until(() => b.message({ id: `a.${sent.id}` }).reply.state === "silent");
     await b.restart();
-    await until(() => a.message(sent).reply?.state === "silent" && b.remote.station.owed.all().length === 0);
+    await until(() => a.message(sent).reply?.state === "silent" && b.remote.state.pendingReceipts.all().length === 0);
   });
 });

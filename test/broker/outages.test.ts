@@ -80,7 +80,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await holds(fleet.broker, "b", 40);
     await a.crash();
     b.start();
-    await until(() => b.given().length === 40 && b.remote.station.owed.all().length === 0);
+    await until(() => b.given().length === 40 && b.remote.state.pendingReceipts.all().length === 0);
     await b.crash();
     a.start();
     for (const receipt of sent) await a.reaches(receipt, "delivered");
@@ -121,7 +121,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await b.mail.holds.approve(`a.${sent.id}`, { by: "owner" });
     await until(() => b.given().length === 1);
     b.start();
-    await until(() => b.remote.station.owed.all().length === 0);
+    await until(() => b.remote.state.pendingReceipts.all().length === 0);
     await purge(fleet.broker, "a");
     a.start();
     await a.reaches(sent, "delivered/approved");
@@ -148,7 +148,7 @@ describe("outages", { skip, concurrency: 4 }, () => {
     await holds(fleet.broker, "b", 1);
     await a.crash();
     b.start();
-    await until(() => b.given().length === 1 && b.remote.station.owed.all().length === 0);
+    await until(() => b.given().length === 1 && b.remote.state.pendingReceipts.all().length === 0);
     await b.crash();
     await purge(fleet.broker, "a");
     a.start();

@@ -70,9 +70,9 @@ export class FleetGateway {
     await this.remote.stop({ signOff: false });
   }
 
-  /** How many packets it has turned away since its start, by flaw. */
+  /** How many packets it has turned away since its start, by reason. */
   rejected(): Record<string, number> {
-    return Object.fromEntries([...this.remote.station.rejects.counts].map(([flaw, { total }]) => [flaw, total]));
+    return Object.fromEntries([...this.remote.state.rejects.counts].map(([reason, { total }]) => [reason, total]));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -162,9 +162,9 @@ export async function startFleet(
     for (const gateway of gateways) prepare?.(gateway);
     for (const gateway of gateways) gateway.start();
     for (const gateway of gateways) {
-      const { rosters, station } = gateway.remote;
+      const { rosters, state } = gateway.remote;
       const hasMet = () =>
-        [...station.settings.gateways.keys()].every((name) => rosters.isOnline(name) && station.peerKeys.keyOf(name));
+        [...state.settings.gateways.keys()].every((name) => rosters.isOnline(name) && state.peerKeys.keyOf(name));
       await until(async () => hasMet() || Promise.reject(await gateway.status()), {
         what: "the gateways to meet",
         everyMs: 10,

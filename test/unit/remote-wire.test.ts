@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { createPublicKey, generateKeyPairSync } from "node:crypto";
 import { test } from "node:test";
 import fc from "fast-check";
-import { Assembly } from "../../plugin/remote/assembly.ts";
+import { Assembler } from "../../plugin/remote/assembler.ts";
 import { subjectOf } from "../../plugin/remote/broker.ts";
 import { Codec } from "../../plugin/remote/codec.ts";
-import { BadInput, BLOCK_BYTES, BODY_BYTES, PACKET_BYTES, PART_BYTES, unseal } from "../../plugin/remote/wire.ts";
+import { BadInput, BLOCK_BYTES, BODY_BYTES, PACKET_BYTES, PART_BYTES, verifyPacket } from "../../plugin/remote/wire.ts";
 import { encryptedPacket, mailBody, partsOf, rawPacket } from "../harness/packets.ts";
 import { fuzzing } from "../harness/fuzzing.ts";
 
@@ -14,22 +14,22 @@ const key = generateKeyPairSync("ed25519").privateKey;
 const gateways = new Map([["a", { keys: [createPublicKey(key)] }]]);
 const label = { type: "mail", from: "a", to: "b", id: "m", expires: 1 } as const;
 const { x, d } = generateKeyPairSync("x25519").privateKey.export({ format: "jwk" });
-const station = {
+const state = {
   mail: { host: { now: () => 1 } },
   settings: { key },
   peerKeys: { keyOf: () => x },
   ownKeys: { privateKeyOf: (publicKey) => (publicKey === x ? d : undefined) },
 };
-const codecOf = (partBytes = PART_BYTES) => new Codec(station as never, partBytes);
+const codecOf = (partBytes = PART_BYTES) => new Codec(state as never, partBytes);
 const codec = codecOf();
 const encrypted = (text: string, by = codec) => by.pack(label, mailBody({ at: 1, text }) as never)();
 
 async function open(packets: Uint8Array[]) {
-  const assembly = new Assembly();
+  const assembler = new Assembler();
   const bodies = [];
   for (const data of packets) {
-    const packet = unseal(data, "b", gateways);
-    const bytes = assembly.add(packet);
+    const packet = verifyPacket(data, "b", gateways);
+    const bytes = assembler.add(packet);
     if (bytes) bodies.push(await codec.read(packet.header.type, packet.header, bytes));
   }
   return bodies;
@@ -67,10 +67,10 @@ test("a body cannot be read under another header, even one that is signed", asyn
   const changes = [{ type: "receipt" }, { from: "c" }, { to: "c" }, { id: "n" }, { expires: 2 }, { at: 2 }];
   const ofHpke = ["enc", "salt"].map((field) => ({ hpke: { ...header.hpke, [field]: other[field] } }));
   const read = (change) => {
-    const packet = unseal(rawPacket(key, { ...header, ...change }, body), change.to ?? "b", senders);
+    const packet = verifyPacket(rawPacket(key, { ...header, ...change }, body), change.to ?? "b", senders);
     return codec.read(packet.header.type, packet.header, packet.part);
   };
-  for (const change of [...changes, ...ofHpke]) await assert.rejects(read(change), { flaw: "unreadable" });
+  for (const change of [...changes, ...ofHpke]) await assert.rejects(read(change), { reason: "unreadable" });
   assert.equal((await read({})).text, "hello");
 });
 
@@ -107,7 +107,7 @@ test("a signed packet with any value in any field is read, or turned away in wor
     } catch (error) {
       assert.ok(error instanceof BadInput);
       assert.doesNotMatch(error.message, /<b>/);
-      outcomes.add(error.flaw);
+      outcomes.add(error.reason);
     }
   };
   await fc.assert(fc.asyncProperty(packets, property), seeded);
@@ -117,12 +117,14 @@ test("a signed packet with any value in any field is read, or turned away in wor
 test("mail, receipts and inquiries are read only if they are encrypted and of version 2", async () => {
   const { header, body } = partsOf((await encrypted("hello"))[0]);
   for (const type of ["mail", "receipt", "inquiry"]) {
-    await assert.rejects(open([rawPacket(key, { type }, mailBody())]), { flaw: "malformed" });
-    await assert.rejects(open([rawPacket(key, { type, v: 1 }, mailBody())]), { flaw: "unknown-version" });
+    await assert.rejects(open([rawPacket(key, { type }, mailBody())]), { reason: "malformed" });
+    await assert.rejects(open([rawPacket(key, { type, v: 1 }, mailBody())]), { reason: "unknown-version" });
   }
-  await assert.rejects(open([rawPacket(key, { ...header, v: 1 }, body)]), { flaw: "unknown-version" });
-  await assert.rejects(open([rawPacket(key, { ...header, v: 1, type: "roster" }, body)]), { flaw: "malformed" });
-  await assert.rejects(open([rawPacket(key, { v: 1, type: "announcement" }, { key: x })]), { flaw: "unknown-version" });
+  await assert.rejects(open([rawPacket(key, { ...header, v: 1 }, body)]), { reason: "unknown-version" });
+  await assert.rejects(open([rawPacket(key, { ...header, v: 1, type: "roster" }, body)]), { reason: "malformed" });
+  await assert.rejects(open([rawPacket(key, { v: 1, type: "announcement" }, { key: x })]), {
+    reason: "unknown-version",
+  });
 });
 
 test("all receipts have one size", async () => {
@@ -154,7 +156,7 @@ test("noise is turned away", async () => {
 
 test("deep nesting is malformed, not a crash", async () => {
   const packet = await encryptedPacket(key, x, {}, "[".repeat(100_000) + "]".repeat(100_000));
-  await assert.rejects(open([packet]), { flaw: "malformed" });
+  await assert.rejects(open([packet]), { reason: "malformed" });
 });
 
 test("parts make a body only when they are all there, in order", async () => {
@@ -171,7 +173,7 @@ test("a body may have 8 MiB with its padding and its tag, and no more", async ()
   const packets = await encrypted("x".repeat(room));
   assert.ok(packets.length === 32 && packets.every(({ length }) => length <= PACKET_BYTES));
   assert.equal((await open(packets))[0].text.length, room);
-  assert.throws(() => encrypted("x".repeat(room + 1)), { flaw: "oversized" });
+  assert.throws(() => encrypted("x".repeat(room + 1)), { reason: "oversized" });
 });
 
 test("no name adds a token or a wildcard to a subject, and no two share one", () => {

@@ -6,7 +6,7 @@ import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { RemoteConfig } from "../../../schemas/remote.generated.d.ts";
 import { plainText } from "../../mail/text/plain-text.ts";
 import { listOf } from "../../policy/pattern.ts";
-import { dial, explain } from "../../remote/broker.ts";
+import { dial, describeFault } from "../../remote/broker.ts";
 import { createKeyFile, publicKeyText } from "../../remote/keys.ts";
 import * as pairing from "../../remote/pairing.ts";
 import { readSettings, type Settings } from "../../remote/settings.ts";
@@ -119,7 +119,7 @@ async function meet(settings: Settings, given?: pairing.Invitation): Promise<[pa
   const own = { name: settings.name, publicKey: publicKeyText(settings.key) };
   const { servers } = settings.connection;
   const connection = await dial(settings).catch((cause: unknown) => {
-    throw new Error(`could not connect to ${servers.join(", ")}: ${explain(cause)}`, { cause });
+    throw new Error(`could not connect to ${servers.join(", ")}: ${describeFault(cause)}`, { cause });
   });
   try {
     const invitation = given ?? pairing.newInvitation(own, servers);

@@ -3,15 +3,15 @@ import type { Peer } from "../mail/sessions/directory.ts";
 import type { Bucket } from "./bucket.ts";
 import type { Codec } from "./codec.ts";
 import { ownRoster } from "./published.ts";
-import type { Station } from "./station.ts";
+import type { RemoteState } from "./state.ts";
 import { encodeBody, packetsOf, VERSION } from "./wire.ts";
 
 const HEARTBEAT_MS = 30_000;
 const ONLINE_MS = 3 * HEARTBEAT_MS;
 
 /** Keeps this gateway's key and rosters on the broker: when they change, and as a sign of life. */
-export class Beacon {
-  readonly #station: Station;
+export class RosterPublisher {
+  readonly #state: RemoteState;
   readonly #bucket: Bucket;
   readonly #codec: Codec;
   /** New with each connection, which tells other gateways that this one may have missed something. */
@@ -22,15 +22,15 @@ export class Beacon {
   /** The last roster and what it was made from. It serves until one of those changes, or a heartbeat is due. */
   #listed?: { local: readonly Peer[]; revision: string; roster: RosterBody };
 
-  constructor(station: Station, bucket: Bucket, codec: Codec) {
-    this.#station = station;
+  constructor(state: RemoteState, bucket: Bucket, codec: Codec) {
+    this.#state = state;
     this.#bucket = bucket;
     this.#codec = codec;
-    this.#id = station.mail.host.newId();
+    this.#id = state.mail.host.newId();
   }
 
   announce(): Promise<void> {
-    const { settings, ownKeys } = this.#station;
+    const { settings, ownKeys } = this.#state;
     return ownKeys.announce((key, at) => {
       const heading = {
         v: VERSION,
@@ -47,7 +47,7 @@ export class Beacon {
   }
 
   async refresh(): Promise<void> {
-    const { mail, settings, ownKeys, peerKeys } = this.#station;
+    const { mail, ownKeys, peerKeys } = this.#state;
     if (ownKeys.isRotationDue()) await this.announce();
     // The broker may have lost it.
     if (!this.#isRecent(this.#announced!)) await this.#putAnnouncement(this.#announced!.packet);
@@ -73,33 +73,33 @@ export class Beacon {
   }
 
   #isRecent({ at }: { at: number }): boolean {
-    return Math.abs(this.#station.mail.host.now() - at) < HEARTBEAT_MS;
+    return Math.abs(this.#state.mail.host.now() - at) < HEARTBEAT_MS;
   }
 
   #putAnnouncement(packet: Buffer): Promise<void> {
-    const { mail, settings } = this.#station;
+    const { mail, settings } = this.#state;
     this.#announced = { at: mail.host.now(), packet };
     return this.#bucket.putAnnouncement(settings.name, packet);
   }
 
   async #roster(): Promise<RosterBody> {
-    const { host, policy } = this.#station.mail;
+    const { host, policy } = this.#state.mail;
     const [local, revision, last] = [await host.directory.indexed(), policy.revision(), this.#listed];
     if (last?.local === local && last.revision === revision && this.#isRecent(last.roster))
       return { ...last.roster, at: host.now() };
-    const roster = { at: host.now(), ...ownRoster(this.#station, local, this.#codec.partBytes) };
+    const roster = { at: host.now(), ...ownRoster(this.#state, local, this.#codec.partBytes) };
     this.#listed = { local, revision, roster };
     return roster;
   }
 
   /** Each gateway whose key is known has a roster of its own. */
   #readers(): string[] {
-    const { settings, peerKeys } = this.#station;
+    const { settings, peerKeys } = this.#state;
     return [...settings.gateways.keys()].filter((gateway) => peerKeys.keyOf(gateway));
   }
 
   async #put(to: string, roster: RosterBody, expires: number): Promise<void> {
-    const from = this.#station.settings.name;
+    const from = this.#state.settings.name;
     const [packet] = await this.#codec.pack({ type: "roster", from, to, id: this.#id, expires }, roster)();
     await this.#bucket.putRoster(from, to, packet!);
   }

@@ -18,7 +18,7 @@ export interface Departure {
   heardAt?: number;
 }
 
-export class Station {
+export class RemoteState {
   readonly mail: Mail;
   readonly settings: Settings;
   readonly rejects: Rejects;
@@ -29,11 +29,11 @@ export class Station {
   /** By gateway and id: every message that came, with how it ended once it has. */
   readonly arrivals: Table<{ ended?: Verdict }>;
   /** By gateway and id: the ids whose last receipt has not been published. */
-  readonly owed: Table<string>;
+  readonly pendingReceipts: Table<string>;
   /** By gateway. */
   readonly rosters: Table<RosterBody>;
   /** By id in lower case: the reply addresses that came with mail, which a roster may have cut or not have yet. */
-  readonly correspondents: Table<WireSession>;
+  readonly replyAddresses: Table<WireSession>;
 
   constructor(mail: Mail, settings: Settings) {
     this.mail = mail;
@@ -41,9 +41,9 @@ export class Station {
     this.rejects = new Rejects(mail);
     this.departures = mail.table("remote-departures");
     this.arrivals = mail.table("remote-arrivals");
-    this.owed = mail.table("remote-owed");
+    this.pendingReceipts = mail.table("remote-owed");
     this.rosters = mail.table("remote-rosters");
-    this.correspondents = mail.table("remote-correspondents");
+    this.replyAddresses = mail.table("remote-correspondents");
     this.ownKeys = new OwnKeys(mail);
     this.peerKeys = new PeerKeys(mail, settings);
   }
@@ -51,7 +51,8 @@ export class Station {
   prune(): void {
     const before = this.mail.host.now() - MEMORY;
     this.mail.transaction(() => {
-      for (const shelf of [this.departures, this.arrivals, this.owed, this.correspondents]) shelf.prune(before);
+      for (const table of [this.departures, this.arrivals, this.pendingReceipts, this.replyAddresses])
+        table.prune(before);
     });
   }
 }

@@ -16,7 +16,7 @@ export class NameTaken extends Error {
 }
 
 /** It lasts across connections. */
-export class Presence {
+export class NameClaim {
   #heldSince?: number;
   #rivalSeenAt = -Infinity;
 

@@ -6,7 +6,7 @@ import { checkKey } from "./cipher.ts";
 import type { Codec } from "./codec.ts";
 import { gatewayOfSession, sessionIdHere } from "./ids.ts";
 import { isPublished } from "./published.ts";
-import type { Station } from "./station.ts";
+import type { RemoteState } from "./state.ts";
 import { BadInput, readBody, VERSION, type Packet } from "./wire.ts";
 
 /** A roster dated further ahead than this is rejected, because every later roster would look older than it. */
@@ -15,7 +15,7 @@ const MAX_CLOCK_LEAD = 5 * 60_000;
 const CAN_ENCRYPT = "encrypts-";
 
 export class Rosters implements RemoteDirectory {
-  readonly #station: Station;
+  readonly #state: RemoteState;
   readonly #rosters = new Map<string, RosterBody | undefined>();
   readonly #onlineUntil = new Map<string, number>();
   /** How far each gateway's clock is ahead of this one's, by the roster that it dated `at`. */
@@ -23,8 +23,8 @@ export class Rosters implements RemoteDirectory {
   /** The version of each gateway's latest roster. */
   readonly #versions = new Map<string, Header["v"]>();
 
-  constructor(station: Station) {
-    this.#station = station;
+  constructor(state: RemoteState) {
+    this.#state = state;
   }
 
   get cut(): boolean {
@@ -39,24 +39,24 @@ export class Rosters implements RemoteDirectory {
 
   get(id: string): Peer | undefined {
     const gateway = gatewayOfSession(id);
-    if (!gateway || !this.#station.settings.gateways.has(gateway)) return undefined;
+    if (!gateway || !this.#state.settings.gateways.has(gateway)) return undefined;
     const session =
       this.of(gateway)?.sessions.find((listed) => sessionIdHere(gateway, listed.id) === id) ??
-      this.#station.correspondents.get(id.toLowerCase());
+      this.#state.replyAddresses.get(id.toLowerCase());
     return session && this.#peer(gateway, session);
   }
 
   publishes(session: Peer): boolean {
-    return isPublished(this.#station, session);
+    return isPublished(this.#state, session);
   }
 
   of(gateway: string): RosterBody | undefined {
-    if (!this.#rosters.has(gateway)) this.#rosters.set(gateway, this.#station.rosters.get(gateway));
+    if (!this.#rosters.has(gateway)) this.#rosters.set(gateway, this.#state.rosters.get(gateway));
     return this.#rosters.get(gateway);
   }
 
   isOnline(gateway: string): boolean {
-    return this.#station.mail.host.now() < (this.#onlineUntil.get(gateway) ?? 0);
+    return this.#state.mail.host.now() < (this.#onlineUntil.get(gateway) ?? 0);
   }
 
   isTooOld(gateway: string): boolean {
@@ -69,7 +69,7 @@ export class Rosters implements RemoteDirectory {
 
   /** Takes an entry of the directory, and gives the header of a roster that counts. */
   async take({ header, part, signer }: Packet, ageMs: number, codec: Codec): Promise<Header | undefined> {
-    const { ownKeys, peerKeys } = this.#station;
+    const { ownKeys, peerKeys } = this.#state;
     const { type, from, to, id, at, hpke } = header;
     if (type === "announcement") {
       const { key } = readBody(type, header, part);
@@ -88,7 +88,7 @@ export class Rosters implements RemoteDirectory {
 
   /** A roster that has expired or is of version 1 still counts: its gateway is offline, and mail for its sessions waits. */
   #keep({ v, from, expires }: Header, roster: RosterBody, ageMs: number): void {
-    const { mail, rosters } = this.#station;
+    const { mail, rosters } = this.#state;
     const { at } = roster;
     const now = mail.host.now();
     const known = this.of(from);
@@ -113,7 +113,7 @@ export class Rosters implements RemoteDirectory {
   }
 
   #gateways(): string[] {
-    return [...this.#station.settings.gateways.keys()];
+    return [...this.#state.settings.gateways.keys()];
   }
 
   #sessionsOf(gateway: string): Peer[] {
@@ -121,11 +121,11 @@ export class Rosters implements RemoteDirectory {
   }
 
   #peer(gateway: string, session: WireSession): Peer {
-    return { ...peerOf(this.#station, gateway, session), offline: !this.isOnline(gateway) };
+    return { ...peerOf(this.#state, gateway, session), offline: !this.isOnline(gateway) };
   }
 }
 
-export function peerOf({ settings }: Station, gateway: string, session: WireSession): Peer {
+export function peerOf({ settings }: RemoteState, gateway: string, session: WireSession): Peer {
   const { id, key, agent, kind, channel, name, main, updatedAt, class: claimed } = session;
   const trusted = settings.gateways.get(gateway)?.trustClass ?? false;
   return {

@@ -13,9 +13,9 @@ export type Listed = ReadonlyMap<string, { trustClass: boolean }>;
  * A claim to be `bypassing`, to have a power or to lack a mark is believed only if this gateway trusts both the
  * session's gateway and the gateway that passed the claim on. A claim to have a mark is always believed.
  */
-export function withStanding(sender: Party, via: Party[], listed: Listed): Pick<Message, "sender" | "via"> {
+export function withTrust(sender: Party, via: Party[], listed: Listed): Pick<Message, "sender" | "via"> {
   const believed = ({ gateway }: Party): boolean => listed.get(gateway ?? "")?.trustClass ?? false;
-  const stand = (party: Party): Party => {
+  const judged = (party: Party): Party => {
     if (!party.gateway) return party;
     const { claimed } = party;
     const isBelieved = believed(party) && believed(sender);
@@ -28,7 +28,7 @@ export function withStanding(sender: Party, via: Party[], listed: Listed): Pick<
       }),
     };
   };
-  return { sender: stand(sender), via: via.map(stand) };
+  return { sender: judged(sender), via: via.map(judged) };
 }
 
 /** Ends the mail and the always-allows of gateways that are no longer listed, and judges the others' mail again. */
@@ -57,7 +57,7 @@ export function applyListing(mail: Mail, listed: Listed): void {
 export function applyTrustClass(mail: Mail, listed: Listed): void {
   for (const message of mail.messages.open()) {
     if (!message.from.gateway) continue;
-    const { sender, via } = withStanding(message.sender, message.via, listed);
+    const { sender, via } = withTrust(message.sender, message.via, listed);
     const same = JSON.stringify([sender, via]) === JSON.stringify([message.sender, message.via]);
     if (!same) mail.ledger.amend(message, { sender, via });
   }

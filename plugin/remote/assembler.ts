@@ -4,7 +4,7 @@ import { BODY_BYTES, type Packet } from "./wire.ts";
  * Joins the parts of a body. A gateway publishes the parts in a row, so one unfinished body is kept for each gateway. A
  * body that lacks a part is forgotten. Its sender then gets no receipt, and publishes the body again.
  */
-export class Assembly {
+export class Assembler {
   readonly #unfinished = new Map<string, { digest: string; parts: Buffer[]; bytes: number }>();
 
   /** Returns the whole body when its last part arrives. */
