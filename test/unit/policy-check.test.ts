@@ -175,6 +175,14 @@ test("a file with a great many faults gets a short report, with places", () => {
   );
 });
 
+test("a line with a great many syntax errors gets one message, and later errors keep their stack traces", () => {
+  for (const text of [`rules: [${",".repeat(50_000)}]`, `reach: "${"\\q".repeat(50_000)}"`]) {
+    assert.match(check({ "p.yaml": text }).errors.join("\n"), /^p\.yaml:1:\d+: .*quotes and brackets$/);
+  }
+  assert.match(refusal({ "p.yaml": "- ".repeat(100) }), /nested more than 32/);
+  assert.match(new Error().stack, /policy-check/);
+});
+
 test("a project file may be no pipe, and no link out of its folder", { skip: process.platform === "win32" }, () => {
   const name = ".openclaw/peers.yaml";
   const attempt = (make) => {

@@ -2,7 +2,7 @@
  * Checks a value against a JSON Schema, and words each error for a person. A schema can help with two annotations:
  * `x-what` names the thing ("a scope"), and `x-fix` says what to write. The format `time-span` is a duration.
  */
-import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { parseDuration } from "../duration.ts";
 import { fold, listOf } from "../pattern.ts";
 import { oneOf, show, suggest, type Path } from "./diagnostic.ts";
@@ -23,9 +23,12 @@ const TYPES: Record<string, string> = {
   string: "text",
 };
 
+const QUICK_TO_START: Options = { meta: false, validateSchema: false, inlineRefs: false, code: { optimize: false } };
+
 export class Schema<T> {
   readonly #definition: object;
-  #validate?: ValidateFunction<T>;
+  #isValid?: ValidateFunction<T>;
+  #findErrors?: ValidateFunction<T>;
 
   /** Nothing is compiled until the first check. */
   constructor(definition: object) {
@@ -34,8 +37,10 @@ export class Schema<T> {
 
   /** The errors in the value, up to `MAX_MESSAGES`. A choice in another letter case or with stray spaces is corrected in place. */
   check(value: unknown): Violation[] {
-    const validate = (this.#validate ??= compile<T>(this.#definition));
-    if (validate(value)) return [];
+    this.#isValid ??= compile<T>(this.#definition, { allErrors: false });
+    if (this.#isValid(value)) return [];
+    const validate = (this.#findErrors ??= compile<T>(withoutRefs(this.#definition), { allErrors: true }));
+    validate(value);
     const corrected = validate.errors?.filter((error) => correctChoice(value, error));
     if (corrected?.length && validate(value)) return [];
     return telling(validate.errors ?? [])
@@ -44,27 +49,20 @@ export class Schema<T> {
   }
 }
 
-function compile<T>(definition: object): ValidateFunction<T> {
-  const quickToStart = {
-    meta: false,
-    validateSchema: false,
-    inlineRefs: false,
-    code: { optimize: false, process: appendingErrors },
-  };
+function compile<T>(definition: object, { allErrors }: Options): ValidateFunction<T> {
   const formats = { "time-span": (text: string) => parseDuration(text) !== undefined };
-  return new Ajv({
-    ...quickToStart,
-    formats,
-    allErrors: true,
-    verbose: true,
-    strict: false,
-    strictNumbers: true,
-  }).compile<T>(definition);
+  const options = { ...QUICK_TO_START, formats, allErrors, verbose: true, strict: false, strictNumbers: true };
+  return new Ajv(options).compile<T>(definition);
 }
 
-/** Ajv's code copies all earlier errors each time that a `$ref` adds some, which takes quadratic time. */
-function appendingErrors(code: string): string {
-  return code.replace(/vErrors\.concat\(([\w.]+)\)/g, "$1.reduce((all, error) => (all.push(error), all), vErrors)");
+/**
+ * Ajv copies all earlier errors each time that a `$ref` adds some, which takes quadratic time. So each `$ref` is replaced
+ * by its definition, which must not refer to itself. The result is slower to compile, so valid values do without it.
+ */
+function withoutRefs(schema: { definitions?: Record<string, unknown> }): object {
+  const resolve = (_: string, part?: { $ref?: string }) =>
+    part?.$ref ? schema.definitions?.[part.$ref.replace("#/definitions/", "")] : part;
+  return JSON.parse(JSON.stringify(schema, resolve)) as object;
 }
 
 function pathOf(root: unknown, error: ErrorObject): Path {

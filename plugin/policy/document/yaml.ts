@@ -73,17 +73,19 @@ export function parseYaml(written: string, limits: SyntaxLimits): Syntax {
 /** The first document, with an error if a second follows. Throws if the text is past a limit. */
 function compose(text: string, lines: LineCounter): Document {
   skim(text);
-  const composer = new Composer(OPTIONS);
-  // The library has no limit on errors, and one line can have millions.
-  const report = composer["onError"] as (...fault: unknown[]) => void;
-  let errors = 0;
-  composer["onError"] = (...fault: unknown[]) => errors++ < MAX_SYNTAX_ERRORS && report(...fault);
-  const [first, second] = composer.compose(parse(text, lines), true, text.length);
-  if (second)
-    first!.errors.push(
-      new YAMLParseError([second.range[0], second.range[1]], "MULTIPLE_DOCS", "a second document begins here"),
-    );
-  return first!;
+  // One line can have millions of errors, and most of the cost of each is its stack trace.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    const [first, second] = new Composer(OPTIONS).compose(parse(text, lines), true, text.length);
+    if (second)
+      first!.errors.push(
+        new YAMLParseError([second.range[0], second.range[1]], "MULTIPLE_DOCS", "a second document begins here"),
+      );
+    return first!;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 /** Throws, before any tree is built, if there are too many tokens or open brackets. */
