@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
-import { homedir, hostname } from "node:os";
+import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { messageOf } from "../policy/document/diagnostic.ts";
+import { expandHome } from "../policy/real-path.ts";
 import { gatewayName } from "../remote/ids.ts";
 import { createKeyFile, publicKeyText, readKeyFile } from "../remote/keys.ts";
 import { print, printJson } from "./output.ts";
@@ -14,7 +15,7 @@ interface Options {
 
 export function keygen({ out, json, ...options }: Options): void {
   const name = gatewayName(options.name ?? hostname().split(".")[0]!);
-  const keyFile = resolve(out.replace(/^~(?=[/\\])/, homedir));
+  const keyFile = resolve(expandHome(out));
   const created = !existsSync(keyFile);
   const publicKey = publicKeyIn(keyFile, created);
   if (json) return printJson({ name, keyFile, publicKey, created });

@@ -1,6 +1,5 @@
 /** Checks the `remote` config and reads the files that it names. No error repeats a value that could be a secret. */
 import type { KeyObject } from "node:crypto";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { credsAuthenticator, type NodeConnectionOptions } from "@nats-io/transport-node";
@@ -10,6 +9,7 @@ import { formatPath, messageOf } from "../policy/document/diagnostic.ts";
 import { Schema, type Violation } from "../policy/document/schema.ts";
 import { readText } from "../policy/document/text-file.ts";
 import { listOf } from "../policy/pattern.ts";
+import { expandHome } from "../policy/real-path.ts";
 import { selects } from "../policy/selector.ts";
 import type { Party } from "../policy/session.ts";
 import { gatewayName } from "./ids.ts";
@@ -57,7 +57,7 @@ export function readSettings(value: unknown, folder: string): Settings {
 
 function locate(path: string, folder: string): string {
   if (path.includes("-----BEGIN")) throw new Error("give the path of a file, not what the file holds");
-  return resolve(folder, path.trim().replace(/^~(?=[/\\])/, homedir));
+  return resolve(folder, expandHome(path.trim()));
 }
 
 function gatewaysOf({ gateways = {} }: RemoteConfig, own: string): Settings["gateways"] {
