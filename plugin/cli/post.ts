@@ -2,6 +2,8 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { StringDecoder } from "node:string_decoder";
+import { decodeText } from "../policy/document/text-file.ts";
 import type { Answer } from "../socket/answer.ts";
 import { postTo } from "../socket/client.ts";
 import { defaultSocket, placesFor, usesPipe } from "../socket/place.ts";
@@ -29,6 +31,8 @@ export async function post(words: string[], { to, socket, json }: PostOptions): 
   const token = !ownSocket || ownSocket === path ? ownToken : undefined;
   if (!token && !to) throw new WrongUse("outside a session's shell there is no session to post to; name one with --to");
   const text = words.length > 0 ? words.join(" ") : await readInput();
+  // Node has already put U+FFFD in place of an argument's bytes that were not UTF-8.
+  if (words.join().includes("\uFFFD")) throw new Error("the text is not UTF-8, or holds U+FFFD; pipe it in as UTF-8");
 
   try {
     const answer = await postTo(path, { token, to, text });
@@ -57,12 +61,15 @@ function usualSocket(): string {
 /** Reads all the input before connecting, because the inbox does not wait for a slow command. */
 async function readInput(): Promise<string> {
   if (process.stdin.isTTY) throw new WrongUse("give the text as an argument, or on standard input");
-  let text = "";
-  for await (const chunk of process.stdin.setEncoding("utf8")) {
-    text += chunk;
-    if (text.length > MAX_INPUT_CHARS) throw new Error(`the input is over ${MAX_INPUT_CHARS} characters; post less`);
+  const chunks: Buffer[] = [];
+  const counter = new StringDecoder();
+  let chars = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    chars += counter.write(chunk).length;
+    if (chars > MAX_INPUT_CHARS) throw new Error(`the input is over ${MAX_INPUT_CHARS} characters; post less`);
   }
-  return text.replace(/^\uFEFF/, "").trimEnd();
+  return decodeText(Buffer.concat(chunks), "the input").trimEnd();
 }
 
 function report(answer: Answer, json = false): void {

@@ -5,6 +5,7 @@ import { readDraft } from "../operator/replay/draft-file.ts";
 import { Replay, type Logged } from "../operator/replay/replay.ts";
 import { reportOf } from "../operator/replay/report.ts";
 import { messageOf } from "../policy/document/diagnostic.ts";
+import { decodeText } from "../policy/document/text-file.ts";
 import type { LayerName } from "../policy/policy.ts";
 import { print, printJson, WrongUse } from "./output.ts";
 
@@ -20,11 +21,11 @@ export async function replay(file: string, { log, layer = "gateway", since, json
   const run = new Replay(layer, readDraft(file, layer));
   await using exported = await open(log);
   let number = 0;
-  for await (const line of exported.readLines()) {
+  for await (const line of exported.readLines({ encoding: "latin1" })) {
     number++;
     if (line.trim() === "") continue;
     try {
-      const entry = JSON.parse(line) as Logged & Ends;
+      const entry = JSON.parse(decodeText(Buffer.from(line, "latin1"), "the line")) as Logged & Ends;
       if (typeof entry.event !== "string" || typeof entry.at !== "number") throw new Error("it has no event or time");
       if (entry.at >= start) run.add(entry, ({ from, fromName, to, toName }) => ({ from, fromName, to, toName }));
     } catch (cause) {

@@ -7,6 +7,7 @@ import { hash, sign, verify, type KeyObject } from "node:crypto";
 import { Ajv } from "ajv";
 import type { Bodies, Header } from "../../schemas/wire.generated.d.ts";
 import wire from "../../schemas/wire.schema.json" with { type: "json" };
+import { decodeText } from "../policy/document/text-file.ts";
 
 export const VERSION = 2;
 export const PART_BYTES = 256 * 1024;
@@ -152,9 +153,9 @@ function readHeader(bytes: Buffer): Header {
 
 function parse(bytes: Buffer, what: string, from?: string): unknown {
   try {
-    return JSON.parse(bytes.toString());
+    return JSON.parse(decodeText(bytes, what));
   } catch {
-    throw new BadInput("malformed", `its ${what} is not JSON`, from);
+    throw new BadInput("malformed", `its ${what} is not JSON in UTF-8`, from);
   }
 }
 

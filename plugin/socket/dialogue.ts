@@ -7,6 +7,7 @@ import type { Receipt } from "../mail/text/receipt.ts";
 import { findSession, reachBarrier } from "../mail/sessions/lookup.ts";
 import { formatPath, messageOf } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
+import { decodeText } from "../policy/document/text-file.ts";
 import { failure, type Answer, type ErrorAnswer } from "./answer.ts";
 import type { Tokens } from "./tokens.ts";
 
@@ -36,9 +37,9 @@ export class Dialogue {
   }
 
   /** A good `auth` line is the only one that gets no answer. */
-  async answer(text: string): Promise<Answer | undefined> {
+  async answer(bytes: Buffer): Promise<Answer | undefined> {
     const isFirst = this.#lines++ === 0;
-    const line = parse(text);
+    const line = parse(bytes);
     if (line.type === "auth" && isFirst) {
       this.#token = line.token;
       return (await this.#inbox.tokens.holder(line.token)) ? undefined : DEAD_TOKEN;
@@ -72,10 +73,10 @@ async function namesItself(mail: Mail, holder: Peer, to: string): Promise<boolea
   return "session" in found && found.session.id === holder.id;
 }
 
-function parse(text: string): SocketLine | ErrorAnswer {
+function parse(bytes: Buffer): SocketLine | ErrorAnswer {
   let value: { type?: unknown } | null;
   try {
-    value = JSON.parse(text) as typeof value;
+    value = JSON.parse(decodeText(bytes, "the line").trim()) as typeof value;
   } catch (error) {
     return failure("bad-json", `each line must be one JSON object: ${messageOf(error)}`);
   }

@@ -1,19 +1,29 @@
+import { StringDecoder } from "node:string_decoder";
+
 export const TOO_LONG = Symbol("too long");
 
-/** Splits text into lines, of which the last needs no line end. It stops at one that passes the limit. */
+/**
+ * Splits bytes into lines, of which the last needs no line end. It stops at one that passes the limit. The chunks are in
+ * Latin-1, which keeps every byte, so that a line which is not UTF-8 can be refused by itself.
+ */
 export async function* linesOf(
   chunks: AsyncIterable<string>,
   maxChars: number,
-): AsyncGenerator<string | typeof TOO_LONG> {
-  let line = "";
+): AsyncGenerator<Buffer | typeof TOO_LONG> {
+  const counter = new StringDecoder();
+  let [line, chars] = ["", 0];
   for await (const chunk of chunks) {
     for (const [index, piece] of chunk.split("\n").entries()) {
-      if (index > 0) yield line;
-      line = index > 0 ? piece : line + piece;
-      if (line.length <= maxChars) continue;
+      if (index > 0) {
+        yield Buffer.from(line, "latin1");
+        [line, chars] = ["", 0];
+      }
+      line += piece;
+      chars += counter.write(Buffer.from(piece, "latin1")).length;
+      if (chars <= maxChars) continue;
       yield TOO_LONG;
       return;
     }
   }
-  yield line;
+  yield Buffer.from(line, "latin1");
 }

@@ -45,15 +45,15 @@ export function createInboxServer(inbox: Inbox, signal: AbortSignal, lineWaitMs 
 async function converse(inbox: Inbox, socket: Socket, onLine: () => void): Promise<Answer | undefined> {
   const dialogue = new Dialogue(inbox);
   const limit = maxLineChars(inbox.mail.policy.settings().maxMessageChars);
-  const chunks = socket.setEncoding("utf8").iterator({ destroyOnReturn: false }) as AsyncIterable<string>;
+  const chunks = socket.setEncoding("latin1").iterator({ destroyOnReturn: false }) as AsyncIterable<string>;
   for await (const line of linesOf(chunks, limit)) {
     // Yield after each line, so that a flood does not block the gateway.
     await scheduler.yield();
     if (!socket.writable) return undefined;
     if (line === TOO_LONG) return failure("line-too-long", `a line may have ${limit} characters; shorten the text`);
-    if (line.trim() === "") continue;
+    if (line.toString().trim() === "") continue;
     onLine();
-    const answer = await dialogue.answer(line.trim());
+    const answer = await dialogue.answer(line);
     if (answer?.type === "error" && ERRORS[answer.code] === "closes") return answer;
     // Nothing more is read from a client that does not read its answers.
     if (answer) await new Promise((written) => socket.write(lineOf(answer), written));

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { Replay } from "../../plugin/operator/replay/replay.ts";
 import { soakSimulated } from "../../scripts/soak/simulated/run.ts";
 import { command } from "../harness/command.ts";
+import { throwawayFolder } from "../harness/throwaway.ts";
 import { openDesk } from "../unit/operator-desk.ts";
 
 test("replaying the policy that was in force changes nothing in the soak's log", async () => {
@@ -57,9 +60,12 @@ test("openclaw-peers replay gives from an export what the gateway gives, and nam
   const live = JSON.parse(JSON.stringify(await run("replay", { policy })));
   assert.equal(live.totalOpened, 1);
   assert.deepEqual(JSON.parse((await replay("draft.json", "log.jsonl", "--json")).stdout), live);
+  const latin1 = join(throwawayFolder(), "latin1.jsonl");
+  writeFileSync(latin1, JSON.stringify({ ...entries[0], fromName: "café" }), "latin1");
   for (const [args, code, message] of [
     [["bad.yaml", "log.jsonl"], 1, /bad.yaml:1:1: /],
     [["draft.json", "table.txt"], 1, /table.txt:2: this is not a line of/],
+    [["draft.json", latin1], 1, /latin1.jsonl:1: .*not UTF-8/],
     [["draft.json", "log.jsonl", "--since", "soon"], 2, /is not a time/],
   ]) {
     const result = await replay(...args);

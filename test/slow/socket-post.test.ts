@@ -40,6 +40,28 @@ test("the exit code tells each outcome", async (t) => {
   }
 });
 
+test("text that is not UTF-8 is refused, and nothing is posted", async (t) => {
+  const { add, socket, mail } = await openInbox(t);
+  add("calm");
+  const args = ["--socket", socket, "--to", "calm", "--json"];
+  const inputs = [
+    Buffer.from("café au lait", "latin1"),
+    Buffer.from("\uFEFFtests done", "utf16le"),
+    Buffer.from("tests done", "utf16le"),
+    Buffer.from("tests done", "utf16le").swap16(),
+    Buffer.from("cut short 語").subarray(0, -1),
+  ];
+  const refusals = [...inputs.map((input) => post(args, { input })), post([...args, "caf\uFFFD"])];
+  for (const { code, output } of await Promise.all(refusals)) {
+    assert.match(output, /^error: .*UTF-8/);
+    assert.equal(code, 1);
+  }
+  assert.deepEqual(mail.ledger.entries({ limit: 9 }), []);
+
+  const input = `café \uFFFD ${"語".repeat(50_000)}`;
+  assert.ok(mail.messages.text(JSON.parse((await post(args, { input })).output).id) === input);
+});
+
 test("a session's variables lead to it, and its token goes to no other socket", async (t) => {
   const [own, other] = [await openInbox(t), await openInbox(t)];
   other.add("calm");

@@ -159,6 +159,11 @@ test("deep nesting is malformed, not a crash", async () => {
   await assert.rejects(open([packet]), { reason: "malformed" });
 });
 
+test("a body that is not UTF-8 is malformed", async () => {
+  const packet = await encryptedPacket(key, x, {}, Buffer.from(JSON.stringify(mailBody({ text: "café" })), "latin1"));
+  await assert.rejects(open([packet]), { reason: "malformed" });
+});
+
 test("parts make a body only when they are all there, in order", async () => {
   const [one, two, three] = await encrypted("x".repeat(2 * PART_BYTES));
   const other = await encrypted("y".repeat(2 * PART_BYTES));

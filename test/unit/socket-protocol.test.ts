@@ -126,6 +126,22 @@ test("a line at the limit gets a receipt, and one past it is cut off before it e
   assert.deepEqual(await outcomes(Array.fromAsync(client.answers)), ["line-too-long"]);
 });
 
+test("a line that is not UTF-8 is refused alone, and the limit counts characters", async (t) => {
+  const { add, exchange, mail } = await openInbox(t, { policy: { limits: { maxMessageChars: 100 } } });
+  add("calm");
+  const line = (text, encoding?) => Buffer.from(`${JSON.stringify(message(text, "calm"))}\n`, encoding);
+  const answers = await exchange(Buffer.concat([line("é one"), line("é two", "latin1"), line("\uFFFD three")]));
+  assert.deepEqual(answers.map(outcomeOf), ["queued class", "bad-json", "queued class"]);
+  assert.match(answers[1].error, /not UTF-8/);
+  assert.deepEqual(
+    [answers[0], answers[2]].map(({ id }) => mail.messages.text(id)),
+    ["é one", "\uFFFD three"],
+  );
+
+  const text = "語".repeat(maxLineChars(100) - JSON.stringify(message("", "calm")).length);
+  assert.deepEqual(await outcomes(exchange(line(text), line(`${text}語`))), ["refused too-large", "line-too-long"]);
+});
+
 test("a client that never finishes a line is cut off", async (t) => {
   const { socket } = await openInbox(t, { lineWaitMs: 50 });
   const client = dial(socket);
