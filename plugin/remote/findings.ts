@@ -2,7 +2,6 @@
 import { plainLine } from "../mail/text/plain-text.ts";
 import { BUCKET } from "./bucket.ts";
 import { publicKeyText } from "./keys.ts";
-import type { Mode } from "./peer-keys.ts";
 import { MAX_LISTED, ownRoster } from "./published.ts";
 import { isTaken } from "./receipts.ts";
 import type { Remote } from "./remote.ts";
@@ -17,7 +16,7 @@ interface Note {
 }
 
 export async function findingsOf(remote: Remote): Promise<(Note & { part: string })[]> {
-  const gateways = [...remote.station.settings.gateways.keys()];
+  const gateways = [...remote.state.settings.gateways.keys()];
   const notes = [
     await identity(remote),
     connection(remote),
@@ -28,9 +27,9 @@ export async function findingsOf(remote: Remote): Promise<(Note & { part: string
   return notes.map((note) => ({ part: "remote", ...note }));
 }
 
-async function identity({ station, link }: Remote): Promise<Note> {
-  const { name, key } = station.settings;
-  const { sessions, cut } = ownRoster(station, await station.mail.host.directory.all(), link?.broker.partBytes);
+async function identity({ state, link }: Remote): Promise<Note> {
+  const { name, key } = state.settings;
+  const { sessions, cut } = ownRoster(state, await state.mail.host.directory.all(), link?.broker.partBytes);
   const text = `this is ${name}, with public key ${publicKeyText(key)}; sessions published: ${sessions.length}`;
   if (!cut) return { level: "ok", text: sessions.length > 0 ? text : `${text}, so its mail has no reply address` };
   return {
@@ -40,8 +39,8 @@ async function identity({ station, link }: Remote): Promise<Note> {
   };
 }
 
-function connection({ station, link, isKeptOut, fault = "no answer yet" }: Remote): Note {
-  const servers = station.settings.connection.servers.join(", ");
+function connection({ state, link, isKeptOut, fault = "no answer yet" }: Remote): Note {
+  const servers = state.settings.connection.servers.join(", ");
   if (link) return { level: "ok", text: `connected to ${servers}` };
   return {
     level: "error",
@@ -52,7 +51,7 @@ function connection({ station, link, isKeptOut, fault = "no answer yet" }: Remot
   };
 }
 
-async function broker({ station, link, presence }: Remote): Promise<Note[]> {
+async function broker({ state, link, nameClaim }: Remote): Promise<Note[]> {
   if (!link) return [];
   const { replicas } = link.broker;
   const notes = (await replicas.lacking()).map(([stream, copies]): Note => ({
@@ -60,8 +59,8 @@ async function broker({ station, link, presence }: Remote): Promise<Note[]> {
     text: `the stream ${stream} has ${copies} of ${replicas.wanted} copies, so the loss of a node can stop it`,
     fix: `With every node up, run: nats stream edit ${stream} --replicas ${replicas.wanted}`,
   }));
-  if (presence.hasRival) {
-    const text = `another gateway with the name ${station.settings.name} is trying to connect, and is kept out`;
+  if (nameClaim.hasRival) {
+    const text = `another gateway with the name ${state.settings.name} is trying to connect, and is kept out`;
     notes.push({ level: "warning", text, fix: OWN_NAME });
   }
   if (link.directory.fault) {
@@ -71,31 +70,15 @@ async function broker({ station, link, presence }: Remote): Promise<Note[]> {
   return notes;
 }
 
-function encryption({ station, rosters }: Remote, name: string): Note[] {
-  const fix = `Upgrade the plugin on ${name}.`;
-  const notes: Partial<Record<Mode, Note>> = {
-    plain: {
-      level: "warning",
-      text: `${name} is still on plain text: the broker can read its mail, and the list of sessions published here`,
-      fix,
-    },
-    forbidden: {
-      level: "error",
-      text: `${name} is still on plain text, and remote.requireEncryption is set, so no mail passes`,
-      fix,
-    },
-    unknown: rosters.of(name) && {
-      level: "warning",
-      text: `${name} was last on plain text, and may have been upgraded since, so mail for it waits until it is seen running`,
-      fix: `Start ${name}, and check that its clock is right.`,
-    },
-    keyless: {
-      level: "warning",
-      text: `${name} encrypts its mail, but its key has not arrived, so mail for it waits`,
-      fix: `Check that ${name} is connected, and that its publicKey here is right.`,
-    },
-  };
-  return [notes[station.peerKeys.modeOf(name)] ?? []].flat();
+function encryption({ state, rosters }: Remote, name: string): Note[] {
+  if (rosters.isTooOld(name)) {
+    const text = `${name} is too old: its release of the plugin cannot encrypt, so mail for it and from it waits`;
+    return [{ level: "error", text, fix: `Upgrade the plugin on ${name}.` }];
+  }
+  if (state.peerKeys.keyOf(name) || !rosters.of(name)) return [];
+  const text = `the encryption key of ${name} has not arrived, so mail for it waits`;
+  const fix = `Check that ${name} is connected, that its plugin is up to date, and that its publicKey here is right.`;
+  return [{ level: "warning", text, fix }];
 }
 
 function clock({ rosters }: Remote, name: string): Note[] {
@@ -105,13 +88,13 @@ function clock({ rosters }: Remote, name: string): Note[] {
   return [{ level: "warning", text, fix: "Set both clocks from a time server." }];
 }
 
-function gateway({ station, rosters, link }: Remote, name: string): Note {
+function gateway({ state, rosters, link }: Remote, name: string): Note {
   const roster = rosters.of(name);
-  const open = station.mail.messages.open();
+  const open = state.mail.messages.open();
   const unanswered = open.filter((message) => message.to.gateway === name && !isTaken(message)).length;
-  const encrypted = station.peerKeys.modeOf(name) === "encrypted" ? "; encrypted" : "";
-  const state = rosters.isOnline(name) ? "online" : roster ? "offline" : "not heard from yet";
-  const text = `${name} is ${state}; sessions: ${roster?.sessions.length ?? 0}; messages without a receipt: ${unanswered}${encrypted}`;
+  const encrypted = state.peerKeys.keyOf(name) && !rosters.isTooOld(name) ? "; encrypted" : "";
+  const presence = rosters.isOnline(name) ? "online" : roster ? "offline" : "not heard from yet";
+  const text = `${name} is ${presence}; sessions: ${roster?.sessions.length ?? 0}; messages without a receipt: ${unanswered}${encrypted}`;
   const blocked = link?.blocked.get(name);
   if (blocked) {
     const fix = "Check the broker's storage and permissions, and whether that gateway's stream is full.";
@@ -122,9 +105,9 @@ function gateway({ station, rosters, link }: Remote, name: string): Note {
 }
 
 /** Senders repeat a message when its receipt is lost, so a repeat is no cause for a warning. */
-function rejects({ station }: Remote): Note[] {
-  return [...station.rejects.counts].map(([flaw, { total, last }]) => ({
-    level: flaw === "replayed" ? "ok" : "warning",
-    text: `packets turned away as ${flaw}: ${total}; the last: ${last}`,
+function rejects({ state }: Remote): Note[] {
+  return [...state.rejects.counts].map(([reason, { total, last }]) => ({
+    level: reason === "replayed" ? "ok" : "warning",
+    text: `packets turned away as ${reason}: ${total}; the last: ${last}`,
   }));
 }

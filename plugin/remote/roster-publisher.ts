@@ -3,15 +3,15 @@ import type { Peer } from "../mail/sessions/directory.ts";
 import type { Bucket } from "./bucket.ts";
 import type { Codec } from "./codec.ts";
 import { ownRoster } from "./published.ts";
-import type { Station } from "./station.ts";
-import { CAN_ENCRYPT, encodeBody, packetsOf, seal } from "./wire.ts";
+import type { RemoteState } from "./state.ts";
+import { encodeBody, packetsOf, VERSION } from "./wire.ts";
 
 const HEARTBEAT_MS = 30_000;
 const ONLINE_MS = 3 * HEARTBEAT_MS;
 
 /** Keeps this gateway's key and rosters on the broker: when they change, and as a sign of life. */
-export class Beacon {
-  readonly #station: Station;
+export class RosterPublisher {
+  readonly #state: RemoteState;
   readonly #bucket: Bucket;
   readonly #codec: Codec;
   /** New with each connection, which tells other gateways that this one may have missed something. */
@@ -21,20 +21,19 @@ export class Beacon {
   #announced?: { at: number; packet: Buffer };
   /** The last roster and what it was made from. It serves until one of those changes, or a heartbeat is due. */
   #listed?: { local: readonly Peer[]; revision: string; roster: RosterBody };
-  #mayHavePlainRoster = true;
 
-  constructor(station: Station, bucket: Bucket, codec: Codec) {
-    this.#station = station;
+  constructor(state: RemoteState, bucket: Bucket, codec: Codec) {
+    this.#state = state;
     this.#bucket = bucket;
     this.#codec = codec;
-    this.#id = CAN_ENCRYPT + station.mail.host.newId();
+    this.#id = state.mail.host.newId();
   }
 
   announce(): Promise<void> {
-    const { settings, ownKeys } = this.#station;
+    const { settings, ownKeys } = this.#state;
     return ownKeys.announce((key, at) => {
       const heading = {
-        v: 2,
+        v: VERSION,
         type: "announcement",
         from: settings.name,
         to: "*",
@@ -42,13 +41,13 @@ export class Beacon {
         expires: 0,
         at,
       } as const;
-      const [packet] = packetsOf(heading, encodeBody(2, "announcement", { key }), settings.key);
+      const [packet] = packetsOf(heading, encodeBody("announcement", { key }), settings.key);
       return this.#putAnnouncement(packet!);
     });
   }
 
   async refresh(): Promise<void> {
-    const { mail, settings, ownKeys, peerKeys } = this.#station;
+    const { mail, ownKeys, peerKeys } = this.#state;
     if (ownKeys.isRotationDue()) await this.announce();
     // The broker may have lost it.
     if (!this.#isRecent(this.#announced!)) await this.#putAnnouncement(this.#announced!.packet);
@@ -57,21 +56,14 @@ export class Beacon {
     // Mere activity can wait for the next heartbeat.
     const entries = roster.sessions.map((session) => JSON.stringify({ ...session, updatedAt: undefined })).sort();
     const { at } = roster;
-    const readers = this.#readers();
     const update = async (to: string): Promise<void> => {
-      const summary = `${to === "*" ? "" : peerKeys.keyOf(to)} ${entries.join()}`;
+      const summary = `${peerKeys.keyOf(to)} ${entries.join()}`;
       const last = this.#last.get(to);
       if (summary === last?.summary && this.#isRecent(last)) return;
       await this.#put(to, roster, at + ONLINE_MS);
       this.#last.set(to, { at, summary });
     };
-    await Promise.all(readers.map(update));
-
-    if (this.#mayHavePlainRoster && !readers.includes("*")) {
-      await this.#bucket.deletePlainRoster(settings.name);
-      this.#last.delete("*");
-    }
-    this.#mayHavePlainRoster = readers.includes("*");
+    await Promise.all(this.#readers().map(update));
   }
 
   /** Shows this gateway as offline at once. */
@@ -81,36 +73,34 @@ export class Beacon {
   }
 
   #isRecent({ at }: { at: number }): boolean {
-    return Math.abs(this.#station.mail.host.now() - at) < HEARTBEAT_MS;
+    return Math.abs(this.#state.mail.host.now() - at) < HEARTBEAT_MS;
   }
 
   #putAnnouncement(packet: Buffer): Promise<void> {
-    const { mail, settings } = this.#station;
+    const { mail, settings } = this.#state;
     this.#announced = { at: mail.host.now(), packet };
     return this.#bucket.putAnnouncement(settings.name, packet);
   }
 
   async #roster(): Promise<RosterBody> {
-    const { host, policy } = this.#station.mail;
+    const { host, policy } = this.#state.mail;
     const [local, revision, last] = [await host.directory.indexed(), policy.revision(), this.#listed];
     if (last?.local === local && last.revision === revision && this.#isRecent(last.roster))
       return { ...last.roster, at: host.now() };
-    const roster = { at: host.now(), ...ownRoster(this.#station, local, this.#codec.partBytes) };
+    const roster = { at: host.now(), ...ownRoster(this.#state, local, this.#codec.partBytes) };
     this.#listed = { local, revision, roster };
     return roster;
   }
 
-  /** Each gateway that encrypts has a roster of its own. The others share one in plain text, which is for `*`. */
+  /** Each gateway whose key is known has a roster of its own. */
   #readers(): string[] {
-    const { settings, peerKeys } = this.#station;
-    const reachable = [...settings.gateways.keys()].filter((gateway) => this.#codec.canWriteTo(gateway));
-    return [...new Set(reachable.map((gateway) => (peerKeys.encrypts(gateway) ? gateway : "*")))];
+    const { settings, peerKeys } = this.#state;
+    return [...settings.gateways.keys()].filter((gateway) => peerKeys.keyOf(gateway));
   }
 
   async #put(to: string, roster: RosterBody, expires: number): Promise<void> {
-    const { name, key } = this.#station.settings;
-    const label = { type: "roster", from: name, to, id: this.#id, expires } as const;
-    const [packet] = to === "*" ? seal(label, roster, key) : await this.#codec.pack(label, roster)();
-    await this.#bucket.putRoster(name, to, packet!);
+    const from = this.#state.settings.name;
+    const [packet] = await this.#codec.pack({ type: "roster", from, to, id: this.#id, expires }, roster)();
+    await this.#bucket.putRoster(from, to, packet!);
   }
 }
