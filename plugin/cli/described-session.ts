@@ -8,9 +8,8 @@ import { groupOf, kindOf } from "../policy/session-keys.ts";
 import type { Session } from "../policy/session.ts";
 import { peerOf } from "../simulator/fixtures/cast.ts";
 import { WrongUse } from "./output.ts";
-import { agentsOf, type GatewayConfig } from "./survey/config.ts";
-import { toolsOf } from "./survey/host-settings.ts";
-import { powersOf } from "./survey/powers.ts";
+import { agentIdsOf, type GatewayConfig } from "./survey/config.ts";
+import { factsOf } from "./survey/configured.ts";
 
 const { definitions } = fixtures;
 const FOR_CASES_ONLY = ["name", "parent", "role", "busy", "archived", "answers", "slow", "policy"];
@@ -34,21 +33,11 @@ export function describedSession(typed: string, id: string, config?: GatewayConf
   session.threadOf ??= /^(agent:[^:]+:telegram:group:.+):topic:\d+$/.exec(session.key)?.[1];
   if (!config || session.gateway) return session;
 
-  const agents = agentsOf(config);
-  const agent = agents.find((one) => one.id === fold(session.agent));
-  const ids = agents.map((one) => one.id);
-  if (!agent) throw new WrongUse(`the config has no agent ${show(session.agent)}; ${suggest(session.agent, ids)}`);
-  const powers = {
-    ...powersOf(config, agent, session.kind, described.mode)[0]!,
-    ...described,
-    given: described.powers,
-  };
-  return {
-    ...session,
-    powers,
-    tools: toolsOf(config, agent, powers.sandboxed),
-    project: described.project ?? agent.workspace,
-  };
+  const [agent, ids] = [fold(session.agent), agentIdsOf(config)];
+  if (!ids.includes(agent)) throw new WrongUse(`the config has no agent ${show(agent)}; ${suggest(agent, ids)}`);
+  const opaque = described.ownShell && { opaque: session.powers.opaque };
+  const facts = factsOf(config, { ...session, agent, powers: { ...described, ...opaque, given: described.powers } });
+  return { ...session, ...facts, project: described.project ?? facts.project };
 }
 
 /** As on a gateway, a key tells a session's agent and kind, and a group's channel. */

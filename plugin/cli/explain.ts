@@ -1,18 +1,19 @@
 /** `openclaw-peers explain`: what a message from one session to another would meet, and why. */
 import { sentence } from "../operator/layout.ts";
+import { hasTool } from "../policy/config/tools.ts";
 import type { Diagnostic } from "../policy/document/diagnostic.ts";
 import { describeTerms, type Explanation, type LayerAccount } from "../policy/explain.ts";
 import { fold } from "../policy/pattern.ts";
 import type { Decision } from "../policy/policy.ts";
 import { describeRemedy, type Remedy } from "../policy/remedy/remedy.ts";
-import type { Attempt } from "../policy/remedy/trial.ts";
 import { selects } from "../policy/selector.ts";
+import { checkSend, type Stop } from "../policy/send-checks.ts";
 import type { Party } from "../policy/session.ts";
-import type { PolicyStack } from "../policy/stack.ts";
 import { describedSession, type Described } from "./described-session.ts";
 import { policyOf, type LayerOptions } from "./given-policy.ts";
 import { exitWith, print, printDiagnostics, printJson, printTable, WrongUse } from "./output.ts";
 import { readConfig } from "./survey/config.ts";
+import { configuredOf } from "./survey/configured.ts";
 import { assumptionsOf, turnedOff } from "./survey/plugin-state.ts";
 
 const SCRIPT: Party = { kind: "script", class: "unknown" };
@@ -26,7 +27,7 @@ export interface ExplainOptions extends LayerOptions {
 
 export interface Explained extends Explanation {
   /** What would refuse a `peers_send` before the inbound decision is reached. */
-  stop?: { reason: "tool-denied" | "unreachable" | "thread-target"; why: string };
+  stop?: Stop;
   /** The smallest change that would get the message through, or stop it. It is also the last of `changes`. */
   remedy?: Remedy;
   /** What the answer assumes of the config. */
@@ -74,24 +75,24 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
   const from = senderOf(fromText, "sender");
   const to = senderOf(toText, "receiver");
   if (!to || to.gateway) throw new WrongUse("the receiver must be a session of this gateway, whose policy decides");
-  const partyOf = (one?: Described): Party =>
-    one ? { ...policy.partyOf(one), marks: [...new Set([...(one.marks ?? []), ...policy.marksOf(one)])] } : SCRIPT;
+  // Only the sender is sure to have had a turn.
+  const partyOf = (one?: Described, own = one && policy.lastingMarksOf(one)): Party =>
+    one ? { ...policy.partyOf(one), marks: [...new Set([...(one.marks ?? []), ...own!])] } : SCRIPT;
+  const receiver = partyOf(to, policy.marksOf(to));
   const via = (options.via ?? []).map((text) => partyOf(senderOf(text, "earlier")));
   const { answer } = options;
   if (answer && !from) throw new WrongUse("a script is never asked, so it cannot answer");
   // An answer follows from a question, so the asker counts as an earlier sender.
-  if (answer) via.push(partyOf(to));
-  const query = { from: partyOf(from), to, toMarks: partyOf(to).marks, via, answer };
+  if (answer) via.push(receiver);
+  const query = { from: partyOf(from), to, toMarks: receiver.marks, via, answer };
   const publish = read?.config.plugins?.entries?.peers?.config?.remote?.publish ?? [];
-  const attempt: Attempt = {
-    query,
-    from: from?.gateway ? undefined : from,
-    toThread: to.threadOf !== undefined,
-    unpublished: read && from?.gateway !== undefined && !publish.some((one) => selects(one)(policy.partyOf(to))),
-    hasKey: (key) => [from, to].some((one) => one?.key === key && one.hasKey),
-  };
+  const unpublished = read && !publish.some((one) => selects(one)(policy.partyOf(to)));
+  const withheld = read && from && !from.gateway && !hasTool(configuredOf(read.config, from), "peers_send");
+  const send = { from, answer, automatic: answer, withheld };
+  const stop = checkSend({ policy, remote: { publishes: () => !unpublished } }, send)(to);
+  const hasKey = (key: string): boolean => [from, to].some((one) => one?.key === key && one.hasKey);
+  const remedy = policy.remedy({ query, from, unpublished, hasKey });
   const { changes, ...explanation } = policy.explain(query, from && policy.classOf(from).why);
-  const [stop, remedy] = [stopOf(policy, attempt), policy.remedy(attempt)];
   const assumed = read ? assumptionsOf(read.config, explanation.decision.inbound === "confine") : [];
   // Advice on a hold or a layer is of no use for a message that never gets that far.
   const advice = changes.filter((change) => !stop || change.startsWith("If the message"));
@@ -106,19 +107,6 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
     ],
     errors: [...(read?.hidden ?? []), ...policy.layers(to).flatMap(({ problems }) => problems)],
   };
-}
-
-function stopOf(
-  policy: PolicyStack,
-  { from, query: { to, answer }, toThread, unpublished }: Attempt,
-): Explained["stop"] {
-  const denial = from && policy.toolDenial(from, "peers_send");
-  if (denial) return { reason: "tool-denied", why: denial.why };
-  const outside = to.incognito ? "it is incognito" : unpublished ? "this gateway does not publish it" : undefined;
-  const why = from ? policy.outOfScope(from, answer ? "reply" : "reach")(to) : outside;
-  if (why) return { reason: "unreachable", why };
-  const isRefused = toThread && !answer && policy.threads(to) === "refuse";
-  return isRefused ? { reason: "thread-target", why: "threads cannot be messaged" } : undefined;
 }
 
 function sourceOf({ rules, setting, observing, invalid }: LayerAccount): string {

@@ -1,12 +1,13 @@
 /** The policy that a command's options name, with no gateway and no memory of earlier versions. */
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
+import { hostSettingsOf } from "../policy/config/host-settings.ts";
 import type { Inbound } from "../policy/policy.ts";
 import { fileSources, type Source, type Sources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
 import { managedFolder } from "./managed-folder.ts";
 import type { GatewayConfig } from "./survey/config.ts";
-import { hostSettingsOf } from "./survey/host-settings.ts";
+import { configuredOf } from "./survey/configured.ts";
 
 export interface LayerOptions {
   /** The gateway's config file. */
@@ -39,7 +40,7 @@ export function sourcesOf(options: LayerOptions, config: GatewayConfig): Sources
 }
 
 export function policyOf(options: LayerOptions, config: GatewayConfig): PolicyStack {
-  const host = hostSettingsOf(config);
+  const host = hostSettingsOf(config, (session) => configuredOf(config, session));
   const memory = { lastValid: () => undefined, keepValid: () => undefined, sessionInbound: () => options.session };
   return new PolicyStack({ sources: sourcesOf(options, config), memory, host: () => host });
 }

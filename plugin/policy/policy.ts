@@ -1,5 +1,6 @@
 /** The questions that the rest of the plugin asks of policy. No answer throws, and none touches the network. */
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
+import type { HostConfig } from "./config/config.ts";
 import type { Party, PermissionClass, Power, Session, Terms } from "./session.ts";
 
 export type Inbound = "accept" | "hold" | "refuse";
@@ -120,19 +121,14 @@ export interface HostSettings {
   agentToAgent: boolean | readonly string[];
   /** An agent's `tools.agentToAgent.send`: the patterns of the other agents that it may send to, if its config lists any. */
   sendList?(agent: string): readonly string[] | undefined;
-  /** Whether the gateway's tool policy withholds this native tool, and whether it names this plugin tool. */
-  withholds?(session: Session, nativeTool: string): boolean;
+  /** Whether the gateway's tool policy withholds this tool, and whether it names this tool of the plugin's. */
+  withholds?(session: Session, tool: string): boolean;
   names?(session: Session, pluginTool: string): boolean;
-  /** The config's `tools`, and an agent's own. */
-  toolLists?(agent: string): { shared?: HostToolList; own?: HostToolList };
-}
-
-export interface HostToolList {
-  profile?: string;
-  allow?: string[];
-  alsoAllow?: string[];
-  deny?: string[];
-  sandbox?: { tools?: HostToolList };
+  /** Whether the provider of the session's own model searches the web for it. */
+  searchesUnseen?(session: Session): boolean;
+  /** The config that all this follows from, and what would follow from another. */
+  config?: HostConfig;
+  under?(config: HostConfig): HostSettings;
 }
 
 /**

@@ -13,6 +13,10 @@ export function kindOf(key: string, chatType?: string): Kind {
   return prefix ?? (groupOf(key) || chatType === "group" || chatType === "channel" ? "group" : "other");
 }
 
+export function isSubagentKey(key: string): boolean {
+  return /^(agent:[^:]+:)?subagent:/i.test(key);
+}
+
 /** For a run of a cron job: the job's key. */
 export function cronJobOf(key: string): string | undefined {
   return /^(agent:[^:]+:cron:[^:]+):run:/.exec(key)?.[1];

@@ -35,7 +35,7 @@ export interface Sources {
 /** It stands in for the file of a policy that is written in the gateway's config. */
 export const POLICY_IN_CONFIG = "plugins.entries.peers.config.policy";
 
-const DEFAULT_POLICY: Origin = { name: "the default policy", value: { extends: "preset:recommended" }, folder: "." };
+export const DEFAULT_POLICY = { name: "the default policy", value: { extends: "preset:recommended" }, folder: "." };
 
 export interface FileSourceOptions {
   /** The config's `policy`: a document, the path of one, `preset:NAME`, or nothing. */

@@ -29,6 +29,8 @@ import type {
   ToolDenial,
 } from "./policy.ts";
 import { POWERS, powersOf, powersOfTool, sendingPowers, type PowerVerdict } from "./powers.ts";
+import type { Edit } from "./remedy/edit.ts";
+import { keepingDefault, newRule } from "./remedy/policy-edits.ts";
 import { remedyFor, type Remedy } from "./remedy/remedy.ts";
 import type { Attempt } from "./remedy/trial.ts";
 import { observes } from "./rules.ts";
@@ -178,6 +180,12 @@ export class PolicyStack implements Policy {
     );
   }
 
+  /** The marks that a session has in each of its turns, however often they are cleared. */
+  lastingMarksOf(session: Session): string[] {
+    const searches = !session.gateway && this.#host().searchesUnseen?.(session);
+    return [...new Set([...this.marksOf(session), ...(searches ? this.marksOfCall(session, "web_search", []) : [])])].sort();
+  }
+
   trustedPaths(): string[] {
     return [...(this.#sources.managedFolders ?? []), ...this.layers().flatMap(({ files }) => files)];
   }
@@ -207,9 +215,15 @@ export class PolicyStack implements Policy {
 
   remedy(attempt: Attempt): Remedy | undefined {
     return orClosed(
-      () => remedyFor(attempt, { layersOf: this.#layersOf, host: this.#host() }),
+      () => remedyFor(attempt, { layersOf: this.#layersOf, host: this.#host(), policy: this }),
       () => undefined,
     );
+  }
+
+  /** The edits that add a rule to a gateway-wide layer. */
+  addingRule(layer: LayerName, rule: RuleDocument): Edit[] {
+    const layers = this.#layersOf();
+    return keepingDefault([newRule(layers.find(({ name }) => name === layer)!, rule)], layers);
   }
 
   hidesRefusing(session: Session): boolean {

@@ -7,57 +7,26 @@ import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { explained } from "../../plugin/cli/explain.ts";
 import { policyOf } from "../../plugin/cli/given-policy.ts";
+import { readConfig } from "../../plugin/cli/survey/config.ts";
 import { Hops } from "../../plugin/cli/survey/hops.ts";
 import { SurveyMarks } from "../../plugin/cli/survey/marks.ts";
 import { standInsOf } from "../../plugin/cli/survey/stand-ins.ts";
 import { survey } from "../../plugin/cli/survey/survey.ts";
 import { explain } from "../../plugin/operator/operations/explain.ts";
-import { checkPolicyFile } from "../../plugin/policy/check.ts";
+import { inbound as setInbound } from "../../plugin/operator/operations/inbound.ts";
+import { marks } from "../../plugin/operator/operations/marks.ts";
+import { checkSource } from "../../plugin/policy/check.ts";
+import { isKeptInTree } from "../../plugin/policy/config/host-settings.ts";
+import { AGENTS, gatewayConfigs, json, one, rare } from "../harness/gateway-configs.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { Gate } from "../unit/guard-setup.ts";
 
-const AGENTS = ["main", "web", "ops"];
 const RESTS = ["main", "work", "telegram:group:-1", "hook:1", "cron:1"];
 const THREAD = "slack:channel:c1:thread:7";
 
-const one = fc.constantFrom;
-const rare = (arbitrary, weight = 4) => fc.oneof({ weight, arbitrary: fc.constant(undefined) }, arbitrary);
-const json = (arbitrary) => arbitrary.map((value) => JSON.parse(JSON.stringify(value)));
 const agent = one(...AGENTS);
 const scope = one("self", "tree", "agent", "all");
 const inbound = one("accept", "hold", "refuse");
-
-const hostLists = one(
-  { deny: ["exec"] },
-  { deny: ["sessions_send"] },
-  { deny: ["group:web", "browser"] },
-  { deny: ["group:sessions", "peers_*"] },
-  { deny: ["peers_send"] },
-  { allow: ["read", "exec"] },
-  { allow: ["sessions_send", "message"] },
-  { allow: ["peers_*", "group:fs"] },
-  { profile: "messaging" },
-  { profile: "coding" },
-  { profile: "minimal" },
-  { profile: "minimal", alsoAllow: ["peers_send"] },
-);
-const execMode = one("deny", "allowlist", "ask", "auto", "full");
-const entry = fc
-  .record({
-    lists: rare(hostLists, 2),
-    mode: rare(execMode, 1),
-    sandbox: rare(one("all", "non-main"), 6),
-    send: rare(fc.subarray(AGENTS), 8),
-  })
-  .map(({ lists, mode, sandbox, send }) => ({
-    tools: { ...lists, exec: mode && { mode }, agentToAgent: send && { send } },
-    sandbox: sandbox && { mode: sandbox },
-  }));
-const hostTools = fc.record({
-  deny: rare(one(["sessions_send"], ["message"]), 8),
-  sessions: rare(fc.record({ visibility: scope }), 6),
-  agentToAgent: rare(one({ enabled: false }, { allow: ["main", "ops"] }), 6),
-});
 
 const selector = fc.oneof(
   fc.record({ agent }),
@@ -91,24 +60,22 @@ const gatewayLayer = fc.oneof(
   layer,
   layer.map((document) => ({ ...document, reach: "all" })),
   one("recommended", "team", "locked-down", "off").map((name) => ({ extends: [`preset:${name}`] })),
+  fc.constant(undefined),
   fc.constant({
     rules: [{ id: "apart", to: { class: "prompting" }, inbound: "hold" }],
     tests: [{ expect: "hold" }, { to: { agent: "ops" }, from: { agent: "web" }, expect: "hold" }],
   }),
 );
 const gateway = json(
-  fc.record({
-    entries: fc.record({ main: entry, web: entry, ops: entry }),
-    tools: hostTools,
-    policy: gatewayLayer,
-    managed: rare(layer),
-    project: rare(layer),
-  }),
+  fc
+    .tuple(gatewayConfigs(), fc.record({ policy: gatewayLayer, managed: rare(layer), project: rare(layer) }))
+    .map((parts) => Object.assign({}, ...parts)),
 );
 const session = fc.record({
   agent,
   rest: one(...RESTS, THREAD),
   mode: rare(one("read-only", "guarded", "workspace", "full"), 1),
+  mark: rare(one("untrusted"), 3),
 });
 
 const folder = throwawayFolder();
@@ -117,48 +84,64 @@ const [CONFIG, POLICY, MANAGED, PROJECT] = ["openclaw", "policy", "managed", "pr
 );
 
 /** Writes the files for the commands, and gives a gateway that has the same. */
-function open({ entries, tools, policy, managed = {}, project = {} }) {
-  const gate = new Gate({ agents: entries, config: { tools }, policy });
+function open({ entries, defaults, tools, channels, policy, managed, project = {} }) {
+  const inForce = policy ?? (managed ? {} : { extends: "preset:recommended" });
+  const gate = new Gate({ agents: entries, config: { tools, channels }, policy: inForce });
+  gate.config = { ...gate.config, agents: { ...gate.config.agents, defaults: { ...gate.config.agents.defaults, ...defaults } } };
   Object.assign(gate, { managed, project });
   gate.mail.refreshPolicy();
-  const config = { ...gate.config, plugins: { entries: { peers: { config: { policy: POLICY } } } } };
+  const config = { ...gate.config, plugins: { entries: { peers: { config: { policy: policy && POLICY } } } } };
   for (const [file, value] of [
     [CONFIG, config],
-    [POLICY, policy],
-    [MANAGED, managed],
+    [POLICY, policy ?? {}],
+    [MANAGED, managed ?? {}],
     [PROJECT, project],
   ])
     writeFileSync(file, JSON.stringify(value));
-  return gate;
+  return Object.assign(gate, { files: { config: CONFIG, managed: managed && MANAGED } });
 }
 
 const keyOf = ({ agent, rest }) => `agent:${agent}:${rest}`;
-const described = (one) => `key=${keyOf(one)}${one.mode ? `,mode=${one.mode}` : ""}`;
-const explainOffline = (from, to) =>
-  explained(described(from), described(to), { config: CONFIG, managed: MANAGED, project: PROJECT });
+const described = (one) => `key=${keyOf(one)}${one.mode ? `,mode=${one.mode}` : ""},marks=${one.mark ?? ""}`;
+const explainOffline = (gate, from, to) => explained(described(from), described(to), { ...gate.files, project: PROJECT });
 const explainLive = (gate, from, to) => explain.run({ mail: gate.mail }, { from: keyOf(from), to: keyOf(to) });
 
-function store(gate, one) {
-  gate.session({ agent: one.agent, key: keyOf(one), mode: one.mode });
+async function store(gate, one) {
+  if (!gate.entries.has(keyOf(one))) gate.session({ agent: one.agent, key: keyOf(one), mode: one.mode });
   gate.directory.noteChange();
-  return gate.directory.get(keyOf(one));
+  const session = await gate.directory.get(keyOf(one));
+  if (one.mark) gate.mail.marks.addSource(session, [one.mark], "read a page");
+  return session;
 }
 
-/** What the receipt of a real `peers_send` says. */
-async function sendOn(gate, from, to) {
-  await store(gate, to);
-  const { status, reason, confined } = await gate.mail.sender.send({
-    from: await store(gate, from),
-    to: keyOf(to),
-    text: "hi",
-  });
+/** The start of a turn marks a session whose provider searches the web. */
+async function inTurn(gate, one) {
+  const session = await store(gate, one);
+  if (gate.directory.searchesUnseen(session, session.details.model.split("/")[0]))
+    gate.mail.marks.addSource(session, ["untrusted"], "searched");
+  return session;
+}
+
+/** What the receipt of a real `peers_send` says. `commands` are a remedy's edits that an operator types. */
+async function sendOn(gate, from, to, commands = []) {
+  await Promise.all([store(gate, from), store(gate, to)]);
+  for (const { layer, file: session, value } of commands) {
+    const desk = { mail: gate.mail, by: "operator" };
+    if (layer === "marks") await marks.run(desk, { action: "clear", session, mark: value });
+    else await setInbound.run(desk, { value, session });
+  }
+  const sender = await inTurn(gate, { ...from, mark: undefined });
+  if (!gate.directory.passesTool(sender, "peers_send")) return "tool-denied";
+  const { status, reason, confined } = await gate.mail.sender.send({ from: sender, to: keyOf(to), text: "hi" });
   if (["tool-denied", "unreachable", "thread-target"].includes(reason)) return reason;
   return confined ? "confine" : { queued: "accept", delivered: "accept", held: "hold", refused: "refuse" }[status];
 }
 
-async function send(setup, from, to) {
-  using gate = open(setup);
-  return await sendOn(gate, from, to);
+/** What a message meets once a person has made these edits. */
+async function sendAfter(setup, edits, from, to) {
+  const isCommand = ({ layer }) => layer === "marks" || layer === "session";
+  using gate = open(edited(setup, edits.filter((edit) => !isCommand(edit))));
+  return await sendOn(gate, from, to, edits.filter(isCommand));
 }
 
 function forPairs(seed, numRuns, check) {
@@ -171,11 +154,12 @@ function forPairs(seed, numRuns, check) {
 
 test("explain says what a real send meets", async () => {
   const seen = new Set();
-  await forPairs(1, 150, async (setup, from, to) => {
+  await forPairs(1, 300, async (setup, from, to) => {
     using gate = open(setup);
-    const { stop, decision, sender, receiver } = explainOffline(from, to);
+    const { stop, decision, sender, receiver } = explainOffline(gate, from, to);
     await Promise.all([store(gate, from), store(gate, to)]);
-    const { inbound } = await explainLive(gate, from, to);
+    const { inbound, reason } = await explainLive(gate, from, to);
+    assert.equal(stop?.reason, inbound ? undefined : reason);
     if (inbound) {
       const facts = (one) => [one.class, one.powers, one.marks];
       assert.deepEqual([sender, receiver].map(facts), [inbound.sender, inbound.receiver].map(facts));
@@ -190,51 +174,47 @@ test("explain says what a real send meets", async () => {
 
 /** Makes the edits as a person would, in the place that each names. */
 function edited(setup, edits) {
-  const { entries, tools, policy, managed = {}, project = {} } = structuredClone(setup);
-  const config = { agents: { entries }, tools };
+  const copy = structuredClone(setup);
+  const config = { agents: { entries: copy.entries }, tools: copy.tools };
   for (const { layer, key, action, value } of edits) {
-    const document = { config, gateway: policy, managed, project }[layer];
+    const document = layer === "config" ? config : (copy[layer === "gateway" ? "policy" : layer] ??= {});
     const holder = key.slice(0, -1).reduce((node, name) => (node[name] ??= {}), document);
     const name = key.at(-1);
     if (action === "set") holder[name] = value;
     else if (action === "add") holder[name] = [...(holder[name] ?? []), value];
     else holder[name] = holder[name].filter((item) => !isDeepStrictEqual(item.id ?? item, value));
   }
-  return { entries, tools, policy, managed, project };
+  return copy;
 }
 
 test("the change that ends an explanation does what it says, and needs each of its edits", async () => {
   const seen = new Set();
-  await forPairs(2, 150, async (setup, from, to) => {
+  await forPairs(2, 250, async (setup, from, to) => {
     using gate = open(setup);
-    const offline = explainOffline(from, to);
+    const offline = explainOffline(gate, from, to);
     await Promise.all([store(gate, from), store(gate, to)]);
     const live = await explainLive(gate, from, to);
     const before = await sendOn(gate, from, to);
-    const files = { config: CONFIG, gateway: POLICY, managed: MANAGED, project: PROJECT };
-    for (const { layer } of offline.remedy.edits) assert.ok(offline.changes.at(-1).includes(files[layer]));
+    const files = { config: CONFIG, gateway: setup.policy ? POLICY : CONFIG, managed: "managed.", project: PROJECT };
+    for (const { layer, file } of offline.remedy.edits) assert.ok(offline.changes.at(-1).includes(files[layer] ?? file));
 
+    // The test's gateway is given the default policy as a document, which it need not write down.
+    const keepsDefault = ({ key, action }) => key[0] === "extends" && action === "set";
     assert.deepEqual(
       live.remedy.edits.map(({ key, value }) => [key, value]),
-      offline.remedy.edits.map(({ key, value }) => [key, value]),
+      offline.remedy.edits.filter((edit) => !keepsDefault(edit)).map(({ key, value }) => [key, value]),
     );
 
-    const { remedy, changes } = live;
+    const { remedy, changes } = offline;
     const expected = before === "accept" ? "refuse" : "accept";
     assert.equal(remedy.result, before === "accept" ? "refused" : "delivered");
-    assert.equal(await send(edited(setup, remedy.edits), from, to), expected, changes.at(-1));
+    assert.equal(await sendAfter(setup, remedy.edits, from, to), expected, changes.at(-1));
     for (const edit of remedy.edits) {
-      assert.ok(changes.at(-1).includes(edit.key.join(".")));
-      seen.add(`${edit.action} ${edit.key.at(-1)}`);
-      // The gateway's own tool lists decide what a model is offered, which a send does not show.
-      if (edit.layer === "config" && /allow|deny/i.test(edit.key.at(-1)) && !edit.key.includes("agentToAgent"))
-        continue;
+      assert.ok(changes.at(-1).includes(edit.layer === "session" ? "/peers inbound" : edit.key.join(".")));
+      seen.add(`${edit.action} ${edit.key.at(-1) ?? edit.layer}`);
+      if (keepsDefault(edit)) continue;
       const others = remedy.edits.filter((other) => other !== edit);
-      assert.notEqual(await send(edited(setup, others), from, to), expected, `${changes.at(-1)} ${edit.key}`);
-    }
-    if (remedy.edits.some(({ layer, key }) => layer === "config" && /alsoAllow|deny/.test(key.at(-1)))) {
-      using after = open(edited(setup, remedy.edits));
-      assert.ok(after.directory.passesTool(await store(after, from), "peers_send"), changes.at(-1));
+      assert.notEqual(await sendAfter(setup, others, from, to), expected, `${changes.at(-1)} ${edit.key}`);
     }
   });
   const kinds = [
@@ -245,6 +225,8 @@ test("the change that ends an explanation does what it says, and needs each of i
     "set alsoAllow",
     "set visibility",
     "set threads",
+    "set extends",
+    "remove marks",
   ];
   for (const kind of [...kinds, "remove extends", "set reachFromSandbox", "add send"]) assert.ok(seen.has(kind), kind);
 });
@@ -257,8 +239,9 @@ async function resultsOf(gate, from, to) {
   const { recipients, forecasts } = gate.mail;
   const results = [];
   if (gate.directory.passesTool(from, "peers_send")) results.push(forecasts.of(from, { session: to })[0].outcome);
-  const mayCall = !gate.directory.hostSettings().withholds(from, "sessions_send");
-  if (mayCall && "session" in recipients.check({ from, tool: "sessions_send" }, { session: to })) {
+  const withinReach = isKeptInTree(gate.config, gate.mail.policy, from);
+  const mayCall = gate.directory.passesTool(from, "sessions_send");
+  if (mayCall && "session" in recipients.check({ from, tool: "sessions_send", withinReach }, { session: to })) {
     const sender = gate.mail.drafts.senderOf(from, from);
     const { status, confined } = gate.mail.judge.message({ from, sender, via: [], chars: 1 }, to, from);
     results.push(confined ? "confined" : status === "queued" ? "delivered" : status);
@@ -273,11 +256,13 @@ test("paths gives each pair of agents the most open result that any two of their
     const sessions = [];
     for (const agent of AGENTS) {
       for (const rest of [...RESTS, "other", "telegram:group:-2:work", "hook:work", "cron:work"])
-        sessions.push(await store(gate, { agent, rest }));
+        sessions.push(await inTurn(gate, { agent, rest }));
     }
-    const { senders } = survey({ config: CONFIG, managed: MANAGED });
-    const documents = [MANAGED, POLICY].map((file) => checkPolicyFile(file).document);
-    const policy = policyOf({ managed: MANAGED, policy: POLICY }, gate.config);
+    const { senders } = survey(gate.files);
+    const policy = policyOf(gate.files, readConfig(CONFIG).config);
+    const documents = ["managed", "gateway"].map(
+      (layer) => checkSource(() => ({ origins: policy.originsOf(layer) }), layer).document ?? {},
+    );
     const rules = documents.flatMap((document) => document.rules ?? []);
     const standIns = standInsOf(gate.config, policy, rules, new SurveyMarks(gate.config, policy, documents));
     const hops = new Hops(gate.config, policy);
@@ -317,6 +302,30 @@ test("paths gives each pair of agents the most open result that any two of their
       seen.add(expected);
     }
   };
-  await fc.assert(fc.asyncProperty(gateway, agrees), { seed: 3, numRuns: 30, endOnFailure: true });
+  await fc.assert(fc.asyncProperty(gateway, agrees), { seed: 3, numRuns: 40, endOnFailure: true });
   assert.equal(seen.size, 4);
+});
+
+test("following the advice of paths closes each route that it was given for, and in the end all", async () => {
+  const seen = new Set();
+  const spawning = fc.subarray(AGENTS).map((allowAgents) => ({ subagents: { allowAgents } }));
+  const closes = (start, more) => {
+    let setup = { ...start, defaults: { ...start.defaults, ...more } };
+    const closed = new Set();
+    for (;;) {
+      using gate = open(setup);
+      const { routes, untrustedRoutes, remedies, errors } = survey(gate.files);
+      assert.deepEqual(errors, []);
+      const [route] = [...routes, ...untrustedRoutes];
+      if (!route) return;
+      const { from, to, how, answer, managed } = route.at(-1);
+      const hop = JSON.stringify([from, to, how, answer, managed, routes.length === 0]);
+      assert.ok(!closed.has(hop), `${hop} is still open`);
+      closed.add(hop);
+      seen.add(answer ? "answer" : how).add(remedies[0].at(-1).layer);
+      setup = edited(setup, remedies[0]);
+    }
+  };
+  fc.assert(fc.property(gateway, spawning, closes), { seed: 4, numRuns: 40, endOnFailure: true });
+  for (const kind of ["message", "answer", "report", "gateway", "managed"]) assert.ok(seen.has(kind), kind);
 });

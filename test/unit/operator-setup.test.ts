@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
-import { toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtime";
-import { offerNativeSendDenial } from "../../plugin/gateway/fronts/setup-native-send.ts";
+import { offerNativeSendDenial as denial } from "../../plugin/gateway/fronts/setup-native-send.ts";
 import { applyEdit, describeOwners, offersFor, presetOf, PRESETS } from "../../plugin/gateway/fronts/setup-plan.ts";
 
 function setUp(config) {
@@ -92,7 +91,6 @@ test("setup offers every preset", () => {
   );
 });
 
-const denial = (config) => offerNativeSendDenial(config, toolPolicy.createToolPolicyMatcher);
 const withAgents = (tools, agents) => ({
   tools,
   agents: { entries: Object.fromEntries(Object.entries(agents).map(([id, tools]) => [id, { tools }])) },

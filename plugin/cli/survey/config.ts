@@ -1,51 +1,17 @@
 /** The parts of a gateway's config file that bear on who can reach whom. */
+import { agentsOf, type HostConfig } from "../../policy/config/config.ts";
 import { formatDiagnostic, type Diagnostic, type Path } from "../../policy/document/diagnostic.ts";
 import { readDocument } from "../../policy/document/read.ts";
 import { Schema } from "../../policy/document/schema.ts";
-import { fold } from "../../policy/pattern.ts";
-import type { Scope } from "../../policy/policy.ts";
 import type { SelectorDocument } from "../../../schemas/policy.generated.d.ts";
 import shape from "./config-shape.json" with { type: "json" };
-
-export interface ToolList {
-  profile?: string;
-  allow?: string[];
-  alsoAllow?: string[];
-  deny?: string[];
-}
-
-export interface Tools extends ToolList {
-  exec?: { mode?: string; security?: string; ask?: string; host?: string };
-  elevated?: { enabled?: boolean; allowFrom?: Record<string, unknown[]> };
-  sandbox?: { tools?: ToolList };
-  byProvider?: object;
-  toolsBySender?: object;
-  sessions?: { visibility?: Scope };
-  agentToAgent?: { enabled?: boolean; allow?: string[]; send?: string[] };
-}
-
-export interface Agent {
-  id: string;
-  workspace?: string;
-  tools?: Tools;
-  sandbox?: { mode?: string };
-  subagents?: { allowAgents?: string[] };
-  runtime?: { type?: string };
-  model?: string | { primary?: string; fallbacks?: string[] };
-  models?: object;
-}
 
 export interface Remote {
   publish?: SelectorDocument[];
   gateways?: Record<string, { trustClass?: boolean }>;
 }
 
-export interface GatewayConfig {
-  agents?: { defaults?: Omit<Agent, "id">; entries?: Record<string, Omit<Agent, "id">>; list?: Agent[] };
-  tools?: Tools;
-  models?: object;
-  mcp?: { servers?: object };
-  channels?: object;
+export interface GatewayConfig extends HostConfig {
   hooks?: { enabled?: boolean };
   plugins?: {
     enabled?: boolean;
@@ -77,14 +43,10 @@ export function readConfig(file: string): { config: GatewayConfig; hidden: Diagn
   return { config, hidden: includes.map((path) => document.at([...path, "$include"], message, "key")) };
 }
 
-export function agentsOf({ agents = {} }: GatewayConfig): Agent[] {
-  const { entries = {}, list = [] } = agents;
-  const all = [...list, ...Object.entries(entries).map(([id, entry]) => ({ ...entry, id }))];
-  return (all.length > 0 ? all : [{ id: "main" }]).map((agent: Agent) => ({
-    ...agent,
-    id: fold(agent.id),
-    workspace: agent.workspace?.replace(/[/\\]+$/, "") ?? `the workspace of ${agent.id}`,
-  }));
+/** A gateway whose config lists no agent has one. */
+export function agentIdsOf(config: GatewayConfig): string[] {
+  const ids = agentsOf(config).map(({ id }) => id);
+  return ids.length > 0 ? ids : ["main"];
 }
 
 /** Removes each `$include`, and gives the places where they were. */

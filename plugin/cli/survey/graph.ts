@@ -1,6 +1,7 @@
 /** A config's agents under one policy: whom each can reach in one hop, and by which routes it gets to commands. */
 import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
 import type { Decision } from "../../policy/policy.ts";
+import type { Edit } from "../../policy/remedy/edit.ts";
 import { UNTRUSTED, type PermissionClass, type Power } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import type { GatewayConfig } from "./config.ts";
@@ -30,6 +31,8 @@ export interface RouteHop extends Pick<Step, "how" | "answer" | "later"> {
   grounds: string;
   /** It goes to a side session whose terms allow commands. */
   confined?: true;
+  /** Set if the managed layer lets it through, so that no other layer can close it. */
+  managed?: true;
   /** Those of the text's marks that a rule selects. */
   marks?: string[];
   /** Set on the first hop of a stranger's text. It says how that text gets into the sender. */
@@ -44,6 +47,7 @@ const runsCommands: Goal = (standIn) => isBypassing(standIn) || standIn.powers.i
 export class Graph {
   readonly marks: SurveyMarks;
   readonly #byName: Map<string, StandIn[]>;
+  readonly #policy: PolicyStack;
   readonly #hops: Hops;
   readonly #pairs: Pairs;
   readonly #finders: Record<"any" | "unasked", RouteFinder>;
@@ -54,6 +58,7 @@ export class Graph {
     this.marks = new SurveyMarks(config, policy, documents);
     const standIns = standInsOf(config, policy, rules, this.marks);
     this.#byName = Map.groupBy(standIns, ({ name }) => name);
+    this.#policy = policy;
     this.#hops = new Hops(config, policy);
     this.#pairs = new Pairs(standIns, rules);
     const finderOver = (hops: Hops): RouteFinder => new RouteFinder(hops, this.#pairs, rules, this.marks);
@@ -85,6 +90,19 @@ export class Graph {
     const marks = this.marks.selected.filter((mark) => mark === UNTRUSTED);
     for (const [first, ...rest] of this.#finders[unasked ? "unasked" : "any"].routesFrom(starts, runsCommands, marks))
       yield [{ ...hopOf(first!), untrustedBy: first!.from.untrustedBy }, ...rest.map(hopOf)];
+  }
+
+  /** The edits that hold a route's last hop. A report always passes, so for that they hold the spawn. */
+  closing(route: Route): Edit[] {
+    const { from, to, how, answer, managed } = route.at(-1)!;
+    const [sender, receiver] = (how === "report" ? [to, from] : [from, to]).map((name) => {
+      const { agent, gateway } = this.#byName.get(name)![0]!.session;
+      return gateway ? { gateway } : { agent };
+    });
+    const mark = route[0]!.untrustedBy && how !== "report" ? UNTRUSTED : undefined;
+    const id = `hold-${sender!.gateway ?? sender!.agent}-to-${receiver!.agent}${answer ? "-answers" : ""}`;
+    const rule = { id, from: { ...sender, mark }, to: receiver, answer, inbound: "hold" } as const;
+    return this.#policy.addingRule(managed ? "managed" : "gateway", rule);
   }
 
   sender(name: string): Sender {
@@ -131,6 +149,7 @@ function hopOf({ from, to, how, answer, later, decision, sent: { marks } }: Step
     answer,
     grounds: groundsOf(decision),
     ...(later && { later }),
+    ...(decision.layer === "managed" && { managed: true }),
     ...(decision.terms && { confined: true }),
     ...(marks.length > 0 && { marks }),
   };

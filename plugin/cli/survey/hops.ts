@@ -1,12 +1,16 @@
 /** The ways in which one session's text can start or enter another's turn. */
+import { agentOf } from "../../policy/config/config.ts";
+import { isKeptInTree } from "../../policy/config/host-settings.ts";
+import { hasTool } from "../../policy/config/tools.ts";
 import { allowsCall } from "../../policy/confinement.ts";
 import { matcher } from "../../policy/pattern.ts";
 import type { Decision, InboundQuery } from "../../policy/policy.ts";
 import { selects } from "../../policy/selector.ts";
+import { checkSend, type Send } from "../../policy/send-checks.ts";
 import type { Party, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import { agentsOf, type GatewayConfig } from "./config.ts";
-import { hasPluginTool, hostSettingsOf } from "./host-settings.ts";
+import type { GatewayConfig } from "./config.ts";
+import { configuredOf } from "./configured.ts";
 import { union } from "./marks.ts";
 import type { StandIn } from "./stand-ins.ts";
 
@@ -37,15 +41,13 @@ export interface Search {
 type Test = (target: Session) => boolean;
 
 /** For each kind of call, a test of which sessions the caller can target. */
-type Aims = Record<"message" | "reply" | "spawn", Test>;
+type Aims = Record<"message" | "reply" | "answer" | "spawn", Test>;
 
 /** A stand-in with the text that it has. */
 interface End {
   standIn: StandIn;
   text: Text;
 }
-
-const FAMILY: Decision = { inbound: "accept", reason: "family" };
 
 export class Hops {
   readonly #search: Search;
@@ -81,14 +83,15 @@ export class Hops {
       yield* this.#call("spawn", from, to);
       if (this.#search.unasked) continue;
       // A sub-agent's report to the session that spawned it always passes.
-      if (this.#call("spawn", to, from)[0]?.decision.inbound === "accept")
-        yield { how: "report", decision: FAMILY, sent: text, toMarks: marks };
+      const { inbound, layer } = this.#call("spawn", to, from)[0]?.decision ?? {};
+      if (inbound === "accept")
+        yield { how: "report", decision: { inbound, reason: "family", layer }, sent: text, toMarks: marks };
       yield* this.#replies(from, to);
     }
   }
 
-  #call(how: keyof Aims, from: End, to: End, query?: Pick<InboundQuery, "pass" | "answer">): Hop[] {
-    if (!this.#aimsOf(from.standIn)[how](to.standIn.session)) return [];
+  #call(how: Exclude<keyof Aims, "answer">, from: End, to: End, query?: Pick<InboundQuery, "pass" | "answer">): Hop[] {
+    if (!this.#aimsOf(from.standIn)[query?.answer ? "answer" : how](to.standIn.session)) return [];
     const [sent, toMarks] = [from.text, to.text.marks];
     const decision = this.#policy.inbound({
       from: senderOf(from.standIn, sent),
@@ -145,29 +148,26 @@ function letsCommandsRun({ terms }: Decision): boolean {
 }
 
 function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) => Aims {
-  const host = hostSettingsOf(config);
-  const agents = new Map(agentsOf(config).map((agent) => [agent.id, agent]));
   const publish = (config.plugins?.entries?.peers?.config?.remote?.publish ?? []).map(selects);
-  const published: Test = (target) => publish.some((matches) => matches(policy.partyOf(target)));
+  const remote = { publishes: (target: Session) => publish.some((matches) => matches(policy.partyOf(target))) };
 
-  return (session) => {
-    if (session.gateway) return { message: published, reply: published, spawn: () => false };
-    const has = (tool: string): boolean =>
-      !policy.toolDenial(session, tool) && (tool.startsWith("peers_") || !host.withholds?.(session, tool));
-    const [plugin, native, spawns] = [has("peers_send"), has("sessions_send"), has("sessions_spawn")];
-    // A turn's final text is passed on as its reply even where the model is not offered the tool.
-    const offered = plugin && hasPluginTool(config, agents.get(session.agent), session.powers.sandboxed, "peers_send");
-    const beyondReach = policy.outOfScope(session, "reach");
-    const beyondNativeReach = policy.outOfScope(session, "native-reach");
-    const beyondCaps = policy.outOfScope(session, "reply");
-    const allowed =
-      agents.get(session.agent)?.subagents?.allowAgents ?? config.agents?.defaults?.subagents?.allowAgents;
-    const maySpawn = matcher(allowed ?? []);
+  return (from) => {
+    const withholds = (tool: string): boolean => !from.gateway && !hasTool(configuredOf(config, from), tool);
+    const passes = (send: Send): Test => {
+      const stopOf = checkSend({ policy, remote }, { from, withheld: withholds(send.tool ?? "peers_send"), ...send });
+      return (target) => !stopOf(target);
+    };
+    const [plugin, native] = [passes({}), passes({ tool: "sessions_send", withinReach: isKeptInTree(config, policy, from) })];
+    const spawns = !from.gateway && !withholds("sessions_spawn") && !policy.toolDenial(from, "sessions_spawn");
+    const allowed = agentOf(config, from.agent).subagents?.allowAgents ?? config.agents?.defaults?.subagents?.allowAgents;
+    const maySpawn = matcher(spawns ? (allowed ?? []) : []);
     return {
-      message: (target) => (offered && !beyondReach(target)) || (native && !beyondNativeReach(target)),
-      reply: (target) => plugin && !beyondCaps(target),
-      spawn: ({ agent, kind, gateway }) =>
-        spawns && !gateway && kind !== "main" && agent !== session.agent && maySpawn(agent),
+      message: (target) => plugin(target) || native(target),
+      reply: passes({ answer: true }),
+      answer: passes({ answer: true, automatic: true }),
+      // The gateway lets no sandboxed session spawn one that is not.
+      spawn: ({ agent, kind, gateway, powers }) =>
+        !gateway && kind !== "main" && agent !== from.agent && maySpawn(agent) && (powers.sandboxed || !from.powers.sandboxed),
     };
   };
 }

@@ -1,7 +1,12 @@
 /** Whether the gateway that a config describes would run the plugin in full. The commands assume that it does. */
+import { UNNAMED_MODEL } from "../../policy/config/session.ts";
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
 import { fold } from "../../policy/pattern.ts";
-import type { GatewayConfig } from "./config.ts";
+import { agentIdsOf, type GatewayConfig } from "./config.ts";
+import { modelsOf } from "./configured.ts";
+
+const NO_MODEL =
+  "Where the config names no model, one on the gateway's own runtime is taken. The gateway's default model would make the class unknown.";
 
 /** An error for each key that turns the plugin off, with its fix. */
 export function turnedOff(file: string, { plugins }: GatewayConfig): Diagnostic[] {
@@ -18,7 +23,12 @@ export function turnedOff(file: string, { plugins }: GatewayConfig): Diagnostic[
 }
 
 /** Sentences that say what the config still lacks. `confines` says that some result is `confine`. */
-export function assumptionsOf({ plugins }: GatewayConfig, confines: boolean): string[] {
+export function assumptionsOf(config: GatewayConfig, confines: boolean): string[] {
+  const lacksModel = agentIdsOf(config).some((agent) => modelsOf(config, agent)[0] === UNNAMED_MODEL);
+  return [...assumedOfPlugin(config, confines), ...(lacksModel ? [NO_MODEL] : [])];
+}
+
+function assumedOfPlugin({ plugins }: GatewayConfig, confines: boolean): string[] {
   const entry = plugins?.entries?.peers;
   if (!entry) {
     return [

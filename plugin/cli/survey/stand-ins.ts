@@ -1,12 +1,12 @@
 /** A config names agents, and policy judges sessions. So each agent gets one stand-in for each sort of session that policy tells apart. */
 import type { RuleDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
+import { chatLists } from "../../policy/config/tools.ts";
 import { fold, listOf } from "../../policy/pattern.ts";
 import type { Kind, Party, PermissionClass, Power, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import { agentsOf, type GatewayConfig } from "./config.ts";
-import { toolsOf } from "./host-settings.ts";
+import { agentIdsOf, type GatewayConfig } from "./config.ts";
+import { factsOf } from "./configured.ts";
 import type { SurveyMarks } from "./marks.ts";
-import { powersOf } from "./powers.ts";
 import { selectorsMatching, selectorsOf, singlesOut } from "./selectors.ts";
 
 const KINDS: Kind[] = ["other", "main", "group", "cron", "hook", "node"];
@@ -75,8 +75,9 @@ export function standInsOf(
     const add = (unnamed: Unnamed, general?: Sample): Sample => {
       const session = { ...unnamed, id: `${name} ${distinct.size}` };
       const party = policy.partyOf(session);
-      const untrustedBy = marks.untrustedBy(session, party.marks!);
-      const own = (party.marks = party.marks!.filter((mark) => marks.selected.includes(mark)));
+      const lasting = policy.lastingMarksOf(session);
+      const untrustedBy = marks.untrustedBy(session, lasting);
+      const own = (party.marks = lasting.filter((mark) => marks.selected.includes(mark)));
       const matched = matching(party);
       const powers = general?.standIn.powers ?? policy.powersOf(session).receives;
       const sort = [party.class, party.powers, powers, own, session.powers.sandboxed, !session.powers.opaque];
@@ -110,18 +111,14 @@ export function standInsOf(
 }
 
 function ownersOf(config: GatewayConfig, kinds: Kind[]): Owner[] {
-  const local = agentsOf(config).map((agent) => ({
-    name: agent.id,
-    sessions: kinds.flatMap((kind) =>
-      powersOf(config, agent, kind).map((powers) => ({
-        agent: agent.id,
-        kind,
-        key: anyKey(agent.id, kind),
-        project: agent.workspace,
-        powers,
-        tools: toolsOf(config, agent, powers.sandboxed),
-      })),
-    ),
+  // A group chat that has a tool list of its own can differ from the rest in class and powers.
+  const chats = chatLists(config.channels).map(({ path }) => `${path[0]}:group:${path.at(-2)}`);
+  const local = agentIdsOf(config).map((agent) => ({
+    name: agent,
+    sessions: [
+      ...kinds.map((kind) => ({ agent, kind, key: anyKey(agent, kind) })),
+      ...chats.map((chat) => ({ agent, kind: "group" as const, key: `agent:${agent}:${chat}` })),
+    ].map((session) => ({ ...session, ...factsOf(config, session) })),
   }));
   const gateways = Object.entries(config.plugins?.entries?.peers?.config?.remote?.gateways ?? {});
   const remote = gateways.map(([gateway, { trustClass = false }]) => ({

@@ -2,7 +2,8 @@
 import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
 import { checkSource } from "../../policy/check.ts";
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
-import { policyOf, sourcesOf } from "../given-policy.ts";
+import type { Edit } from "../../policy/remedy/edit.ts";
+import { policyOf } from "../given-policy.ts";
 import { readConfig } from "./config.ts";
 import { Graph, type Route, type Sender } from "./graph.ts";
 import { assumptionsOf, turnedOff } from "./plugin-state.ts";
@@ -31,27 +32,33 @@ export interface Survey {
    * The routes for a stranger's text, from each remaining sender. They fail the survey only if a rule selects a mark.
    */
   untrustedRoutes: Route[];
+  /** For each of `routes` and then of `untrustedRoutes`, the edits that close it. */
+  remedies: Edit[][];
   errors: Diagnostic[];
   notes: string[];
 }
 
 export function survey(options: SurveyOptions): Survey {
   const { graph, errors, notes } = readGraph(options);
-  if (!graph) return { ok: false, senders: [], routes: [], untrustedRoutes: [], errors, notes };
+  if (!graph) return { ok: false, senders: [], routes: [], untrustedRoutes: [], remedies: [], errors, notes };
   const routes = graph.names.flatMap((name) => [...graph.routesFrom(name).take(1)]);
   const listed = new Set(routes.map(([first]) => first!.from));
   const untrustedRoutes = graph.names.flatMap((name) =>
     listed.has(name) ? [] : [...graph.untrustedRoutesFrom(name).take(1)],
   );
   const ok = errors.length + routes.length + (graph.marks.selected.length > 0 ? untrustedRoutes.length : 0) === 0;
-  return { ok, senders: graph.names.map((name) => graph.sender(name)), routes, untrustedRoutes, errors, notes };
+  const senders = graph.names.map((name) => graph.sender(name));
+  const remedies = [...routes, ...untrustedRoutes].map((route) => graph.closing(route));
+  return { ok, senders, routes, untrustedRoutes, remedies, errors, notes };
 }
 
 /** There is no graph if a layer is invalid. */
 export function readGraph(options: SurveyOptions): { graph?: Graph; errors: Diagnostic[]; notes: string[] } {
   const { config, hidden } = readConfig(options.config);
-  const sources = sourcesOf(options, config);
-  const layers = [checkSource(sources.managed, "managed"), checkSource(sources.gateway, "gateway")];
+  const policy = policyOf(options, config);
+  const layers = (["managed", "gateway"] as const).map((name) =>
+    checkSource(() => ({ origins: policy.originsOf(name) }), name),
+  );
   const invalid = layers.flatMap((layer) => layer.errors);
   const errors = [...hidden, ...invalid, ...turnedOff(options.config, config)];
   if (invalid.length > 0) return { errors, notes: [] };
@@ -61,7 +68,7 @@ export function readGraph(options: SurveyOptions): { graph?: Graph; errors: Diag
   const confines = rules.some(({ inbound }) => inbound === "confine");
   const acceptsAnswers = rules.some(({ answer, inbound }) => answer && inbound === "accept");
   const notes = [...assumptionsOf(config, confines), ...NOTES, ...(acceptsAnswers ? [UNREAD_ANSWERS] : [])];
-  return { graph: new Graph(config, policyOf(options, config), documents), errors, notes };
+  return { graph: new Graph(config, policy, documents), errors, notes };
 }
 
 function withEnforcedRules(document: PolicyDocument): PolicyDocument {

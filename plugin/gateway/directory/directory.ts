@@ -1,9 +1,11 @@
 /** The gateway's sessions, read from its store and its current config at each call. */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { Directory, Peer } from "../../mail/sessions/directory.ts";
+import { hostSettingsOf } from "../../policy/config/host-settings.ts";
+import { searchesUnseen } from "../../policy/config/models.ts";
+import { hasTool } from "../../policy/config/tools.ts";
 import type { HostSettings } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
-import { sendListOf } from "../sdk/runtime.ts";
 import type { Entry } from "./facts.ts";
 import { gatewayFilesOf, type SessionFolders } from "./folders.ts";
 import { addressOf, addressOfId, cronJobOf, sessionIdOf } from "./keys.ts";
@@ -13,22 +15,19 @@ import { factsOfProspect, type Prospect } from "./prospect.ts";
 import { Reading } from "./reading.ts";
 import { SessionIndex } from "./session-index.ts";
 import type { SessionSource } from "./source.ts";
-import { allows, allowsPluginTool, names, type Layer } from "./tool-policy.ts";
 import { Transcripts } from "./transcript.ts";
 
 export class GatewayDirectory implements Directory {
   readonly transcripts: Transcripts;
   readonly index: SessionIndex;
   readonly #source: SessionSource;
-  readonly #pluginId: string;
   #config?: OpenClawConfig;
   #revision = 0;
 
-  constructor(source: SessionSource, pluginId: string) {
+  constructor(source: SessionSource) {
     this.transcripts = new Transcripts(source);
     this.index = new SessionIndex(source);
     this.#source = source;
-    this.#pluginId = pluginId;
   }
 
   config(): OpenClawConfig {
@@ -112,25 +111,17 @@ export class GatewayDirectory implements Directory {
   }
 
   hostSettings(): HostSettings {
-    const config = this.config();
-    return {
-      visibility: config.tools?.sessions?.visibility,
-      agentToAgent: agentToAgent(config.tools?.agentToAgent),
-      sendList: (agent) => sendListOf(config, agent),
-      toolLists: (agent) => ({ shared: config.tools, own: sdk.resolveAgentConfig(config, agent)?.tools }),
-      withholds: (session, tool) => !allows(this.#layersOf(session), tool),
-      names: (session, tool) => names(this.#layersOf(session), tool, this.#pluginId),
-    };
+    return hostSettingsOf(this.config(), (session) => this.#own(session).configured);
   }
 
-  /** Whether the gateway's tool policy lets a session have one of this plugin's tools. */
+  /** Whether the gateway's tool policy lets a session have a tool. */
   passesTool(session: Session, tool: string): boolean {
-    return allowsPluginTool(this.#layersOf(session), tool, this.#pluginId);
+    return hasTool(this.#own(session).configured, tool);
   }
 
   /** Whether the receiver's tool policy withholds a tool that its side session's would give, as a group's own policy can. */
   lacksToolOf(receiver: Session, side: Session, tool: string): boolean {
-    return allows(this.#layersOf(side), tool) && !allows(this.#layersOf(receiver), tool);
+    return this.passesTool(side, tool) && !this.passesTool(receiver, tool);
   }
 
   get stateDir(): string {
@@ -151,7 +142,7 @@ export class GatewayDirectory implements Directory {
   }
 
   searchesUnseen(session: Session, provider?: string): boolean {
-    return this.#own(session).searchesUnseen(provider);
+    return searchesUnseen(this.#own(session).configured, provider);
   }
 
   /** The tools that have been switched on or off for one stored session. */
@@ -166,16 +157,7 @@ export class GatewayDirectory implements Directory {
     return sources?.includes("sessions") === true && corpus !== "memory" && corpus !== "wiki";
   }
 
-  #layersOf(session: Session): Layer[] {
-    return this.#own(session).toolLayers;
-  }
-
   #own(session: Session): GatewayPeer {
     return session instanceof GatewayPeer ? session : this.sketch(session);
   }
-}
-
-/** The gateway has it on by default, and takes an empty list for every agent. */
-function agentToAgent({ enabled = true, allow = [] }: { enabled?: boolean; allow?: string[] } = {}) {
-  return enabled && (allow.length === 0 || allow.map((pattern) => pattern.trim()));
 }

@@ -10,14 +10,3 @@ export interface Facts extends Address {
   config: OpenClawConfig;
   entry: Entry;
 }
-
-/** Remembers answers for as long as a config lives. The gateway replaces its config object on every change. */
-export function perConfig<T>(): (config: OpenClawConfig, question: string, answer: () => T) => T {
-  const memories = new WeakMap<OpenClawConfig, Map<string, T>>();
-  return (config, question, answer) => {
-    const memory = memories.get(config) ?? new Map<string, T>();
-    memories.set(config, memory);
-    if (!memory.has(question)) memory.set(question, answer());
-    return memory.get(question) as T;
-  };
-}

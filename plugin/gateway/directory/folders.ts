@@ -3,9 +3,10 @@ import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import JSON5 from "json5";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { perConfig } from "../../policy/config/config.ts";
 import { expandHome } from "../../policy/real-path.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { perConfig, type Facts } from "./facts.ts";
+import type { Facts } from "./facts.ts";
 import { kindOf } from "./keys.ts";
 
 export interface SessionFolders {

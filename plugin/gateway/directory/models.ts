@@ -1,15 +1,9 @@
 /** The models that may answer in a session. Tool policy and the harness both depend on the model. */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { perConfig } from "../../policy/config/config.ts";
+import type { ConfiguredSession, Model } from "../../policy/config/session.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { type Facts, perConfig } from "./facts.ts";
-
-export interface Model {
-  provider: string;
-  model: string;
-}
-
-/** The gateway's own harness, the only one whose commands all go through its `exec` tool. */
-export const OWN_HARNESS = "openclaw";
+import type { Facts } from "./facts.ts";
 
 const rememberModel = perConfig<Model>();
 const rememberHarness = perConfig<string>();
@@ -22,7 +16,12 @@ export function modelNamed(config: OpenClawConfig, name: string): Model {
   });
 }
 
-export function modelOf({ config, agent, entry }: Facts): Model {
+/** Its own model comes first. */
+export function modelsOf(facts: Facts): ConfiguredSession["models"] {
+  return [modelOf(facts), ...standInsOf(facts)].map((model) => ({ ...model, harness: harnessOf(facts, model) }));
+}
+
+function modelOf({ config, agent, entry }: Facts): Model {
   const { providerOverride, modelOverride, modelOverrideRouteResolution } = entry;
   const choice = { providerOverride, modelOverride, modelOverrideRouteResolution };
   return rememberModel(config, JSON.stringify([agent, choice]), () =>
@@ -31,7 +30,7 @@ export function modelOf({ config, agent, entry }: Facts): Model {
 }
 
 /** The models that can take the place of the session's own: its fallbacks, and its channel's. */
-export function standInsOf({ config, agent, entry }: Facts): Model[] {
+function standInsOf({ config, agent, entry }: Facts): Model[] {
   if (entry.modelOverrideSource === "user") return [];
   const setting = sdk.resolveAgentConfig(config, agent)?.model ?? config.agents?.defaults?.model;
   const fallbacks = typeof setting === "object" ? (setting.fallbacks ?? []) : [];
@@ -47,7 +46,7 @@ export function standInsOf({ config, agent, entry }: Facts): Model[] {
   return [...fallbacks, ...(byChannel ? [byChannel.model] : [])].map((name) => modelNamed(config, name));
 }
 
-export function harnessOf({ config, agent, key, entry }: Facts, { provider, model }: Model): string {
+function harnessOf({ config, agent, key, entry }: Facts, { provider, model }: Model): string {
   if (sdk.isAcpSessionKey(key) || entry.acp || sdk.resolveAgentConfig(config, agent)?.runtime?.type === "acp")
     return "acp";
   // The SDK does not list CLI backends. They are named so, and leave a binding in each session that they serve.
@@ -58,3 +57,4 @@ export function harnessOf({ config, agent, key, entry }: Facts, { provider, mode
     sdk.resolveEffectiveAgentRuntime({ cfg: config, agentId: agent, provider, modelId: model, sessionEntry }),
   );
 }
+export { OWN_HARNESS } from "../../policy/config/session.ts";

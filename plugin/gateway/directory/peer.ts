@@ -2,20 +2,21 @@ import type { Route } from "../../mail/chat/route.ts";
 import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Mark } from "../../mail/marks/mark.ts";
 import type { LastRun, Peer, PeerDetails } from "../../mail/sessions/directory.ts";
+import { perConfig } from "../../policy/config/config.ts";
+import { powersOf, toolsOf } from "../../policy/config/powers.ts";
+import type { ConfiguredSession } from "../../policy/config/session.ts";
+import { chatOf, roleOf } from "../../policy/config/tools.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import { realPathOf } from "../../policy/real-path.ts";
 import type { Kind, Powers, ToolAccess } from "../../policy/session.ts";
 import { communicationOf } from "../sdk/runtime.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { type Facts, perConfig } from "./facts.ts";
+import type { Facts } from "./facts.ts";
 import { sessionFoldersOf, type SessionFolders } from "./folders.ts";
-import { hasHostedSearch } from "./hosted-search.ts";
 import { type Address, channelOf, cronJobOf, groupOf, idOf, kindOf, threadParentOf } from "./keys.ts";
-import { harnessOf, modelOf, standInsOf } from "./models.ts";
-import { powersOf, toolsOf } from "./powers.ts";
+import { modelsOf } from "./models.ts";
 import type { Reading } from "./reading.ts";
 import { routeOf } from "./route.ts";
-import { allows, type Layer, layersOf, roleOf } from "./tool-policy.ts";
 
 const COMMUNICATION: Record<string, Inbound> = { always: "accept", never: "refuse" };
 
@@ -52,7 +53,7 @@ export class GatewayPeer implements Peer {
   #parentAddress?: Address;
   #parent?: GatewayPeer;
   #powers?: Powers;
-  #toolLayers?: Layer[];
+  #configured?: ConfiguredSession;
 
   constructor(reading: Reading, facts: Facts, below: readonly string[] = []) {
     const { key, entry } = facts;
@@ -111,13 +112,22 @@ export class GatewayPeer implements Peer {
     return rememberAgentCount(config, "", () => sdk.listAgentIds(config).length) > 1;
   }
 
+  get configured(): ConfiguredSession {
+    return (this.#configured ??= {
+      ...this.#facts,
+      sandboxed: this.#reading.isSandboxed(this.#facts),
+      models: modelsOf(this.#facts),
+      groupTools: groupToolsOf(this.#facts),
+      expandGroups: sdk.toolPolicy.expandToolGroups,
+    });
+  }
+
   get powers(): Powers {
-    const reading = this.#reading;
-    return (this.#powers ??= powersOf(this.#facts, reading.isSandboxed(this.#facts), reading.approvals(this.agent)));
+    return (this.#powers ??= powersOf(this.configured, this.#reading.approvals(this.agent)));
   }
 
   get tools(): ToolAccess {
-    return toolsOf(this.#facts, this.#reading.isSandboxed(this.#facts));
+    return toolsOf(this.configured);
   }
 
   get forkOf(): Peer["forkOf"] {
@@ -133,11 +143,6 @@ export class GatewayPeer implements Peer {
     const inbound = (direction: "send" | "receive"): Inbound =>
       COMMUNICATION[communicationOf(config, entry, direction)] ?? "hold";
     return { send: inbound("send"), receive: inbound("receive") };
-  }
-
-  get toolLayers(): Layer[] {
-    const facts = this.#facts;
-    return (this.#toolLayers ??= layersOf(facts, modelOf(facts), this.#reading.isSandboxed(facts)));
   }
 
   get root(): string {
@@ -160,17 +165,6 @@ export class GatewayPeer implements Peer {
     return [...new Set([workspace, cwd])].map(realPathOf);
   }
 
-  /** Whether its provider may search the web for it. Given a provider, only that provider's models count. */
-  searchesUnseen(provider?: string): boolean {
-    const facts = this.#facts;
-    return [modelOf(facts), ...standInsOf(facts)].some(
-      (model) =>
-        model.provider === (provider ?? model.provider) &&
-        hasHostedSearch(facts, model) &&
-        allows(layersOf(facts, model, this.#reading.isSandboxed(facts)), "web_search"),
-    );
-  }
-
   get project(): string {
     return this.#reading.project(this.root);
   }
@@ -190,12 +184,12 @@ export class GatewayPeer implements Peer {
 
   get details(): PeerDetails {
     const { entry, key } = this.#facts;
-    const model = modelOf(this.#facts);
+    const model = modelsOf(this.#facts)[0]!;
     const origin = sdk.sessionDeliveryOrigin?.(entry);
     const provider = origin?.provider ?? channelOf(key);
     return {
       model: `${model.provider}/${model.model}`,
-      runtime: harnessOf(this.#facts, model),
+      runtime: model.harness,
       tokens: {
         input: entry.inputTokens,
         output: entry.outputTokens,
@@ -212,6 +206,14 @@ export class GatewayPeer implements Peer {
       },
     };
   }
+}
+
+function groupToolsOf(facts: Facts): ConfiguredSession["groupTools"] {
+  const chat = chatOf(facts);
+  if (!chat) return undefined;
+  const { accountId } = sdk.deliveryContextFromSession(facts.entry) ?? {};
+  const { channel, ids: groupIdCandidates } = chat;
+  return sdk.resolveChannelGroupToolsPolicy({ cfg: facts.config, channel, groupIdCandidates, accountId });
 }
 
 /** For a topic or a thread in a group: `Team/Deploys`, or `Team/topic-7` while the channel has not told its name. */

@@ -1,9 +1,10 @@
 /** The session that a turn or a spawn would create. */
+import { OWN_HARNESS } from "../../policy/config/session.ts";
 import type { Session } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import type { Entry, Facts } from "./facts.ts";
 import { addressOf, addressOfId } from "./keys.ts";
-import { modelNamed, OWN_HARNESS } from "./models.ts";
+import { modelNamed } from "./models.ts";
 import type { Reading } from "./reading.ts";
 
 export interface Prospect {

@@ -2,9 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Mark } from "../../mail/marks/mark.ts";
-import type { Approvals, ApprovalsFile } from "../sdk/modules.ts";
+import { perConfig } from "../../policy/config/config.ts";
+import type { ExecApprovals } from "../../policy/config/exec.ts";
+import type { ApprovalsFile } from "../sdk/modules.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { type Entry, type Facts, perConfig } from "./facts.ts";
+import type { Entry, Facts } from "./facts.ts";
 import { type Address, addressOf, addressOfId, idOf, isLookalike } from "./keys.ts";
 import { projectOf } from "./project.ts";
 import type { SessionSource } from "./source.ts";
@@ -21,7 +23,7 @@ export class Reading {
   readonly #source: SessionSource;
   /** Also holds, as undefined, the sessions that were looked for in vain. */
   readonly #sessions = new Map<string, Facts | undefined>();
-  readonly #approvals = new Map<string, Approvals>();
+  readonly #approvals = new Map<string, ExecApprovals>();
   readonly #projects = new Map<string, string>();
   #titles?: (title: string) => Mark[];
   #approvalsFile: { file: ApprovalsFile } | { fault: unknown } = { fault: new Error("exec approvals were not read") };
@@ -124,7 +126,7 @@ export class Reading {
     return mode !== "off" && this.#source.isSandboxed({ agent, key });
   }
 
-  approvals(agentId: string): Approvals {
+  approvals(agentId: string): ExecApprovals {
     if ("fault" in this.#approvalsFile) throw this.#approvalsFile.fault;
     if (!this.#approvals.has(agentId)) {
       const query = { ...this.#approvalsFile, agentId, overrides: { security: "full", ask: "off" } } as const;

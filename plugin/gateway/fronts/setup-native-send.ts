@@ -3,9 +3,9 @@
  * A session without that tool loses `peers_send` and its automatic replies too, unless the config names `peers_send`.
  * So the name goes wherever `sessions_send` was allowed, and nowhere else.
  */
-import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { agentsOf, type HostConfig, type ToolList, type Tools } from "../../policy/config/config.ts";
+import { allows, chatLists, names, nestedLists } from "../../policy/config/tools.ts";
 import type { Edit, Offer } from "./setup-plan.ts";
-import { agentLists, narrowerLists, type PlacedList, type ToolList } from "./setup-tool-lists.ts";
 
 const NATIVE = "sessions_send";
 const OWN = "peers_send";
@@ -16,47 +16,37 @@ const TRADE_OFF = [
   "It leaves open: without the plugin, sessions_spawn and automations can still hand work to a session that may do more, and no policy limits reading other sessions. Add those tools to tools.deny if you can do without them.",
 ];
 
-/** The gateway's matching of names, patterns and groups. An empty `allow` lets every tool pass. */
-export type Matcher = (list: Pick<ToolList, "allow" | "deny">) => (tool: string) => boolean;
+interface PlacedList {
+  path: string[];
+  list: Tools;
+  /** The values that apply where this list lacks a key. Setting the key would override them. */
+  inherited?: ToolList;
+}
 
 /** Gives nothing if the config denies the tool already. */
-export function offerNativeSendDenial(config: OpenClawConfig, matcher: Matcher): Offer | undefined {
+export function offerNativeSendDenial(config: HostConfig): Offer | undefined {
   const shared: PlacedList = { path: ["tools"], list: config.tools ?? {} };
-  const denies = ({ deny }: ToolList, tool: string): boolean => !matcher({ deny })(tool);
+  const denies = ({ deny }: ToolList, tool: string): boolean => !allows([{ deny }], tool);
   if (denies(shared.list, NATIVE)) return undefined;
 
-  function passes({ profile, allow, alsoAllow = [], deny }: ToolList, tool: string): boolean {
-    const lists = [allow, profile === "minimal" ? ["session_status"] : []];
-    return lists.every((list) => matcher({ allow: list?.length ? [...list, ...alsoAllow] : [], deny })(tool));
-  }
-  function names({ allow = [], alsoAllow = [] }: ToolList): boolean {
-    const ours = [...allow, ...alsoAllow]
-      .map((name) => name.trim().toLowerCase())
-      .filter((name) => /^peers/.test(name));
-    return ours.includes("peers") || (ours.length > 0 && matcher({ allow: ours })(OWN));
-  }
-  /** An agent's profile and alsoAllow take the place of the shared ones. Its allow and deny apply beside them. */
-  function hasNative(own: ToolList): boolean {
-    const { profile = shared.list.profile, alsoAllow = shared.list.alsoAllow } = own;
-    const lists = [{ profile, alsoAllow }, ...[shared.list, own].map(({ allow, deny }) => ({ allow, deny }))];
-    return lists.every((list) => passes(list, NATIVE));
-  }
-
-  const agents = agentLists(config);
+  const isNamed = ({ allow, alsoAllow }: ToolList): boolean => names([{ allow, alsoAllow }], OWN);
+  const hasNative = (own: ToolList): boolean => allows(nestedLists(shared.list, own), NATIVE);
+  const inherited = { alsoAllow: shared.list.alsoAllow };
+  const agents = agentsOf(config).map(({ path, tools = {} }) => ({ path: [...path, "tools"], list: tools, inherited }));
   const senders = agents.filter(({ list }) => hasNative(list));
   // A name in the shared list reaches every agent, those that are added later too.
-  const forAll = names(shared.list) || (hasNative({}) && agents.every(({ list }) => hasNative(list) || names(list)));
+  const forAll = isNamed(shared.list) || (hasNative({}) && agents.every(({ list }) => hasNative(list) || isNamed(list)));
   const toName = [
     ...(forAll ? [shared] : []),
     ...senders.filter(({ list }) => !forAll || list.allow?.length || list.alsoAllow),
-  ].filter(({ list }) => !names(list));
-  const toDeny = narrowerLists(config).filter(
-    ({ list }) => toName.length > 0 && !passes(list, NATIVE) && !names(list) && !denies(list, OWN),
+  ].filter(({ list }) => !isNamed(list));
+  const toDeny = narrowerLists(config, [shared, ...agents]).filter(
+    ({ list }) => toName.length > 0 && !allows(nestedLists(list), NATIVE) && !isNamed(list) && !denies(list, OWN),
   );
 
   const notes = [...TRADE_OFF];
   if (!forAll) notes.push("Not every agent has sessions_send, so a new agent gets peers_send only if you name it.");
-  if (!forAll && !passes({ allow: shared.list.allow }, OWN)) {
+  if (!forAll && !allows([{ allow: shared.list.allow }], OWN)) {
     notes.push("Your tools.allow does not name peers_send, and may keep it from every agent.");
   }
   const edits = [
@@ -65,6 +55,21 @@ export function offerNativeSendDenial(config: OpenClawConfig, matcher: Matcher):
     ...toDeny.map((at) => append(at, "deny", OWN)),
   ];
   return { name: "deny-sessions-send", why: "Deny sessions_send in the gateway's own config", notes, edits };
+}
+
+/** The lists that bind only some sessions of an agent: those on one provider, in a sandbox, or in a group chat. */
+function narrowerLists({ tools, channels }: HostConfig, wider: PlacedList[]): PlacedList[] {
+  const nested = wider.flatMap(({ path, list }) => {
+    const providers = Object.entries(list.byProvider ?? {});
+    const sandbox = list.sandbox?.tools;
+    // A sandbox hides plugin tools by itself, and a new deny list there would replace the gateway's default one.
+    const counts = sandbox?.deny ?? sandbox?.allow?.includes("group:plugins");
+    return [
+      ...providers.map(([id, list]) => ({ path: [...path, "byProvider", id], list })),
+      ...(counts ? [{ path: [...path, "sandbox", "tools"], list: sandbox!, inherited: tools?.sandbox?.tools }] : []),
+    ];
+  });
+  return [...nested, ...chatLists(channels, ["channels"]).filter(({ path }) => path.at(-1) === "tools")];
 }
 
 /** The gateway rejects `allow` beside `alsoAllow`, and reads an empty `allow` as allowing every optional tool. */

@@ -2,6 +2,7 @@
  * What `setup` would change in a gateway's config. It only adds, and never reverses a choice on an optional setting.
  */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { listOf } from "../../policy/pattern.ts";
 import { ownersOf } from "../people/owners.ts";
 import { promptKeysTurnedOff } from "../sdk/runtime.ts";
 
@@ -122,7 +123,10 @@ export function policyIn(config: OpenClawConfig): unknown {
 
 /** The preset that a policy consists of, if it has nothing of its own. */
 export function presetOf(policy: unknown): string | undefined {
-  return /^(?:\{"extends":\[?)?"preset:([\w-]+)"\]?\}?$/.exec(JSON.stringify(policy ?? null))?.[1];
+  const document = (typeof policy === "string" ? { extends: policy } : (policy ?? {})) as { extends?: unknown };
+  const [name, ...others] = listOf(document.extends);
+  const isAlone = others.length === 0 && Object.keys(document).length === 1;
+  return isAlone ? /^preset:([\w-]+)$/.exec(String(name))?.[1] : undefined;
 }
 
 export function offerPreset(config: OpenClawConfig, preset: string): Offer {

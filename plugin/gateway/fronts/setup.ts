@@ -123,8 +123,7 @@ async function chooseDenial(
   prompter?: WizardPrompter,
 ): Promise<Offer[]> {
   if (!options.denySessionsSend && !prompter) return [];
-  const { toolPolicy } = await importSdk("agent-harness-runtime", ["toolPolicy"]);
-  const offer = offerNativeSendDenial(config, toolPolicy.createToolPolicyMatcher);
+  const offer = offerNativeSendDenial(config);
   if (!offer) return [];
   if (options.denySessionsSend || !prompter) return [offer];
   await prompter.note(offer.notes!.join("\n\n"), offer.why);

@@ -5,9 +5,9 @@ import type { LayerName } from "../policy.ts";
 import { POLICY_IN_CONFIG } from "../sources.ts";
 
 export interface Edit {
-  /** `config` is the gateway's config, outside the policy. */
-  layer: LayerName | "config";
-  /** For the session layer, it is the session's key. */
+  /** `config` is the gateway's config, outside the policy. `marks` are those that a session has got. */
+  layer: LayerName | "config" | "marks";
+  /** For the session layer and for marks, it is the session's key. */
   file: string;
   key: string[];
   /** `add` and `remove` are for one item of a list. A rule is removed by its id. */
@@ -33,9 +33,15 @@ export function applyEdit<T extends object>(document: T, edit: Pick<Edit, "key" 
   return { ...document, [first]: action === "add" ? [...items, value] : items.filter((item) => !isMeant(item)) };
 }
 
-/** A clause such as `in peers.yaml, set agents.web.reach: all`. `config` is what to call the gateway's config file. */
-export function describeEdit({ layer, file, key, action, value }: Edit, config: string): string {
-  if (layer === "session") return `run /peers inbound unset ${file}`;
+/** `config` is what to call the gateway's config file. */
+export function describeEdits(edits: Edit[], config = "the gateway's openclaw.json"): string {
+  return edits.map((edit) => describeEdit(edit, config)).join("; and ");
+}
+
+/** A clause such as `in peers.yaml, set agents.web.reach: all`. */
+function describeEdit({ layer, file, key, action, value }: Edit, config: string): string {
+  if (layer === "session") return `run /peers inbound ${String(value)} ${file}`;
+  if (layer === "marks") return `run /peers marks clear ${file} --mark ${String(value)}`;
   const isInline = file === POLICY_IN_CONFIG;
   const place = layer === "config" ? config : isInline ? `${config}, under ${POLICY_IN_CONFIG}` : file;
   const [path, text] = [key.join("."), flow(value)];

@@ -1,12 +1,12 @@
 /** Edits of the policy's files. Each is as narrow as its key allows: one agent, or one sender and receiver. */
 import { join } from "node:path";
-import type { AgentDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
+import type { AgentDocument, RuleDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
 import { nameOfFile } from "../gather.ts";
-import type { Layer } from "../layer.ts";
+import type { Layer, Layers } from "../layer.ts";
 import { fold, listOf } from "../pattern.ts";
 import type { Result } from "../policy.ts";
 import type { Party, Session } from "../session.ts";
-import { POLICY_IN_CONFIG, systemFolder } from "../sources.ts";
+import { DEFAULT_POLICY, POLICY_IN_CONFIG, systemFolder } from "../sources.ts";
 import { toolsNamed } from "../tool-names.ts";
 import { isPreset, type Edit } from "./edit.ts";
 import type { Attempt } from "./trial.ts";
@@ -31,12 +31,26 @@ export function addingRule(layer: Layer, attempt: Attempt, receiver: Session, in
     ...(gateway && { gateway }),
     ...(key === undefined ? { kind: "script" } : attempt.hasKey(key) && key.startsWith("agent:") ? { key } : { agent }),
   });
+  const id = `${inbound}-${from.agent ?? "script"}-to-${receiver.agent}`;
+  return newRule(layer, { id, from: selectorOf(from), to: selectorOf(receiver), ...(answer && { answer }), inbound });
+}
+
+/** If the layer has the rule's id already, the id gets a number. */
+export function newRule(layer: Layer, rule: RuleDocument): Edit {
   const ids = new Set(layer.parts.flatMap(({ value }) => value.rules ?? []).map(({ id }) => id));
-  const name = `${inbound}-${from.agent ?? "script"}-to-${receiver.agent}`;
-  let id = name;
-  for (let count = 2; ids.has(id); count++) id = `${name}-${count}`;
-  const rule = { id, from: selectorOf(from), to: selectorOf(receiver), ...(answer && { answer }), inbound };
-  return inLayer(layer, "add", ["rules"], rule);
+  let { id } = rule;
+  for (let count = 2; ids.has(id); count++) id = `${rule.id}-${count}`;
+  return inLayer(layer, "add", ["rules"], { ...rule, id });
+}
+
+/** The default policy ends once a gateway or managed policy is written, so such edits must write it down too. */
+export function keepingDefault(edits: Edit[], layers: Layers): Edit[] {
+  const isDefault = layers.some(({ parts }) => parts.at(-1)?.file === DEFAULT_POLICY.name);
+  if (!isDefault || !edits.some(({ layer }) => layer === "gateway" || layer === "managed")) return edits;
+  return [
+    { layer: "gateway", file: POLICY_IN_CONFIG, key: ["extends"], action: "set", value: DEFAULT_POLICY.value.extends },
+    ...edits.map((edit) => (edit.layer === "gateway" ? { ...edit, file: POLICY_IN_CONFIG } : edit)),
+  ];
 }
 
 /** Returns no edit if the rule comes from a preset. */

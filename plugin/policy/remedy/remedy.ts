@@ -1,14 +1,16 @@
 /** Finds the smallest change that gets a message through, or stops it. Each is tried on the real decision first. */
 import { isDeepStrictEqual } from "node:util";
 import { explain } from "../explain.ts";
+import { hostCap, sendCap } from "../host-caps.ts";
 import { firstValue, type Layer } from "../layer.ts";
 import type { Decision, Scope } from "../policy.ts";
 import { SCOPES } from "../scopes.ts";
-import { rootOf, type Session } from "../session.ts";
+import type { Stop } from "../send-checks.ts";
+import { ALL_MARKS, rootOf, type Session } from "../session.ts";
 import { inConfig, liftingCap, namingTool } from "./config-edits.ts";
-import { describeEdit, type Edit } from "./edit.ts";
-import { addingRule, forAgent, givingTool, inLayer, removingRule } from "./policy-edits.ts";
-import { Trial, type Attempt, type Outcome, type Setting } from "./trial.ts";
+import { describeEdits, type Edit } from "./edit.ts";
+import { addingRule, forAgent, givingTool, inLayer, keepingDefault, removingRule } from "./policy-edits.ts";
+import { Trial, type Attempt, type Setting } from "./trial.ts";
 
 /** Each trial compiles a layer again. */
 const MAX_TRIALS = 40;
@@ -30,20 +32,19 @@ type Step = Edit[];
 export function remedyFor(attempt: Attempt, setting: Setting): Remedy | undefined {
   const { from, query } = attempt;
   const start = new Trial(setting);
-  const layers = [from, query.to, rootOf(query.to)].flatMap((session) => start.layersOf(session));
+  const layers = [from?.gateway ? undefined : from, query.to, rootOf(query.to)].flatMap((session) => start.layersOf(session));
   if (layers.some(({ invalid }) => invalid)) return undefined;
-  const now = resultOf(start.outcomeOf(attempt));
-  const isThrough = now === "delivered" || now === "forwarded";
+  const now = resultOf(attempt, start);
   const [through, stopped] = query.to.gateway ? (["forwarded", "held"] as const) : (["delivered", "refused"] as const);
-  const result = isThrough ? stopped : through;
-  const works = (trial: Trial): boolean => resultOf(trial.outcomeOf(attempt)) === result;
+  const result = isThrough(now) ? stopped : through;
+  const works = (trial: Trial): boolean => resultOf(attempt, trial) === result;
 
   let trials = 0;
   const search = (steps: Step[]): Step[] | undefined => {
     const trial = start.with(steps.flat());
     if (trials++ > MAX_TRIALS || !trial.testsToRemove()) return undefined;
     if (works(trial)) return steps;
-    const options = isThrough ? (steps.length > 0 ? [] : stopping(attempt, trial)) : clearing(attempt, trial);
+    const options = isThrough(now) ? (steps.length > 0 ? [] : stopping(attempt, trial)) : clearing(attempt, trial);
     for (const step of options) {
       const isNew = step.some((edit) => !trial.edits.some((other) => isDeepStrictEqual(edit, other)));
       const found = isNew ? search([...steps, step]) : undefined;
@@ -59,26 +60,31 @@ export function remedyFor(attempt: Attempt, setting: Setting): Remedy | undefine
     const trial = start.with(fewer.flat());
     if (works(trial) && trial.testsToRemove()) steps = fewer;
   }
-  return { result, edits: [...steps.flat(), ...start.with(steps.flat()).testsToRemove()!] };
+  const edits = [...steps.flat(), ...start.with(steps.flat()).testsToRemove()!];
+  return { result, edits: keepingDefault(edits, start.layersOf()) };
 }
 
-/** `config` is what to call the gateway's config file. */
-export function describeRemedy({ result, edits }: Remedy, config = "the gateway's openclaw.json"): string {
-  const aim = result === "delivered" || result === "forwarded" ? "get it through" : "stop it";
-  const overrules =
-    result === "delivered" && edits.some(({ layer, action }) => layer === "managed" && action === "add");
-  const caution = overrules
-    ? " Take care: a managed rule overrides the gateway's own rules, even those that confine."
-    : "";
-  return `To ${aim}: ${edits.map((edit) => describeEdit(edit, config)).join("; and ")}. It is then ${result}.${caution}`;
-}
-
-function resultOf(outcome: Outcome): Remedy["result"] | undefined {
-  if (outcome.check === "departure") return outcome.heldBy ? "held" : "forwarded";
-  if (outcome.check !== "inbound") return undefined;
-  return ({ accept: "delivered", confine: undefined, hold: "held", refuse: "refused" } as const)[
-    outcome.decision.inbound
+export function describeRemedy({ result, edits }: Remedy, config?: string): string {
+  const aim = isThrough(result) ? "get it through" : "stop it";
+  const cautions = [
+    result === "delivered" &&
+      edits.some(({ layer, action }) => layer === "managed" && action === "add") &&
+      " Take care: a managed rule overrides the gateway's own rules, even those that confine.",
+    edits.some(({ layer, value }) => layer === "session" && value === "accept") &&
+      " Take care: that session then takes mail from every sender that can reach it.",
   ];
+  return `To ${aim}: ${describeEdits(edits, config)}. It is then ${result}.${cautions.filter(Boolean).join("")}`;
+}
+
+export function isThrough(result?: string): boolean {
+  return result === "delivered" || result === "forwarded";
+}
+
+function resultOf(attempt: Attempt, trial: Trial): Remedy["result"] | undefined {
+  const outcome = trial.outcomeOf(attempt);
+  if ("stop" in outcome) return undefined;
+  const accept = !attempt.query.to.gateway ? "delivered" : outcome.isolating ? "held" : "forwarded";
+  return ({ accept, confine: undefined, hold: "held", refuse: "refused" } as const)[outcome.decision.inbound];
 }
 
 /** The layers that may loosen and are enforced, the gateway's own first. */
@@ -98,37 +104,49 @@ function stopping(attempt: Attempt, trial: Trial): Step[] {
 
 /** The ways past the first obstacle, the best first. */
 function clearing(attempt: Attempt, trial: Trial): Step[] {
-  const { to } = attempt.query;
-  const from = attempt.from!;
   const outcome = trial.outcomeOf(attempt);
-  switch (outcome.check) {
-    case "tool":
-      return givingSendTool(from, trial, outcome.layer);
-    case "host":
-      return [liftingCap(from, to, trial.host)];
-    case "reach":
-      return widening(from, to, trial);
-    case "publish":
-      return [[inConfig("add", ["plugins", "entries", "peers", "config", "remote", "publish"], { agent: to.agent })]];
-    case "thread": {
-      const refusing = trial.layersOf(to).filter((layer) => layer.forAgent(to.agent).threads === "refuse");
-      return [...refusing, ...ownLayers(trial)].map((layer) => [forAgent(layer, to.agent, ["threads"], "allow")]);
-    }
-    case "departure":
-      return [[inLayer(outcome.heldBy!, "set", ["isolatePeerMachines"], false)]];
-    case "inbound":
-      return accepting(attempt, trial, outcome.decision);
+  if ("stop" in outcome) return passing(attempt, trial, outcome.stop);
+  const { decision, isolating } = outcome;
+  if (isolating) return [[inLayer(isolating, "set", ["isolatePeerMachines"], false)]];
+  const layer = trial.layersOf(attempt.from).find(({ name }) => name === decision.layer);
+  const inPolicy = attempt.query.to.gateway ? [removingRule(layer!, decision.rule!)] : accepting(attempt, trial, decision);
+  return [...unmarking(attempt, trial), ...inPolicy];
+}
+
+function passing({ from, query: { to, answer } }: Attempt, trial: Trial, { reason, layer }: Stop): Step[] {
+  if (reason === "thread-target") {
+    const refusing = trial.layersOf(to).filter((each) => each.forAgent(to.agent).threads === "refuse");
+    return [...refusing, ...ownLayers(trial)].map((each) => [forAgent(each, to.agent, ["threads"], "allow")]);
   }
+  if (!from || reason === "self") return [];
+  if (reason === "tool-denied") return givingSendTool(from, trial, layer);
+  if (from.gateway)
+    return [[inConfig("add", ["plugins", "entries", "peers", "config", "remote", "publish"], { agent: to.agent })]];
+  const isCapped = hostCap(from, trial.host)(to) ?? (answer ? undefined : sendCap(from, trial.host)(to));
+  return isCapped ? [liftingCap(from, to, trial.host)] : widening(from, to, trial);
+}
+
+/** Clears each mark that either session has got, if nothing else is in the message's way. Needless ones drop out later. */
+function unmarking(attempt: Attempt, trial: Trial): Step[] {
+  const { from, query } = attempt;
+  const clear = (session: Session | undefined, marks: readonly string[] = []): Edit[] => {
+    // A sub-agent's marks can be its root's.
+    if (!session || session.gateway || session.parent) return [];
+    const lasting = [ALL_MARKS, ...trial.base.policy.lastingMarksOf(session)];
+    const got = marks.filter((mark) => !lasting.includes(mark));
+    return got.map((value) => ({ layer: "marks", file: session.key, key: [], action: "remove", value }));
+  };
+  const edits = [...clear(from, query.from.marks), ...clear(query.to, query.toMarks)];
+  return isThrough(resultOf(attempt, trial.with([...trial.edits, ...edits]))) ? edits.map((edit) => [edit]) : [];
 }
 
 function givingSendTool(from: Session, trial: Trial, denier?: string): Step[] {
   const layers = trial.layersOf(from);
   const layer = layers.find(({ name }) => name === denier);
   if (layer) return [givingTool(layer, from.agent)];
-  if (!from.role) return [namingTool(from, trial.host)];
-  return ownLayers(trial).map((own) => [
-    inLayer(own, "set", ["subagents", "alsoAllow"], [...own.subagentTools, "peers_send"]),
-  ]);
+  const forRole = ownLayers(trial).filter(({ subagentTools }) => from.role && !subagentTools.includes("peers_send"));
+  const inPolicy = forRole.map((own) => inLayer(own, "set", ["subagents", "alsoAllow"], [...own.subagentTools, "peers_send"]));
+  return [...inPolicy, ...namingTool(from, trial.host)].map((edit) => [edit]);
 }
 
 /** Outside its family, a sub-agent has the reach of its root. */
@@ -170,14 +188,19 @@ function accepting(attempt: Attempt, trial: Trial, { layer: name, rule }: Decisi
     const layer = trial.layersOf(receiver).find((each) => each.name === name);
     if (!name) return adding(receiver, ownLayers(trial));
     if (!layer) return [];
-    if (name === "session")
-      return [[{ layer: name, file: receiver.key, key: ["crossSessionInbound"], action: "set", value: "unset" }]];
-    // Within one layer the strictest rule wins, so only the managed layer can overrule a preset's rule.
+    const setting = (value: string): Step[] => [
+      [{ layer: "session", file: receiver.key, key: ["crossSessionInbound"], action: "set", value }],
+    ];
+    if (name === "session") return setting("unset");
+    // Within one layer the strictest rule wins, so only a higher layer can overrule a preset's rule.
     const above = name !== "managed" ? ownLayers(trial).filter((each) => each.name === "managed") : [];
     const here = rule
       ? [removingRule(layer, rule)]
       : [...adding(receiver, [layer]), ...unconfining(attempt, trial, receiver)];
-    return [...here, ...adding(receiver, above)];
+    // Where only a mark that cannot be cleared is in the way, an operator needs no access to the managed layer.
+    const unmarked = { ...attempt, query: { ...attempt.query, from: { ...attempt.query.from, marks: [] } } };
+    const isForMark = name === "gateway" && isThrough(resultOf(unmarked, trial));
+    return [...here, ...(isForMark ? setting("accept") : []), ...adding(receiver, above)];
   });
 }
 

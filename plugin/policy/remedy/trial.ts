@@ -1,77 +1,84 @@
 /** The policy and the gateway's settings as they would be after some edits, and what a message would meet then. */
+import { decideDeparture } from "../departure.ts";
 import { nameOfFile } from "../gather.ts";
-import { hostCap, sendCap } from "../host-caps.ts";
 import { decide } from "../inbound.ts";
 import { compileLayer, type Layer, type Layers } from "../layer.ts";
 import { mergeDocuments } from "../merge.ts";
 import { failureOf } from "../own-tests.ts";
 import { fold } from "../pattern.ts";
-import type { Decision, HostSettings, InboundQuery, Scope } from "../policy.ts";
+import type { Decision, HostSettings, InboundQuery } from "../policy.ts";
 import { scopeTest } from "../scopes.ts";
-import type { Session } from "../session.ts";
+import { checkSend, type Checker, type Endpoint, type Stop } from "../send-checks.ts";
+import { marksOfParty, type Party, type Session } from "../session.ts";
 import { threadsOf } from "../settings.ts";
 import { toolDenial } from "../tools.ts";
 import { applyEdit, isPreset, type Edit } from "./edit.ts";
 
 /** A message that could be sent. */
 export interface Attempt {
-  query: InboundQuery;
-  /** The sender, if it is a session of this gateway, whose tools and reach are then checked. */
+  query: InboundQuery & { to: Endpoint };
+  /** Without one, the sender is a script. */
   from?: Session;
-  toThread?: boolean;
   /** The sender is on another gateway, and this one does not publish the receiver. */
   unpublished?: boolean;
   /** Whether a session's key is a real one. A new rule names any other session by its agent. */
   hasKey(key: string): boolean;
 }
 
-/** The first check that stops the message, or else the inbound decision. */
-export type Outcome =
-  | { check: "tool"; layer?: string }
-  | { check: "host" | "reach" | "publish" | "thread" }
-  | { check: "departure"; heldBy?: Layer }
-  | { check: "inbound"; decision: Decision };
+/** The check that stops the message, or else the decision. A message that leaves may be held by a layer's isolation. */
+export type Outcome = { stop: Stop } | { decision: Decision; isolating?: Layer };
 
 export interface Setting {
   layersOf: (session?: Session) => Layers;
   host: HostSettings;
+  policy: { partyOf(session: Session): Party; lastingMarksOf(session: Session): string[] };
 }
 
-export class Trial implements Setting {
+export class Trial {
   readonly edits: Edit[];
   readonly host: HostSettings;
-  readonly #base: Setting;
+  readonly base: Setting;
   readonly #edited = new Map<Layer, Layer>();
 
   constructor(base: Setting, edits: Edit[] = []) {
-    this.#base = base;
+    this.base = base;
     this.edits = edits;
-    this.host = edits.filter(({ layer }) => layer === "config").reduce(hostAfter, base.host);
+    const inConfig = edits.filter(({ layer }) => layer === "config");
+    this.host = base.host.under?.(inConfig.reduce(applyEdit, base.host.config!)) ?? base.host;
   }
 
   with(edits: Edit[]): Trial {
-    return new Trial(this.#base, edits);
+    return new Trial(this.base, edits);
   }
 
   readonly layersOf = (session?: Session): Layers => {
-    const isUnset = this.edits.some(({ layer, file }) => layer === "session" && file === session?.key);
-    const layers = this.#base.layersOf(session).filter(({ name }) => name !== "session" || !isUnset);
+    const set = this.edits.findLast(({ layer, file }) => layer === "session" && file === session?.key);
+    const layers = this.base.layersOf(session).filter(({ name }) => name !== "session" || !set);
+    if (set?.value === "accept") layers.splice(1, 0, compileLayer("session", { crossSessionInbound: "accept" }));
     return layers.map((layer) => this.#edited.get(layer) ?? this.#edited.set(layer, this.#edit(layer)).get(layer)!);
   };
 
-  outcomeOf({ query, from, toThread, unpublished }: Attempt): Outcome {
-    const { to, answer } = query;
-    const { layersOf, host } = this;
-    const denial = from && toolDenial(from, "peers_send", layersOf(from), host);
-    if (denial) return { check: "tool", layer: denial.layer };
-    if (from && scopeTest(from, answer ? "reply" : "reach", layersOf, host)(to)) {
-      const isCapped = hostCap(from, host)(to) ?? (answer ? undefined : sendCap(from, host)(to));
-      return { check: isCapped ? "host" : "reach" };
-    }
-    if (unpublished && !this.edits.some(({ key }) => key.at(-1) === "publish")) return { check: "publish" };
-    if (toThread && !answer && threadsOf(layersOf(to), to.agent) !== "allow") return { check: "thread" };
-    if (!to.gateway) return { check: "inbound", decision: decide(query, layersOf) };
-    return { check: "departure", heldBy: layersOf(from).find(({ document }) => document.isolatePeerMachines) };
+  outcomeOf({ query, from, unpublished }: Attempt): Outcome {
+    const { to, answer, via = [] } = query;
+    const { layersOf, host, edits } = this;
+    const policy: Checker["policy"] = {
+      toolDenial: (session, tool) => toolDenial(session, tool, layersOf(session), host),
+      outOfScope: (session, access) => scopeTest(session, access, layersOf, host),
+      threads: (session) => threadsOf(layersOf(session), session.agent),
+    };
+    const remote = { publishes: () => !unpublished || edits.some(({ key }) => key.at(-1) === "publish") };
+    const withheld = from && !from.gateway && host.withholds?.(from, "peers_send");
+    const stop = checkSend({ policy, remote }, { from, answer, automatic: answer, withheld })(to);
+    if (stop) return { stop };
+
+    const marksLeft = (key: string | undefined, marks: readonly string[] = []): string[] =>
+      marks.filter((mark) => !edits.some(({ layer, file, value }) => layer === "marks" && file === key && value === mark));
+    const sender = { ...query.from, marks: marksLeft(from?.key, marksOfParty(query.from)) };
+    if (!to.gateway)
+      return { decision: decide({ ...query, from: sender, toMarks: marksLeft(to.key, query.toMarks) }, layersOf) };
+    const leaving = { sender, receiver: this.base.policy.partyOf(to), via: [...via], answer };
+    const isolating = layersOf(from).find(({ document }) => document.isolatePeerMachines);
+    return { decision: decideDeparture(leaving, layersOf(from)), isolating };
   }
 
   /** A layer whose own test fails is invalid. This gives the edits that remove such tests, or nothing if one is a preset's. */
@@ -97,15 +104,4 @@ export class Trial implements Setting {
       .map(({ file, value }) => ({ file, value: edits.filter((edit) => edit.file === file).reduce(applyEdit, value) }));
     return compileLayer(layer.name, mergeDocuments(parts.map(({ value }) => value)), parts);
   }
-}
-
-function hostAfter(host: HostSettings, { key, value }: Edit): HostSettings {
-  const path = key.join(".");
-  if (path === "tools.sessions.visibility") return { ...host, visibility: value as Scope };
-  if (path === "tools.agentToAgent") return { ...host, agentToAgent: (value as { allow: string[] }).allow };
-  if (path === "tools.agentToAgent.allow")
-    return { ...host, agentToAgent: [...(host.agentToAgent as string[]), String(value)] };
-  if (path.endsWith(".agentToAgent.send"))
-    return { ...host, sendList: (agent) => host.sendList?.(agent)?.concat(agent === key[2] ? String(value) : []) };
-  return path.endsWith(".publish") ? host : { ...host, names: () => true };
 }
