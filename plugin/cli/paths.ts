@@ -43,7 +43,11 @@ function printReach({ senders }: Survey): void {
   const confines = senders.some(({ confined }) => confined.length > 0);
   const tableOf = (perLine: number): string[] => {
     const rows = senders.flatMap((one) => {
-      const cells = [[one.name], [one.class], ...[deliveredBy(one), one.confined, one.held].map((names) => linesOf(names, perLine))];
+      const cells = [
+        [one.name],
+        [one.class],
+        ...[deliveredBy(one), one.confined, one.held].map((names) => linesOf(names, perLine)),
+      ];
       const length = Math.max(...cells.map((lines) => lines.length));
       return Array.from({ length }, (_, line) => cells.map((lines) => lines[line] ?? ""));
     });

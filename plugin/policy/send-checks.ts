@@ -57,7 +57,9 @@ export function checkSend(checker: Checker, send: Send): (to?: Endpoint) => Stop
     // its answers within its family.
     const isInFamily = to && from?.parent && rootOf(from).id === rootOf(to).id;
     const needsNoTool = automatic && (isInFamily || (!orphan && !denial?.layer));
-    return denial && !needsNoTool ? { reason: "tool-denied", ...denial } : to && checkTarget(checker, send, barrier, to);
+    return denial && !needsNoTool
+      ? { reason: "tool-denied", ...denial }
+      : to && checkTarget(checker, send, barrier, to);
   };
 }
 

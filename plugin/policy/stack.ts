@@ -183,7 +183,9 @@ export class PolicyStack implements Policy {
   /** The marks that a session has in each of its turns, however often they are cleared. */
   lastingMarksOf(session: Session): string[] {
     const searches = !session.gateway && this.#host().searchesUnseen?.(session);
-    return [...new Set([...this.marksOf(session), ...(searches ? this.marksOfCall(session, "web_search", []) : [])])].sort();
+    return [
+      ...new Set([...this.marksOf(session), ...(searches ? this.marksOfCall(session, "web_search", []) : [])]),
+    ].sort();
   }
 
   trustedPaths(): string[] {
@@ -223,7 +225,15 @@ export class PolicyStack implements Policy {
   /** The edits that add a rule to a gateway-wide layer. */
   addingRule(layer: LayerName, rule: RuleDocument): Edit[] {
     const layers = this.#layersOf();
-    return keepingDefault([newRule(layers.find(({ name }) => name === layer)!, rule)], layers);
+    return keepingDefault(
+      [
+        newRule(
+          layers.find(({ name }) => name === layer)!,
+          rule,
+        ),
+      ],
+      layers,
+    );
   }
 
   hidesRefusing(session: Session): boolean {

@@ -33,7 +33,10 @@ const seen = new Set();
 
 async function configure({ entries, defaults = {}, tools = {} }, name) {
   const named = { ...entries, main: { ...entries.main, name } };
-  replaceFile(configFile, mergePatch(base, JSON.parse(JSON.stringify({ agents: { entries: named, defaults }, tools }))));
+  replaceFile(
+    configFile,
+    mergePatch(base, JSON.parse(JSON.stringify({ agents: { entries: named, defaults }, tools }))),
+  );
   // The name shows when the plugin has the new config.
   await gateway.until(() => gateway.rpc("peers.explain", { from: name, to: "agent:ops:main" }).catch(() => false));
 }
@@ -49,7 +52,8 @@ for (const [index, setup] of [...CHOSEN, ...sample].entries()) {
   test(JSON.stringify(setup.entries), async () => {
     await configure(setup, `config-${index}`);
     const offline = (from, to) => explained(`key=${from}`, `key=${to}`, { config: configFile });
-    const cannotRun = (agent) => setup.entries[agent].model ?? setup.entries[agent].sandbox ?? setup.defaults?.sandbox?.mode;
+    const cannotRun = (agent) =>
+      setup.entries[agent].model ?? setup.entries[agent].sandbox ?? setup.defaults?.sandbox?.mode;
     for (const [position, agent] of AGENTS.entries()) {
       const other = AGENTS[(position + 1) % AGENTS.length];
       const [from, to] = [agent, other].map((id) => `agent:${id}:main`);

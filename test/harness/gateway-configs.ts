@@ -29,7 +29,11 @@ const lists = one(
 const host = rare(one("gateway", "sandbox", "node"), 8);
 const exec = fc.oneof(
   fc.record({ mode: one("deny", "allowlist", "ask", "auto", "full"), host }),
-  fc.record({ security: one("deny", "allowlist", "allowlist", "full", undefined), ask: one("off", "on-miss", "always", undefined), host }),
+  fc.record({
+    security: one("deny", "allowlist", "allowlist", "full", undefined),
+    ask: one("off", "on-miss", "always", undefined),
+    host,
+  }),
 );
 
 const codeMode = one(true, false, { enabled: true, executor: "quickjs" }, { enabled: "auto" });

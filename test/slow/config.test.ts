@@ -52,7 +52,9 @@ test("every exec setting, over every other and under any approvals, gives the ga
       const set = [shared, own].reduce(overlay, floor);
       const security = execPolicy.minSecurity(set.security, floor.security);
       const ask = execPolicy.maxAsk(set.ask, floor.ask);
-      const { mode } = execPolicy.resolveExecModePolicy(security === set.security && ask === set.ask ? set : { security, ask });
+      const { mode } = execPolicy.resolveExecModePolicy(
+        security === set.security && ask === set.ask ? set : { security, ask },
+      );
       const config = { tools: { exec: shared }, agents: { entries: { a: { tools: { exec: own } } } } };
       assert.equal(execModeOf({ config, agent: "a" }, floor).mode, mode, JSON.stringify([floor, shared, own]));
     }
@@ -62,9 +64,14 @@ test("every exec setting, over every other and under any approvals, gives the ga
 test("agents and sub-agents' keys are read as the gateway reads them", () => {
   const entries = Object.fromEntries(["Web", "my agent!", "_a-", "b-"].map((id) => [id, { workspace: `/${id}` }]));
   const list = Object.entries(entries).map(([id, entry]) => ({ id, ...entry }));
-  for (const config of [{ agents: { entries } }, { agents: { list } }, { agents: { entries, list: [{ id: "old" }] } }]) {
+  for (const config of [
+    { agents: { entries } },
+    { agents: { list } },
+    { agents: { entries, list: [{ id: "old" }] } },
+  ]) {
     assert.equal(agentsOf(config).length, listAgentIds(config).length);
-    for (const id of listAgentIds(config)) assert.equal(agentOf(config, id).workspace, resolveAgentConfig(config, id).workspace);
+    for (const id of listAgentIds(config))
+      assert.equal(agentOf(config, id).workspace, resolveAgentConfig(config, id).workspace);
   }
   for (const key of ["subagent:1", "agent:a:Subagent:1", "agent:a:x:subagent:1", "agent:subagent:main", "global"])
     assert.equal(isSubagentKey(key), isSubagentSessionKey(key), key);
@@ -72,7 +79,9 @@ test("agents and sub-agents' keys are read as the gateway reads them", () => {
 
 test("with no gateway, an agent's models and their runtimes are those that the gateway finds", () => {
   const runs = (id) => ({ agentRuntime: { id } });
-  const openai = (settings) => ({ providers: { openai: { baseUrl: "https://api.openai.com/v1", models: [], ...settings } } });
+  const openai = (settings) => ({
+    providers: { openai: { baseUrl: "https://api.openai.com/v1", models: [], ...settings } },
+  });
   const gpt = { model: "openai/gpt-5.5" };
   for (const [entry, defaults = {}, models] of [
     [gpt],
@@ -96,12 +105,17 @@ test("with no gateway, an agent's models and their runtimes are those that the g
     using gate = new Gate({ config });
     const session = gate.directory.sketch({ agent: "main", key: "work" });
     const { agent, key, kind } = session;
-    assert.deepEqual(configuredOf(config, { agent, key, kind }).models, session.configured.models, JSON.stringify(config));
+    assert.deepEqual(
+      configuredOf(config, { agent, key, kind }).models,
+      session.configured.models,
+      JSON.stringify(config),
+    );
   }
 });
 
 test("a group's tool policy is unread only where the config has such a list", () => {
-  const isUnread = (slack) => hasUnreadGroupPolicy({ config: { channels: { slack } }, key: "agent:a:slack:channel:c", entry: {} });
+  const isUnread = (slack) =>
+    hasUnreadGroupPolicy({ config: { channels: { slack } }, key: "agent:a:slack:channel:c", entry: {} });
   assert.equal(isUnread({ groups: { c: { tools: { deny: ["exec"] } } }, actions: { tools: true } }), false);
   assert.equal(isUnread({ channels: { c: { tools: { deny: ["exec"] } } } }), true);
   assert.equal(isUnread({ accounts: { a: { groups: { c: { toolsBySender: { "*": {} } } } } } }), true);

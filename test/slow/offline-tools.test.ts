@@ -87,7 +87,10 @@ const [CONFIG, POLICY, MANAGED, PROJECT] = ["openclaw", "policy", "managed", "pr
 function open({ entries, defaults, tools, channels, policy, managed, project = {} }) {
   const inForce = policy ?? (managed ? {} : { extends: "preset:recommended" });
   const gate = new Gate({ agents: entries, config: { tools, channels }, policy: inForce });
-  gate.config = { ...gate.config, agents: { ...gate.config.agents, defaults: { ...gate.config.agents.defaults, ...defaults } } };
+  gate.config = {
+    ...gate.config,
+    agents: { ...gate.config.agents, defaults: { ...gate.config.agents.defaults, ...defaults } },
+  };
   Object.assign(gate, { managed, project });
   gate.mail.refreshPolicy();
   const config = { ...gate.config, plugins: { entries: { peers: { config: { policy: policy && POLICY } } } } };
@@ -103,7 +106,8 @@ function open({ entries, defaults, tools, channels, policy, managed, project = {
 
 const keyOf = ({ agent, rest }) => `agent:${agent}:${rest}`;
 const described = (one) => `key=${keyOf(one)}${one.mode ? `,mode=${one.mode}` : ""},marks=${one.mark ?? ""}`;
-const explainOffline = (gate, from, to) => explained(described(from), described(to), { ...gate.files, project: PROJECT });
+const explainOffline = (gate, from, to) =>
+  explained(described(from), described(to), { ...gate.files, project: PROJECT });
 const explainLive = (gate, from, to) => explain.run({ mail: gate.mail }, { from: keyOf(from), to: keyOf(to) });
 
 async function store(gate, one) {
@@ -140,7 +144,12 @@ async function sendOn(gate, from, to, commands = []) {
 /** What a message meets once a person has made these edits. */
 async function sendAfter(setup, edits, from, to) {
   const isCommand = ({ layer }) => layer === "marks" || layer === "session";
-  using gate = open(edited(setup, edits.filter((edit) => !isCommand(edit))));
+  using gate = open(
+    edited(
+      setup,
+      edits.filter((edit) => !isCommand(edit)),
+    ),
+  );
   return await sendOn(gate, from, to, edits.filter(isCommand));
 }
 
@@ -196,7 +205,8 @@ test("the change that ends an explanation does what it says, and needs each of i
     const live = await explainLive(gate, from, to);
     const before = await sendOn(gate, from, to);
     const files = { config: CONFIG, gateway: setup.policy ? POLICY : CONFIG, managed: "managed.", project: PROJECT };
-    for (const { layer, file } of offline.remedy.edits) assert.ok(offline.changes.at(-1).includes(files[layer] ?? file));
+    for (const { layer, file } of offline.remedy.edits)
+      assert.ok(offline.changes.at(-1).includes(files[layer] ?? file));
 
     // The test's gateway is given the default policy as a document, which it need not write down.
     const keepsDefault = ({ key, action }) => key[0] === "extends" && action === "set";

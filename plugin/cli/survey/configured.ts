@@ -30,7 +30,9 @@ export function configuredOf(config: HostConfig, { agent, key, kind, powers }: K
 
 export function modelsOf(config: HostConfig, agent: string): ConfiguredSession["models"] {
   const [own, shared] = [agentOf(config, agent), config.agents?.defaults];
-  const settings = [own.model ?? [], shared?.model ?? []].flat().map((one) => (typeof one === "string" ? { primary: one } : one));
+  const settings = [own.model ?? [], shared?.model ?? []]
+    .flat()
+    .map((one) => (typeof one === "string" ? { primary: one } : one));
   const listed = Object.entries(config.models?.providers ?? {}).flatMap(([provider, { models = [] }]) =>
     models.map(({ id }) => `${provider}/${id}`),
   );

@@ -157,9 +157,13 @@ function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) 
       const stopOf = checkSend({ policy, remote }, { from, withheld: withholds(send.tool ?? "peers_send"), ...send });
       return (target) => !stopOf(target);
     };
-    const [plugin, native] = [passes({}), passes({ tool: "sessions_send", withinReach: isKeptInTree(config, policy, from) })];
+    const [plugin, native] = [
+      passes({}),
+      passes({ tool: "sessions_send", withinReach: isKeptInTree(config, policy, from) }),
+    ];
     const spawns = !from.gateway && !withholds("sessions_spawn") && !policy.toolDenial(from, "sessions_spawn");
-    const allowed = agentOf(config, from.agent).subagents?.allowAgents ?? config.agents?.defaults?.subagents?.allowAgents;
+    const allowed =
+      agentOf(config, from.agent).subagents?.allowAgents ?? config.agents?.defaults?.subagents?.allowAgents;
     const maySpawn = matcher(spawns ? (allowed ?? []) : []);
     return {
       message: (target) => plugin(target) || native(target),
@@ -167,7 +171,11 @@ function aimsIn(config: GatewayConfig, policy: PolicyStack): (session: Session) 
       answer: passes({ answer: true, automatic: true }),
       // The gateway lets no sandboxed session spawn one that is not.
       spawn: ({ agent, kind, gateway, powers }) =>
-        !gateway && kind !== "main" && agent !== from.agent && maySpawn(agent) && (powers.sandboxed || !from.powers.sandboxed),
+        !gateway &&
+        kind !== "main" &&
+        agent !== from.agent &&
+        maySpawn(agent) &&
+        (powers.sandboxed || !from.powers.sandboxed),
     };
   };
 }

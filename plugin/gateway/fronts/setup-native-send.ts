@@ -35,7 +35,8 @@ export function offerNativeSendDenial(config: HostConfig): Offer | undefined {
   const agents = agentsOf(config).map(({ path, tools = {} }) => ({ path: [...path, "tools"], list: tools, inherited }));
   const senders = agents.filter(({ list }) => hasNative(list));
   // A name in the shared list reaches every agent, those that are added later too.
-  const forAll = isNamed(shared.list) || (hasNative({}) && agents.every(({ list }) => hasNative(list) || isNamed(list)));
+  const forAll =
+    isNamed(shared.list) || (hasNative({}) && agents.every(({ list }) => hasNative(list) || isNamed(list)));
   const toName = [
     ...(forAll ? [shared] : []),
     ...senders.filter(({ list }) => !forAll || list.allow?.length || list.alsoAllow),

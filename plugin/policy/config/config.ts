@@ -1,7 +1,6 @@
 /** The parts of a gateway's config that say what a session may do and whom it can reach. */
 import { fold } from "../pattern.ts";
 
-
 export interface ToolList {
   profile?: string;
   allow?: string[];
@@ -44,7 +43,10 @@ export interface Agent {
 export interface HostConfig {
   agents?: { defaults?: Agent; entries?: Record<string, Agent>; list?: (Agent & { id: string })[] };
   tools?: Tools;
-  models?: { mode?: string; providers?: Record<string, ModelSettings & { models?: (ModelSettings & { id: string })[] }> };
+  models?: {
+    mode?: string;
+    providers?: Record<string, ModelSettings & { models?: (ModelSettings & { id: string })[] }>;
+  };
   mcp?: { servers?: object };
   channels?: Record<string, unknown>;
 }
@@ -74,7 +76,10 @@ const rememberAgent = perConfig<Agent & { path: string[] }>();
 
 /** An agent that the config does not list has an empty entry. */
 export function agentOf(config: HostConfig, agent: string): Agent & { path: string[] } {
-  const find = () => agentsOf(config).find(({ id }) => normalizeAgentId(id) === normalizeAgentId(agent)) ?? { path: ["agents", "entries", agent] };
+  const find = () =>
+    agentsOf(config).find(({ id }) => normalizeAgentId(id) === normalizeAgentId(agent)) ?? {
+      path: ["agents", "entries", agent],
+    };
   return rememberAgent(config, agent, find);
 }
 

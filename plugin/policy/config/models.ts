@@ -5,7 +5,10 @@ import { UNNAMED_MODEL, type ConfiguredSession, type Model } from "./session.ts"
 import { hasTool } from "./tools.ts";
 
 /** The config's settings for a model, over those for its provider. */
-export function settingsOfModel({ models }: HostConfig, { provider, model }: Model): ModelSettings & { isListed: boolean } {
+export function settingsOfModel(
+  { models }: HostConfig,
+  { provider, model }: Model,
+): ModelSettings & { isListed: boolean } {
   const shared = models?.providers?.[provider];
   const own = shared?.models?.find(({ id }) => id === model);
   return { ...shared, ...own, isListed: own !== undefined };

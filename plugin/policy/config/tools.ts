@@ -92,7 +92,9 @@ export function hasUnreadGroupPolicy(session: Stored): boolean {
   const channel = chatOf(session)?.channel;
   if (!channel) return false;
   return rememberUnread(session.config, channel, () =>
-    chatLists(session.config.channels?.[channel]).some(({ path }) => path.at(-1) !== "tools" || !path.includes("groups")),
+    chatLists(session.config.channels?.[channel]).some(
+      ({ path }) => path.at(-1) !== "tools" || !path.includes("groups"),
+    ),
   );
 }
 

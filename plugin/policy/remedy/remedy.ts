@@ -32,7 +32,9 @@ type Step = Edit[];
 export function remedyFor(attempt: Attempt, setting: Setting): Remedy | undefined {
   const { from, query } = attempt;
   const start = new Trial(setting);
-  const layers = [from?.gateway ? undefined : from, query.to, rootOf(query.to)].flatMap((session) => start.layersOf(session));
+  const layers = [from?.gateway ? undefined : from, query.to, rootOf(query.to)].flatMap((session) =>
+    start.layersOf(session),
+  );
   if (layers.some(({ invalid }) => invalid)) return undefined;
   const now = resultOf(attempt, start);
   const [through, stopped] = query.to.gateway ? (["forwarded", "held"] as const) : (["delivered", "refused"] as const);
@@ -109,7 +111,9 @@ function clearing(attempt: Attempt, trial: Trial): Step[] {
   const { decision, isolating } = outcome;
   if (isolating) return [[inLayer(isolating, "set", ["isolatePeerMachines"], false)]];
   const layer = trial.layersOf(attempt.from).find(({ name }) => name === decision.layer);
-  const inPolicy = attempt.query.to.gateway ? [removingRule(layer!, decision.rule!)] : accepting(attempt, trial, decision);
+  const inPolicy = attempt.query.to.gateway
+    ? [removingRule(layer!, decision.rule!)]
+    : accepting(attempt, trial, decision);
   return [...unmarking(attempt, trial), ...inPolicy];
 }
 
@@ -145,7 +149,9 @@ function givingSendTool(from: Session, trial: Trial, denier?: string): Step[] {
   const layer = layers.find(({ name }) => name === denier);
   if (layer) return [givingTool(layer, from.agent)];
   const forRole = ownLayers(trial).filter(({ subagentTools }) => from.role && !subagentTools.includes("peers_send"));
-  const inPolicy = forRole.map((own) => inLayer(own, "set", ["subagents", "alsoAllow"], [...own.subagentTools, "peers_send"]));
+  const inPolicy = forRole.map((own) =>
+    inLayer(own, "set", ["subagents", "alsoAllow"], [...own.subagentTools, "peers_send"]),
+  );
   return [...inPolicy, ...namingTool(from, trial.host)].map((edit) => [edit]);
 }
 

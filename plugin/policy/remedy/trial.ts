@@ -72,7 +72,9 @@ export class Trial {
     if (stop) return { stop };
 
     const marksLeft = (key: string | undefined, marks: readonly string[] = []): string[] =>
-      marks.filter((mark) => !edits.some(({ layer, file, value }) => layer === "marks" && file === key && value === mark));
+      marks.filter(
+        (mark) => !edits.some(({ layer, file, value }) => layer === "marks" && file === key && value === mark),
+      );
     const sender = { ...query.from, marks: marksLeft(from?.key, marksOfParty(query.from)) };
     if (!to.gateway)
       return { decision: decide({ ...query, from: sender, toMarks: marksLeft(to.key, query.toMarks) }, layersOf) };
