@@ -1,6 +1,7 @@
 /** A session as it is typed on the command line: `ops`, or `ops,mode=full,powers=read+web`. */
 import type { FixtureSession } from "../../schemas/fixture.generated.d.ts";
 import fixtures from "../../schemas/fixture.schema.json" with { type: "json" };
+import { agentIdsOf, type GatewayConfig } from "../policy/config/config.ts";
 import { show, suggest } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 import { fold } from "../policy/pattern.ts";
@@ -8,7 +9,6 @@ import { groupOf, kindOf } from "../policy/session-keys.ts";
 import type { Session } from "../policy/session.ts";
 import { peerOf } from "../simulator/fixtures/cast.ts";
 import { WrongUse } from "./output.ts";
-import { agentIdsOf, type GatewayConfig } from "./survey/config.ts";
 import { factsOf } from "./survey/configured.ts";
 
 const { definitions } = fixtures;

@@ -1,12 +1,12 @@
 /** The policy that a command's options name, with no gateway and no memory of earlier versions. */
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
+import type { GatewayConfig } from "../policy/config/config.ts";
 import { hostSettingsOf } from "../policy/config/host-settings.ts";
 import type { Inbound } from "../policy/policy.ts";
 import { fileSources, type Source, type Sources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
 import { managedFolder } from "./managed-folder.ts";
-import type { GatewayConfig } from "./survey/config.ts";
 import { configuredOf } from "./survey/configured.ts";
 
 export interface LayerOptions {

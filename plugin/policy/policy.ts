@@ -1,6 +1,6 @@
 /** The questions that the rest of the plugin asks of policy. No answer throws, and none touches the network. */
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
-import type { HostConfig } from "./config/config.ts";
+import type { GatewayConfig } from "./config/config.ts";
 import type { Party, PermissionClass, Power, Session, Terms } from "./session.ts";
 
 export type Inbound = "accept" | "hold" | "refuse";
@@ -127,8 +127,8 @@ export interface HostSettings {
   /** Whether the provider of the session's own model searches the web for it. */
   searchesUnseen?(session: Session): boolean;
   /** The config that all this follows from, and what would follow from another. */
-  config?: HostConfig;
-  under?(config: HostConfig): HostSettings;
+  config?: GatewayConfig;
+  under?(config: GatewayConfig): HostSettings;
 }
 
 /**

@@ -8,6 +8,8 @@ export function schemaTypes(): Promise<[string, string][]> {
       const types = await compileFromFile(schema, {
         cwd: "schemas",
         bannerComment: `// Generated from ${schema} by "npm run build". Do not edit.`,
+        // The gateway's own types must fit those of its config, and they have no index signatures.
+        additionalProperties: !schema.endsWith("gateway-config.schema.json"),
         ignoreMinAndMaxItems: true,
         unreachableDefinitions: true,
       });

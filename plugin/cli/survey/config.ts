@@ -1,31 +1,9 @@
-/** The parts of a gateway's config file that bear on who can reach whom. */
-import { agentsOf, type HostConfig } from "../../policy/config/config.ts";
+/** Reads a gateway's config file. */
+import type { GatewayConfig } from "../../policy/config/config.ts";
 import { formatDiagnostic, type Diagnostic, type Path } from "../../policy/document/diagnostic.ts";
 import { readDocument } from "../../policy/document/read.ts";
 import { Schema } from "../../policy/document/schema.ts";
-import type { SelectorDocument } from "../../../schemas/policy.generated.d.ts";
-import shape from "./config-shape.json" with { type: "json" };
-
-export interface Remote {
-  publish?: SelectorDocument[];
-  gateways?: Record<string, { trustClass?: boolean }>;
-}
-
-export interface GatewayConfig extends HostConfig {
-  hooks?: { enabled?: boolean };
-  plugins?: {
-    enabled?: boolean;
-    allow?: string[];
-    deny?: string[];
-    entries?: {
-      peers?: {
-        enabled?: boolean;
-        hooks?: { allowConversationAccess?: boolean };
-        config?: { policy?: unknown; remote?: Remote };
-      };
-    };
-  };
-}
+import shape from "../../../schemas/gateway-config.schema.json" with { type: "json" };
 
 /** Where an `$include` could hold something that is read here. */
 const READ_HERE = /^(agents|tools|models|mcp|plugins(\.(entries|allow|deny))?$|plugins\.entries\.peers|$)/;
@@ -41,12 +19,6 @@ export function readConfig(file: string): { config: GatewayConfig; hidden: Diagn
 
   const message = "$include is not followed, so what it holds is not seen; give a file with everything in it";
   return { config, hidden: includes.map((path) => document.at([...path, "$include"], message, "key")) };
-}
-
-/** A gateway whose config lists no agent has one. */
-export function agentIdsOf(config: GatewayConfig): string[] {
-  const ids = agentsOf(config).map(({ id }) => id);
-  return ids.length > 0 ? ids : ["main"];
 }
 
 /** Removes each `$include`, and gives the places where they were. */

@@ -1,5 +1,5 @@
 /** The answers that a running gateway gets from its SDK, as far as the config alone gives them. */
-import { agentOf, type HostConfig, type ToolList } from "../../policy/config/config.ts";
+import { agentOf, type GatewayConfig, type Tools } from "../../policy/config/config.ts";
 import { isOnOpenAi, settingsOfModel } from "../../policy/config/models.ts";
 import { powersOf, toolsOf } from "../../policy/config/powers.ts";
 import { OWN_HARNESS, UNNAMED_MODEL, type ConfiguredSession, type Model } from "../../policy/config/session.ts";
@@ -8,16 +8,16 @@ import { fold } from "../../policy/pattern.ts";
 import type { Powers, Session } from "../../policy/session.ts";
 
 type Known = Pick<Session, "agent" | "key" | "kind"> & { powers?: Partial<Powers> };
-type Channel = { groups?: Record<string, { tools?: ToolList }>; accounts?: { default?: Channel } };
+type Channel = { groups?: Record<string, { tools?: Tools }>; accounts?: { default?: Channel } };
 
 /** What the config says of a session. Any `powers` that are given stand. */
-export function factsOf(config: HostConfig, known: Known): Pick<Session, "powers" | "tools" | "role" | "project"> {
+export function factsOf(config: GatewayConfig, known: Known): Pick<Session, "powers" | "tools" | "role" | "project"> {
   const session = configuredOf(config, known);
   const project = agentOf(config, known.agent).workspace?.replace(/[/\\]+$/, "") ?? `the workspace of ${known.agent}`;
   return { powers: { ...powersOf(session), ...known.powers }, tools: toolsOf(session), role: roleOf(session), project };
 }
 
-export function configuredOf(config: HostConfig, { agent, key, kind, powers }: Known): ConfiguredSession {
+export function configuredOf(config: GatewayConfig, { agent, key, kind, powers }: Known): ConfiguredSession {
   const sandbox = agentOf(config, agent).sandbox?.mode ?? config.agents?.defaults?.sandbox?.mode;
   const sandboxed = powers?.sandboxed ?? (sandbox === "all" || (sandbox === "non-main" && kind !== "main"));
   const stored = { config, agent, key, entry: { permissionMode: powers?.mode } };
@@ -28,7 +28,7 @@ export function configuredOf(config: HostConfig, { agent, key, kind, powers }: K
   return { ...stored, sandboxed, models: modelsOf(config, agent), groupTools };
 }
 
-export function modelsOf(config: HostConfig, agent: string): ConfiguredSession["models"] {
+export function modelsOf(config: GatewayConfig, agent: string): ConfiguredSession["models"] {
   const [own, shared] = [agentOf(config, agent), config.agents?.defaults];
   const settings = [own.model ?? [], shared?.model ?? []]
     .flat()
@@ -49,7 +49,7 @@ export function modelsOf(config: HostConfig, agent: string): ConfiguredSession["
 }
 
 /** Unless a runtime is set, OpenAI's models run on Codex, which takes no request parameters. */
-function harnessOf(config: HostConfig, agent: string, model: Model): string {
+function harnessOf(config: GatewayConfig, agent: string, model: Model): string {
   const [own, shared] = [agentOf(config, agent), config.agents?.defaults];
   if (own.runtime?.type === "acp") return "acp";
   if (model.provider.endsWith("-cli")) return model.provider;

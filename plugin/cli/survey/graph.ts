@@ -1,10 +1,10 @@
 /** A config's agents under one policy: whom each can reach in one hop, and by which routes it gets to commands. */
 import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
+import type { GatewayConfig } from "../../policy/config/config.ts";
 import type { Decision } from "../../policy/policy.ts";
 import type { Edit } from "../../policy/remedy/edit.ts";
 import { UNTRUSTED, type PermissionClass, type Power } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import type { GatewayConfig } from "./config.ts";
 import { Hops, type Hop, type Search } from "./hops.ts";
 import { SurveyMarks } from "./marks.ts";
 import { Pairs } from "./pairs.ts";

@@ -1,5 +1,5 @@
 /** The ways in which one session's text can start or enter another's turn. */
-import { agentOf } from "../../policy/config/config.ts";
+import { agentOf, type GatewayConfig } from "../../policy/config/config.ts";
 import { isKeptInTree } from "../../policy/config/host-settings.ts";
 import { hasTool } from "../../policy/config/tools.ts";
 import { allowsCall } from "../../policy/confinement.ts";
@@ -9,7 +9,6 @@ import { selects } from "../../policy/selector.ts";
 import { checkSend, type Send } from "../../policy/send-checks.ts";
 import type { Party, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import type { GatewayConfig } from "./config.ts";
 import { configuredOf } from "./configured.ts";
 import { union } from "./marks.ts";
 import type { StandIn } from "./stand-ins.ts";

@@ -1,9 +1,9 @@
 /** The marks that bear on a survey, and how an agent's sessions can get them. */
 import type { MarkDocument, PolicyDocument, RuleDocument } from "../../../schemas/policy.generated.d.ts";
+import type { GatewayConfig } from "../../policy/config/config.ts";
 import { fold, listOf, matcher } from "../../policy/pattern.ts";
 import { UNTRUSTED, type Kind, type Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import type { GatewayConfig } from "./config.ts";
 import { canOpen, selectorsOf } from "./selectors.ts";
 
 export class SurveyMarks {

@@ -1,8 +1,8 @@
 /** Whether the gateway that a config describes would run the plugin in full. The commands assume that it does. */
+import { agentIdsOf, type GatewayConfig } from "../../policy/config/config.ts";
 import { UNNAMED_MODEL } from "../../policy/config/session.ts";
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
 import { fold } from "../../policy/pattern.ts";
-import { agentIdsOf, type GatewayConfig } from "./config.ts";
 import { modelsOf } from "./configured.ts";
 
 const NO_MODEL =

@@ -3,7 +3,7 @@
  * A session without that tool loses `peers_send` and its automatic replies too, unless the config names `peers_send`.
  * So the name goes wherever `sessions_send` was allowed, and nowhere else.
  */
-import { agentsOf, type HostConfig, type ToolList, type Tools } from "../../policy/config/config.ts";
+import { agentsOf, type GatewayConfig, type Tools } from "../../policy/config/config.ts";
 import { allows, chatLists, names, nestedLists } from "../../policy/config/tools.ts";
 import type { Edit, Offer } from "./setup-plan.ts";
 
@@ -20,17 +20,17 @@ interface PlacedList {
   path: string[];
   list: Tools;
   /** The values that apply where this list lacks a key. Setting the key would override them. */
-  inherited?: ToolList;
+  inherited?: Tools;
 }
 
 /** Gives nothing if the config denies the tool already. */
-export function offerNativeSendDenial(config: HostConfig): Offer | undefined {
+export function offerNativeSendDenial(config: GatewayConfig): Offer | undefined {
   const shared: PlacedList = { path: ["tools"], list: config.tools ?? {} };
-  const denies = ({ deny }: ToolList, tool: string): boolean => !allows([{ deny }], tool);
+  const denies = ({ deny }: Tools, tool: string): boolean => !allows([{ deny }], tool);
   if (denies(shared.list, NATIVE)) return undefined;
 
-  const isNamed = ({ allow, alsoAllow }: ToolList): boolean => names([{ allow, alsoAllow }], OWN);
-  const hasNative = (own: ToolList): boolean => allows(nestedLists(shared.list, own), NATIVE);
+  const isNamed = ({ allow, alsoAllow }: Tools): boolean => names([{ allow, alsoAllow }], OWN);
+  const hasNative = (own: Tools): boolean => allows(nestedLists(shared.list, own), NATIVE);
   const inherited = { alsoAllow: shared.list.alsoAllow };
   const agents = agentsOf(config).map(({ path, tools = {} }) => ({ path: [...path, "tools"], list: tools, inherited }));
   const senders = agents.filter(({ list }) => hasNative(list));
@@ -59,7 +59,7 @@ export function offerNativeSendDenial(config: HostConfig): Offer | undefined {
 }
 
 /** The lists that bind only some sessions of an agent: those on one provider, in a sandbox, or in a group chat. */
-function narrowerLists({ tools, channels }: HostConfig, wider: PlacedList[]): PlacedList[] {
+function narrowerLists({ tools, channels }: GatewayConfig, wider: PlacedList[]): PlacedList[] {
   const nested = wider.flatMap(({ path, list }) => {
     const providers = Object.entries(list.byProvider ?? {});
     const sandbox = list.sandbox?.tools;

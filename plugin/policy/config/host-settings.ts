@@ -1,12 +1,12 @@
 /** The limits that a gateway's config sets on every policy. */
 import type { HostSettings, Policy } from "../policy.ts";
 import type { Session } from "../session.ts";
-import { agentOf, type HostConfig } from "./config.ts";
+import { agentOf, type GatewayConfig } from "./config.ts";
 import { searchesUnseen } from "./models.ts";
 import type { ConfiguredSession } from "./session.ts";
 import { hasTool, listsOf, names } from "./tools.ts";
 
-export function hostSettingsOf(config: HostConfig, resolve: (session: Session) => ConfiguredSession): HostSettings {
+export function hostSettingsOf(config: GatewayConfig, resolve: (session: Session) => ConfiguredSession): HostSettings {
   const configured = (session: Session): ConfiguredSession => ({ ...resolve(session), config });
   // The gateway has `agentToAgent` on by default, and takes an empty list for every agent.
   const { enabled = true, allow = [] } = config.tools?.agentToAgent ?? {};
@@ -23,7 +23,7 @@ export function hostSettingsOf(config: HostConfig, resolve: (session: Session) =
 }
 
 /** Whether the gateway keeps the session's `sessions_send` within its tree. With `reachFromSandbox`, policy has lifted that limit. */
-export function isKeptInTree(config: HostConfig, policy: Pick<Policy, "scopes">, session: Session): boolean {
+export function isKeptInTree(config: GatewayConfig, policy: Pick<Policy, "scopes">, session: Session): boolean {
   if (!session.powers.sandboxed || session.role) return false;
   return config.agents?.defaults?.sandbox?.sessionToolsVisibility !== "all" && policy.scopes(session).reach === "tree";
 }

@@ -1,21 +1,21 @@
 /** What a session's models can do with no tool call: run Code Mode's scripts on the host, and search the web. */
 import { fold } from "../pattern.ts";
-import { agentOf, type HostConfig, type ModelSettings } from "./config.ts";
+import { agentOf, type GatewayConfig, type Provider } from "./config.ts";
 import { UNNAMED_MODEL, type ConfiguredSession, type Model } from "./session.ts";
 import { hasTool } from "./tools.ts";
 
 /** The config's settings for a model, over those for its provider. */
 export function settingsOfModel(
-  { models }: HostConfig,
+  { models }: GatewayConfig,
   { provider, model }: Model,
-): ModelSettings & { isListed: boolean } {
+): Provider & { isListed: boolean } {
   const shared = models?.providers?.[provider];
   const own = shared?.models?.find(({ id }) => id === model);
   return { ...shared, ...own, isListed: own !== undefined };
 }
 
 /** Whether the model is served by OpenAI's own Responses API. */
-export function isOnOpenAi(config: HostConfig, model: Model): boolean {
+export function isOnOpenAi(config: GatewayConfig, model: Model): boolean {
   const { api = "openai-responses", baseUrl } = settingsOfModel(config, model);
   const isOfficial = !baseUrl || /(^|\.)api\.openai\.com$/.test(URL.parse(baseUrl)?.hostname ?? "");
   return model.provider === "openai" && isOfficial && api === "openai-responses";
@@ -36,7 +36,7 @@ export function searchesUnseen(session: ConfiguredSession, only?: string): boole
 }
 
 /** In Code Mode a model's calls are nested in a script. Its `node` executor is no security boundary. */
-export function scriptsRunOnNode(config: HostConfig, { agent }: { agent: string }): boolean {
+export function scriptsRunOnNode(config: GatewayConfig, { agent }: { agent: string }): boolean {
   const [own, shared] = codeModesOf(config, agent);
   return (own?.executor ?? shared?.executor ?? "node") === "node";
 }
@@ -56,13 +56,13 @@ export function mayRunCodeOnNode({ config, agent }: ConfiguredSession, model: Mo
  * With `auto`, a model uses Code Mode if its catalog prefers that. Only the config's own catalog can be read, and a
  * model that it lists has no other catalog if the config replaces them all.
  */
-function mayPreferCode(config: HostConfig, model: Model): boolean {
+function mayPreferCode(config: GatewayConfig, model: Model): boolean {
   if (model === UNNAMED_MODEL) return false;
   const { compat, isListed } = settingsOfModel(config, model);
   return compat?.codeMode ? compat.codeMode === "preferred" : !isListed || config.models?.mode !== "replace";
 }
 
-function codeModesOf(config: HostConfig, agent: string) {
+function codeModesOf(config: GatewayConfig, agent: string) {
   return [agentOf(config, agent).tools?.codeMode, config.tools?.codeMode ?? "auto"].map((setting) =>
     typeof setting === "object" ? setting : { enabled: setting, executor: undefined },
   );

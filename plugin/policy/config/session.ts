@@ -1,5 +1,5 @@
 /** One session under a config, with the few answers that a running gateway gets from its SDK and `cli/` works out. */
-import type { HostConfig, ToolList } from "./config.ts";
+import type { GatewayConfig, Tools } from "./config.ts";
 
 /** The gateway's own harness, the only one whose commands all go through its `exec` tool. */
 export const OWN_HARNESS = "openclaw";
@@ -13,7 +13,7 @@ export interface Model {
 }
 
 export interface ConfiguredSession {
-  config: HostConfig;
+  config: GatewayConfig;
   agent: string;
   key: string;
   /** What the gateway has stored of it. One that has had no turn has little or nothing. */
@@ -33,7 +33,7 @@ export interface ConfiguredSession {
   /** Its own model, and then those that can take that one's place. */
   models: (Model & { harness: string })[];
   /** The tool list of the group chat that binds it. */
-  groupTools?: ToolList;
+  groupTools?: Tools;
   /** The running release's own groups of tools, which may be newer than policies/powers.json. */
   expandGroups?: (names: string[]) => string[];
 }

@@ -7,7 +7,7 @@ import table from "../../../policies/powers.json" with { type: "json" };
 import { fold, matcher } from "../pattern.ts";
 import { groupOf, isSubagentKey } from "../session-keys.ts";
 import type { Session } from "../session.ts";
-import { agentOf, perConfig, type HostConfig, type ToolList } from "./config.ts";
+import { agentOf, perConfig, type GatewayConfig, type Tools } from "./config.ts";
 import type { ConfiguredSession, Model } from "./session.ts";
 
 const SHORTHANDS = new Map(Object.entries(table.gatewayGroups));
@@ -23,7 +23,7 @@ export function hasTool(session: ConfiguredSession, tool: string, model?: Model)
 }
 
 /** An empty `allow` lets every tool pass, and one that has `write` has `apply_patch` too. */
-export function allows(lists: ToolList[], tool: string, expand = (names: string[]): string[] => names): boolean {
+export function allows(lists: Tools[], tool: string, expand = (names: string[]): string[] => names): boolean {
   const spelledOut = (names: string[]): string[] => names.flatMap((name) => SHORTHANDS.get(fold(name)) ?? fold(name));
   const [name = ""] = spelledOut([tool]);
   const allowing = name === "apply_patch" ? [name, "write"] : [name];
@@ -34,13 +34,13 @@ export function allows(lists: ToolList[], tool: string, expand = (names: string[
 }
 
 /** Whether some list gives one of the plugin's tools by name, and none denies it. A pattern counts only if it is about the plugin. */
-export function names(lists: ToolList[], tool: string): boolean {
+export function names(lists: Tools[], tool: string): boolean {
   const given = lists.flatMap(({ allow = [], alsoAllow = [] }) => [...allow, ...alsoAllow]);
   const ours = given.filter((name) => fold(name).startsWith("peers"));
   return ours.length > 0 && allows([{ allow: ours, deny: lists.flatMap(({ deny = [] }) => deny) }], tool);
 }
 
-export function listsOf(session: ConfiguredSession, model: Model = session.models[0]!): ToolList[] {
+export function listsOf(session: ConfiguredSession, model: Model = session.models[0]!): Tools[] {
   const { config, agent, entry, sandboxed, groupTools } = session;
   const [shared, own] = [config.tools, agentOf(config, agent).tools];
   const role = roleOf(session);
@@ -56,17 +56,17 @@ export function listsOf(session: ConfiguredSession, model: Model = session.model
 }
 
 /** An agent's `profile` and `alsoAllow` take the place of the shared ones. Its `allow` and `deny` apply beside them. */
-export function nestedLists(shared: ToolList = {}, own: ToolList = {}): ToolList[] {
+export function nestedLists(shared: Tools = {}, own: Tools = {}): Tools[] {
   const { profile = shared.profile, alsoAllow = shared.alsoAllow } = own;
   return [{ allow: PROFILES.get(profile ?? "full"), alsoAllow }, shared, own];
 }
 
-export function sandboxList(config: HostConfig, agent: string): ToolList {
+export function sandboxList(config: GatewayConfig, agent: string): Tools {
   const own = agentOf(config, agent).tools;
   return { allow: table.gatewaySandbox, ...config.tools?.sandbox?.tools, ...own?.sandbox?.tools };
 }
 
-function forModel(byProvider: Record<string, ToolList> = {}, { provider, model }: Model): ToolList | undefined {
+function forModel(byProvider: Record<string, Tools> = {}, { provider, model }: Model): Tools | undefined {
   const lists = new Map(Object.entries(byProvider).map(([name, list]) => [fold(name), list]));
   return lists.get(fold(`${provider}/${model}`)) ?? lists.get(fold(provider));
 }
@@ -99,7 +99,7 @@ export function hasUnreadGroupPolicy(session: Stored): boolean {
 }
 
 /** Each channel nests its group chats in its own way, but all call a chat's lists `tools` and `toolsBySender`. */
-export function chatLists(node: unknown, path: string[] = []): { path: string[]; list: ToolList }[] {
+export function chatLists(node: unknown, path: string[] = []): { path: string[]; list: Tools }[] {
   if (typeof node !== "object" || node === null) return [];
   if (path.at(-1) === "tools" || path.at(-1) === "toolsBySender") return [{ path, list: node }];
   return Object.entries(node).flatMap(([key, child]) => chatLists(child, [...path, key]));

@@ -1,5 +1,5 @@
 /** Edits of the gateway's own config that take its limits out of a message's way. */
-import { agentOf, type ToolList } from "../config/config.ts";
+import { agentOf, type Tools } from "../config/config.ts";
 import { allows, sandboxList } from "../config/tools.ts";
 import { hostScope, sendCap } from "../host-caps.ts";
 import { fold, matcher } from "../pattern.ts";
@@ -33,7 +33,7 @@ export function liftingCap(from: Session, to: Session, host: HostSettings): Edit
 export function namingTool({ agent, powers }: Session, { config = {} }: HostSettings): Edit[] {
   const { path, tools: own = {} } = agentOf(config, agent);
   const [shared = {}, ownKey] = [config.tools, [...path, "tools"]];
-  const lists: [string[], ToolList][] = [
+  const lists: [string[], Tools][] = [
     [["tools"], shared],
     [ownKey, own],
   ];
