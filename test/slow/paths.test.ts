@@ -424,3 +424,22 @@ test("the search and the table find what trying everything finds", () => {
   });
   assert.ok([undefined, 1, 2, 3].every((length) => seen.has(length)));
 });
+
+test("an agent's runtime gives it one class, and its mail one result", () => {
+  const entries = { web: ASKS, cli: { model: "claude-cli/opus" }, gpt: { model: "openai/gpt-5.5" } };
+  const { senders } = surveyOf({ entries, policy: "preset:recommended" });
+  assert.deepEqual(senders.map((one) => `${one.name} ${one.class}`), ["web prompting", "cli unknown", "gpt unknown"]);
+  assert.partialDeepStrictEqual(senders[0], { held: ["cli", "gpt"] });
+  assert.deepEqual(senders[0].confined, []);
+});
+
+test("a sandbox keeps its sessions from other agents, unless the config lets their tools out", () => {
+  const deliveredTo = (sandbox, tools = {}, policy = {}) =>
+    surveyOf({ agents: { defaults: { sandbox: { mode: "all", ...sandbox } }, entries: { a: {}, b: {} } }, tools, policy })
+      .senders[0].delivered;
+  assert.deepEqual(deliveredTo({}), []);
+  assert.deepEqual(deliveredTo({}, { sandbox: { tools: { alsoAllow: ["peers_*"] } } }, { reach: "all" }), []);
+  assert.deepEqual(deliveredTo({ sessionToolsVisibility: "all" }), ["b"]);
+  const spawning = { boxed: { sandbox: { mode: "all" }, subagents: { allowAgents: ["*"] } }, web: ASKS };
+  assert.deepEqual(surveyOf({ entries: spawning, policy: { reach: "self" } }).senders[0].delivered, []);
+});

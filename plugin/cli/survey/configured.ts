@@ -54,10 +54,11 @@ function harnessOf(config: GatewayConfig, agent: string, model: Model): string {
   if (own.runtime?.type === "acp") return "acp";
   if (model.provider.endsWith("-cli")) return model.provider;
   const setFor = (id: string) => [own, shared].map((one) => one?.models?.[`${model.provider}/${id}`]);
-  const settings = [...setFor(model.model), ...setFor("*"), settingsOfModel(config, model)];
+  const listed = settingsOfModel(config, model);
+  const settings = [...setFor(model.model), listed.own, ...setFor("*"), listed];
   const runtime = fold(settings.find((one) => one?.agentRuntime?.id)?.agentRuntime?.id ?? "auto");
   if (runtime !== "auto" && runtime !== "default") return runtime === "pi" ? OWN_HARNESS : runtime;
   const hasParams = Object.keys({ ...own.params, ...shared?.params }).length > 0;
-  const isChatGpt = model.provider === "openai" && settingsOfModel(config, model).api === "openai-chatgpt-responses";
+  const isChatGpt = model.provider === "openai" && listed.api === "openai-chatgpt-responses";
   return (isChatGpt || isOnOpenAi(config, model)) && !hasParams ? "codex" : OWN_HARNESS;
 }

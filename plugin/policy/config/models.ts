@@ -4,14 +4,14 @@ import { agentOf, type GatewayConfig, type Provider } from "./config.ts";
 import { UNNAMED_MODEL, type ConfiguredSession, type Model } from "./session.ts";
 import { hasTool } from "./tools.ts";
 
-/** The config's settings for a model, over those for its provider. */
+/** The config's settings for a model, over those for its provider. `own` is its entry, if it has one. */
 export function settingsOfModel(
   { models }: GatewayConfig,
   { provider, model }: Model,
-): Provider & { isListed: boolean } {
+): Provider & { own?: Provider } {
   const shared = models?.providers?.[provider];
   const own = shared?.models?.find(({ id }) => id === model);
-  return { ...shared, ...own, isListed: own !== undefined };
+  return { ...shared, ...own, own };
 }
 
 /** Whether the model is served by OpenAI's own Responses API. */
@@ -58,8 +58,8 @@ export function mayRunCodeOnNode({ config, agent }: ConfiguredSession, model: Mo
  */
 function mayPreferCode(config: GatewayConfig, model: Model): boolean {
   if (model === UNNAMED_MODEL) return false;
-  const { compat, isListed } = settingsOfModel(config, model);
-  return compat?.codeMode ? compat.codeMode === "preferred" : !isListed || config.models?.mode !== "replace";
+  const { compat, own } = settingsOfModel(config, model);
+  return compat?.codeMode ? compat.codeMode === "preferred" : !own || config.models?.mode !== "replace";
 }
 
 function codeModesOf(config: GatewayConfig, agent: string) {
