@@ -1,65 +1,9 @@
-/** The parts of a gateway's config file that bear on who can reach whom. */
+/** Reads a gateway's config file. */
+import type { GatewayConfig } from "../../policy/config/config.ts";
 import { formatDiagnostic, type Diagnostic, type Path } from "../../policy/document/diagnostic.ts";
 import { readDocument } from "../../policy/document/read.ts";
 import { Schema } from "../../policy/document/schema.ts";
-import { fold } from "../../policy/pattern.ts";
-import type { Scope } from "../../policy/policy.ts";
-import type { SelectorDocument } from "../../../schemas/policy.generated.d.ts";
-import shape from "./config-shape.json" with { type: "json" };
-
-export interface ToolList {
-  profile?: string;
-  allow?: string[];
-  alsoAllow?: string[];
-  deny?: string[];
-}
-
-export interface Tools extends ToolList {
-  exec?: { mode?: string; security?: string; ask?: string; host?: string };
-  elevated?: { enabled?: boolean; allowFrom?: Record<string, unknown[]> };
-  sandbox?: { tools?: ToolList };
-  byProvider?: object;
-  toolsBySender?: object;
-  sessions?: { visibility?: Scope };
-  agentToAgent?: { enabled?: boolean; allow?: string[]; send?: string[] };
-}
-
-export interface Agent {
-  id: string;
-  workspace?: string;
-  tools?: Tools;
-  sandbox?: { mode?: string };
-  subagents?: { allowAgents?: string[] };
-  runtime?: { type?: string };
-  model?: string | { primary?: string; fallbacks?: string[] };
-  models?: object;
-}
-
-export interface Remote {
-  publish?: SelectorDocument[];
-  gateways?: Record<string, { trustClass?: boolean }>;
-}
-
-export interface GatewayConfig {
-  agents?: { defaults?: Omit<Agent, "id">; entries?: Record<string, Omit<Agent, "id">>; list?: Agent[] };
-  tools?: Tools;
-  models?: object;
-  mcp?: { servers?: object };
-  channels?: object;
-  hooks?: { enabled?: boolean };
-  plugins?: {
-    enabled?: boolean;
-    allow?: string[];
-    deny?: string[];
-    entries?: {
-      peers?: {
-        enabled?: boolean;
-        hooks?: { allowConversationAccess?: boolean };
-        config?: { policy?: unknown; remote?: Remote };
-      };
-    };
-  };
-}
+import shape from "../../../schemas/gateway-config.schema.json" with { type: "json" };
 
 /** Where an `$include` could hold something that is read here. */
 const READ_HERE = /^(agents|tools|models|mcp|plugins(\.(entries|allow|deny))?$|plugins\.entries\.peers|$)/;
@@ -75,16 +19,6 @@ export function readConfig(file: string): { config: GatewayConfig; hidden: Diagn
 
   const message = "$include is not followed, so what it holds is not seen; give a file with everything in it";
   return { config, hidden: includes.map((path) => document.at([...path, "$include"], message, "key")) };
-}
-
-export function agentsOf({ agents = {} }: GatewayConfig): Agent[] {
-  const { entries = {}, list = [] } = agents;
-  const all = [...list, ...Object.entries(entries).map(([id, entry]) => ({ ...entry, id }))];
-  return (all.length > 0 ? all : [{ id: "main" }]).map((agent: Agent) => ({
-    ...agent,
-    id: fold(agent.id),
-    workspace: agent.workspace?.replace(/[/\\]+$/, "") ?? `the workspace of ${agent.id}`,
-  }));
 }
 
 /** Removes each `$include`, and gives the places where they were. */
