@@ -1,19 +1,19 @@
 /** Wiring only. If registering threw, the gateway would start without the plugin, and so without its guard. */
-import { registerChat } from "./gateway/fronts/chat.ts";
-import { registerCli } from "./gateway/fronts/cli.ts";
-import { registerRpc } from "./gateway/fronts/rpc.ts";
-import { reportGaps, type Gap } from "./gateway/gaps.ts";
-import { registerInboxVariables } from "./gateway/inbox.ts";
+import { registerChat } from "./gateway/commands/chat.ts";
+import { registerCli } from "./gateway/commands/cli.ts";
+import { registerRpc } from "./gateway/commands/rpc.ts";
 import { registerSpawns } from "./gateway/guard/arrivals.ts";
 import { registerEveryCall } from "./gateway/guard/every-call.ts";
 import { registerGuard, registerGuardCheck } from "./gateway/guard/register.ts";
-import { registerMailInToolResults, registerRunHooks } from "./gateway/runs.ts";
-import { registerFinalStop, registerService } from "./gateway/register-service.ts";
-import { registerSessionPatches } from "./gateway/session-changes.ts";
-import { registerNoteFilter } from "./gateway/side-sessions.ts";
-import { registerSubagentReports } from "./gateway/subagent-reports.ts";
-import { registerTools } from "./gateway/tools.ts";
-import { registerTurnStart } from "./gateway/turn-start.ts";
+import { registerInboxVariables } from "./gateway/hooks/inbox.ts";
+import { registerSessionPatches } from "./gateway/hooks/session-changes.ts";
+import { registerTools } from "./gateway/hooks/tools.ts";
+import { registerTurnStart } from "./gateway/hooks/turn-start.ts";
+import { reportGaps, type Gap } from "./gateway/sdk/gaps.ts";
+import { registerMailInToolResults, registerRunHooks } from "./gateway/service/run-hooks.ts";
+import { registerNoteFilter } from "./gateway/service/side-sessions.ts";
+import { registerSubagentReports } from "./gateway/service/subagent-reports.ts";
+import { registerFinalStop, registerService } from "./gateway/startup/register-service.ts";
 
 type Api = Parameters<typeof registerService>[0];
 

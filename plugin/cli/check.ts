@@ -1,9 +1,9 @@
 /** `openclaw-peers check`: reads policy files as the gateway would, and runs their tests. */
 import { statSync } from "node:fs";
+import { count } from "../operator/layout.ts";
 import { checkPolicyFile, checkSource, layerByName } from "../policy/check.ts";
 import type { LayerName } from "../policy/policy.ts";
 import { managedFolder } from "./managed-folder.ts";
-import { count } from "../operator/layout.ts";
 import { whatElse } from "./other-files.ts";
 import { exitWith, print, printDiagnostics, printJson } from "./output.ts";
 

@@ -4,7 +4,7 @@ import { describeEdits } from "../policy/remedy/edit.ts";
 import { exitWith, print, printDiagnostics, printJson } from "./output.ts";
 import { pathsAgainst } from "./paths-against.ts";
 import { printRoute } from "./route-text.ts";
-import type { Route, Sender } from "./survey/graph.ts";
+import type { AgentPath, Sender } from "./survey/graph.ts";
 import { mermaid } from "./survey/mermaid.ts";
 import { survey, type Survey, type SurveyOptions } from "./survey/survey.ts";
 
@@ -22,7 +22,7 @@ export function paths(
   if (options.mermaid) return mermaid(result).forEach((line) => print(line));
 
   if (result.senders.length > 0) {
-    const printWithRemedy = (route: Route): void => {
+    const printWithRemedy = (route: AgentPath): void => {
       printRoute(route);
       const edits = result.remedies[[...result.routes, ...result.untrustedRoutes].indexOf(route)]!;
       const aim = route.at(-1)!.how === "report" ? "close it, hold the spawn" : "close it";
@@ -69,7 +69,7 @@ function deliveredBy({ delivered, answersOnly }: Sender): string[] {
   return delivered.map((name) => (marked.has(name) ? `${name} (answers only)` : name));
 }
 
-function printRoutes({ routes, errors }: Survey, printOne: (route: Route) => void): void {
+function printRoutes({ routes, errors }: Survey, printOne: (route: AgentPath) => void): void {
   if (routes.length === 0) {
     const within = errors.length > 0 ? "Apart from the errors below, no" : "No";
     return print(`${within} prompting agent's text reaches a bypassing one without a person.`, "green");
@@ -78,7 +78,7 @@ function printRoutes({ routes, errors }: Survey, printOne: (route: Route) => voi
   routes.forEach(printOne);
 }
 
-function printUntrustedRoutes({ untrustedRoutes: routes, ok }: Survey, printOne: (route: Route) => void): void {
+function printUntrustedRoutes({ untrustedRoutes: routes, ok }: Survey, printOne: (route: AgentPath) => void): void {
   if (routes.length === 0) return;
   print();
   const heading = `${count(routes.length, "route")} for a stranger's text, between agents that both run commands:`;

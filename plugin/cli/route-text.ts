@@ -1,8 +1,8 @@
 import { print, printTable } from "./output.ts";
-import type { Route, RouteHop } from "./survey/graph.ts";
+import type { AgentPath, RouteHop } from "./survey/graph.ts";
 
 /** Prints a blank line, the agents on the route, and why each hop is open. */
-export function printRoute(hops: Route): void {
+export function printRoute(hops: AgentPath): void {
   const { from, untrustedBy } = hops[0]!;
   print();
   print(`  ${[from, ...hops.map(({ to }) => to)].join(" -> ")}`, "bold");

@@ -1,7 +1,7 @@
 import type { Run } from "./host.ts";
+import type { Store } from "./ledger/store.ts";
 import type { Message } from "./message.ts";
 import type { Watch } from "./replies/watch.ts";
-import type { Store } from "./store/store.ts";
 import type { Tasks } from "./tasks.ts";
 
 export interface MailEvents {

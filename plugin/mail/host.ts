@@ -1,4 +1,4 @@
-import type { Route } from "./chat/route.ts";
+import type { ChatAddress } from "./sessions/chat-address.ts";
 import type { Directory, Peer } from "./sessions/directory.ts";
 
 /** One turn of a session, by the ids of both. */
@@ -16,7 +16,7 @@ export interface TurnRequest {
   /** The turn is to repeat an owner's call that a person has approved, so it needs an owner's tools. */
   asOwner?: boolean;
   /** The chat that gets the final text. The turn's tools take it for the current chat. */
-  chat?: Route;
+  chat?: ChatAddress;
 }
 
 export interface SideRequest {

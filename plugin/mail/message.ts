@@ -1,10 +1,10 @@
 /** A message, its states, and the moves between them. */
 import type { Inbound, LayerName } from "../policy/policy.ts";
 import { replaces, type Party, type PermissionClass, type Power, type Session } from "../policy/session.ts";
-import { isSameRoute, type Chat } from "./chat/route.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
 import type { Mark } from "./marks/mark.ts";
 import { REPLY_MOVES, workOn, type Reply } from "./replies/state.ts";
+import { isSameRoute, type Chat } from "./sessions/chat-address.ts";
 
 /** The gateway may carry a message that is accepted for one of these reasons. The plugin carries all others. */
 const HANDED_OFF = ["class", "setting", "rule", "family", "trusted"] as const;

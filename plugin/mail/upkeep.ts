@@ -7,12 +7,12 @@ import type { Courier } from "./delivery/courier.ts";
 import type { Calls } from "./holds/calls.ts";
 import type { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Ledger } from "./ledger/ledger.ts";
+import type { Store } from "./ledger/store.ts";
 import { readerOf } from "./message.ts";
 import type { Provenance } from "./provenance/provenance.ts";
 import type { AutoReplies } from "./replies/auto-replies.ts";
 import type { IdleWatches } from "./replies/idle-watches.ts";
-import type { Store } from "./store/store.ts";
 
 /** How long things are kept after they end, in milliseconds. */
 export interface Retention {

@@ -3,7 +3,7 @@ import { visibleCode, visibleText } from "../mail/text/visible-text.ts";
 import { messageOf, show, suggest } from "../policy/document/diagnostic.ts";
 import { parseWordAndText, parseWords, splitWords, usageOf } from "./command-line.ts";
 import { wrap } from "./narrow.ts";
-import { BadRequest, type Desk, type NextStep, type Operation, type OperatorScope } from "./operation.ts";
+import { BadRequest, type OperationContext, type NextStep, type Operation, type OperatorScope } from "./operation.ts";
 import { OPERATIONS } from "./operations.ts";
 import { held } from "./operations/held.ts";
 import { maskedChars, PAGE_CHARS, pageAsCode, pagesOf } from "./pages.ts";
@@ -29,20 +29,20 @@ interface Output {
   next: NextStep[];
 }
 
-export async function answerChat(desk: Desk, speaker: Speaker, line: string): Promise<ChatAnswer> {
+export async function answerChat(context: OperationContext, speaker: Speaker, line: string): Promise<ChatAnswer> {
   if (!speaker.scopes && !speaker.owner) return { markdown: "Only an owner can use /peers.", next: [] };
   const name = splitWords(line)[0]?.toLowerCase();
   const isText = OPERATIONS.some((operation) => operation.name === name && operation.endsInText);
   const [option = "", page = 1] = (!isText && PAGE_OPTION.exec(line)) || [];
   const request = line.replace(option, "").trim();
   try {
-    return pageOf(desk, speaker, await outputFor(desk, speaker, request), Number(page), request);
+    return pageOf(context, speaker, await outputFor(context, speaker, request), Number(page), request);
   } catch (error) {
     return { markdown: visibleCode(`peers: ${messageOf(error)}`), next: [] };
   }
 }
 
-async function outputFor(desk: Desk, { scopes, timeZone }: Speaker, request: string): Promise<Output> {
+async function outputFor(context: OperationContext, { scopes, timeZone }: Speaker, request: string): Promise<Output> {
   const [typed = "help", ...words] = splitWords(request);
   if (typed.toLowerCase() === "help") {
     const lines = OPERATIONS.flatMap((each) => [`/peers ${usageOf(each)}`, `    ${each.summary}`]);
@@ -55,8 +55,8 @@ async function outputFor(desk: Desk, { scopes, timeZone }: Speaker, request: str
   if (scopes && !grants(scopes, operation.scope)) {
     throw new BadRequest(`${operation.name} requires the gateway scope ${operation.scope}`);
   }
-  const result = await operation.run(desk, params);
-  const lines = operation.render(result, { chat: true, command: "/peers", now: desk.mail.host.now(), timeZone });
+  const result = await operation.run(context, params);
+  const lines = operation.render(result, { chat: true, command: "/peers", now: context.mail.host.now(), timeZone });
   return {
     lines,
     quoted: operation.quote?.(result),
@@ -79,7 +79,13 @@ function grants(scopes: string[], needed: OperatorScope): boolean {
 }
 
 /** Buttons come only with the last page, so that nobody can approve a text before its end is shown. */
-function pageOf({ mask }: Desk, { scopes }: Speaker, output: Output, page: number, request: string): ChatAnswer {
+function pageOf(
+  { mask }: OperationContext,
+  { scopes }: Speaker,
+  output: Output,
+  page: number,
+  request: string,
+): ChatAnswer {
   const lines = scopes ? output.lines : output.lines.flatMap(wrap);
   const pages = pagesOf(visibleText([...lines, ...(output.quoted ? [output.quoted] : [])].join("\n")));
   const text = pages[page - 1];

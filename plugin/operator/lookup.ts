@@ -1,15 +1,15 @@
 /** Finds what a person names, or says why it cannot. */
-import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { distinct } from "../mail/marks/mark.ts";
 import type { Address, Message } from "../mail/message.ts";
-import { fold } from "../mail/sessions/names.ts";
+import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import { findSession } from "../mail/sessions/lookup.ts";
+import { fold } from "../mail/sessions/names.ts";
 import { excerptOf, showStoredCall } from "../mail/text/call-text.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import { show } from "../policy/document/diagnostic.ts";
 import { parseDuration } from "../policy/duration.ts";
-import { BadRequest, type Desk } from "./operation.ts";
+import { BadRequest, type OperationContext } from "./operation.ts";
 
 const PREVIEW_CHARS = 200;
 
@@ -41,7 +41,7 @@ export function ledTo(mail: Mail, { call }: Message): { id: string; text: string
 }
 
 /** Text that is shown in a chat stays in that session's transcript, so the transcript's readers must get its marks. */
-export async function noteShown({ mail, here }: Desk, messages: Message[]): Promise<void> {
+export async function noteShown({ mail, here }: OperationContext, messages: Message[]): Promise<void> {
   const marks = messages.flatMap((message) => message.marks ?? []);
   const session = here && marks.length > 0 ? await mail.directory.get(here) : undefined;
   if (session) mail.marks.addQuoted(session, distinct(marks));
@@ -84,7 +84,7 @@ export function timeOf(given: string | number | undefined, now: number): number 
 }
 
 /** The beginning of a message on one line, with credentials masked, for as long as its text is kept. */
-export function maskedPreview({ mail, mask }: Desk, id: string): string | undefined {
+export function maskedPreview({ mail, mask }: OperationContext, id: string): string | undefined {
   const [stored, call] = [mail.messages.text(id), mail.messages.get(id)?.call];
   if (stored && call) {
     const room = { chars: 2 * PREVIEW_CHARS, lines: PREVIEW_CHARS };

@@ -1,6 +1,6 @@
 /** Something that a person can ask or do. Chat, RPC, the terminal and the page are fronts for the same operations. */
-import schemas from "../../schemas/operations.schema.json" with { type: "json" };
 import type { OperationParams } from "../../schemas/operations.generated.d.ts";
+import schemas from "../../schemas/operations.schema.json" with { type: "json" };
 import type { Mail } from "../mail/mail.ts";
 import { formatPath } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
@@ -18,7 +18,7 @@ export interface NextStep {
 }
 
 /** What an operation works with, for one call. */
-export interface Desk {
+export interface OperationContext {
   mail: Mail<PolicyStack>;
   /** Who asks, for the audit log. */
   by: string;
@@ -53,7 +53,7 @@ interface Definition<Name extends keyof OperationParams, Result> {
   actionMethods?: string[];
   /** What differs from the usual defaults on a small screen. */
   chatDefaults?: Partial<OperationParams[Name]>;
-  run(desk: Desk, params: OperationParams[Name]): Result | Promise<Result>;
+  run(context: OperationContext, params: OperationParams[Name]): Result | Promise<Result>;
   /** Whether a command that gets this result exits with 1. */
   failed?(result: Result): boolean;
   /** Lines of plain text, which the front makes safe to show. An operation that only the page uses has no `render`. */
@@ -81,7 +81,7 @@ export interface Operation<Result = unknown> {
   actionMethods?: string[];
   chatDefaults?: object;
   /** Takes parameters as they were given. */
-  run(desk: Desk, params: object): Promise<Result>;
+  run(context: OperationContext, params: object): Promise<Result>;
   failed?(result: Result): boolean;
   render(result: Result, screen: Screen): string[];
   quote?(result: Result): string;
@@ -102,12 +102,12 @@ export function defineOperation<Name extends keyof OperationParams, Result>(
     render: () => [],
     ...definition,
     parameters,
-    async run(desk, params) {
+    async run(context, params) {
       const problems = schema.check(params).map(({ path, message }) => `${formatPath(path) || "params"}: ${message}`);
       if (problems.length > 0) throw new BadRequest(problems.join("; "));
       // With a broken store, the operations that need none still answer.
-      desk.mail.tasks.attempt("reading the policy", () => desk.mail.refreshPolicy());
-      return definition.run(desk, params as OperationParams[Name]);
+      context.mail.tasks.attempt("reading the policy", () => context.mail.refreshPolicy());
+      return definition.run(context, params as OperationParams[Name]);
     },
   };
 }

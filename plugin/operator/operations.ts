@@ -1,3 +1,4 @@
+import type { Operation } from "./operation.ts";
 import { approve, deny, receipt } from "./operations/decide.ts";
 import { digest } from "./operations/digest.ts";
 import { explain } from "./operations/explain.ts";
@@ -12,7 +13,6 @@ import { send } from "./operations/send.ts";
 import { show } from "./operations/show.ts";
 import { status } from "./operations/status.ts";
 import { trust } from "./operations/trust.ts";
-import type { Operation } from "./operation.ts";
 
 export const OPERATIONS: Operation[] = [
   list,

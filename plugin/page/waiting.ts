@@ -3,8 +3,8 @@
  * which only a person changes. A row keeps its place when it ends, and new rows come last, until the list is tidied.
  */
 import { html, nothing, type TemplateResult } from "lit-html";
-import { live } from "lit-html/directives/live.js";
 import { keyed } from "lit-html/directives/keyed.js";
+import { live } from "lit-html/directives/live.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { plainLine } from "../mail/text/plain-text.ts";
 import { powersInWords } from "../operator/always-allow.ts";

@@ -3,7 +3,7 @@ import { MAX_OBSERVED_RULES, standingValue } from "./inbound.ts";
 import { enforcing, type Layer, type Layers } from "./layer.ts";
 import type { Decision, DepartureQuery } from "./policy.ts";
 import { POWERS } from "./powers.ts";
-import { STRICTNESS, type Route, type Rule } from "./rules.ts";
+import { STRICTNESS, type RuleInput, type Rule } from "./rules.ts";
 import { factsOf } from "./selector.ts";
 
 /** `layers` are the sender's. Nothing can be confined on another gateway, so `confine` holds. */
@@ -39,7 +39,7 @@ function meetsDepartures({ document: { from, to } }: Rule): boolean {
   return Boolean(from?.mark && to?.gateway);
 }
 
-function routeOf({ sender, receiver, via, answer = false }: DepartureQuery): Route {
+function routeOf({ sender, receiver, via, answer = false }: DepartureQuery): RuleInput {
   return {
     from: factsOf(sender),
     to: factsOf({ ...receiver, powers: POWERS }),

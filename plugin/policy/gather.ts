@@ -15,8 +15,8 @@ import {
 } from "./document/read.ts";
 import { Schema } from "./document/schema.ts";
 import { fold, listOf } from "./pattern.ts";
-import type { LayerName } from "./policy.ts";
 import { permitted } from "./permitted.ts";
+import type { LayerName } from "./policy.ts";
 import type { Origin } from "./sources.ts";
 import type { Watch } from "./watch.ts";
 

@@ -4,7 +4,7 @@ import { allOf, NOTHING_ALLOWED } from "./confinement.ts";
 import { enforcing, firstValue, type Layer, type Layers } from "./layer.ts";
 import type { Decision, Inbound, InboundQuery, LayerName } from "./policy.ts";
 import { ReceiverFacts } from "./receiver-facts.ts";
-import { STRICTNESS, yields, type Route, type Rule } from "./rules.ts";
+import { STRICTNESS, yields, type RuleInput, type Rule } from "./rules.ts";
 import { factsOf } from "./selector.ts";
 import { ancestorsOf, isUntrusted, rootOf, type PermissionClass, type Session, type Terms } from "./session.ts";
 
@@ -130,14 +130,14 @@ function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceC
   return closedIfInvalid(decision, layers);
 }
 
-function termsFor(route: Route, layers: Layers): Decision["terms"] {
+function termsFor(route: RuleInput, layers: Layers): Decision["terms"] {
   const all: Terms[] = [];
   for (const { trusted, rules, tried } of layers)
     if (trusted && rules.size > 0) all.push(...rules.termsFor(route, tried));
   return allOf(...all);
 }
 
-export function routeOf(query: InboundQuery, receiver: Session, receives: PermissionClass, layers: Layers): Route {
+export function routeOf(query: InboundQuery, receiver: Session, receives: PermissionClass, layers: Layers): RuleInput {
   const { project } = query.from;
   const from = factsOf(query.from);
   return {
@@ -154,7 +154,7 @@ export function routeOf(query: InboundQuery, receiver: Session, receives: Permis
 type Value = Decision & { yields?: true };
 
 /** A layer's strictest matching rule, else its setting. */
-export function valueOf(layer: Layer, receiver: Session, route: Route): Value | undefined {
+export function valueOf(layer: Layer, receiver: Session, route: RuleInput): Value | undefined {
   const rule = layer.rules.size > 0 ? layer.rules.strictest(route, layer.tried) : undefined;
   const setting = settingOf(layer, receiver);
   if (!rule || (setting && yields(rule.document) && isStricter(setting, rule.document))) return setting;

@@ -3,7 +3,7 @@ import type { RuleDocument, SelectorDocument } from "../../schemas/policy.genera
 import { show, type Diagnostic } from "./document/diagnostic.ts";
 import type { Part } from "./gather.ts";
 import { fold, listOf, matcher } from "./pattern.ts";
-import { type Route, type Rule, type RuleSet } from "./rules.ts";
+import type { RuleInput, Rule, RuleSet } from "./rules.ts";
 import { FIELDS, isLocalOnly, type Facts } from "./selector.ts";
 
 export function overriddenRules(parts: Part[], rules: RuleSet): Diagnostic[] {
@@ -29,7 +29,7 @@ function overriderOf(rule: RuleDocument, rules: RuleSet): RuleDocument | undefin
   return rules.findStricter(rule.inbound, route, passes)?.document;
 }
 
-function exampleOf({ from, to, via, gains, answer = false, sameProject = false }: RuleDocument): Route {
+function exampleOf({ from, to, via, gains, answer = false, sameProject = false }: RuleDocument): RuleInput {
   const facts = (selector: SelectorDocument = {}, gained?: RuleDocument["gains"]): Facts => ({
     ...Object.fromEntries(FIELDS.map((field) => [field, listOf(selector[field]).map(fold)[0]])),
     powers: [...listOf(selector.power), ...listOf(gained)],

@@ -10,7 +10,7 @@ import type { Terms } from "./session.ts";
 export const STRICTNESS: Record<Result, number> = { accept: 0, confine: 1, hold: 2, refuse: 3 };
 
 /** A message as rules see it. */
-export interface Route {
+export interface RuleInput {
   from: Facts;
   to: Facts;
   /** The sender, and the senders of the messages that led to this one. */
@@ -30,7 +30,7 @@ export interface Rule {
   observes: boolean;
   /** For a rule that confines. */
   terms?: Terms;
-  matches(route: Route): boolean;
+  matches(route: RuleInput): boolean;
 }
 
 /** A rule with more pairs of sender and receiver than this is filed by sender alone, so memory stays linear. */
@@ -44,7 +44,7 @@ export class RuleSet {
   readonly #bySender = new SelectorIndex(byReceiver);
   readonly #byVia = new SelectorIndex(byReceiver);
   /** The last lookup, cached because a decision to confine looks up its route twice. */
-  #last?: { route: Route; buckets: Rule[][] };
+  #last?: { route: RuleInput; buckets: Rule[][] };
   readonly size: number;
   readonly someObserve: boolean;
 
@@ -58,7 +58,7 @@ export class RuleSet {
     });
   }
 
-  strictest(route: Route, tried?: Tried): Rule | undefined {
+  strictest(route: RuleInput, tried?: Tried): Rule | undefined {
     let best: Rule | undefined;
     for (const bucket of this.#candidates(route)) {
       for (const rule of bucket) {
@@ -70,7 +70,7 @@ export class RuleSet {
   }
 
   /** A rule that is stricter than `inbound`, may match the route, and passes the test. */
-  findStricter(inbound: Result, route: Route, passes: (rule: Rule) => boolean): Rule | undefined {
+  findStricter(inbound: Result, route: RuleInput, passes: (rule: Rule) => boolean): Rule | undefined {
     for (const bucket of this.#candidates(route)) {
       for (const rule of bucket) {
         if (STRICTNESS[rule.document.inbound] <= STRICTNESS[inbound]) break;
@@ -81,19 +81,19 @@ export class RuleSet {
   }
 
   /** The rules that match and only observe, strictest first. */
-  observing(route: Route): Rule[] {
+  observing(route: RuleInput): Rule[] {
     return this.someObserve ? this.matching(route, "all").filter((rule) => rule.observes) : [];
   }
 
   /** Every enforced rule that matches, strictest first. */
-  matching(route: Route, tried?: Tried): Rule[] {
+  matching(route: RuleInput, tried?: Tried): Rule[] {
     return [...new Set(this.#candidates(route).flat())]
       .filter((rule) => counts(rule, tried) && rule.matches(route))
       .sort((a, b) => a.rank - b.rank);
   }
 
   /** The terms of every matching rule that confines. */
-  termsFor(route: Route, tried?: Tried): Terms[] {
+  termsFor(route: RuleInput, tried?: Tried): Terms[] {
     const found: Terms[] = [];
     for (const bucket of this.#candidates(route)) {
       for (const rule of bucket) if (rule.terms && counts(rule, tried) && rule.matches(route)) found.push(rule.terms);
@@ -110,7 +110,7 @@ export class RuleSet {
     for (const inner of index.bucketsFor(senders)) for (const bucket of inner.bucketsFor(receivers)) bucket.push(rule);
   }
 
-  #candidates(route: Route): Rule[][] {
+  #candidates(route: RuleInput): Rule[][] {
     if (this.#last?.route === route) return this.#last.buckets;
     const indexes: SelectorIndex<Rule[]>[] = [];
     this.#bySender.collect(route.from, indexes);

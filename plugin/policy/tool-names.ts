@@ -1,6 +1,6 @@
 /** The tools that policy governs, and the ways to name them. */
-import type { ToolsDocument } from "../../schemas/policy.generated.d.ts";
 import table from "../../policies/tools.json" with { type: "json" };
+import type { ToolsDocument } from "../../schemas/policy.generated.d.ts";
 import { fold, matcher } from "./pattern.ts";
 
 export const GOVERNED_TOOLS: readonly string[] = Object.values(table.groups).flat();

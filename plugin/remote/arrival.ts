@@ -3,14 +3,14 @@
  */
 import type { Header, Hop, MailBody } from "../../schemas/wire.generated.d.ts";
 import { isRemote } from "../mail/delivery/state.ts";
-import type { Peer } from "../mail/sessions/directory.ts";
 import { asks, isFrom, type Draft, type Message } from "../mail/message.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 import { fold } from "../policy/pattern.ts";
 import type { Party } from "../policy/session.ts";
-import { peerOf } from "./rosters.ts";
 import { qualified, sessionIdHere, unqualified } from "./ids.ts";
 import { withTrust } from "./listed-gateways.ts";
+import { peerOf } from "./rosters.ts";
 import type { RemoteState } from "./state.ts";
 
 export function admitArrival(state: RemoteState, header: Header, body: MailBody, to: Peer): Message {

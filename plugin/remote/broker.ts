@@ -1,7 +1,14 @@
 /** One connection to the broker, and how streams, subjects and keys are laid out there. It never reconnects. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { AckPolicy, DiscardPolicy, JetStreamApiError, jetstreamManager, RetentionPolicy } from "@nats-io/jetstream";
-import type { JetStreamManager, JsMsg } from "@nats-io/jetstream";
+import {
+  AckPolicy,
+  DiscardPolicy,
+  JetStreamApiError,
+  jetstreamManager,
+  RetentionPolicy,
+  type JetStreamManager,
+  type JsMsg,
+} from "@nats-io/jetstream";
 import { connect, nanos, TimeoutError, type NatsConnection } from "@nats-io/transport-node";
 import { messageOf } from "../policy/document/diagnostic.ts";
 import { Bucket } from "./bucket.ts";

@@ -4,8 +4,14 @@
  * (sections 5.3 and 9.8). The packet's header is both the exporter's input and the associated data.
  */
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
-import { AEAD_AES_128_GCM, CipherSuite, KDF_HKDF_SHA256, KEM_DHKEM_X25519_HKDF_SHA256 } from "hpke";
-import type { RecipientContext, SenderContext } from "hpke";
+import {
+  AEAD_AES_128_GCM,
+  CipherSuite,
+  KDF_HKDF_SHA256,
+  KEM_DHKEM_X25519_HKDF_SHA256,
+  type RecipientContext,
+  type SenderContext,
+} from "hpke";
 import type { Header } from "../../schemas/wire.generated.d.ts";
 import { BadInput, TAG_BYTES, type Heading } from "./wire.ts";
 

@@ -1,7 +1,7 @@
 /** A message as it goes on the wire, and the record that it has left. */
 import type { Hop, MailBody, WireSession } from "../../schemas/wire.generated.d.ts";
-import type { Sessions } from "../mail/sessions/gather.ts";
 import type { Message } from "../mail/message.ts";
+import type { Sessions } from "../mail/sessions/gather.ts";
 import { ALL_MARKS, replaces, type Party } from "../policy/session.ts";
 import { qualified, sessionIdThere, unqualified } from "./ids.ts";
 import { describeSession, ifPublished } from "./published.ts";

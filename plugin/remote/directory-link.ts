@@ -1,10 +1,10 @@
 /** The directory's work on one connection. It restarts after a fault, and mail does not wait for it. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../mail/backoff.ts";
-import { RosterPublisher } from "./roster-publisher.ts";
 import { describeFault, type Broker } from "./broker.ts";
 import type { Take } from "./bucket.ts";
 import type { Codec } from "./codec.ts";
+import { RosterPublisher } from "./roster-publisher.ts";
 import type { RemoteState } from "./state.ts";
 
 const ROSTER_MS = 3000;

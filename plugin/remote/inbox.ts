@@ -1,7 +1,7 @@
 /** Takes the packets in this gateway's stream. When `take` resolves, all that the packet changed is on disk. */
 import type { Header, InquiryBody } from "../../schemas/wire.generated.d.ts";
-import { withSessions } from "../mail/sessions/gather.ts";
 import type { Verdict } from "../mail/message.ts";
+import { withSessions } from "../mail/sessions/gather.ts";
 import { admitArrival } from "./arrival.ts";
 import { Assembler } from "./assembler.ts";
 import type { Codec } from "./codec.ts";

@@ -5,9 +5,9 @@ import { Tasks } from "../mail/tasks.ts";
 import { describeFault, type Broker } from "./broker.ts";
 import { Codec } from "./codec.ts";
 import { DirectoryLink } from "./directory-link.ts";
-import type { Rosters } from "./rosters.ts";
 import { Inbox } from "./inbox.ts";
 import { Outbox } from "./outbox.ts";
+import type { Rosters } from "./rosters.ts";
 import type { RemoteState } from "./state.ts";
 import { BadInput, verifyPacket } from "./wire.ts";
 

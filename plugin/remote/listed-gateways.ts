@@ -2,8 +2,8 @@
  * How the list of gateways affects mail. This file loads without the rest of the folder, because an empty list matters
  * too.
  */
-import type { Mail } from "../mail/mail.ts";
 import { isRemote, isWaiting } from "../mail/delivery/state.ts";
+import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
 import { UNTRUSTED, type Party } from "../policy/session.ts";
 

@@ -1,9 +1,9 @@
 /** All that goes to one gateway over one connection: receipts, then what the broker lost, then new mail, in order. */
-import { backoffMs } from "../mail/backoff.ts";
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
-import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
-import { isOpen, type Message } from "../mail/message.ts";
+import { backoffMs } from "../mail/backoff.ts";
 import { isRemote, isWaiting } from "../mail/delivery/state.ts";
+import { isOpen, type Message } from "../mail/message.ts";
+import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
 import type { Broker } from "./broker.ts";
 import type { Codec } from "./codec.ts";
 import { bodyOf, expiryOf, markAway, sessionsIn } from "./departure.ts";

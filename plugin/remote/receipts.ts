@@ -1,8 +1,8 @@
 /** Receipts: those that this gateway sends for other gateways' messages, and those that it receives for its own. */
 import type { Header, ReceiptBody } from "../../schemas/wire.generated.d.ts";
-import { isOpen, isReasonFor, isSameVerdict, verdictOf, type Message, type Verdict } from "../mail/message.ts";
 import type { Ruling } from "../mail/decision/decide.ts";
 import { isRemote } from "../mail/delivery/state.ts";
+import { isOpen, isReasonFor, isSameVerdict, verdictOf, type Message, type Verdict } from "../mail/message.ts";
 import { qualified } from "./ids.ts";
 import { mayGoUnanswered, noAnswerTo, takeNoAnswer } from "./no-answer.ts";
 import type { RemoteState } from "./state.ts";

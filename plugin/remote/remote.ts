@@ -1,17 +1,17 @@
 /** Messaging with other gateways. Starting it waits for nothing: the broker is tried in the background, without end. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../mail/backoff.ts";
-import type { Mail } from "../mail/mail.ts";
 import { isRemote } from "../mail/delivery/state.ts";
+import type { Mail } from "../mail/mail.ts";
 import { isOpen, type Message } from "../mail/message.ts";
 import { Broker, describeFault } from "./broker.ts";
-import { Rosters } from "./rosters.ts";
 import { unqualified } from "./ids.ts";
 import { Link } from "./link.ts";
-import { noAnswerTo } from "./no-answer.ts";
-import { NameTaken, NameClaim } from "./name-claim.ts";
-import type { Settings } from "./settings.ts";
 import { applyListing } from "./listed-gateways.ts";
+import { NameTaken, NameClaim } from "./name-claim.ts";
+import { noAnswerTo } from "./no-answer.ts";
+import { Rosters } from "./rosters.ts";
+import type { Settings } from "./settings.ts";
 import { RemoteState } from "./state.ts";
 
 const RETRY = { firstMs: 250, maxMs: 10_000, factor: 1.5 };

@@ -1,7 +1,5 @@
 /** Mail's `Host` without a gateway. It reports its runs to mail at the same points as the gateway's hooks do. */
 import { hash } from "node:crypto";
-import type { Peer } from "../mail/sessions/directory.ts";
-import { envelope } from "../mail/text/envelope.ts";
 import type {
   DeliveryEvidence,
   Host,
@@ -14,6 +12,8 @@ import type {
 } from "../mail/host.ts";
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { envelope } from "../mail/text/envelope.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { SimulatedDirectory } from "./directory.ts";
 

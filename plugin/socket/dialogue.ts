@@ -1,10 +1,10 @@
 /** What the lines of one connection mean, and the answer to each. */
-import schema from "../../schemas/socket.schema.json" with { type: "json" };
 import type { MessageLine, SocketLine } from "../../schemas/socket.generated.d.ts";
-import type { Peer } from "../mail/sessions/directory.ts";
+import schema from "../../schemas/socket.schema.json" with { type: "json" };
 import type { Mail } from "../mail/mail.ts";
-import type { Receipt } from "../mail/text/receipt.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import { findSession, reachBarrier } from "../mail/sessions/lookup.ts";
+import type { Receipt } from "../mail/text/receipt.ts";
 import { formatPath, messageOf } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 import { decodeText } from "../policy/document/text-file.ts";

@@ -1,8 +1,8 @@
 /** Tokens by which a script proves which session started it. The store keeps only their hashes. */
 import { hash, randomBytes } from "node:crypto";
+import type { Mail, Table } from "../mail/mail.ts";
 import { generationOf, type Peer } from "../mail/sessions/directory.ts";
 import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
-import type { Mail, Table } from "../mail/mail.ts";
 
 interface Grant {
   digest: string;

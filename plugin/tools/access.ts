@@ -1,9 +1,9 @@
 /** What a caller must pass before a tool tells it of other sessions. */
 import type { Peer } from "../mail/sessions/directory.ts";
-import { addressOf, fold } from "../mail/sessions/names.ts";
 import { findSession, type Found } from "../mail/sessions/lookup.ts";
-import type { Access } from "../policy/policy.ts";
+import { addressOf, fold } from "../mail/sessions/names.ts";
 import { asText } from "../mail/text/envelope.ts";
+import type { Access } from "../policy/policy.ts";
 import type { Failure, ToolCall } from "./tool.ts";
 
 /** The tools that a turn is offered were chosen at its start, and the policy may have changed since. */

@@ -1,6 +1,6 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import { inertName } from "../mail/text/envelope.ts";
 import { nameOf } from "../mail/sessions/names.ts";
+import { inertName } from "../mail/text/envelope.ts";
 import { checkTool, openSession } from "./access.ts";
 import { excerptOf, isoTime, type Excerpt } from "./excerpt.ts";
 import type { Records, Row } from "./records.ts";

@@ -1,9 +1,9 @@
 /** One session as `peers_list` shows it. These fields cost reads, so they are worked out for one page only. */
-import { inertName } from "../mail/text/envelope.ts";
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import { nameOf } from "../mail/sessions/names.ts";
+import { inertName } from "../mail/text/envelope.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
 import type { Records, Row } from "./records.ts";

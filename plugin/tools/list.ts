@@ -1,7 +1,7 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
-import { inertName } from "../mail/text/envelope.ts";
 import { fold, searchFor, uniqueNames } from "../mail/sessions/names.ts";
+import { inertName } from "../mail/text/envelope.ts";
 import { checkTool, logObserved } from "./access.ts";
 import { detailsOf, previewsOf, summaryOf } from "./list-row.ts";
 import { archivedFor, listedFor } from "./listed.ts";

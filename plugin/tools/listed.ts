@@ -1,7 +1,7 @@
 /** Whom a session finds when it lists its peers. */
-import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
 import { signerOf } from "../mail/send/drafts.ts";
+import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import { reachBarrier } from "../mail/sessions/lookup.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 

@@ -1,8 +1,8 @@
 /** `@name` and `@"two words"` in a person's prompt. */
-import type { Peer } from "../mail/sessions/directory.ts";
-import { inertName } from "../mail/text/envelope.ts";
 import type { Mail } from "../mail/mail.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import { candidatesFor, fold, hasSameNames, match, uniqueNames } from "../mail/sessions/names.ts";
+import { inertName } from "../mail/text/envelope.ts";
 import { listedFor } from "./listed.ts";
 
 const MAX_MENTIONS = 20;

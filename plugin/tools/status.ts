@@ -1,10 +1,10 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import type { Peer } from "../mail/sessions/directory.ts";
 import type { Mail } from "../mail/mail.ts";
-import { inertName } from "../mail/text/envelope.ts";
-import { nameOf } from "../mail/sessions/names.ts";
-import { receiptOf } from "../mail/text/receipt.ts";
 import { readerOf } from "../mail/message.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
+import { nameOf } from "../mail/sessions/names.ts";
+import { inertName } from "../mail/text/envelope.ts";
+import { receiptOf } from "../mail/text/receipt.ts";
 import { checkTool, logObserved, openSession } from "./access.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
 import { lastRunOf, stateOf } from "./list-row.ts";

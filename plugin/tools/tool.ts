@@ -1,10 +1,10 @@
-import schemas from "../../schemas/tools.schema.json" with { type: "json" };
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import type { Peer } from "../mail/sessions/directory.ts";
-import type { Route } from "../mail/chat/route.ts";
+import schemas from "../../schemas/tools.schema.json" with { type: "json" };
 import type { Mail } from "../mail/mail.ts";
 import type { Reason } from "../mail/message.ts";
 import type { Sources } from "../mail/provenance/sources.ts";
+import type { ChatAddress } from "../mail/sessions/chat-address.ts";
+import type { Peer } from "../mail/sessions/directory.ts";
 import { formatPath } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 
@@ -14,7 +14,7 @@ export interface ToolCall {
   /** What the caller has read, if the call does not come from its current turn. */
   sources?: Sources;
   /** The chat in which a person is talking to the caller's turn, if one is. */
-  chat?: Route;
+  chat?: ChatAddress;
   /** Aborts when the caller's turn does. */
   signal?: AbortSignal;
   /** The chat that the caller's turn is answering. */

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setImmediate } from "node:timers/promises";
 import { addressOf } from "../../plugin/mail/sessions/names.ts";
-import type { Desk } from "../../plugin/operator/operation.ts";
+import type { OperationContext } from "../../plugin/operator/operation.ts";
 import { replay } from "../../plugin/operator/operations/replay.ts";
 import { peerOf } from "../../plugin/simulator/fixtures/cast.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
@@ -49,7 +49,7 @@ export async function benchReplay(): Promise<Row[]> {
     const delay = monitorEventLoopDelay({ resolution: 1 });
     delay.enable();
     const start = performance.now();
-    const result = await replay.run({ mail } as Desk, { policy: { extends: "preset:recommended", rules } });
+    const result = await replay.run({ mail } as OperationContext, { policy: { extends: "preset:recommended", rules } });
     const took = performance.now() - start;
     delay.disable();
     pauses.push(delay.max / 1e6);

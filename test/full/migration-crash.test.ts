@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { keptCopyOf } from "../../plugin/mail/store/files.ts";
+import { keptCopyOf } from "../../plugin/store/files.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { contentsOf, oldStore } from "../stores/old-store.ts";
 

@@ -1,4 +1,4 @@
-/** A sample of the configs of test/slow/offline-tools.test.ts on a real gateway, where models call the tools. */
+/** A sample of the configs of test/slow/cli/offline-tools.test.ts on a real gateway, where models call the tools. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
-import { rescuedOf } from "../../plugin/mail/store/files.ts";
+import { rescuedOf } from "../../plugin/store/files.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches } from "../harness/mailroom.ts";
 import { askFromChat, comesToSay, DM, holdOne, phoneOptions, placesOf, talk } from "../harness/phone.ts";

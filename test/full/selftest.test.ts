@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
-import { renderReport, runSelftest } from "../../plugin/gateway/selftest/command.ts";
+import { renderReport, runSelftest } from "../../plugin/gateway/doctor/selftest/command.ts";
 import { replaceFile } from "../harness/gateway-home.ts";
 import { callLine, startGateway } from "../harness/gateway.ts";
 import { packedPlugin } from "../harness/packed-plugin.ts";

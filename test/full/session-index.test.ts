@@ -1,7 +1,7 @@
 /** That a real gateway reports each kind of change on which the index of a long list of sessions depends. */
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { MIN_INDEXED } from "../../plugin/gateway/directory/session-index.ts";
+import { MIN_INDEXED } from "../../plugin/gateway/sessions/session-index.ts";
 import { startProbed } from "../../scripts/bench/gateways.ts";
 import { reaches } from "../harness/mailroom.ts";
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { renderReport, runSelftest } from "../../plugin/gateway/selftest/command.ts";
+import { renderReport, runSelftest } from "../../plugin/gateway/doctor/selftest/command.ts";
 import { startGateway } from "../harness/gateway.ts";
 
 const gateway = await startGateway({

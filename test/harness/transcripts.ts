@@ -6,7 +6,7 @@ import { globSync } from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { zstdDecompressSync } from "node:zlib";
-import { rowsOf, type TranscriptRow } from "../../plugin/gateway/directory/transcript-events.ts";
+import { rowsOf, type TranscriptRow } from "../../plugin/gateway/sessions/transcript-events.ts";
 import type { Gateway, Session } from "./gateway.ts";
 
 export function databaseOf({ home }: Gateway, agent: string, { readOnly }: { readOnly: boolean }): DatabaseSync {

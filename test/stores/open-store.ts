@@ -1,4 +1,4 @@
 /** Opens the store that is named on the command line. */
-import { open } from "../../plugin/mail/store/open.ts";
+import { open } from "../../plugin/store/open.ts";
 
 open(process.argv[2]).close();

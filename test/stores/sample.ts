@@ -3,9 +3,9 @@
  * and refuses to replace one: a kept file stands for what users have on disk.
  */
 import { fileURLToPath } from "node:url";
-import { MIGRATIONS } from "../../plugin/mail/store/formats.ts";
+import { MIGRATIONS } from "../../plugin/store/formats.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
-import { FULL, peer } from "../unit/tools-setup.ts";
+import { FULL, peer } from "../unit/tools/setup.ts";
 
 export const sessions = {
   web: peer("web"),

@@ -1,7 +1,7 @@
 /** What a draft opens and closes, compared with an earlier config or policy. */
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
 import { isGatewayConfig } from "../other-files.ts";
-import type { Graph, Route } from "./graph.ts";
+import type { Graph, AgentPath } from "./graph.ts";
 import { readGraph, type SurveyOptions } from "./survey.ts";
 
 /** From the most open to the least. */
@@ -20,8 +20,8 @@ export interface Comparison {
   /** There is no error, and no route opens. */
   ok: boolean;
   /** One shortest route for each pair of a sender and an agent with commands that gains or loses its route. */
-  opened: Route[];
-  closed: Route[];
+  opened: AgentPath[];
+  closed: AgentPath[];
   /** The pairs for which a direct message gets a different result. The pairs that open come first. */
   changed: PairChange[];
   errors: Diagnostic[];
@@ -46,8 +46,8 @@ export function compare(options: SurveyOptions, old: string): Comparison {
 }
 
 /** A route also counts as new if its sender could only answer before, or can now pass on a stranger's text. */
-function routesOf(graph: Graph): Map<string, Route> {
-  const routes = new Map<string, Route>();
+function routesOf(graph: Graph): Map<string, AgentPath> {
+  const routes = new Map<string, AgentPath>();
   for (const name of graph.names) {
     for (const unasked of [true, false]) {
       for (const route of [...graph.routesFrom(name, { unasked }), ...graph.untrustedRoutesFrom(name, { unasked })])
@@ -57,11 +57,11 @@ function routesOf(graph: Graph): Map<string, Route> {
   return routes;
 }
 
-function endsOf(route: Route): string {
+function endsOf(route: AgentPath): string {
   return JSON.stringify([route[0]!.from, route.at(-1)!.to]);
 }
 
-function missingFrom(known: Map<string, Route>, all: Map<string, Route>): Route[] {
+function missingFrom(known: Map<string, AgentPath>, all: Map<string, AgentPath>): AgentPath[] {
   const missing = [...all].flatMap(([key, route]) => (known.has(key) ? [] : [route]));
   return [...Map.groupBy(missing, endsOf).values()].map(([first]) => first!);
 }

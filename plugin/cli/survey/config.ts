@@ -1,9 +1,9 @@
 /** Reads a gateway's config file. */
+import shape from "../../../schemas/gateway-config.schema.json" with { type: "json" };
 import type { GatewayConfig } from "../../policy/config/config.ts";
 import { formatDiagnostic, type Diagnostic, type Path } from "../../policy/document/diagnostic.ts";
 import { readDocument } from "../../policy/document/read.ts";
 import { Schema } from "../../policy/document/schema.ts";
-import shape from "../../../schemas/gateway-config.schema.json" with { type: "json" };
 
 /** Where an `$include` could hold something that is read here. */
 const READ_HERE = /^(agents|tools|models|mcp|plugins(\.(entries|allow|deny))?$|plugins\.entries\.peers|$)/;

@@ -39,7 +39,7 @@ export interface RouteHop extends Pick<Step, "how" | "answer" | "later"> {
   untrustedBy?: string;
 }
 
-export type Route = RouteHop[];
+export type AgentPath = RouteHop[];
 
 const isBypassing: Goal = ({ receives }) => receives === "bypassing";
 const runsCommands: Goal = (standIn) => isBypassing(standIn) || standIn.powers.includes("commands");
@@ -73,7 +73,7 @@ export class Graph {
    * Routes by which an agent gains power: to a bypassing agent if it is not one itself, and to an agent with commands
    * if it has none.
    */
-  *routesFrom(name: string, { unasked }: Search = {}): Generator<Route> {
+  *routesFrom(name: string, { unasked }: Search = {}): Generator<AgentPath> {
     const group = this.#byName.get(name)!;
     if (group.every(({ party }) => party.class === "bypassing" && !party.doubted)) return;
     const hasCommands = group.every(({ session, powers }) => !session.gateway && powers.includes("commands"));
@@ -85,7 +85,7 @@ export class Graph {
   }
 
   /** Routes by which a stranger's text that the agent has read gets to another agent's commands. */
-  *untrustedRoutesFrom(name: string, { unasked }: Search = {}): Generator<Route> {
+  *untrustedRoutesFrom(name: string, { unasked }: Search = {}): Generator<AgentPath> {
     const starts = this.#byName.get(name)!.filter(({ untrustedBy }) => untrustedBy);
     const marks = this.marks.selected.filter((mark) => mark === UNTRUSTED);
     for (const [first, ...rest] of this.#finders[unasked ? "unasked" : "any"].routesFrom(starts, runsCommands, marks))
@@ -93,7 +93,7 @@ export class Graph {
   }
 
   /** The edits that hold a route's last hop. A report always passes, so for that they hold the spawn. */
-  closing(route: Route): Edit[] {
+  closing(route: AgentPath): Edit[] {
     const { from, to, how, answer, managed } = route.at(-1)!;
     const [sender, receiver] = (how === "report" ? [to, from] : [from, to]).map((name) => {
       const { agent, gateway } = this.#byName.get(name)![0]!.session;

@@ -5,7 +5,7 @@ import type { Diagnostic } from "../../policy/document/diagnostic.ts";
 import type { Edit } from "../../policy/remedy/edit.ts";
 import { policyOf } from "../given-policy.ts";
 import { readConfig } from "./config.ts";
-import { Graph, type Route, type Sender } from "./graph.ts";
+import { Graph, type AgentPath, type Sender } from "./graph.ts";
 import { assumptionsOf, turnedOff } from "./plugin-state.ts";
 
 const NOTES = [
@@ -27,11 +27,11 @@ export interface Survey {
   ok: boolean;
   senders: Sender[];
   /** One shortest route for each sender that can borrow another agent's commands. */
-  routes: Route[];
+  routes: AgentPath[];
   /**
    * The routes for a stranger's text, from each remaining sender. They fail the survey only if a rule selects a mark.
    */
-  untrustedRoutes: Route[];
+  untrustedRoutes: AgentPath[];
   /** For each of `routes` and then of `untrustedRoutes`, the edits that close it. */
   remedies: Edit[][];
   errors: Diagnostic[];

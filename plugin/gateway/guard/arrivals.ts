@@ -2,12 +2,19 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Run } from "../../mail/host.ts";
 import { inChain } from "../../mail/provenance/sources.ts";
-import { running } from "../running.ts";
-import { inTurn, type RunContext } from "../runs.ts";
-import type { Service } from "../service.ts";
-import { followStateWatches } from "../state-watches.ts";
+import { running } from "../service/current-service.ts";
+import { inTurn, type RunContext } from "../service/run-hooks.ts";
+import type { Service } from "../service/service.ts";
+import {
+  isAnnounceStep,
+  isForeign,
+  isReport,
+  isScheduledRun,
+  messagesIn,
+  type Provenance,
+} from "../sessions/origin.ts";
 import { noteChild } from "./every-call.ts";
-import { isAnnounceStep, isForeign, isReport, isTimers, messagesIn, type Provenance } from "./origin.ts";
+import { followStateWatches } from "./state-watches.ts";
 
 export function followNativeSends(service: Service): void {
   service.every(1000, "following native sends", () => service.mail.nativeSends.settle());
@@ -25,7 +32,7 @@ export async function takeInArrivals(
   const followed = inTurn(context, (run, service) => {
     follow(service, run, prompt, context.inputProvenance);
     const { mail } = service;
-    if (isTimers(context.trigger)) mail.jobChains.noteRun(run, prompt);
+    if (isScheduledRun(context.trigger)) mail.jobChains.noteRun(run, prompt);
     return { run, mail, isNotified: mail.messages.open(run.session).some(({ quiet }) => quiet) };
   });
   if (!followed) {

@@ -118,7 +118,7 @@ async function receiversOf(call: Call, job: Params): Promise<Receiver[]> {
 
 /** A scheduled turn ignores its session's permission mode, and has the powers of a session without one. */
 export async function runIn({ directory }: GuardService, session: Peer): Promise<Receiver[]> {
-  return [{ session }, { session: await directory.prospect({ agent: session.agent, key: session.key }) }];
+  return [{ session }, { session: await directory.predictSession({ agent: session.agent, key: session.key }) }];
 }
 
 function targetOf({ sessionTarget }: Params): string | undefined {
@@ -133,7 +133,7 @@ function payloadOf(job: Params): Params {
 }
 
 async function sessionAt({ service: { directory }, caller }: Call, key: string, agent = caller.agent): Promise<Peer> {
-  return (await directory.find(key, agent)) ?? directory.prospect({ agent, key });
+  return (await directory.find(key, agent)) ?? directory.predictSession({ agent, key });
 }
 
 function stringOf(value: unknown): string | undefined {

@@ -3,8 +3,8 @@
  * pressed it had typed it, so a command cannot tell a forged press from a typed line, and the button must not be posted.
  */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { isHoldPost } from "../people/chat-holds.ts";
-import { running } from "../running.ts";
+import { isHoldPost } from "../notify/chat-holds.ts";
+import { running } from "../service/current-service.ts";
 import type { Params } from "./call.ts";
 
 /** The tools whose arguments become controls. A reply's text cannot make a button, and a widget cannot send a command. */

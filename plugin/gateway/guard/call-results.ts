@@ -1,5 +1,5 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { running } from "../running.ts";
+import { running } from "../service/current-service.ts";
 
 /** Tells mail how each call has ended, so that the log can say whether an approved one ran. */
 export function registerCallResults(api: OpenClawPluginApi): void {

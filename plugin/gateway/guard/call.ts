@@ -1,12 +1,12 @@
 /** A call of one of the gateway's own tools, and what the guard can say to it. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Peer } from "../../mail/sessions/directory.ts";
+import type { AuditEntry } from "../../mail/ledger/ledger.ts";
 import type { Mail } from "../../mail/mail.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
-import type { AuditEntry } from "../../mail/ledger.ts";
 import type { Access } from "../../policy/policy.ts";
 import { logObserved } from "../../tools/access.ts";
-import type { GatewayDirectory } from "../directory/directory.ts";
+import type { GatewayDirectory } from "../sessions/directory.ts";
 
 type Policy = Parameters<OpenClawPluginApi["registerTrustedToolPolicy"]>[0];
 
@@ -16,7 +16,7 @@ export type CallContext = Parameters<Policy["evaluate"]>[1];
 export type ToolEvent = Pick<Parameters<Policy["evaluate"]>[0], "toolName" | "params" | "toolKind" | "toolCallId">;
 
 /** The guard's answer to a call. No value means that the call goes on unchanged. */
-export type Outcome = Exclude<Awaited<ReturnType<Policy["evaluate"]>>, void> | undefined;
+export type CallResult = Exclude<Awaited<ReturnType<Policy["evaluate"]>>, void> | undefined;
 
 /** All that the guard needs. The service provides it on a gateway, and a test can provide it without one. */
 export interface GuardService {
@@ -29,8 +29,8 @@ export interface GuardService {
 }
 
 /** A route gathers its facts, and then returns the step that decides. That step must not await before it commits. */
-export type Route = (call: Call) => Commit | Promise<Commit>;
-export type Commit = () => Outcome | Promise<Outcome>;
+export type ToolGuard = (call: Call) => Commit | Promise<Commit>;
+export type Commit = () => CallResult | Promise<CallResult>;
 
 export interface Call {
   service: GuardService;
@@ -42,14 +42,14 @@ export interface Call {
   callId?: string;
   signal?: AbortSignal;
   /** Judges the call afresh. */
-  again: () => Promise<Outcome>;
+  again: () => Promise<CallResult>;
   /** Set once the call has been put to a person. */
   asked?: boolean;
 }
 
 type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed" | "input">;
 
-export function block(result: object): Outcome {
+export function block(result: object): CallResult {
   return { block: true, blockReason: JSON.stringify(result) };
 }
 
@@ -57,14 +57,14 @@ export function record({ service, caller, tool }: Call, entry: Grounds & Pick<Au
   service.mail.ledger.log({ event: tool, from: addressOf(caller), ...entry });
 }
 
-export function refuse(call: Call, grounds: Grounds, next: string): Outcome {
+export function refuse(call: Call, grounds: Grounds, next: string): CallResult {
   call.service.mail.tasks.attempt("recording a refusal", () => record(call, { ...grounds, status: "refused" }));
   const { reason, layer, rule } = grounds;
   return block({ status: "refused", reason, layer, rule, next });
 }
 
 /** For work that a confined session would start, and that would not be confined. */
-export function refuseUnconfinable(call: Call, detail: string, advice = "Do not try another route."): Outcome {
+export function refuseUnconfinable(call: Call, detail: string, advice = "Do not try another route."): CallResult {
   return refuse(call, { reason: "cannot-confine", detail }, `This session is confined, and ${detail}. ${advice}`);
 }
 

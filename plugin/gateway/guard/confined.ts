@@ -2,12 +2,12 @@
 import table from "../../../policies/confinement.json" with { type: "json" };
 import type { ToolUse } from "../../mail/confine/confinement.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
+import { scriptsRunOnNode } from "../../policy/config/models.ts";
 import { isPromptFile } from "../../policy/file-rule.ts";
 import { fold, foldPath, matcher } from "../../policy/pattern.ts";
 import { rootOf, type Power } from "../../policy/session.ts";
-import { isNestedInApproved, noteApprovedScript } from "../code-mode.ts";
-import { scriptsRunOnNode } from "../directory/code-mode.ts";
-import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
+import { block, type CallContext, type GuardService, type CallResult, type ToolEvent } from "./call.ts";
+import { isNestedInApproved, noteApprovedScript } from "./code-mode.ts";
 import { askAndWait } from "./held-call.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
 import type { NamedFile } from "./paths.ts";
@@ -31,7 +31,7 @@ export async function guardConfined(
   event: ToolEvent,
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
   found: { files: NamedFile[]; objection?: string },
-): Promise<Outcome> {
+): Promise<CallResult> {
   const { mail, directory } = service;
   const { toolName: tool, params, toolCallId } = event;
   const receiver = rootOf(caller).sideOf;
@@ -48,7 +48,7 @@ export async function guardConfined(
   if (permission.kind !== "runs") {
     const ruling = { ...permission.request.ruling, detail: found.objection };
     const request = { ...permission.request, ruling, callId: toolCallId, ownerOnly: isOwnerOnly(tool) || undefined };
-    const again = async (): Promise<Outcome> =>
+    const again = async (): Promise<CallResult> =>
       guardConfined(service, await directory.caller(context), event, context, found);
     if (!mail.calls.useApproval(request)) {
       if (permission.kind === "asks" || mail.calls.isDenied(request))

@@ -5,16 +5,16 @@ import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Policy } from "../../policy/policy.ts";
-import { seesTurns } from "../hook-permissions.ts";
-import { isReloading, running, whenFirstStarted, whenRunning } from "../running.ts";
-import type { RunContext } from "../runs.ts";
-import { shared } from "../shared.ts";
-import { mayHaveNotes } from "../side-sessions.ts";
-import { block, type CallContext, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
+import { seesTurns } from "../sdk/hook-permissions.ts";
+import { shared } from "../sdk/shared.ts";
+import { isReloading, running, whenFirstStarted, whenRunning } from "../service/current-service.ts";
+import type { RunContext } from "../service/run-hooks.ts";
+import { mayHaveNotes } from "../service/side-sessions.ts";
+import { isReport, isScheduledRun } from "../sessions/origin.ts";
+import { block, type CallContext, type GuardService, type CallResult, type ToolEvent } from "./call.ts";
 import { guardConfined } from "./confined.ts";
 import { judgeJobRun, runsStoredText } from "./job-runs.ts";
 import { markCall, markTurn, mayMark, withoutOwnWords, type TurnStart } from "./marks.ts";
-import { isReport, isTimers } from "./origin.ts";
 import { askAbout, changesGateway, objectionToCall } from "./own-powers.ts";
 import { filesOf } from "./paths.ts";
 import { markUnseenTurn } from "./unseen-turns.ts";
@@ -48,14 +48,14 @@ export async function passCall(
   service: GuardService,
   event: ToolEvent,
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
-): Promise<Outcome> {
+): Promise<CallResult> {
   if (!context.sessionKey) return undefined;
   const known = unconfined.get(`${context.sessionKey} ${context.runId}`);
   if (known && !mayMark(service, known, event) && !changesGateway(service, event)) return undefined;
   const caller = await service.directory.caller(context);
   const files = filesOf(service, caller, event);
   const objection = await objectionToCall(service, caller, event, files);
-  const again = (): Promise<Outcome> => passCall(service, event, context);
+  const again = (): Promise<CallResult> => passCall(service, event, context);
   const { toolName: tool, params, toolCallId: callId } = event;
   const call = { service, caller, tool, params, callId, signal: context.abortSignal, again };
   const stop = isConfined(service, caller)
@@ -105,7 +105,7 @@ function beginSideTurn(
 ): void {
   const run = mail.provenance.current(side.id);
   const readsReport = origin !== undefined && isReport(origin);
-  if (!run || !(readsReport || isTimers(trigger))) return;
+  if (!run || !(readsReport || isScheduledRun(trigger))) return;
   if (readsReport && origin.sourceSessionKey)
     mail.work.noteReport(run, directory.idOf(origin.sourceSessionKey, side.agent));
   if (!mail.duties.takesFinalText(run)) mail.announcements.addReport(run, []);

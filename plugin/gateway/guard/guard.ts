@@ -1,7 +1,7 @@
 /** Puts a call of one of the gateway's own session tools to policy, before it runs. */
 import { withFacts } from "../../mail/sessions/gather.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import { noteOf } from "../run-notes.ts";
+import { noteOf } from "../service/turn-notes.ts";
 import { guardAutomation } from "./automations.ts";
 import {
   block,
@@ -11,9 +11,9 @@ import {
   type CallContext,
   type Commit,
   type GuardService,
-  type Outcome,
+  type CallResult,
   type Params,
-  type Route,
+  type ToolGuard,
 } from "./call.ts";
 import { askForOwner, ownCard } from "./owner-approval.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
@@ -24,7 +24,7 @@ import { guardNewCards } from "./workboard.ts";
 
 type Context = Pick<CallContext, "sessionKey" | "agentId" | "runId" | "toolCallId" | "abortSignal">;
 
-export const ROUTES: Partial<Record<string, Route>> = {
+export const ROUTES: Partial<Record<string, ToolGuard>> = {
   sessions_send: guardSend,
   sessions_spawn: guardSpawn,
   sessions_create: guardCreate,
@@ -49,7 +49,7 @@ export async function guardCall(
   tool: string,
   params: Params,
   context: Context,
-): Promise<Outcome> {
+): Promise<CallResult> {
   const { mail, directory } = service;
   try {
     const unguarded = mail.host.unguarded();
@@ -59,7 +59,7 @@ export async function guardCall(
     if (!route && !needsOwner) return undefined;
 
     const gather = async (): Promise<{ call: Call; commit?: Commit }> => {
-      const again = (): Promise<Outcome> => guardCall(service, tool, params, context);
+      const again = (): Promise<CallResult> => guardCall(service, tool, params, context);
       const call = {
         service,
         caller: await directory.caller(context),
@@ -88,7 +88,7 @@ export async function guardCall(
  * For a call that could not be judged. A person can still allow a tool that reaches no session, if a card can show
  * the call, because that tool may be needed to repair the gateway.
  */
-export function unjudged(pluginId: string, tool: string, params: Params, error: unknown): Outcome {
+export function unjudged(pluginId: string, tool: string, params: Params, error: unknown): CallResult {
   const card = !ROUTES[tool] && ownCard(pluginId, tool, params, "the turn may have read another session's message");
   if (card) return card;
   const reason = (error as Error).name === "StoreError" ? "store-error" : "host-error";
@@ -105,7 +105,7 @@ function hasPeerInput({ mail, directory }: GuardService, { sessionKey, agentId, 
   return run !== undefined && mail.provenance.hasPeerInput(run);
 }
 
-function deny(call: Call): Outcome {
+function deny(call: Call): CallResult {
   const { service, caller, tool } = call;
   service.mail.refreshPolicy([caller]);
   // `sessions_send` is skipped here, because a send makes this check itself and returns a receipt.

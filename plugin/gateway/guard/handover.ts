@@ -7,7 +7,7 @@ import type { Status } from "../../mail/message.ts";
 import { outwardSignerOf } from "../../mail/send/drafts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
-import { record, refuse, type Call, type Outcome } from "./call.ts";
+import { record, refuse, type Call, type CallResult } from "./call.ts";
 import { askAndWait, ownRequestOf } from "./held-call.ts";
 
 const STRICTEST_FIRST: Status[] = ["refused", "held", "queued"];
@@ -26,7 +26,7 @@ interface Job {
   onPassed(): void;
 }
 
-export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Outcome | Promise<Outcome> {
+export function guardHandover(call: Call, receivers: Receiver[], job?: Job): CallResult | Promise<CallResult> {
   const { mail } = call.service;
   const joined = mail.chains.joinedBy(mail.provenance.sourcesOf(call.caller));
   const [strictest] = receivers

@@ -4,8 +4,8 @@ import type { Mail } from "../../mail/mail.ts";
 import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { inertName } from "../../mail/text/envelope.ts";
-import { personsChat } from "../announce.ts";
-import { block, type Call, type Outcome } from "./call.ts";
+import { personsChat } from "../notify/announce.ts";
+import { block, type Call, type CallResult } from "./call.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
 
 /** The gateway aborts a turn whose tool is silent for 900 s, and another harness may do so after 600 s. */
@@ -43,8 +43,8 @@ export function ownRequestOf(call: Call): Omit<CallRequest, "to" | "ruling"> {
 export async function askAndWait(
   mail: Mail,
   request: CallRequest,
-  { signal, again }: { signal?: AbortSignal; again: () => Promise<Outcome> },
-): Promise<Outcome> {
+  { signal, again }: { signal?: AbortSignal; again: () => Promise<CallResult> },
+): Promise<CallResult> {
   const hold = mail.calls.hold(request);
   if (isHeld(hold)) await mail.calls.wait(hold.id, CALL_WAIT_MS, signal);
   // The store is closed if the wait ended with a reload.

@@ -8,8 +8,8 @@ import type { Peer } from "../../mail/sessions/directory.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
 import { isSilence } from "../../mail/text/envelope.ts";
 import { rootOf } from "../../policy/session.ts";
-import { kindOf } from "../directory/keys.ts";
 import { sdk } from "../sdk/sdk.ts";
+import { kindOf } from "../sessions/keys.ts";
 import type { GuardService, Params } from "./call.ts";
 
 const MARKING = "marking a job's result";

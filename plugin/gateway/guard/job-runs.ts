@@ -4,14 +4,14 @@ import { BOARD, placeOf } from "../../mail/provenance/jobs.ts";
 import { NO_SOURCES } from "../../mail/provenance/sources.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
-import type { RunContext } from "../runs.ts";
+import type { RunContext } from "../service/run-hooks.ts";
+import { isScheduledRun } from "../sessions/origin.ts";
 import { runIn } from "./automations.ts";
 import type { GuardService } from "./call.ts";
-import { isTimers } from "./origin.ts";
 
 /** Whether the turn is a job's or a Workboard card's, whose text a session may have written earlier. */
 export function runsStoredText({ id }: Peer, { trigger, inputProvenance }: RunContext): boolean {
-  return isTimers(trigger) || (placeOf(id) === BOARD && !inputProvenance);
+  return isScheduledRun(trigger) || (placeOf(id) === BOARD && !inputProvenance);
 }
 
 /**

@@ -10,14 +10,14 @@ import { isPromptFile } from "../../policy/file-rule.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { matcher } from "../../policy/pattern.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
-import type { RunContext } from "../runs.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { recallsNotes } from "../side-sessions.ts";
+import type { RunContext } from "../service/run-hooks.ts";
+import { recallsNotes } from "../service/side-sessions.ts";
+import { isReport, isScheduledRun } from "../sessions/origin.ts";
 import { jobIdIn } from "./automations.ts";
-import type { GuardService, Outcome, Params, ToolEvent } from "./call.ts";
+import type { GuardService, CallResult, Params, ToolEvent } from "./call.ts";
 import { markChat, whenResultsAreMarked } from "./job-results.ts";
 import { runsStoredText } from "./job-runs.ts";
-import { isReport, isTimers } from "./origin.ts";
 import { fetchesUrl, namesFiles, type NamedFile } from "./paths.ts";
 import { readingScopeOf } from "./reads.ts";
 import { sessionNamed } from "./target.ts";
@@ -90,7 +90,11 @@ export async function markCall(
 }
 
 /** Changes a call whose words the gateway would show to another session, or have a person start one with. */
-export function withoutOwnWords({ mail }: GuardService, caller: Peer, { toolName: tool, params }: ToolEvent): Outcome {
+export function withoutOwnWords(
+  { mail }: GuardService,
+  caller: Peer,
+  { toolName: tool, params }: ToolEvent,
+): CallResult {
   // The gateway tells an agent's main session the title of each new session that is visible.
   const isAnnounced = tool === "sessions_spawn" && params.visible === true;
   if (!isAnnounced && tool !== "suggest_task") return undefined;
@@ -126,7 +130,7 @@ export async function markTurn(
     marks.addStranger(session, "heard from someone who is not an owner");
   // A webhook's turn looks like a job's turn. Only the wrapper around its text tells the two apart.
   const isWebhook =
-    provenance?.sourceTool === "hook" || (isTimers(trigger) && event.prompt.includes("EXTERNAL_UNTRUSTED"));
+    provenance?.sourceTool === "hook" || (isScheduledRun(trigger) && event.prompt.includes("EXTERNAL_UNTRUSTED"));
   if (isWebhook) marks.addStranger(session, "was called by a webhook");
   if (event.prompt.includes(SUGGESTED))
     marks.addSource(session, [UNTRUSTED], "began a task that an untrusted session suggested");

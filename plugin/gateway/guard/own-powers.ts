@@ -8,7 +8,7 @@ import { fold } from "../../policy/pattern.ts";
 import { realPathOf } from "../../policy/real-path.ts";
 import { isUntrusted } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { block, type Call, type GuardService, type Outcome, type ToolEvent } from "./call.ts";
+import { block, type Call, type GuardService, type CallResult, type ToolEvent } from "./call.ts";
 import { askAndWait, ownRequestOf } from "./held-call.ts";
 import type { NamedFile } from "./paths.ts";
 
@@ -42,7 +42,7 @@ export async function objectionToCall(
 }
 
 /** Puts the call to a person, unless they have approved it. */
-export async function askAbout(call: Call, detail: string): Promise<Outcome> {
+export async function askAbout(call: Call, detail: string): Promise<CallResult> {
   const { mail } = call.service;
   const ruling = { status: "held", reason: "rule", detail } as const;
   const request = { ...ownRequestOf(call), to: addressOf(call.caller), ruling };

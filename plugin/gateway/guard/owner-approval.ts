@@ -2,9 +2,9 @@
 import type { CallRequest } from "../../mail/holds/calls.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { showCall } from "../../mail/text/call-text.ts";
-import { mask } from "../directory/mask.ts";
-import { describeCall } from "../people/call-card.ts";
-import { record, type Call, type Outcome, type Params } from "./call.ts";
+import { describeCall } from "../notify/call-card.ts";
+import { mask } from "../sessions/mask.ts";
+import { record, type Call, type CallResult, type Params } from "./call.ts";
 import { askAndWait, ownRequestOf } from "./held-call.ts";
 
 /** The longest that the gateway keeps a card open. */
@@ -12,13 +12,13 @@ const CARD_MS = 600_000;
 
 const WHY = "the turn has read another session's message, and this tool is for owners only";
 
-type OwnCard = Pick<Extract<Outcome, { requireApproval?: unknown }>, "requireApproval">;
+type OwnCard = Pick<Extract<CallResult, { requireApproval?: unknown }>, "requireApproval">;
 
 /**
  * `passed` is the guard's answer so far, which stands if the person agrees. The gateway's own card asks, if it can show
  * the call exactly. Any other call is held, so that it can be read whole and decided elsewhere.
  */
-export function askForOwner(call: Call, passed: Outcome): Outcome | Promise<Outcome> {
+export function askForOwner(call: Call, passed: CallResult): CallResult | Promise<CallResult> {
   const { service, caller, tool, params, signal } = call;
   const { mail, pluginId } = service;
   const expires = mail.policy.settings().dialogExpiry;
@@ -40,7 +40,7 @@ export function askForOwner(call: Call, passed: Outcome): Outcome | Promise<Outc
     });
   const card = !mail.calls.isDenied(request) && ownCard(pluginId, tool, params, WHY, { expires, onResolution });
   if (!card) {
-    const again = (): Promise<Outcome> => (mail.calls.useApproval(request) ? Promise.resolve(passed) : call.again());
+    const again = (): Promise<CallResult> => (mail.calls.useApproval(request) ? Promise.resolve(passed) : call.again());
     return askAndWait(mail, request, { signal, again });
   }
   record(call, { status: "held", detail: WHY });

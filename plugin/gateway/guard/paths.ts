@@ -6,7 +6,7 @@ import table from "../../../policies/files.json" with { type: "json" };
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { FileAccess, FileUse } from "../../policy/file-rule.ts";
 import { expandHome, realPathOf } from "../../policy/real-path.ts";
-import type { SessionFolders } from "../directory/folders.ts";
+import type { SessionFolders } from "../sessions/folders.ts";
 import type { GuardService, ToolEvent } from "./call.ts";
 
 export interface NamedFile extends FileUse {

@@ -12,7 +12,7 @@ import {
   type Call,
   type Commit,
   type GuardService,
-  type Outcome,
+  type CallResult,
   type Params,
 } from "./call.ts";
 import { meansCaller, pinOf, sessionNamed } from "./target.ts";
@@ -41,7 +41,7 @@ export function readingScopeOf({ mail }: GuardService, caller: Peer): { visibili
     : { visibility: scopes.native.visibility, hides: mail.policy.outOfScope(caller, "native-read") };
 }
 
-function judgeRead(call: Call, aims: Aim[]): Outcome {
+function judgeRead(call: Call, aims: Aim[]): CallResult {
   const named = aims.filter((aim) => aim.spelling);
   const { visibility, hides } = readingScopeOf(call.service, call.caller);
 

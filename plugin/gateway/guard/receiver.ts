@@ -2,16 +2,15 @@
  * The guard's second check: a turn that another session starts is judged as it begins. A person's turn is never judged.
  */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Peer } from "../../mail/sessions/directory.ts";
-import { REMINDER } from "../../mail/text/envelope.ts";
-import { withFacts } from "../../mail/sessions/gather.ts";
 import { placementOf } from "../../mail/delivery/state.ts";
 import type { Message, Verdict } from "../../mail/message.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
+import { withFacts } from "../../mail/sessions/gather.ts";
+import { REMINDER } from "../../mail/text/envelope.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { isBelow } from "../../policy/host-caps.ts";
-import { whenRunning } from "../running.ts";
-import type { RunContext } from "../runs.ts";
-import type { GuardService } from "./call.ts";
+import { whenRunning } from "../service/current-service.ts";
+import type { RunContext } from "../service/run-hooks.ts";
 import {
   claimedProvenance,
   isAnnounceStep,
@@ -21,7 +20,8 @@ import {
   SOURCE_TOOL,
   textOf,
   type Provenance,
-} from "./origin.ts";
+} from "../sessions/origin.ts";
+import type { GuardService } from "./call.ts";
 
 interface Block {
   outcome: "block";

@@ -1,10 +1,10 @@
 /** Hands the gateway's tool calls to the guard. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { expectAfresh, expectCall, noteCall } from "../callbacks.ts";
-import { turnHooksOf } from "../hook-permissions.ts";
-import { whenFirstStarted, whenRunning } from "../running.ts";
-import { hasCalledModel } from "../runs.ts";
-import type { CallContext, Outcome, ToolEvent } from "./call.ts";
+import { expectAfresh, expectCall, noteCall } from "../sdk/callbacks.ts";
+import { turnHooksOf } from "../sdk/hook-permissions.ts";
+import { whenFirstStarted, whenRunning } from "../service/current-service.ts";
+import { hasCalledModel } from "../service/run-hooks.ts";
+import type { CallContext, CallResult, ToolEvent } from "./call.ts";
 import { guardCall, ROUTES, unjudged } from "./guard.ts";
 import { LATER_OWNER_ONLY_TOOLS, OWNER_ONLY_TOOLS } from "./owner-tools.ts";
 
@@ -46,7 +46,7 @@ async function evaluate(
   api: OpenClawPluginApi,
   { toolName, params }: ToolEvent,
   context: CallContext,
-): Promise<Outcome> {
+): Promise<CallResult> {
   if (hasCalledModel(context.runId)) for (const hook of turnHooksOf(api)) expectCall(hook);
   if (!GUARDED.includes(toolName)) return undefined;
   await whenFirstStarted();

@@ -6,10 +6,10 @@ import { envelope } from "../../mail/text/envelope.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { rootOf } from "../../policy/session.ts";
 import { longestWaitOf, sendAndWait } from "../../tools/sending.ts";
-import { personsChat } from "../announce.ts";
+import { personsChat } from "../notify/announce.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { addStateWatch } from "../state-watches.ts";
-import { block, recordObserved, type Call, type Commit, type Outcome, type Params } from "./call.ts";
+import { block, recordObserved, type Call, type Commit, type CallResult, type Params } from "./call.ts";
+import { addStateWatch } from "./state-watches.ts";
 import { pinOf, sessionNamed } from "./target.ts";
 
 const TEXT_ARGUMENTS = ["message", "SendMessage", "send_message", "content", "text"];
@@ -25,7 +25,7 @@ export async function guardSend(call: Call): Promise<Commit> {
   return () => sendTo(call, target, resumes);
 }
 
-async function sendTo(call: Call, target: Peer | string, resumes: boolean): Promise<Outcome> {
+async function sendTo(call: Call, target: Peer | string, resumes: boolean): Promise<CallResult> {
   const { service, caller, params, signal } = call;
   const { mail } = service;
   const mode = sdk.readStringParam(params, "mode");

@@ -7,7 +7,7 @@ export async function guardSpawn(call: Call): Promise<Commit> {
   const { service, caller, params } = call;
   const harness = params.runtime === "acp" ? "acp" : "subagent";
   const acpAgent = harness === "acp" ? service.directory.config().acp?.defaultAgent : undefined;
-  const { id, agent, key, kind, root, project, powers } = await service.directory.prospect({
+  const { id, agent, key, kind, root, project, powers } = await service.directory.predictSession({
     agent: sdk.readStringParam(params, "agentId") ?? acpAgent ?? caller.agent,
     key: params.visible === true ? "dashboard:new" : undefined,
     parent: caller,
@@ -27,7 +27,7 @@ export async function guardSpawn(call: Call): Promise<Commit> {
 /** `sessions_create`, on later releases, makes a session that inherits nothing, and can start its first turn. */
 export async function guardCreate(call: Call): Promise<Commit> {
   const { service, caller, params } = call;
-  const session = await service.directory.prospect({
+  const session = await service.directory.predictSession({
     agent: sdk.readStringParam(params, "agentId") ?? caller.agent,
     mode: sdk.readStringParam(params, "permissionMode"),
     model: sdk.readStringParam(params, "model"),
@@ -41,6 +41,6 @@ export async function guardCreate(call: Call): Promise<Commit> {
 
 /** `codex_session_send` steers a Codex thread. That is no session of the gateway's, and has a shell as an ACP harness does. */
 export async function guardSteering(call: Call): Promise<Commit> {
-  const session = await call.service.directory.prospect({ agent: call.caller.agent, harness: "codex" });
+  const session = await call.service.directory.predictSession({ agent: call.caller.agent, harness: "codex" });
   return () => guardHandover(call, [{ session }]);
 }

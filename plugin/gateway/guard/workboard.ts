@@ -23,7 +23,7 @@ export async function guardNewCards(call: Call): Promise<Commit> {
         ? [agentOf(params) ?? (await service.directory.find("main"))?.agent ?? everyone].flat()
         : ([params.children ?? []].flat() as Params[]).flatMap((card) => agentOf(card) ?? everyone);
   const workers = [...new Set(named)].map((agent) =>
-    service.directory.prospect({ agent, key: "subagent:workboard-new" }),
+    service.directory.predictSession({ agent, key: "subagent:workboard-new" }),
   );
   const receivers = (await Promise.all(workers)).map((session) => ({
     session,

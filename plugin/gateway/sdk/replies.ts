@@ -2,7 +2,7 @@
 import { posix, relative, resolve, sep } from "node:path";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { Route } from "../../mail/chat/route.ts";
+import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { importSdk, type Module } from "./modules.ts";
 
@@ -10,14 +10,14 @@ type SendParams = Parameters<Module<"channel-outbound">["sendDurableMessageBatch
 type Payload = SendParams["payloads"][number];
 
 /** What the gateway's queue is given for one post, apart from its chat. */
-export type Batch = Omit<SendParams, "cfg" | keyof Route | "durability">;
+export type Batch = Omit<SendParams, "cfg" | keyof ChatAddress | "durability">;
 
 export interface ReplyContext {
   runtime: OpenClawPluginApi["runtime"];
   config: OpenClawConfig;
   stateDir: string;
   author: Peer;
-  route: Route;
+  route: ChatAddress;
 }
 
 export interface PreparedReply {

@@ -1,8 +1,8 @@
 /** The gateway's SDK, bound by feature when the service starts. The rest of the plugin calls it only through `sdk`. */
 import type { SessionEntry } from "openclaw/plugin-sdk/session-store-runtime";
-import { shared } from "../shared.ts";
 import { describeExport, loadModule, type ApprovalsFile, type Module, type ModuleName } from "./modules.ts";
 import { OPTIONAL_EXPORTS, READS, REQUIRED_EXPORTS } from "./needs.ts";
+import { shared } from "./shared.ts";
 
 type Table = Partial<Record<ModuleName, readonly string[]>>;
 type Intersection<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void

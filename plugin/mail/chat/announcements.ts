@@ -1,12 +1,12 @@
 /** What is owed to a chat: the final text of a turn that mail woke, or a fixed line when no such turn will come. */
 import type { Policy } from "../../policy/policy.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Message } from "../message.ts";
+import { isSameRoute, type Chat, type ChatAddress } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import { plainLine } from "../text/plain-text.ts";
-import { isSameRoute, type Chat, type Route } from "./route.ts";
 
 /** A run whose final text is wanted, and the first message that it was started for, if mail started it. */
 export interface Turn {
@@ -18,7 +18,7 @@ export type Announcement = {
   /** It is posted once under this key. */
   key: string;
   session: string;
-} & (({ route: Route } & ({ text: string } | Turn)) | ({ reportOn: string[]; posted?: boolean } & Turn));
+} & (({ route: ChatAddress } & ({ text: string } | Turn)) | ({ reportOn: string[]; posted?: boolean } & Turn));
 
 const ENDINGS: Partial<Record<Message["status"], string>> = {
   denied: "was denied",
@@ -53,21 +53,21 @@ export class Announcements {
    * The chat to tell how a session's message or watch ends: the turn's own chat, or else the chat that the turn posts
    * to.
    */
-  chatOf(session: Peer, run: Run | undefined, own?: Route): Chat | undefined {
+  chatOf(session: Peer, run: Run | undefined, own?: ChatAddress): Chat | undefined {
     if (!run || this.#ports.policy.announce(session) === "never") return undefined;
     const route = own ?? this.#askersRoute(run);
     return route && { route, run: run.id };
   }
 
   /** The chat, if any, that gets the final text of the turn that this message starts. */
-  routeFor(to: Peer, { postTo }: Message): Route | undefined {
+  routeFor(to: Peer, { postTo }: Message): ChatAddress | undefined {
     const announce = this.#ports.policy.announce(to);
     if (announce === "never") return undefined;
     return postTo?.route ?? (announce === "all" ? to.chat : undefined);
   }
 
   /** A run's final text is to be posted. `message` is the first that it was started for. */
-  addTurn(run: Run, message: Message, route: Route): void {
+  addTurn(run: Run, message: Message, route: ChatAddress): void {
     this.#put({ key: `turn ${message.id}`, session: run.session, route, message: message.id, run: run.id });
   }
 
@@ -81,7 +81,7 @@ export class Announcements {
   }
 
   /** The host posts the final text of a run that has these messages to this chat, so it is not posted there again. */
-  notePostedByHost(session: string, messages: string[], route: Route): void {
+  notePostedByHost(session: string, messages: string[], route: ChatAddress): void {
     for (const one of this.#table.all(session)) {
       const isSame =
         "route" in one && "run" in one && messages.includes(one.message ?? "") && isSameRoute(one.route, route);
@@ -119,7 +119,7 @@ export class Announcements {
    * A turn that an answer woke acts for the person who asked, so answers to its own questions go to that person's chat
    * too.
    */
-  #askersRoute({ session, id }: Run): Route | undefined {
+  #askersRoute({ session, id }: Run): ChatAddress | undefined {
     const own = this.#table.all(session).find((one) => "run" in one && one.run === id);
     return own && "message" in own && own.message
       ? this.#ports.store.messages.get(own.message)?.postTo?.route

@@ -3,14 +3,14 @@ import type { Policy } from "../../policy/policy.ts";
 import { rootOf } from "../../policy/session.ts";
 import { placementOf } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import { endedUndelivered, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
+import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { isSilence } from "../text/envelope.ts";
 import { named, type Announcement, type Announcements, type Turn } from "./announcements.ts";
-import type { Route } from "./route.ts";
 
 /** A post that cannot be made by then is given up. */
 const LIMIT_MS = 24 * 3_600_000;
@@ -19,7 +19,7 @@ const LIMIT_MS = 24 * 3_600_000;
  * Posts once for each key, and rejects if nothing was posted. With an `author`, the text is that assistant's reply to its
  * person. Any other text must be shown as text.
  */
-export type Post = (key: string, route: Route, text: string, author?: Author) => Promise<unknown>;
+export type Post = (key: string, route: ChatAddress, text: string, author?: Author) => Promise<unknown>;
 
 /** The session and the run whose final text is posted. */
 export interface Author {

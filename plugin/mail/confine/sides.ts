@@ -2,12 +2,12 @@
 import { allOf, isAsLoose, NOTHING_ALLOWED } from "../../policy/confinement.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
 import { replaces, rootOf, type Party, type Terms } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import { senderIdOf, type Address, type Draft } from "../message.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import type { ConfinedWork } from "./work.ts";
 

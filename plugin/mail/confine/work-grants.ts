@@ -1,11 +1,11 @@
 /** "Allow the rest": a person lets one message's work use the powers of one call unasked, for an hour at most. */
 import { allowsCall } from "../../policy/confinement.ts";
 import type { Power } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Address, Message } from "../message.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import type { ConfinedWork } from "./work.ts";
 
 const LIFE_MS = 3_600_000;

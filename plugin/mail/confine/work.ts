@@ -1,9 +1,9 @@
 /** Which confined messages a session's calls are made for. */
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 
 interface Work {
   /** The ids of the messages. */

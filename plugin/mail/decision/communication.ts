@@ -2,8 +2,8 @@
 import type { Inbound } from "../../policy/policy.ts";
 import { STRICTNESS } from "../../policy/rules.ts";
 import { ancestorsOf } from "../../policy/session.ts";
-import type { Peer } from "../sessions/directory.ts";
 import type { Message } from "../message.ts";
+import type { Peer } from "../sessions/directory.ts";
 
 /** The strictest setting of a session and of those above it. It gives nothing if they all accept. */
 export function settingOf(session: Peer | undefined, direction: "send" | "receive"): Inbound | undefined {

@@ -4,13 +4,13 @@
  */
 import type { Policy } from "../../policy/policy.ts";
 import { replaces, type PermissionClass } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Address, Draft } from "../message.ts";
 import { generationOf, type Directory, type Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 
 interface End extends Address {
   class: PermissionClass;

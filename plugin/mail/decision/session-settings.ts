@@ -1,10 +1,10 @@
 /** The `session` layer of policy: the inbound value that a person set for one session. It ends with that session. */
 import type { Inbound } from "../../policy/policy.ts";
 import { replaces, type Session } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Directory } from "../sessions/directory.ts";
 import { withSessions } from "../sessions/gather.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 
 interface Setting {
   session: string;

@@ -1,11 +1,11 @@
 /** Picks the mail that goes to a session in one piece: the oldest that waits, in order, as far as it fits. */
 import type { Policy } from "../../policy/policy.ts";
-import { isSameRoute } from "../chat/route.ts";
 import type { Host, Run } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import { asks, claimsFinalText, hasSameAsker, isFrom, isNotification, type Message } from "../message.ts";
+import { isSameRoute } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
-import type { Store } from "../store/store.ts";
 import { envelope, type Letter } from "../text/envelope.ts";
 
 /** For a turn of its own. A single larger message goes alone. */

@@ -5,19 +5,19 @@
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { rootOf, type Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
-import type { Route } from "../chat/route.ts";
 import type { Side, Sides } from "../confine/sides.ts";
 import type { ConfinedWork } from "../confine/work.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
 import type { Host, Run } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Marks } from "../marks/marks.ts";
 import { isNotification, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
-import type { Duties } from "../replies/duties.ts";
+import type { PendingReplies } from "../replies/duties.ts";
+import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
 import { needsTurn, TURN_BUDGET, type Batches, type Fits } from "./batches.ts";
@@ -61,7 +61,7 @@ interface Ports {
   marks: Pick<Marks, "addFrom">;
   sides: Sides;
   work: Pick<ConfinedWork, "begin">;
-  duties: Pick<Duties, "takesFinalText">;
+  duties: Pick<PendingReplies, "takesFinalText">;
   announcements: Announcements;
 }
 
@@ -205,7 +205,7 @@ export class Courier {
     return this.#start(to, run, messages[0]!, REMINDER);
   }
 
-  async #start(to: Peer, run: string, { from, call }: Message, prompt: string, chat?: Route): Promise<void> {
+  async #start(to: Peer, run: string, { from, call }: Message, prompt: string, chat?: ChatAddress): Promise<void> {
     const { host } = this.#ports;
     const started: Started = { run, at: host.now() };
     this.#started.set(to.id, started);

@@ -1,12 +1,12 @@
 /** The one writer of a message's `delivery` between its acceptance and its end. */
 import { backoffMs } from "../backoff.ts";
 import type { Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import { verdictOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
-import type { Duties } from "../replies/duties.ts";
+import type { PendingReplies } from "../replies/duties.ts";
 import { workOn } from "../replies/state.ts";
-import type { Store } from "../store/store.ts";
 import { isInFlight, placementOf, type Delivery, type Placement } from "./state.ts";
 
 const MAX_RETRIES = 4;
@@ -17,7 +17,7 @@ interface Ports {
   host: Pick<Host, "now">;
   ledger: Ledger;
   provenance: Provenance;
-  duties: Duties;
+  duties: PendingReplies;
 }
 
 export class Deliveries {

@@ -1,11 +1,11 @@
 /** Follows each call that runs under an approval, so that the log says how it ended, even after a crash. */
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
-import type { AuditEntry, Ledger } from "../ledger.ts";
+import type { AuditEntry, Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { quoted, type News } from "../replies/news.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 
 type CallOutcome = NonNullable<AuditEntry["outcome"]>;
 

@@ -5,18 +5,18 @@
  */
 import { hash } from "node:crypto";
 import type { Policy } from "../../policy/policy.ts";
-import type { Chat } from "../chat/route.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { WorkGrant, WorkGrants } from "../confine/work-grants.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import { endedUndelivered, isHeld, readerOf, type Draft, type HeldCall, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
+import type { Chat } from "../sessions/chat-address.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import type { CallRuns } from "./call-runs.ts";
 
 export const CALL_LIMITS = { heldPerSession: 10, chars: 300_000 };

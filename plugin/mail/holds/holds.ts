@@ -2,10 +2,10 @@
 import type { Policy } from "../../policy/policy.ts";
 import type { WorkGrant, WorkGrants } from "../confine/work-grants.ts";
 import type { Grants } from "../decision/grants.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import { isHeld, type Approval, type Message } from "../message.ts";
 import type { Sessions } from "../sessions/gather.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import type { Calls } from "./calls.ts";
 import type { Review } from "./review.ts";

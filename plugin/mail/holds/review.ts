@@ -7,11 +7,11 @@ import type { Ruling } from "../decision/decide.ts";
 import { localEndsOf, type Judge } from "../decision/judge.ts";
 import { isWaiting, placementOf } from "../delivery/state.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import { isHeld, isSameVerdict, readerOf, senderIdOf, verdictOf, type Message } from "../message.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { lifeOf } from "./calls.ts";
 

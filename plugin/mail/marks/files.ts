@@ -2,11 +2,11 @@
 import { dirname } from "node:path";
 import type { FileUse } from "../../policy/file-rule.ts";
 import { foldPath } from "../../policy/pattern.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import { distinct, withStep, type Mark } from "./mark.ts";
 import type { Marks } from "./marks.ts";
 

@@ -5,14 +5,14 @@
 import type { Policy } from "../../policy/policy.ts";
 import { cronJobOf } from "../../policy/session-keys.ts";
 import { ALL_MARKS, marksOfParty, replaces, UNTRUSTED } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf, nameOf } from "../sessions/names.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { distinct, fromSource, withStep, type Mark, type Step } from "./mark.ts";
 

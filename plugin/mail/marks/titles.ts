@@ -1,10 +1,10 @@
 /** The titles that marked sessions have given to sessions and jobs. A session that has such a title goes by its key. */
 import { ALL_MARKS } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { fold, nameOf } from "../sessions/names.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { withStep, type Mark } from "./mark.ts";
 import type { Marks } from "./marks.ts";

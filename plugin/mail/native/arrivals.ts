@@ -6,7 +6,8 @@ import type { Deliveries } from "../delivery/deliveries.ts";
 import { placementOf } from "../delivery/state.ts";
 import type { Review } from "../holds/review.ts";
 import type { Run } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Marks } from "../marks/marks.ts";
 import { isAccepted, type Message, type Verdict } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
@@ -14,7 +15,6 @@ import type { Admission } from "../send/admission.ts";
 import { signerOf, type Drafts } from "../send/drafts.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { Store } from "../store/store.ts";
 import type { Exchanges } from "./exchanges.ts";
 
 /** The gateway passes on no more replies than this. */

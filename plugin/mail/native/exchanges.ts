@@ -4,16 +4,16 @@
  */
 import { LRUCache } from "lru-cache";
 import type { Policy } from "../../policy/policy.ts";
-import type { Chat } from "../chat/route.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import { asks, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
+import type { Chat } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 
 /** A turn that ends in silence is never answered, so only this many are kept for a session. */
 const KEPT = 100;

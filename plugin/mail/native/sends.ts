@@ -6,15 +6,15 @@ import type { Deliveries } from "../delivery/deliveries.ts";
 import { placementOf } from "../delivery/state.ts";
 import type { Finding, Tracer } from "../delivery/tracer.ts";
 import type { Host } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Marks } from "../marks/marks.ts";
 import { isAccepted, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { sourcesIn, through, type Sources } from "../provenance/sources.ts";
-import type { Duties } from "../replies/duties.ts";
+import type { PendingReplies } from "../replies/duties.ts";
 import { signerOf, type Drafts } from "../send/drafts.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf, nameOf } from "../sessions/names.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import type { Exchanges } from "./exchanges.ts";
 
@@ -32,7 +32,7 @@ interface Ports {
   deliveries: Deliveries;
   tracer: Tracer;
   marks: Marks;
-  duties: Pick<Duties, "begin">;
+  duties: Pick<PendingReplies, "begin">;
   exchanges: Exchanges;
 }
 

@@ -1,9 +1,9 @@
 /**
  * Carries a turn's chain through a job or a wake that it sets up, so that `maxChain` also stops a loop through jobs.
  */
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Host, Run } from "../host.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Provenance } from "./provenance.ts";
 
 /** Only this many jobs wait for their first run in one place, and this much of a job's text identifies its run. */

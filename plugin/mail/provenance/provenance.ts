@@ -4,13 +4,13 @@
  */
 import { LRUCache } from "lru-cache";
 import type { Party } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import { isInFlight, placementOf } from "../delivery/state.ts";
 import type { Events } from "../events.ts";
 import type { Host, Run } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import { inChain, isEmpty, merge, NO_SOURCES, sourcesIn, type Sources } from "./sources.ts";
 
 /** The host may retry a run that it has reported as ended, so its turn is kept in memory this long. */
@@ -45,7 +45,7 @@ const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: fal
  * (what led to its spawn). Until its first report is read, `unreported` gathers what each of its turns has read,
  * because a later turn may end first, or a crash may keep one from ending.
  */
-type Legacy = "task" | "spawn" | "report" | "unreported" | "last-words";
+type InheritedKind = "task" | "spawn" | "report" | "unreported" | "last-words";
 
 interface Ports {
   store: Store;
@@ -124,12 +124,12 @@ export class Provenance {
       if (hasRead) this.#records.put(record, session, run.id);
       // Save this for every session. A report could start its turn before a lookup of the session's parent had
       // finished.
-      this.#bequeath(record.sources, session, "report");
+      this.#saveForChild(record.sources, session, "report");
       if (hasRead) this.#addToUnreported(run);
       if (this.#bySession.get(session)?.run !== run) return;
       this.#unfinished.delete(session);
       this.#inherited.delete(session, "last-words");
-      this.#bequeath(record.sources, session, "last-words");
+      this.#saveForChild(record.sources, session, "last-words");
     });
   }
 
@@ -229,8 +229,8 @@ export class Provenance {
     this.noteFault(child);
     this.#saveForReport(child, sources, () => {
       this.#inherited.put(NO_SOURCES, child, "unreported");
-      this.#bequeath(sources, child, "task");
-      this.#bequeath(sources, child, "spawn");
+      this.#saveForChild(sources, child, "task");
+      this.#saveForChild(sources, child, "spawn");
       this.#spawnedIn.put(parent.id, child);
     });
     // The child's turn may have begun already.
@@ -286,7 +286,7 @@ export class Provenance {
 
   #addToUnreported(run: Run): void {
     const unreported = this.#inherited.get(run.session, "unreported");
-    if (unreported) this.#bequeath(merge(unreported, this.#turn(run).record.sources), run.session, "unreported");
+    if (unreported) this.#saveForChild(merge(unreported, this.#turn(run).record.sources), run.session, "unreported");
   }
 
   #turn({ id }: Run): Turn {
@@ -295,12 +295,12 @@ export class Provenance {
     return turn;
   }
 
-  #bequeath(sources: Sources, session: string, legacy: Legacy): void {
-    if (!isEmpty(sources)) this.#inherited.put(sources, session, legacy);
+  #saveForChild(sources: Sources, session: string, kind: InheritedKind): void {
+    if (!isEmpty(sources)) this.#inherited.put(sources, session, kind);
   }
 
-  #inherit(run: Run, session: string, legacy: Legacy): boolean {
-    const sources = this.#inherited.get(session, legacy);
+  #inherit(run: Run, session: string, kind: InheritedKind): boolean {
+    const sources = this.#inherited.get(session, kind);
     if (sources) this.#takeIn(run, sources);
     return sources !== undefined;
   }

@@ -6,6 +6,7 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
 import type { Calls } from "../holds/calls.ts";
 import type { Host } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
@@ -13,10 +14,9 @@ import type { Recipients } from "../send/recipients.ts";
 import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { isSilence } from "../text/envelope.ts";
-import type { Duties } from "./duties.ts";
+import type { PendingReplies } from "./duties.ts";
 import { runsOf, workOn, type Reply, type Work } from "./state.ts";
 
 const WORK_LIMIT_MS = 24 * 3_600_000;
@@ -43,7 +43,7 @@ interface Ports {
   directory: Directory;
   tasks: Tasks;
   provenance: Pick<Provenance, "current" | "sourcesOfRun">;
-  duties: Duties;
+  duties: PendingReplies;
   calls: Pick<Calls, "isPending">;
   recipients: Pick<Recipients, "isOrphan">;
   sender: Sender;
@@ -102,10 +102,10 @@ export class AutoReplies {
   async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
     const { store, directory, duties, sender } = this.#ports;
     const { text, run } = progress.kind === "done" ? progress : {};
-    const isHosts = ({ reply }: Message): boolean =>
+    const isAnsweredByGateway = ({ reply }: Message): boolean =>
       reply?.state === "working" && reply.answerBy === "host" && run === reply.runs[0];
-    const question = messages.findLast((message) => isHosts(message) || isOwedFinalText(message));
-    const isPassedOn = question !== undefined && isHosts(question);
+    const question = messages.findLast((message) => isAnsweredByGateway(message) || isOwedFinalText(message));
+    const isPassedOn = question !== undefined && isAnsweredByGateway(question);
     const answered = messages.filter((message) => question && asks(message) && hasSameAsker(message, question));
     const isAnswered = (message: Message): boolean => answered.some(({ id }) => id === message.id);
     const gather = (): Promise<[SendRequest, SendFacts] | undefined> =>

@@ -4,11 +4,11 @@ import type { Announcements } from "../chat/announcements.ts";
 import { placementOf } from "../delivery/state.ts";
 import type { Events } from "../events.ts";
 import type { Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
-import type { Store } from "../store/store.ts";
 import type { News } from "./news.ts";
 import { runsOf, workOn, type Reply, type Work } from "./state.ts";
 
@@ -23,7 +23,7 @@ interface Ports {
   provenance: Pick<Provenance, "current" | "sourcesOfRun" | "messagesOf" | "awaitsModelCall" | "spawnerOf">;
 }
 
-export class Duties {
+export class PendingReplies {
   readonly #ports: Ports;
 
   constructor(ports: Ports) {

@@ -1,22 +1,22 @@
 /** One notice when a session next has nothing to do, or ends. It costs that session no turn. */
 import type { Policy } from "../../policy/policy.ts";
 import { replaces } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Announcements } from "../chat/announcements.ts";
-import type { Route } from "../chat/route.ts";
 import type { Judge } from "../decision/judge.ts";
 import type { Events } from "../events.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import { endedUndelivered, isAccepted, isOpen, isUnsettled, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
 import type { Admission } from "../send/admission.ts";
 import { SCRIPT, type Drafts } from "../send/drafts.ts";
+import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Directory, Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { plainLine } from "../text/plain-text.ts";
 import { quoted, type News } from "./news.ts";
@@ -65,7 +65,7 @@ export class IdleWatches {
   }
 
   /** A second request from the same asker replaces the first. `after` is the message that came with the request. */
-  subscribe(asker: Peer, target: Peer, { after, chat }: { after?: Message; chat?: Route } = {}): Subscription {
+  subscribe(asker: Peer, target: Peer, { after, chat }: { after?: Message; chat?: ChatAddress } = {}): Subscription {
     const { policy, host, events, ledger, provenance, announcements } = this.#ports;
     if (asker.role) return { watching: false, why: "a sub-agent gets no idle notice" };
     if (this.#inboundOf(asker) === "refuse") return { watching: false, why: "this session refuses all mail" };

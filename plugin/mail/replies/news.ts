@@ -1,9 +1,9 @@
 /** What a session's model is to hear with its next turn. News never starts a turn. */
 import { replaces, type Session } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import { endedUndelivered, readerOf, type Message } from "../message.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 import { asText } from "../text/envelope.ts";
 import { plainLine } from "../text/plain-text.ts";
 import { receiptOf } from "../text/receipt.ts";

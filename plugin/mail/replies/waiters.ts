@@ -2,14 +2,14 @@
 import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
 import type { Host, Run } from "../host.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Marks } from "../marks/marks.ts";
 import { claimsFinalText, endedUndelivered, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { asText } from "../text/envelope.ts";
-import type { Duties } from "./duties.ts";
+import type { PendingReplies } from "./duties.ts";
 
 /** A longer reply comes as a message. */
 const MAX_INLINE_CHARS = 7000;
@@ -45,7 +45,7 @@ interface Ports {
   provenance: Pick<Provenance, "current">;
   marks: Pick<Marks, "addFrom">;
   deliveries: Deliveries;
-  duties: Pick<Duties, "takesFinalText">;
+  duties: Pick<PendingReplies, "takesFinalText">;
   tasks: Tasks;
 }
 

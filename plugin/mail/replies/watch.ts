@@ -1,6 +1,6 @@
-import type { Chat } from "../chat/route.ts";
 import type { Address } from "../message.ts";
 import type { Sources } from "../provenance/sources.ts";
+import type { Chat } from "../sessions/chat-address.ts";
 
 /** A request for one notice when `target` next has nothing to do. */
 export interface Watch {

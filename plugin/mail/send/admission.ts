@@ -5,11 +5,11 @@ import type { Sides } from "../confine/sides.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Judge } from "../decision/judge.ts";
 import type { Review } from "../holds/review.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Tally } from "../ledger/message-table.ts";
+import type { Store } from "../ledger/store.ts";
 import { senderIdOf, type Draft, type Message, type Reason } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
-import type { Tally } from "../store/messages.ts";
-import type { Store } from "../store/store.ts";
 import type { Chains } from "./chains.ts";
 
 export interface Application {

@@ -1,9 +1,9 @@
 /** A chain is a first message and all that it leads to. Counting them is what stops a loop. */
 import type { Policy } from "../../policy/policy.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Ruling } from "../decision/decide.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Sources } from "../provenance/sources.ts";
-import type { KeyValueTable } from "../store/key-value-table.ts";
-import type { Store } from "../store/store.ts";
 
 interface Ports {
   store: Store;

@@ -1,13 +1,13 @@
 /** A person's own message to one or several sessions. It needs no approval, but policy can still refuse it. */
 import type { Session } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Address, Draft, Message } from "../message.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
 import type { Directory } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { Store } from "../store/store.ts";
 import { faultReceipt, receiptOf, type Receipt } from "../text/receipt.ts";
 import type { Admission } from "./admission.ts";
 import type { Broadcasts, Target, Targets } from "./broadcasts.ts";

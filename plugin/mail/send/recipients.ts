@@ -2,8 +2,8 @@
 import type { Policy, ToolDenial } from "../../policy/policy.ts";
 import { rootOf } from "../../policy/session.ts";
 import type { Sides } from "../confine/sides.ts";
-import type { Duties } from "../replies/duties.ts";
 import type { Address } from "../message.ts";
+import type { PendingReplies } from "../replies/duties.ts";
 import type { Directory, Peer, RemoteDirectory } from "../sessions/directory.ts";
 import { findSession, reachBarrier, type Barrier, type Found } from "../sessions/lookup.ts";
 import { addressOf } from "../sessions/names.ts";
@@ -30,7 +30,7 @@ interface Ports {
   policy: Policy;
   directory: Directory;
   remote?: RemoteDirectory;
-  duties: Pick<Duties, "given" | "questionFrom">;
+  duties: Pick<PendingReplies, "given" | "questionFrom">;
   sides: Pick<Sides, "isConfined">;
 }
 

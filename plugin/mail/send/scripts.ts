@@ -1,7 +1,7 @@
 /** A script's message, up to its receipt. */
 import type { Session } from "../../policy/session.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";

@@ -2,20 +2,20 @@
 import type { Policy } from "../../policy/policy.ts";
 import { rootOf, type Session } from "../../policy/session.ts";
 import type { Announcements } from "../chat/announcements.ts";
-import type { Route } from "../chat/route.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
 import type { Draft, Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { NO_SOURCES, type Sources } from "../provenance/sources.ts";
-import type { Duties } from "../replies/duties.ts";
+import type { PendingReplies } from "../replies/duties.ts";
 import type { Waiters } from "../replies/waiters.ts";
+import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Directory, Peer, RemoteDirectory } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
 import type { Found } from "../sessions/lookup.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { Store } from "../store/store.ts";
 import type { Tasks } from "../tasks.ts";
 import { faultReceipt, receiptOf, type Receipt } from "../text/receipt.ts";
 import type { Admission } from "./admission.ts";
@@ -39,7 +39,7 @@ export interface SendRequest extends Addressing {
   writtenSince?: number;
   quiet?: boolean;
   /** The chat in which a person is talking to the sender's turn. */
-  chat?: Route;
+  chat?: ChatAddress;
   /** Set for a copy of a send to several. `counted` says that an earlier copy has counted toward their chain. */
   copyOf?: { broadcast: string; counted: boolean };
   useNativeDelivery?(to: Peer): boolean;
@@ -73,7 +73,7 @@ interface Ports {
   ledger: Ledger;
   provenance: Pick<Provenance, "current" | "sourcesOf">;
   announcements: Pick<Announcements, "chatOf">;
-  duties: Duties;
+  duties: PendingReplies;
   waiters: Pick<Waiters, "has">;
   recipients: Recipients;
   broadcasts: Broadcasts;

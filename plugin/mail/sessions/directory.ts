@@ -1,7 +1,7 @@
 import type { Inbound } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
-import type { Route } from "../chat/route.ts";
 import type { Mark } from "../marks/mark.ts";
+import type { ChatAddress } from "./chat-address.ts";
 
 /** A session as mail knows it: what policy judges, and what it answers to. */
 export interface Peer extends Session {
@@ -36,9 +36,9 @@ export interface Peer extends Session {
   /** For a side session: the receiver that it stands in for, unless that has ended. */
   sideOf?: Peer;
   /** While the host resumes a turn after a crash: the chat to which it will itself post that turn's final text. */
-  resumedChat?: Route;
+  resumedChat?: ChatAddress;
   /** The chat that it last talked in. */
-  chat?: Route;
+  chat?: ChatAddress;
   archived?: boolean;
   updatedAt?: number;
   /** How its last run ended. There is none while a run is under way. */

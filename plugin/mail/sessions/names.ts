@@ -1,8 +1,8 @@
 /** What sessions are called, and which one is meant by what an agent or a person types. */
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Peer } from "./directory.ts";
 import type { Address } from "../message.ts";
+import type { Peer } from "./directory.ts";
 
 /** A title like this would pass for another session's name, or for a word that has a meaning of its own. */
 const MISLEADING = /\/|^agent:|^(main|current|script)$/;

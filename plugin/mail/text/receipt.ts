@@ -1,7 +1,7 @@
 /** What a sender is told of its message, with a sentence on what to do next. */
-import { asText, inertName } from "./envelope.ts";
 import type { Host } from "../host.ts";
 import { verdictOf, type Message, type Reason, type Status, type Verdict } from "../message.ts";
+import { asText, inertName } from "./envelope.ts";
 
 export interface Receipt extends Omit<Verdict, "detail"> {
   id: string;

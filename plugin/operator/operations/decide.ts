@@ -5,7 +5,7 @@ import { receiptOf } from "../../mail/text/receipt.ts";
 import { alsoReleasedBy, powersInWords } from "../always-allow.ts";
 import { count, grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
-import { defineOperation, type Desk, type NextStep } from "../operation.ts";
+import { defineOperation, type OperationContext, type NextStep } from "../operation.ts";
 
 export interface Standing extends Ends, Verdict {
   id: string;
@@ -45,14 +45,14 @@ export const approve = defineOperation<"approve", Approved>({
   summary: "Let a held message or call through",
   words: ["id"],
 
-  async run(desk, { id, always, all, others: told }) {
-    const { mail, by } = desk;
+  async run(context, { id, always, all, others: told }) {
+    const { mail, by } = context;
     const before = await messageWithId(mail, id);
     const others = always ? alsoReleasedBy(before, mail.messages.open(before.to.id)) : [];
     const toldOf = told === undefined ? undefined : others.slice(0, told).map((other) => other.id);
     const outcome = await mail.holds.approve(before.id, { by, always, toldOf });
-    const copies = all ? await decideCopies(desk, before, (copy) => mail.holds.approve(copy, { by })) : undefined;
-    const result = { ...decided(desk, outcome!), copies };
+    const copies = all ? await decideCopies(context, before, (copy) => mail.holds.approve(copy, { by })) : undefined;
+    const result = { ...decided(context, outcome!), copies };
     const granted = result.decided && always === true && !before.to.gateway && !before.call;
     const released = others.map((other) => other.id).filter((other) => mail.messages.get(other)?.reason === "trusted");
     return {
@@ -97,12 +97,12 @@ export const deny = defineOperation({
   scope: "operator.approvals",
   summary: "Turn a held message or call down",
   words: ["id"],
-  async run(desk, { id, all }) {
-    const { mail, by } = desk;
+  async run(context, { id, all }) {
+    const { mail, by } = context;
     const message = await messageWithId(mail, id);
     const outcome = await mail.holds.deny(message.id, { by });
-    const copies = all ? await decideCopies(desk, message, (copy) => mail.holds.deny(copy, { by })) : undefined;
-    return { ...decided(desk, outcome!), copies };
+    const copies = all ? await decideCopies(context, message, (copy) => mail.holds.deny(copy, { by })) : undefined;
+    return { ...decided(context, outcome!), copies };
   },
   failed: ({ decided }) => !decided,
   render: (result) => renderDecision("Denied", result),
@@ -114,7 +114,7 @@ export const receipt = defineOperation({
   scope: "operator.admin",
   summary: "Say what became of one message",
   words: ["id"],
-  run: async (desk, { id }) => standing(desk, await messageWithId(desk.mail, id)),
+  run: async (context, { id }) => standing(context, await messageWithId(context.mail, id)),
   render: (result) => [
     headline(result),
     ...(result.detail ? [sentence(result.detail)] : []),
@@ -126,16 +126,16 @@ export const receipt = defineOperation({
   ],
 });
 
-function standing({ mask }: Desk, message: Message): Standing {
+function standing({ mask }: OperationContext, message: Message): Standing {
   const { id, at, chars, deliveredAt, detail, reply } = message;
   const verdict = { ...verdictOf(message), detail: detail && mask(detail) };
   const { failure, next } = receiptOf({ id, ...verdict, reply });
   return { id, ...verdict, ...endsOf(message), at, chars, tool: message.call?.tool, deliveredAt, failure, next };
 }
 
-function decided(desk: Desk, outcome: HoldResult): Decided {
-  const stillHeld = desk.mail.messages.open().filter(isHeld).length;
-  return { ...standing(desk, outcome.message), decided: outcome.decided, stillHeld };
+function decided(context: OperationContext, outcome: HoldResult): Decided {
+  const stillHeld = context.mail.messages.open().filter(isHeld).length;
+  return { ...standing(context, outcome.message), decided: outcome.decided, stillHeld };
 }
 
 function nextHold({ stillHeld }: Decided): NextStep[] {
@@ -143,7 +143,7 @@ function nextHold({ stillHeld }: Decided): NextStep[] {
 }
 
 async function decideCopies(
-  { mail }: Desk,
+  { mail }: OperationContext,
   { broadcast }: Message,
   decide: (id: string) => Promise<{ decided: boolean } | undefined>,
 ): Promise<number> {

@@ -6,7 +6,7 @@ import { plainLine } from "../../mail/text/plain-text.ts";
 import { count, grounds, oneLine, sentence, span } from "../layout.ts";
 import { endsOf, maskedPreview, noteShown, timeOf, type Ends } from "../lookup.ts";
 import { byDay, fromTo, localTime } from "../narrow.ts";
-import { defineOperation, type Desk, type Screen } from "../operation.ts";
+import { defineOperation, type OperationContext, type Screen } from "../operation.ts";
 
 const MAX_LOG_ENTRIES = 5000;
 const MAX_WAITING = 100;
@@ -34,18 +34,18 @@ export const digest = defineOperation({
   words: ["since"],
   chatDefaults: { limit: 10 },
 
-  async run(desk, { since: typed = "1d", limit = 100 }) {
-    const { mail } = desk;
+  async run(context, { since: typed = "1d", limit = 100 }) {
+    const { mail } = context;
     const since = timeOf(typed, mail.host.now())!;
     const rows = mail.ledger.entries({ since, limit: MAX_LOG_ENTRIES });
-    const all = exchangesOf(desk, new Set(rows.flatMap(({ id }) => id ?? [])));
+    const all = exchangesOf(context, new Set(rows.flatMap(({ id }) => id ?? [])));
     const exchanges = [];
     for (const messages of all.slice(-limit)) {
-      exchanges.push({ at: messages[0]!.at, messages: messages.map((message) => said(desk, message)) });
+      exchanges.push({ at: messages[0]!.at, messages: messages.map((message) => said(context, message)) });
       await yieldThread();
     }
     await noteShown(
-      desk,
+      context,
       all
         .slice(-limit)
         .flat()
@@ -89,7 +89,7 @@ export const digest = defineOperation({
  * An exchange is a message with all its answers, even if it began before the period. The most recently active comes
  * last.
  */
-function exchangesOf({ mail }: Desk, ids: Set<string>): Message[][] {
+function exchangesOf({ mail }: OperationContext, ids: Set<string>): Message[][] {
   const messages = new Map<string, Message>();
   // A set's iterator also visits what is added on the way.
   for (const id of ids) {
@@ -104,7 +104,7 @@ function exchangesOf({ mail }: Desk, ids: Set<string>): Message[][] {
   return exchanges.sort((a, b) => a.at(-1)!.at - b.at(-1)!.at);
 }
 
-function said(desk: Desk, message: Message): Said {
+function said(context: OperationContext, message: Message): Said {
   const { id, at, status, reason, layer, rule, confined, reply } = message;
   const ends = endsOf(message);
   return {
@@ -112,15 +112,15 @@ function said(desk: Desk, message: Message): Said {
     at,
     ...ends,
     // If the receiver was not found, its name is text that the sender typed, so it is masked too.
-    toName: desk.mask(ends.toName, CHAT_PREVIEW_CHARS),
+    toName: context.mask(ends.toName, CHAT_PREVIEW_CHARS),
     status,
     reason,
     layer,
     rule,
     confined,
-    preview: maskedPreview(desk, id),
+    preview: maskedPreview(context, id),
     reply: asks(message) || reply?.state === "failed" ? reply?.state : undefined,
-    failure: reply?.state === "failed" ? desk.mask(reply.cause) : undefined,
+    failure: reply?.state === "failed" ? context.mask(reply.cause) : undefined,
   };
 }
 

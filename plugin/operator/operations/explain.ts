@@ -1,16 +1,16 @@
 import type { Mark } from "../../mail/marks/mark.ts";
-import type { Peer } from "../../mail/sessions/directory.ts";
 import { SCRIPT, signerOf } from "../../mail/send/drafts.ts";
+import type { Forecast } from "../../mail/send/forecasts.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
 import { describeTerms, type Explanation, type LayerAccount, type ReceiverAccount } from "../../policy/explain.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
 import { describeRemedy, type Remedy } from "../../policy/remedy/remedy.ts";
-import type { Forecast } from "../../mail/send/forecasts.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, sessionNamed, type Ends } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
 import { localTime } from "../narrow.ts";
-import { BadRequest, defineOperation, type Desk } from "../operation.ts";
+import { BadRequest, defineOperation, type OperationContext } from "../operation.ts";
 
 export interface Explained extends Ends, Forecast {
   /** The inbound decision, layer by layer, if the message gets that far. */
@@ -81,7 +81,7 @@ export const explain = defineOperation({
 });
 
 function explainInbound(
-  mail: Desk["mail"],
+  mail: OperationContext["mail"],
   from: Peer | undefined,
   to: Peer,
   { reason }: Forecast,
@@ -97,7 +97,7 @@ function explainInbound(
 
 /** Nothing, if what settles the message is not in the policy or the config. */
 function remedyOf(
-  mail: Desk["mail"],
+  mail: OperationContext["mail"],
   from: Peer | undefined,
   to: Peer,
   { reason, layer }: Forecast,
@@ -116,7 +116,6 @@ function remedyOf(
   return mail.policy.remedy({
     query,
     from: from?.gateway ? undefined : from,
-    toThread: to.threadOf !== undefined,
     unpublished: from?.gateway !== undefined && !mail.remote?.publishes?.(to),
     hasKey: (key) => !/:cron:.*:run:/.test(key),
   });

@@ -3,7 +3,7 @@ import { addressOf, nameOf } from "../../mail/sessions/names.ts";
 import type { Inbound } from "../../policy/policy.ts";
 import { oneLine } from "../layout.ts";
 import { sessionNamed } from "../lookup.ts";
-import { BadRequest, defineOperation, type Desk } from "../operation.ts";
+import { BadRequest, defineOperation, type OperationContext } from "../operation.ts";
 
 export const inbound = defineOperation({
   name: "inbound",
@@ -11,12 +11,12 @@ export const inbound = defineOperation({
   summary: "Show or set whether one session accepts, holds or refuses messages",
   words: ["value", "session"],
 
-  async run(desk, { value, session: typed = desk.here }) {
-    const { mail } = desk;
+  async run(context, { value, session: typed = context.here }) {
+    const { mail } = context;
     if (!typed) throw new BadRequest("name the session, as in: inbound hold NAME");
     const session = await sessionNamed(mail, typed);
     if (session.gateway) throw new BadRequest(`that session is on ${session.gateway}; set its inbound value there`);
-    if (value) await setLayer(desk, session, value === "unset" ? undefined : value);
+    if (value) await setLayer(context, session, value === "unset" ? undefined : value);
     return {
       session: session.key,
       name: nameOf(session),
@@ -32,7 +32,7 @@ export const inbound = defineOperation({
   },
 });
 
-async function setLayer({ mail, by }: Desk, session: Peer, value?: Inbound): Promise<void> {
+async function setLayer({ mail, by }: OperationContext, session: Peer, value?: Inbound): Promise<void> {
   const { layers } = mail.policy.explain({ from: session, to: session }).receiver;
   const managed = layers.find(({ layer, observing }) => layer === "managed" && !observing)?.setting;
   if (value && managed) {

@@ -1,13 +1,13 @@
 import { setImmediate as yieldThread } from "node:timers/promises";
+import type { AuditRow } from "../../mail/ledger/ledger.ts";
+import { findSession } from "../../mail/sessions/lookup.ts";
 import { fold } from "../../mail/sessions/names.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import type { AuditRow } from "../../mail/ledger.ts";
-import { findSession } from "../../mail/sessions/lookup.ts";
 import { marksOfParty } from "../../policy/session.ts";
 import { grounds, oneLine, sentence, table, timestamp } from "../layout.ts";
-import { byDay, fromTo } from "../narrow.ts";
 import { keyOf, maskedPreview, storedId, timeOf, type Ends } from "../lookup.ts";
-import { defineOperation, type Desk } from "../operation.ts";
+import { byDay, fromTo } from "../narrow.ts";
+import { defineOperation, type OperationContext } from "../operation.ts";
 
 const NAME_CHARS = 200;
 const DETAIL_CHARS = 1000;
@@ -24,13 +24,13 @@ export const log = defineOperation({
   chatDefaults: { limit: 15 },
 
   /** Oldest first. To read on, pass `cursor` as `after`. */
-  async run(desk, { from, to, id, since, until, limit = 50, ...filters }) {
-    const { mail } = desk;
+  async run(context, { from, to, id, since, until, limit = 50, ...filters }) {
+    const { mail } = context;
     const rows = mail.ledger.entries({
       ...filters,
       id: id && storedId(mail, id),
-      from: from && (await party(desk, from)),
-      to: to && (await party(desk, to)),
+      from: from && (await party(context, from)),
+      to: to && (await party(context, to)),
       since: timeOf(since, mail.host.now()),
       until: timeOf(until, mail.host.now()),
       limit,
@@ -38,8 +38,8 @@ export const log = defineOperation({
     const previews = new Map<string | undefined, string | undefined>();
     const entries: LogEntry[] = [];
     for (const row of rows) {
-      if (row.id && !previews.has(row.id)) previews.set(row.id, maskedPreview(desk, row.id));
-      entries.push({ ...masked(desk, row), preview: previews.get(row.id) });
+      if (row.id && !previews.has(row.id)) previews.set(row.id, maskedPreview(context, row.id));
+      entries.push({ ...masked(context, row), preview: previews.get(row.id) });
       // A thousand texts can be a gigabyte to read.
       await yieldThread();
     }
@@ -89,7 +89,7 @@ function whyOf(entry: LogEntry): string {
  * An agent's id means all of its sessions. A session that exists is followed by its id, whatever it was called at the
  * time. Others match as they were logged.
  */
-export async function party({ mail }: Desk, typed: string): Promise<string> {
+export async function party({ mail }: OperationContext, typed: string): Promise<string> {
   const name = fold(typed);
   if (name === "script" || name === "person") return name;
   const found = await findSession(mail, typed, () => undefined);
@@ -98,7 +98,7 @@ export async function party({ mail }: Desk, typed: string): Promise<string> {
   return isAgent ? `agent:${name}:` : typed.trim();
 }
 
-export function masked({ mask }: Desk, { from, to, detail, ...row }: AuditRow): LogEntry {
+export function masked({ mask }: OperationContext, { from, to, detail, ...row }: AuditRow): LogEntry {
   return {
     ...row,
     ...(from && { from: keyOf(from), fromName: mask(from.name, NAME_CHARS) }),

@@ -6,7 +6,7 @@ import { oneLine } from "../layout.ts";
 import { sessionNamed } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
 import { localTime } from "../narrow.ts";
-import { BadRequest, defineOperation, type Desk } from "../operation.ts";
+import { BadRequest, defineOperation, type OperationContext } from "../operation.ts";
 
 interface Marked {
   session: string;
@@ -21,8 +21,8 @@ export const marks = defineOperation({
   words: ["action", "session"],
   actionMethods: ["clear"],
 
-  async run(desk, { action, session: typed, mark }): Promise<{ sessions: Marked[]; cleared: boolean }> {
-    const { mail, by } = desk;
+  async run(context, { action, session: typed, mark }): Promise<{ sessions: Marked[]; cleared: boolean }> {
+    const { mail, by } = context;
     const session = typed ? await sessionNamed(mail, typed) : undefined;
     if (action === "clear") {
       if (!session) throw new BadRequest("name the session, as in: marks clear NAME");
@@ -32,7 +32,7 @@ export const marks = defineOperation({
       mail.fileMarks.clear(session.promptFolders ?? [], only);
       await mail.upkeep.reconsider(session.id);
     }
-    const sessions = session ? [describe(desk, session)] : await allMarked(desk);
+    const sessions = session ? [describe(context, session)] : await allMarked(context);
     return { sessions, cleared: action === "clear" };
   },
 
@@ -47,14 +47,14 @@ export const marks = defineOperation({
   },
 });
 
-async function allMarked(desk: Desk): Promise<Marked[]> {
-  const ids = new Set(desk.mail.marks.sessions());
-  const sessions = ids.size > 0 ? await desk.mail.host.directory.all() : [];
+async function allMarked(context: OperationContext): Promise<Marked[]> {
+  const ids = new Set(context.mail.marks.sessions());
+  const sessions = ids.size > 0 ? await context.mail.host.directory.all() : [];
   return sessions
-    .flatMap((session) => (ids.has(session.id) ? describe(desk, session) : []))
+    .flatMap((session) => (ids.has(session.id) ? describe(context, session) : []))
     .filter(({ marks }) => marks.length > 0);
 }
 
-function describe({ mail }: Desk, session: Peer): Marked {
+function describe({ mail }: OperationContext, session: Peer): Marked {
   return { session: session.key, name: nameOf(session), marks: mail.marks.of(session) };
 }

@@ -1,6 +1,6 @@
+import type { Outcome } from "../../mail/send/forecasts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { fold, uniqueNames } from "../../mail/sessions/names.ts";
-import type { Outcome } from "../../mail/send/forecasts.ts";
 import { oneLine, table } from "../layout.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";

@@ -1,5 +1,5 @@
 import { setImmediate as yieldThread } from "node:timers/promises";
-import type { AuditRow } from "../../mail/ledger.ts";
+import type { AuditRow } from "../../mail/ledger/ledger.ts";
 import { checkSource } from "../../policy/check.ts";
 import { formatDiagnostic } from "../../policy/document/diagnostic.ts";
 import { endsOf, timeOf, type Ends } from "../lookup.ts";

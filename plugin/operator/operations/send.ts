@@ -2,7 +2,7 @@
 import { plainName } from "../../mail/text/plain-text.ts";
 import type { Receipt } from "../../mail/text/receipt.ts";
 import { count, sentence } from "../layout.ts";
-import { defineOperation, type Desk } from "../operation.ts";
+import { defineOperation, type OperationContext } from "../operation.ts";
 
 /** The answer must fit on one page of a chat, because asking for the next page would send the message again. */
 const MAX_LINES = 50;
@@ -22,9 +22,9 @@ export const send = defineOperation({
   words: ["to", "text"],
   endsInText: true,
 
-  async run(desk, { to, text }) {
-    const receipts = await desk.mail.people.send({ to, text, by: desk.by });
-    return { receipts: receipts.map((receipt): Sent => ({ ...receipt, detail: causeOf(desk, receipt) })) };
+  async run(context, { to, text }) {
+    const receipts = await context.mail.people.send({ to, text, by: context.by });
+    return { receipts: receipts.map((receipt): Sent => ({ ...receipt, detail: causeOf(context, receipt) })) };
   },
 
   failed: ({ receipts }) => receipts.some(isRefused),
@@ -53,7 +53,7 @@ export const send = defineOperation({
       : [{ label: "See the log", command: "/peers log" }],
 });
 
-function causeOf({ mail }: Desk, receipt: Receipt): string | undefined {
+function causeOf({ mail }: OperationContext, receipt: Receipt): string | undefined {
   if (!isRefused(receipt)) return undefined;
   if (receipt.reason === "store-error" || receipt.reason === "host-error") return receipt.next;
   return mail.ledger.entries({ id: receipt.id, limit: 1 })[0]?.detail;

@@ -17,8 +17,8 @@ export const show = defineOperation({
   summary: "Show one message or call whole",
   words: ["id"],
 
-  async run(desk, { id }): Promise<Shown> {
-    const { mail, admin } = desk;
+  async run(context, { id }): Promise<Shown> {
+    const { mail, admin } = context;
     const message = await messageWithId(mail, id);
     const decidable = isHeld(message);
     const ledToHold = mail.messages
@@ -30,7 +30,7 @@ export const show = defineOperation({
     }
     const text = mail.messages.text(message.id);
     if (text === undefined) throw new BadRequest(`${message.id} is ${message.status}, and its text is not kept`);
-    await noteShown(desk, [message]);
+    await noteShown(context, [message]);
     return { ...describeHold(mail, message, text, mail.messages.open(message.to.id), Infinity), decidable };
   },
 

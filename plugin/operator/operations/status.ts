@@ -4,7 +4,7 @@ import { nameOfFile } from "../../policy/gather.ts";
 import type { LayerReport } from "../../policy/stack.ts";
 import type { Finding } from "../finding.ts";
 import { count, sentence } from "../layout.ts";
-import { defineOperation, type Desk } from "../operation.ts";
+import { defineOperation, type OperationContext } from "../operation.ts";
 
 export const status = defineOperation({
   name: "status",
@@ -33,7 +33,7 @@ export const status = defineOperation({
   },
 });
 
-async function findingsOf(check: Desk["checks"][number]): Promise<Finding[]> {
+async function findingsOf(check: OperationContext["checks"][number]): Promise<Finding[]> {
   try {
     return await check();
   } catch (error) {
@@ -42,7 +42,7 @@ async function findingsOf(check: Desk["checks"][number]): Promise<Finding[]> {
 }
 
 /** The gateway-wide layers, and each project and local one that has a file. */
-export async function layersInForce(mail: Desk["mail"]): Promise<LayerReport[]> {
+export async function layersInForce(mail: OperationContext["mail"]): Promise<LayerReport[]> {
   const inFolders = await mail.tasks.attemptAsync("listing sessions' folders", async () => {
     const sessions = (await mail.host.directory.indexed()).filter(({ archived }) => !archived);
     return [...new Map(sessions.map((session) => [session.root, session])).values()]

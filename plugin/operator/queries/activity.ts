@@ -1,9 +1,9 @@
 /** The log as exchanges, newest first: a message, with its answers and the calls that it led to. */
 import { setImmediate as yieldThread } from "node:timers/promises";
-import type { AuditQuery, AuditRow } from "../../mail/ledger.ts";
+import type { AuditQuery, AuditRow } from "../../mail/ledger/ledger.ts";
 import type { Message } from "../../mail/message.ts";
 import { maskedPreview, storedId, timeOf } from "../lookup.ts";
-import { defineOperation, type Desk } from "../operation.ts";
+import { defineOperation, type OperationContext } from "../operation.ts";
 import { masked, party, type LogEntry } from "../operations/log.ts";
 
 const ENTRIES_AT_ONCE = 1000;
@@ -21,19 +21,19 @@ export const activity = defineOperation({
   summary: "Search the log, by exchange",
 
   /** To read on, pass `cursor` as `before`. */
-  async run(desk, { id, session, status, since, until, before, limit = 20 }) {
-    const { mail } = desk;
+  async run(context, { id, session, status, since, until, before, limit = 20 }) {
+    const { mail } = context;
     const filters = {
       ids: id ? [storedId(mail, id.trim())] : undefined,
-      party: session && (await party(desk, session)),
+      party: session && (await party(context, session)),
       status,
       since: timeOf(since, mail.host.now()),
       until: timeOf(until, mail.host.now()),
     };
     const found = new Map<string, { row: AuditRow; messages: Map<string, Message> }>();
     let cursor: number | undefined;
-    for await (const row of newestFirst(desk, filters, before)) {
-      const related = relatedTo(desk, row.id);
+    for await (const row of newestFirst(context, filters, before)) {
+      const related = relatedTo(context, row.id);
       const key = related[0]?.id ?? row.id ?? String(row.seq);
       if (!found.has(key) && found.size === limit) {
         cursor = row.seq + 1;
@@ -47,27 +47,31 @@ export const activity = defineOperation({
       messages.size > 0 || !row.id ? [...messages.keys()] : [row.id];
     const ids = [...found.values()].flatMap(({ row, messages }) => idsOf(row, messages));
     const times = [...found.values()].flatMap(({ row, messages }) => [row, ...messages.values()].map(({ at }) => at));
-    const rows = ids.length > 0 ? await Array.fromAsync(newestFirst(desk, { ids, since: Math.min(...times) })) : [];
+    const rows = ids.length > 0 ? await Array.fromAsync(newestFirst(context, { ids, since: Math.min(...times) })) : [];
     const byId = Map.groupBy(rows.reverse(), (row) => row.id);
     const exchanges = [...found].map(([key, { row, messages }]): Exchange => {
       const parts = row.id ? idsOf(row, messages).flatMap((id) => [byId.get(id) ?? []]) : [[row]];
       const logged = parts.filter((steps) => steps.length > 0).sort((a, b) => a[0]!.seq - b[0]!.seq);
-      return { key, parts: logged.map((steps) => partOf(desk, steps, messages.get(steps[0]!.id ?? ""))) };
+      return { key, parts: logged.map((steps) => partOf(context, steps, messages.get(steps[0]!.id ?? ""))) };
     });
     return { exchanges, cursor };
   },
 });
 
-function partOf(desk: Desk, rows: AuditRow[], message?: Message): Exchange["parts"][number] {
+function partOf(context: OperationContext, rows: AuditRow[], message?: Message): Exchange["parts"][number] {
   const steps = rows.map((row) => ({
-    ...masked(desk, { ...row, input: undefined }),
-    description: desk.mail.policy.descriptionOf(row),
+    ...masked(context, { ...row, input: undefined }),
+    description: context.mail.policy.descriptionOf(row),
   }));
-  return { answer: message?.replyTo !== undefined, preview: message && maskedPreview(desk, message.id), steps };
+  return { answer: message?.replyTo !== undefined, preview: message && maskedPreview(context, message.id), steps };
 }
 
 /** Reads a short stretch of the log at a time, so that a search which finds little does not block the gateway. */
-async function* newestFirst({ mail }: Desk, filters: Partial<AuditQuery>, start?: number): AsyncGenerator<AuditRow> {
+async function* newestFirst(
+  { mail }: OperationContext,
+  filters: Partial<AuditQuery>,
+  start?: number,
+): AsyncGenerator<AuditRow> {
   for (let before = start; ; await yieldThread()) {
     const [newest] = mail.ledger.entries({ before, limit: 1 });
     if (!newest || newest.at < (filters.since ?? 0)) return;
@@ -78,7 +82,7 @@ async function* newestFirst({ mail }: Desk, filters: Partial<AuditQuery>, start?
 }
 
 /** The message, after all that led to it and before its answers. */
-function relatedTo({ mail }: Desk, id?: string): Message[] {
+function relatedTo({ mail }: OperationContext, id?: string): Message[] {
   const follow = (next: (message: Message) => string | undefined): Message[] => {
     const chain: Message[] = [];
     for (let at = id; at !== undefined && chain.length < MAX_MESSAGES;) {

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { PolicyDocument } from "../../../schemas/policy.generated.d.ts";
 import { decide } from "../../mail/decision/decide.ts";
 import type { DecisionInput } from "../../mail/decision/input.ts";
-import type { AuditRow } from "../../mail/ledger.ts";
+import type { AuditRow } from "../../mail/ledger/ledger.ts";
 import { REASONS, type Reason, type Verdict } from "../../mail/message.ts";
 import { compileLayer, type Layer } from "../../policy/layer.ts";
 import type { Excerpts, LayerName, Result } from "../../policy/policy.ts";

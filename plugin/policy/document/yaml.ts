@@ -11,8 +11,11 @@ import {
   LineCounter,
   Parser,
   YAMLParseError,
+  type Document,
+  type Node,
+  type Pair,
+  type YAMLError,
 } from "yaml";
-import type { Document, Node, Pair, YAMLError } from "yaml";
 import { messageOf, type Path, type Position } from "./diagnostic.ts";
 import { duplicateKey, MAX_NESTING, TOO_DEEP, tooManyValues, type Syntax, type SyntaxLimits } from "./syntax.ts";
 

@@ -26,7 +26,7 @@ export interface Attempt {
 }
 
 /** The check that stops the message, or else the decision. A message that leaves may be held by a layer's isolation. */
-export type Outcome = { stop: Stop } | { decision: Decision; isolating?: Layer };
+export type TrialResult = { stop: Stop } | { decision: Decision; isolating?: Layer };
 
 export interface Setting {
   layersOf: (session?: Session) => Layers;
@@ -58,7 +58,7 @@ export class Trial {
     return layers.map((layer) => this.#edited.get(layer) ?? this.#edited.set(layer, this.#edit(layer)).get(layer)!);
   };
 
-  outcomeOf({ query, from, unpublished }: Attempt): Outcome {
+  outcomeOf({ query, from, unpublished }: Attempt): TrialResult {
     const { to, answer, via = [] } = query;
     const { layersOf, host, edits } = this;
     const policy: Checker["policy"] = {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { REMINDER } from "../../../plugin/mail/text/envelope.ts";
 import type { Message } from "../../../plugin/mail/message.ts";
-import { Store } from "../../../plugin/mail/store/store.ts";
+import { Store } from "../../../plugin/mail/ledger/store.ts";
 import { startGateway, type Gateway, type Session } from "../../../test/harness/gateway.ts";
 import { idsIn, inputsOf } from "../../../test/harness/transcripts.ts";
 import { median } from "../../bench/figures.ts";

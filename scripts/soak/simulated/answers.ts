@@ -126,8 +126,9 @@ export class AnswerWitness {
     if (!reply) return "a model was shown it";
     const [{ repliesTo, result }] = turns as [Turn];
     // The gateway also takes on the final text when the asker has been deleted, and drops it.
-    const isHosts = repliesTo || (question.statuses[0] === "handed-off" && !this.#world.exists(question.signer));
-    const isPassedBack = isHosts && result.kind === "done" && result.text !== "NO_REPLY";
+    const isAnsweredByGateway =
+      repliesTo || (question.statuses[0] === "handed-off" && !this.#world.exists(question.signer));
+    const isPassedBack = isAnsweredByGateway && result.kind === "done" && result.text !== "NO_REPLY";
     if (reply.state === "answered") return duty.isReplied || isPassedBack ? undefined : "nothing was sent back";
     if (reply.state === "failed") {
       const isTrue = [...turns, ...otherTurns].some(

@@ -1,7 +1,7 @@
 /** What the soak knows of one message, and whether policy lets it through as things stand. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Status } from "../../../plugin/mail/message.ts";
-import { decide, firmest, lower, standing, type Class, type Route, type Verdict } from "./oracle.ts";
+import { decide, firmest, lower, standing, type Class, type ChatAddress, type Verdict } from "./oracle.ts";
 import { AGENTS } from "./policy-file.ts";
 import type { World } from "./world.ts";
 
@@ -14,7 +14,7 @@ export interface Letter {
   receiver?: Peer;
   text: string;
   /** The sender as it was at the send. */
-  sender: Route["from"];
+  sender: ChatAddress["from"];
   via: string[];
   /** By `World.elapsed`. */
   sentAt: number;

@@ -1,7 +1,7 @@
 /** Follows every message through the audit log, and checks that each status is true when it is reached. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
-import type { AuditRow } from "../../../plugin/mail/ledger.ts";
-import type { Store } from "../../../plugin/mail/store/store.ts";
+import type { AuditRow } from "../../../plugin/mail/ledger/ledger.ts";
+import type { Store } from "../../../plugin/mail/ledger/store.ts";
 import { classOf, isOpen, type Letter } from "./letter.ts";
 import { AGENTS } from "./policy-file.ts";
 import { whyUntrue } from "./receipts.ts";

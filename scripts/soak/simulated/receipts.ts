@@ -1,5 +1,5 @@
 /** What must be so for each status and reason to be the truth. */
-import type { AuditRow } from "../../../plugin/mail/ledger.ts";
+import type { AuditRow } from "../../../plugin/mail/ledger/ledger.ts";
 import { mayBeHeld, verdictsOn, type Letter } from "./letter.ts";
 import type { World } from "./world.ts";
 

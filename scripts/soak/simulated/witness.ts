@@ -3,7 +3,7 @@
  * connection of its own, which no injected fault touches.
  */
 import type { SendResult } from "../../../plugin/tools/sending.ts";
-import { Store } from "../../../plugin/mail/store/store.ts";
+import { Store } from "../../../plugin/mail/ledger/store.ts";
 import type { Entry } from "../../../plugin/simulator/host.ts";
 import { AnswerWitness } from "./answers.ts";
 import { isApproved, isOpen, mayBeGiven, mayBeHeld, statusOf, type Letter } from "./letter.ts";

@@ -1,7 +1,7 @@
 /** A plugin that shows what the directory sees from inside a gateway. */
-import { GatewayDirectory } from "../../../plugin/gateway/directory/directory.ts";
-import { mask } from "../../../plugin/gateway/directory/mask.ts";
-import { sessionSource } from "../../../plugin/gateway/sdk/runtime.ts";
+import { GatewayDirectory } from "../../../plugin/gateway/sessions/directory.ts";
+import { mask } from "../../../plugin/gateway/sessions/mask.ts";
+import { sessionSource } from "../../../plugin/gateway/sessions/runtime.ts";
 import { bindSdk } from "../../../plugin/gateway/sdk/sdk.ts";
 
 function describe(peer) {
@@ -19,7 +19,7 @@ export default {
       find: async (key, agent) => describe(await directory.find(key, agent)),
       all: async () => (await directory.all()).map((peer) => peer.id),
       prospect: async (wanted) =>
-        describe(await directory.prospect({ ...wanted, parent: await directory.get(wanted.parent ?? "") })),
+        describe(await directory.predictSession({ ...wanted, parent: await directory.get(wanted.parent ?? "") })),
       settings: () => directory.hostSettings(),
       async withheld(id, tools) {
         const session = await directory.get(id);

@@ -1,4 +1,4 @@
-/** Text that travels by a file or a job. test/unit/files.test.ts has the table of paths, and flow.ts has further routes. */
+/** Text that travels by a file or a job. test/unit/gateway/guard/paths.test.ts has the table of paths, and flow.ts has further routes. */
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";

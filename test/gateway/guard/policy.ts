@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { afterEach, describe, test } from "node:test";
-import { runSelftest } from "../../../plugin/gateway/selftest/command.ts";
+import { runSelftest } from "../../../plugin/gateway/doctor/selftest/command.ts";
 import { replaceFile } from "../../harness/gateway-home.ts";
 import { idsGiven, reaches } from "../../harness/mailroom.ts";
 import { clearPolicy, fixtures, gateway, places } from "./setup.ts";

@@ -1,1 +1,0 @@
-export { scriptsRunOnNode } from "../../policy/config/models.ts";

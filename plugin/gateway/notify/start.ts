@@ -1,0 +1,77 @@
+/** Starts what people see without asking: approval cards, notices, and posts in owners' chats. */
+import type { Finding } from "../../operator/finding.ts";
+import { count } from "../../operator/layout.ts";
+import { Connection } from "../sdk/connection.ts";
+import type { Service } from "../service/service.ts";
+import { mask } from "../sessions/mask.ts";
+import { NOTICE_LABEL } from "../sessions/transcript-events.ts";
+import { gatewayApprovals } from "./approvals.ts";
+import { Cards } from "./cards.ts";
+import type { HoldPosts } from "./hold-posts.ts";
+import { Notices } from "./notices.ts";
+import { startOwnerChats } from "./owner-chats.ts";
+import { ownersOf } from "./owners.ts";
+import { reportsOf } from "./reports.ts";
+
+export function startPeople(service: Service): void {
+  const { mail, api } = service;
+  let connection: Connection | undefined;
+  let stopped = false;
+
+  /**
+   * `chat.inject` takes the admin scope, as does finding an earlier connection's cards. No turn is started through
+   * this client. It claims no `approvals` capability, so the gateway does not take it for someone who sees cards.
+   */
+  function connect(): Connection {
+    if (stopped) throw new Error("the plugin has stopped");
+    return (connection ??= new Connection(api, {
+      scopes: ["operator.admin"],
+      onReady: () => cards.reconnected(),
+      // The gateway reports the comings and goings of its apps, and not those of scripts or the CLI.
+      onEvent: ({ event }) => void (event === "presence" && cards.pauses.shorten()),
+    }));
+  }
+
+  const holdPosts = startOwnerChats(service, connect);
+  const ownersGetPosts = (): boolean => ownersOf(service.directory.config()).chats.length > 0;
+  const cards = new Cards(mail, gatewayApprovals(mail, connect, ownersGetPosts));
+  const notices = new Notices(mail, {
+    mask,
+    hasOpenTurn: async (session) => (await service.directory.transcripts.lastTurn(session)) === "running",
+    ready: () => !connect().problem,
+    post: ({ agent, key }, message) =>
+      connect().request("chat.inject", { agentId: agent, sessionKey: key, label: NOTICE_LABEL, message }),
+  });
+
+  service.showReport = reportsOf(service, notices);
+
+  service.every(500, "showing cards and notices", () => {
+    // If nobody can see the card for a call that is not confined, the caller's turn stops waiting for it.
+    const unseen = ownersGetPosts() ? [] : cards.count().unseen;
+    for (const { id, call } of unseen) if (call && !call.confined) mail.calls.release(id);
+    mail.tasks.background("showing approval cards", () => cards.sync());
+    mail.tasks.background("showing notices", () => notices.flush());
+  });
+  service.checks.push(() => [checkCards(cards, holdPosts, connection?.problem)]);
+  service.onStop(() => {
+    stopped = true;
+    connection?.close();
+  });
+}
+
+function checkCards(cards: Cards, holdPosts: HoldPosts, problem?: string): Finding {
+  const part = "cards";
+  const { open, unseen: withoutCard } = cards.count();
+  const unseen = withoutCard.filter(({ id }) => !holdPosts.shows(id)).length;
+  if (problem) {
+    const fix = "If this lasts, check gateway.auth. Meanwhile, decide holds with openclaw peers held.";
+    return { part, level: "warning", text: `no card or notice can be shown: ${problem}`, fix };
+  }
+  if (unseen === 0) return { part, level: "ok", text: `${count(open, "approval card")} open` };
+  return {
+    part,
+    level: "warning",
+    text: `nobody can see a card for ${count(unseen, "held message")}`,
+    fix: "Open the Control UI as an admin, or name yourself in commands.ownerAllowFrom to get holds in a chat. Or run openclaw peers held.",
+  };
+}

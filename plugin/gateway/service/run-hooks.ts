@@ -1,0 +1,97 @@
+/** Tells mail what the gateway's runs are doing, and adds mail to their tool results. Nothing here can fail a turn. */
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { Run } from "../../mail/host.ts";
+import { shared } from "../sdk/shared.ts";
+import { noteContextSize } from "../sdk/tool-result-room.ts";
+import type { Provenance } from "../sessions/origin.ts";
+import { running } from "./current-service.ts";
+import { followLifecycle } from "./run-events.ts";
+import type { Service } from "./service.ts";
+
+/** The runs under way that the gateway's own runtime has called a model for. */
+const calledModel = shared("runs with a model call", () => new Set<string>());
+
+export interface RunContext {
+  sessionKey?: string;
+  agentId?: string;
+  runId?: string;
+  trigger?: string;
+  modelProviderId?: string;
+  inputProvenance?: Provenance;
+}
+
+/** Whether the gateway's own runtime has called a model for this run, which it does only after the hooks of a turn's start. */
+export function hasCalledModel(run?: string): boolean {
+  return run !== undefined && calledModel.has(run);
+}
+
+/** Runs `work` for the turn that a hook was called in. */
+export function inTurn<T>(
+  context: RunContext,
+  work: (run: Run, service: Service) => T,
+  options?: { fresh: boolean; mayAnswer: boolean },
+): T | undefined {
+  const service = running();
+  return service?.mail.tasks.attempt("following a turn", () => {
+    const { runId } = context;
+    const session = runId && sessionOfRun(service, runId, context);
+    return session ? work(service.mail.provenance.enter(session, runId, options), service) : undefined;
+  });
+}
+
+/** A key is resolved once for a run, not at each of its hooks. */
+function sessionOfRun(service: Service, run: string, context: RunContext): string | undefined {
+  return context.sessionKey && (service.mail.provenance.sessionOf(run) ?? service.sessionId(context));
+}
+
+export function followRuns(service: Service): void {
+  const { mail } = service;
+  const unsubscribe = followLifecycle(service.api, "turns", (event) => {
+    const { phase, sessionKey, agentId } = event;
+    // The gateway's own event for a new session can come after its turn has begun.
+    if (sessionKey) service.directory.index.noteChange({ sessionKey, agentId });
+    if (phase === "start") inTurn(event, () => undefined);
+    else {
+      const [run, failed] = [event.runId, phase === "error"];
+      calledModel.delete(run);
+      mail.tasks.attempt("ending a turn", () => mail.runs.end(run, sessionOfRun(service, run, event), { failed }));
+    }
+  });
+  service.onStop(unsubscribe);
+}
+
+export function registerRunHooks(api: OpenClawPluginApi): void {
+  api.on("model_call_started", async ({ runId, contextTokenBudget }, { sessionKey, agentId }) => {
+    noteContextSize(runId, contextTokenBudget);
+    await inTurn({ sessionKey, agentId, runId }, (run, { mail }) => {
+      calledModel.add(runId);
+      return mail.runs.modelCalled(run);
+    });
+  });
+
+  api.on("model_call_ended", ({ runId }) => {
+    const mail = running()?.mail;
+    mail?.tasks.attempt("ending a model call", () => mail.runs.modelCallEnded(runId));
+  });
+
+  api.on("before_reset", (_event, context) => {
+    const service = running();
+    service?.directory.noteChange();
+    service?.mail.tasks.attempt("following a reset", () => {
+      const session = service.sessionId(context);
+      if (session) service.mail.events.emit("reset", session);
+    });
+  });
+}
+
+export function registerMailInToolResults(api: OpenClawPluginApi): void {
+  api.registerAgentToolResultMiddleware(async ({ result }, context) => {
+    const text = await inTurn(context, (run, { mail }) => {
+      const own = result.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      return mail.tasks.attemptAsync("adding mail to a result", () => mail.courier.mailForToolResult(run, own));
+    });
+    return text
+      ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }
+      : undefined;
+  });
+}

@@ -1,0 +1,103 @@
+import type { Decision, LayerName } from "../../policy/policy.ts";
+import type { Database } from "../../store/database.ts";
+import type { DecisionInput } from "../decision/input.ts";
+import type { Address, Reason, Status } from "../message.ts";
+
+/** One decision. It holds no message text, so texts can be pruned sooner than the log. */
+export interface AuditEntry {
+  /** What was decided on: `message`, or a short name for anything else, such as `trust` or a tool's name. */
+  event: string;
+  /** The message's id. */
+  id?: string;
+  from?: Address;
+  to?: Address;
+  status?: Status;
+  reason?: Reason;
+  layer?: LayerName;
+  rule?: string;
+  confined?: true;
+  /** The particulars, with the true cause where an agent was told less. */
+  detail?: string;
+  /** The person who decided. */
+  by?: string;
+  /** What became of a call that had been approved. */
+  outcome?: "ran" | "failed" | "unknown" | "not-run";
+  /** For a `flood`: how many refusals it stands for. */
+  count?: number;
+  revision: string;
+  observed?: Decision["observed"];
+  /** What policy was asked, so that the decision can be made again. */
+  input?: DecisionInput;
+}
+
+export interface AuditRow extends AuditEntry {
+  seq: number;
+  at: number;
+}
+
+export interface AuditQuery {
+  id?: string;
+  ids?: string[];
+  /** A session's id, key or name, or `agent:ID:` for every session of that agent here. */
+  from?: string;
+  to?: string;
+  /** The same for either end. */
+  party?: string;
+  status?: string;
+  since?: number;
+  until?: number;
+  /** Gives the first rows after this `seq`. Without it, the last rows are given. */
+  after?: number;
+  before?: number;
+  limit: number;
+}
+
+const isParty = (end: string, value: string): string =>
+  `lower(${value}) IN (lower(record ->> '$.${end}.id'), lower(record ->> '$.${end}.key'), lower(record ->> '$.${end}.name'),
+    lower(substr(record ->> '$.${end}.name', instr(record ->> '$.${end}.name', '/') + 1)))`;
+
+const isOfAgent = (end: string, value: string): string =>
+  `(${value} LIKE 'agent:%:' AND instr(record ->> '$.${end}.id', ${value}) = 1 AND record ->> '$.${end}.gateway' IS NULL)`;
+
+const FILTER = `
+  (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from", "?2")} OR ${isOfAgent("from", "?2")})
+  AND (?3 IS NULL OR ${isParty("to", "?3")} OR ${isOfAgent("to", "?3")})
+  AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7
+  AND seq < ?9 AND (?10 IS NULL OR record ->> 'id' IN (SELECT value FROM json_each(?10)))
+  AND (?11 IS NULL OR ${["from", "to"].map((end) => `${isParty(end, "?11")} OR ${isOfAgent(end, "?11")}`).join(" OR ")})`;
+
+export class AuditLog {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  append(entry: AuditEntry): void {
+    this.#db.run("INSERT INTO audit (at, record) VALUES (?, ?)", this.#db.now(), JSON.stringify(entry));
+  }
+
+  /** Oldest first. */
+  query({ id, ids, from, to, party, status, since, until, after, before, limit }: AuditQuery): AuditRow[] {
+    const rows = this.#db.records<AuditRow>(
+      `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit WHERE ${FILTER}
+       ORDER BY seq ${after === undefined ? "DESC" : "ASC"} LIMIT ?8`,
+      ...[id, from, to, status, since, until].map((value) => value ?? null),
+      after ?? 0,
+      limit,
+      before ?? Number.MAX_SAFE_INTEGER,
+      ids ? JSON.stringify(ids) : null,
+      party ?? null,
+    );
+    return after === undefined ? rows.reverse() : rows;
+  }
+
+  /**
+   * Rows are in time order, so pruning stops at the first row that is kept. A row dated in the future does not stop it.
+   */
+  prune(before: number): void {
+    const sql = "SELECT seq FROM audit WHERE at BETWEEN ? AND ? ORDER BY seq LIMIT 1";
+    const [kept] = this.#db.all<{ seq: number }>(sql, before, this.#db.now());
+    this.#db.run("DELETE FROM audit WHERE seq < ? AND at < ?", kept?.seq ?? Number.MAX_SAFE_INTEGER, before);
+  }
+}

@@ -1,0 +1,28 @@
+/** Everything that the plugin keeps on disk. */
+import { Database } from "../../store/database.ts";
+import { KeyValueTable } from "../../store/key-value-table.ts";
+import { AuditLog } from "./audit-table.ts";
+import { MessageTable } from "./message-table.ts";
+
+export class Store extends Database {
+  readonly messages = new MessageTable(this);
+  readonly audit = new AuditLog(this);
+  readonly #tables = new Map<string, KeyValueTable<unknown>>();
+  readonly #expiring = new Set<string>();
+
+  /** The table of this name. The records of one that `expires` are pruned along with those of old messages. */
+  table<T>(name: string, { expires = false } = {}): KeyValueTable<T> {
+    if (expires) this.#expiring.add(name);
+    if (!this.#tables.has(name)) this.#tables.set(name, new KeyValueTable(this, name));
+    return this.#tables.get(name) as KeyValueTable<T>;
+  }
+
+  /** Deletes what ended before these times. */
+  prune(before: { texts: number; records: number; log: number }): void {
+    this.transaction(() => {
+      this.messages.prune(before);
+      this.audit.prune(before.log);
+      for (const name of this.#expiring) this.table(name).prune(before.records);
+    });
+  }
+}

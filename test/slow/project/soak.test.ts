@@ -1,0 +1,37 @@
+/** The short form of `npm run soak`. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { checkHeap, checkStore } from "../../../scripts/soak/simulated/growth.ts";
+import { soakSimulated } from "../../../scripts/soak/simulated/run.ts";
+import { SimulatedHost } from "../../../plugin/simulator/host.ts";
+
+const short = { seed: 1, operations: 9000 };
+
+test("random operations, store faults and crashes break no promise", async () => {
+  const counts = await soakSimulated(short);
+  for (const met of [
+    ...["delivered (class)", "delivered (approved)", "delivered (family)", "handed-off (class)", "expired (timeout)"],
+    ...[
+      "expired (session-ended)",
+      "work failed",
+      "work answered after a sub-agent's report",
+      "store faults",
+      "crashes",
+    ],
+  ]) {
+    assert.ok(counts[met] > 0, `the run never met: ${met}`);
+  }
+});
+
+test("the soak fails when mail in flight is not looked for in the transcript", async (t) => {
+  t.mock.method(SimulatedHost.prototype, "trace", async () => "lost");
+  await assert.rejects(soakSimulated({ ...short, operations: 50_000 }), /given twice|but it was given/);
+});
+
+test("steady growth fails the soak, and a level does not", () => {
+  const run = (...sizes) => sizes.map((size) => ({ restarts: false, heapBytes: size * 1e6, storeBytes: size * 1e6 }));
+  for (const check of [checkHeap, checkStore]) {
+    assert.throws(() => check(run(1, 2, 3, 4, 5, 6)), /keeps growing/);
+    assert.equal(check(run(2, 3, 2, 3, 2, 3)), "3.0 MB, then 3.0 MB");
+  }
+});
