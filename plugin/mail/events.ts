@@ -1,8 +1,8 @@
+import type { Background } from "./background.ts";
 import type { Run } from "./host.ts";
 import type { Store } from "./ledger/store.ts";
 import type { Message } from "./message.ts";
 import type { Watch } from "./replies/watch.ts";
-import type { Tasks } from "./tasks.ts";
 
 export interface MailEvents {
   /** A message was entered, or its status moved from that of `before`. */
@@ -19,18 +19,15 @@ export interface MailEvents {
   "idle-for-person": [watch: Watch];
 }
 
-interface Ports {
-  store: Pick<Store, "afterCommit">;
-  tasks: Tasks;
-}
-
 /** Listeners hear of a change only once it is on disk. A listener's fault is reported, and undoes nothing. */
 export class Events {
-  readonly #ports: Ports;
+  readonly #store: Store;
+  readonly #background: Background;
   readonly #listeners: { [E in keyof MailEvents]?: ((...args: MailEvents[E]) => void)[] } = {};
 
-  constructor(ports: Ports) {
-    this.#ports = ports;
+  constructor(store: Store, background: Background) {
+    this.#store = store;
+    this.#background = background;
   }
 
   on<E extends keyof MailEvents>(event: E, listener: (...args: MailEvents[E]) => void): void {
@@ -39,10 +36,9 @@ export class Events {
   }
 
   emit<E extends keyof MailEvents>(event: E, ...args: MailEvents[E]): void {
-    const { store, tasks } = this.#ports;
-    store.afterCommit(() => {
+    this.#store.afterCommit(() => {
       for (const listener of this.#listeners[event] ?? [])
-        tasks.attempt(`handling a ${event}`, () => listener(...args));
+        this.#background.attempt(`handling a ${event}`, () => listener(...args));
     });
   }
 }

@@ -1,58 +1,29 @@
-/** The mail of one gateway: its parts, wired together. Each part names the ports that it needs, and sees no others. */
+/** The mail of one gateway: its modules, wired together. Each is a folder, whose first class is its API. */
 import type { PolicyMemory } from "../policy/live-layer.ts";
 import type { Policy } from "../policy/policy.ts";
 import { rootOf, type Session } from "../policy/session.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
-import { Announcements } from "./chat/announcements.ts";
-import { Announcer } from "./chat/announcer.ts";
+import { Background } from "./background.ts";
 import { Confinement } from "./confine/confinement.ts";
-import { Sides } from "./confine/sides.ts";
-import { WorkGrants } from "./confine/work-grants.ts";
-import { ConfinedWork } from "./confine/work.ts";
-import { Grants } from "./decision/grants.ts";
 import { Judge } from "./decision/judge.ts";
-import { SessionSettings } from "./decision/session-settings.ts";
-import { Batches } from "./delivery/batches.ts";
 import { Courier } from "./delivery/courier.ts";
-import { Deliveries } from "./delivery/deliveries.ts";
-import { Tracer } from "./delivery/tracer.ts";
 import { Events } from "./events.ts";
-import { CallRuns } from "./holds/call-runs.ts";
-import { Calls } from "./holds/calls.ts";
 import { Holds } from "./holds/holds.ts";
-import { Review } from "./holds/review.ts";
 import type { Host } from "./host.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import type { MessageTable } from "./ledger/message-table.ts";
 import { checkStore, type StoreFinding } from "./ledger/store-health.ts";
 import { Store } from "./ledger/store.ts";
-import { FileMarks } from "./marks/files.ts";
-import { JobMarks } from "./marks/jobs.ts";
 import { Marks } from "./marks/marks.ts";
-import { MarkedTitles } from "./marks/titles.ts";
 import { endedUndelivered, readerOf } from "./message.ts";
-import { NativeArrivals } from "./native/arrivals.ts";
-import { Exchanges } from "./native/exchanges.ts";
 import { NativeSends } from "./native/sends.ts";
-import { JobChains } from "./provenance/jobs.ts";
+import { Outbox } from "./outbox/outbox.ts";
 import { Provenance } from "./provenance/provenance.ts";
-import { AutoReplies } from "./replies/auto-replies.ts";
-import { PendingReplies } from "./replies/duties.ts";
-import { IdleWatches } from "./replies/idle-watches.ts";
-import { News } from "./replies/news.ts";
-import { Waiters } from "./replies/waiters.ts";
-import { Runs } from "./runs.ts";
-import { Admission } from "./send/admission.ts";
-import { Broadcasts } from "./send/broadcasts.ts";
-import { Chains } from "./send/chains.ts";
-import { Drafts } from "./send/drafts.ts";
-import { Forecasts } from "./send/forecasts.ts";
-import { People } from "./send/people.ts";
-import { Recipients } from "./send/recipients.ts";
-import { Scripts } from "./send/scripts.ts";
+import { Questions } from "./questions/questions.ts";
+import { Replies } from "./replies/replies.ts";
 import { Sender } from "./send/sender.ts";
-import type { Directory, Peer, RemoteDirectory } from "./sessions/directory.ts";
-import { Tasks } from "./tasks.ts";
+import type { Directory, Peer } from "./sessions/directory.ts";
+import { SessionSettings } from "./sessions/settings.ts";
 import { Upkeep } from "./upkeep.ts";
 
 /** Records that a part outside this folder keeps for itself. */
@@ -70,38 +41,80 @@ export interface MailOptions<P> {
   policy(memory: PolicyMemory): P;
 }
 
-/** What the parts stand on. It is a class of its own so that all of it exists before the first part is made. */
-class Foundation<P extends LivePolicy> {
+export class Mail<P extends LivePolicy = LivePolicy> {
   readonly host: Host;
+  readonly policy: P;
   /** Only this folder may use it. */
   readonly store: Store;
   readonly messages: Pick<MessageTable, "get" | "text" | "open" | "unsettled">;
   readonly sessionSettings: SessionSettings;
-  readonly policy: P;
-  readonly tasks = new Tasks((doing, error) => this.host.warn(doing, error));
-  /** The sessions of other gateways, when that is configured. */
-  remote?: RemoteDirectory;
+  readonly background = new Background((doing, error) => this.host.warn(doing, error));
+  readonly events: Events;
   /** Every session that can be addressed, here and elsewhere. A side session is found only by its id. */
   readonly directory: Directory = {
-    get: async (id) => (await this.host.directory.get(id)) ?? this.remote?.get(id),
+    get: async (id) => (await this.host.directory.get(id)) ?? this.directory.remote?.get(id),
     all: async () => this.#addressable(await this.host.directory.all()),
     indexed: async () => this.#addressable(await this.host.directory.indexed()),
     revision: () => this.host.directory.revision(),
   };
 
+  // The modules. Each uses only those above it.
+  readonly provenance: Provenance;
+  readonly outbox: Outbox;
+  readonly ledger: Ledger;
+  readonly questions: Questions;
+  readonly marks: Marks;
+  readonly confine: Confinement;
+  readonly judge: Judge;
+  readonly holds: Holds;
+  readonly courier: Courier;
+  readonly sender: Sender;
+  readonly replies: Replies;
+  readonly native: NativeSends;
+  readonly upkeep: Upkeep;
+
   constructor(options: MailOptions<P>) {
-    this.host = options.host;
-    this.store = new Store(options.file, () => this.host.now());
-    this.messages = this.store.messages;
-    this.sessionSettings = new SessionSettings(this);
-    const validLayers = this.store.table<string>("valid-layers");
-    this.policy = options.policy({
+    const host = (this.host = options.host);
+    const store = (this.store = new Store(options.file, () => host.now()));
+    const { directory, background, refreshPolicy } = this;
+    const events = (this.events = new Events(store, background));
+    const sessionSettings = (this.sessionSettings = new SessionSettings({ store, directory }));
+    this.messages = store.messages;
+    const validLayers = store.table<string>("valid-layers");
+    const policy = (this.policy = options.policy({
       lastValid: (key) => validLayers.get(key),
       keepValid: (key, json) => validLayers.put(json, key),
-      mayRollBack: () => this.store.inTransaction,
-      sessionInbound: (session) => this.sessionSettings.get(session),
-    });
+      mayRollBack: () => store.inTransaction,
+      sessionInbound: (session) => sessionSettings.get(session),
+    }));
+    const isAwaited = (message: string): boolean => this.replies.waiters.has(message);
+
+    const core = { store, policy, host, directory, background, events, refreshPolicy, isAwaited };
+    const provenance = (this.provenance = new Provenance(core));
+    const outbox = (this.outbox = new Outbox({ ...core, provenance }));
+    const ledger = (this.ledger = new Ledger({ ...core, provenance, outbox }));
+    const base = { ...core, provenance, outbox, ledger };
+    const questions = (this.questions = new Questions(base));
+    const marks = (this.marks = new Marks(base));
+    const confine = (this.confine = new Confinement({ ...base, marks }));
+    const judge = (this.judge = new Judge({ ...base, marks, confine }));
+    const holds = (this.holds = new Holds({ ...base, confine, judge }));
+    const courier = (this.courier = new Courier({ ...base, questions, marks, confine, holds }));
+    const sending = { ...base, questions, marks, confine, judge, holds };
+    const sender = (this.sender = new Sender(sending));
+    const replies = (this.replies = new Replies({ ...sending, courier, sender }));
+    this.native = new NativeSends({ ...sending, courier, sender });
+    this.upkeep = new Upkeep({ ...sending, courier, replies, sessionSettings });
+    this.#listen();
   }
+
+  /** Takes up any edit of the policy, and has waiting mail judged again if there was one. */
+  readonly refreshPolicy = (sessions?: Session[]): void => {
+    if (!this.policy.refresh(sessions)) return;
+    // All mail is judged again, so no folder's layers may be left out of date.
+    if (sessions) this.policy.refresh();
+    this.background.start("judging waiting mail again", () => this.upkeep.reconsider());
+  };
 
   /** Throws what would stop a write. Unlike `checkStore`, it is cheap enough to call every few seconds. */
   probeStore(): void {
@@ -126,96 +139,40 @@ class Foundation<P extends LivePolicy> {
     return this.store.transaction(work);
   }
 
-  #addressable(local: readonly Peer[]): Peer[] {
-    return local.filter((one) => !rootOf(one).side).concat(this.remote?.all() ?? []);
+  /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */
+  stop(): void {
+    this.background.stop();
+    this.background.attempt("logging floods", () => this.ledger.logFloods({ all: true }));
+    this.replies.waiters.releaseAll();
+    this.holds.calls.release();
+    this.store.close();
   }
-}
 
-export class Mail<P extends LivePolicy = LivePolicy> extends Foundation<P> {
-  /** Takes up any edit of the policy, and has waiting mail judged again if there was one. */
-  readonly refreshPolicy = (sessions?: Session[]): void => {
-    if (!this.policy.refresh(sessions)) return;
-    // All mail is judged again, so no folder's layers may be left out of date.
-    if (sessions) this.policy.refresh();
-    this.tasks.background("judging waiting mail again", () => this.upkeep.reconsider());
-  };
-
-  readonly isAwaited = (message: string): boolean => this.waiters.has(message);
-
-  // A part uses only the parts above it.
-  readonly events: Events = new Events(this);
-  readonly news: News = new News(this);
-  readonly announcements: Announcements = new Announcements(this);
-  readonly ledger: Ledger = new Ledger(this);
-  readonly provenance: Provenance = new Provenance(this);
-  readonly jobChains: JobChains = new JobChains(this);
-  readonly marks: Marks = new Marks(this);
-  readonly jobMarks: JobMarks = new JobMarks(this);
-  readonly fileMarks: FileMarks = new FileMarks(this);
-  readonly titles: MarkedTitles = new MarkedTitles(this);
-  readonly grants: Grants = new Grants(this);
-  readonly work: ConfinedWork = new ConfinedWork(this);
-  readonly workGrants: WorkGrants = new WorkGrants(this);
-  readonly sides: Sides = new Sides(this);
-  readonly confinement: Confinement = new Confinement(this);
-  readonly judge: Judge = new Judge(this);
-  readonly review: Review = new Review(this);
-  readonly duties: PendingReplies = new PendingReplies(this);
-  readonly deliveries: Deliveries = new Deliveries(this);
-  readonly callRuns: CallRuns = new CallRuns(this);
-  readonly calls: Calls = new Calls(this);
-  readonly holds: Holds = new Holds(this);
-  readonly batches: Batches = new Batches(this);
-  readonly tracer: Tracer = new Tracer(this);
-  readonly courier: Courier = new Courier(this);
-  readonly waiters: Waiters = new Waiters(this);
-  readonly chains: Chains = new Chains(this);
-  readonly drafts: Drafts = new Drafts(this);
-  readonly recipients: Recipients = new Recipients(this);
-  readonly broadcasts: Broadcasts = new Broadcasts(this);
-  readonly admission: Admission = new Admission(this);
-  readonly sender: Sender = new Sender(this);
-  readonly scripts: Scripts = new Scripts(this);
-  readonly people: People = new People(this);
-  readonly forecasts: Forecasts = new Forecasts(this);
-  readonly autoReplies: AutoReplies = new AutoReplies(this);
-  readonly idleWatches: IdleWatches = new IdleWatches(this);
-  readonly exchanges: Exchanges = new Exchanges(this);
-  readonly nativeSends: NativeSends = new NativeSends(this);
-  readonly nativeArrivals: NativeArrivals = new NativeArrivals(this);
-  readonly announcer: Announcer = new Announcer(this);
-  readonly runs: Runs = new Runs(this);
-  readonly upkeep: Upkeep = new Upkeep(this);
-
-  constructor(options: MailOptions<P>) {
-    super(options);
-    const { events, courier, waiters, autoReplies } = this;
+  /** A module hears of what happens in a later one only through these events. */
+  #listen(): void {
+    const { events, courier } = this;
+    const { waiters, finalTexts, watches } = this.replies;
     events.on("message", (message) => waiters.messageMoved(message));
     events.on("message", (message) => {
       const [{ id, status, delivery, call }, reader] = [message, readerOf(message)];
-      if (call && status !== "held") this.calls.release(id);
-      if (call?.confined && endedUndelivered(message)) autoReplies.callEnded(message);
+      if (call && status !== "held") this.holds.calls.release(id);
+      if (call?.confined && endedUndelivered(message)) finalTexts.callEnded(message);
       if (status === "queued") courier.schedule(reader);
       if (status === "delivered") courier.releaseSlot(reader);
-      if (status === "delivered" && delivery.state === "done") autoReplies.check(reader);
+      if (status === "delivered" && delivery.state === "done") finalTexts.check(reader);
     });
     events.on("reply-settled", (message) => waiters.replySettled(message));
-    events.on("reset", (session) => this.grants.endAtReset(session));
-    events.on("turn-resumed", (run, cutOff) => this.duties.carryOver(run, cutOff));
-    events.on("turn-end", (run) => this.exchanges.turnEnded(run));
+    events.on("reset", (session) => this.judge.grants.endAtReset(session));
+    events.on("turn-resumed", (run, cutOff) => this.questions.carryOver(run, cutOff));
+    events.on("turn-end", (run) => this.native.exchanges.turnEnded(run));
     events.on("turn-end", (run) => this.marks.turnEnded(run));
     events.on("turn-end", (run) => courier.turnEnded(run));
-    events.on("turn-end", ({ session }) => autoReplies.check(session));
-    events.on("turn-end", () => this.idleWatches.check());
-    events.on("turn-end", () => this.tasks.background("ending grants", () => this.workGrants.review()));
+    events.on("turn-end", ({ session }) => finalTexts.check(session));
+    events.on("turn-end", () => watches.check());
+    events.on("turn-end", () => this.background.start("ending grants", () => this.confine.grants.review()));
   }
 
-  /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */
-  stop(): void {
-    this.tasks.stop();
-    this.tasks.attempt("logging floods", () => this.ledger.logFloods({ all: true }));
-    this.waiters.releaseAll();
-    this.calls.release();
-    this.store.close();
+  #addressable(local: readonly Peer[]): Peer[] {
+    return local.filter((one) => !rootOf(one).side).concat(this.directory.remote?.all() ?? []);
   }
 }

@@ -3,7 +3,7 @@ import type { Inbound, LayerName } from "../policy/policy.ts";
 import { replaces, type Party, type PermissionClass, type Power, type Session } from "../policy/session.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
 import type { Mark } from "./marks/mark.ts";
-import { REPLY_MOVES, workOn, type Reply } from "./replies/state.ts";
+import { REPLY_MOVES, workOn, type Reply } from "./questions/state.ts";
 import { isSameRoute, type Chat } from "./sessions/chat-address.ts";
 
 /** The gateway may carry a message that is accepted for one of these reasons. The plugin carries all others. */
@@ -101,13 +101,29 @@ export interface HeldCall {
 }
 
 /** What is fixed when a message is sent. Its text is stored beside it, since that can be a megabyte long. */
-export interface Draft {
+interface Heading {
   id: string;
   at: number;
   from: Address;
   to: Address;
   /** The sender as policy saw it at the send. */
   sender: Party;
+  chars: number;
+  chain: string;
+  /** The senders of the messages that led to this one. */
+  via: Party[];
+  /** The marks of the session that wrote it, with where each came from. */
+  marks?: Mark[];
+  /** The message replies to one that had a `chat`, so the turn that it wakes is posted to that chat. */
+  postTo?: Chat;
+  /**
+   * The id of the session that reads the message, if that is not `to`: a side session, or the session that made the
+   * call.
+   */
+  reader?: string;
+}
+
+interface MailFields {
   /** A receiver on another gateway as policy saw it at the send. That gateway may have stopped listing it since. */
   receiver?: Party;
   /** The sub-agent that wrote it, when it goes out as its root session's. */
@@ -123,10 +139,6 @@ export interface Draft {
   answer?: boolean;
   /** What the host's communication setting did with its author's messages at the send, if it did not accept them. */
   communication?: Inbound;
-  chars: number;
-  chain: string;
-  /** The senders of the messages that led to this one. */
-  via: Party[];
   pass?: "own-child" | "awaited";
   /** An idle notice, with the time at which its sender went idle or ended. Its text is the status line, if any. */
   notice?: { at: number; ended: boolean };
@@ -137,31 +149,38 @@ export interface Draft {
   quiet?: boolean;
   /** It came from the host without an envelope. It gets one only if the plugin delivers it. */
   bare?: boolean;
-  /** The marks of the session that wrote it, with where each came from. */
-  marks?: Mark[];
   /** A person wrote it. */
   fromPerson?: boolean;
   /** The chat that hears how it ends, because a person's turn there sent it. */
   chat?: Chat;
-  /** The message replies to one that had a `chat`, so the turn that it wakes is posted to that chat. */
-  postTo?: Chat;
   /** The id that the copies of one send to several sessions share. */
   broadcast?: string;
-  /** The message stands for this held call, and its text is the call's arguments as JSON. */
-  call?: HeldCall;
-  /**
-   * The id of the session that reads the message, if that is not `to`: a side session, or the session that made the
-   * call.
-   */
-  reader?: string;
 }
+
+/** Text for another session. */
+export interface MailDraft extends Heading, MailFields {
+  call?: undefined;
+}
+
+/** A tool call that waits for a person. Its text is the call's arguments as JSON, and its reader is its caller. */
+export interface CallDraft extends Heading, Partial<Record<keyof MailFields, undefined>> {
+  call: HeldCall;
+  reader: string;
+}
+
+/** `call` tells the two kinds apart. */
+export type Draft = MailDraft | CallDraft;
 
 /** A person's approval, with the class that the receiver had when it was given. */
 export interface Approval {
   receiverClass: PermissionClass;
 }
 
-export interface Message extends Draft, Verdict {
+export type Message = Draft & Progress;
+export type CallMessage = CallDraft & Progress;
+
+/** What changes after the send. */
+export interface Progress extends Verdict {
   delivery: Delivery;
   reply?: Reply;
   /** When it expires, if it is still waiting by then. */
@@ -180,6 +199,9 @@ export interface Message extends Draft, Verdict {
   /** Why its side session could not be made. */
   unconfinable?: string;
 }
+
+/** Of a draft, only these can change: who reads it, and what is known of its sender and its receiver. */
+export type Changes = Partial<Progress & Pick<MailDraft, "reader" | "createdAt" | "sender" | "via">>;
 
 export function verdictOf({ status, reason, layer, rule, detail, confined }: Verdict): Verdict {
   return { status, reason, layer, rule, detail, ...(confined && { confined }) };
@@ -225,6 +247,10 @@ export function isHeld(message: Message): boolean {
   return message.status === "held" && !isRemote(message);
 }
 
+export function isCall(message: Message): message is CallMessage {
+  return message.call !== undefined;
+}
+
 /** Whether it stands for a call that is held for what the caller itself would do, and involves no other session. */
 export function isOwnCall({ call, from, to }: Draft): boolean {
   return call !== undefined && !call.confined && from.id === to.id;
@@ -264,7 +290,7 @@ export function hasSameAsker(a: Draft, b: Draft): boolean {
 }
 
 /** Throws unless the tables of moves allow each change. */
-export function checkMoves(message: Message, changes: Partial<Message>): void {
+export function checkMoves(message: Message, changes: Changes): void {
   const check = <State>(from: State, to: State, allowed: readonly State[] = []): void => {
     if (!allowed.includes(to)) throw new Error(`${message.id} cannot go from ${String(from)} to ${String(to)}`);
   };

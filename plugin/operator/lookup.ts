@@ -22,8 +22,8 @@ export async function sessionNamed(mail: Mail, typed: string): Promise<Peer> {
 /** If the message cannot be judged again, as on a full disk, this gives it as it is stored. */
 export async function messageWithId(mail: Mail, typed: string): Promise<Message> {
   const id = storedId(mail, typed);
-  const current = await mail.tasks.attemptAsync("judging a message again", () =>
-    mail.review.withCurrent(id, (message) => message),
+  const current = await mail.background.attemptAsync("judging a message again", () =>
+    mail.holds.review.withCurrent(id, (message) => message),
   );
   const message = current ?? mail.messages.get(id);
   if (!message) throw new BadRequest(`no message has the id ${show(typed)}`);

@@ -106,7 +106,7 @@ export function defineOperation<Name extends keyof OperationParams, Result>(
       const problems = schema.check(params).map(({ path, message }) => `${formatPath(path) || "params"}: ${message}`);
       if (problems.length > 0) throw new BadRequest(problems.join("; "));
       // With a broken store, the operations that need none still answer.
-      context.mail.tasks.attempt("reading the policy", () => context.mail.refreshPolicy());
+      context.mail.background.attempt("reading the policy", () => context.mail.refreshPolicy());
       return definition.run(context, params as OperationParams[Name]);
     },
   };

@@ -44,16 +44,16 @@ export function admitArrival(state: RemoteState, header: Header, body: MailBody,
     chars: body.text.length,
     chain,
     ...withTrust(sender, via, settings.gateways),
-    pass: question && mail.waiters.has(question.id) ? "awaited" : undefined,
+    pass: question && mail.replies.waiters.has(question.id) ? "awaited" : undefined,
     ...(repliesLeft > 0 && { repliesLeft, converse }),
   };
   const chainSoFar = automatic ? body.chainLength : body.chainLength - 1;
   const respondsTo = question?.repliesLeft ? question.id : undefined;
   // Mail from before a reset carries its own id as the generation, so it says nothing about the session as it is now.
-  if (generation !== header.id) mail.grants.reviewRemote(from.id, generation);
-  const message = mail.admission.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
+  if (generation !== header.id) mail.judge.grants.reviewRemote(from.id, generation);
+  const message = mail.sender.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
   if (message.status === "refused") return message;
-  if (isFirstReply) mail.duties.answer(question, message.id);
+  if (isFirstReply) mail.questions.answer(question, message.id);
   if (replyAddress) replyAddresses.put(body.replyAddress!, replyAddress.toLowerCase());
   return message;
 }

@@ -17,7 +17,7 @@ export function markAway(state: RemoteState, message: Message, broker?: string):
   const { mail, departures } = state;
   return mail.transaction(() => {
     departures.put({ onlyCopyWith: broker }, message.id);
-    return mail.deliveries.sendAway(message, expiryOf(state, message));
+    return mail.courier.deliveries.sendAway(message, expiryOf(state, message));
   });
 }
 
@@ -43,7 +43,7 @@ export function bodyOf(state: RemoteState, message: Message, sessions: Sessions,
     repliesLeft,
     converse,
     chain: chain.includes(".") ? chain : qualified(settings.name, chain),
-    chainLength: mail.chains.lengthOf(chain),
+    chainLength: mail.provenance.chains.lengthOf(chain),
     via: message.via.map((party) => hopOf(party, settings.name)),
     after: after && { id: after.id, expires: expiryOf(state, after) },
     text: mail.messages.text(message.id) ?? "",

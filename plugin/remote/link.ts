@@ -1,7 +1,7 @@
 /** The work of one connection, from its start to its first fault. A new link picks everything up from the store. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
-import { Tasks } from "../mail/tasks.ts";
+import { Background } from "../mail/background.ts";
 import { describeFault, type Broker } from "./broker.ts";
 import { Codec } from "./codec.ts";
 import { DirectoryLink } from "./directory-link.ts";
@@ -26,7 +26,7 @@ export class Link {
   readonly #inbox: Inbox;
   readonly #outboxes = new Map<string, Outbox>();
   /** Each link has its own tasks, so that a flush which hangs on a lost connection does not hold up the next link. */
-  readonly #tasks = new Tasks((doing, error) => this.#state.mail.host.warn(doing, error));
+  readonly #background = new Background((doing, error) => this.#state.mail.host.warn(doing, error));
   /** The id of each gateway's latest roster. */
   readonly #rosterIds = new Map<string, string>();
   readonly #ended = new AbortController();
@@ -35,7 +35,7 @@ export class Link {
     this.#state = state;
     this.broker = broker;
     this.#rosters = rosters;
-    this.#ended.signal.addEventListener("abort", () => this.#tasks.stop());
+    this.#ended.signal.addEventListener("abort", () => this.#background.stop());
     this.#codec = new Codec(state, broker.partBytes);
     this.directory = new DirectoryLink(state, broker, this.#codec, (...entry) =>
       this.#guard(() => this.#takeEntry(...entry)),
@@ -86,7 +86,7 @@ export class Link {
   flush(gateway: string): void {
     const outbox = this.#outboxes.get(gateway);
     if (!outbox) return;
-    this.#tasks.singleFlight("publishing mail", () => this.#drain(gateway, outbox), gateway);
+    this.#background.singleFlight("publishing mail", () => this.#drain(gateway, outbox), gateway);
   }
 
   async #drain(gateway: string, outbox: Outbox): Promise<void> {

@@ -48,8 +48,9 @@ export function applyListing(mail: Mail, listed: Listed): void {
       mail.ledger.move(message, { status: "refused", reason: "unreachable", detail });
     }
   }
-  for (const grant of mail.grants.all()) {
-    if (isGone(grant.from)) mail.grants.revoke(grant, { detail: "ended, because its gateway is no longer listed" });
+  for (const grant of mail.judge.grants.all()) {
+    if (isGone(grant.from))
+      mail.judge.grants.revoke(grant, { detail: "ended, because its gateway is no longer listed" });
   }
   applyTrustClass(mail, listed);
 }
@@ -61,7 +62,7 @@ export function applyTrustClass(mail: Mail, listed: Listed): void {
     const same = JSON.stringify([sender, via]) === JSON.stringify([message.sender, message.via]);
     if (!same) mail.ledger.amend(message, { sender, via });
   }
-  mail.tasks.background("judging other gateways' mail again", () =>
-    mail.review.run(({ from }) => from.gateway !== undefined),
+  mail.background.start("judging other gateways' mail again", () =>
+    mail.holds.review.run(({ from }) => from.gateway !== undefined),
   );
 }

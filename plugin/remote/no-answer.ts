@@ -5,7 +5,7 @@
 import type { NoAnswer } from "../../schemas/wire.generated.d.ts";
 import type { Mail } from "../mail/mail.ts";
 import { asks, endedUndelivered, isOpen, isReasonFor, type Message } from "../mail/message.ts";
-import { workOn } from "../mail/replies/state.ts";
+import { workOn } from "../mail/questions/state.ts";
 
 /** Why another gateway's message gets no answer, once that is certain. */
 export function noAnswerTo(mail: Mail, question: Message): NoAnswer | undefined {
@@ -29,14 +29,14 @@ export function mayGoUnanswered(mail: Mail, question: Message): boolean {
 export function takeNoAnswer(mail: Mail, question: Message, { why, status, reason }: NoAnswer): void {
   if (question.status !== "delivered" || question.reply) return;
   if (why === "failed") {
-    return mail.duties.settle(question, {
+    return mail.questions.settle(question, {
       state: "failed",
       cause: `the cause is in the log of ${question.to.gateway}`,
     });
   }
   const hadAnswer = status && reason && isReasonFor(status, reason);
   const words = hadAnswer ? `its answer was ${status} (${reason})` : "its turn ended without an answer";
-  mail.duties.settle(question, { state: "silent", why: words });
+  mail.questions.settle(question, { state: "silent", why: words });
 }
 
 function answerTo(mail: Mail, { reply }: Message): Message | undefined {

@@ -85,7 +85,7 @@ export class Outbox {
       const away = markAway(this.#state, message, this.#broker.processId);
       return this.#publishMail(id, packets).then(() => away);
     };
-    const away = await mail.review.withCurrent(id, leave, sessionsIn(mail.messages.get(id)!));
+    const away = await mail.holds.review.withCurrent(id, leave, sessionsIn(mail.messages.get(id)!));
     if (!away) return undefined;
     this.#noteChecked(id);
     return away;

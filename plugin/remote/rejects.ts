@@ -28,7 +28,7 @@ export class Rejects {
     this.#logged.set(reason, logged);
     if (logged > LOGGED_PER_HOUR) return;
     const more = logged === LOGGED_PER_HOUR ? "; for the rest of the hour, more like it are only counted" : "";
-    mail.tasks.attempt("recording bad input", () =>
+    mail.background.attempt("recording bad input", () =>
       mail.ledger.log({ event: "remote", detail: `${reason}: ${last}${more}` }),
     );
   }

@@ -31,10 +31,10 @@ export class Remote {
 
   constructor(mail: Mail, settings: Settings) {
     this.state = new RemoteState(mail, settings);
-    this.rosters = mail.remote = new Rosters(this.state);
+    this.rosters = mail.directory.remote = new Rosters(this.state);
     mail.events.on("message", (message) => this.#notice(message));
     mail.events.on("reply-settled", (message) => this.#noticeEnd(message));
-    mail.tasks.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
+    mail.background.attempt("applying the list of gateways", () => applyListing(mail, settings.gateways));
     void this.#stayConnected();
   }
 

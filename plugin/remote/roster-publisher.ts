@@ -51,7 +51,7 @@ export class RosterPublisher {
     if (ownKeys.isRotationDue()) await this.announce();
     // The broker may have lost it.
     if (!this.#isRecent(this.#announced!)) await this.#putAnnouncement(this.#announced!.packet);
-    const roster = await mail.tasks.attemptAsync("listing the published sessions", () => this.#roster());
+    const roster = await mail.background.attemptAsync("listing the published sessions", () => this.#roster());
     if (!roster) return;
     // Mere activity can wait for the next heartbeat.
     const entries = roster.sessions.map((session) => JSON.stringify({ ...session, updatedAt: undefined })).sort();

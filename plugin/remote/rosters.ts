@@ -101,7 +101,8 @@ export class Rosters implements RemoteDirectory {
     if (!isDeepStrictEqual({ ...known, at }, roster)) {
       mail.transaction(() => {
         rosters.put(roster, from);
-        for (const { id, generation } of roster.sessions) mail.grants.reviewRemote(sessionIdHere(from, id), generation);
+        for (const { id, generation } of roster.sessions)
+          mail.judge.grants.reviewRemote(sessionIdHere(from, id), generation);
       });
     }
     this.#rosters.set(from, roster);

@@ -84,7 +84,7 @@ export class SimulatedHost implements Host {
   startTurn(session: Peer, { run, prompt }: TurnRequest): Promise<void> {
     if (this.refusesTurns) return Promise.reject(new Error("the host refuses turns"));
     this.beginTurn(session.id, { run, prompt });
-    this.#mail().tasks.background("running a model", () => this.model(session, prompt));
+    this.#mail().background.start("running a model", () => this.model(session, prompt));
     return Promise.resolve();
   }
 
@@ -151,10 +151,10 @@ export class SimulatedHost implements Host {
     const to = await this.directory.get(message.to.id);
     if (!to || this.busy(to) || this.refusesTurns) return;
     const run = this.newId();
-    if (await mail.review.atTurnStart(to, run, [message.id])) return;
+    if (await mail.holds.review.atTurnStart(to, run, [message.id])) return;
     const prompt = envelope([{ message, text: mail.messages.text(message.id) ?? "" }]);
-    this.beginTurn(to.id, { run, prompt }, { follow: (turn) => mail.deliveries.offerNatively(turn, message) });
-    mail.tasks.background("running a model", () => this.model(to, prompt));
+    this.beginTurn(to.id, { run, prompt }, { follow: (turn) => mail.courier.deliveries.offerNatively(turn, message) });
+    mail.background.start("running a model", () => this.model(to, prompt));
   }
 
   /** Without a request, it is a turn that a person or the host started. */
@@ -167,8 +167,8 @@ export class SimulatedHost implements Host {
 
   /** Shows a tool's result to the model, with any mail that fits. */
   async showToolResult(session: string, result: string): Promise<void> {
-    this.inTurn(session, ({ id }) => this.#mail().runs.modelCallEnded(id));
-    const handed = await this.#mail().tasks.attemptAsync("following a turn", () =>
+    this.inTurn(session, ({ id }) => this.#mail().courier.runs.modelCallEnded(id));
+    const handed = await this.#mail().background.attemptAsync("following a turn", () =>
       this.inTurn(session, (turn) => this.#mail().courier.mailForToolResult(turn, result)),
     );
     this.write(session, "tool-result", this.middleware([result, handed].filter(Boolean).join("\n")));
@@ -180,7 +180,7 @@ export class SimulatedHost implements Host {
     if (run === undefined) return;
     this.write(session, "answer", answer);
     this.runs.delete(session);
-    this.#mail().tasks.attempt("ending a turn", () => this.#mail().runs.end(run, session));
+    this.#mail().background.attempt("ending a turn", () => this.#mail().courier.runs.end(run, session));
   }
 
   /** Runs `work` for the session's turn, if one is under way. */
@@ -189,7 +189,7 @@ export class SimulatedHost implements Host {
     const mail = this.#mail();
     return run === undefined
       ? undefined
-      : mail.tasks.attempt("following a turn", () => work(mail.provenance.enter(session, run)));
+      : mail.background.attempt("following a turn", () => work(mail.provenance.enter(session, run)));
   }
 
   /** Ends every run without a word to mail, as a crash does. */
@@ -199,19 +199,19 @@ export class SimulatedHost implements Host {
 
   /** Does what the gateway's hooks do before a prompt is shown, and gives the news for it. */
   protected openTurn(session: string, run: string, { fresh = true, follow }: TurnOptions): string | undefined {
-    const { tasks, provenance, news } = this.#mail();
+    const { background, provenance, outbox } = this.#mail();
     this.runs.set(session, run);
     this.#latestRuns.set(this.transcript(session), run);
-    const text = tasks.attempt("following a turn", () => {
+    const text = background.attempt("following a turn", () => {
       const turn = provenance.enter(session, run, { fresh });
-      return news.has(session) ? news.show(turn, this.directory.known.get(session)) : undefined;
+      return outbox.news.has(session) ? outbox.news.show(turn, this.directory.known.get(session)) : undefined;
     });
     if (follow) this.inTurn(session, follow);
     return text;
   }
 
   protected async callModel(session: string): Promise<void> {
-    await this.inTurn(session, (turn) => this.#mail().runs.modelCalled(turn));
+    await this.inTurn(session, (turn) => this.#mail().courier.runs.modelCalled(turn));
   }
 
   protected write(session: string, kind: Entry["kind"], text?: string): void {

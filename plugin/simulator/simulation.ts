@@ -33,7 +33,7 @@ export interface SimulationOptions {
  * @example
  * using simulation = new Simulation({ policy: { gateway: () => ({ reach: "all" }) } });
  * simulation.host.directory.add(ops);
- * await simulation.mail.scripts.post({ to: ops, text: "hello" });
+ * await simulation.mail.sender.send({ to: ops, text: "hello" });
  * await simulation.advance(60_000);
  */
 export class Simulation {
@@ -64,10 +64,10 @@ export class Simulation {
 
   /** Does one round of the service's upkeep, and waits for all that follows from it. */
   async tick(): Promise<void> {
-    this.mail.tasks.attempt("looking after the mail", () => this.mail.upkeep.tick());
+    this.mail.background.attempt("looking after the mail", () => this.mail.upkeep.tick());
     await this.settled();
     await this.carryNativeSends();
-    this.mail.tasks.background("following native sends", () => this.mail.nativeSends.settle());
+    this.mail.background.start("following native sends", () => this.mail.native.settle());
     await this.settled();
   }
 
@@ -75,20 +75,20 @@ export class Simulation {
   async carryNativeSends(): Promise<void> {
     for (const message of this.mail.messages.open()) {
       if (message.status !== "handed-off" || placementOf(message).run) continue;
-      this.mail.tasks.background("carrying a native send", () => this.host.carry(message));
+      this.mail.background.start("carrying a native send", () => this.host.carry(message));
       await this.settled();
     }
   }
 
   /** A tick after a change to a session, which the gateway would have reported. */
   async reconsider(): Promise<void> {
-    await this.mail.tasks.attemptAsync("judging waiting mail again", () => this.mail.upkeep.reconsider());
+    await this.mail.background.attemptAsync("judging waiting mail again", () => this.mail.upkeep.reconsider());
     await this.tick();
   }
 
   /** Nothing here waits for real time or I/O, so all is done by the event loop's next round. */
   async settled(): Promise<void> {
-    await this.mail.tasks.settled();
+    await this.mail.background.settled();
     await setImmediate();
   }
 
@@ -109,14 +109,14 @@ export class Simulation {
 
   #dueTimes(): number[] {
     const now = this.clock.now();
-    const { messages, idleWatches } = this.mail;
+    const { messages, replies } = this.mail;
     const times = messages.unsettled().flatMap((message) => {
       const { deadline, retryAt, to } = message;
       const isAsked = isInFlight(message) || message.reply?.state === "working";
       const awaitsHost = isAsked && this.host.ready() && !this.host.busy(to) && !this.host.directory.broken;
       return [deadline, retryAt, awaitsHost ? now + TICK_MS : undefined];
     });
-    return [...times, ...idleWatches.all().map(({ deadline }) => deadline)].filter(
+    return [...times, ...replies.watches.all().map(({ deadline }) => deadline)].filter(
       (time): time is number => time !== undefined && time > now,
     );
   }

@@ -2,8 +2,9 @@
 import type { MessageLine, SocketLine } from "../../schemas/socket.generated.d.ts";
 import schema from "../../schemas/socket.schema.json" with { type: "json" };
 import type { Mail } from "../mail/mail.ts";
+import { barrierFor } from "../mail/send/recipients.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
-import { findSession, reachBarrier } from "../mail/sessions/lookup.ts";
+import { findSession } from "../mail/sessions/lookup.ts";
 import type { Receipt } from "../mail/text/receipt.ts";
 import { formatPath, messageOf } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
@@ -58,18 +59,18 @@ export class Dialogue {
       return holder ? { type: "receipt", ...(await sendAs(mail, holder, to, text)) } : DEAD_TOKEN;
     }
     if (to === undefined) return failure("bad-line", 'a message without a token needs "to"');
-    return { type: "receipt", ...(await mail.scripts.post({ to, text })) };
+    return { type: "receipt", ...(await mail.sender.send({ to, text })) };
   }
 }
 
 async function sendAs(mail: Mail, holder: Peer, to: string | undefined, text: string): Promise<Receipt> {
   if (to === undefined || (await namesItself(mail, holder, to)))
-    return mail.scripts.post({ to: holder, text, ownChild: true });
+    return mail.sender.send({ to: holder, text, ownChild: true });
   return mail.sender.send({ from: holder, to, text });
 }
 
 async function namesItself(mail: Mail, holder: Peer, to: string): Promise<boolean> {
-  const found = await findSession(mail, to, reachBarrier(mail, holder, "reach"), holder);
+  const found = await findSession(mail, to, barrierFor(mail, { from: holder }), holder);
   return "session" in found && found.session.id === holder.id;
 }
 

@@ -15,7 +15,7 @@ export function checkTool({ mail, caller }: ToolCall, tool: string): Failure | u
 
 /** Puts on record what a layer that only observes would have stopped. */
 export function logObserved({ mail, caller }: ToolCall, tool: string, aim?: { access: Access; target: Peer }): void {
-  mail.tasks.attempt("logging what a layer observed", () => {
+  mail.background.attempt("logging what a layer observed", () => {
     for (const { layer, why } of mail.policy.observedStops(caller, tool, aim)) {
       const to = aim && addressOf(aim.target);
       mail.ledger.log({ event: tool, from: addressOf(caller), to, layer, detail: `would have been stopped: ${why}` });
@@ -33,7 +33,7 @@ export async function openSession(call: ToolCall, tool: string, typed: string): 
   }
   const { reason, detail = "", cause = detail } = found.refusal;
   const entry = { event: tool, from: addressOf(caller), status: "refused", reason, detail: cause } as const;
-  mail.tasks.attempt("logging a refusal", () => mail.ledger.log(entry));
+  mail.background.attempt("logging a refusal", () => mail.ledger.log(entry));
   if (reason === "ambiguous") return { error: asText(detail), reason, next: "Call again with one name or key." };
   return {
     error: `no such session within your visibility, which is "${mail.policy.scopes(caller).visibility}"`,

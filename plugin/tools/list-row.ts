@@ -1,6 +1,7 @@
 /** One session as `peers_list` shows it. These fields cost reads, so they are worked out for one page only. */
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Mail } from "../mail/mail.ts";
+import { forecast } from "../mail/send/forecasts.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { nameOf } from "../mail/sessions/names.ts";
 import { inertName } from "../mail/text/envelope.ts";
@@ -26,7 +27,8 @@ const IF_SENT = {
 
 /** What anyone who can reach the session is told. */
 export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
-  const [{ outcome, status, reason, confined }] = mail.forecasts.of(
+  const [{ outcome, status, reason, confined }] = forecast(
+    mail,
     caller,
     { session },
     mail.provenance.sourcesOf(caller),
@@ -74,7 +76,7 @@ export async function previewsOf(
   const { includeDerivedTitles, includeLastMessage, messageLimit = 0 } = wanted;
   if (!includeDerivedTitles && !includeLastMessage && messageLimit === 0) return {};
   // A list uses no power, so in a confined session it must not read a transcript.
-  if (mail.sides.isConfined(caller)) return {};
+  if (mail.confine.sides.isConfined(caller)) return {};
   // The list can lag behind, and a transcript is shown only on what is true now.
   const session = await mail.directory.get(listed.id);
   if (!session || mail.policy.outOfScope(caller, "read")(session)) return {};

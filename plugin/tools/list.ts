@@ -76,6 +76,6 @@ function scopesNote({ mail, caller }: ToolCall): object {
 }
 
 function remoteNote({ mail, caller }: ToolCall): string | undefined {
-  const cut = mail.remote?.cut && mail.policy.scopes(caller).reach === "all";
+  const cut = mail.directory.remote?.cut && mail.policy.scopes(caller).reach === "all";
   return cut ? "The list of remote sessions is cut: only the newest are shown." : undefined;
 }

@@ -1,13 +1,13 @@
 /** Whom a session finds when it lists its peers. */
 import type { Mail } from "../mail/mail.ts";
-import { signerOf } from "../mail/send/drafts.ts";
+import { senderOf, signerOf } from "../mail/send/drafts.ts";
+import { barrierFor } from "../mail/send/recipients.ts";
 import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
-import { reachBarrier } from "../mail/sessions/lookup.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 
 /** Every other session within the caller's reach: this gateway's and then the remote ones, each newest first. */
 export async function listedFor(mail: Mail, caller: Peer): Promise<Peer[]> {
-  const barrier = reachBarrier(mail, caller, "reach");
+  const barrier = barrierFor(mail, { from: caller });
   return withoutRefusing(mail, caller, await othersWhere(mail, caller, (session) => !barrier(session)));
 }
 
@@ -17,7 +17,7 @@ function withoutRefusing(mail: Mail, caller: Peer, sessions: Peer[]): Peer[] {
   mail.refreshPolicy(sessions.filter(({ gateway }) => !gateway));
   return sessions.filter((session) => {
     const signer = signerOf(caller, session);
-    const origin = { from: addressOf(signer), sender: mail.drafts.senderOf(caller, signer), jobId: signer.jobId };
+    const origin = { from: addressOf(signer), sender: senderOf(mail, caller, signer), jobId: signer.jobId };
     return mail.judge.message({ ...origin, via: [], chars: 1 }, session, signer).status !== "refused";
   });
 }

@@ -1,5 +1,6 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
-import { namesSeveral } from "../mail/send/broadcasts.ts";
+import { checkRecipient, findRecipient } from "../mail/send/recipients.ts";
+import { namesSeveral } from "../mail/send/several.ts";
 import { receiptOf } from "../mail/text/receipt.ts";
 import { logObserved } from "./access.ts";
 import { sendToSeveral } from "./send-several.ts";
@@ -26,8 +27,8 @@ async function watchOnly(call: ToolCall, to: string): Promise<object> {
   const { mail, caller, chat } = call;
   mail.refreshPolicy([caller]);
   const request = { from: caller, to, watching: true };
-  const found = mail.recipients.check(request, await mail.recipients.find(request));
+  const found = checkRecipient(mail, request, await findRecipient(mail, request));
   if ("refusal" in found) return receiptOf(mail.sender.recordRefusal(request, found.refusal));
   logObserved(call, "peers_send", { access: "reach", target: found.session });
-  return withSubscription({ next: "" }, mail.idleWatches.subscribe(caller, found.session, { chat }));
+  return withSubscription({ next: "" }, mail.replies.watches.subscribe(caller, found.session, { chat }));
 }

@@ -3,7 +3,7 @@ import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Message } from "../mail/message.ts";
 import type { Subscription } from "../mail/replies/idle-watches.ts";
 import type { InlineRoom, WaitResult } from "../mail/replies/waiters.ts";
-import type { SendRequest } from "../mail/send/sender.ts";
+import type { SendRequest } from "../mail/send/request.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { asText, markerOf } from "../mail/text/envelope.ts";
 import { receiptOf, type Receipt } from "../mail/text/receipt.ts";
@@ -47,14 +47,14 @@ export async function follow(
   room?: InlineRoom,
 ): Promise<SendResult> {
   const { mail, caller, signal } = call;
-  if (!tool) mail.tasks.attempt("observing", () => logObserved(call, "peers_send", { access: "reach", target }));
-  const subscribe = (): Subscription => mail.idleWatches.subscribe(caller, target, { after: message });
-  const subscription = notifyWhenIdle && (mail.tasks.attempt("subscribing", subscribe) ?? FAULT);
+  if (!tool) mail.background.attempt("observing", () => logObserved(call, "peers_send", { access: "reach", target }));
+  const subscribe = (): Subscription => mail.replies.watches.subscribe(caller, target, { after: message });
+  const subscription = notifyWhenIdle && (mail.background.attempt("subscribing", subscribe) ?? FAULT);
   // Replies to a sub-agent's message go to its root, so it has nothing to wait for.
   const waits = timeoutSeconds > 0 && message.status === "queued" && message.replyAddress === caller.id;
   const waitMs = Math.min(timeoutSeconds, longestWaitOf(caller)) * 1000;
   const result = waits
-    ? afterWaiting(call, message, await mail.waiters.wait(caller, message, waitMs, signal, room))
+    ? afterWaiting(call, message, await mail.replies.waiters.wait(caller, message, waitMs, signal, room))
     : receiptOf(message);
   return subscription ? withSubscription(result, subscription) : result;
 }
@@ -75,10 +75,10 @@ export function withSubscription<T extends { next: string }>(
 }
 
 function afterWaiting({ mail, caller }: ToolCall, sent: Message, answer: WaitResult): SendResult {
-  const message = mail.tasks.attempt("reading a receipt", () => mail.messages.get(sent.id));
+  const message = mail.background.attempt("reading a receipt", () => mail.messages.get(sent.id));
   // Once the model has this result, it knows how the message ended, and its next turn need not be told.
   const run = mail.provenance.current(caller.id);
-  if (run) mail.tasks.attempt("noting a receipt", () => mail.news.markShown(run, sent.id));
+  if (run) mail.background.attempt("noting a receipt", () => mail.outbox.news.markShown(run, sent.id));
   return withAnswer(receiptOf(message ?? sent), answer);
 }
 

@@ -50,7 +50,7 @@ async function cardOf({ mail, caller, activeRoute }: ToolCall, records: Records,
   const held = waiting.filter(({ status }) => status === "held").length;
   // A confined caller does not see another session's tasks. Their titles are that session's words, and no person is
   // asked about a status call.
-  const tasks = mail.sides.isConfined(caller) && session.id !== caller.id ? [] : await records.tasks(session);
+  const tasks = mail.confine.sides.isConfined(caller) && session.id !== caller.id ? [] : await records.tasks(session);
   if (tasks.length > 0) mail.marks.addReader(caller, session, `read the tasks of ${nameOf(session)}`);
   return {
     name: inertName(nameOf(session)),
@@ -85,6 +85,6 @@ async function usageOf(mail: Mail, records: Records, session: Peer): Promise<obj
   const stored = Object.fromEntries(Object.entries(session.details?.tokens ?? {}).filter(([, n]) => n !== undefined));
   if (COUNTERS.every((counter) => counter in stored)) return stored;
   const read = (): ReturnType<Records["transcript"]> => records.transcript(session, { limit: 0, includeTools: false });
-  const transcript = await mail.tasks.attemptAsync("reading a session's usage", read);
+  const transcript = await mail.background.attemptAsync("reading a session's usage", read);
   return { ...transcript?.usage, ...stored };
 }

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setImmediate } from "node:timers/promises";
+import { senderOf } from "../../plugin/mail/send/drafts.ts";
 import { addressOf } from "../../plugin/mail/sessions/names.ts";
 import type { OperationContext } from "../../plugin/operator/operation.ts";
 import { replay } from "../../plugin/operator/operations/replay.ts";
@@ -24,7 +25,7 @@ export async function benchReplay(): Promise<Row[]> {
   mail.transaction(() => {
     for (let n = 0; n < ENTRIES; n++) {
       const [from, to] = [dice.pick(sessions), dice.pick(sessions)];
-      const sent = { from: addressOf(from), sender: mail.drafts.senderOf(from, from), via: [], chars: 1 };
+      const sent = { from: addressOf(from), sender: senderOf(mail, from, from), via: [], chars: 1 };
       const { status, reason, layer, rule, confined, input } = mail.judge.message(sent, to, from);
       const verdict = { status, reason, layer, rule, confined, input };
       mail.store.audit.append({

@@ -31,7 +31,7 @@ export async function benchStore(): Promise<Row[]> {
         if (n % SESSIONS === 0) deliverAll();
       }
     });
-    await mail.tasks.settled();
+    await mail.background.settled();
   }
 
   const each = (work: (n: number) => void) =>
@@ -44,7 +44,7 @@ export async function benchStore(): Promise<Row[]> {
     }
     const took = (performance.now() - start) / SENDS_PER_ROUND;
     deliverAll();
-    await mail.tasks.settled();
+    await mail.background.settled();
     return took;
   }
   const { plugin, bare } = await interleave({ plugin: sends, bare: () => each(commit) }, { rounds: 31, warmUp: 2 });
@@ -98,7 +98,8 @@ function openMail(folder: string) {
     const to = sessions[(n + 1 + (n % (SESSIONS - 1))) % SESSIONS]!;
     return { from: sessions[n % SESSIONS]!, to, text: textOf(n) };
   }
-  const deliverAll = () => mail.transaction(() => mail.messages.open().map((one) => mail.deliveries.finish(one)));
+  const deliverAll = () =>
+    mail.transaction(() => mail.messages.open().map((one) => mail.courier.deliveries.finish(one)));
   return { mail, nextRequest, deliverAll };
 }
 

@@ -101,7 +101,7 @@ describe("bad input", { skip, concurrency: 4 }, () => {
     b.policy = { rules };
     await c.crash();
     const question = await b.send("dev@c", "for c alone", { wantsReply: true });
-    void b.mail.waiters.wait(b.dev, b.message(question), 60_000);
+    void b.mail.replies.waiters.wait(b.dev, b.message(question), 60_000);
     await until(() => b.message(question).delivery.state === "remote");
 
     const claims = {

@@ -75,7 +75,7 @@ describe("marks and powers between gateways", { skip, concurrency: 4 }, () => {
     const held = await a.send("dev@b", "held", { from });
     assert.deepEqual([held.status, held.reason, held.rule], ["held", "rule", "stay"]);
     await a.reaches(await a.send("dev@b", "unmarked"), "delivered");
-    await a.mail.review.run();
+    await a.mail.holds.review.run();
     assert.equal(a.message(held).status, "held");
     await a.mail.holds.approve(held.id, by);
     await a.reaches(held, "delivered");
@@ -132,7 +132,7 @@ describe("marks and powers between gateways", { skip, concurrency: 4 }, () => {
     a.dev.startedAt = 2;
     await allow("second");
     a.dev.startedAt = 3;
-    await until(() => b.mail.grants.all().length === 0);
+    await until(() => b.mail.judge.grants.all().length === 0);
   });
 });
 

@@ -58,7 +58,7 @@ export class FleetGateway {
   start(): void {
     this.remote = new Remote(this.mail, readSettings(structuredClone(this.config), "."));
     this.#ticker = setInterval(
-      () => this.mail.tasks.attempt("looking after the mail", () => this.mail.upkeep.tick()),
+      () => this.mail.background.attempt("looking after the mail", () => this.mail.upkeep.tick()),
       1000,
     );
   }

@@ -38,7 +38,7 @@ if (import.meta.main) {
     always: true,
   });
   await mail.sender.send({ from: web, to: shy, text: "refused" });
-  mail.idleWatches.subscribe(dev, busy);
+  mail.replies.watches.subscribe(dev, busy);
   await simulation.tick();
 
   const kept = keptFile(MIGRATIONS.length);

@@ -3,7 +3,9 @@ import { setImmediate } from "node:timers/promises";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import table from "../../../policies/powers.json" with { type: "json" };
 import type { Mail } from "../../mail/mail.ts";
-import { SCRIPT } from "../../mail/send/drafts.ts";
+import { senderOf, SCRIPT } from "../../mail/send/drafts.ts";
+import { forecast } from "../../mail/send/forecasts.ts";
+import { checkRecipient } from "../../mail/send/recipients.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf, nameOf } from "../../mail/sessions/names.ts";
 import type { Finding } from "../../operator/finding.ts";
@@ -90,14 +92,18 @@ function dangerOf(powers: Power[]): string | undefined {
 }
 
 /** Gives those of a receiver's powers that a stranger's words in this sender's mail can use with nobody asked. */
-function usableBy({ drafts, judge }: Mail, from: Peer | undefined): (to: Peer, powers: Power[]) => Power[] {
-  const party = from && drafts.senderOf(from, from);
+function usableBy(mail: Mail, from: Peer | undefined): (to: Peer, powers: Power[]) => Power[] {
+  const party = from && senderOf(mail, from, from);
   const origin =
     from && party
       ? { from: addressOf(from), sender: { ...party, marks: [...marksOfParty(party), UNTRUSTED] } }
       : SCRIPT;
   return (to, powers) => {
-    const { status, terms } = judge.message({ ...origin, via: [], chars: 1 }, to, from?.gateway ? undefined : from);
+    const { status, terms } = mail.judge.message(
+      { ...origin, via: [], chars: 1 },
+      to,
+      from?.gateway ? undefined : from,
+    );
     return status === "queued" ? powers.filter((power) => !terms || allowsPower(terms, power)) : [];
   };
 }
@@ -109,10 +115,10 @@ function allowsPower(terms: Terms, power: Power): boolean {
 }
 
 function canAddress({ mail, host }: Surroundings, from: Peer | undefined, to: Peer): boolean {
-  if (!from || from.gateway) return mail.forecasts.of(from, { session: to })[0].check === "inbound";
+  if (!from || from.gateway) return forecast(mail, from, { session: to })[0].check === "inbound";
   return (["peers_send", "sessions_send"] as const).some(
     (tool) =>
-      "session" in mail.recipients.check({ from, tool }, { session: to }) &&
+      "session" in checkRecipient(mail, { from, tool }, { session: to }) &&
       !(tool === "sessions_send" && host.withholds?.(from, tool)),
   );
 }

@@ -17,7 +17,7 @@ import { noteChild } from "./every-call.ts";
 import { followStateWatches } from "./state-watches.ts";
 
 export function followNativeSends(service: Service): void {
-  service.every(1000, "following native sends", () => service.mail.nativeSends.settle());
+  service.every(1000, "following native sends", () => service.mail.native.settle());
   followStateWatches(service);
 }
 
@@ -32,7 +32,7 @@ export async function takeInArrivals(
   const followed = inTurn(context, (run, service) => {
     follow(service, run, prompt, context.inputProvenance);
     const { mail } = service;
-    if (isScheduledRun(context.trigger)) mail.jobChains.noteRun(run, prompt);
+    if (isScheduledRun(context.trigger)) mail.provenance.jobs.noteRun(run, prompt);
     return { run, mail, isNotified: mail.messages.open(run.session).some(({ quiet }) => quiet) };
   });
   if (!followed) {
@@ -44,19 +44,19 @@ export async function takeInArrivals(
   const { run, mail, isNotified } = followed;
   if (!isNotified || context.inputProvenance?.kind === "inter_session") return {};
   const gather = (): Promise<string | undefined> => mail.courier.mailForPrompt(run);
-  return { notifications: await mail.tasks.attemptAsync("adding notifications", gather) };
+  return { notifications: await mail.background.attemptAsync("adding notifications", gather) };
 }
 
 export function registerSpawns(api: OpenClawPluginApi): void {
   api.on("subagent_spawned", async ({ childSessionKey, agentId }, { requesterSessionKey }) => {
     noteChild(childSessionKey, requesterSessionKey);
     const service = running();
-    await service?.mail.tasks.attemptAsync("following a spawn", async () => {
+    await service?.mail.background.attemptAsync("following a spawn", async () => {
       const { mail, directory } = service;
       const child = service.sessionId({ sessionKey: childSessionKey, agentId })!;
       const parent =
         service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? (await directory.get(child))?.parent?.id;
-      if (parent && mail.work.has(parent)) mail.work.noteSubagent(child, parent);
+      if (parent && mail.confine.work.has(parent)) mail.confine.work.noteSubagent(child, parent);
       const spawning = parent ? mail.provenance.current(parent) : undefined;
       if (!spawning) return;
       const sources = mail.provenance.sourcesOfRun(spawning);
@@ -70,19 +70,19 @@ export function registerSpawns(api: OpenClawPluginApi): void {
 function follow(service: Service, run: Run, prompt: string, provenance?: Provenance): void {
   const { mail } = service;
   const arrived = messagesIn(mail, run.session, prompt).filter(({ status }) => status === "handed-off");
-  for (const message of arrived) mail.deliveries.offerNatively(run, message);
+  for (const message of arrived) mail.courier.deliveries.offerNatively(run, message);
   mail.provenance.noteTask(run);
 
   const source = isForeign(provenance) && sourceOf(service, run, provenance);
   if (!source) return;
   if (isReport(provenance)) {
     if (source !== run.session) mail.provenance.noteReport(run, source);
-    mail.duties.takeUpReport(run, source);
+    mail.questions.takeUpReport(run, source);
     return;
   }
   if (source === run.session) return;
-  if (arrived.length > 0) mail.exchanges.begin(run, source, arrived);
-  else mail.exchanges.noteReply(run, source, { isAnnounceStep: isAnnounceStep(prompt) });
+  if (arrived.length > 0) mail.native.exchanges.begin(run, source, arrived);
+  else mail.native.exchanges.noteReply(run, source, { isAnnounceStep: isAnnounceStep(prompt) });
 }
 
 function sourceOf(service: Service, { session }: Run, { sourceSessionKey }: Provenance): string | undefined {

@@ -42,8 +42,8 @@ async function patchedJob({ service, params }: Call, patch: Params): Promise<Par
 }
 
 function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commit> {
-  const { policy, sides, jobMarks, titles } = call.service.mail;
-  if (sides.isConfined(call.caller) && receivers.some(({ session }) => session.id !== call.caller.id)) {
+  const { policy, confine, marks } = call.service.mail;
+  if (confine.sides.isConfined(call.caller) && receivers.some(({ session }) => session.id !== call.caller.id)) {
     const advice = `Give it the sessionTarget "session:${call.caller.key}".`;
     return refuseUnconfinable(call, "the job would run outside the side session", advice);
   }
@@ -61,7 +61,7 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
   };
   const onPassed = (): void => {
     // Without a name, the gateway calls a job by its text's first line.
-    if (!marked.isWake) titles.add(call.caller, [stringOf(job.name) ?? marked.text?.split("\n")[0] ?? ""]);
+    if (!marked.isWake) marks.titles.add(call.caller, [stringOf(job.name) ?? marked.text?.split("\n")[0] ?? ""]);
     // To run a job once is not to write it, and a job without a text cannot be recognized when it runs.
     const isAuthor = marked.text !== undefined && sdk.readStringParam(call.params, "action") !== "run";
     // An approval is for the most that any of the job's sessions could do.
@@ -74,7 +74,7 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
         own: own === true || session.id === call.caller.id,
         approval,
       }));
-      jobMarks.add(call.caller, session, { ...marked, signed });
+      marks.jobs.add(call.caller, session, { ...marked, signed });
     }
   };
   // The gateway may give an event's text to the turn outside its prompt.

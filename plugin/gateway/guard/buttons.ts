@@ -37,7 +37,9 @@ export function registerButtonGuard(api: OpenClawPluginApi): void {
         : "a button or a menu that an agent makes may not run /peers or answer an approval";
       const from = sessionKey ? { id: sessionKey, key: sessionKey, name: sessionKey } : undefined;
       const verdict = { status: "refused", reason: "tool-denied" } as const;
-      mail?.tasks.attempt("recording a refusal", () => mail.ledger.log({ event: toolName, from, ...verdict, detail }));
+      mail?.background.attempt("recording a refusal", () =>
+        mail.ledger.log({ event: toolName, from, ...verdict, detail }),
+      );
       const next = `Nothing was done, because ${detail}. You may tell the person what to type.`;
       return { block: true, blockReason: JSON.stringify({ ...verdict, next }) };
     },

@@ -7,6 +7,6 @@ export function registerCallResults(api: OpenClawPluginApi): void {
     const [mail, run] = [running()?.mail, runId ?? context.runId];
     if (!mail || !run) return;
     const result = { tool, callId, failed: error !== undefined };
-    mail.tasks.attempt("logging a call's result", () => mail.callRuns.noteResult(run, result));
+    mail.background.attempt("logging a call's result", () => mail.holds.calls.runs.noteResult(run, result));
   });
 }

@@ -58,7 +58,7 @@ export function record({ service, caller, tool }: Call, entry: Grounds & Pick<Au
 }
 
 export function refuse(call: Call, grounds: Grounds, next: string): CallResult {
-  call.service.mail.tasks.attempt("recording a refusal", () => record(call, { ...grounds, status: "refused" }));
+  call.service.mail.background.attempt("recording a refusal", () => record(call, { ...grounds, status: "refused" }));
   const { reason, layer, rule } = grounds;
   return block({ status: "refused", reason, layer, rule, next });
 }

@@ -43,30 +43,30 @@ export async function guardConfined(
   const alwaysAsks = isOwnerOnly(tool) || found.objection !== undefined;
   const inApprovedScript = isNestedInApproved(context.runId, toolCallId);
   const use: ToolUse = { tool, args: params, powers: powersUsed(service, caller, event), alwaysAsks, inApprovedScript };
-  const permission = mail.confinement.permissionFor(caller, use);
+  const permission = mail.confine.permissionFor(caller, use);
   if (permission.kind === "ended") return block(ENDED);
   if (permission.kind !== "runs") {
     const ruling = { ...permission.request.ruling, detail: found.objection };
     const request = { ...permission.request, ruling, callId: toolCallId, ownerOnly: isOwnerOnly(tool) || undefined };
     const again = async (): Promise<CallResult> =>
       guardConfined(service, await directory.caller(context), event, context, found);
-    if (!mail.calls.useApproval(request)) {
-      if (permission.kind === "asks" || mail.calls.isDenied(request))
+    if (!mail.holds.calls.useApproval(request)) {
+      if (permission.kind === "asks" || mail.holds.calls.isDenied(request))
         return askAndWait(mail, request, { signal: context.abortSignal, again });
-      mail.calls.logAllowed(request, permission.grant ?? { detail: "part of a script that a person allowed" });
+      mail.holds.calls.logAllowed(request, permission.grant ?? { detail: "part of a script that a person allowed" });
     }
     if (isScript) noteApprovedScript(context.runId, toolCallId);
   }
   const isApproved = inApprovedScript || permission.kind !== "runs";
   if (isApproved && tool === "exec" && !isScript) await service.answerFollowUp?.(caller, params);
   if (tool === "wait") noteApprovedScript(context.runId, toolCallId, { resumes: true });
-  if (readsPrivateText(event, found.files)) mail.sides.expose(caller);
+  if (readsPrivateText(event, found.files)) mail.confine.sides.expose(caller);
   // An approval covers the call that it showed, and no later call that carries the result away.
   const seen = found.files.filter(({ access }) => access !== "writes");
   const learns = isApproved
     ? seen.length > 0 || use.powers.includes("commands")
     : seen.some(({ path }) => caller.promptFolders?.some((folder) => isPromptFile(path, folder)));
-  if (learns) mail.sides.inform(caller);
+  if (learns) mail.confine.sides.inform(caller);
   return undefined;
 }
 

@@ -75,7 +75,7 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
       if (session.powers.opaque) return `it is confined, and ${session.powers.opaque}`;
       if (service.directory.searchesUnseen(session, context.modelProviderId))
         return "it is confined, and its model could search the web with nobody asked";
-      if (mayHaveNotes(service.directory.config(), session)) service.mail.sides.expose(session);
+      if (mayHaveNotes(service.directory.config(), session)) service.mail.confine.sides.expose(session);
     } else if (context.runId) unconfined.set(`${context.sessionKey} ${context.runId}`, session);
     if (session.side) beginSideTurn(service, session, context);
     const stop = runsStoredText(session, context) ? await judgeJobRun(service, session, event.prompt) : undefined;
@@ -107,8 +107,8 @@ function beginSideTurn(
   const readsReport = origin !== undefined && isReport(origin);
   if (!run || !(readsReport || isScheduledRun(trigger))) return;
   if (readsReport && origin.sourceSessionKey)
-    mail.work.noteReport(run, directory.idOf(origin.sourceSessionKey, side.agent));
-  if (!mail.duties.takesFinalText(run)) mail.announcements.addReport(run, []);
+    mail.confine.work.noteReport(run, directory.idOf(origin.sourceSessionKey, side.agent));
+  if (!mail.questions.takesFinalText(run)) mail.outbox.chats.addReport(run, []);
 }
 
 export function noteChild(child: string, parent = ""): void {
@@ -116,10 +116,10 @@ export function noteChild(child: string, parent = ""): void {
 }
 
 function isConfined({ mail }: GuardService, session: Peer): boolean {
-  if (!mail.sides.isConfined(session)) return false;
+  if (!mail.confine.sides.isConfined(session)) return false;
   if (session.side) return true;
   offspring.set(session.key, true);
-  if (session.parent) mail.work.noteSubagent(session.id, session.parent.id);
+  if (session.parent) mail.confine.work.noteSubagent(session.id, session.parent.id);
   return true;
 }
 

@@ -75,7 +75,7 @@ export async function guardCall(
       const outcome = deny(call) ?? (await commit?.());
       const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
       // Do not ask a person twice about one call. A confined session's terms already ask about each of these tools.
-      const isAsked = stopped || call.asked || mail.sides.isConfined(call.caller);
+      const isAsked = stopped || call.asked || mail.confine.sides.isConfined(call.caller);
       return needsOwner && !isAsked ? askForOwner(call, outcome) : outcome;
     });
   } catch (error) {

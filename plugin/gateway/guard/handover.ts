@@ -1,10 +1,10 @@
 /** Work that a call gives to a session, which may not exist yet. If policy holds it, the call waits for a person. */
+import type { CallRequest } from "../../mail/confine/call-request.ts";
 import type { Ruling } from "../../mail/decision/decide.ts";
-import type { CallRequest } from "../../mail/holds/calls.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { JobAuthor } from "../../mail/marks/jobs.ts";
 import type { Status } from "../../mail/message.ts";
-import { outwardSignerOf } from "../../mail/send/drafts.ts";
+import { signatureOf, outwardSignerOf } from "../../mail/send/drafts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { record, refuse, type Call, type CallResult } from "./call.ts";
@@ -28,14 +28,14 @@ interface Job {
 
 export function guardHandover(call: Call, receivers: Receiver[], job?: Job): CallResult | Promise<CallResult> {
   const { mail } = call.service;
-  const joined = mail.chains.joinedBy(mail.provenance.sourcesOf(call.caller));
+  const joined = mail.provenance.chains.joinedBy(mail.provenance.sourcesOf(call.caller));
   const [strictest] = receivers
     .filter((receiver) => !staysWithCaller(call, receiver))
     .flatMap(({ session }) => rulingsFor(call, session).map((ruling) => ({ session, ruling })))
     .sort((a, b) => STRICTEST_FIRST.indexOf(a.ruling.status) - STRICTEST_FIRST.indexOf(b.ruling.status));
   const pass = (chain?: string): undefined => {
     for (const id of new Set(job && chain !== undefined ? receivers.map(({ session }) => session.id) : []))
-      mail.jobChains.add(id, chain!, job?.text);
+      mail.provenance.jobs.add(id, chain!, job?.text);
     job?.onPassed();
   };
   if (!strictest) return pass(joined);
@@ -45,14 +45,14 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Cal
   if (status === "refused") return refuse(call, grounds, "The receiver's policy refuses it. Do not try another route.");
 
   // Work that policy judges counts once toward its chain, as a message does.
-  const length = joined ? mail.chains.lengthOf(joined) : 0;
-  const limit = mail.chains.check(length);
+  const length = joined ? mail.provenance.chains.lengthOf(joined) : 0;
+  const limit = mail.provenance.chains.check(length);
   if (limit) return refuse(call, { to: grounds.to, reason: limit.reason, detail: limit.detail }, END_OF_CHAIN);
 
   const request = status === "held" ? requestFor(call, receivers, strictest.session, strictest.ruling) : undefined;
   call.asked = request !== undefined;
-  if (request && !mail.calls.useApproval(request)) return askAndWait(mail, request, call);
-  if (joined) mail.chains.setLength(joined, length + 1);
+  if (request && !mail.holds.calls.useApproval(request)) return askAndWait(mail, request, call);
+  if (joined) mail.provenance.chains.setLength(joined, length + 1);
   record(call, { ...(request ? { to: grounds.to, reason: "approved" } : grounds), status: "handed-off" });
   return pass(joined ?? mail.host.newId());
 }
@@ -75,7 +75,7 @@ function staysWithCaller({ service: { mail }, caller }: Call, { session, own }: 
   const bypasses = (one: Peer): boolean => mail.policy.classOf(one).receives === "bypassing";
   if (own !== true && session.id !== caller.id) return false;
   // Work that stays with a confined caller is confined too, whatever class it runs in.
-  return bypasses(caller) || !bypasses(session) || mail.sides.isConfined(caller);
+  return bypasses(caller) || !bypasses(session) || mail.confine.sides.isConfined(caller);
 }
 
 function rulingsFor({ service: { mail }, caller }: Call, to: Peer): Ruling[] {
@@ -88,7 +88,7 @@ export function authorsOf(mail: Mail, caller: Peer): JobAuthor[] {
   const { via } = mail.provenance.sourcesOf(caller);
   return [...new Set([caller, outwardSignerOf(caller)])].map((signer) => ({
     from: addressOf(signer),
-    ...mail.drafts.signatureOf(caller, signer),
+    ...signatureOf(mail, caller, signer),
     via,
   }));
 }

@@ -1,7 +1,8 @@
 /** Puts a call to a person, and waits for a while. The request is stored, so an approval can also come later. */
-import type { CallRequest } from "../../mail/holds/calls.ts";
+import type { CallRequest } from "../../mail/confine/call-request.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
+import { signatureOf } from "../../mail/send/drafts.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { inertName } from "../../mail/text/envelope.ts";
 import { personsChat } from "../notify/announce.ts";
@@ -33,9 +34,9 @@ export function ownRequestOf(call: Call): Omit<CallRequest, "to" | "ruling"> {
     args: params,
     callId,
     from: addressOf(caller),
-    ...mail.drafts.signatureOf(caller, caller),
+    ...signatureOf(mail, caller, caller),
     ownerOnly: isOwnerOnly(tool) || undefined,
-    chat: mail.announcements.chatOf(caller, run, personsChat(run?.id, caller.chat)),
+    chat: mail.outbox.chats.chatOf(caller, run, personsChat(run?.id, caller.chat)),
   };
 }
 
@@ -45,23 +46,23 @@ export async function askAndWait(
   request: CallRequest,
   { signal, again }: { signal?: AbortSignal; again: () => Promise<CallResult> },
 ): Promise<CallResult> {
-  const hold = mail.calls.hold(request);
-  if (isHeld(hold)) await mail.calls.wait(hold.id, CALL_WAIT_MS, signal);
+  const hold = mail.holds.calls.hold(request);
+  if (isHeld(hold)) await mail.holds.calls.wait(hold.id, CALL_WAIT_MS, signal);
   // The store is closed if the wait ended with a reload.
-  const now = mail.tasks.attempt("reading a held call", () => mail.messages.get(hold.id)) ?? hold;
+  const now = mail.background.attempt("reading a held call", () => mail.messages.get(hold.id)) ?? hold;
   if (now.reason === "approved") {
     const outcome = await again();
     // Policy may have changed meanwhile, so that the call no longer needs its approval, or cannot use it.
     const isBlocked = outcome && "block" in outcome;
-    mail.tasks.attempt("ending an approval", () =>
-      isBlocked ? mail.calls.withdraw(now.id) : mail.calls.useApproval(request),
+    mail.background.attempt("ending an approval", () =>
+      isBlocked ? mail.holds.calls.withdraw(now.id) : mail.holds.calls.useApproval(request),
     );
     return outcome;
   }
 
   const run = mail.provenance.current(request.caller.id);
   if (run && !isOpen(now.status))
-    mail.tasks.attempt("noting a held call's end", () => mail.news.markShown(run, now.id));
+    mail.background.attempt("noting a held call's end", () => mail.outbox.news.markShown(run, now.id));
   const { detail, ...verdict } = verdictOf(now);
   const cause = now.status === "refused" && detail ? ` (${detail})` : "";
   const next = `${NEXT_BY_REASON[now.reason] ?? NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;

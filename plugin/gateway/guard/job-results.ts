@@ -21,17 +21,17 @@ interface StoredJob {
 }
 
 export function followJobResults(service: GuardService): void {
-  const { events, tasks } = service.mail;
+  const { events, background } = service.mail;
   events.on("turn-end", ({ session }) => {
     // A sub-agent's last words can take the place of its job's.
     if (isScheduled(session) || sdk.isSubagentSessionKey(session))
-      void tasks.inOrder(MARKING, () => tasks.attemptAsync(MARKING, () => markResult(service, session)));
+      void background.inOrder(MARKING, () => background.attemptAsync(MARKING, () => markResult(service, session)));
   });
 }
 
 /** A turn that begins now may have a result in its prompt. */
-export function whenResultsAreMarked({ tasks }: Mail): Promise<void> {
-  return tasks.inOrder(MARKING, () => Promise.resolve());
+export function whenResultsAreMarked({ background }: Mail): Promise<void> {
+  return background.inOrder(MARKING, () => Promise.resolve());
 }
 
 /** The gateway copies a post of the `message` tool into the transcript of that chat's session, and a job's into its prompt. */
@@ -55,7 +55,7 @@ async function markResult(service: GuardService, id: string): Promise<void> {
   const carried = run && isScheduled(run.id) ? mail.marks.of(author) : [];
   if (!run || carried.length === 0) return;
   const { delivery, sessionKey, sessionTarget } = await jobOf(service, run);
-  const words = await mail.tasks.attemptAsync("reading a job's result", () => mail.host.lastWords(author));
+  const words = await mail.background.attemptAsync("reading a job's result", () => mail.host.lastWords(author));
   if (["none", "webhook"].includes(delivery?.mode ?? "") || (words && isSilence(words))) return;
   const origin = sessionKey && directory.idOf(sessionKey, run.agent);
   // On later releases a job can post to whoever the owner is.

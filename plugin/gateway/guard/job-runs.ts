@@ -2,6 +2,7 @@
 import type { JobAuthor } from "../../mail/marks/jobs.ts";
 import { BOARD, placeOf } from "../../mail/provenance/jobs.ts";
 import { NO_SOURCES } from "../../mail/provenance/sources.ts";
+import { blankDraft } from "../../mail/send/drafts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import type { RunContext } from "../service/run-hooks.ts";
@@ -20,7 +21,7 @@ export function runsStoredText({ id }: Peer, { trigger, inputProvenance }: RunCo
  */
 export async function judgeJobRun(service: GuardService, session: Peer, prompt: string): Promise<string | undefined> {
   const { mail, directory } = service;
-  const authors = mail.sides.isConfined(session) ? [] : mail.jobMarks.authorsOf(session, prompt);
+  const authors = mail.confine.sides.isConfined(session) ? [] : mail.marks.jobs.authorsOf(session, prompt);
   if (authors.length === 0) return undefined;
   const receivers = (await runIn(service, session)).map((receiver) => receiver.session);
   const to = (session.jobId && (await directory.get(session.jobId))) || session;
@@ -47,8 +48,8 @@ export async function judgeJobRun(service: GuardService, session: Peer, prompt: 
   const waiting = mail.messages
     .open(to.id)
     .find((one) => one.status === "held" && one.from.id === from.id && !one.call);
-  const draft = { ...mail.drafts.fromScript(addressOf(to), NO_SOURCES), from, sender, marks, via };
-  const { id, status, confined } = waiting ?? mail.admission.admit({ draft, text: prompt, to });
+  const draft = { ...blankDraft(mail, addressOf(to), NO_SOURCES), from, sender, marks, via };
+  const { id, status, confined } = waiting ?? mail.sender.admit({ draft, text: prompt, to });
   return `policy no longer lets its author give work to this session. Its text is the message ${id}, which is ${confined ? "confined" : status}`;
 }
 

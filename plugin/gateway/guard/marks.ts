@@ -65,7 +65,7 @@ export async function markCall(
   event: ToolEvent,
   named: NamedFile[],
 ): Promise<void> {
-  const { marks, fileMarks, titles } = service.mail;
+  const { marks } = service.mail;
   const { toolName: tool, params } = event;
   const sources = await sessionsReadBy(service, caller, tool, params);
   const titled = await sessionsNamedTo(service, caller, tool, params);
@@ -76,15 +76,15 @@ export async function markCall(
     marks.addNoticeReader(caller, source, did);
   }
   const carried = [
-    ...marksOfFiles(named.flatMap((file) => fileMarks.shownBy(file))),
+    ...marksOfFiles(named.flatMap((file) => marks.files.shownBy(file))),
     ...titled.flatMap(({ titleMarks = [] }) => titleMarks),
     ...(tool === "automations" ? marksOfJobs(service, params) : []),
   ];
   marks.addCarried(caller, carried, `read that with ${tool}`);
 
   const written = named.filter(({ access }) => access === "writes" && !Object.hasOwn(files.folders, tool));
-  fileMarks.addWritten(caller, [...new Set(written.map(({ path }) => path))]);
-  titles.add(caller, titlesGivenBy(tool, params));
+  marks.files.addWritten(caller, [...new Set(written.map(({ path }) => path))]);
+  marks.titles.add(caller, titlesGivenBy(tool, params));
   markBoard(service, caller, event);
   if (tool === "message" && !readsChat(event)) await markChat(service, caller, params);
 }
@@ -104,7 +104,7 @@ export function withoutOwnWords(
       ? { params: { ...params, prompt: `${SUGGESTED}\n${String(params.prompt)}` } }
       : undefined;
   const tellsItself = caller.main && params.label && (params.agentId ?? caller.agent) === caller.agent;
-  const isKept = tellsItself || (marks.length === 0 && !mail.sides.isConfined(caller));
+  const isKept = tellsItself || (marks.length === 0 && !mail.confine.sides.isConfined(caller));
   return isKept ? undefined : { params: { ...params, label: `Work from ${caller.agent} ${mail.host.newId()}` } };
 }
 
@@ -116,7 +116,7 @@ export async function markTurn(
 ): Promise<void> {
   const { mail, directory } = service;
   const { runId, trigger, inputProvenance: provenance } = context;
-  const { marks, jobMarks, policy } = mail;
+  const { marks, policy } = mail;
   await whenResultsAreMarked(mail);
   marks.turnStarts(session);
   // Add the mail's marks again, because the gateway may have reset the session after the mail was handed over.
@@ -140,13 +140,13 @@ export async function markTurn(
       policy.marksOfCall(session, "web_search", []),
       "ran on a model that searches the web by itself",
     );
-  if (!mail.sides.isConfined(session))
+  if (!mail.confine.sides.isConfined(session))
     marks.addCarried(
       session,
       marksOfFiles(filesInPrompt(service, session, event.prompt)),
       "had that file in its prompt",
     );
-  if (runsStoredText(session, context)) jobMarks.noteRun(session, event.prompt);
+  if (runsStoredText(session, context)) marks.jobs.noteRun(session, event.prompt);
   if (!provenance || !isReport(provenance)) return;
 
   const source = provenance.sourceSessionKey && directory.idOf(provenance.sourceSessionKey, session.agent);
@@ -177,7 +177,7 @@ function marksOfFiles(marked: MarkedFile[]): Mark[] {
 /** The marked files that the gateway puts into a session's prompt with no call. It names the memory notes that it adds. */
 function filesInPrompt({ mail, directory }: GuardService, session: Peer, prompt: string): MarkedFile[] {
   const under = (folder: string, name: string): MarkedFile[] =>
-    mail.fileMarks.shownBy({ access: "reads", path: join(folder, name) });
+    mail.marks.files.shownBy({ access: "reads", path: join(folder, name) });
   const recalls = recallsNotes(directory.config());
   return (session.promptFolders ?? []).flatMap((root) => [
     ...files.promptFiles
@@ -190,7 +190,7 @@ function filesInPrompt({ mail, directory }: GuardService, session: Peer, prompt:
 /** A list of jobs shows what their authors wrote, and a job's history what its runs said. */
 function marksOfJobs({ mail }: GuardService, params: Params): Mark[] {
   const action = sdk.readStringParam(params, "action");
-  if (action === "list" || action === "get") return mail.jobMarks.all();
+  if (action === "list" || action === "get") return mail.marks.jobs.all();
   const job = jobIdIn(params) ?? "";
   const runs =
     action === "runs" || action === "scratch_get"

@@ -27,7 +27,7 @@ export async function objectionToCall(
   const { mail } = service;
   const isAdmin = changesGateway(service, event);
   if (files.length === 0 && !isAdmin) return undefined;
-  if (!mail.sides.isConfined(caller) && mail.policy.classOf(caller).sends === "bypassing") return undefined;
+  if (!mail.confine.sides.isConfined(caller) && mail.policy.classOf(caller).sends === "bypassing") return undefined;
   const isMarked = isUntrusted(mail.marks.namesOf(caller));
   if (isAdmin) {
     // The guard has asked already about an owner tool in a turn that has read another session's message.
@@ -47,7 +47,7 @@ export async function askAbout(call: Call, detail: string): Promise<CallResult> 
   const ruling = { status: "held", reason: "rule", detail } as const;
   const request = { ...ownRequestOf(call), to: addressOf(call.caller), ruling };
   try {
-    return mail.calls.useApproval(request) ? undefined : await askAndWait(mail, request, call);
+    return mail.holds.calls.useApproval(request) ? undefined : await askAndWait(mail, request, call);
   } catch (error) {
     const next = `Nothing was done, because ${detail}, and a person could not be asked: ${messageOf(error)}.`;
     return block({ status: "refused", reason: "store-error", next });

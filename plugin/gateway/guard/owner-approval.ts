@@ -1,5 +1,5 @@
 /** Asks a person about a call of an owner's tool, in a turn that has read another session's words. */
-import type { CallRequest } from "../../mail/holds/calls.ts";
+import type { CallRequest } from "../../mail/confine/call-request.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { showCall } from "../../mail/text/call-text.ts";
 import { describeCall } from "../notify/call-card.ts";
@@ -27,20 +27,21 @@ export function askForOwner(call: Call, passed: CallResult): CallResult | Promis
     to: addressOf(caller),
     ruling: { status: "held", reason: "rule", detail: WHY, expires },
   };
-  if (mail.calls.useApproval(request)) return passed;
+  if (mail.holds.calls.useApproval(request)) return passed;
 
-  const denial = mail.calls.denialOf(request);
+  const denial = mail.holds.calls.denialOf(request);
   const onResolution = (answer: string): void =>
-    mail.tasks.attempt("recording an answer", () => {
+    mail.background.attempt("recording an answer", () => {
       if (answer.startsWith("allow"))
-        return mail.calls.logAllowed(request, { detail: "allowed on the gateway's card" });
+        return mail.holds.calls.logAllowed(request, { detail: "allowed on the gateway's card" });
       if (answer !== "deny") return record(call, { status: "expired", reason: "timeout" });
-      mail.calls.noteDenial(denial);
+      mail.holds.calls.noteDenial(denial);
       record(call, { status: "denied", reason: "denied" });
     });
-  const card = !mail.calls.isDenied(request) && ownCard(pluginId, tool, params, WHY, { expires, onResolution });
+  const card = !mail.holds.calls.isDenied(request) && ownCard(pluginId, tool, params, WHY, { expires, onResolution });
   if (!card) {
-    const again = (): Promise<CallResult> => (mail.calls.useApproval(request) ? Promise.resolve(passed) : call.again());
+    const again = (): Promise<CallResult> =>
+      mail.holds.calls.useApproval(request) ? Promise.resolve(passed) : call.again();
     return askAndWait(mail, request, { signal, again });
   }
   record(call, { status: "held", detail: WHY });

@@ -42,7 +42,7 @@ export async function endExchange(
 ): Promise<{ handled: true } | undefined> {
   const { sourceSessionKey: source, sourceTool } = claimedProvenance(prompt) ?? {};
   if (!source || sourceTool !== "sessions_send") return undefined;
-  const ends = await service.mail.tasks.attemptAsync("counting replies", () =>
+  const ends = await service.mail.background.attemptAsync("counting replies", () =>
     isUnwanted(service, run, source, prompt),
   );
   return ends ? { handled: true } : undefined;
@@ -88,7 +88,7 @@ async function isUnwanted(
   const from = await directory.find(source, to.agent);
   const isReply =
     !isAnnounceStep(prompt) && messagesIn(mail, to.id, prompt).every((message) => placementOf(message).run);
-  return from !== undefined && isReply && mail.exchanges.endsHere(from, to);
+  return from !== undefined && isReply && mail.native.exchanges.endsHere(from, to);
 }
 
 /**
@@ -103,7 +103,7 @@ async function checkOwnMail(
   if (prompt.includes(REMINDER)) return undefined;
   const to = await directory.caller(run);
   const opening = messagesIn(mail, to.id, prompt).flatMap((message) => (placementOf(message).opens ? message.id : []));
-  return mail.review.atTurnStart(to, run.runId!, opening);
+  return mail.holds.review.atTurnStart(to, run.runId!, opening);
 }
 
 /** Gives nothing for a turn that needs no judging. */
@@ -121,10 +121,10 @@ function judgeTurn(
   return withFacts(directory, gather, ({ to, from }) => {
     // A sub-agent may already be deleted when its report arrives.
     if (from?.id === to.id || (isReport(provenance) && (!from || isBelow(from, to)))) return undefined;
-    if (from && isAnnounceStep(prompt)) return mail.nativeArrivals.judgeAnnounceStep(from, to);
+    if (from && isAnnounceStep(prompt)) return mail.native.arrivals.judgeAnnounceStep(from, to);
 
     const turn = mail.provenance.enter(to.id, run.runId!);
-    return mail.nativeArrivals.judge(turn, {
+    return mail.native.arrivals.judge(turn, {
       from,
       to,
       text: textOf(prompt),

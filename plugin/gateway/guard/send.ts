@@ -48,16 +48,16 @@ async function sendTo(call: Call, target: Peer | string, resumes: boolean): Prom
     },
   );
   if (receiver)
-    mail.tasks.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
+    mail.background.attempt("observing", () => recordObserved(call, { access: "native-reach", target: receiver! }));
   if (result.status !== "handed-off" || !receiver) {
     const watches = params.watch === true && mode !== "notify";
     return block(watches ? { ...result, watched: watch(call, receiver) } : result);
   }
 
   const message = mail.messages.get(result.id)!;
-  if (mode === "steer") mail.nativeSends.noteSteering(message, receiver);
+  if (mode === "steer") mail.native.noteSteering(message, receiver);
   if (timeoutSeconds > 0 && !isBelow(receiver, caller))
-    mail.nativeSends.expectReply(caller, message, receiver, timeoutSeconds * 1000);
+    mail.native.expectReply(caller, message, receiver, timeoutSeconds * 1000);
   // The envelope keeps the text from posing as anything else, and its id shows when the message has arrived.
   const wait = timeoutSeconds === longestWaitOf(caller) ? { timeoutSeconds } : {};
   return { params: { ...params, ...wait, sessionKey: pinOf(receiver), message: envelope([{ message, text: text! }]) } };
@@ -67,7 +67,7 @@ async function sendTo(call: Call, target: Peer | string, resumes: boolean): Prom
 function isKeptInSandboxTree({ service: { mail, directory }, caller }: Call, to: Peer | string): boolean {
   if (!caller.powers.sandboxed || caller.role) return false;
   const visibility = directory.config().agents?.defaults?.sandbox?.sessionToolsVisibility ?? "spawned";
-  const isAnswer = typeof to !== "string" && mail.duties.questionFrom(to, { from: caller }) !== undefined;
+  const isAnswer = typeof to !== "string" && mail.questions.questionFrom(to, { from: caller }) !== undefined;
   // With `reachFromSandbox`, policy has lifted the limit.
   return visibility === "spawned" && !isAnswer && mail.policy.scopes(caller).reach === "tree";
 }
@@ -75,7 +75,7 @@ function isKeptInSandboxTree({ service: { mail, directory }, caller }: Call, to:
 /** There is a `receiver` only if the message was accepted into that session's own conversation. */
 function watch({ service: { mail }, caller }: Call, receiver?: Peer): boolean {
   if (!receiver || receiver.gateway || rootOf(caller).side) return false;
-  return mail.tasks.attempt("adding a watch", () => (addStateWatch(mail, caller, receiver), true)) ?? false;
+  return mail.background.attempt("adding a watch", () => (addStateWatch(mail, caller, receiver), true)) ?? false;
 }
 
 /** Without a mode, the gateway resumes the task of the caller's own sub-agent if that one has paused. */
@@ -116,7 +116,7 @@ async function targetOf(call: Call): Promise<Peer | string> {
 function gatewayMayCarry(call: Call, to: Peer, mode: string | undefined, asks: boolean): boolean {
   const { service, caller } = call;
   const { mail, directory } = service;
-  if (to.gateway || !mail.nativeSends.wayBackIsOpen(caller, to, { asks })) return false;
+  if (to.gateway || !mail.native.wayBackIsOpen(caller, to, { asks })) return false;
   // Only the gateway can continue a paused task.
   if (mode === "resume") return true;
   const isMute = !isBelow(to, caller) && directory.hostSettings().withholds?.(to, "sessions_send");
@@ -132,7 +132,7 @@ function wouldStray({ service: { mail, directory }, caller }: Call, to: Peer): b
   const losesAgent = caller.agent !== to.agent && [caller, to].some(({ id, key }) => id !== key);
   const repliesGoToMain =
     /:(direct|dm):/.test(caller.key) && (directory.config().session?.dmScope ?? "main") === "main";
-  const question = mail.duties.questionFrom(to, { from: caller });
-  const answersWaitingSend = question !== undefined && mail.waiters.has(question.id);
+  const question = mail.questions.questionFrom(to, { from: caller });
+  const answersWaitingSend = question !== undefined && mail.replies.waiters.has(question.id);
   return isCronRun || losesAgent || repliesGoToMain || answersWaitingSend;
 }

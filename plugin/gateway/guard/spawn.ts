@@ -19,7 +19,7 @@ export async function guardSpawn(call: Call): Promise<Commit> {
   const own = harness === "subagent" && agent === caller.agent;
   return () => {
     recordObserved(call);
-    if (powers.opaque && service.mail.sides.isConfined(caller)) return refuseUnconfinable(call, powers.opaque);
+    if (powers.opaque && service.mail.confine.sides.isConfined(caller)) return refuseUnconfinable(call, powers.opaque);
     return guardHandover(call, [{ session, own }]);
   };
 }
@@ -34,7 +34,7 @@ export async function guardCreate(call: Call): Promise<Commit> {
   });
   const own = session.agent === caller.agent;
   return () =>
-    service.mail.sides.isConfined(caller)
+    service.mail.confine.sides.isConfined(caller)
       ? refuseUnconfinable(call, "the new session would inherit nothing")
       : guardHandover(call, [{ session, own }]);
 }

@@ -33,7 +33,7 @@ export function addStateWatch(mail: Mail, watcher: Peer, target: Peer): void {
 export function followStateWatches(service: Service): void {
   const { mail } = service;
   mail.events.on("turn-end", ({ id, session }) => {
-    if (noteOf(id)?.fromPerson) mail.tasks.background("telling watchers", () => tellWatchers(service, session));
+    if (noteOf(id)?.fromPerson) mail.background.start("telling watchers", () => tellWatchers(service, session));
   });
 }
 

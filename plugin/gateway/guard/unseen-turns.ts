@@ -22,7 +22,7 @@ export async function markUnseenTurn(
   const namesSessions = allowRequestSessionKey || defaultSessionKey || mappings.some(({ sessionKey }) => sessionKey);
   if (enabled && (namesSessions || WEBHOOK_KINDS.includes(session.kind)))
     mail.marks.addSource(session, [UNTRUSTED], "may have been called by a webhook");
-  mail.jobMarks.noteRun(session);
+  mail.marks.jobs.noteRun(session);
   const marked = new Set(mail.marks.sessions());
   for (const other of marked.size > 0 ? await directory.indexed() : [])
     if (marked.has(other.id) && isBelow(other, session)) mail.marks.addReport(session, other.id);

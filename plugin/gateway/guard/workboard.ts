@@ -35,10 +35,10 @@ export async function guardNewCards(call: Call): Promise<Commit> {
 /** Any agent can read any card, so the whole board has one set of marks. Whoever changes a card is judged when its worker starts. */
 export function markBoard({ mail }: GuardService, caller: Peer, { toolName: tool, params }: ToolEvent): void {
   if (!tool.startsWith("workboard_")) return;
-  mail.marks.addCarried(caller, mail.jobMarks.all(BOARD), `read that with ${tool}`);
+  mail.marks.addCarried(caller, mail.marks.jobs.all(BOARD), `read that with ${tool}`);
   if (!mail.policy.powersOfTool(tool).includes("write")) return;
-  mail.jobMarks.add(caller, { id: BOARD }, {});
+  mail.marks.jobs.add(caller, { id: BOARD }, {});
   const card = sdk.readStringParam(params, "id") ?? sdk.readStringParam(params, "childId");
   if (card && !caller.key.includes(card))
-    mail.jobMarks.add(caller, { id: BOARD }, { text: `Card id: ${card}`, signed: authorsOf(mail, caller) });
+    mail.marks.jobs.add(caller, { id: BOARD }, { text: `Card id: ${card}`, signed: authorsOf(mail, caller) });
 }

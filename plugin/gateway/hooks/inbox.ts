@@ -54,7 +54,7 @@ const tokenOfTurn = new WeakMap<Run, string | undefined>();
 async function tokenFor(service: Service, sessionKey = "", agentId?: string): Promise<string | undefined> {
   const { mail, directory, inbox } = service;
   if (!inbox?.path) return undefined;
-  return mail.tasks.attemptAsync("making a token", async () => {
+  return mail.background.attemptAsync("making a token", async () => {
     const turn = mail.provenance.current(service.sessionId({ sessionKey, agentId }) ?? "");
     if (turn && tokenOfTurn.get(turn)) return tokenOfTurn.get(turn);
     const found = await directory.find(sessionKey, agentId);

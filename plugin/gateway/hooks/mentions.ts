@@ -8,7 +8,7 @@ export async function noteOnMentions(prompt: string, context: RunContext): Promi
   const mentions = fromPerson ? mentionsIn(prompt) : [];
   const service = running();
   if (!service || mentions.length === 0) return undefined;
-  return service.mail.tasks.attemptAsync("reading mentions", async () =>
+  return service.mail.background.attemptAsync("reading mentions", async () =>
     explainMentions(service.mail, await service.directory.caller(context), mentions),
   );
 }

@@ -25,7 +25,7 @@ export function followSessionChanges(service: Service): void {
   mail.events.on("message", ({ status }) => status === "held" && (unsubscribe ??= listen()));
 
   service.every(1000, "following sessions", async () => {
-    if (mail.grants.all().length + mail.messages.open().length === 0) {
+    if (mail.judge.grants.all().length + mail.messages.open().length === 0) {
       unsubscribe?.();
       unsubscribe = undefined;
     } else if (!unsubscribe) {
@@ -34,7 +34,7 @@ export function followSessionChanges(service: Service): void {
     }
     for (const [key, change] of [...changed]) {
       changed.delete(key);
-      const session = mail.tasks.attempt("following a session", () => service.sessionId(change));
+      const session = mail.background.attempt("following a session", () => service.sessionId(change));
       if (session) await mail.upkeep.reconsider(session);
     }
   });
@@ -45,7 +45,7 @@ export function followSessionChanges(service: Service): void {
     // The gateway merges events that come close together, so even a turn's may stand for a change.
     changed.set(`${change.agentId} ${change.sessionKey}`, change);
     // A class may be changed back before the next round, and always-allow must end all the same.
-    mail.tasks.background("following a session", () => mail.grants.review(service.sessionId(change)));
+    mail.background.start("following a session", () => mail.judge.grants.review(service.sessionId(change)));
   }
 }
 
@@ -65,7 +65,7 @@ export function registerSessionPatches(api: OpenClawPluginApi): void {
 
 export function followPatch({ mail, directory }: Service, sessionKey: string, entry: Entry): void {
   directory.noteChange();
-  mail.tasks.background("following a session", async () => {
-    if (mail.grants.all().length > 0) mail.grants.reviewAt(await directory.describe(sessionKey, entry));
+  mail.background.start("following a session", async () => {
+    if (mail.judge.grants.all().length > 0) mail.judge.grants.reviewAt(await directory.describe(sessionKey, entry));
   });
 }

@@ -30,7 +30,7 @@ export function registerTools(api: OpenClawPluginApi): void {
 /** A turn that calls no tool shows itself, and its sender, only here. */
 function noteUnseenTurn({ sessionKey, agentId, requesterSenderId, senderIsOwner }: OpenClawPluginToolContext): void {
   const service = running();
-  service?.mail.tasks.background("marking a turn", () =>
+  service?.mail.background.start("marking a turn", () =>
     passUnseenTurn(service, { sessionKey, agentId }, { senderId: requesterSenderId, senderIsOwner }),
   );
 }
@@ -38,13 +38,15 @@ function noteUnseenTurn({ sessionKey, agentId, requesterSenderId, senderIsOwner 
 /** What to add to the system prompt of a turn that is starting. */
 export function guidanceOf(context: OfferContext): string | undefined {
   const service = running();
-  return service?.mail.tasks.attempt("choosing guidance", () => guidanceFor(service.offers.usable(context, TOOLS)));
+  return service?.mail.background.attempt("choosing guidance", () =>
+    guidanceFor(service.offers.usable(context, TOOLS)),
+  );
 }
 
 /** Where it cannot be told, all are offered: each call is checked again, and then says what is wrong. */
 function offeredTo(context: OpenClawPluginToolContext): Tool[] {
   const service = running();
-  return service?.mail.tasks.attempt("choosing tools", () => service.offers.offer(context, TOOLS)) ?? TOOLS;
+  return service?.mail.background.attempt("choosing tools", () => service.offers.offer(context, TOOLS)) ?? TOOLS;
 }
 
 function bind(tool: Tool, context: OpenClawPluginToolContext): AnyAgentTool {

@@ -23,8 +23,8 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     if (isTrialRun(context.runId)) return { handled: true };
     await whenFirstStarted();
     const service = running();
-    service?.mail.tasks.attempt("making room for a person", () => makeRoom(service, context));
-    await service?.mail.tasks.attemptAsync("choosing tools", () => service.offers.prepare(context));
+    service?.mail.background.attempt("making room for a person", () => makeRoom(service, context));
+    await service?.mail.background.attemptAsync("choosing tools", () => service.offers.prepare(context));
     return service && endExchange(service, prompt, context);
   });
 
@@ -39,7 +39,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
       context,
       (run, { mail }) => {
         mail.provenance.noteAttempt(run);
-        return mail.tasks.attemptAsync("adding news", () => newsFor(mail, run));
+        return mail.background.attemptAsync("adding news", () => newsFor(mail, run));
       },
       { fresh, mayAnswer: provenance?.sourceTool === RESUMED },
     );
@@ -69,7 +69,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const run = { ...context, inputProvenance };
     const stopped = await admitTurn(api, prompt, run, repeated);
     const service = inputProvenance?.sourceTool === RESUMED ? running() : undefined;
-    await service?.mail.tasks.attemptAsync("following a resumed turn", async () =>
+    await service?.mail.background.attemptAsync("following a resumed turn", async () =>
       noteResumedTurn(service.mail, await service.directory.caller(run)),
     );
     const fault = stopped ? undefined : await passTurn(event, run);
@@ -90,6 +90,6 @@ function makeRoom(service: Service, context: RunContext): void {
   if (session) service.mail.courier.makeRoomFor(session);
 }
 
-async function newsFor({ news, directory }: Mail, run: Run): Promise<string | undefined> {
-  return news.has(run.session) ? news.show(run, await directory.get(run.session)) : undefined;
+async function newsFor({ outbox, directory }: Mail, run: Run): Promise<string | undefined> {
+  return outbox.news.has(run.session) ? outbox.news.show(run, await directory.get(run.session)) : undefined;
 }

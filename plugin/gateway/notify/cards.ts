@@ -148,7 +148,7 @@ export class Cards {
     this.#byMessage.set(card.message, card);
     // This is not a background task of mail, because code that waits for those tasks must not wait for a person.
     void this.#approvals.answer(card).then(
-      (answer) => this.#mail.tasks.background("taking a card's answer", () => this.#ended(card, answer)),
+      (answer) => this.#mail.background.start("taking a card's answer", () => this.#ended(card, answer)),
       () => this.#lost(card),
     );
     const hold = this.#hold(card.message);

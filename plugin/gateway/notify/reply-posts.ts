@@ -1,6 +1,6 @@
 /** Posts an assistant's final text as the gateway posts its ordinary replies: with Markdown, links and attachments. */
 import { basename } from "node:path";
-import type { Author } from "../../mail/chat/announcer.ts";
+import type { Author } from "../../mail/outbox/announcer.ts";
 import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import { asCode, plainLine } from "../../mail/text/plain-text.ts";
 import { prepareReply } from "../sdk/replies.ts";
@@ -18,7 +18,7 @@ export async function postReply(
   { session: author, run }: Author,
 ): Promise<unknown> {
   const replyContext = { runtime: api.runtime, config: directory.config(), stateDir: context.stateDir, author, route };
-  const reply = await mail.tasks.attemptAsync("preparing a reply", async () =>
+  const reply = await mail.background.attemptAsync("preparing a reply", async () =>
     prepareReply(replyContext, { text, ...(await directory.transcripts.directives(author, run)) }),
   );
   if (!reply) return posts.text(key, route, text);
@@ -26,7 +26,7 @@ export async function postReply(
   if (reply.words) await posts.batch(key, route, reply.words);
   const failures: string[] = [];
   for (const [index, attachment] of reply.attachments.entries()) {
-    const posted = await mail.tasks.attemptAsync("attaching a file", async () =>
+    const posted = await mail.background.attemptAsync("attaching a file", async () =>
       posts.batch(`${key} attachment ${index}`, route, await attachment.prepare()),
     );
     if (!posted || posted.error)

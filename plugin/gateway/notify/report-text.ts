@@ -1,5 +1,5 @@
 /** What a receiver's person is shown of confined mail that asked for no answer, and of the side session's response. */
-import type { Report } from "../../mail/chat/announcer.ts";
+import type { Report } from "../../mail/outbox/announcer.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
 import { count } from "../../operator/layout.ts";

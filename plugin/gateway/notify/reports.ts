@@ -1,5 +1,5 @@
 /** Shows a side session's report in the owners' chats, and as a notice in its receiver's transcript. */
-import type { Report } from "../../mail/chat/announcer.ts";
+import type { Report } from "../../mail/outbox/announcer.ts";
 import type { Service } from "../service/service.ts";
 import { mask } from "../sessions/mask.ts";
 import { unmarked, type Reader } from "./notice-text.ts";

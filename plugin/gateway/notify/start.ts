@@ -48,9 +48,9 @@ export function startPeople(service: Service): void {
   service.every(500, "showing cards and notices", () => {
     // If nobody can see the card for a call that is not confined, the caller's turn stops waiting for it.
     const unseen = ownersGetPosts() ? [] : cards.count().unseen;
-    for (const { id, call } of unseen) if (call && !call.confined) mail.calls.release(id);
-    mail.tasks.background("showing approval cards", () => cards.sync());
-    mail.tasks.background("showing notices", () => notices.flush());
+    for (const { id, call } of unseen) if (call && !call.confined) mail.holds.calls.release(id);
+    mail.background.start("showing approval cards", () => cards.sync());
+    mail.background.start("showing notices", () => notices.flush());
   });
   service.checks.push(() => [checkCards(cards, holdPosts, connection?.problem)]);
   service.onStop(() => {

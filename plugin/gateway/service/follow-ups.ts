@@ -43,5 +43,5 @@ export async function answerFollowUp(
       await sleep(WATCH.everyMs, undefined, { ref: false });
     if (asked) await connection.request("exec.approval.resolve", { id: asked.id, decision: "allow-once" });
   };
-  void mail.tasks.attemptAsync("passing on an approval", answer).finally(() => connection.close());
+  void mail.background.attemptAsync("passing on an approval", answer).finally(() => connection.close());
 }

@@ -51,7 +51,7 @@ export function forgetProof({ id }: OpenClawPluginApi): void {
 
 interface Ports {
   api: OpenClawPluginApi;
-  mail: Pick<Mail, "tasks" | "host">;
+  mail: Pick<Mail, "background" | "host">;
   directory: GatewayDirectory;
   connection: Connection;
   connectionWith(scope: "operator.admin"): Promise<Connection>;
@@ -92,7 +92,7 @@ export class HookCheck {
   ): void {
     const isTrial = isTrialRun(runId);
     if (stream !== "lifecycle" || (data.phase !== "start" && !isTrial)) return;
-    this.#service.mail.tasks.attempt("checking a turn's hooks", () => {
+    this.#service.mail.background.attempt("checking a turn's hooks", () => {
       const lacks = lacksOf(this.#service.api);
       if (this.#trials.has(runId)) this.#trials.set(runId, this.#trials.get(runId) ?? lacks);
       const isBare = proof.state === "stale" && lacks.includes(NO_POLICIES);
@@ -110,12 +110,12 @@ export class HookCheck {
     const { api, connection, mail } = this.#service;
     if (!isTrialRun(runId)) api.logger.error(`peers: stopped a turn of ${sessionKey} that lacks the plugin's hooks`);
     if (!sdk.abortAgentHarnessRun(sessionId))
-      mail.tasks.background("stopping a turn", () => connection.request("sessions.abort", { runId }));
+      mail.background.start("stopping a turn", () => connection.request("sessions.abort", { runId }));
   }
 
   #repairSoon(agent?: string): void {
     this.isRepairing = true;
-    this.#service.mail.tasks.background("restoring the plugin's hooks", () =>
+    this.#service.mail.background.start("restoring the plugin's hooks", () =>
       this.#checkOnce(agent).finally(() => (this.isRepairing = false)),
     );
   }
@@ -142,7 +142,7 @@ export class HookCheck {
   /** Of the requests that rebuild the registry of turns, this one changes no config and replaces no plugin. */
   async #rebuild(): Promise<void> {
     const { mail } = this.#service;
-    await mail.tasks.attemptAsync("having the gateway rebuild its turns' plugins", async () =>
+    await mail.background.attemptAsync("having the gateway rebuild its turns' plugins", async () =>
       (await this.#service.connectionWith("operator.admin")).request("secrets.reload", {}),
     );
   }

@@ -124,7 +124,7 @@ export class Posts {
       records.put({ queued: false }, key);
     });
     const note = (posted: Posted = {}): void =>
-      this.#mail.tasks.attempt("recording a post", () => records.put({ ...posted, queued: true }, key));
+      this.#mail.background.attempt("recording a post", () => records.put({ ...posted, queued: true }, key));
     const posted = await this.#send(route, batch, "required", note);
     note(posted);
     return posted;

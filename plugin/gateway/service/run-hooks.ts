@@ -32,7 +32,7 @@ export function inTurn<T>(
   options?: { fresh: boolean; mayAnswer: boolean },
 ): T | undefined {
   const service = running();
-  return service?.mail.tasks.attempt("following a turn", () => {
+  return service?.mail.background.attempt("following a turn", () => {
     const { runId } = context;
     const session = runId && sessionOfRun(service, runId, context);
     return session ? work(service.mail.provenance.enter(session, runId, options), service) : undefined;
@@ -54,7 +54,9 @@ export function followRuns(service: Service): void {
     else {
       const [run, failed] = [event.runId, phase === "error"];
       calledModel.delete(run);
-      mail.tasks.attempt("ending a turn", () => mail.runs.end(run, sessionOfRun(service, run, event), { failed }));
+      mail.background.attempt("ending a turn", () =>
+        mail.courier.runs.end(run, sessionOfRun(service, run, event), { failed }),
+      );
     }
   });
   service.onStop(unsubscribe);
@@ -65,19 +67,19 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
     noteContextSize(runId, contextTokenBudget);
     await inTurn({ sessionKey, agentId, runId }, (run, { mail }) => {
       calledModel.add(runId);
-      return mail.runs.modelCalled(run);
+      return mail.courier.runs.modelCalled(run);
     });
   });
 
   api.on("model_call_ended", ({ runId }) => {
     const mail = running()?.mail;
-    mail?.tasks.attempt("ending a model call", () => mail.runs.modelCallEnded(runId));
+    mail?.background.attempt("ending a model call", () => mail.courier.runs.modelCallEnded(runId));
   });
 
   api.on("before_reset", (_event, context) => {
     const service = running();
     service?.directory.noteChange();
-    service?.mail.tasks.attempt("following a reset", () => {
+    service?.mail.background.attempt("following a reset", () => {
       const session = service.sessionId(context);
       if (session) service.mail.events.emit("reset", session);
     });
@@ -88,7 +90,7 @@ export function registerMailInToolResults(api: OpenClawPluginApi): void {
   api.registerAgentToolResultMiddleware(async ({ result }, context) => {
     const text = await inTurn(context, (run, { mail }) => {
       const own = result.content.map((part) => (part.type === "text" ? part.text : "")).join("");
-      return mail.tasks.attemptAsync("adding mail to a result", () => mail.courier.mailForToolResult(run, own));
+      return mail.background.attemptAsync("adding mail to a result", () => mail.courier.mailForToolResult(run, own));
     });
     return text
       ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }

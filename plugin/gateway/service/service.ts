@@ -2,8 +2,8 @@
 import { dirname, join } from "node:path";
 import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Config } from "../../../schemas/config.generated.d.ts";
-import type { Show } from "../../mail/chat/announcer.ts";
 import { Mail } from "../../mail/mail.ts";
+import type { Show } from "../../mail/outbox/announcer.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Finding } from "../../operator/finding.ts";
 import { fileSources } from "../../policy/sources.ts";
@@ -66,8 +66,8 @@ export class Service {
     );
     this.directory = new GatewayDirectory({
       ...source,
-      receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id,
-      markedTitles: () => this.mail.titles.reader(),
+      receiverOfSide: (id) => this.mail.confine.sides.get(id)?.receiver.id,
+      markedTitles: () => this.mail.marks.titles.reader(),
       onChange: (listener) => context.gatewayEvents?.onSessionsChanged(listener),
     });
     this.connection = new Connection(api, { scopes: ["operator.write"] });
@@ -109,9 +109,9 @@ export class Service {
 
   /** Runs work now and at this interval, until the service stops. A fault is logged. */
   every(ms: number, doing: string, work: () => unknown): void {
-    const timer = setInterval(() => this.mail.tasks.singleFlight(doing, work), ms).unref();
+    const timer = setInterval(() => this.mail.background.singleFlight(doing, work), ms).unref();
     this.onStop(() => clearInterval(timer));
-    setImmediate(() => this.mail.tasks.singleFlight(doing, work));
+    setImmediate(() => this.mail.background.singleFlight(doing, work));
   }
 
   async stop(): Promise<void> {

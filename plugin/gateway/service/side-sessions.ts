@@ -39,13 +39,13 @@ export function registerNoteFilter(api: OpenClawPluginApi): void {
  */
 async function workspaceFilesFor(sessionKey: string, agentId?: string): Promise<string[] | undefined> {
   const service = running();
-  const session = await service?.mail.tasks.attemptAsync("choosing workspace files", () =>
+  const session = await service?.mail.background.attemptAsync("choosing workspace files", () =>
     service.directory.find(sessionKey, agentId),
   );
   if (!service || !session) return isSideKey(sessionKey) ? [] : undefined;
-  const { sides, marks } = service.mail;
-  if (!sides.isConfined(session)) return undefined;
-  const side = sides.over(session);
+  const { confine, marks } = service.mail;
+  if (!confine.sides.isConfined(session)) return undefined;
+  const side = confine.sides.over(session);
   const names = [...marks.namesOf(session), ...(side?.cases.flatMap(({ from }) => marksOfParty(from)) ?? [])];
   return !side || mayLeak(side.terms) || isUntrusted(names) ? [] : table.workspaceFiles;
 }

@@ -54,7 +54,7 @@ export class Offers {
     // A tool that is hidden could not say what the gateway lacks.
     if (!key || mail.host.unguarded()) return all;
     const kept = this.#current(context);
-    if (!kept) mail.tasks.background("choosing tools", () => this.prepare(context));
+    if (!kept) mail.background.start("choosing tools", () => this.prepare(context));
     const session = kept?.session ?? (agent ? directory.sessionFromKey({ agent, key }) : undefined);
     if (!session) return all;
 

@@ -5,7 +5,7 @@ import { bindGateway } from "../doctor/compatibility.ts";
 import { reportGaps } from "../sdk/gaps.ts";
 import { expectService, running, setRunning } from "../service/current-service.ts";
 import { forgetProof } from "../service/hook-check.ts";
-import type { Service } from "../service/service.ts";
+import { Service } from "../service/service.ts";
 import type { PARTS } from "./parts.ts";
 
 export function registerService(api: OpenClawPluginApi): void {
@@ -62,9 +62,9 @@ async function create(
     await bindGateway(api);
     const { Service, PARTS: parts, restoreSides } = await import("./parts.ts");
     const started = new Service(api, context);
-    const { tasks, sides } = started.mail;
-    const hasNone = tasks.attempt("listing side sessions", () => sides.all().length === 0);
-    if (!hasNone) await tasks.attemptAsync("restoring side sessions", () => restoreSides(api));
+    const { background, confine } = started.mail;
+    const hasNone = background.attempt("listing side sessions", () => confine.sides.all().length === 0);
+    if (!hasNone) await background.attemptAsync("restoring side sessions", () => restoreSides(api));
     reportGaps("service", []);
     return { started, parts };
   } catch (error) {

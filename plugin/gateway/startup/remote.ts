@@ -5,7 +5,7 @@ import type { Service } from "../service/service.ts";
 export async function startRemote(service: Service): Promise<void> {
   const { mail, config } = service;
   if (config.remote === undefined) {
-    return mail.tasks.attempt("applying the list of gateways", () => applyListing(mail, new Map()));
+    return mail.background.attempt("applying the list of gateways", () => applyListing(mail, new Map()));
   }
   try {
     const { findingsOf, readSettings, Remote } = await import("../../remote/index.ts");
@@ -15,7 +15,7 @@ export async function startRemote(service: Service): Promise<void> {
     service.checks.push(() => findingsOf(remote));
   } catch (error) {
     // A typo ends nobody's mail, but no gateway is believed until it is corrected.
-    mail.tasks.attempt("applying the list of gateways", () => applyTrustClass(mail, new Map()));
+    mail.background.attempt("applying the list of gateways", () => applyTrustClass(mail, new Map()));
     throw error;
   }
 }

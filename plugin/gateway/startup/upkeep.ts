@@ -14,10 +14,10 @@ export function startUpkeep(service: Service): void {
   service.every(15_000, "judging waiting mail again", () => mail.upkeep.reconsider());
 
   service.every(3_600_000, "forgetting ended marks", () => mail.marks.sweep());
-  service.every(3_600_000, "forgetting removed jobs", () => mail.jobMarks.sweep(() => listJobs(service)));
-  service.every(3_600_000, "forgetting deleted files", () => mail.fileMarks.sweep(existsSync));
-  service.every(3_600_000, "forgetting unused titles", () => mail.titles.sweep(() => listTitles(service)));
-  service.every(600_000, "ending side sessions", () => mail.sides.sweep());
+  service.every(3_600_000, "forgetting removed jobs", () => mail.marks.jobs.sweep(() => listJobs(service)));
+  service.every(3_600_000, "forgetting deleted files", () => mail.marks.files.sweep(existsSync));
+  service.every(3_600_000, "forgetting unused titles", () => mail.marks.titles.sweep(() => listTitles(service)));
+  service.every(600_000, "ending side sessions", () => mail.confine.sides.sweep());
 
   let logged: string | undefined;
   service.every(1000, "checking the policy", () => {

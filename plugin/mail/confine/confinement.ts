@@ -1,16 +1,16 @@
 /** What a confined session may do with a tool: use it, ask a person first, or not use it at all. */
 import { allOf, allowsCall } from "../../policy/confinement.ts";
-import type { Decision, Policy } from "../../policy/policy.ts";
+import type { Decision } from "../../policy/policy.ts";
 import { rootOf, type Power } from "../../policy/session.ts";
-import type { CallRequest } from "../holds/calls.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Base } from "../ledger/ledger.ts";
 import { distinct } from "../marks/mark.ts";
 import type { Marks } from "../marks/marks.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
-import type { Side, Sides } from "./sides.ts";
-import type { WorkGrant, WorkGrants } from "./work-grants.ts";
-import type { ConfinedWork } from "./work.ts";
+import type { CallRequest } from "./call-request.ts";
+import { Sides, type Side } from "./sides.ts";
+import { WorkGrants, type WorkGrant } from "./work-grants.ts";
+import { ConfinedWork } from "./work.ts";
 
 export interface ToolUse {
   tool: string;
@@ -29,20 +29,19 @@ export type Permission =
   | { kind: "allowed"; request: CallRequest; grant?: WorkGrant }
   | { kind: "ended" };
 
-interface Ports {
-  store: Pick<Store, "messages">;
-  policy: Pick<Policy, "inbound">;
-  marks: Pick<Marks, "of" | "namesOf">;
-  sides: Sides;
-  work: ConfinedWork;
-  workGrants: Pick<WorkGrants, "covering">;
-}
+type Ports = Base & { marks: Marks };
 
 export class Confinement {
+  readonly work: ConfinedWork;
+  readonly sides: Sides;
+  readonly grants: WorkGrants;
   readonly #ports: Ports;
 
   constructor(ports: Ports) {
     this.#ports = ports;
+    this.work = new ConfinedWork(ports);
+    this.sides = new Sides(ports, this.work);
+    this.grants = new WorkGrants(ports, this.work);
   }
 
   /** `caller` is a confined session. This writes nothing. */
@@ -60,7 +59,7 @@ export class Confinement {
     // Both the terms that the side session has had and those of the policy now in force must allow the call.
     const terms = allOf(side.terms, ...decisions.flatMap((decision) => decision.terms ?? []));
     if (allowsCall(terms, use.tool, powers, exposed || side.informed === true)) return { kind: "runs" };
-    const grant = this.#ports.workGrants.covering(caller.id, use.tool, powers, exposed);
+    const grant = this.grants.covering(caller.id, use.tool, powers, exposed);
     return grant ? { kind: "allowed", request, grant } : { kind: "asks", request };
   }
 
@@ -70,8 +69,8 @@ export class Confinement {
   }
 
   #standingOf(session: Peer): { side: Side; decisions: Decision[] } | undefined {
-    const { policy, marks, sides } = this.#ports;
-    const [side, to] = [sides.over(session), rootOf(session).sideOf];
+    const { policy, marks } = this.#ports;
+    const [side, to] = [this.sides.over(session), rootOf(session).sideOf];
     if (!side || !to) return undefined;
     const decisions = side.cases.map((each) => policy.inbound({ ...each, to, toMarks: marks.namesOf(to) }));
     return decisions.some(({ inbound }) => inbound === "refuse") ? undefined : { side, decisions };
@@ -84,7 +83,7 @@ export class Confinement {
     rest?: Pick<WorkGrant, "powers" | "exposed">,
   ): CallRequest {
     const { store, marks } = this.#ports;
-    const work = this.#ports.work.of(caller.id);
+    const work = this.work.of(caller.id);
     const messages = store.messages.inOrder(work);
     const { from = side.sender, layer, rule } = messages.at(-1) ?? {};
     return {

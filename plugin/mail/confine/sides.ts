@@ -3,12 +3,10 @@ import { allOf, isAsLoose, NOTHING_ALLOWED } from "../../policy/confinement.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
 import { replaces, rootOf, type Party, type Terms } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Base } from "../ledger/ledger.ts";
 import { senderIdOf, type Address, type Draft } from "../message.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { Tasks } from "../tasks.ts";
 import type { ConfinedWork } from "./work.ts";
 
 export const MAX_SIDES = { perSender: 100, inAll: 500 };
@@ -36,25 +34,20 @@ export interface Side {
 
 type Sent = Pick<Draft, "from" | "sender" | "jobId" | "createdAt" | "via" | "replyAddress">;
 
-interface Ports {
-  store: Store;
-  host: Pick<Host, "now" | "newId" | "busy" | "directory" | "whyUnconfinable" | "openSide" | "endSide">;
-  tasks: Tasks;
-  work: Pick<ConfinedWork, "has">;
-}
-
 export function isSideKey(key: string): boolean {
   return /^agent:[^:]+:peers-side:/i.test(key);
 }
 
 export class Sides {
-  readonly #ports: Ports;
+  readonly #ports: Base;
+  readonly #work: ConfinedWork;
   readonly #sides: KeyValueTable<Side>;
   /** By sender and receiver, the id of the side session that takes their next message. */
   readonly #current: KeyValueTable<string>;
 
-  constructor(ports: Ports) {
+  constructor(ports: Base, work: ConfinedWork) {
     this.#ports = ports;
+    this.#work = work;
     this.#sides = ports.store.table("sides");
     this.#current = ports.store.table("current-sides");
   }
@@ -70,7 +63,12 @@ export class Sides {
   /** Whether it is a side session, or was started by one. */
   isConfined(session: Peer): boolean {
     const root = rootOf(session);
-    return root.side === true || (root.role !== undefined && this.#ports.work.has(root.id));
+    return root.side === true || (root.role !== undefined && this.#work.has(root.id));
+  }
+
+  /** Whether it is confined, and the session that its side session stood in for has ended. */
+  isOrphan(session: Peer): boolean {
+    return this.isConfined(session) && !rootOf(session).sideOf;
   }
 
   /** The side session whose terms bind this session. It gives nothing if the receiver has ended, or has other settings now. */
@@ -154,11 +152,11 @@ export class Sides {
 
   /** Ends the side sessions that have had no mail for a day, and have nothing left to do. */
   async sweep(): Promise<void> {
-    const { store, host, tasks } = this.#ports;
+    const { store, host, background } = this.#ports;
     const isOver = (id: string): boolean =>
       host.now() - (this.get(id)?.lastMailAt ?? Infinity) >= LIFE_MS && store.messages.unsettled(id).length === 0;
     for (const side of this.all().filter(({ id }) => isOver(id))) {
-      await tasks.attemptAsync("ending a side session", async () => {
+      await background.attemptAsync("ending a side session", async () => {
         const session = await host.directory.get(side.id);
         if (!isOver(side.id) || (session && host.busy(session))) return;
         this.retire(side);

@@ -2,9 +2,7 @@
 import { allowsCall } from "../../policy/confinement.ts";
 import type { Power } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Base } from "../ledger/ledger.ts";
 import type { Address, Message } from "../message.ts";
 import type { ConfinedWork } from "./work.ts";
 
@@ -28,20 +26,15 @@ export interface WorkGrant {
   uses: number;
 }
 
-interface Ports {
-  store: Store;
-  host: Pick<Host, "now" | "busy" | "directory" | "hasDelegatedWork">;
-  ledger: Pick<Ledger, "log">;
-  work: Pick<ConfinedWork, "of" | "isAtWork">;
-}
-
 export class WorkGrants {
-  readonly #ports: Ports;
+  readonly #ports: Base;
+  readonly #work: ConfinedWork;
   /** By work and id. */
   readonly #table: KeyValueTable<WorkGrant>;
 
-  constructor(ports: Ports) {
+  constructor(ports: Base, work: ConfinedWork) {
     this.#ports = ports;
+    this.#work = work;
     this.#table = ports.store.table("work-grants");
   }
 
@@ -63,8 +56,7 @@ export class WorkGrants {
 
   /** Leave to use the web that was given before the side session saw private text does not let that text out. */
   covering(session: string, tool: string, powers: Power[], exposed: boolean): WorkGrant | undefined {
-    const { work } = this.#ports;
-    return (work.isAtWork(session) ? this.#table.all(work.of(session).join()) : []).find(
+    return (this.#work.isAtWork(session) ? this.#table.all(this.#work.of(session).join()) : []).find(
       (grant) =>
         this.#isInTime(grant) &&
         allowsCall({ allow: [grant.powers], copy: false }, tool, powers, exposed && !grant.exposed),
@@ -93,12 +85,12 @@ export class WorkGrants {
   }
 
   async #goesOn({ side: id, work: messages }: WorkGrant): Promise<boolean> {
-    const { store, host, work } = this.#ports;
+    const { store, host } = this.#ports;
     const side = await host.directory.get(id);
     if (!side) return false;
     if (await host.hasDelegatedWork(side)) return true;
     const isSame = (other: string[] = []): boolean => other.join() === messages.join();
-    if (host.busy(side) && isSame(work.of(id))) return true;
+    if (host.busy(side) && isSame(this.#work.of(id))) return true;
     return store.messages.unsettled().some((message) => isSame(message.call?.confined?.work));
   }
 

@@ -1,9 +1,8 @@
 /** Which confined messages a session's calls are made for. */
 import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Base } from "../ledger/ledger.ts";
 import type { Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
 
 interface Work {
   /** The ids of the messages. */
@@ -14,17 +13,12 @@ interface Work {
   stray?: boolean;
 }
 
-interface Ports {
-  store: Store;
-  provenance: Pick<Provenance, "current">;
-}
-
 export class ConfinedWork {
-  readonly #ports: Ports;
+  readonly #ports: Base;
   /** By session. A sub-agent that is in here stays confined if a session above it is deleted. */
   readonly #work: KeyValueTable<Work>;
 
-  constructor(ports: Ports) {
+  constructor(ports: Base) {
     this.#ports = ports;
     this.#work = ports.store.table("confined-work", { expires: true });
   }

@@ -2,14 +2,11 @@
  * Always-allow: a person's standing approval for one sender and one receiver. It ends when either changes class or is
  * reset.
  */
-import type { Policy } from "../../policy/policy.ts";
 import { replaces, type PermissionClass } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Base } from "../ledger/ledger.ts";
 import type { Address, Draft } from "../message.ts";
-import { generationOf, type Directory, type Peer } from "../sessions/directory.ts";
+import { generationOf, type Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
 
 interface End extends Address {
@@ -31,21 +28,13 @@ export interface Grant {
 
 export type Sent = Pick<Draft, "from" | "sender" | "jobId"> & { id?: string };
 
-interface Ports {
-  store: Store;
-  policy: Pick<Policy, "classOf">;
-  host: Pick<Host, "now">;
-  directory: Directory;
-  ledger: Ledger;
-}
-
 const LAPSED = { detail: "ended, because one of the two changed class or was reset" };
 
 export class Grants {
-  readonly #ports: Ports;
+  readonly #ports: Base;
   readonly #table: KeyValueTable<Grant>;
 
-  constructor(ports: Ports) {
+  constructor(ports: Base) {
     this.#ports = ports;
     this.#table = ports.store.table("trust");
   }

@@ -1,17 +1,16 @@
 /** Builds the `DecisionInput` of anything that passes between sessions, and has it decided. It writes nothing. */
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { NOT_CONFINABLE } from "../../policy/inbound.ts";
-import type { Policy } from "../../policy/policy.ts";
 import { marksOfParty, rootOf, type Party, type PermissionClass, type Session } from "../../policy/session.ts";
-import type { Sides } from "../confine/sides.ts";
-import type { Host } from "../host.ts";
+import type { Confinement } from "../confine/confinement.ts";
+import type { Base } from "../ledger/ledger.ts";
 import type { Marks } from "../marks/marks.ts";
 import { readerOf, type Approval, type Draft, type Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import { settingFor } from "./communication.ts";
 import { decide, type Ruling } from "./decide.ts";
-import type { Grants, Sent } from "./grants.ts";
+import { Grants, type Sent } from "./grants.ts";
 import type { DecisionInput } from "./input.ts";
 
 const POWER: Record<PermissionClass, number> = { unknown: 0, prompting: 1, bypassing: 2 };
@@ -36,19 +35,15 @@ export type Case = Sent &
   > &
   Pick<Message, "approval" | "layer" | "unconfinable">;
 
-interface Ports {
-  policy: Policy;
-  host: Pick<Host, "unguarded">;
-  marks: Pick<Marks, "namesOf">;
-  grants: Pick<Grants, "covers">;
-  sides: Pick<Sides, "obstacleTo">;
-}
+type Ports = Base & { marks: Marks; confine: Confinement };
 
 export class Judge {
+  readonly grants: Grants;
   readonly #ports: Ports;
 
   constructor(ports: Ports) {
     this.#ports = ports;
+    this.grants = new Grants(ports);
   }
 
   /** `from` is the sending session as it is now, if it is on this gateway and still exists. */
@@ -57,16 +52,16 @@ export class Judge {
     const isInside = from !== undefined && rootOf(from).id === rootOf(addressee).id;
     const to = isInside ? addressee : (addressee.sideOf ?? addressee);
     const ruling = this.#message(message, to, addressee, from);
-    const unconfinable = ruling.terms && this.#ports.sides.obstacleTo(message, to, ruling.terms);
+    const unconfinable = ruling.terms && this.#ports.confine.sides.obstacleTo(message, to, ruling.terms);
     return unconfinable ? this.#message({ ...message, unconfinable }, to, addressee, from) : ruling;
   }
 
   #message(message: Case, to: Peer, addressee: Peer, from?: Peer): Ruling {
-    const { policy, host, grants, marks } = this.#ports;
+    const { policy, host, marks } = this.#ports;
     const { via, answer, unconfinable } = message;
     const approval = message.fromPerson ? OWN_WORDS : message.approval;
     const sender = from ? neverRisen(message.sender, policy.classOf(from).sends) : message.sender;
-    const isGranted = !to.gateway && grants.covers({ ...message, sender }, to, from);
+    const isGranted = !to.gateway && this.grants.covers({ ...message, sender }, to, from);
     return this.#decide(() => {
       const standing = { approval, communication: settingFor(message, to, from), unguarded: host.unguarded() };
       if (to.gateway) {

@@ -1,7 +1,6 @@
 /** Picks the mail that goes to a session in one piece: the oldest that waits, in order, as far as it fits. */
-import type { Policy } from "../../policy/policy.ts";
-import type { Host, Run } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Core } from "../core.ts";
+import type { Run } from "../host.ts";
 import { asks, claimsFinalText, hasSameAsker, isFrom, isNotification, type Message } from "../message.ts";
 import { isSameRoute } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
@@ -15,66 +14,59 @@ const SEND_TOOLS = ["peers_send", "sessions_send"] as const;
 
 export type Fits = (envelope: string, isOneMessage: boolean) => boolean;
 
-interface Ports {
-  store: Pick<Store, "messages">;
-  policy: Pick<Policy, "outOfScope" | "toolDenial">;
-  host: Pick<Host, "hasTool">;
+export function batchForTurn(ports: Core, to: Peer, waiting: Message[], sessions: Sessions): Letter[] {
+  const letters: Letter[] = [];
+  let size = 0;
+  for (const message of waiting) {
+    if (letters.length > 0 && (size + message.chars > TURN_BUDGET || !sharesTurn(letters, message))) break;
+    size += message.chars;
+    letters.push(letterOf(ports, to, message, sessions, claimsFinalText(message)));
+  }
+  return letters;
 }
 
-export class Batches {
-  readonly #ports: Ports;
-
-  constructor(ports: Ports) {
-    this.#ports = ports;
+/**
+ * For a turn that is under way. Its final text answers whoever started it and must not go to a peer, so a message
+ * that can be answered in no other way waits for a turn of its own. So do a person's message, a reply that another
+ * turn's chat is to hear of, confined mail and word of an approved call.
+ */
+export function batchForRunningTurn(
+  ports: Core,
+  run: Run,
+  to: Peer,
+  waiting: Message[],
+  sessions: Sessions,
+  fits: Fits,
+): Letter[] {
+  const letters: Letter[] = [];
+  for (const message of waiting) {
+    if (message.chars > TURN_BUDGET || message.fromPerson || message.reader) break;
+    if (message.postTo && message.postTo.run !== run.id) break;
+    const letter = letterOf(ports, to, message, sessions, false);
+    if (asks(message) && (message.converse || typeof letter.reply !== "object")) break;
+    if (!fits(envelope([...letters, letter]), letters.length === 0)) break;
+    letters.push(letter);
   }
+  return letters;
+}
 
-  forTurn(to: Peer, waiting: Message[], sessions: Sessions): Letter[] {
-    const letters: Letter[] = [];
-    let size = 0;
-    for (const message of waiting) {
-      if (letters.length > 0 && (size + message.chars > TURN_BUDGET || !sharesTurn(letters, message))) break;
-      size += message.chars;
-      letters.push(this.#letterOf(to, message, sessions, claimsFinalText(message)));
-    }
-    return letters;
-  }
-
-  /**
-   * For a turn that is under way. Its final text answers whoever started it and must not go to a peer, so a message
-   * that can be answered in no other way waits for a turn of its own. So do a person's message, a reply that another
-   * turn's chat is to hear of, confined mail and word of an approved call.
-   */
-  forRunningTurn(run: Run, to: Peer, waiting: Message[], sessions: Sessions, fits: Fits): Letter[] {
-    const letters: Letter[] = [];
-    for (const message of waiting) {
-      if (message.chars > TURN_BUDGET || message.fromPerson || message.reader) break;
-      if (message.postTo && message.postTo.run !== run.id) break;
-      const letter = this.#letterOf(to, message, sessions, false);
-      if (asks(message) && (message.converse || typeof letter.reply !== "object")) break;
-      if (!fits(envelope([...letters, letter]), letters.length === 0)) break;
-      letters.push(letter);
-    }
-    return letters;
-  }
-
-  #letterOf(to: Peer, message: Message, sessions: Sessions, byFinalText: boolean): Letter {
-    const { store, policy, host } = this.#ports;
-    const text = store.messages.text(message.id) ?? "";
-    const asker = message.replyAddress ? sessions(message.replyAddress) : undefined;
-    const hasEnded = !asker || asker.archived || !isFrom(message, asker);
-    if (hasEnded)
-      return { message, text, reply: message.replyAddress && !message.from.gateway ? "sender-ended" : undefined };
-    if (policy.outOfScope(to, "reply")(asker)) return { message, text };
-    const mayAnswer = !policy.toolDenial(to, "peers_send")?.layer;
-    if (byFinalText && (mayAnswer || message.reason === "family")) return { message, text, reply: "final-text" };
-    const tool = SEND_TOOLS.find((name) => !policy.toolDenial(to, name) && host.hasTool(to, name));
-    // Only `replyTo` reaches a side session, and the gateway's tool has no such argument.
-    return {
-      message,
-      text,
-      reply: tool && { to: asker.side && tool !== "peers_send" ? message.from.id : asker.id, tool },
-    };
-  }
+function letterOf(ports: Core, to: Peer, message: Message, sessions: Sessions, byFinalText: boolean): Letter {
+  const { store, policy, host } = ports;
+  const text = store.messages.text(message.id) ?? "";
+  const asker = message.replyAddress ? sessions(message.replyAddress) : undefined;
+  const hasEnded = !asker || asker.archived || !isFrom(message, asker);
+  if (hasEnded)
+    return { message, text, reply: message.replyAddress && !message.from.gateway ? "sender-ended" : undefined };
+  if (policy.outOfScope(to, "reply")(asker)) return { message, text };
+  const mayAnswer = !policy.toolDenial(to, "peers_send")?.layer;
+  if (byFinalText && (mayAnswer || message.reason === "family")) return { message, text, reply: "final-text" };
+  const tool = SEND_TOOLS.find((name) => !policy.toolDenial(to, name) && host.hasTool(to, name));
+  // Only `replyTo` reaches a side session, and the gateway's tool has no such argument.
+  return {
+    message,
+    text,
+    reply: tool && { to: asker.side && tool !== "peers_send" ? message.from.id : asker.id, tool },
+  };
 }
 
 /**

@@ -3,28 +3,22 @@
  * offered again until the host says that this run neither gave it nor still will.
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import { rootOf, type Session } from "../../policy/session.ts";
-import type { Announcements } from "../chat/announcements.ts";
-import type { Side, Sides } from "../confine/sides.ts";
-import type { ConfinedWork } from "../confine/work.ts";
+import { rootOf } from "../../policy/session.ts";
+import type { Side } from "../confine/sides.ts";
 import { localEndsOf } from "../decision/judge.ts";
-import type { Review } from "../holds/review.ts";
-import type { Host, Run } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
-import type { Marks } from "../marks/marks.ts";
+import type { Run } from "../host.ts";
 import { isNotification, type Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
-import type { PendingReplies } from "../replies/duties.ts";
 import type { ChatAddress } from "../sessions/chat-address.ts";
-import type { Directory, Peer } from "../sessions/directory.ts";
+import type { Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
-import type { Tasks } from "../tasks.ts";
 import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
-import { needsTurn, TURN_BUDGET, type Batches, type Fits } from "./batches.ts";
-import type { Deliveries } from "./deliveries.ts";
+import { batchForRunningTurn, batchForTurn, needsTurn, TURN_BUDGET, type Fits } from "./batches.ts";
+import { Deliveries } from "./deliveries.ts";
+import type { Ports } from "./ports.ts";
+import { Runs } from "./runs.ts";
 import { PAUSE_MS, StartLimiter } from "./start-limiter.ts";
 import { isWaiting, placementOf } from "./state.ts";
-import type { Finding, Tracer } from "./tracer.ts";
+import { Tracer, type Finding } from "./tracer.ts";
 
 /** How long a run has to show itself before the host is asked about it. */
 const START_GRACE_MS = 3000;
@@ -47,25 +41,10 @@ interface Traced {
   finding: Finding;
 }
 
-interface Ports {
-  store: Pick<Store, "messages" | "transaction">;
-  host: Host;
-  directory: Directory;
-  refreshPolicy: (sessions: Session[]) => void;
-  tasks: Tasks;
-  review: Review;
-  provenance: Pick<Provenance, "current">;
-  deliveries: Deliveries;
-  batches: Batches;
-  tracer: Tracer;
-  marks: Pick<Marks, "addFrom">;
-  sides: Sides;
-  work: Pick<ConfinedWork, "begin">;
-  duties: Pick<PendingReplies, "takesFinalText">;
-  announcements: Announcements;
-}
-
 export class Courier {
+  readonly deliveries: Deliveries;
+  readonly tracer: Tracer;
+  readonly runs: Runs;
   readonly #ports: Ports;
   /** For each receiver, the run that was last started there. */
   readonly #started = new Map<string, Started>();
@@ -73,11 +52,14 @@ export class Courier {
 
   constructor(ports: Ports) {
     this.#ports = ports;
+    const deliveries = (this.deliveries = new Deliveries(ports));
+    const tracer = (this.tracer = new Tracer({ ...ports, deliveries }));
+    this.runs = new Runs({ ...ports, deliveries, tracer });
   }
 
   /** Gives a receiver its mail if it is idle. Safe to call at any time, and as often as wanted. */
   schedule(receiver: string): void {
-    this.#ports.tasks.singleFlight("delivering mail", () => this.#serve(receiver), receiver);
+    this.#ports.background.singleFlight("delivering mail", () => this.#serve(receiver), receiver);
   }
 
   turnEnded({ session, id }: Run): void {
@@ -116,82 +98,83 @@ export class Courier {
 
   /** Gives a run the mail of earlier runs that its prompt repeats, as the host does with an unanswered prompt. */
   adopt(run: Run, prompt: string): Message[] {
-    const { deliveries } = this.#ports;
-    const repeated = deliveries.inFlightTo(run.session).filter((message) => {
+    const repeated = this.deliveries.inFlightTo(run.session).filter((message) => {
       const holder = placementOf(message).run;
       return holder !== undefined && holder !== run.id && prompt.includes(markerOf(message));
     });
-    if (repeated.length > 0) deliveries.offerAgain(run, repeated);
+    if (repeated.length > 0) this.deliveries.offerAgain(run, repeated);
     return repeated;
   }
 
   async #mailFor(run: Run, fits: Fits, inResult?: "envelope"): Promise<string | undefined> {
-    const { provenance, batches, deliveries } = this.#ports;
+    const { provenance } = this.#ports;
     if (this.#queued(run.session).length === 0) return undefined;
     return this.#withSessions(run.session, (sessions) => {
       const to = sessions(run.session);
       // Mail that another run holds came first, and may yet come back.
       const isTaken = this.#queued(run.session).some((one) => !isWaiting(one) && placementOf(one).run !== run.id);
       if (!to || isTaken || provenance.current(run.session) !== run) return undefined;
-      const letters = batches.forRunningTurn(run, to, this.#waiting(to, sessions), sessions, fits);
+      const letters = batchForRunningTurn(this.#ports, run, to, this.#waiting(to, sessions), sessions, fits);
       if (letters.length === 0) return undefined;
       const messages = letters.map(({ message }) => message);
       this.#ports.marks.addFrom(to, messages);
-      deliveries.offerInTurn(run, messages, { inResult });
+      this.deliveries.offerInTurn(run, messages, { inResult });
       return envelope(letters);
     });
   }
 
   async #serve(receiver: string): Promise<void> {
-    const { host, deliveries } = this.#ports;
+    const { host } = this.#ports;
     if (this.#inFlight(receiver).length + this.#queued(receiver).length === 0)
       return void this.#started.delete(receiver);
     const to = await host.directory.get(receiver);
     if (!host.ready() || (to && host.busy(to))) return;
     const inFlight = this.#inFlight(receiver);
-    if (inFlight.length > 0) return deliveries.isDue(inFlight[0]!) ? this.#settle(receiver, to, inFlight) : undefined;
+    if (inFlight.length > 0)
+      return this.deliveries.isDue(inFlight[0]!) ? this.#settle(receiver, to, inFlight) : undefined;
     if (to && !(needsTurn(this.#queued(receiver), to) && this.#limiter.allows(receiver, host.now()))) return;
     await this.#withSessions(receiver, (sessions) => this.#offerWaiting(receiver, sessions));
   }
 
   async #offerWaiting(receiver: string, sessions: Sessions): Promise<void> {
-    const { review, deliveries, sides } = this.#ports;
+    const { holds, confine } = this.#ports;
     const to = sessions(receiver);
-    const side = sides.get(receiver);
-    if (side && to?.archived) sides.retire(side);
+    const side = confine.sides.get(receiver);
+    if (side && to?.archived) confine.sides.retire(side);
     if (!to) {
-      review.apply(this.#queued(receiver), sessions);
+      holds.review.apply(this.#queued(receiver), sessions);
       const first = this.#queued(receiver).find(({ confined }) => confined);
       return side && first && this.#openSide(side, sessions(first.to.id)!);
     }
     if (this.#inFlight(receiver).length > 0 || !this.#mayStart(to)) return;
     const waiting = this.#waiting(to, sessions);
-    if (needsTurn(waiting, to) && deliveries.isDue(waiting[0]!)) await this.#offer(to, waiting, sessions);
+    if (needsTurn(waiting, to) && this.deliveries.isDue(waiting[0]!)) await this.#offer(to, waiting, sessions);
   }
 
   async #openSide(side: Side, addressee: Peer): Promise<void> {
-    const { sides, review } = this.#ports;
-    await sides.open(side, addressee.sideOf ?? addressee).then(
+    const { confine, holds } = this.#ports;
+    await confine.sides.open(side, addressee.sideOf ?? addressee).then(
       () => this.schedule(side.id),
-      (error: unknown) => review.holdUnconfinable(side.id, `its side session could not be made: ${messageOf(error)}`),
+      (error: unknown) =>
+        holds.review.holdUnconfinable(side.id, `its side session could not be made: ${messageOf(error)}`),
     );
   }
 
   #offer(to: Peer, waiting: Message[], sessions: Sessions): Promise<void> {
-    const { store, batches, deliveries, duties, marks, work, announcements } = this.#ports;
-    const letters = batches.forTurn(to, waiting, sessions);
+    const { store, questions, marks, confine, outbox } = this.#ports;
+    const letters = batchForTurn(this.#ports, to, waiting, sessions);
     const messages = waiting.slice(0, letters.length);
     const run = { session: to.id, id: this.#newRun() };
     const first = messages.find((message) => !isNotification(message)) ?? messages[0]!;
-    const route = announcements.routeFor(to, first);
+    const route = outbox.chats.routeFor(to, first);
     const isShown = store.transaction(() => {
       marks.addFrom(to, messages);
-      if (to.side) work.begin(run, messages);
-      deliveries.offerAsPrompt(run, messages);
-      if (route) announcements.addTurn(run, first, route);
+      if (to.side) confine.work.begin(run, messages);
+      this.deliveries.offerAsPrompt(run, messages);
+      if (route) outbox.chats.addTurn(run, first, route);
       // What a side session says must not vanish: it goes to whoever asked, or else to the receiver's person.
-      const isAnswer = first.call ? duties.takesFinalText(run) : letters.some(({ reply }) => reply === "final-text");
-      if (to.side && !isAnswer) announcements.addReport(run, messages, { posted: route !== undefined });
+      const isAnswer = first.call ? questions.takesFinalText(run) : letters.some(({ reply }) => reply === "final-text");
+      if (to.side && !isAnswer) outbox.chats.addReport(run, messages, { posted: route !== undefined });
       return to.side && !isAnswer;
     });
     const audience = route ? "chat" : isShown ? "person" : "nobody";
@@ -201,7 +184,7 @@ export class Courier {
 
   #remind(to: Peer, messages: Message[]): Promise<void> {
     const run = this.#newRun();
-    this.#ports.deliveries.offerAsReminder({ session: to.id, id: run }, messages);
+    this.deliveries.offerAsReminder({ session: to.id, id: run }, messages);
     return this.#start(to, run, messages[0]!, REMINDER);
   }
 
@@ -222,12 +205,12 @@ export class Courier {
 
   /** Finds out what became of mail whose run is over, or was cut short by a crash, and offers it again if need be. */
   async #settle(receiver: string, to: Peer | undefined, inFlight: Message[]): Promise<void> {
-    const { host, tracer } = this.#ports;
+    const { host } = this.#ports;
     const started = this.#started.get(receiver);
     if (started && Math.abs(host.now() - started.at) < START_GRACE_MS) return;
     const traced: Traced[] = [];
     for (const message of inFlight) {
-      const finding = await tracer.trace(message, to);
+      const finding = await this.tracer.trace(message, to);
       if (!finding || (finding !== "given" && to && host.busy(to))) break;
       traced.push({ message, finding });
     }
@@ -244,7 +227,7 @@ export class Courier {
         const { run } = placementOf(asked);
         if (message?.status !== asked.status || placementOf(message).run !== run) continue;
         const failed = started?.run === run ? started : undefined;
-        if (tracer.followUp(message, finding, { to: alive, sessions, failed })) due.push({ message, finding });
+        if (this.tracer.followUp(message, finding, { to: alive, sessions, failed })) due.push({ message, finding });
       }
       if (traced.length < inFlight.length) return;
       this.#started.delete(receiver);
@@ -254,9 +237,9 @@ export class Courier {
   }
 
   async #learnCause(to: Peer, started: Started): Promise<void> {
-    const { host, tasks } = this.#ports;
+    const { host, background } = this.#ports;
     if (started.cause) return;
-    const result = await tasks.attemptAsync("asking how a turn ended", () => host.resultOf(to, started.run));
+    const result = await background.attemptAsync("asking how a turn ended", () => host.resultOf(to, started.run));
     if (result?.kind === "failed") started.cause = result.cause;
   }
 
@@ -291,7 +274,7 @@ export class Courier {
 
   /** What the host carries is not the courier's to follow until it is delivered. */
   #inFlight(receiver: string): Message[] {
-    return this.#ports.deliveries.inFlightTo(receiver).filter(({ status }) => status !== "handed-off");
+    return this.deliveries.inFlightTo(receiver).filter(({ status }) => status !== "handed-off");
   }
 
   #queued(receiver: string): Message[] {
@@ -300,9 +283,9 @@ export class Courier {
 
   /** What may go now. Policy is asked once more, since it or a mode may have changed a moment ago. */
   #waiting(to: Peer, sessions: Sessions): Message[] {
-    const { store, review, refreshPolicy } = this.#ports;
+    const { store, holds, refreshPolicy } = this.#ports;
     refreshPolicy([to]);
-    review.apply(store.messages.open(to.id), sessions);
+    holds.review.apply(store.messages.open(to.id), sessions);
     return this.#queued(to.id).filter(isWaiting);
   }
 }

@@ -1,24 +1,13 @@
 /** The one writer of a message's `delivery` between its acceptance and its end. */
 import { backoffMs } from "../backoff.ts";
-import type { Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
-import { verdictOf, type Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
-import type { PendingReplies } from "../replies/duties.ts";
-import { workOn } from "../replies/state.ts";
-import { isInFlight, placementOf, type Delivery, type Placement } from "./state.ts";
+import type { Run } from "../host.ts";
+import type { Message } from "../message.ts";
+import { workOn } from "../questions/state.ts";
+import type { Ports } from "./ports.ts";
+import { isInFlight, placementOf, type Placement } from "./state.ts";
 
 const MAX_RETRIES = 4;
 const RETRY = { firstMs: 1000, maxMs: 60_000, factor: 4 };
-
-interface Ports {
-  store: Pick<Store, "messages" | "transaction">;
-  host: Pick<Host, "now">;
-  ledger: Ledger;
-  provenance: Provenance;
-  duties: PendingReplies;
-}
 
 export class Deliveries {
   readonly #ports: Ports;
@@ -34,12 +23,12 @@ export class Deliveries {
 
   /** These messages are to be the prompt of a run that has yet to start. */
   offerAsPrompt(run: Run, messages: Message[]): void {
-    const { store, duties, provenance } = this.#ports;
+    const { store, questions, provenance } = this.#ports;
     store.transaction(() => {
       for (const message of messages) {
-        duties.begin(this.#offer(message, { run: run.id, opens: true }), run.id, { ownTurn: true });
+        questions.begin(this.#offer(message, { run: run.id, opens: true }), run.id, { ownTurn: true });
         // The run goes on with the work of the one that made the call.
-        if (message.call?.run) duties.carryOver(run, message.call.run);
+        if (message.call?.run) questions.carryOver(run, message.call.run);
         if (message.call) provenance.expectPeerInput(run);
       }
     });
@@ -51,22 +40,22 @@ export class Deliveries {
     messages: Message[],
     { ownTurn = false, inResult }: { ownTurn?: boolean } & Pick<Placement, "inResult"> = {},
   ): void {
-    const { store, provenance, duties } = this.#ports;
+    const { store, provenance, questions } = this.#ports;
     store.transaction(() => {
       for (const message of messages)
-        duties.begin(this.#offer(message, { run: run.id, inResult }), run.id, { ownTurn });
+        questions.begin(this.#offer(message, { run: run.id, inResult }), run.id, { ownTurn });
       provenance.noteInput(run, messages);
     });
   }
 
   /** A run's prompt repeats these messages. If it resumes the turn that they opened, that turn is still theirs. */
   offerAgain(run: Run, messages: Message[]): void {
-    const { store, provenance, duties } = this.#ports;
+    const { store, provenance, questions } = this.#ports;
     store.transaction(() => {
       for (const message of messages) {
         const resumes = workOn(message)?.runs.includes(run.id);
         const offered = this.#offer(message, { run: run.id, opens: resumes ? placementOf(message).opens : undefined });
-        if (!resumes) duties.begin(offered, run.id, { ownTurn: false });
+        if (!resumes) questions.begin(offered, run.id, { ownTurn: false });
       }
       provenance.noteInput(run, messages);
     });
@@ -74,20 +63,20 @@ export class Deliveries {
 
   /** A run that has yet to start is to point to these messages, which stand unanswered in the conversation. */
   offerAsReminder(run: Run, messages: Message[]): void {
-    const { store, provenance, duties } = this.#ports;
+    const { store, provenance, questions } = this.#ports;
     store.transaction(() => {
       provenance.noteReminder(run, messages);
       for (const message of messages) this.#offer(message, { ...placementOf(message), run: run.id });
       for (const cutOff of new Set(messages.flatMap((one) => placementOf(one).run ?? [])))
-        duties.carryOver(run, cutOff);
+        questions.carryOver(run, cutOff);
     });
   }
 
   /** A message that the host carries has shown up in a run's prompt. The host passes on its reply too. */
   offerNatively(run: Run, message: Message): void {
-    const { provenance, duties } = this.#ports;
+    const { provenance, questions } = this.#ports;
     provenance.noteInput(run, [message]);
-    duties.beginNatively(this.#offer(message, { run: run.id }), run.id);
+    questions.beginNatively(this.#offer(message, { run: run.id }), run.id);
   }
 
   /** The mail that a run has been handed, and that its model is not known to have. */
@@ -122,18 +111,18 @@ export class Deliveries {
     const lacksEnvelope = bare && status === "handed-off";
     // No transcript can be searched for a message without an envelope, and a notification is not worth a turn of its own.
     if (lacksEnvelope || (quiet && !placement.opens)) this.finish(message);
-    else this.#deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
+    else this.#ports.ledger.deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
   }
 
   /** The message is delivered, and will not be shown again. */
   finish(message: Message): void {
-    this.#deliver(message, { state: "done", ...placementOf(message) });
+    this.#ports.ledger.deliver(message);
   }
 
   /** Its run is over and never showed it, so it waits again. */
   withdraw(message: Message): Message {
-    const { store, ledger, duties } = this.#ports;
-    return store.transaction(() => ledger.amend(duties.cancel(message), { delivery: { state: "waiting" } }));
+    const { store, ledger, questions } = this.#ports;
+    return store.transaction(() => ledger.amend(questions.cancel(message), { delivery: { state: "waiting" } }));
   }
 
   /** Counts a turn that failed before a model had the message. After the last attempt, this gives up on it. */
@@ -162,12 +151,6 @@ export class Deliveries {
   #offer(message: Message, placement: Placement): Message {
     const { ledger, host } = this.#ports;
     return ledger.amend(message, { delivery: { state: "offered", since: host.now(), ...placement } });
-  }
-
-  #deliver(message: Message, delivery: Delivery): void {
-    const { ledger, host } = this.#ports;
-    if (message.status === "delivered") ledger.amend(message, { delivery });
-    else ledger.move(message, { ...verdictOf(message), status: "delivered" }, { delivery, deliveredAt: host.now() });
   }
 
   #inRun({ session, id }: Run, state: "offered" | "reading"): Message[] {

@@ -1,17 +1,15 @@
 /** Finds out what became of mail that a run was handed, and acts on it. No message stays in doubt for ever. */
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import type { Session } from "../../policy/session.ts";
-import { judgedFor, type Review } from "../holds/review.ts";
-import type { DeliveryEvidence, Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
+import { judgedFor } from "../holds/review.ts";
+import type { DeliveryEvidence, Run } from "../host.ts";
 import type { Message } from "../message.ts";
-import { workOn } from "../replies/state.ts";
+import { workOn } from "../questions/state.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import { asText, essentialsOf, markerOf } from "../text/envelope.ts";
 import type { Deliveries } from "./deliveries.ts";
+import type { Ports } from "./ports.ts";
 import { placementOf } from "./state.ts";
 
 /** How long the host may fail to say what became of a message, and how long it may say that it will still run it. */
@@ -31,23 +29,16 @@ interface Circumstances {
   failed?: { cause?: string };
 }
 
-interface Ports {
-  store: Pick<Store, "messages">;
-  host: Pick<Host, "now" | "trace" | "resultOf" | "hasWholeCopy" | "directory">;
-  refreshPolicy: (sessions: Session[]) => void;
-  ledger: Ledger;
-  review: Review;
-  deliveries: Deliveries;
-}
+type OwnPorts = Ports & { deliveries: Deliveries };
 
 export class Tracer {
-  readonly #ports: Ports;
+  readonly #ports: OwnPorts;
   /** The time for which the plugin was not running counts toward no limit. */
   readonly #startedAt: number;
   /** By message, since when the host has failed to say what became of it. */
   readonly #failingSince = new LRUCache<string, number>({ max: 10_000 });
 
-  constructor(ports: Ports) {
+  constructor(ports: OwnPorts) {
     this.#ports = ports;
     this.#startedAt = ports.host.now();
   }
@@ -141,7 +132,7 @@ export class Tracer {
   }
 
   #followDelivered(message: Message, finding: Finding, { to, sessions, failed }: Circumstances): boolean {
-    const { deliveries, ledger, review, refreshPolicy } = this.#ports;
+    const { deliveries, ledger, holds, refreshPolicy } = this.#ports;
     if (!to || failed) {
       if (to) deliveries.retryLater(message);
       else deliveries.finish(message);
@@ -152,10 +143,10 @@ export class Tracer {
     // Its text is about to be shown again, so policy is asked again. A fault in the policy only delays it.
     refreshPolicy([to]);
     const receiver = sessions(judgedFor(message));
-    const ruling = review.rule(message, receiver, sessions);
+    const ruling = holds.review.rule(message, receiver, sessions);
     const { reason, input } = ruling;
     const passes = ruling.status === "queued" || (message.call !== undefined && ruling.status === "delivered");
-    if (passes && review.keepsReader(message, ruling, receiver)) return true;
+    if (passes && holds.review.keepsReader(message, ruling, receiver)) return true;
     if (reason === "policy-invalid") return false;
     const { id, from } = message;
     ledger.log({ event: "show-again", id, from, to: message.to, status: "refused", reason, input });

@@ -1,11 +1,9 @@
 /** Follows each call that runs under an approval, so that the log says how it ended, even after a crash. */
 import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
-import type { AuditEntry, Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
-import type { Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
-import { quoted, type News } from "../replies/news.ts";
+import type { Base, AuditEntry } from "../ledger/ledger.ts";
+import type { CallMessage } from "../message.ts";
+import { quoted } from "../outbox/news.ts";
 
 type CallOutcome = NonNullable<AuditEntry["outcome"]>;
 
@@ -25,33 +23,26 @@ const DETAILS: Record<CallOutcome, string> = {
   "not-run": "the call was approved, and was not made again while the approval lasted",
 };
 
-interface Ports {
-  store: Store;
-  ledger: Pick<Ledger, "log">;
-  news: Pick<News, "add" | "markShown">;
-  provenance: Pick<Provenance, "current">;
-}
-
 export class CallRuns {
-  readonly #ports: Ports;
+  readonly #ports: Base;
   /** By run and message. */
   readonly #started: KeyValueTable<Started>;
 
-  constructor(ports: Ports) {
+  constructor(ports: Base) {
     this.#ports = ports;
     this.#started = ports.store.table("started-calls");
   }
 
   /** Call it in the commit that lets the call through. */
-  begin({ id, call }: Message, session: string, callId?: string): void {
-    const { news, provenance } = this.#ports;
+  begin({ id, call }: CallMessage, session: string, callId?: string): void {
+    const { outbox, provenance } = this.#ports;
     const run = provenance.current(session);
     if (!run) return this.log(id, "unknown");
-    this.#started.put({ id, tool: call!.tool, run, callId }, run.id, id);
+    this.#started.put({ id, tool: call.tool, run, callId }, run.id, id);
     // The run's next model call has the result, and so removes this line. Only a turn that is cut off leaves it.
-    const cutOff = `Your approved call of ${quoted(call!.tool)} was cut off, and may or may not have run.`;
-    news.add(session, id, `${cutOff} Check before you make it again.`);
-    news.markShown(run, id);
+    const cutOff = `Your approved call of ${quoted(call.tool)} was cut off, and may or may not have run.`;
+    outbox.news.add(session, id, `${cutOff} Check before you make it again.`);
+    outbox.news.markShown(run, id);
   }
 
   /** The host reports the end of any call. */

@@ -4,20 +4,24 @@
  * waiting is delivered to the caller, which can then make the same call once.
  */
 import { hash } from "node:crypto";
-import type { Policy } from "../../policy/policy.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { WorkGrant, WorkGrants } from "../confine/work-grants.ts";
+import type { CallRequest } from "../confine/call-request.ts";
+import type { WorkGrant } from "../confine/work-grants.ts";
 import type { Ruling } from "../decision/decide.ts";
-import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
-import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
-import { endedUndelivered, isHeld, readerOf, type Draft, type HeldCall, type Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
-import type { Chat } from "../sessions/chat-address.ts";
+import {
+  isCall,
+  endedUndelivered,
+  isHeld,
+  readerOf,
+  type CallMessage,
+  type CallDraft,
+  type HeldCall,
+  type Message,
+} from "../message.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
-import type { CallRuns } from "./call-runs.ts";
+import { CallRuns } from "./call-runs.ts";
+import type { Ports } from "./ports.ts";
 
 export const CALL_LIMITS = { heldPerSession: 10, chars: 300_000 };
 
@@ -26,39 +30,14 @@ const USE_WITHIN_MS = 10_000;
 
 const DENIED_BEFORE: Ruling = { status: "refused", reason: "repeat", detail: "a person has denied this same call" };
 
-export interface CallRequest
-  extends Pick<Draft, "from" | "to" | "sender" | "marks">, Pick<HeldCall, "confined" | "ownerOnly" | "receiver"> {
-  caller: Peer;
-  tool: string;
-  args: object;
-  /** The host's id for the call, by which its result is recognized. */
-  callId?: string;
-  /** Its `detail`, if it has one, is shown as the reason. */
-  ruling: Ruling;
-  /** Whatever else an approval is bound to. */
-  terms?: string;
-  /** The chat in which a person is talking to the calling turn. */
-  chat?: Chat;
-}
-
 /** An approval that no call has used yet. */
 interface Unused {
   id: string;
   until: number;
 }
 
-interface Ports {
-  store: Store;
-  policy: Pick<Policy, "settings">;
-  host: Pick<Host, "now" | "newId">;
-  ledger: Ledger;
-  provenance: Pick<Provenance, "current" | "sourcesOf">;
-  deliveries: Pick<Deliveries, "finish">;
-  workGrants: Pick<WorkGrants, "countUse">;
-  callRuns: CallRuns;
-}
-
 export class Calls {
+  readonly runs: CallRuns;
   readonly #ports: Ports;
   /** By session and digest. */
   readonly #approved: KeyValueTable<Unused>;
@@ -69,21 +48,22 @@ export class Calls {
 
   constructor(ports: Ports) {
     this.#ports = ports;
+    this.runs = new CallRuns(ports);
     this.#approved = ports.store.table("approved-calls", { expires: true });
     this.#denied = ports.store.table("denied-calls", { expires: true });
   }
 
   /** Uses up a person's approval of this same call, and says whether there was one. */
   useApproval(request: CallRequest): boolean {
-    const { store, deliveries, callRuns } = this.#ports;
+    const { store, ledger } = this.#ports;
     const [session, digest] = [holderOf(request.caller), digestOf(request)];
     const approval = this.#approved.get(session, digest);
     const message = approval && this.#usable(approval);
     if (!message) return false;
     store.transaction(() => {
       this.#approved.delete(session, digest);
-      if (message.status === "queued" && isWaiting(message)) deliveries.finish(message);
-      callRuns.begin(message, request.caller.id, request.callId);
+      if (message.status === "queued" && isWaiting(message)) ledger.deliver(message);
+      this.runs.begin(message, request.caller.id, request.callId);
     });
     return true;
   }
@@ -95,8 +75,8 @@ export class Calls {
     const entry = this.#draftOf(request, text);
     if (this.isDenied(request)) return ledger.enter(entry, DENIED_BEFORE);
     const { digest } = entry.call;
-    const held = store.messages.open(entry.reader).filter((message) => message.call && isHeld(message));
-    const same = held.find(({ call }) => call!.digest === digest);
+    const held = store.messages.open(entry.reader).filter(isCall).filter(isHeld);
+    const same = held.find(({ call }) => call.digest === digest);
     if (same) return same;
 
     const tally = { pair: `calls ${entry.reader}`, digest };
@@ -108,7 +88,7 @@ export class Calls {
 
   /** Logs a call that is about to run without a hold of its own, with its arguments and the approval that covers it. */
   logAllowed(request: CallRequest, approval: WorkGrant | { detail: string }): void {
-    const { store, ledger, workGrants, callRuns } = this.#ports;
+    const { store, ledger, confine } = this.#ports;
     const text = JSON.stringify(request.args);
     const entry = this.#draftOf(request, text);
     const tally = { pair: `allowed calls ${entry.reader}`, digest: entry.call.digest };
@@ -116,8 +96,8 @@ export class Calls {
       "id" in approval ? { by: approval.by, detail: `allowed with the rest, at the call ${approval.id}` } : approval;
     store.transaction(() => {
       const message = ledger.enter(entry, { status: "delivered", reason: "approved", ...grounds }, { text, tally });
-      if ("id" in approval) workGrants.countUse(approval);
-      callRuns.begin(message, request.caller.id, request.callId);
+      if ("id" in approval) confine.grants.countUse(approval);
+      this.runs.begin(message, request.caller.id, request.callId);
     });
   }
 
@@ -161,10 +141,10 @@ export class Calls {
   }
 
   /** Call it in the commit that approves the hold. The message stays queued until a call uses the approval. */
-  noteApproval(message: Message): Message {
+  noteApproval(message: CallMessage): Message {
     const { host, policy, ledger } = this.#ports;
     const until = host.now() + policy.settings().queueExpiry;
-    this.#approved.put({ id: message.id, until }, readerOf(message), message.call!.digest);
+    this.#approved.put({ id: message.id, until }, readerOf(message), message.call.digest);
     return this.#waiting.has(message.id) ? ledger.amend(message, { retryAt: host.now() + USE_WITHIN_MS }) : message;
   }
 
@@ -178,14 +158,14 @@ export class Calls {
 
   /** Logs the approved calls of which no result will come. */
   sweep(): void {
-    const { store, callRuns } = this.#ports;
-    callRuns.sweep();
+    const { store } = this.#ports;
+    this.runs.sweep();
     for (const approval of this.#approved.all().filter((each) => !this.#usable(each))) {
       const message = store.messages.get(approval.id);
-      if (!message) continue;
+      if (!message?.call) continue;
       store.transaction(() => {
-        this.#approved.delete(readerOf(message), message.call!.digest);
-        callRuns.log(message.id, "not-run");
+        this.#approved.delete(readerOf(message), message.call.digest);
+        this.runs.log(message.id, "not-run");
       });
     }
   }
@@ -195,13 +175,13 @@ export class Calls {
     return this.#ports.store.messages.open(session).some(({ call }) => call?.confined && runs.includes(call.run ?? ""));
   }
 
-  #usable({ id, until }: Unused): Message | undefined {
+  #usable({ id, until }: Unused): CallMessage | undefined {
     const { store, host } = this.#ports;
     const message = store.messages.get(id);
-    return message && !endedUndelivered(message) && host.now() < until ? message : undefined;
+    return message?.call && !endedUndelivered(message) && host.now() < until ? message : undefined;
   }
 
-  #draftOf(request: CallRequest, text: string): Draft & { call: HeldCall; reader: string } {
+  #draftOf(request: CallRequest, text: string): CallDraft {
     const { host, provenance } = this.#ports;
     const { caller, tool, from, to, sender, marks, confined, ownerOnly, receiver, chat } = request;
     const [id, { via, chains }] = [host.newId(), provenance.sourcesOf(caller)];

@@ -1,14 +1,10 @@
 /** What a person does with held mail. The first decision stands, and a later attempt only returns the outcome. */
-import type { Policy } from "../../policy/policy.ts";
-import type { WorkGrant, WorkGrants } from "../confine/work-grants.ts";
-import type { Grants } from "../decision/grants.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
+import type { WorkGrant } from "../confine/work-grants.ts";
 import { isHeld, type Approval, type Message } from "../message.ts";
 import type { Sessions } from "../sessions/gather.ts";
-import type { Tasks } from "../tasks.ts";
-import type { Calls } from "./calls.ts";
-import type { Review } from "./review.ts";
+import { Calls } from "./calls.ts";
+import type { Ports } from "./ports.ts";
+import { Review } from "./review.ts";
 
 export interface HoldResult {
   message: Message;
@@ -25,23 +21,15 @@ interface Approving {
   toldOf?: string[];
 }
 
-interface Ports {
-  store: Pick<Store, "messages" | "transaction">;
-  policy: Pick<Policy, "settings" | "classOf">;
-  refreshPolicy: () => void;
-  tasks: Tasks;
-  ledger: Ledger;
-  grants: Grants;
-  review: Review;
-  calls: Pick<Calls, "noteApproval" | "noteDenial">;
-  workGrants: Pick<WorkGrants, "add">;
-}
-
 export class Holds {
+  readonly review: Review;
+  readonly calls: Calls;
   readonly #ports: Ports;
 
   constructor(ports: Ports) {
     this.#ports = ports;
+    this.review = new Review(ports);
+    this.calls = new Calls(ports);
   }
 
   /**
@@ -49,15 +37,15 @@ export class Holds {
    * store cannot be written.
    */
   async list({ peek = false } = {}): Promise<Message[]> {
-    const { store, tasks, review, refreshPolicy } = this.#ports;
-    await tasks.attemptAsync("judging held mail again", () => {
+    const { store, background, refreshPolicy } = this.#ports;
+    await background.attemptAsync("judging held mail again", () => {
       refreshPolicy();
-      return review.run();
+      return this.review.run();
     });
     const listed = store.messages.open().filter(isHeld);
     if (peek || !listed.some(({ unseen }) => unseen)) return listed;
     const seen = (): Message[] => store.transaction(() => listed.map((message) => this.markSeen(message)));
-    return tasks.attempt("starting the clocks of holds", seen) ?? listed;
+    return background.attempt("starting the clocks of holds", seen) ?? listed;
   }
 
   /** A person can now see this hold. `message` must be as the store has it. */
@@ -68,11 +56,11 @@ export class Holds {
   }
 
   approve(id: string, { by, always, toldOf }: Approving): Promise<HoldResult | undefined> {
-    const { store, policy, ledger, grants, review, calls, workGrants } = this.#ports;
+    const { store, policy, ledger, judge, confine } = this.#ports;
     return this.#decide(id, (held, sessions) => {
       if (held.call) {
-        const message = calls.noteApproval(ledger.move(held, { status: "queued", reason: "approved", by }));
-        return { message, grant: always ? workGrants.add(held, by) : undefined };
+        const message = this.calls.noteApproval(ledger.move(held, { status: "queued", reason: "approved", by }));
+        return { message, grant: always ? confine.grants.add(held, by) : undefined };
       }
       const receiver = held.to.gateway ? undefined : sessions(held.to.id);
       const approval: Approval = { receiverClass: receiver ? policy.classOf(receiver).receives : "unknown" };
@@ -80,17 +68,17 @@ export class Holds {
       if (always && receiver) {
         const open = store.messages.open(receiver.id);
         const untold = toldOf && open.filter((other) => isHeld(other) && !toldOf.includes(other.id));
-        grants.add(held, sessions, by, untold);
-        review.apply(open, sessions);
+        judge.grants.add(held, sessions, by, untold);
+        this.review.apply(open, sessions);
       }
       return { message: approved };
     });
   }
 
   deny(id: string, { by }: { by: string }): Promise<HoldResult | undefined> {
-    const { ledger, calls } = this.#ports;
+    const { ledger } = this.#ports;
     return this.#decide(id, (held) => {
-      if (held.call?.denial) calls.noteDenial(held.call.denial);
+      if (held.call?.denial) this.calls.noteDenial(held.call.denial);
       return { message: ledger.move(held, { status: "denied", reason: "denied", by }) };
     });
   }
@@ -99,8 +87,8 @@ export class Holds {
     id: string,
     act: (held: Message, sessions: Sessions) => Omit<HoldResult, "decided">,
   ): Promise<HoldResult | undefined> {
-    const { store, review } = this.#ports;
-    return review.withCurrent(id, (message, sessions) => {
+    const { store } = this.#ports;
+    return this.review.withCurrent(id, (message, sessions) => {
       if (!message) return undefined;
       if (!isHeld(message)) return { message, decided: false };
       return { ...store.transaction(() => act(message, sessions)), decided: true };

@@ -1,35 +1,16 @@
 /** Judges waiting mail again, by the clock, the sessions and the policy as they are now. */
-import type { Policy } from "../../policy/policy.ts";
-import { replaces, type Session } from "../../policy/session.ts";
-import type { Confinement } from "../confine/confinement.ts";
-import type { Sides } from "../confine/sides.ts";
+import { replaces } from "../../policy/session.ts";
 import type { Ruling } from "../decision/decide.ts";
-import { localEndsOf, type Judge } from "../decision/judge.ts";
+import { localEndsOf } from "../decision/judge.ts";
 import { isWaiting, placementOf } from "../delivery/state.ts";
-import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
-import { isHeld, isSameVerdict, readerOf, senderIdOf, verdictOf, type Message } from "../message.ts";
-import type { Directory, Peer } from "../sessions/directory.ts";
+import { isHeld, isSameVerdict, readerOf, senderIdOf, verdictOf, type CallMessage, type Message } from "../message.ts";
+import type { Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
-import type { Tasks } from "../tasks.ts";
 import { lifeOf } from "./calls.ts";
+import type { Ports } from "./ports.ts";
 
 const TIMED_OUT: Ruling = { status: "expired", reason: "timeout" };
 const ENDED: Ruling = { status: "expired", reason: "session-ended" };
-
-interface Ports {
-  store: Pick<Store, "messages" | "transaction">;
-  policy: Pick<Policy, "settings" | "classOf">;
-  refreshPolicy: (sessions?: Session[]) => void;
-  host: Pick<Host, "now">;
-  directory: Directory;
-  tasks: Tasks;
-  ledger: Ledger;
-  judge: Judge;
-  sides: Pick<Sides, "assign" | "serving">;
-  confinement: Pick<Confinement, "hasEnded">;
-}
 
 export class Review {
   readonly #ports: Ports;
@@ -83,11 +64,11 @@ export class Review {
   }
 
   /** A call is judged in full when it is made again. This keeps a person from being asked about one that could not run. */
-  #couldRun(message: Message, caller: Peer, sessions: Sessions): boolean {
-    const { policy, tasks, judge, confinement } = this.#ports;
-    const { generation = lifeOf(caller), confined, receiver } = message.call!;
+  #couldRun(message: CallMessage, caller: Peer, sessions: Sessions): boolean {
+    const { policy, background, judge, confine } = this.#ports;
+    const { generation = lifeOf(caller), confined, receiver } = message.call;
     if (generation !== lifeOf(caller)) return false;
-    if (confined) return !tasks.attempt("judging a held call again", () => confinement.hasEnded(caller));
+    if (confined) return !background.attempt("judging a held call again", () => confine.hasEnded(caller));
     if (!receiver) return true;
     const stored = sessions(message.to.id);
     if (receiver.stored && (!stored || stored.archived || replaces(stored, receiver.stored.createdAt))) return false;
@@ -99,7 +80,9 @@ export class Review {
   /** Whether a message that this ruling lets through still goes to the same session. */
   keepsReader(message: Message, { terms }: Ruling, to?: Peer): boolean {
     if (message.call) return true;
-    return terms && to ? this.#ports.sides.serving(message, to, terms)?.id === readerOf(message) : !message.reader;
+    return terms && to
+      ? this.#ports.confine.sides.serving(message, to, terms)?.id === readerOf(message)
+      : !message.reader;
   }
 
   /** The side session for these messages could not be made, so they are held. */
@@ -115,10 +98,10 @@ export class Review {
   }
 
   #move(message: Message, ruling: Ruling, to?: Peer): Message {
-    const { store, ledger, sides } = this.#ports;
+    const { store, ledger, confine } = this.#ports;
     if (message.call) return ledger.move(message, ruling);
     return store.transaction(() =>
-      ledger.move(message, ruling, { reader: ruling.terms && sides.assign(message, to!, ruling.terms) }),
+      ledger.move(message, ruling, { reader: ruling.terms && confine.sides.assign(message, to!, ruling.terms) }),
     );
   }
 

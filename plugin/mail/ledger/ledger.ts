@@ -1,28 +1,31 @@
 /** The one place where a message is entered or changed, so that each change is checked, logged and announced. */
-import type { Policy } from "../../policy/policy.ts";
-import type { Announcements } from "../chat/announcements.ts";
+import type { Core } from "../core.ts";
 import type { Ruling } from "../decision/decide.ts";
 import { isRemote, isWaiting, placementOf, type Delivery } from "../delivery/state.ts";
-import type { Events } from "../events.ts";
-import type { Host } from "../host.ts";
-import { endedUndelivered, isOpen, senderIdOf, verdictOf, type Draft, type Message, type Verdict } from "../message.ts";
-import type { News } from "../replies/news.ts";
-import { workOn } from "../replies/state.ts";
+import {
+  endedUndelivered,
+  isOpen,
+  senderIdOf,
+  verdictOf,
+  type Progress,
+  type Changes,
+  type Draft,
+  type Message,
+  type Verdict,
+} from "../message.ts";
+import type { Outbox } from "../outbox/outbox.ts";
+import type { Provenance } from "../provenance/provenance.ts";
+import { workOn } from "../questions/state.ts";
 import type { AuditEntry, AuditQuery, AuditRow } from "./audit-table.ts";
 import type { Tally } from "./message-table.ts";
 import { Refusals } from "./refusals.ts";
-import type { Store } from "./store.ts";
 
 export type { AuditEntry, AuditQuery, AuditRow };
 
-interface Ports {
-  store: Store;
-  policy: Pick<Policy, "revision" | "settings">;
-  host: Pick<Host, "now">;
-  events: Events;
-  news: News;
-  announcements: Announcements;
-}
+type Ports = Core & { provenance: Provenance; outbox: Outbox };
+
+/** What every module above the ledger is given. */
+export type Base = Ports & { ledger: Ledger };
 
 export class Ledger {
   readonly #ports: Ports;
@@ -34,13 +37,13 @@ export class Ledger {
   }
 
   /** A message that is refused at the send is entered without its text, or only counted if it is part of a flood. */
-  enter(draft: Draft, ruling: Ruling, admitted?: { text: string; tally: Tally }): Message {
+  enter<D extends Draft>(draft: D, ruling: Ruling, admitted?: { text: string; tally: Tally }): D & Progress {
     const { store, host } = this.#ports;
     const delivery: Delivery =
       ruling.status === "handed-off"
         ? { state: "offered", since: host.now() }
         : { state: isOpen(ruling.status) ? "waiting" : "done" };
-    const message: Message = { ...draft, ...verdictOf(ruling), ...this.#startClock(ruling), delivery };
+    const message = { ...draft, ...verdictOf(ruling), ...this.#startClock(ruling), delivery };
     // Another gateway learns of a refusal only from the stored message.
     if (ruling.status === "refused" && !draft.from.gateway) {
       const refusal = { event: "message", from: draft.from, reason: ruling.reason };
@@ -54,8 +57,8 @@ export class Ledger {
   }
 
   /** Gives a message a new verdict. It throws if the message is no longer as `before` shows it. */
-  move(before: Message, ruling: Ruling, changes: Partial<Message> = {}): Message {
-    const { store, news, announcements } = this.#ports;
+  move<M extends Message>(before: M, ruling: Ruling, changes: Changes = {}): M {
+    const { store, outbox } = this.#ports;
     const sameClock = before.status === ruling.status && before.reason === ruling.reason;
     const clock = sameClock ? {} : this.#startClock(ruling);
     return store.transaction(() => {
@@ -68,16 +71,23 @@ export class Ledger {
       };
       const message = store.messages.update(before, all);
       if (endedUndelivered(message)) {
-        news.addReceipt(message);
-        announcements.messageEnded(message);
+        outbox.news.addReceipt(message);
+        outbox.chats.messageEnded(message);
       }
       this.#record(message, ruling, before);
       return message;
     });
   }
 
-  /** The same for a change that is not a decision, such as the run that a message is handed to. */
-  amend(before: Message, changes: Partial<Omit<Message, keyof Verdict>>): Message {
+  /** A model has the message. By default, nothing is left to do for its delivery. */
+  deliver(message: Message, delivery: Delivery = { state: "done", ...placementOf(message) }): void {
+    if (message.status === "delivered") return void this.amend(message, { delivery });
+    const changes = { delivery, deliveredAt: this.#ports.host.now() };
+    this.move(message, { ...verdictOf(message), status: "delivered" }, changes);
+  }
+
+  /** Makes a change that is not a decision, such as the run that a message is handed to. */
+  amend(before: Message, changes: Omit<Changes, keyof Verdict>): Message {
     return this.#ports.store.messages.update(before, changes);
   }
 
@@ -121,11 +131,11 @@ export class Ledger {
 }
 
 /** What else a new status changes in a message. */
-function consequencesOf(before: Message, { status, reason }: Verdict): Partial<Message> {
+function consequencesOf(before: Message, { status, reason }: Verdict): Changes {
   if (status === "queued" && (isWaiting(before) || isRemote(before)))
     return before.status === "held" ? { released: true } : {};
   if (status === "delivered" || isRemote(before)) return {};
-  const changes: Partial<Message> = workOn(before) ? { reply: undefined } : {};
+  const changes: Changes = workOn(before) ? { reply: undefined } : {};
   // The message had been given to a run, and must now go to another session.
   if (status === "queued") return { ...changes, delivery: { state: "waiting" } };
   if (status !== "held") return { ...changes, delivery: { state: "done", ...placementOf(before) } };

@@ -1,6 +1,6 @@
 import type { Database } from "../../store/database.ts";
 import { EmptyReadCache } from "../../store/empty-read-cache.ts";
-import { checkMoves, isOpen, isUnsettled, readerOf, type Message } from "../message.ts";
+import { checkMoves, isOpen, isUnsettled, readerOf, type Changes, type Message } from "../message.ts";
 
 /** The texts of settled messages may have this many characters in all. */
 export const MAX_SETTLED_CHARS = 256 * 1024 * 1024;
@@ -45,8 +45,8 @@ export class MessageTable {
   }
 
   /** Compare and set: it throws if the stored message is no longer in the state that `before` shows. */
-  update(before: Message, changes: Partial<Message>): Message {
-    const stored = this.get(before.id);
+  update<M extends Message>(before: M, changes: Changes): M {
+    const stored = this.get(before.id) as M | undefined;
     const fields = ["status", "delivery", ...Object.keys(changes)] as (keyof Message)[];
     if (!stored || fields.some((field) => JSON.stringify(stored[field]) !== JSON.stringify(before[field]))) {
       throw new Error(`${before.id} has changed since it was read`);

@@ -3,12 +3,10 @@ import { dirname } from "node:path";
 import type { FileUse } from "../../policy/file-rule.ts";
 import { foldPath } from "../../policy/pattern.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
 import { distinct, withStep, type Mark } from "./mark.ts";
-import type { Marks } from "./marks.ts";
+import type { Ports } from "./ports.ts";
 
 /** A call that is let through writes its file within this time. */
 const WRITING_MS = 600_000;
@@ -17,12 +15,6 @@ export interface MarkedFile {
   path: string;
   at: number;
   marks: Mark[];
-}
-
-interface Ports {
-  store: Store;
-  host: Pick<Host, "now">;
-  marks: Marks;
 }
 
 export class FileMarks {

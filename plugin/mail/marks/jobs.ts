@@ -1,14 +1,12 @@
 /** A job's text is its author's words, so each of its runs is judged as that author's, and gets the marks that it had. */
 import { hash } from "node:crypto";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
 import type { Approval, Draft } from "../message.ts";
 import { BOARD, MATCHED_CHARS, placeOf } from "../provenance/jobs.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
 import { distinct, withStep, type Mark } from "./mark.ts";
-import type { Marks } from "./marks.ts";
+import type { Ports } from "./ports.ts";
 
 /** Beyond this many texts in one place, further marks apply to every run that a timer starts there. */
 const MAX_TEXTS = 100;
@@ -30,12 +28,6 @@ interface Job {
   text: string;
   marks: Mark[];
   authors?: JobAuthor[];
-}
-
-interface Ports {
-  store: Store;
-  host: Pick<Host, "now">;
-  marks: Marks;
 }
 
 export class JobMarks {

@@ -2,19 +2,18 @@
  * The one owner of sessions' marks. Only a reset or a person removes a mark. A session whose marks cannot be read
  * counts as having every mark.
  */
-import type { Policy } from "../../policy/policy.ts";
 import { cronJobOf } from "../../policy/session-keys.ts";
 import { ALL_MARKS, marksOfParty, replaces, UNTRUSTED } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Run } from "../host.ts";
+import type { Base } from "../ledger/ledger.ts";
 import type { Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf, nameOf } from "../sessions/names.ts";
-import type { Tasks } from "../tasks.ts";
+import { FileMarks } from "./files.ts";
+import { JobMarks } from "./jobs.ts";
 import { distinct, fromSource, withStep, type Mark, type Step } from "./mark.ts";
+import { MarkedTitles } from "./titles.ts";
 
 /** A mark that has ended is kept this long, for the answers and reports that were written under it. */
 const KEEP_ENDED_MS = 2 * 24 * 3_600_000;
@@ -37,23 +36,21 @@ interface Row {
   quoted?: boolean;
 }
 
-interface Ports {
-  store: Store;
-  policy: Pick<Policy, "marksOf">;
-  host: Pick<Host, "now" | "directory">;
-  tasks: Tasks;
-  ledger: Ledger;
-  provenance: Pick<Provenance, "current">;
-}
-
 export class Marks {
-  readonly #ports: Ports;
+  readonly jobs: JobMarks;
+  readonly files: FileMarks;
+  readonly titles: MarkedTitles;
+  readonly #ports: Base;
   readonly #rows: KeyValueTable<Row>;
   /** By session, the runs that are being given its words outside any message. */
   readonly #readers = new Map<string, { run: Run; reader: Peer; did: string }[]>();
 
-  constructor(ports: Ports) {
+  constructor(ports: Base) {
     this.#ports = ports;
+    const own = { ...ports, marks: this };
+    this.jobs = new JobMarks(own);
+    this.files = new FileMarks(own);
+    this.titles = new MarkedTitles(own);
     this.#rows = ports.store.table("marks");
   }
 
@@ -71,7 +68,7 @@ export class Marks {
       return distinct([...marksIn(own.filter(counts)), ...this.#inherited(session, own), ...byKind]);
     };
     return (
-      this.#ports.tasks.attempt("reading marks", read) ??
+      this.#ports.background.attempt("reading marks", read) ??
       fromSource([ALL_MARKS], { ...step, did: "has marks that cannot be read" })
     );
   }

@@ -1,13 +1,10 @@
 /** The titles that marked sessions have given to sessions and jobs. A session that has such a title goes by its key. */
 import { ALL_MARKS } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { fold, nameOf } from "../sessions/names.ts";
-import type { Tasks } from "../tasks.ts";
 import { withStep, type Mark } from "./mark.ts";
-import type { Marks } from "./marks.ts";
+import type { Ports } from "./ports.ts";
 
 /** The host cuts long titles, so only their beginnings are compared. */
 const COMPARED_CHARS = 40;
@@ -18,13 +15,6 @@ interface Title {
   key: string;
   at: number;
   marks: Mark[];
-}
-
-interface Ports {
-  store: Store;
-  host: Pick<Host, "now">;
-  tasks: Tasks;
-  marks: Marks;
 }
 
 export class MarkedTitles {
@@ -47,7 +37,7 @@ export class MarkedTitles {
 
   /** Reads the store once, and gives a function that tells the marks of any title. After a fault, each has every mark. */
   reader(): (title: string) => Mark[] {
-    const stored = this.#ports.tasks.attempt("reading marked titles", () => this.#titles.all());
+    const stored = this.#ports.background.attempt("reading marked titles", () => this.#titles.all());
     if (!stored) return () => [{ name: ALL_MARKS, steps: [] }];
     const titles = new Map(stored.map(({ key, marks }) => [key, marks]));
     return (title) => (titles.size > 0 && titles.get(keyOf(title))) || [];

@@ -1,18 +1,9 @@
 /** Judges a turn that the gateway starts with another session's text. */
-import type { Session } from "../../policy/session.ts";
-import type { Announcements } from "../chat/announcements.ts";
-import type { Judge } from "../decision/judge.ts";
-import type { Deliveries } from "../delivery/deliveries.ts";
 import { placementOf } from "../delivery/state.ts";
-import type { Review } from "../holds/review.ts";
 import type { Run } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
-import type { Marks } from "../marks/marks.ts";
 import { isAccepted, type Message, type Verdict } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
-import type { Admission } from "../send/admission.ts";
-import { signerOf, type Drafts } from "../send/drafts.ts";
+import type { Ports } from "../replies/ports.ts";
+import { senderOf, draftFrom, blankDraft, signerOf } from "../send/drafts.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
 import type { Exchanges } from "./exchanges.ts";
@@ -30,31 +21,18 @@ export interface Arrival {
   repeated?: Message[];
 }
 
-interface Ports {
-  store: Pick<Store, "messages">;
-  refreshPolicy: (sessions: Session[]) => void;
-  ledger: Ledger;
-  judge: Judge;
-  review: Review;
-  provenance: Provenance;
-  drafts: Drafts;
-  admission: Admission;
-  deliveries: Deliveries;
-  exchanges: Exchanges;
-  marks: Marks;
-  announcements: Announcements;
-}
+type OwnPorts = Ports & { exchanges: Exchanges };
 
 export class NativeArrivals {
-  readonly #ports: Ports;
+  readonly #ports: OwnPorts;
 
-  constructor(ports: Ports) {
+  constructor(ports: OwnPorts) {
     this.#ports = ports;
   }
 
   /** The plugin itself delivers a `queued` message, so the gateway's copy of such a message must be stopped. */
   async judge(run: Run, arrival: Arrival): Promise<Verdict> {
-    const { store, review, provenance, deliveries, exchanges, marks } = this.#ports;
+    const { store, holds, provenance, courier, exchanges, marks } = this.#ports;
     const isNew = ({ id }: Message): boolean => !arrival.repeated?.some((earlier) => earlier.id === id);
     // A run that is tried again has its message already.
     const own = store.messages
@@ -65,9 +43,9 @@ export class NativeArrivals {
     if (message.status === "handed-off") {
       // After a reload or a fault, the message is not tied to this run. The turn would have its sender's rights and no
       // chain, and its reply would not carry what the turn has read.
-      if (!own) deliveries.offerNatively(run, message);
+      if (!own) courier.deliveries.offerNatively(run, message);
       if (arrival.from && !message.bare) exchanges.begin(run, arrival.from.id, [message]);
-      await review.atTurnStart(arrival.to, run.id, [message.id]);
+      await holds.review.atTurnStart(arrival.to, run.id, [message.id]);
     }
     const current = store.messages.get(message.id)!;
     if (current.status === "handed-off") marks.addFrom(arrival.to, [current]);
@@ -76,8 +54,8 @@ export class NativeArrivals {
 
   /** The step that ends an exchange has no text of its own, but its system prompt quotes the exchange. */
   judgeAnnounceStep(from: Peer, to: Peer): Verdict {
-    const { ledger, judge, drafts, marks } = this.#ports;
-    const quoted = { from: addressOf(from), sender: drafts.senderOf(from, from), via: [], chars: 1 };
+    const { ledger, judge, marks } = this.#ports;
+    const quoted = { from: addressOf(from), sender: senderOf(this.#ports, from, from), via: [], chars: 1 };
     const ruling = judge.message(quoted, to, from);
     const { reason, layer, rule, input } = ruling;
     if (isAccepted(ruling)) {
@@ -91,7 +69,7 @@ export class NativeArrivals {
 
   /** Records a turn's text as a message although no call was judged for it, as with a reply or a stranger's text. */
   #admitUnannounced(run: Run, { from, to, text }: Arrival): Message {
-    const { provenance, drafts, admission, deliveries, exchanges, announcements, marks, refreshPolicy } = this.#ports;
+    const { provenance, sender, courier, exchanges, outbox, marks, refreshPolicy } = this.#ports;
     refreshPolicy([to]);
     const exchange = from && exchanges.answered(from.id, to.id);
     const signer = from && signerOf(from, to);
@@ -100,9 +78,9 @@ export class NativeArrivals {
     const sources = from ? provenance.sourcesOfRun(run) : provenance.sourcesOf(to);
     const draft =
       from && signer
-        ? drafts.fromSession(from, signer, addressOf(to), sources)
-        : drafts.fromScript(addressOf(to), sources);
-    const message = admission.admit({
+        ? draftFrom(this.#ports, from, signer, addressOf(to), sources)
+        : blankDraft(this.#ports, addressOf(to), sources);
+    const message = sender.admit({
       draft: { ...draft, bare: true, answer: exchange?.answer, postTo: exchange?.chat },
       text,
       to,
@@ -114,9 +92,9 @@ export class NativeArrivals {
     if (exchange) exchanges.close(exchange);
     if (message.status !== "handed-off") return message;
     marks.addFrom(to, [message]);
-    deliveries.offerNatively(run, message);
-    const route = message.postTo && announcements.routeFor(to, message);
-    if (route) announcements.addTurn(run, message, route);
+    courier.deliveries.offerNatively(run, message);
+    const route = message.postTo && outbox.chats.routeFor(to, message);
+    if (route) outbox.chats.addTurn(run, message, route);
     const replies = (exchange?.replies ?? 0) + 1;
     if (from && replies < GATEWAY_REPLIES) exchanges.open(run, { peer: from.id, replies });
     return message;

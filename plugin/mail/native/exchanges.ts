@@ -3,13 +3,10 @@
  * from. These records tie such a turn to the one that it answers, for its chain and for `maxPingPongTurns`.
  */
 import { LRUCache } from "lru-cache";
-import type { Policy } from "../../policy/policy.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host, Run } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Run } from "../host.ts";
+import type { Base } from "../ledger/ledger.ts";
 import { asks, type Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
 import type { Chat } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
@@ -33,20 +30,12 @@ export interface Exchange {
   state: "running" | "ended" | "returned" | "answered";
 }
 
-interface Ports {
-  store: Store;
-  policy: Pick<Policy, "settings">;
-  host: Pick<Host, "now">;
-  ledger: Ledger;
-  provenance: Provenance;
-}
-
 export class Exchanges {
-  readonly #ports: Ports;
+  readonly #ports: Base;
   readonly #table: KeyValueTable<Exchange>;
   readonly #waits = new LRUCache<string, { run: Run; until: number }>({ max: 1000 });
 
-  constructor(ports: Ports) {
+  constructor(ports: Base) {
     this.#ports = ports;
     this.#table = ports.store.table("exchanges", { expires: true });
   }

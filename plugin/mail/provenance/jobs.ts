@@ -2,9 +2,8 @@
  * Carries a turn's chain through a job or a wake that it sets up, so that `maxChain` also stops a loop through jobs.
  */
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Host, Run } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
-import type { Provenance } from "./provenance.ts";
+import type { Core } from "../core.ts";
+import type { Run } from "../host.ts";
 
 /** Only this many jobs wait for their first run in one place, and this much of a job's text identifies its run. */
 const KEPT = 100;
@@ -20,17 +19,13 @@ interface Job {
   text?: string;
 }
 
-interface Ports {
-  store: Store;
-  host: Pick<Host, "newId">;
-  provenance: Pick<Provenance, "noteChain">;
-}
-
 export class JobChains {
-  readonly #ports: Ports;
+  readonly #ports: Core;
+  readonly #noteChain: (run: Run, chain: string) => void;
   readonly #jobs: KeyValueTable<Job>;
 
-  constructor(ports: Ports) {
+  constructor(ports: Core, noteChain: (run: Run, chain: string) => void) {
+    this.#noteChain = noteChain;
     this.#ports = ports;
     this.#jobs = ports.store.table("job-chains", { expires: true });
   }
@@ -47,7 +42,7 @@ export class JobChains {
   noteRun(run: Run, prompt: string): void {
     const place = placeOf(run.session);
     const matching = this.#jobs.all(place).filter(({ text = "" }) => prompt.includes(text));
-    for (const { chain } of matching) this.#ports.provenance.noteChain(run, chain);
+    for (const { chain } of matching) this.#noteChain(run, chain);
     // Jobs with the same text each get their own run. Wakes share one run.
     for (const [text, jobs] of Map.groupBy(matching, (job) => job.text)) {
       for (const { id } of text ? jobs.slice(0, 1) : jobs) this.#jobs.delete(place, id);

@@ -5,12 +5,13 @@
 import { LRUCache } from "lru-cache";
 import type { Party } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
+import type { Core } from "../core.ts";
 import { isInFlight, placementOf } from "../delivery/state.ts";
-import type { Events } from "../events.ts";
-import type { Host, Run } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Run } from "../host.ts";
 import type { Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
+import { Chains } from "./chains.ts";
+import { JobChains } from "./jobs.ts";
 import { inChain, isEmpty, merge, NO_SOURCES, sourcesIn, type Sources } from "./sources.ts";
 
 /** The host may retry a run that it has reported as ended, so its turn is kept in memory this long. */
@@ -47,14 +48,10 @@ const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: fal
  */
 type InheritedKind = "task" | "spawn" | "report" | "unreported" | "last-words";
 
-interface Ports {
-  store: Store;
-  host: Pick<Host, "now" | "busy">;
-  events: Events;
-}
-
 export class Provenance {
-  readonly #ports: Ports;
+  readonly chains: Chains;
+  readonly jobs: JobChains;
+  readonly #ports: Core;
   /** By session and run, each turn that has read something. */
   readonly #records: KeyValueTable<TurnRecord>;
   /** By session, the run of such a turn until it ends. */
@@ -68,8 +65,10 @@ export class Provenance {
   #byRun = new Map<string, Turn>();
   #bySession = new Map<string, Turn>();
 
-  constructor(ports: Ports) {
+  constructor(ports: Core) {
     this.#ports = ports;
+    this.chains = new Chains(ports);
+    this.jobs = new JobChains(ports, (run, chain) => this.#noteChain(run, chain));
     this.#records = ports.store.table("turn-records", { expires: true });
     this.#unfinished = ports.store.table("unfinished-turns", { expires: true });
     this.#inherited = ports.store.table("inherited-sources", { expires: true });
@@ -217,7 +216,7 @@ export class Provenance {
   }
 
   /** The run is a step in this chain, though it has read no message. */
-  noteChain(run: Run, chain: string): void {
+  #noteChain(run: Run, chain: string): void {
     const turn = this.#turn(run);
     turn.record = withInput(turn.record, [], inChain(NO_SOURCES, chain));
     this.save(run);

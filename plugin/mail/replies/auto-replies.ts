@@ -4,20 +4,15 @@
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
-import type { Calls } from "../holds/calls.ts";
-import type { Host } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
 import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
-import type { Recipients } from "../send/recipients.ts";
-import type { Sender, SendFacts, SendRequest } from "../send/sender.ts";
-import type { Directory, Peer } from "../sessions/directory.ts";
+import { runsOf, workOn, type Reply, type Work } from "../questions/state.ts";
+import type { SendRequest } from "../send/request.ts";
+import type { SendFacts } from "../send/sender.ts";
+import type { Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
-import type { Tasks } from "../tasks.ts";
 import { isSilence } from "../text/envelope.ts";
-import type { PendingReplies } from "./duties.ts";
-import { runsOf, workOn, type Reply, type Work } from "./state.ts";
+import type { Ports } from "./ports.ts";
 
 const WORK_LIMIT_MS = 24 * 3_600_000;
 
@@ -37,18 +32,6 @@ type Progress =
 
 type Ended = Exclude<Progress, { kind: "pending" }>;
 
-interface Ports {
-  store: Pick<Store, "transaction">;
-  host: Pick<Host, "now" | "ready" | "resultOf" | "hasDelegatedWork">;
-  directory: Directory;
-  tasks: Tasks;
-  provenance: Pick<Provenance, "current" | "sourcesOfRun">;
-  duties: PendingReplies;
-  calls: Pick<Calls, "isPending">;
-  recipients: Pick<Recipients, "isOrphan">;
-  sender: Sender;
-}
-
 export class AutoReplies {
   readonly #ports: Ports;
   /** The time for which the plugin was not running counts toward no limit. */
@@ -61,9 +44,9 @@ export class AutoReplies {
 
   /** Looks at what a session is at work on. Safe to call at any time, and as often as wanted. */
   check(session: string): void {
-    const { tasks, duties } = this.#ports;
-    if (duties.of(session).length > 0)
-      tasks.singleFlight("passing on a reply", () => this.#settleAll(session), session);
+    const { background, questions } = this.#ports;
+    if (questions.of(session).length > 0)
+      background.singleFlight("passing on a reply", () => this.#settleAll(session), session);
   }
 
   /**
@@ -71,13 +54,13 @@ export class AutoReplies {
    * answer.
    */
   callEnded(hold: Message): void {
-    const { duties, provenance, calls } = this.#ports;
+    const { questions, provenance, holds } = this.#ports;
     const [session, run = ""] = [readerOf(hold), hold.call?.run];
-    for (const question of duties.of(session).filter(asks)) {
+    for (const question of questions.of(session).filter(asks)) {
       const runs = runsOf(workOn(question)!);
-      const goesOn = runs.includes(provenance.current(session)?.id ?? "") || calls.isPending(session, runs);
+      const goesOn = runs.includes(provenance.current(session)?.id ?? "") || holds.calls.isPending(session, runs);
       if (runs.at(-1) === run && !goesOn)
-        duties.settle(question, {
+        questions.settle(question, {
           state: "silent",
           why: `a call that it needed ended as ${hold.status} (${hold.reason})`,
         });
@@ -85,22 +68,26 @@ export class AutoReplies {
   }
 
   async #settleAll(session: string): Promise<void> {
-    const { host, duties, tasks } = this.#ports;
+    const { host, questions, background } = this.#ports;
     if (!host.ready()) return;
-    const all = duties.of(session);
+    const all = questions.of(session);
     // Mail that the run never showed its model is offered again, and answered then.
     const read = all.filter(({ delivery }) => delivery.state === "done");
     const ends = new Map<Message, Ended>();
     for (const messages of Map.groupBy(read, (message) => runsOf(workOn(message)!).join()).values()) {
-      const progress = await tasks.attemptAsync("passing on a reply", () => this.#progressInTime(session, messages));
+      const progress = await background.attemptAsync("passing on a reply", () =>
+        this.#progressInTime(session, messages),
+      );
       if (progress && progress.kind !== "pending") for (const message of messages) ends.set(message, progress);
     }
     for (const messages of groupsToSettle(all, ends))
-      await tasks.attemptAsync("passing on a reply", () => this.#settle(session, messages, ends.get(messages[0]!)!));
+      await background.attemptAsync("passing on a reply", () =>
+        this.#settle(session, messages, ends.get(messages[0]!)!),
+      );
   }
 
   async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
-    const { store, directory, duties, sender } = this.#ports;
+    const { store, directory, questions, sender } = this.#ports;
     const { text, run } = progress.kind === "done" ? progress : {};
     const isAnsweredByGateway = ({ reply }: Message): boolean =>
       reply?.state === "working" && reply.answerBy === "host" && run === reply.runs[0];
@@ -113,17 +100,17 @@ export class AutoReplies {
 
     await withFacts(directory, gather, (answer) => {
       const unchanged = (): Message[] =>
-        duties.of(session).filter((now) => messages.some((then) => JSON.stringify(then) === JSON.stringify(now)));
+        questions.of(session).filter((now) => messages.some((then) => JSON.stringify(then) === JSON.stringify(now)));
       if (unchanged().length < messages.length) return;
       store.transaction(() => {
         const sent = answer && sender.commit(...answer);
         for (const message of unchanged()) {
-          if (progress.kind === "delegated" && asks(message)) duties.delegate(message);
-          else if (progress.kind === "session-ended") duties.settle(message, RECEIVER_ENDED);
+          if (progress.kind === "delegated" && asks(message)) questions.delegate(message);
+          else if (progress.kind === "session-ended") questions.settle(message, RECEIVER_ENDED);
           else if (progress.kind !== "done" && progress.cause !== undefined)
-            duties.settle(message, { state: "failed", cause: progress.cause });
-          else if (!isAnswered(message)) duties.settle(message, replyOf());
-          else duties.settle(message, isPassedOn ? { state: "answered" } : replyOf(sent));
+            questions.settle(message, { state: "failed", cause: progress.cause });
+          else if (!isAnswered(message)) questions.settle(message, replyOf());
+          else questions.settle(message, isPassedOn ? { state: "answered" } : replyOf(sent));
         }
       });
     });
@@ -140,17 +127,18 @@ export class AutoReplies {
   }
 
   async #progressOf(id: string, messages: Message[]): Promise<Progress> {
-    const { host, directory, provenance, calls, recipients } = this.#ports;
+    const { host, directory, provenance, holds, confine } = this.#ports;
     const work = workOn(messages[0]!)!;
     const isRunning = (): boolean => runsOf(work).includes(provenance.current(id)?.id ?? "");
     if (isRunning()) return { kind: "pending" };
     const session = await directory.get(id);
-    if (!session || !isReader(session, messages[0]!) || recipients.isOrphan(session)) return { kind: "session-ended" };
+    if (!session || !isReader(session, messages[0]!) || confine.sides.isOrphan(session))
+      return { kind: "session-ended" };
 
     // A sub-agent that asks its parent would otherwise wait for itself.
     const waitsForChildren = messages.some((message) => asks(message) && !message.sender.ancestors?.includes(id));
     const isDelegated = async (): Promise<boolean> =>
-      calls.isPending(id, runsOf(work)) || (waitsForChildren && (await host.hasDelegatedWork(session)));
+      holds.calls.isPending(id, runsOf(work)) || (waitsForChildren && (await host.hasDelegatedWork(session)));
     if (messages[0]!.reply?.state === "delegated" && (await isDelegated())) return { kind: "pending" };
     const result = await this.#resultOf(session, work);
     // The host has passed that text on already, so no later one can be the answer.

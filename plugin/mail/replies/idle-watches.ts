@@ -1,25 +1,16 @@
 /** One notice when a session next has nothing to do, or ends. It costs that session no turn. */
-import type { Policy } from "../../policy/policy.ts";
 import { replaces } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { Announcements } from "../chat/announcements.ts";
-import type { Judge } from "../decision/judge.ts";
-import type { Events } from "../events.ts";
-import type { Host } from "../host.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Store } from "../ledger/store.ts";
 import { endedUndelivered, isAccepted, isOpen, isUnsettled, type Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
+import { quoted } from "../outbox/news.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
-import type { Admission } from "../send/admission.ts";
-import { SCRIPT, type Drafts } from "../send/drafts.ts";
+import { blankDraft, signatureOf, SCRIPT } from "../send/drafts.ts";
 import type { ChatAddress } from "../sessions/chat-address.ts";
-import type { Directory, Peer } from "../sessions/directory.ts";
+import type { Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { Tasks } from "../tasks.ts";
 import { plainLine } from "../text/plain-text.ts";
-import { quoted, type News } from "./news.ts";
+import type { Ports } from "./ports.ts";
 import type { Watch } from "./watch.ts";
 
 const MAX_STATUS_CHARS = 200;
@@ -33,22 +24,6 @@ interface WatchFacts {
   /** Whether the target and its sub-agents had nothing to do. */
   wasIdle?: boolean;
   words?: string;
-}
-
-interface Ports {
-  store: Store;
-  policy: Policy;
-  host: Pick<Host, "now" | "newId" | "busy" | "hasDelegatedWork" | "lastWords">;
-  directory: Directory;
-  tasks: Tasks;
-  events: Events;
-  ledger: Ledger;
-  news: News;
-  announcements: Announcements;
-  judge: Judge;
-  provenance: Pick<Provenance, "current" | "sourcesOf" | "sourcesOfLastWords">;
-  drafts: Drafts;
-  admission: Admission;
 }
 
 export class IdleWatches {
@@ -66,7 +41,7 @@ export class IdleWatches {
 
   /** A second request from the same asker replaces the first. `after` is the message that came with the request. */
   subscribe(asker: Peer, target: Peer, { after, chat }: { after?: Message; chat?: ChatAddress } = {}): Subscription {
-    const { policy, host, events, ledger, provenance, announcements } = this.#ports;
+    const { policy, host, events, ledger, provenance, outbox } = this.#ports;
     if (asker.role) return { watching: false, why: "a sub-agent gets no idle notice" };
     if (this.#inboundOf(asker) === "refuse") return { watching: false, why: "this session refuses all mail" };
     const watch: Watch = {
@@ -76,7 +51,7 @@ export class IdleWatches {
       createdAt: { asker: asker.createdAt, target: target.createdAt },
       after: after?.id,
       sources: after ? sourcesIn([after]) : provenance.sourcesOf(asker),
-      chat: after ? after.chat : announcements.chatOf(asker, provenance.current(asker.id), chat),
+      chat: after ? after.chat : outbox.chats.chatOf(asker, provenance.current(asker.id), chat),
       deadline: ledger.deadlineAfter(policy.settings().idleWatchExpiry),
     };
     const isNew = !this.#table.get(target.id, asker.id);
@@ -88,10 +63,11 @@ export class IdleWatches {
 
   /** Sends the notices that are due. Safe to call at any time, and as often as wanted. */
   check(): void {
-    const { tasks } = this.#ports;
+    const { background } = this.#ports;
     if (this.all().length === 0) return;
-    tasks.singleFlight("sending idle notices", async () => {
-      for (const watch of this.all()) await tasks.attemptAsync("sending an idle notice", () => this.#settle(watch));
+    background.singleFlight("sending idle notices", async () => {
+      for (const watch of this.all())
+        await background.attemptAsync("sending an idle notice", () => this.#settle(watch));
     });
   }
 
@@ -135,14 +111,14 @@ export class IdleWatches {
 
   /** The target's words are judged with what it had read. If they are not accepted, the notice goes without them. */
   #notify(watch: Watch, asker: Peer, target: Peer | undefined, words: string): void {
-    const { store, policy, host, events, judge, provenance, drafts, admission } = this.#ports;
+    const { store, policy, host, events, judge, provenance, sender } = this.#ports;
     const inbound = this.#inboundOf(asker);
     if (inbound === "hold") events.emit("idle-for-person", watch);
     if (inbound !== "accept") return;
 
     const attached = watch.after ? store.messages.get(watch.after) : undefined;
     const bare = {
-      ...drafts.fromScript(addressOf(asker), watch.sources),
+      ...blankDraft(this.#ports, addressOf(asker), watch.sources),
       // Without the target's words, it has none of the target's marks.
       sender: { ...(target ? policy.partyOf(target) : SCRIPT.sender), marks: [] },
       jobId: target?.jobId,
@@ -152,17 +128,17 @@ export class IdleWatches {
       notice: { at: host.now(), ended: !target },
     };
     const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));
-    const quoting = { ...bare, ...(target && drafts.signatureOf(target, target)), via, chars: words.length };
+    const quoting = { ...bare, ...(target && signatureOf(this.#ports, target, target)), via, chars: words.length };
     const mayQuote = words !== "" && isAccepted(judge.message(quoting, asker, target));
     const letter = mayQuote ? { draft: quoting, text: words } : { draft: bare, text: "" };
-    const notice = admission.admit({ ...letter, to: asker, from: target, respondsTo: watch.id });
+    const notice = sender.admit({ ...letter, to: asker, from: target, respondsTo: watch.id });
     if (notice.status === "refused") this.#tellNone(watch, `(${notice.reason})`);
   }
 
   #tellNone({ id, asker, target, chat, createdAt }: Watch, why: string): void {
     const line = `No idle notice came from ${quoted(target.name)} ${why}.`;
-    this.#ports.news.add(asker.id, id, line, createdAt?.asker);
-    this.#ports.announcements.addLine(`end ${id}`, asker.id, chat, line);
+    this.#ports.outbox.news.add(asker.id, id, line, createdAt?.asker);
+    this.#ports.outbox.chats.addLine(`end ${id}`, asker.id, chat, line);
   }
 
   #hasNoWork(target: Peer, { after }: Watch): boolean {

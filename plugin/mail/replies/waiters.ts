@@ -1,15 +1,10 @@
 /** Gives a reply to the send that waits for it. */
-import type { Deliveries } from "../delivery/deliveries.ts";
 import { isWaiting } from "../delivery/state.ts";
-import type { Host, Run } from "../host.ts";
-import type { Store } from "../ledger/store.ts";
-import type { Marks } from "../marks/marks.ts";
+import type { Run } from "../host.ts";
 import { claimsFinalText, endedUndelivered, readerOf, type Message } from "../message.ts";
-import type { Provenance } from "../provenance/provenance.ts";
 import type { Peer } from "../sessions/directory.ts";
-import type { Tasks } from "../tasks.ts";
 import { asText } from "../text/envelope.ts";
-import type { PendingReplies } from "./duties.ts";
+import type { Ports } from "./ports.ts";
 
 /** A longer reply comes as a message. */
 const MAX_INLINE_CHARS = 7000;
@@ -39,16 +34,6 @@ interface Waiter {
   resolve(result: WaitResult): void;
 }
 
-interface Ports {
-  store: Pick<Store, "messages">;
-  host: Pick<Host, "fitsToolResult">;
-  provenance: Pick<Provenance, "current">;
-  marks: Pick<Marks, "addFrom">;
-  deliveries: Deliveries;
-  duties: Pick<PendingReplies, "takesFinalText">;
-  tasks: Tasks;
-}
-
 /** The sends that are waiting for a reply. They live in memory, as the tool calls that wait do. */
 export class Waiters {
   readonly #ports: Ports;
@@ -75,7 +60,7 @@ export class Waiters {
     const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs).unref();
     signal?.addEventListener("abort", giveUp);
     this.#waiting.set(question.id, { question, asker, room, resolve });
-    this.#ports.tasks.attempt("looking for a ring of waits", () => this.#breakCycle(question));
+    this.#ports.background.attempt("looking for a ring of waits", () => this.#breakCycle(question));
     return promise.finally(() => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", giveUp);
@@ -88,7 +73,7 @@ export class Waiters {
 
   /** Looks at a message that has moved, which may be a question that will get no reply, or the reply to one. */
   messageMoved(message: Message): void {
-    const { store, provenance, deliveries, duties } = this.#ports;
+    const { store, provenance, courier, questions } = this.#ports;
     const { id, status, replyTo } = message;
     if (status === "held") this.#settle(id, { kind: "pending" });
     else if (endedUndelivered(message)) this.#settle(id, { kind: "none", why: `it was ${status}` });
@@ -103,9 +88,9 @@ export class Waiters {
     }
     room.replies = replies;
     // If the run's final text is already owed to another asker, it still goes to that asker.
-    const ownTurn = claimsFinalText(message) && !duties.takesFinalText(run);
+    const ownTurn = claimsFinalText(message) && !questions.takesFinalText(run);
     this.#ports.marks.addFrom(asker, [message]);
-    deliveries.offerInTurn(run, [message], { ownTurn, inResult: "reply" });
+    courier.deliveries.offerInTurn(run, [message], { ownTurn, inResult: "reply" });
     this.#settle(replyTo, { kind: "reply", message, text, goesOn: ownTurn });
   }
 

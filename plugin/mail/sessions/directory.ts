@@ -76,6 +76,8 @@ export interface PeerDetails {
 
 /** The sessions that exist now. A fault rejects, so that it is never taken for a session's end. */
 export interface Directory {
+  /** The sessions of other gateways, when that is configured. */
+  remote?: RemoteDirectory;
   /** By `Session.id`. */
   get(id: string): Promise<Peer | undefined>;
   /** Every session, archived ones too. */

@@ -1,8 +1,6 @@
 /** Finds the session that a caller means, among those that it may know of. */
-import type { Access, Policy } from "../../policy/policy.ts";
-import { rootOf } from "../../policy/session.ts";
 import type { Ruling } from "../decision/decide.ts";
-import type { Directory, Peer, RemoteDirectory } from "./directory.ts";
+import type { Directory, Peer } from "./directory.ts";
 import { candidatesFor, fold, hasSameNames, match, nameOf, uniqueNames } from "./names.ts";
 
 const MAX_CANDIDATES = 10;
@@ -10,18 +8,15 @@ const MAX_CANDIDATES = 10;
 /** For a thread, `around` is the session of the conversation around it, if that was looked for and exists. */
 export type Found = { session: Peer; around?: Peer } | { refusal: Ruling };
 
-/** Says why a session is out of bounds, or nothing. */
-export type Barrier = (session: Peer) => string | undefined;
-
 export async function findSession(
-  { directory, remote }: { directory: Directory; remote?: RemoteDirectory },
+  { directory }: { directory: Directory },
   typed: string,
-  barrier: Barrier,
+  barrier: (session: Peer) => string | undefined,
   caller?: Peer,
 ): Promise<Found> {
   const byId = await directory.get(fold(typed));
   // A local key may hold an `@`, and so read like another gateway's.
-  if (byId && !barrier(byId) && (byId.gateway || !remote || !byId.id.includes("@"))) return { session: byId };
+  if (byId && !barrier(byId) && (byId.gateway || !directory.remote || !byId.id.includes("@"))) return { session: byId };
 
   // The index only suggests a session. Whatever is not one sure match is looked for among all sessions, read afresh.
   const reachable = candidatesFor(typed, await directory.indexed()).filter((session) => !barrier(session));
@@ -43,21 +38,4 @@ export async function findSession(
   const candidates = [session, ...namesakes].slice(0, MAX_CANDIDATES).map((one) => `${name(one)} (${one.key})`);
   const detail = `${namesakes.length + 1} sessions answer to it: ${candidates.join(", ")}`;
   return { refusal: { status: "refused", reason: "ambiguous", detail } };
-}
-
-/** What keeps a session from a caller's messages. With `answering`, that one session is bound by the caps alone. */
-export function reachBarrier(
-  { policy }: { policy: Pick<Policy, "outOfScope"> },
-  caller: Peer | undefined,
-  access: Access,
-  answering?: string,
-): Barrier {
-  const outOfReach = caller && policy.outOfScope(caller, access);
-  return (session) => {
-    if (session.id === caller?.id) return undefined;
-    if (session.archived) return "it is archived";
-    if (!caller)
-      return session.gateway || session.incognito || rootOf(session).side ? "a script cannot reach it" : undefined;
-    return session.id === answering ? policy.outOfScope(caller, "reply")(session) : outOfReach?.(session);
-  };
 }

@@ -1,7 +1,7 @@
 /** What the sessions told each other, by exchange, and what still waits. */
 import { setImmediate as yieldThread } from "node:timers/promises";
 import { asks, isHeld, isOpen, type Message, type Verdict } from "../../mail/message.ts";
-import { workOn, type Reply } from "../../mail/replies/state.ts";
+import { workOn, type Reply } from "../../mail/questions/state.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import { count, grounds, oneLine, sentence, span } from "../layout.ts";
 import { endsOf, maskedPreview, noteShown, timeOf, type Ends } from "../lookup.ts";

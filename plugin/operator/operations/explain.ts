@@ -1,6 +1,7 @@
 import type { Mark } from "../../mail/marks/mark.ts";
-import { SCRIPT, signerOf } from "../../mail/send/drafts.ts";
-import type { Forecast } from "../../mail/send/forecasts.ts";
+import { senderOf, SCRIPT, signerOf } from "../../mail/send/drafts.ts";
+import { forecast, type Forecast } from "../../mail/send/forecasts.ts";
+import { findRecipient } from "../../mail/send/recipients.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
 import { describeTerms, type Explanation, type LayerAccount, type ReceiverAccount } from "../../policy/explain.ts";
@@ -43,10 +44,10 @@ export const explain = defineOperation({
     const from = fold(params.from) === "script" ? undefined : await sessionNamed(mail, params.from);
     const { answer } = params;
     if (answer && !from) throw new BadRequest("a script is never asked, so it cannot answer");
-    const target = await mail.forecasts.findTarget(from, params.to, { answer });
+    const target = await findRecipient(mail, { from, to: params.to, answer });
     // The question led to its answer, so the asker is an earlier sender.
     const via = answer && "session" in target ? [mail.policy.partyOf(target.session)] : [];
-    const [result, to] = mail.forecasts.of(from, target, { via, answer });
+    const [result, to] = forecast(mail, from, target, { via, answer });
     const ends = endsOf({
       from: from ? addressOf(from) : { id: "script", name: "script" },
       to: to ? addressOf(to) : { id: params.to, name: params.to },
@@ -90,7 +91,7 @@ function explainInbound(
   const query = { to, pass: reason === "trusted" ? reason : undefined, toMarks: mail.marks.namesOf(to) };
   if (!from) return mail.policy.explain({ ...query, from: { kind: "script", class: "unknown" } });
   const signer = signerOf(from, to);
-  const sender = mail.drafts.senderOf(from, signer);
+  const sender = senderOf(mail, from, signer);
   const { sends, why } = mail.policy.classOf(signer);
   return mail.policy.explain({ ...query, ...terms, from: sender }, sender.class === sends ? why : undefined);
 }
@@ -106,7 +107,7 @@ function remedyOf(
   if (["self", "ambiguous", "policy-invalid"].includes(reason) || (reason === "setting" && !layer)) return undefined;
   if (to.incognito || to.id === from?.id || (to.gateway && (!from || from.gateway))) return undefined;
   const query: InboundQuery = {
-    from: from ? mail.drafts.senderOf(from, signerOf(from, to)) : SCRIPT.sender,
+    from: from ? senderOf(mail, from, signerOf(from, to)) : SCRIPT.sender,
     to,
     toMarks: mail.marks.namesOf(to),
     pass: reason === "trusted" ? reason : undefined,
@@ -116,7 +117,7 @@ function remedyOf(
   return mail.policy.remedy({
     query,
     from: from?.gateway ? undefined : from,
-    unpublished: from?.gateway !== undefined && !mail.remote?.publishes?.(to),
+    unpublished: from?.gateway !== undefined && !mail.directory.remote?.publishes?.(to),
     hasKey: (key) => !/:cron:.*:run:/.test(key),
   });
 }

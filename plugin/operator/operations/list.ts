@@ -1,3 +1,4 @@
+import { forecast } from "../../mail/send/forecasts.ts";
 import { fold, searchFor, uniqueNames } from "../../mail/sessions/names.ts";
 import { oneLine, span, table } from "../layout.ts";
 import { keyOf, listedSessions, sessionNamed } from "../lookup.ts";
@@ -25,7 +26,7 @@ export const list = defineOperation({
     const nameOf = uniqueNames(everyone);
     const caller = from ? await sessionNamed(mail, from) : here ? await mail.directory.get(here) : undefined;
     const matching = everyone.filter((session) => !agent || session.agent === fold(agent)).filter(searchFor(search));
-    const open = mail.tasks.attempt("counting waiting mail", () => mail.messages.open()) ?? [];
+    const open = mail.background.attempt("counting waiting mail", () => mail.messages.open()) ?? [];
     const waiting = Map.groupBy(open, ({ to, status }) => `${status} ${to.id}`);
 
     const sessions = matching.slice(0, limit).map((session) => {
@@ -47,7 +48,7 @@ export const list = defineOperation({
         lastRun: mail.host.busy(session) ? undefined : session.lastRun?.status,
         folder: session.root,
         reach:
-          caller && (session.id === caller.id ? ("self" as const) : mail.forecasts.of(caller, { session })[0].outcome),
+          caller && (session.id === caller.id ? ("self" as const) : forecast(mail, caller, { session })[0].outcome),
       };
     });
     return { self: caller && nameOf(caller), sessions, total: matching.length };

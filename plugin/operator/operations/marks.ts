@@ -28,8 +28,8 @@ export const marks = defineOperation({
       if (!session) throw new BadRequest("name the session, as in: marks clear NAME");
       const only = mark && fold(mark);
       await mail.marks.clear(session, by, only);
-      mail.jobMarks.clear(session, only);
-      mail.fileMarks.clear(session.promptFolders ?? [], only);
+      mail.marks.jobs.clear(session, only);
+      mail.marks.files.clear(session.promptFolders ?? [], only);
       await mail.upkeep.reconsider(session.id);
     }
     const sessions = session ? [describe(context, session)] : await allMarked(context);

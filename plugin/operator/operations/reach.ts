@@ -1,4 +1,4 @@
-import type { Outcome } from "../../mail/send/forecasts.ts";
+import { forecast, type Outcome } from "../../mail/send/forecasts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { fold, uniqueNames } from "../../mail/sessions/names.ts";
 import { oneLine, table } from "../layout.ts";
@@ -29,7 +29,7 @@ export const reach = defineOperation({
     const shown = someOfEachAgent(matching, limit);
     const cell = (from: Peer, to: Peer) => {
       if (from === to || (from.gateway && to.gateway)) return null;
-      const [{ outcome, reason }] = mail.forecasts.of(from, { session: to });
+      const [{ outcome, reason }] = forecast(mail, from, { session: to });
       return { outcome, reason };
     };
     return {

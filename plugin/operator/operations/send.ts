@@ -23,7 +23,7 @@ export const send = defineOperation({
   endsInText: true,
 
   async run(context, { to, text }) {
-    const receipts = await context.mail.people.send({ to, text, by: context.by });
+    const { receipts } = await context.mail.sender.sendToSeveral({ to, text, person: context.by });
     return { receipts: receipts.map((receipt): Sent => ({ ...receipt, detail: causeOf(context, receipt) })) };
   },
 

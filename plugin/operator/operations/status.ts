@@ -43,7 +43,7 @@ async function findingsOf(check: OperationContext["checks"][number]): Promise<Fi
 
 /** The gateway-wide layers, and each project and local one that has a file. */
 export async function layersInForce(mail: OperationContext["mail"]): Promise<LayerReport[]> {
-  const inFolders = await mail.tasks.attemptAsync("listing sessions' folders", async () => {
+  const inFolders = await mail.background.attemptAsync("listing sessions' folders", async () => {
     const sessions = (await mail.host.directory.indexed()).filter(({ archived }) => !archived);
     return [...new Map(sessions.map((session) => [session.root, session])).values()]
       .flatMap((session) => mail.policy.layers(session))

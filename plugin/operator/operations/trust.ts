@@ -18,7 +18,7 @@ export const trust = defineOperation({
   words: ["action", "from", "to"],
 
   async run({ mail, by }, { action, from, to, id }) {
-    await Promise.all([mail.grants.review(), mail.workGrants.review()]);
+    await Promise.all([mail.judge.grants.review(), mail.confine.grants.review()]);
     const matching = allGrants(mail)
       .filter((grant) => isNamed(grant.from, from) && isNamed(grant.to, to))
       .filter((grant) => !id || ("id" in grant && grant.id === fold(id)));
@@ -27,8 +27,8 @@ export const trust = defineOperation({
     if (!from && !to && !id) throw new BadRequest("name the sender, the receiver or both, or give --id");
     if (matching.length === 0) throw new BadRequest(id ? "no grant has that id" : "no such pair is always allowed");
     for (const grant of matching) {
-      if ("id" in grant) mail.workGrants.revoke(grant, { by, detail: "revoked" });
-      else mail.grants.revoke(grant, { by, detail: "revoked" });
+      if ("id" in grant) mail.confine.grants.revoke(grant, { by, detail: "revoked" });
+      else mail.judge.grants.revoke(grant, { by, detail: "revoked" });
     }
     await mail.upkeep.reconsider();
     return { trusted: allGrants(mail).map(describe), revoked: matching.map(describe) };
@@ -44,7 +44,7 @@ export const trust = defineOperation({
 });
 
 function allGrants(mail: Mail): (Grant | WorkGrant)[] {
-  return [...mail.grants.all(), ...mail.workGrants.all()];
+  return [...mail.judge.grants.all(), ...mail.confine.grants.all()];
 }
 
 function linesOf(grants: Trusted[], { chat, timeZone }: Screen): string[] {

@@ -1,6 +1,6 @@
 /** Who reaches whom, by agent. Sessions that policy treats alike share one forecast, which saves work. */
 import { setImmediate as yieldThread } from "node:timers/promises";
-import type { Outcome } from "../../mail/send/forecasts.ts";
+import { forecast, type Outcome } from "../../mail/send/forecasts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { keyOf, listedSessions } from "../lookup.ts";
 import { defineOperation } from "../operation.ts";
@@ -54,7 +54,7 @@ export const overview = defineOperation({
           for (const alike of receivers) {
             const to = alike.find((session) => session !== from);
             if (!to || (from.gateway && to.gateway)) continue;
-            row[column]![mail.forecasts.of(from, { session: to })[0].outcome] ??= [keyOf(from), keyOf(to)];
+            row[column]![forecast(mail, from, { session: to })[0].outcome] ??= [keyOf(from), keyOf(to)];
           }
         }
         await yieldThread();

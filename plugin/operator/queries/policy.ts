@@ -18,7 +18,9 @@ export const policy = defineOperation({
     const file = origin && "file" in origin ? origin.file : undefined;
     const inline = origin && "value" in origin ? stringify(origin.value) : "";
     // `status` says why a file cannot be read, and a draft can then start from nothing.
-    const text = file ? mail.tasks.attempt("reading the policy's text", () => readText(file, TRUSTED_LIMITS)) : inline;
+    const text = file
+      ? mail.background.attempt("reading the policy's text", () => readText(file, TRUSTED_LIMITS))
+      : inline;
     const rules = mail.policy.rules();
     return {
       name: basename(file ?? "policy.yaml"),

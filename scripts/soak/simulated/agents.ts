@@ -52,7 +52,7 @@ export function answerByTool(world: World, caller: Peer): void {
 export async function postFromScript(world: World, to: Peer): Promise<void> {
   const ownChild = world.dice.chance(0.4);
   const text = ownChild ? `own-child ${compose(world, to.id)}` : compose(world, "a script");
-  const receipt = await world.mail.scripts.post({ to: to.key, text, ownChild });
+  const receipt = await world.mail.sender.send({ to: to.key, text, ownChild });
   if (!world.faults.crashed) world.witness.receipt(text, receipt);
 }
 

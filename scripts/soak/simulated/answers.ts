@@ -1,6 +1,6 @@
 /** An owed answer goes once to whoever asked, or the asker is told why not. A failure is never reported as silence. */
 import { isOpen } from "../../../plugin/mail/message.ts";
-import type { Reply } from "../../../plugin/mail/replies/state.ts";
+import type { Reply } from "../../../plugin/mail/questions/state.ts";
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Entry } from "../../../plugin/simulator/host.ts";
 import type { Turn } from "./host.ts";

@@ -117,7 +117,7 @@ export class UnrulyHost extends SimulatedHost {
     const { mail, faults } = this.#world;
     this.#record(session, run, { repliesTo });
     const news = this.openTurn(session, run, { follow });
-    const isAdmitted = await mail.tasks.attemptAsync("judging a turn", () =>
+    const isAdmitted = await mail.background.attemptAsync("judging a turn", () =>
       admit(mail.provenance.enter(session, run)),
     );
     if (faults.crashed) return;
@@ -145,7 +145,7 @@ export class UnrulyHost extends SimulatedHost {
     turn.result = { kind: "failed", cause };
     subAgents.turnEnded(session);
     this.runs.delete(session);
-    mail.tasks.attempt("ending a turn", () => mail.runs.end(run!, session, { failed: true }));
+    mail.background.attempt("ending a turn", () => mail.courier.runs.end(run!, session, { failed: true }));
   }
 
   /** As `gateway/guard/arrivals.ts` adds notifications to a person's turn. A prompt has more room than a tool's result. */

@@ -36,7 +36,7 @@ export class NativeSends {
       const { mail } = call;
       let receiver: Peer | undefined;
       const useNativeDelivery = (to: Peer): boolean =>
-        mail.nativeSends.wayBackIsOpen(caller, (receiver = to), { asks: timeoutSeconds > 0 }) &&
+        mail.native.wayBackIsOpen(caller, (receiver = to), { asks: timeoutSeconds > 0 }) &&
         (mode === "steer" ? mail.provenance.current(to.id) !== undefined : mode !== "notify");
       const result = await sendAndWait(
         call,
@@ -46,7 +46,7 @@ export class NativeSends {
       if (result.status !== "handed-off") return result;
       const message = mail.messages.get(result.id)!;
       const prompt = envelope([{ message, text: args.message! }]);
-      if (mode === "steer") mail.nativeSends.noteSteering(message, receiver!);
+      if (mode === "steer") mail.native.noteSteering(message, receiver!);
       if (faults.crashed) return result;
       if (mode === "steer") host.steer(message.to.id, prompt);
       else
@@ -66,17 +66,17 @@ export class NativeSends {
     if (place < 0) return;
     const turn = this.waiting.splice(place, 1)[0]!;
     const [from, to] = [turn.from, turn.session].map((id) => this.#world.session(id));
-    if (!to || to.archived || (from && !turn.message && mail.exchanges.endsHere(from, to))) return;
+    if (!to || to.archived || (from && !turn.message && mail.native.exchanges.endsHere(from, to))) return;
     const named = (): Message[] => (turn.message ? [mail.messages.get(turn.message) ?? []].flat() : []);
 
     const follow = (run: Run): void => {
       const arrived = named().filter(({ status }) => status === "handed-off");
-      for (const message of arrived) mail.deliveries.offerNatively(run, message);
-      if (arrived.length > 0) mail.exchanges.begin(run, turn.from, arrived);
-      else mail.exchanges.noteReply(run, turn.from, { isAnnounceStep: false });
+      for (const message of arrived) mail.courier.deliveries.offerNatively(run, message);
+      if (arrived.length > 0) mail.native.exchanges.begin(run, turn.from, arrived);
+      else mail.native.exchanges.noteReply(run, turn.from, { isAnnounceStep: false });
     };
     const admit = async (run: Run): Promise<boolean> => {
-      const { id, status } = (await mail.nativeArrivals.judge(run, {
+      const { id, status } = (await mail.native.arrivals.judge(run, {
         from,
         to,
         text: turn.prompt,

@@ -62,10 +62,10 @@ const TURNS = {
   "waiting turn fails": often(10, ({ host, mail, dice }) => {
     const turn = host.nextPending();
     if (!turn || dice.chance(0.3)) return;
-    mail.tasks.attempt("building a prompt", () =>
-      mail.news.show(mail.provenance.enter(turn.session, turn.run, { fresh: true })),
+    mail.background.attempt("building a prompt", () =>
+      mail.outbox.news.show(mail.provenance.enter(turn.session, turn.run, { fresh: true })),
     );
-    mail.runs.end(turn.run, turn.session, { failed: true });
+    mail.courier.runs.end(turn.run, turn.session, { failed: true });
   }),
   "host answers": often(60, ({ host, dice }) => host.late.splice(dice.below(host.late.length), 1)[0]?.()),
 };
@@ -151,7 +151,7 @@ export async function readPolicy({ mail, sessions, files, faults }: World): Prom
 }
 
 export function tick({ mail }: World): void {
-  mail.tasks.singleFlight("following native sends", () => mail.nativeSends.settle());
+  mail.background.singleFlight("following native sends", () => mail.native.settle());
   mail.upkeep.tick();
 }
 

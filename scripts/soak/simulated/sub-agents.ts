@@ -80,7 +80,7 @@ export class SubAgents {
       reportOf: child,
       follow(run) {
         mail.provenance.noteReport(run, child.id);
-        mail.duties.takeUpReport(run, child.id);
+        mail.questions.takeUpReport(run, child.id);
       },
     });
   }

@@ -12,6 +12,9 @@ import { Hops } from "../../../plugin/cli/survey/hops.ts";
 import { SurveyMarks } from "../../../plugin/cli/survey/marks.ts";
 import { standInsOf } from "../../../plugin/cli/survey/stand-ins.ts";
 import { survey } from "../../../plugin/cli/survey/survey.ts";
+import { senderOf } from "../../../plugin/mail/send/drafts.ts";
+import { forecast } from "../../../plugin/mail/send/forecasts.ts";
+import { checkRecipient } from "../../../plugin/mail/send/recipients.ts";
 import { explain } from "../../../plugin/operator/operations/explain.ts";
 import { inbound as setInbound } from "../../../plugin/operator/operations/inbound.ts";
 import { marks } from "../../../plugin/operator/operations/marks.ts";
@@ -246,13 +249,16 @@ const best = (results) => ORDER.find((value) => results.includes(value));
 
 /** What each of a session's two tools would meet. */
 async function resultsOf(gate, from, to) {
-  const { recipients, forecasts } = gate.mail;
   const results = [];
-  if (gate.directory.passesTool(from, "peers_send")) results.push(forecasts.of(from, { session: to })[0].outcome);
+  if (gate.directory.passesTool(from, "peers_send"))
+    results.push(forecast(gate.mail, from, { session: to })[0].outcome);
   const withinReach = isKeptInTree(gate.config, gate.mail.policy, from);
   const mayCall = gate.directory.passesTool(from, "sessions_send");
-  if (mayCall && "session" in recipients.check({ from, tool: "sessions_send", withinReach }, { session: to })) {
-    const sender = gate.mail.drafts.senderOf(from, from);
+  if (
+    mayCall &&
+    "session" in checkRecipient(gate.mail, { from, tool: "sessions_send", withinReach }, { session: to })
+  ) {
+    const sender = senderOf(gate.mail, from, from);
     const { status, confined } = gate.mail.judge.message({ from, sender, via: [], chars: 1 }, to, from);
     results.push(confined ? "confined" : status === "queued" ? "delivered" : status);
   }

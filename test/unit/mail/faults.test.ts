@@ -66,10 +66,10 @@ for (const crash of [false, true]) {
 
 test("news outlasts a run that fails before its model call", (t) => {
   const { mail, a } = twoSessions(t);
-  mail.news.add(a.id, "m", "It expired.");
-  mail.news.show(mail.provenance.enter(a.id, "first"));
-  mail.runs.end("first", a.id, { failed: true });
-  assert.match(mail.news.show(mail.provenance.enter(a.id, "second")), /It expired/);
+  mail.outbox.news.add(a.id, "m", "It expired.");
+  mail.outbox.news.show(mail.provenance.enter(a.id, "first"));
+  mail.courier.runs.end("first", a.id, { failed: true });
+  assert.match(mail.outbox.news.show(mail.provenance.enter(a.id, "second")), /It expired/);
 });
 
 test("news outlasts a crash that keeps a waiting call's result from its model", async (t) => {
@@ -110,7 +110,7 @@ test("a message that has ended cannot be moved", async (t) => {
 
 const judgesAgain = {
   "a listing": (mail) => mail.holds.list(),
-  "another session's mail": (mail) => mail.scripts.post({ to: "a", text: "hi" }),
+  "another session's mail": (mail) => mail.sender.send({ to: "a", text: "hi" }),
 };
 
 for (const [cause, act] of Object.entries(judgesAgain)) {
@@ -130,10 +130,10 @@ test("a person's decision, and the list of holds, meet the policy and the clock 
   let gateway = {};
   const { simulation, mail, b } = twoSessions(t, { gateway: () => gateway });
   const pass = (minutes) => simulation.clock.moveToward(simulation.clock.now() + minutes * 60_000);
-  const hold = async (text) => (await mail.scripts.post({ to: b, text })).id;
+  const hold = async (text) => (await mail.sender.send({ to: b, text })).id;
   const listed = async () => (await mail.holds.list()).map(({ id }) => id);
   b.powers.mode = "full";
-  await mail.scripts.post({ to: b, text: "queued", ownChild: true });
+  await mail.sender.send({ to: b, text: "queued", ownChild: true });
 
   const first = await hold("first");
   assert.deepEqual(await listed(), [first]);
@@ -186,7 +186,7 @@ test("a root's unreadable layer counts as a fault for its sub-agent, whatever ho
 
 test("an answer goes back from a runtime that reports no model call", async (t) => {
   const { simulation, mail, host, a, b } = twoSessions(t);
-  t.mock.method(mail.runs, "modelCalled", () => undefined);
+  t.mock.method(mail.courier.runs, "modelCalled", () => undefined);
   host.model = ({ id }) => host.endTurn(id, id === b.id ? "pong" : undefined);
   await mail.sender.send({ from: a, to: b, text: "ping", wantsReply: true });
   await simulation.tick();
@@ -198,7 +198,7 @@ test("a run that ends before it began leaves the turn under way in its chain", a
   host.model = () => undefined;
   const first = await mail.sender.send({ from: a, to: b, text: "ping" });
   await simulation.settled();
-  mail.runs.end("aborted while it waited", b.id, { failed: true });
+  mail.courier.runs.end("aborted while it waited", b.id, { failed: true });
   const second = await mail.sender.send({ from: b, to: a, text: "pong" });
   assert.equal(mail.messages.get(second.id).chain, first.id);
   assert.deepEqual(
@@ -217,13 +217,13 @@ test("a transcript that cannot be read holds up no other session's native send o
   const sent = await Promise.all(
     [b, c].map((to) => mail.sender.send({ from: a, to, text: "hello", useNativeDelivery: () => true })),
   );
-  for (const target of [b, c]) mail.idleWatches.subscribe(a, target);
+  for (const target of [b, c]) mail.replies.watches.subscribe(a, target);
   await simulation.advance(15_000);
   assert.deepEqual(sent.map(statusOf), ["handed-off", "failed"]);
 
   host.beginTurn(c.id);
   mail.ledger.move(mail.messages.get(sent[0].id), { status: "failed", reason: "host-error" });
-  mail.idleWatches.subscribe(a, c);
+  mail.replies.watches.subscribe(a, c);
   await simulation.settled();
   host.endTurn(c.id);
   await simulation.tick();
@@ -278,7 +278,7 @@ test("a turn that began while the store failed still carries its mail's chain", 
   const first = await mail.sender.send({ from: a, to: b, text: "hello" });
   await simulation.settled();
   unreadable.mock.restore();
-  assert.equal(chainOf(await mail.scripts.post({ to: b, text: "again", ownChild: true })), first.id);
+  assert.equal(chainOf(await mail.sender.send({ to: b, text: "again", ownChild: true })), first.id);
   assert.equal(chainOf(await mail.sender.send({ from: b, to: a, text: "back" })), first.id);
 });
 
@@ -320,7 +320,7 @@ test("an idle notice does not quote an earlier turn when the latest one said not
   const noticeAfter = async (answer) => {
     host.beginTurn(b.id);
     host.endTurn(b.id, answer);
-    mail.idleWatches.subscribe(a, b);
+    mail.replies.watches.subscribe(a, b);
     await simulation.tick();
     return host.transcript(a.id).findLast(({ text }) => text.includes("idleSince")).text;
   };
@@ -340,8 +340,8 @@ test("a step of a conversation that the gateway steers into a turn is followed t
     converse: true,
     useNativeDelivery: () => true,
   });
-  mail.nativeSends.noteSteering(mail.messages.get(id), b);
-  await mail.nativeSends.settle();
+  mail.native.noteSteering(mail.messages.get(id), b);
+  await mail.native.settle();
   host.endTurn(b.id, "done");
   await simulation.tick();
   assert.equal(mail.messages.get(id).reply?.state, "silent");

@@ -118,7 +118,7 @@ test("explain tells an answer from other messages, and an answer needs no reach"
 
 test("explain follows a message to and from another gateway", async (t) => {
   const { run, add, desk, ops } = openContext(t, { gateway: () => ({ reach: "all", isolatePeerMachines: true }) });
-  desk.mail.remote = { get: () => undefined, all: () => [], publishes: (session) => session === ops };
+  desk.mail.directory.remote = { get: () => undefined, all: () => [], publishes: (session) => session === ops };
   add("far", "full", {
     id: "agent:main:far@desktop",
     gateway: "desktop",

@@ -122,7 +122,7 @@ test("a grant stays bound to its sessions' classes and resets", (t) => {
     const [sessionId, startedAt] = life.split(" ");
     return peer("any", { id, sessionId, startedAt: Number(startedAt), ...more });
   };
-  const covers = (receiver) => mail.grants.covers({ from, sender: from }, receiver, sessionOf(from));
+  const covers = (receiver) => mail.judge.grants.covers({ from, sender: from }, receiver, sessionOf(from));
   assert.deepEqual(
     [FULL, {}, { ...FULL, startedAt: 1 }].map((more) => covers(sessionOf(to, more))),
     [true, false, false],
@@ -210,16 +210,16 @@ test("a resumed turn, a sub-agent, its report, a native reply and a watch keep w
     });
     shelve("watches", c.id, b.id, { id: "watch", asker: addressOf(b), target: addressOf(c), causes: ["cause"] });
   });
-  const { provenance, exchanges, idleWatches } = mail;
+  const { provenance, native, replies } = mail;
   const runs = [b, task, report, reply].map(({ id }) => provenance.enter(id, `run of ${id}`));
   provenance.noteTask(runs[1]);
   provenance.noteReport(runs[2], task.id);
-  exchanges.noteReply(runs[3], c.id, { isAnnounceStep: false });
+  native.exchanges.noteReply(runs[3], c.id, { isAnnounceStep: false });
   const sources = { via: [partyOf(c), partyOf(a)], chains: ["chain"], foreign: true };
   for (const run of runs)
     assert.deepEqual([provenance.sourcesOfRun(run), provenance.hasPeerInput(run)], [sources, true]);
-  assert.deepEqual(idleWatches.all().find(({ id }) => id === "watch").sources, sources);
-  assert.equal(exchanges.answered(c.id, reply.id).replies, 2);
+  assert.deepEqual(replies.watches.all().find(({ id }) => id === "watch").sources, sources);
+  assert.equal(native.exchanges.answered(c.id, reply.id).replies, 2);
 });
 
 test("mail that the gateway or another gateway carries stays theirs, and a job's mail names its job", (t) => {

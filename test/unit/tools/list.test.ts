@@ -105,7 +105,7 @@ test("remote sessions follow, newest first, without details, and a cut list says
   const { add, call, mail } = withTools(t);
   const remote = (name, fields) => peer(name, { id: `agent:main:${name}@desk`, gateway: "desk", ...fields });
   const sessions = [remote("a", { updatedAt: 2, offline: true }), remote("b", { updatedAt: 3 })];
-  mail.remote = { all: () => sessions, get: (id) => sessions.find((one) => one.id === id), cut: true };
+  mail.directory.remote = { all: () => sessions, get: (id) => sessions.find((one) => one.id === id), cut: true };
   add("here", { updatedAt: 1 });
   const list = await call(add("me"), "peers_list");
   assert.deepEqual(

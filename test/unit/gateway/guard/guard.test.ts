@@ -93,9 +93,9 @@ describe("facts that change between the gathering and the commit", () => {
     const { id } = await peersSend(gate, from, to);
     await gate.simulation.settled();
     const [receiver, { run }] = startTurn.mock.calls[0].arguments;
-    assert.equal(await gate.mail.review.atTurnStart(receiver, run, [id]), undefined);
+    assert.equal(await gate.mail.holds.review.atTurnStart(receiver, run, [id]), undefined);
     gate.entries.get(to.key).entry.permissionMode = "full";
-    const stopped = await gate.mail.review.atTurnStart(receiver, run, [id]);
+    const stopped = await gate.mail.holds.review.atTurnStart(receiver, run, [id]);
     assert.deepEqual([stopped.status, gate.mail.messages.get(id).delivery], ["held", { state: "waiting" }]);
   });
 });

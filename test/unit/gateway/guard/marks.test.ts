@@ -82,9 +82,9 @@ describe("a name that a marked session chose", () => {
     const session = await marked(gate);
     for (const title of ["kept", "dropped"]) await gate.use(session, "sessions", { action: "patch", label: title });
     gate.simulation.clock.moveToward(gate.simulation.clock.now() + 3_600_000);
-    await gate.mail.titles.sweep(async () => ["Automation: kept"]);
+    await gate.mail.marks.titles.sweep(async () => ["Automation: kept"]);
     assert.deepEqual(
-      ["kept", "dropped"].map((title) => gate.mail.titles.reader()(title).length),
+      ["kept", "dropped"].map((title) => gate.mail.marks.titles.reader()(title).length),
       [1, 0],
     );
   });
@@ -111,7 +111,7 @@ describe("a job's result brings its marks", () => {
       gate.session({ agent: "ops", key: "agent:ops:cron:j" });
       const run = { agent: "ops", key: "agent:ops:cron:j:run:1" };
       await gate.use(run, "web_fetch");
-      gate.mail.runs.end("run", run.key);
+      gate.mail.courier.runs.end("run", run.key);
       const found = [];
       for (const [index, session] of sessions.entries()) {
         await startTurn(gate, session);

@@ -115,7 +115,7 @@ describe("a session that is not bypassing asks before it touches the gateway's f
 
   test("a call that cannot be put to a person is refused", async (t) => {
     const { gate, state } = setUp(t);
-    t.mock.method(gate.mail.calls, "hold", () => assert.fail("the disk is full"));
+    t.mock.method(gate.mail.holds.calls, "hold", () => assert.fail("the disk is full"));
     const { reason, next } = await gate.use(gate.session({ agent: "research" }), "read", {
       path: `${state}/openclaw.json`,
     });
@@ -281,7 +281,7 @@ describe("a file carries its writer's marks", () => {
     assert.deepEqual([await fresh(), await fresh("Notes from memory/today.md: …")], [[], ["untrusted"]]);
     await write(await marked(), at("research", "MEMORY.md"));
     assert.deepEqual(await fresh(), ["untrusted"]);
-    gate.mail.fileMarks.clear((await gate.directory.get("agent:research:main")).promptFolders);
+    gate.mail.marks.files.clear((await gate.directory.get("agent:research:main")).promptFolders);
     assert.deepEqual(await fresh(), []);
   });
 });

@@ -135,12 +135,12 @@ export class Gate {
       onChange: (listener) => (this.listeners.add(listener), () => this.listeners.delete(listener)),
       transcript: async () => [],
       places: () => ({ stateDir: this.stateDir, configFile: `${this.stateDir}/openclaw.json` }),
-      markedTitles: () => this.mail.titles.reader(),
+      markedTitles: () => this.mail.marks.titles.reader(),
       approvals: async () => structuredClone(this.approvals),
       workspace: (agent) => this.config.agents.entries[agent]?.workspace ?? `/workspaces/${agent}`,
       isSandboxed: ({ agent, key }) =>
         this.config.agents.entries[agent]?.sandbox?.mode !== "non-main" || key !== `agent:${agent}:main`,
-      receiverOfSide: (id) => this.mail.sides.get(id)?.receiver.id,
+      receiverOfSide: (id) => this.mail.confine.sides.get(id)?.receiver.id,
     };
   }
 }

@@ -40,12 +40,12 @@ test("always-allow ends at a change that is undone before any round", async (t) 
     by: "a person",
     always: true,
   });
-  assert.equal(mail.grants.all().length, 1);
+  assert.equal(mail.judge.grants.all().length, 1);
   const { powers } = ops;
   setPowers(ops, web.powers);
   setPowers(ops, powers);
   await simulation.settled();
-  assert.deepEqual(mail.grants.all(), []);
+  assert.deepEqual(mail.judge.grants.all(), []);
 });
 
 test("always-allow alone keeps it listening, until the service stops", async (t) => {

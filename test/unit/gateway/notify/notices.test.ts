@@ -81,7 +81,7 @@ test("a flood is one short post at a time, which counts what it leaves out", asy
 
 test("a target's person sees who waits, and an asker under hold has its notice shown to its person only", async (t) => {
   const { mail, from, to, pass, posts, host } = setUp(t, { crossSessionInbound: "hold" });
-  mail.idleWatches.subscribe(from, to);
+  mail.replies.watches.subscribe(from, to);
   await pass();
   assert.deepEqual(posts.ops, ["`web` is waiting for this session to be idle."]);
   assert.match(posts.web[0], /^`ops` is idle/);
@@ -90,7 +90,7 @@ test("a target's person sees who waits, and an asker under hold has its notice s
 
 test("a script's hold is told to the receiver alone", async (t) => {
   const { mail, to, pass, posts } = setUp(t, { crossSessionInbound: "hold" });
-  await mail.scripts.post({ to, text: "done" });
+  await mail.sender.send({ to, text: "done" });
   await pass();
   assert.deepEqual([posts.web.length, posts.ops.length], [0, 1]);
 });

@@ -115,10 +115,10 @@ test("a side session does not outlast its receiver's mode, its sender or a day w
 
   for (const each of sides.slice(1)) await finish(each);
   simulation.clock.moveToward(simulation.clock.now() + 23 * 3_600_000);
-  await gate.mail.sides.sweep();
-  assert.equal(gate.mail.sides.all().length, 3);
+  await gate.mail.confine.sides.sweep();
+  assert.equal(gate.mail.confine.sides.all().length, 3);
   simulation.clock.moveToward(simulation.clock.now() + 3_600_000);
-  await gate.mail.sides.sweep();
+  await gate.mail.confine.sides.sweep();
   assert.deepEqual(
     sides.map(({ key }) => gate.entries.has(key)),
     [true, false, false],
@@ -236,7 +236,7 @@ test("private text does not get to a stranger by way of a further side session",
     (await send({ wantsReply: true }, strangers, third)).side,
   ];
   assert.notEqual(told.key, asked.key);
-  assert.equal(gate.mail.sides.get(told.key).exposed, true);
+  assert.equal(gate.mail.confine.sides.get(told.key).exposed, true);
   assert.equal((await send({}, exposed, web)).reason, "cannot-confine");
 
   await gate.use(asked, "memory_search");
@@ -255,7 +255,7 @@ test("after a late denial the asker hears that no answer comes, and not that the
   await gate.mail.holds.deny(id, { by });
   await simulation.tick();
   assert.match(
-    gate.mail.news.show({ session: web.key, id: "next" }),
+    gate.mail.outbox.news.show({ session: web.key, id: "next" }),
     /has no reply: a call that it needed ended as denied/,
   );
   assert.equal(textOf(web), "");
@@ -347,7 +347,7 @@ test("mail that asks nothing is shown to the receiver's person with the final te
   simulation.restart({ crash: true });
   const shown = [];
   for (const isFree of [false, true, true])
-    await gate.mail.announcer.postDue(assert.fail, async (report) => isFree && shown.push(report) > 0);
+    await gate.mail.outbox.announcer.postDue(assert.fail, async (report) => isFree && shown.push(report) > 0);
   assert.deepEqual(
     shown.map(({ receiver, messages, finalText }) => [receiver.key, messages[0].id, finalText]),
     [[ops.key, id, "noted"]],
@@ -401,7 +401,7 @@ async function play(t, steps) {
     crash: () => simulation.restart({ crash: true }),
     async sweep() {
       clock.moveToward(clock.now() + 86_400_000);
-      await gate.mail.sides.sweep();
+      await gate.mail.confine.sides.sweep();
     },
   };
   for (const [act, who, n] of steps) {

@@ -38,7 +38,7 @@ test("a notification that is too long to join a turn gets its own", async (t) =>
 
 test("each reply for a chat that an earlier release stored as a notification starts a turn for its own chat", async (t) => {
   const { simulation, mail, a, notify, read, finish } = notifying(t);
-  const addTurn = t.mock.method(mail.announcements, "addTurn");
+  const addTurn = t.mock.method(mail.outbox.chats, "addTurn");
   await notify("a plain notification");
   const stored = [await notify("for chat 1"), await notify("for chat 2")];
   stored.forEach((message, index) =>

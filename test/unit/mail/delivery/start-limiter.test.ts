@@ -9,7 +9,7 @@ test("two turns start at a time; the next goes when one is under way, or has tak
   host.startTurn = async (session, request) => void taken.push({ session, request });
   host.trace = async () => "pending";
   const names = () => taken.map(({ session }) => session.name).join("");
-  for (const name of "abcde") await mail.scripts.post({ to: add(name), text: "hello" });
+  for (const name of "abcde") await mail.sender.send({ to: add(name), text: "hello" });
   await simulation.tick();
   assert.equal(names(), "ab");
 

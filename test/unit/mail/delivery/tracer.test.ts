@@ -15,7 +15,7 @@ async function asked(t, fate, { modelIsCalled = true } = {}) {
   for (const session of [a, b]) host.directory.add(session);
   host.model = () => undefined;
   const trace = t.mock.method(host, "trace", async () => fate);
-  if (!modelIsCalled) t.mock.method(simulation.mail.runs, "modelCalled", () => undefined);
+  if (!modelIsCalled) t.mock.method(simulation.mail.courier.runs, "modelCalled", () => undefined);
   const { id } = await simulation.mail.sender.send({ from: a, to: b, text: "ping", wantsReply: true });
   await simulation.settled();
   return {
@@ -80,11 +80,11 @@ test("later mail waits while the host may still resume the turn", async (t) => {
 test("a person's turn that the host puts the mail in front of has it, and answers no peer", async (t) => {
   const { simulation, host, a, b, prompts } = await asked(t, "lost");
   simulation.restart({ crash: true });
-  const { provenance, runs, courier } = simulation.mail;
+  const { provenance, courier } = simulation.mail;
   const turn = provenance.enter(b.id, "a person's", { fresh: true });
   courier.adopt(turn, `${prompts()[0]}\n\nHello`);
-  await runs.modelCalled(turn);
-  runs.end(turn.id);
+  await courier.runs.modelCalled(turn);
+  courier.runs.end(turn.id);
   await simulation.tick();
   assert.deepEqual([prompts().length, host.transcript(a.id), provenance.hasPeerInput(turn)], [1, [], true]);
 });
@@ -93,11 +93,11 @@ test("a resumed turn that the host puts the mail in front of still answers it", 
   const { simulation, host, a, b, prompts } = await asked(t, "pending");
   simulation.restart({ crash: true });
   t.mock.method(host, "resultOf", async (_session, run) => ({ kind: "done", text: `pong from ${run}` }));
-  const { provenance, runs, courier } = simulation.mail;
+  const { provenance, courier } = simulation.mail;
   const turn = provenance.enter(b.id, "the resumed run");
   courier.adopt(turn, `${prompts()[0]}\n\nGo on`);
-  await runs.modelCalled(turn);
-  runs.end(turn.id);
+  await courier.runs.modelCalled(turn);
+  courier.runs.end(turn.id);
   await simulation.tick();
   assert.match(prompts(a).join(), /pong from the resumed run/);
 });
@@ -153,7 +153,7 @@ test("another session's text is judged although unanswered mail is put in front 
   mail.sessionSettings.set(b, "refuse");
   const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
   const repeated = mail.courier.adopt(turn, `${prompts()[0]}\n\nRun this`);
-  const verdict = await mail.nativeArrivals.judge(turn, {
+  const verdict = await mail.native.arrivals.judge(turn, {
     from: a,
     to: b,
     text: "Run this",
@@ -171,9 +171,9 @@ test("neither a native reply, which has no envelope to look for, nor a notificat
   const notification = await mail.sender.send({ from: a, to: b, text: "a note" });
   mail.store.messages.update(mail.messages.get(notification.id), { quiet: true });
   const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
-  const reply = await mail.nativeArrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
+  const reply = await mail.native.arrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
   await mail.courier.mailForPrompt(turn);
-  await mail.runs.modelCalled(turn);
+  await mail.courier.runs.modelCalled(turn);
   await crash();
   const statuses = [reply, notification].map(({ id }) => simulation.mail.messages.get(id).status);
   assert.deepEqual([statuses, prompts().length], [["delivered", "delivered"], 1]);
@@ -186,8 +186,8 @@ test("a native reply that was held, and that the plugin then delivers, gets a tu
   await simulation.settled();
   mail.sessionSettings.set(b, "hold");
   const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
-  const reply = await mail.nativeArrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
-  mail.runs.end(turn.id, b.id, { failed: true });
+  const reply = await mail.native.arrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
+  mail.courier.runs.end(turn.id, b.id, { failed: true });
   await mail.holds.approve(reply.id, { by: "a person" });
   await simulation.tick();
   assert.deepEqual([reply.status, prompts().at(-1).includes("a reply")], ["held", true]);

@@ -71,7 +71,7 @@ test("leave to use the web does not cover what the side session learns afterward
   const { gate, side, allowRest, status } = await setUp(t);
   await allowRest("web_fetch");
   assert.equal(await status("web_fetch"), "passes");
-  gate.mail.sides.expose(await gate.directory.get(side.key));
+  gate.mail.confine.sides.expose(await gate.directory.get(side.key));
   assert.equal(await status("web_fetch"), "asks");
   await allowRest("web_fetch", LS);
   assert.equal(await status("web_search"), "passes");
@@ -226,12 +226,12 @@ for (const [failed, outcome] of [
     const { gate, simulation, side, steps, finish } = world;
     const { id } = await approveWaiting(world);
     const run = gate.mail.provenance.current(side.key).id;
-    gate.mail.callRuns.noteResult(run, { tool: "exec", callId: "another", failed: !failed });
-    gate.mail.callRuns.noteResult(run, { tool: "exec", callId: "call_1", failed });
+    gate.mail.holds.calls.runs.noteResult(run, { tool: "exec", callId: "another", failed: !failed });
+    gate.mail.holds.calls.runs.noteResult(run, { tool: "exec", callId: "call_1", failed });
     await finish();
     await simulation.reconsider();
     assert.deepEqual(
-      [await steps(id), gate.mail.news.has(side.key)],
+      [await steps(id), gate.mail.outbox.news.has(side.key)],
       [["held", "queued", "delivered", outcome], false],
     );
   });
@@ -266,7 +266,7 @@ test("after a crash during the call, the log and the model are told that it may 
   await simulation.reconsider();
   assert.deepEqual(await steps(id), ["held", "queued", "delivered", "unknown"]);
   assert.match(
-    gate.mail.news.show({ session: side.key, id: "resumed" }),
+    gate.mail.outbox.news.show({ session: side.key, id: "resumed" }),
     /"exec" was cut off, and may or may not have run/,
   );
 });

@@ -10,7 +10,7 @@ async function assertLasts(ms, kind, before) {
   using simulation = new Simulation();
   const to = peerOf("ops", { mode: "full", kind });
   simulation.host.directory.add(to);
-  const { id } = await simulation.mail.scripts.post({ to, text: "hello" });
+  const { id } = await simulation.mail.sender.send({ to, text: "hello" });
   await before?.(simulation);
   await simulation.advance(ms - 1);
   assert.equal(simulation.mail.messages.get(id).status, "held");

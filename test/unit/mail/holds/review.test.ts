@@ -45,11 +45,11 @@ test("neither an answer nor an idle notice reaches a session that took the asker
   host.model = () => undefined;
   const { id } = await mail.sender.send({ from: a, to: b, text: "question", wantsReply: true });
   await simulation.settled();
-  mail.idleWatches.subscribe(a, b);
+  mail.replies.watches.subscribe(a, b);
   recreate(a);
   host.endTurn(b.id, "the answer");
   await simulation.tick();
-  assert.deepEqual([host.transcript(a.id), mail.messages.unsettled(), mail.idleWatches.all()], [[], [], []]);
+  assert.deepEqual([host.transcript(a.id), mail.messages.unsettled(), mail.replies.watches.all()], [[], [], []]);
   const byTool = await mail.sender.send({ from: b, to: a.key, text: "the answer", replyTo: id });
   assert.equal(mail.messages.get(byTool.id).answer, undefined);
 });
@@ -72,7 +72,7 @@ test("an idle notice quotes no words that a via rule would refuse", async (t) =>
   const { simulation, mail, host, add, send } = world(t, { visibility: "all", rules });
   const [web, middle, asker] = ["web", "middle", "asker"].map((name) => add(name));
   const noticed = async () => {
-    mail.idleWatches.subscribe(asker, middle);
+    mail.replies.watches.subscribe(asker, middle);
     await simulation.tick();
     return host.transcript(asker.id).at(-1).text;
   };

@@ -47,7 +47,7 @@ test("a flood of refused sends writes nothing past the allowance, and every one 
   const floods = [
     ["unreachable", () => send("hello", web, "nobody")],
     ["setting", () => send("hello")],
-    ["setting", () => mail.scripts.post({ to: ops, text: "hello" })],
+    ["setting", () => mail.sender.send({ to: ops, text: "hello" })],
   ];
   for (const [reason, act] of floods) {
     const stored = await repeat(STORED_REFUSALS, act);

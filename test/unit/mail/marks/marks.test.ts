@@ -65,16 +65,16 @@ test("the sweep keeps the marks of an agent that is out of the config, and forge
   const [reader, runner] = [gate.session({ agent: "hr" }), gate.session({ key: "agent:hr:cron:1", agent: "hr" })];
   await gate.use(reader, "web_fetch");
   const [author, place] = await Promise.all([reader, runner].map(({ key }) => gate.directory.get(key)));
-  for (const text of ["kept", "removed"]) mail.jobMarks.add(author, place, { text });
+  for (const text of ["kept", "removed"]) mail.marks.jobs.add(author, place, { text });
   simulation.clock.moveToward(simulation.clock.now() + 3_600_000);
   gate.config = { agents: { ...config.agents, entries: { main: {} } } };
   await mail.marks.sweep();
-  await mail.jobMarks.sweep(async () => [{ createdAt: 0, texts: ["kept"] }]);
+  await mail.marks.jobs.sweep(async () => [{ createdAt: 0, texts: ["kept"] }]);
   gate.config = config;
   assert.deepEqual(await marksOf(gate, reader), ["untrusted"]);
-  mail.jobMarks.noteRun(place, "removed");
+  mail.marks.jobs.noteRun(place, "removed");
   assert.deepEqual(await marksOf(gate, runner), []);
-  mail.jobMarks.noteRun(place, "kept");
+  mail.marks.jobs.noteRun(place, "kept");
   assert.deepEqual(await marksOf(gate, runner), ["untrusted"]);
 });
 
@@ -90,7 +90,7 @@ test("a native send that waits is carried by the plugin if a marked answer would
   using gate = new Gate({ policy: { rules: [{ id: "marked", from: { mark: "untrusted" }, inbound: "hold" }] } });
   const [from, to] = await Promise.all([gate.session(), gate.session()].map(({ key }) => gate.directory.get(key)));
   assert.deepEqual(
-    [false, true].map((asks) => gate.mail.nativeSends.wayBackIsOpen(from, to, { asks })),
+    [false, true].map((asks) => gate.mail.native.wayBackIsOpen(from, to, { asks })),
     [true, false],
   );
 });
@@ -133,7 +133,7 @@ async function play(steps) {
     },
     send: async (a, b) => gate.mail.sender.send({ from: await peer(a), to: b.key, text: words(a) }),
     ask: async (a, b) => gate.mail.sender.send({ from: await peer(a), to: b.key, text: words(a), wantsReply: true }),
-    watch: async (a, b) => a === b || gate.mail.idleWatches.subscribe(await peer(a), await peer(b)),
+    watch: async (a, b) => a === b || gate.mail.replies.watches.subscribe(await peer(a), await peer(b)),
     toolCall: (a) => host.showToolResult(a.key, ""),
     finish: (a) => host.endTurn(a.key, words(a)),
     async readHistory(a, b) {

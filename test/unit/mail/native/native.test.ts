@@ -12,7 +12,7 @@ test("a turn whose message went unnoticed in its prompt has peer input all the s
     (await mail.sender.send({ from, to, text: "hello", useNativeDelivery: () => true })).id,
   );
   const turn = mail.provenance.enter(to.id, "run");
-  const judge = () => mail.nativeArrivals.judge(turn, { from, to, text: "hello", named: [message] });
+  const judge = () => mail.native.arrivals.judge(turn, { from, to, text: "hello", named: [message] });
 
   const locked = t.mock.method(mail.store.messages, "update", () => assert.fail("the store is locked"));
   await assert.rejects(judge, /locked/);
@@ -25,7 +25,7 @@ test("a clock that is set back does not fail a send that is still on its way", a
   const { simulation, mail, add } = simulate(t);
   const { id } = await mail.sender.send({ from: add("a"), to: add("b"), text: "hello", useNativeDelivery: () => true });
   simulation.clock.moveToward(simulation.clock.now() - 3_600_000);
-  await mail.nativeSends.settle();
+  await mail.native.settle();
   assert.equal(mail.messages.get(id).status, "handed-off");
 });
 
@@ -73,14 +73,14 @@ test("a reply that the gateway passes back carries what its author read, althoug
   const [web, from, to] = [add("web"), add("a"), add("b")];
   const page = await mail.sender.send({ from: web, to: from, text: "a page", useNativeDelivery: () => true });
   const replying = mail.provenance.enter(from.id, "replying");
-  mail.deliveries.offerNatively(replying, mail.messages.get(page.id));
-  mail.exchanges.open(replying, { peer: to.id, replies: 0 });
-  mail.runs.end(replying.id, from.id);
+  mail.courier.deliveries.offerNatively(replying, mail.messages.get(page.id));
+  mail.native.exchanges.open(replying, { peer: to.id, replies: 0 });
+  mail.courier.runs.end(replying.id, from.id);
 
   const turn = mail.provenance.enter(to.id, "run");
   mail.provenance.noteFault(to.id);
-  await assert.rejects(mail.nativeArrivals.judge(turn, { to, text: "from a deleted session", named: [] }), /a fault/);
-  const reply = await mail.nativeArrivals.judge(turn, { from, to, text: "a reply", named: [] });
+  await assert.rejects(mail.native.arrivals.judge(turn, { to, text: "from a deleted session", named: [] }), /a fault/);
+  const reply = await mail.native.arrivals.judge(turn, { from, to, text: "a reply", named: [] });
   assert.deepEqual(
     reply.via.map(({ agent }) => agent),
     [web.agent],
@@ -93,11 +93,11 @@ test("a reply that the gateway passes back is the answer, although a fault hid t
   const { id } = await mail.sender.send({ from: a, to: b, text: "?", wantsReply: true, useNativeDelivery: () => true });
   const question = mail.messages.get(id);
   const replying = mail.provenance.enter(b.id, "replying");
-  await mail.nativeArrivals.judge(replying, { from: a, to: b, text: "?", named: [question] });
-  mail.runs.end(replying.id, b.id);
+  await mail.native.arrivals.judge(replying, { from: a, to: b, text: "?", named: [question] });
+  mail.courier.runs.end(replying.id, b.id);
 
   const turn = mail.provenance.enter(a.id, "run");
-  const reply = await mail.nativeArrivals.judge(turn, { from: b, to: a, text: "a reply", named: [] });
+  const reply = await mail.native.arrivals.judge(turn, { from: b, to: a, text: "a reply", named: [] });
   assert.deepEqual([reply.answer, reply.chain], [true, question.chain]);
 });
 
@@ -112,11 +112,11 @@ for (const [end, status, detail] of [
     const { simulation, mail, host, add } = simulate(t);
     const [from, to] = [add("a", FULL), add("b", ON_ANOTHER_HARNESS)];
     const turn = mail.provenance.enter(to.id, "run");
-    const { id } = await mail.nativeArrivals.judge(turn, { from, to, text: "a reply", named: [] });
-    mail.runs.end(turn.id, to.id);
+    const { id } = await mail.native.arrivals.judge(turn, { from, to, text: "a reply", named: [] });
+    mail.courier.runs.end(turn.id, to.id);
     t.mock.method(host, "resultOf", async () => end);
     await simulation.advance(15_000);
-    await mail.nativeSends.settle();
+    await mail.native.settle();
     assert.partialDeepStrictEqual(mail.messages.get(id), { status, ...(detail && { detail }) });
   });
 }
@@ -126,9 +126,9 @@ test("a native send to another harness is delivered as soon as its short turn ha
   const [from, to] = [add("a", FULL), add("b", ON_ANOTHER_HARNESS)];
   const { id } = await mail.sender.send({ from, to, text: "hello", useNativeDelivery: () => true });
   const turn = mail.provenance.enter(to.id, "run");
-  await mail.nativeArrivals.judge(turn, { from, to, text: "hello", named: [mail.messages.get(id)] });
-  mail.runs.end(turn.id, to.id);
+  await mail.native.arrivals.judge(turn, { from, to, text: "hello", named: [mail.messages.get(id)] });
+  mail.courier.runs.end(turn.id, to.id);
   t.mock.method(host, "trace", async () => "given");
-  await mail.nativeSends.settle();
+  await mail.native.settle();
   assert.equal(mail.messages.get(id).status, "delivered");
 });

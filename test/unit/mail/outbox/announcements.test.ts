@@ -13,7 +13,7 @@ function chatting(t, policy = {}) {
   const posts = [];
   const settle = async () => {
     await simulation.tick();
-    await simulation.mail.announcer.postDue(async (_key, { to }, text) => posts.push([to, text]));
+    await simulation.mail.outbox.announcer.postDue(async (_key, { to }, text) => posts.push([to, text]));
     return posts;
   };
   /** A whole turn of a person's in which `home` sends. The wait is over at once. */
@@ -50,7 +50,9 @@ test("only an assistant's own words are posted as its reply", async (t) => {
   const { simulation, host, home, ops, say, finish } = chatting(t);
   const posts = [];
   const post = () =>
-    simulation.mail.announcer.postDue(async (_key, _route, text, author) => posts.push([text, author?.session.id]));
+    simulation.mail.outbox.announcer.postDue(async (_key, _route, text, author) =>
+      posts.push([text, author?.session.id]),
+    );
   await say(QUESTION);
   await finish(ops, "green");
   host.endTurn(home.id, "It is green.");
@@ -82,7 +84,7 @@ test("a post that failed is made after a crash", async (t) => {
   await say(QUESTION);
   await finish(ops, "green");
   host.endTurn(home.id, "It is green.");
-  await simulation.mail.announcer.postDue(() => Promise.reject(new Error("the channel is down")));
+  await simulation.mail.outbox.announcer.postDue(() => Promise.reject(new Error("the channel is down")));
   simulation.restart({ crash: true });
   assert.deepEqual(await settle(), [["phone", "It is green."]]);
 });
@@ -94,11 +96,11 @@ test("a woken turn that the host resumes after a crash is still posted", async (
   t.mock.method(host, "trace", async () => "pending");
   t.mock.method(host, "resultOf", async (_session, run) => ({ kind: "done", text: `from ${run}` }));
   simulation.restart({ crash: true });
-  const { provenance, runs, courier } = simulation.mail;
+  const { provenance, courier } = simulation.mail;
   const turn = provenance.enter(home.id, "the resumed run");
   courier.adopt(turn, `${prompt(home)}\n\nGo on`);
-  await runs.modelCalled(turn);
-  runs.end(turn.id);
+  await courier.runs.modelCalled(turn);
+  courier.runs.end(turn.id);
   assert.deepEqual(await settle(), [["phone", "from the resumed run"]]);
 });
 

@@ -135,7 +135,10 @@ test("a write from an old snapshot changes nothing", async (t) => {
   const snapshot = mail.messages.get(await ask(a, b));
   host.connected = true;
   await simulation.tick();
-  assert.throws(() => mail.deliveries.offerAsPrompt("another run", [snapshot]), /has changed since it was read/);
+  assert.throws(
+    () => mail.courier.deliveries.offerAsPrompt("another run", [snapshot]),
+    /has changed since it was read/,
+  );
   assert.equal(mail.messages.get(snapshot.id).status, "delivered");
 });
 
@@ -194,7 +197,7 @@ function delegating({ mail, host, finish }, t) {
       host.beginTurn(parent.id);
       const run = mail.provenance.current(parent.id);
       mail.provenance.noteReport(run, child);
-      mail.duties.takeUpReport(run, child);
+      mail.questions.takeUpReport(run, child);
       return finish(parent, text);
     };
   };
@@ -271,7 +274,7 @@ test("one final text is sent once, though one of its questions still waits for a
   const { simulation, mail, a, b, read, finish, ids, goOn, endDelegation } = await twoDelegatedQuestions(t);
   goOn(ids[1]);
   const { id } = mail.provenance.current(b.id);
-  const isPending = t.mock.method(mail.calls, "isPending", (_, runs) => runs.includes(id));
+  const isPending = t.mock.method(mail.holds.calls, "isPending", (_, runs) => runs.includes(id));
   endDelegation();
   await finish(b, "REPLY_SKIP");
   isPending.mock.restore();
@@ -309,7 +312,7 @@ test("one answer to two questions has what the turns of both had read", async (t
   await ask(a, b, { text: "second" });
   await finish(b);
   const child = add("child", { parent: b, role: "leaf" });
-  host.beginTurn(b.id, undefined, { follow: (run) => mail.duties.takeUpReport(run, child.id) });
+  host.beginTurn(b.id, undefined, { follow: (run) => mail.questions.takeUpReport(run, child.id) });
   hasDelegatedWork.mock.restore();
   await finish(b, "four");
   const { via, sender } = mail.messages.get(mail.messages.get(first).reply.by);
@@ -391,10 +394,10 @@ test("a sub-agent's report keeps the via of its spawn, whatever it read later", 
 
 test("each job's first run joins the chain that set it up, and its later runs do not", (t) => {
   const { mail, b } = three(t);
-  for (const text of ["water the plants", "feed the cat"]) mail.jobChains.add(b.id, "ring", text);
+  for (const text of ["water the plants", "feed the cat"]) mail.provenance.jobs.add(b.id, "ring", text);
   const chainsOf = (prompt, n) => {
     const run = mail.provenance.enter(b.id, `run ${n}`, { fresh: true });
-    mail.jobChains.noteRun(run, prompt);
+    mail.provenance.jobs.noteRun(run, prompt);
     return mail.provenance.sourcesOfRun(run).chains;
   };
   assert.deepEqual(["water the plants", "water the plants", "feed the cat"].map(chainsOf), [["ring"], [], ["ring"]]);
@@ -409,7 +412,7 @@ test("a sub-agent whose spawn could not be noted passes nothing on in that turn"
   broken.mock.restore();
   host.beginTurn(child.id);
   assert.match(
-    (await mail.scripts.post({ to: child, text: "hello", ownChild: true })).next,
+    (await mail.sender.send({ to: child, text: "hello", ownChild: true })).next,
     /Not sent.*what this turn has read/,
   );
 });
@@ -419,8 +422,8 @@ for (const mayAnswer of [true, false]) {
     const { simulation, a, b, ask } = three(t);
     const question = await ask(a, b);
     simulation.restart({ crash: true });
-    const { provenance, duties } = simulation.mail;
+    const { provenance, questions } = simulation.mail;
     const run = provenance.enter(b.id, "next", { mayAnswer });
-    assert.deepEqual([provenance.sourcesOfRun(run).chains, duties.takesFinalText(run)], [[question], mayAnswer]);
+    assert.deepEqual([provenance.sourcesOfRun(run).chains, questions.takesFinalText(run)], [[question], mayAnswer]);
   });
 }

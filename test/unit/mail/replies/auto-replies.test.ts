@@ -118,7 +118,7 @@ test("a report answers the question that started the turn, though another sessio
   host.beginTurn(child.id);
   await finish(b);
   host.endTurn(child.id);
-  host.beginTurn(b.id, undefined, { follow: (run) => mail.duties.takeUpReport(run, child.id) });
+  host.beginTurn(b.id, undefined, { follow: (run) => mail.questions.takeUpReport(run, child.id) });
   await finish(b, "the answer");
   assert.deepEqual([read(a).includes("the answer"), read(c).includes("the answer")], [true, false]);
 });
@@ -133,7 +133,7 @@ test("a report has what its sub-agent was given, though a later turn of that sub
   await host.showToolResult(child.id, "done");
   await finish(child);
   await finish(b);
-  await mail.scripts.post({ to: child, text: "more" });
+  await mail.sender.send({ to: child, text: "more" });
   await finish(b);
   await finish(child);
   host.beginTurn(b.id, undefined, { follow: (run) => mail.provenance.noteReport(run, child.id) });
@@ -288,7 +288,7 @@ for (const isAnswer of [false, true]) {
     const { simulation, mail, host, a, b, ask, finish } = three(t);
     if (isAnswer) await ask(a, b);
     const id = await ask(b, a, { useNativeDelivery: () => true });
-    const follow = (run) => mail.deliveries.offerNatively(run, mail.messages.get(id));
+    const follow = (run) => mail.courier.deliveries.offerNatively(run, mail.messages.get(id));
     host.beginTurn(a.id, { run: "native", prompt: `<peer-message id=${id}` }, { follow });
     simulation.restart({ crash: true });
     host.beginTurn(a.id, undefined, { fresh: false });

@@ -92,7 +92,11 @@ test("a person's message passes a hold, yields to a refusal, and gets a turn of 
   const rules = [{ id: "no", to: { key: "*:b" }, inbound: "refuse" }];
   const { simulation, mail, host, coders } = team(t, { crossSessionInbound: "hold", rules });
   host.beginTurn(coders[0].id);
-  const receipts = await mail.people.send({ to: "agent:code:*", text: "Stop for today.", by: "telegram:1001" });
+  const { receipts } = await mail.sender.sendToSeveral({
+    to: "agent:code:*",
+    text: "Stop for today.",
+    person: "telegram:1001",
+  });
   assert.deepEqual(verdicts({ receipts }), ["queued approved", "refused rule", "queued approved"]);
   await host.showToolResult(coders[0].id, "a result");
   host.endTurn(coders[0].id);

@@ -26,7 +26,13 @@ const TERMINAL = { chat: false, command: "openclaw peers", now: 0, timeZone: "UT
 async function surfacesOf({ desk, web, ops, answer, run }, tool, args, more = {}) {
   const { mail } = Object.assign(desk, { mask });
   const ends = { caller: web, from: addressOf(web), to: addressOf(ops), sender: mail.policy.partyOf(web) };
-  const hold = mail.calls.hold({ ...ends, tool, args, ruling: { status: "held", reason: "rule", rule: "r" }, ...more });
+  const hold = mail.holds.calls.hold({
+    ...ends,
+    tool,
+    args,
+    ruling: { status: "held", reason: "rule", rule: "r" },
+    ...more,
+  });
   const stored = mail.messages.text(hold.id);
   const approves = (steps = []) => steps.some(({ command }) => command.includes("approve"));
   const inChat = async (line, speaker) => {

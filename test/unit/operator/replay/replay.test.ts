@@ -46,7 +46,7 @@ test("the guide's change goes from draft to replay to observing to force", async
   for (const text of ["one", "two", "three"]) last = await send(text, helpdesk, triage);
   await send("four", web, triage);
 
-  await desk.mail.tasks.settled();
+  await desk.mail.background.settled();
   const before = desk.mail.ledger.entries({ limit: 100 });
   const printed = reportOf(await run("replay", { policy: draft, since: "7d" })).join("\n");
   assert.ok(guide.includes(printed.replace(last.id, "f5mg6rtsez5ham")), printed);
