@@ -146,9 +146,9 @@ interface MailFields {
   repliesLeft?: number;
   converse?: boolean;
   /** A notification: it waits for its receiver's next turn, if such a turn can take it. */
-  quiet?: boolean;
+  notification?: boolean;
   /** It came from the host without an envelope. It gets one only if the plugin delivers it. */
-  bare?: boolean;
+  withoutEnvelope?: boolean;
   /** A person wrote it. */
   fromPerson?: boolean;
   /** The chat that hears how it ends, because a person's turn there sent it. */
@@ -254,11 +254,6 @@ export function isCall(message: Message): message is CallMessage {
 /** Whether it stands for a call that is held for what the caller itself would do, and involves no other session. */
 export function isOwnCall({ call, from, to }: Draft): boolean {
   return call !== undefined && !call.confined && from.id === to.id;
-}
-
-/** An older store may hold a reply for a chat as `quiet`. That is no notification, because its chat is to hear of it. */
-export function isNotification({ quiet, postTo }: Draft): boolean {
-  return quiet === true && !postTo;
 }
 
 /** Whether it was cut short in a tool's result, and has yet to be delivered whole. */

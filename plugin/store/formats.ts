@@ -1,5 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import { toFormat2 } from "./format-2.ts";
+import { toFormat3 } from "./format-3.ts";
 
 /** Marks a SQLite file as this plugin's: "PEER". */
 export const APPLICATION_ID = 0x50454552;
@@ -47,4 +48,5 @@ export const MIGRATIONS: readonly Migration[] = [
   ) STRICT, WITHOUT ROWID;
   `,
   toFormat2,
+  toFormat3,
 ];

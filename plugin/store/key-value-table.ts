@@ -28,10 +28,10 @@ export class KeyValueTable<T> {
     return this.#emptyReads.read(query, owner);
   }
 
-  /** The records of every owner whose name begins so. */
+  /** Oldest first: the records of every owner whose name begins so. */
   startingWith(prefix: string): T[] {
     const sql = "SELECT record FROM shelves WHERE shelf = ? AND owner >= ? AND owner < ? || char(1114111)";
-    return this.#db.records(sql, this.#name, prefix, prefix);
+    return this.#db.records(`${sql} ORDER BY at`, this.#name, prefix, prefix);
   }
 
   put(record: T, owner: string, key = ""): void {

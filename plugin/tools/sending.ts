@@ -25,7 +25,7 @@ const FAULT: Subscription = { watching: false, why: "the request could not be st
 export async function sendAndWait(
   call: ToolCall,
   args: Arguments & Pick<SendRequest, "to">,
-  options: Pick<SendRequest, "quiet" | "passesAnswerBack" | "withinReach" | "useNativeDelivery"> = {},
+  options: Pick<SendRequest, "notification" | "passesAnswerBack" | "withinReach" | "useNativeDelivery"> = {},
 ): Promise<SendResult> {
   let followed: Promise<SendResult> | undefined;
   const onStored = (message: Message, to: Peer): void => void (followed = follow(call, args, message, to));

@@ -33,7 +33,7 @@ export async function takeInArrivals(
     follow(service, run, prompt, context.inputProvenance);
     const { mail } = service;
     if (isScheduledRun(context.trigger)) mail.provenance.jobs.noteRun(run, prompt);
-    return { run, mail, isNotified: mail.messages.open(run.session).some(({ quiet }) => quiet) };
+    return { run, mail, isNotified: mail.messages.open(run.session).some(({ notification }) => notification) };
   });
   if (!followed) {
     const service = running();

@@ -41,7 +41,7 @@ async function sendTo(call: Call, target: Peer | string, resumes: boolean): Prom
     { mail, caller, signal, chat: personsChat(mail.provenance.current(caller.id)?.id, caller.chat) },
     { to: target, message: text, timeoutSeconds, tool: "sessions_send" },
     {
-      quiet: mode === "notify",
+      notification: mode === "notify",
       passesAnswerBack: startsTurn,
       withinReach: isKeptInSandboxTree(call, target),
       useNativeDelivery: (to) => gatewayMayCarry(call, (receiver = to), resumes ? "resume" : mode, timeoutSeconds > 0),

@@ -1,15 +1,22 @@
 /** Keeps the gateway's approval cards in step with the holds. The store is the truth, and a card only asks. */
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld, type Message } from "../../mail/message.ts";
+import { Retries } from "../../mail/outbox/retries.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { alsoReleasedBy } from "../../operator/always-allow.ts";
 import { nextCards, placeOf, wantsCard } from "./card-choice.ts";
 import type { Choice, Reach } from "./card-text.ts";
-import { Pauses } from "./pauses.ts";
 import { awaitsCopies, sendOf } from "./same-send.ts";
 
 /** After a card has closed, its session gets no other for this long, so that a click meant for it decides nothing else. */
 export const CARD_GAP_MS = 4000;
+
+/** Each try at a session's card leaves a record in the gateway, and perhaps a post in a chat, so tries are far apart. */
+const PAUSE = { firstMs: 60_000, maxMs: 3_600_000 };
+const SHORTEST_PAUSE_MS = 3000;
+
+/** `nobody` could see the card; it was `ignored` in a chat channel; or its message was pushed out by a `flood`. */
+type Cause = "nobody" | "ignored" | "flood" | "fault";
 
 export interface Card {
   id: string;
@@ -41,7 +48,7 @@ export interface Approvals {
 }
 
 export class Cards {
-  readonly pauses: Pauses;
+  readonly #pauses: Retries<Cause>;
   readonly #mail: Mail;
   readonly #approvals: Approvals;
   readonly #byMessage = new Map<string, Card>();
@@ -51,21 +58,21 @@ export class Cards {
   #holds: Message[] = [];
   #changed = true;
   #adopted = false;
-  #working = false;
 
   constructor(mail: Mail, approvals: Approvals) {
     this.#mail = mail;
     this.#approvals = approvals;
-    this.pauses = new Pauses(() => mail.host.now());
+    this.#pauses = new Retries(mail.host, PAUSE);
     mail.events.on("message", (message, before) => {
       if (message.status === "held" || before?.status === "held") this.#changed = true;
-      if (message.status === "dropped" && this.#byMessage.has(message.id)) this.pauses.begin(placeOf(before!), "flood");
+      if (message.status === "dropped" && this.#byMessage.has(message.id))
+        this.#pauses.failed(placeOf(before!), "flood");
     });
   }
 
   /** How many cards are open, and the holds that have none because nobody could see it. */
   count(): { open: number; unseen: Message[] } {
-    const unseen = this.#holds.filter((message) => this.pauses.causeFor(placeOf(message)) === "nobody");
+    const unseen = this.#holds.filter((message) => this.#pauses.waitsFor(placeOf(message)) === "nobody");
     return { open: this.#byMessage.size, unseen };
   }
 
@@ -74,20 +81,19 @@ export class Cards {
     this.#adopted = false;
   }
 
-  /** Call this often. It reads the store only after a hold has changed. */
+  /** Someone who can see cards may have connected. */
+  presenceChanged(): void {
+    this.#pauses.shorten(SHORTEST_PAUSE_MS);
+  }
+
+  /** It reads the store only after a hold has changed. */
   async sync(): Promise<void> {
-    if (this.#working) return;
-    this.#working = true;
-    try {
-      if (this.#changed) this.#readHolds();
-      if (this.#holds.length + this.#byMessage.size === 0 || !this.#approvals.ready()) return;
-      if (!this.#adopted) for (const card of await this.#approvals.leftOpen()) this.#follow(card);
-      this.#adopted = true;
-      await this.#removeStale();
-      await this.#openMissing();
-    } finally {
-      this.#working = false;
-    }
+    if (this.#changed) this.#readHolds();
+    if (this.#holds.length + this.#byMessage.size === 0 || !this.#approvals.ready()) return;
+    if (!this.#adopted) for (const card of await this.#approvals.leftOpen()) this.#follow(card);
+    this.#adopted = true;
+    await this.#removeStale();
+    await this.#openMissing();
   }
 
   #readHolds(): void {
@@ -96,7 +102,7 @@ export class Cards {
     this.#holds = [...sends].flatMap((copies) => copies.find(hasCard) ?? copies.find(wantsCard) ?? []);
     this.#changed = false;
     const places = new Set(this.#holds.map(placeOf));
-    this.pauses.forget((session) => !places.has(session));
+    this.#pauses.forget(...this.#pauses.keys().filter((session) => !places.has(session)));
   }
 
   /**
@@ -119,7 +125,7 @@ export class Cards {
 
   async #openMissing(): Promise<void> {
     const hasCard = ({ id }: Message): boolean => this.#byMessage.has(id);
-    const isPaused = (message: Message): boolean => this.pauses.causeFor(placeOf(message)) !== undefined;
+    const isPaused = (message: Message): boolean => this.#pauses.waitsFor(placeOf(message)) !== undefined;
     const candidates = this.#holds.filter((message) => hasCard(message) || (wantsCard(message) && !isPaused(message)));
     const now = this.#mail.host.now();
     for (const [place, { at }] of this.#closed) if (Math.abs(now - at) >= CARD_GAP_MS) this.#closed.delete(place);
@@ -136,9 +142,9 @@ export class Cards {
       const reach = { copies: copies.length - 1, others: others.length };
       const card = await this.#approvals.open(message, reach, await this.#mail.host.directory.get(place));
       if (card) this.#follow({ ...card, toldOf: [...copies, ...others].map(({ id }) => id) });
-      else this.pauses.begin(place, "nobody");
+      else this.#pauses.failed(place, "nobody");
     } catch (error) {
-      this.pauses.begin(place, "fault");
+      this.#pauses.failed(place, "fault");
       throw error;
     }
   }
@@ -159,13 +165,13 @@ export class Cards {
     this.#noteClosed(card);
     const hold = this.#forget(card) && this.#hold(card.message);
     if (!hold) return;
-    if (!answer) return void (card.forwarded && this.pauses.begin(placeOf(hold), "ignored"));
+    if (!answer) return void (card.forwarded && this.#pauses.failed(placeOf(hold), "ignored"));
     const [{ choice, by }, { toldOf = [hold.id] }] = [answer, card];
     for (const { id } of this.#copiesOf(hold).filter((copy) => toldOf.includes(copy.id))) {
       if (choice === "deny") await this.#mail.holds.deny(id, { by });
       else await this.#mail.holds.approve(id, { by, always: choice === "allow-always", toldOf });
     }
-    this.pauses.forget((session) => session === placeOf(hold));
+    this.#pauses.forget(placeOf(hold));
   }
 
   /** The card may still be open, so it is looked for before another is made. */

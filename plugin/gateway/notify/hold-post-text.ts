@@ -1,6 +1,7 @@
 /** What an owner's chat shows of a hold. It stays under 2,000 characters, so that no channel splits it. */
 import { isHeld, isOpen, isOwnCall, type Message } from "../../mail/message.ts";
 import { excerptOf, isFairlyMasked, showStoredCall, type Excerpt, type Mask } from "../../mail/text/call-text.ts";
+import { endingOf } from "../../mail/text/ending.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
 import { alwaysCommand, offersAlways } from "../../operator/always-allow.ts";
 import { count } from "../../operator/layout.ts";
@@ -128,18 +129,10 @@ function standingOf(message: Message, decider?: string): string {
   if (status === "held") return `${passed}. The other gateway now holds it.`;
   if (isOpen(status)) return `${passed}. It is on its way.`;
 
-  const cause =
-    ENDINGS[reason] ?? `it ${status === "refused" ? "was refused" : status} (${rule ? `rule ${quote(rule)}` : reason})`;
-  if (message.call)
-    return `**Not run**: ${cause}${reason === "session-ended" ? ", has changed or now refuses it" : ""}.`;
-  return message.released ? `${passed}, but not delivered: ${cause}.` : `**Not delivered**: ${cause}. Nobody decided.`;
+  const cause = `it ${endingOf(message)}${rule && status === "refused" ? ` by rule ${quote(rule)}` : ""}`;
+  if (message.call) return `**Not run**: ${cause}.`;
+  return message.released ? `${passed}, but ${cause}.` : `**Not delivered**: ${cause}. Nobody decided.`;
 }
-
-const ENDINGS: Partial<Record<Message["reason"], string>> = {
-  timeout: "it expired",
-  "session-ended": "its receiver has ended",
-  "held-overflow": "it was dropped, because too many were held",
-};
 
 function backgroundOf(
   { marks = [], showsText }: HoldFacts,

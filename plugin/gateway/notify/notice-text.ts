@@ -2,6 +2,7 @@
 import { isRemote } from "../../mail/delivery/state.ts";
 import { asks, readerOf, type Address, type Message } from "../../mail/message.ts";
 import type { Watch } from "../../mail/replies/watch.ts";
+import { endingOf } from "../../mail/text/ending.ts";
 import { quote, whyHeld } from "./wording.ts";
 
 const FIRST_LINE_CHARS = 120;
@@ -51,11 +52,7 @@ function newsOfHold(message: Message, before?: Message): string | undefined {
   if (status === "held" && isRemote(message)) return "is held by the other gateway.";
   if (status === "held") return `is held, because ${whyHeld(message)}. Read it with \`/peers show ${id}\`.`;
   if (status === "queued" || status === "delivered") return reason === "approved" ? "was approved." : "was released.";
-  if (status === "denied") return "was denied.";
-  if (message.call && reason === "session-ended") return "expired, because it could no longer run.";
-  if (status === "expired") return "expired before anyone decided.";
-  if (status === "dropped") return "was dropped, because too many were held.";
-  return `${status === "refused" ? "was refused" : "failed"} (${reason}).`;
+  return `${endingOf(message)}.`;
 }
 
 function arrival(message: Message, reader: Reader): string {

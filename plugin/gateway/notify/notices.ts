@@ -29,7 +29,6 @@ export class Notices {
   readonly #board: Board;
   readonly #waiting = new Map<string, Waiting>();
   readonly #postedAt = new Map<string, number>();
-  #working = false;
 
   constructor(mail: Mail, board: Board) {
     this.#mail = mail;
@@ -41,17 +40,11 @@ export class Notices {
     mail.events.on("idle-for-person", (watch) => this.#add(idleNotice(watch)));
   }
 
-  /** Call this often. It posts for one session at a time, to leave the gateway free for turns. */
+  /** It posts for one session at a time, to leave the gateway free for turns. */
   async flush(): Promise<void> {
-    if (this.#working) return;
-    this.#working = true;
-    try {
-      for (const [id, at] of this.#postedAt)
-        if (Math.abs(this.#mail.host.now() - at) >= GAP_MS) this.#postedAt.delete(id);
-      for (const id of [...this.#waiting.keys()]) if (!this.#postedAt.has(id)) await this.#post(id);
-    } finally {
-      this.#working = false;
-    }
+    for (const [id, at] of this.#postedAt)
+      if (Math.abs(this.#mail.host.now() - at) >= GAP_MS) this.#postedAt.delete(id);
+    for (const id of [...this.#waiting.keys()]) if (!this.#postedAt.has(id)) await this.#post(id);
   }
 
   /** Shows a text at once, if the session is between turns, and says whether it did. */

@@ -33,7 +33,7 @@ export function startOwnerChats(service: Service, connect: () => Connection): Ho
     when: (at) => inOwnersZone(at, directory.config().agents?.defaults?.userTimezone),
   });
   service.commandListeners.push((line) => holdPosts.afterCommand(line));
-  service.every(500, "posting holds to owners", () => holdPosts.sync(ownersOf(directory.config()).chats));
+  mail.outbox.addSurface("posting holds to owners", () => holdPosts.sync(ownersOf(directory.config()).chats));
   service.checks.push(() => checkOwners(service, holdPosts));
   watchForTrouble(service);
   return holdPosts;

@@ -6,7 +6,7 @@ import type { Service } from "../service/service.ts";
 export function startPageEvents(service: Service): void {
   const { mail, context } = service;
   let announced: string | undefined;
-  service.every(500, "telling the page of changes", () => {
+  mail.outbox.addSurface("telling the page of changes", () => {
     // Every decision is logged, whether or not it is a message's.
     const state = `${mail.ledger.entries({ limit: 1 })[0]?.seq} ${mail.policy.revision()}`;
     if (state === announced) return;

@@ -1,4 +1,5 @@
-/** Starts what people see without asking: approval cards, notices, and posts in owners' chats. */
+/** Starts what people see without asking: the outbox's loop, and each of its surfaces. */
+import type { Post } from "../../mail/outbox/announcer.ts";
 import type { Finding } from "../../operator/finding.ts";
 import { count } from "../../operator/layout.ts";
 import { Connection } from "../sdk/connection.ts";
@@ -11,10 +12,14 @@ import type { HoldPosts } from "./hold-posts.ts";
 import { Notices } from "./notices.ts";
 import { startOwnerChats } from "./owner-chats.ts";
 import { ownersOf } from "./owners.ts";
+import { startPageEvents } from "./page.ts";
+import { postReply } from "./reply-posts.ts";
 import { reportsOf } from "./reports.ts";
 
-export function startPeople(service: Service): void {
-  const { mail, api } = service;
+const POSTING = "posting to chats";
+
+export function startNotifying(service: Service): void {
+  const { mail, api, posts } = service;
   let connection: Connection | undefined;
   let stopped = false;
 
@@ -28,7 +33,7 @@ export function startPeople(service: Service): void {
       scopes: ["operator.admin"],
       onReady: () => cards.reconnected(),
       // The gateway reports the comings and goings of its apps, and not those of scripts or the CLI.
-      onEvent: ({ event }) => void (event === "presence" && cards.pauses.shorten()),
+      onEvent: ({ event }) => void (event === "presence" && cards.presenceChanged()),
     }));
   }
 
@@ -43,15 +48,22 @@ export function startPeople(service: Service): void {
       connect().request("chat.inject", { agentId: agent, sessionKey: key, label: NOTICE_LABEL, message }),
   });
 
-  service.showReport = reportsOf(service, notices);
-
-  service.every(500, "showing cards and notices", () => {
+  const { outbox } = mail;
+  const post: Post = (key, route, text, author) =>
+    author ? postReply(service, key, route, text, author) : posts.text(key, route, text);
+  const showReport = reportsOf(service, notices);
+  outbox.addSurface(POSTING, () => outbox.postDue(post, showReport));
+  outbox.addSurface("showing notices", () => notices.flush());
+  outbox.addSurface("showing approval cards", () => {
     // If nobody can see the card for a call that is not confined, the caller's turn stops waiting for it.
     const unseen = ownersGetPosts() ? [] : cards.count().unseen;
     for (const { id, call } of unseen) if (call && !call.confined) mail.holds.calls.release(id);
-    mail.background.start("showing approval cards", () => cards.sync());
-    mail.background.start("showing notices", () => notices.flush());
+    return cards.sync();
   });
+  startPageEvents(service);
+  service.every(500, "telling people", () => outbox.flush());
+  mail.events.on("turn-end", () => outbox.flush(POSTING));
+
   service.checks.push(() => [checkCards(cards, holdPosts, connection?.problem)]);
   service.onStop(() => {
     stopped = true;

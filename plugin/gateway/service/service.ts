@@ -3,7 +3,6 @@ import { dirname, join } from "node:path";
 import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Config } from "../../../schemas/config.generated.d.ts";
 import { Mail } from "../../mail/mail.ts";
-import type { Show } from "../../mail/outbox/announcer.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Finding } from "../../operator/finding.ts";
 import { fileSources } from "../../policy/sources.ts";
@@ -49,8 +48,6 @@ export class Service {
   isStopped = false;
   /** Set once the inbox for scripts has started, with or without a socket. */
   inbox?: RunningInbox;
-  /** Set by the part that shows things to people. */
-  showReport: Show = () => Promise.resolve(false);
   readonly #connections = new Map<string, Connection>();
   readonly #cleanups: (() => unknown)[] = [];
 

@@ -9,9 +9,7 @@ import { isKnownToBeConfined } from "../guard/every-call.ts";
 import { followJobResults } from "../guard/job-results.ts";
 import { startInbox } from "../hooks/inbox.ts";
 import { followSessionChanges } from "../hooks/session-changes.ts";
-import { startAnnouncing } from "../notify/announce.ts";
-import { startPageEvents } from "../notify/page.ts";
-import { startPeople } from "../notify/start.ts";
+import { startNotifying } from "../notify/start.ts";
 import { followRuns } from "../service/run-hooks.ts";
 import type { Service } from "../service/service.ts";
 import { followSubagentReports } from "../service/subagent-reports.ts";
@@ -38,7 +36,5 @@ export const PARTS: Record<string, Part> = {
   sessions: followSessionChanges,
   audit: startPruning,
   inbox: startInbox,
-  cards: startPeople,
-  announce: startAnnouncing,
-  page: startPageEvents,
+  cards: startNotifying,
 };

@@ -1,7 +1,7 @@
 /** Picks the mail that goes to a session in one piece: the oldest that waits, in order, as far as it fits. */
 import type { Core } from "../core.ts";
 import type { Run } from "../host.ts";
-import { asks, claimsFinalText, hasSameAsker, isFrom, isNotification, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isFrom, type Message } from "../message.ts";
 import { isSameRoute } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
@@ -74,12 +74,12 @@ function letterOf(ports: Core, to: Peer, message: Message, sessions: Sessions, b
  * Another harness does not say when its model is called, so there it gets its own turn too.
  */
 export function needsTurn(messages: Message[], to: Peer): boolean {
-  return messages.some((one) => !isNotification(one) || one.chars > TURN_BUDGET || to.side || to.powers.opaque);
+  return messages.some((one) => !one.notification || one.chars > TURN_BUDGET || to.side || to.powers.opaque);
 }
 
 /** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */
 function sharesTurn(letters: Letter[], next: Message): boolean {
-  const [first, ...rest] = [...letters.map(({ message }) => message), next].filter((one) => !isNotification(one));
+  const [first, ...rest] = [...letters.map(({ message }) => message), next].filter((one) => !one.notification);
   if (next.call || letters[0]!.message.call) return false;
   if (!first) return true;
   if (rest.some((one) => one.fromPerson !== first.fromPerson || !isSameRoute(one.postTo?.route, first.postTo?.route)))

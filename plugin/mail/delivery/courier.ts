@@ -7,7 +7,7 @@ import { rootOf } from "../../policy/session.ts";
 import type { Side } from "../confine/sides.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import type { Run } from "../host.ts";
-import { isNotification, type Message } from "../message.ts";
+import type { Message } from "../message.ts";
 import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
@@ -165,7 +165,7 @@ export class Courier {
     const letters = batchForTurn(this.#ports, to, waiting, sessions);
     const messages = waiting.slice(0, letters.length);
     const run = { session: to.id, id: this.#newRun() };
-    const first = messages.find((message) => !isNotification(message)) ?? messages[0]!;
+    const first = messages.find((message) => !message.notification) ?? messages[0]!;
     const route = outbox.chats.routeFor(to, first);
     const isShown = store.transaction(() => {
       marks.addFrom(to, messages);

@@ -106,11 +106,11 @@ export class Deliveries {
 
   /** The message stands in the conversation. It is delivered, and stays in flight until a model has answered. */
   markUnanswered(message: Message): void {
-    const { bare, quiet, status } = message;
+    const { withoutEnvelope, notification, status } = message;
     const placement = placementOf(message);
-    const lacksEnvelope = bare && status === "handed-off";
+    const lacksEnvelope = withoutEnvelope && status === "handed-off";
     // No transcript can be searched for a message without an envelope, and a notification is not worth a turn of its own.
-    if (lacksEnvelope || (quiet && !placement.opens)) this.finish(message);
+    if (lacksEnvelope || (notification && !placement.opens)) this.finish(message);
     else this.#ports.ledger.deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
   }
 

@@ -98,7 +98,7 @@ export class Tracer {
     const { run, inResult } = placementOf(message);
     const isNative = message.status === "handed-off";
     // Another harness reports no model call, and a text without an envelope has no marker, so only its run can tell.
-    if (isNative && message.bare && run && to.powers.opaque) {
+    if (isNative && message.withoutEnvelope && run && to.powers.opaque) {
       const end = await host.resultOf(to, run);
       if (end.kind === "failed") return { unknown: `it may have arrived, but its turn failed: ${end.cause}` };
       return end.kind === "done" ? "given" : "pending";
@@ -124,7 +124,7 @@ export class Tracer {
     const { deliveries } = this.#ports;
     // What stands in the conversation cannot be taken back, so it does not return to the queue.
     const stands = finding === "unread" && to !== undefined;
-    if (stands && message.quiet && !placementOf(message).opens) deliveries.finish(message);
+    if (stands && message.notification && !placementOf(message).opens) deliveries.finish(message);
     else if (failed) deliveries.retryLater(stands ? message : deliveries.withdraw(message), failed.cause);
     else if (stands) return true;
     else deliveries.withdraw(placementOf(message).inResult ? deliveries.markCut(message) : message);

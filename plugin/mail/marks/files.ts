@@ -31,7 +31,7 @@ export class FileMarks {
   addWritten(writer: Peer, paths: string[]): void {
     const { store, host, marks } = this.#ports;
     // Whoever reads the file need not be the asker from whom a side session has a mark.
-    const own = paths.length > 0 ? marks.of(writer).map((mark) => ({ ...mark, lent: undefined })) : [];
+    const own = paths.length > 0 ? marks.of(writer).map((mark) => ({ ...mark, fromAsker: undefined })) : [];
     if (own.length === 0) return;
     const at = host.now();
     const carried = withStep(own, { at, session: nameOf(writer), did: "wrote a file" });

@@ -15,7 +15,7 @@ export interface Mark {
   /** How the mark got here, starting at its source. */
   steps: Step[];
   /** A side session has this mark only because of the confined mail that it was given. */
-  lent?: true;
+  fromAsker?: true;
   /** Its source is someone who wrote to a session, and is not an owner. */
   stranger?: true;
 }
@@ -31,10 +31,10 @@ export function fromSource(names: string[], step: Step): Mark[] {
   return names.map((name) => ({ name, steps: [step] }));
 }
 
-/** Keeps the first mark of each name, but prefers a mark that is not `lent`. It is a stranger's if any of them is. */
+/** Keeps the first mark of each name, but prefers a mark that is not `fromAsker`. It is a stranger's if any of them is. */
 export function distinct(marks: Mark[]): Mark[] {
   return [...Map.groupBy(marks, ({ name }) => name).values()].map((same) => ({
-    ...(same.find(({ lent }) => !lent) ?? same[0]!),
+    ...(same.find(({ fromAsker }) => !fromAsker) ?? same[0]!),
     ...(same.some(({ stranger }) => stranger) && { stranger: true }),
   }));
 }

@@ -76,7 +76,7 @@ export class Marks {
   /** A side session's answer goes without the marks that came only from its asker, as long as the asker still has them. */
   ofAnswer(marks: Mark[], asker: Peer): Mark[] {
     const askers = this.namesOf(asker);
-    return marks.filter(({ name, lent }) => !(lent && askers.includes(name)));
+    return marks.filter(({ name, fromAsker }) => !(fromAsker && askers.includes(name)));
   }
 
   namesOf(session: Peer): string[] {
@@ -127,7 +127,7 @@ export class Marks {
     const carried = ({ at, from, to, sender, marks, confined }: Message): Mark[] => {
       const step = { at, session: from.name, did: `wrote to ${to.name}` };
       const passed = marks ? withStep(marks, step) : fromSource(marksOfParty(sender), step);
-      return passed.map((mark) => ({ ...mark, lent: confined }));
+      return passed.map((mark) => ({ ...mark, fromAsker: confined }));
     };
     // A call's arguments are the session's own words.
     this.add(session, messages.filter(({ call }) => !call).flatMap(carried));
@@ -303,8 +303,8 @@ function isLive({ endedAt, createdAt, startedAt }: Row, session: Peer): boolean 
   );
 }
 
-function keyOf({ createdAt, startedAt }: Peer, { name, lent, stranger }: Mark): string {
-  return `${name} ${createdAt} ${startedAt}${lent ? " lent" : ""}${stranger ? " stranger" : ""}`;
+function keyOf({ createdAt, startedAt }: Peer, { name, fromAsker, stranger }: Mark): string {
+  return `${name} ${createdAt} ${startedAt}${fromAsker ? " lent" : ""}${stranger ? " stranger" : ""}`;
 }
 
 function marksIn(rows: Row[]): Mark[] {

@@ -44,7 +44,7 @@ export class NativeArrivals {
       // After a reload or a fault, the message is not tied to this run. The turn would have its sender's rights and no
       // chain, and its reply would not carry what the turn has read.
       if (!own) courier.deliveries.offerNatively(run, message);
-      if (arrival.from && !message.bare) exchanges.begin(run, arrival.from.id, [message]);
+      if (arrival.from && !message.withoutEnvelope) exchanges.begin(run, arrival.from.id, [message]);
       await holds.review.atTurnStart(arrival.to, run.id, [message.id]);
     }
     const current = store.messages.get(message.id)!;
@@ -81,7 +81,7 @@ export class NativeArrivals {
         ? draftFrom(this.#ports, from, signer, addressOf(to), sources)
         : blankDraft(this.#ports, addressOf(to), sources);
     const message = sender.admit({
-      draft: { ...draft, bare: true, answer: exchange?.answer, postTo: exchange?.chat },
+      draft: { ...draft, withoutEnvelope: true, answer: exchange?.answer, postTo: exchange?.chat },
       text,
       to,
       from: signer,

@@ -1,42 +1,20 @@
 /** What is owed to a chat: the final text of a turn that mail woke, or a fixed line when no such turn will come. */
-import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Core } from "../core.ts";
 import type { Run } from "../host.ts";
 import type { Message } from "../message.ts";
 import { isSameRoute, type Chat, type ChatAddress } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
+import { endingOf } from "../text/ending.ts";
 import { plainLine } from "../text/plain-text.ts";
-
-/** A run whose final text is wanted, and the first message that it was started for, if mail started it. */
-export interface Turn {
-  message?: string;
-  run: string;
-}
-
-export type Announcement = {
-  /** It is posted once under this key. */
-  key: string;
-  session: string;
-} & (({ route: ChatAddress } & ({ text: string } | Turn)) | ({ reportOn: string[]; posted?: boolean } & Turn));
-
-const ENDINGS: Partial<Record<Message["status"], string>> = {
-  denied: "was denied",
-  expired: "expired before it was delivered",
-  failed: "could not be delivered",
-};
+import { Due } from "./due.ts";
 
 export class Announcements {
+  readonly due: Due<"people">;
   readonly #ports: Core;
-  readonly #table: KeyValueTable<Announcement>;
 
   constructor(ports: Core) {
     this.#ports = ports;
-    this.#table = ports.store.table("announcements", { expires: true });
-  }
-
-  /** Oldest first. */
-  all(): Announcement[] {
-    return this.#table.all();
+    this.due = new Due(ports.store, "people");
   }
 
   /**
@@ -58,7 +36,14 @@ export class Announcements {
 
   /** A run's final text is to be posted. `message` is the first that it was started for. */
   addTurn(run: Run, message: Message, route: ChatAddress): void {
-    this.#put({ key: `turn ${message.id}`, session: run.session, route, message: message.id, run: run.id });
+    this.due.put({
+      kind: "turn",
+      key: `turn ${message.id}`,
+      session: run.session,
+      route,
+      message: message.id,
+      run: run.id,
+    });
   }
 
   /**
@@ -67,26 +52,25 @@ export class Announcements {
    */
   addReport({ session, id: run }: Run, messages: Message[], { posted = false } = {}): void {
     const reportOn = messages.map(({ id }) => id);
-    this.#put({ key: `report ${reportOn[0] ?? run}`, session, reportOn, posted, run });
+    this.due.put({ kind: "report", key: `report ${reportOn[0] ?? run}`, session, reportOn, posted, run });
   }
 
   /** The host posts the final text of a run that has these messages to this chat, so it is not posted there again. */
   notePostedByHost(session: string, messages: string[], route: ChatAddress): void {
-    for (const one of this.#table.all(session)) {
-      const isSame =
-        "route" in one && "run" in one && messages.includes(one.message ?? "") && isSameRoute(one.route, route);
-      if (isSame) this.remove(one);
+    for (const one of this.due.all(session)) {
+      const isSame = one.kind === "turn" && messages.includes(one.message ?? "") && isSameRoute(one.route, route);
+      if (isSame) this.due.remove(one);
     }
   }
 
   addLine(key: string, session: string, chat: Chat | undefined, text: string): void {
-    if (chat) this.#put({ key, session, route: chat.route, text });
+    if (chat) this.due.put({ kind: "line", key, session, route: chat.route, text });
   }
 
   /** For a message that ended undelivered after its send. */
-  messageEnded({ id, from, to, status, chat, postTo, notice, call }: Message): void {
-    if (call) return;
-    const ending = ENDINGS[status] ?? "was not delivered";
+  messageEnded(message: Message): void {
+    if (message.call) return;
+    const [{ id, from, to, chat, postTo, notice }, ending] = [message, endingOf(message)];
     if (!this.#ports.isAwaited(id)) this.addLine(`end ${id}`, from.id, chat, `The message to ${named(to)} ${ending}.`);
     if (!notice) this.addLine(`turn ${id}`, to.id, postTo, `The reply from ${named(from)} ${ending}.`);
   }
@@ -101,23 +85,13 @@ export class Announcements {
     if (reply?.state === "failed" || isMissed) this.addLine(`end ${id}`, from.id, chat, line);
   }
 
-  remove({ session, key }: Announcement): void {
-    this.#table.delete(session, key);
-  }
-
   /**
    * A turn that an answer woke acts for the person who asked, so answers to its own questions go to that person's chat
    * too.
    */
   #askersRoute({ session, id }: Run): ChatAddress | undefined {
-    const own = this.#table.all(session).find((one) => "run" in one && one.run === id);
-    return own && "message" in own && own.message
-      ? this.#ports.store.messages.get(own.message)?.postTo?.route
-      : undefined;
-  }
-
-  #put(announcement: Announcement): void {
-    this.#table.put(announcement, announcement.session, announcement.key);
+    const own = this.due.all(session).find((one) => one.kind === "turn" && one.run === id);
+    return own?.kind === "turn" && own.message ? this.#ports.store.messages.get(own.message)?.postTo?.route : undefined;
   }
 }
 

@@ -1,36 +1,26 @@
 /** What a session's model is to hear with its next turn. News never starts a turn. */
 import { replaces, type Session } from "../../policy/session.ts";
-import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
 import type { Store } from "../ledger/store.ts";
 import { endedUndelivered, readerOf, type Message } from "../message.ts";
 import { asText } from "../text/envelope.ts";
 import { plainLine } from "../text/plain-text.ts";
 import { receiptOf } from "../text/receipt.ts";
+import { Due } from "./due.ts";
 
 const MAX_LINES = 20;
 
-interface Item {
-  /** The id of the message or the watch that it is about. */
-  id: string;
-  line: string;
-  /** When the session was created. This tells it from a later session under the same key. */
-  createdAt?: number;
-  /** The run that has it in its prompt or in a tool's result. It counts as told once that run calls the model. */
-  shownIn?: string;
-}
-
 export class News {
   readonly #store: Store;
-  readonly #items: KeyValueTable<Item>;
+  readonly #due: Due<"model">;
 
-  constructor({ store }: { store: Store }) {
+  constructor(store: Store) {
     this.#store = store;
-    this.#items = store.table("news", { expires: true });
+    this.#due = new Due(store, "model");
   }
 
   add(session: string, id: string, line: string, createdAt?: number): void {
-    this.#items.put({ id, line, createdAt }, session, id);
+    this.#due.put({ session, key: id, line, createdAt });
   }
 
   /** Tells a sender that its message ended undelivered, or that its receiver's turn failed. */
@@ -52,13 +42,14 @@ export class News {
   }
 
   has(session: string): boolean {
-    return this.#items.all(session).length > 0;
+    return this.#due.all(session).length > 0;
   }
 
   /** The text for a run's prompt. `reader` is the run's session, whose key an earlier session may have had. */
   show(run: Run, reader?: Session): string | undefined {
-    const all = this.#items.all(run.session);
-    if (all.length > 0) this.#store.transaction(() => all.forEach(({ id }) => this.markShown(run, id)));
+    const all = this.#due.all(run.session);
+    if (all.length > 0)
+      this.#store.transaction(() => all.forEach((item) => this.#due.put({ ...item, shownIn: run.id })));
     const items = all.filter(({ createdAt }) => !reader || !replaces(reader, createdAt));
     if (items.length === 0) return undefined;
     const lines = items.slice(0, MAX_LINES).map(({ line }) => `[peers] ${asText(line)}`);
@@ -69,14 +60,14 @@ export class News {
   }
 
   markShown({ session, id: shownIn }: Run, id: string): void {
-    const item = this.#items.get(session, id);
-    if (item) this.#items.put({ ...item, shownIn }, session, id);
+    const item = this.#due.all(session).find(({ key }) => key === id);
+    if (item) this.#due.put({ ...item, shownIn });
   }
 
   /** The run's model has been given what the run was shown. */
   markTold({ session, id: run }: Run): void {
-    const told = this.#items.all(session).filter(({ shownIn }) => shownIn === run);
-    if (told.length > 0) this.#store.transaction(() => told.forEach(({ id }) => this.#items.delete(session, id)));
+    const told = this.#due.all(session).filter(({ shownIn }) => shownIn === run);
+    if (told.length > 0) this.#store.transaction(() => told.forEach((item) => this.#due.remove(item)));
   }
 
   #tellSender({ id, from, to, sender, replyAddress, notice, createdAt }: Message, what: string): void {

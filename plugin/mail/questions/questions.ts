@@ -63,14 +63,14 @@ export class Questions {
    */
   begin(message: Message, run: string, { ownTurn }: { ownTurn: boolean }): Message {
     const isOver = message.reply && !workOn(message);
-    if (isOver || message.quiet || !(ownTurn || asks(message) || message.reply)) return message;
+    if (isOver || message.notification || !(ownTurn || asks(message) || message.reply)) return message;
     const answerBy = ownTurn && claimsFinalText(message) ? "final-text" : asks(message) ? "send" : "none";
     return this.#set(message, { state: "working", answerBy, runs: [run], since: this.#ports.host.now() });
   }
 
   /** A message that the host carries has started a run. */
   beginNatively(message: Message, run: string): void {
-    if (message.bare || (message.reply && !workOn(message))) return;
+    if (message.withoutEnvelope || (message.reply && !workOn(message))) return;
     this.#set(message, {
       state: "working",
       answerBy: asks(message) ? "host" : "none",

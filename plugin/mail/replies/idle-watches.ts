@@ -117,7 +117,7 @@ export class IdleWatches {
     if (inbound !== "accept") return;
 
     const attached = watch.after ? store.messages.get(watch.after) : undefined;
-    const bare = {
+    const wordless = {
       ...blankDraft(this.#ports, addressOf(asker), watch.sources),
       // Without the target's words, it has none of the target's marks.
       sender: { ...(target ? policy.partyOf(target) : SCRIPT.sender), marks: [] },
@@ -128,9 +128,9 @@ export class IdleWatches {
       notice: { at: host.now(), ended: !target },
     };
     const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));
-    const quoting = { ...bare, ...(target && signatureOf(this.#ports, target, target)), via, chars: words.length };
+    const quoting = { ...wordless, ...(target && signatureOf(this.#ports, target, target)), via, chars: words.length };
     const mayQuote = words !== "" && isAccepted(judge.message(quoting, asker, target));
-    const letter = mayQuote ? { draft: quoting, text: words } : { draft: bare, text: "" };
+    const letter = mayQuote ? { draft: quoting, text: words } : { draft: wordless, text: "" };
     const notice = sender.admit({ ...letter, to: asker, from: target, respondsTo: watch.id });
     if (notice.status === "refused") this.#tellNone(watch, `(${notice.reason})`);
   }
@@ -145,7 +145,8 @@ export class IdleWatches {
     const { store, host } = this.#ports;
     const attached = after ? store.messages.get(after) : undefined;
     if (attached && (attached.confined ? isUnsettled(attached) : isOpen(attached.status))) return false;
-    if (store.messages.open(target.id).some(({ status, quiet }) => status !== "held" && !quiet)) return false;
+    if (store.messages.open(target.id).some(({ status, notification }) => status !== "held" && !notification))
+      return false;
     return !host.busy(target);
   }
 

@@ -94,7 +94,7 @@ function checkRoom(ports: SendPorts, draft: Draft, { terms }: Ruling, to: Peer):
   const { store, policy, holds, confine } = ports;
   const reader = terms ? confine.sides.serving(draft, to, terms)?.id : to.id;
   if (!reader) return undefined;
-  const queueOf = (message: Draft): string | undefined => (message.quiet ? senderIdOf(message) : undefined);
+  const queueOf = (message: Draft): string | undefined => (message.notification ? senderIdOf(message) : undefined);
   const unread = store.messages
     .open(reader)
     .filter((message) => queueOf(message) === queueOf(draft))
@@ -102,7 +102,7 @@ function checkRoom(ports: SendPorts, draft: Draft, { terms }: Ruling, to: Peer):
   if (unread.length >= policy.settings().maxQueued)
     return refuse(
       "queue-full",
-      `${unread.length} ${draft.quiet ? "of your notifications" : "messages"} already wait for it`,
+      `${unread.length} ${draft.notification ? "of your notifications" : "messages"} already wait for it`,
     );
 }
 

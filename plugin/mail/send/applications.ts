@@ -62,7 +62,7 @@ export function sessionsApplication(
     ...(isOneWay && { replyAddress: undefined }),
     ...terms,
     // An asker or a chat waits for a reply, so a reply starts a turn however it was sent.
-    quiet: (request.quiet && !question && !postTo) || undefined,
+    notification: (request.notification && !question && !postTo) || undefined,
     replyTo: question?.id ?? questions.given(from, request.replyTo)?.id,
     pass: question && isAwaited(question.id) ? "awaited" : undefined,
     broadcast: copyOf?.broadcast,

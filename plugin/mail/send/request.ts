@@ -33,7 +33,7 @@ export interface SendRequest extends Addressing {
   sources?: Sources;
   /** When its author began to write it, if a reset may have come since. */
   writtenSince?: number;
-  quiet?: boolean;
+  notification?: boolean;
   /** The chat in which a person is talking to the sender's turn. */
   chat?: ChatAddress;
   /** Set for a copy of a send to several. `counted` says that an earlier copy has counted toward their chain. */

@@ -42,8 +42,10 @@ export function uniqueNames(sessions: Peer[]): (session: Peer) => string {
 export function candidatesFor(typed: string, sessions: readonly Peer[]): Peer[] {
   const wanted = fold(typed);
   if (wanted === "main") return sessions.filter(({ main }) => main);
-  const bare = wanted.replace(/ ?#[\da-f]{6}$/, "");
-  return sessions.filter((session) => foldedNamesOf(session).all.some((name) => name === wanted || name === bare));
+  const withoutTag = wanted.replace(/ ?#[\da-f]{6}$/, "");
+  return sessions.filter((session) =>
+    foldedNamesOf(session).all.some((name) => name === wanted || name === withoutTag),
+  );
 }
 
 /** Whether two readings of one session answer to the same names. */

@@ -1,6 +1,7 @@
 /** What a sender is told of its message, with a sentence on what to do next. */
 import type { Host } from "../host.ts";
 import { verdictOf, type Message, type Reason, type Status, type Verdict } from "../message.ts";
+import { endingOf } from "./ending.ts";
 import { asText, inertName } from "./envelope.ts";
 
 export interface Receipt extends Omit<Verdict, "detail"> {
@@ -17,11 +18,13 @@ const BY_STATUS: Record<Exclude<Status, "refused">, string> = {
   delivered: "The receiver's model has been given the message. Do not resend",
   "handed-off": "The gateway carries it. Do not resend",
   held: "Held until a person approves it. Carry on: do not resend or try another route",
-  denied: "A person denied it. Do not resend",
-  expired: "It expired unread. Send it again only if it still matters",
-  dropped: "It was dropped unread, because too many messages were held. Do not resend",
-  failed: "The gateway could not deliver it. Tell your user if it matters",
+  denied: "A person decided that. Do not resend",
+  expired: "Send it again only if it still matters",
+  dropped: "Do not resend",
+  failed: "Tell your user if it matters",
 };
+
+const ENDED: Status[] = ["denied", "expired", "dropped", "failed"];
 
 const BY_REFUSAL: Partial<Record<Reason, string>> = {
   "tool-denied": "This session may not send messages. Do not try another route",
@@ -57,8 +60,9 @@ export function receiptOf(
     verdict.status === "refused"
       ? (BY_REFUSAL[verdict.reason] ?? "The receiver's policy refuses it. Do not resend or try another route")
       : BY_STATUS[verdict.status];
+  const ending = ENDED.includes(verdict.status) ? `It ${endingOf(verdict)}. ` : "";
   const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
-  const next = `${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}${verdict.confined ? CONFINED : ""}`;
+  const next = `${ending}${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}${verdict.confined ? CONFINED : ""}`;
   const later = verdict.status === "held" && message.repliesLeft ? LATER : "";
   const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
   if (message.reply?.state !== "failed") return { id: message.id, ...verdict, to, next: next + later };

@@ -36,12 +36,12 @@ export class AnswerWitness {
   }
 
   shown(question: Letter, kind: Entry["kind"], text: string): void {
-    const { id, quiet, to } = question;
+    const { id, notification, to } = question;
     const isInline = text.includes(`"replyMark":"<peer-message id=${id}`);
     const hint = isInline ? text.split("\n")[0]! : (text.split(`</peer-message ${id}>\n`)[1]?.split("\n")[0] ?? "");
     const byFinalText = hint.includes("Your final answer goes back");
     const isOwed = byFinalText || kind === "mail" || question.asks;
-    if (!isOwed || quiet) return;
+    if (!isOwed || notification) return;
     this.#duties.set(id, {
       question,
       byFinalText,
@@ -74,7 +74,7 @@ export class AnswerWitness {
       const isWayBack = letter.to === duty.question.from && (letter.author ?? letter.from) === duty.question.to;
       duty.isReplied ||= isWayBack && (question !== undefined || !letter.isAdmitted);
     }
-    const owedTo = letter.bare || letter.notice ? undefined : this.#finalTexts.get(letter.text);
+    const owedTo = letter.withoutEnvelope || letter.notice ? undefined : this.#finalTexts.get(letter.text);
     if (!owedTo) return;
     this.#count("final texts passed on");
     if (!owedTo.some(({ from }) => from === letter.to))

@@ -232,7 +232,7 @@ export class UnrulyHost extends SimulatedHost {
     if (!faults.struck) return;
     witness.answers.excuse(session);
     this.turnOf(session)?.heard.splice(0);
-    for (const letter of witness.read.get(session) ?? []) letter.mayHaveArrived ||= letter.bare;
+    for (const letter of witness.read.get(session) ?? []) letter.mayHaveArrived ||= letter.withoutEnvelope;
   }
 
   #record(

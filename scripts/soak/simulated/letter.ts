@@ -37,11 +37,11 @@ export interface Letter {
   claimsFinalText: boolean;
   inConversation: boolean;
   /** It starts no turn. */
-  quiet: boolean;
+  notification: boolean;
   /** It is a notification that was added to a turn which something else started. */
   rodeAlong?: boolean;
   /** The host carried it without an envelope. */
-  bare: boolean;
+  withoutEnvelope: boolean;
   handOvers: number;
   given?: boolean;
   /** Since when the host has not said what became of it, though it was asked. */

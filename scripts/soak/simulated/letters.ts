@@ -61,8 +61,8 @@ export class Letters {
       notice,
       pass,
       answer,
-      quiet,
-      bare,
+      notification,
+      withoutEnvelope,
       repliesLeft,
       replyTo = "",
     } = this.#disk.messages.get(id)!;
@@ -93,8 +93,8 @@ export class Letters {
       asks: Boolean(repliesLeft),
       claimsFinalText: inConversation || (asks !== undefined && !answer),
       inConversation,
-      quiet: Boolean(quiet),
-      bare: Boolean(bare),
+      notification: Boolean(notification),
+      withoutEnvelope: Boolean(withoutEnvelope),
       handOvers: 0,
     };
     if (notice) this.#useUpWatch(letter);

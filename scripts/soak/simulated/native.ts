@@ -41,7 +41,7 @@ export class NativeSends {
       const result = await sendAndWait(
         call,
         { ...args, tool: "sessions_send" },
-        { quiet: mode === "notify", useNativeDelivery },
+        { notification: mode === "notify", useNativeDelivery },
       );
       if (result.status !== "handed-off") return result;
       const message = mail.messages.get(result.id)!;

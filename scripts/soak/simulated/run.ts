@@ -82,7 +82,7 @@ async function comeToRest(world: World): Promise<void> {
   world.calm = host.connected = true;
   host.refusesTurns = false;
   const isAstir = () =>
-    witness.letters.open.values().some((letter) => statusOf(letter) !== "held" && !letter.quiet) ||
+    witness.letters.open.values().some((letter) => statusOf(letter) !== "held" && !letter.notification) ||
     subAgents.reports.length + nativeSends.waiting.length > 0 ||
     witness.unread().length + witness.inFlight().length + host.late.length > 0 ||
     world.sessions.some((session) => host.busy(session));

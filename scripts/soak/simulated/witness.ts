@@ -88,7 +88,7 @@ export class Witness {
     if (kind === "tool-result") this.handedOver(session, text);
     for (const letter of letters) {
       this.given(letter);
-      letter.rodeAlong = letter.quiet && kind === "tool-result";
+      letter.rodeAlong = letter.notification && kind === "tool-result";
       this.answers.shown(letter, kind, text);
     }
   }

@@ -150,7 +150,7 @@ test("with nobody to see it, a card is tried less and less often, and its clock 
   );
 
   approvals.route = "app";
-  cards.pauses.shorten();
+  cards.presenceChanged();
   await pass();
   assert.deepEqual([stored(id).unseen, cards.count()], [undefined, { open: 1, unseen: [] }]);
   await pass(5 * MINUTE);

@@ -340,14 +340,14 @@ test("side sessions and waiting calls are bounded for each sender", async (t) =>
 
 test("mail that asks nothing is shown to the receiver's person with the final text, across a crash too", async (t) => {
   const { gate, simulation, ops, send, finish } = setUp(t);
-  const { id, side } = await send({ quiet: true });
+  const { id, side } = await send({ notification: true });
   await finish(side, "noted");
   await send({ wantsReply: true });
   await finish(side, "an answer");
   simulation.restart({ crash: true });
   const shown = [];
   for (const isFree of [false, true, true])
-    await gate.mail.outbox.announcer.postDue(assert.fail, async (report) => isFree && shown.push(report) > 0);
+    await gate.mail.outbox.postDue(assert.fail, async (report) => isFree && shown.push(report) > 0);
   assert.deepEqual(
     shown.map(({ receiver, messages, finalText }) => [receiver.key, messages[0].id, finalText]),
     [[ops.key, id, "noted"]],
@@ -370,7 +370,7 @@ async function play(t, steps) {
   const isPlanted = ({ key }) =>
     bornPlanted.has(key) || host.transcript(key).some(({ text }) => text.includes("PLANT"));
   const ACTS = {
-    plant: (_, n) => send({ text: `PLANT ${clock.now()}`, quiet: n === 2 }, web, receivers[n % 2]),
+    plant: (_, n) => send({ text: `PLANT ${clock.now()}`, notification: n === 2 }, web, receivers[n % 2]),
     pass: (session, n) =>
       send({ text: `${isPlanted(session) ? "PLANT" : "clean"} ${clock.now()}` }, session, everyone().at(-1 - n) ?? ops),
     async run(session, n) {

@@ -169,7 +169,7 @@ test("neither a native reply, which has no envelope to look for, nor a notificat
   host.endTurn(b.id);
   await simulation.settled();
   const notification = await mail.sender.send({ from: a, to: b, text: "a note" });
-  mail.store.messages.update(mail.messages.get(notification.id), { quiet: true });
+  mail.store.messages.update(mail.messages.get(notification.id), { notification: true });
   const turn = mail.provenance.enter(b.id, "a native reply's", { fresh: true });
   const reply = await mail.native.arrivals.judge(turn, { from: a, to: b, text: "a reply", named: [] });
   await mail.courier.mailForPrompt(turn);

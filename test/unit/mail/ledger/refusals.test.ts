@@ -29,7 +29,7 @@ const counted = (entries) => entries.reduce((sum, { count }) => sum + count, 0);
 test("notifications fill a queue of their own sender's, and real mail gets through", async (t) => {
   const { simulation, mail, add, web, send, repeat } = open(t, { limits: { maxBurst: 1000 } });
   const [idle, other] = [add("idle"), add("other")];
-  const notify = (from, text) => mail.sender.send({ from, to: idle, text, quiet: true, tool: "sessions_send" });
+  const notify = (from, text) => mail.sender.send({ from, to: idle, text, notification: true, tool: "sessions_send" });
   const receipts = await repeat(51, (index) => notify(web, `note ${index}`));
   assert.deepEqual([receipts[49].status, receipts[50].reason], ["queued", "queue-full"]);
   assert.equal((await notify(other, "another's note")).status, "queued");

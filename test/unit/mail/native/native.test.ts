@@ -32,7 +32,7 @@ test("a clock that is set back does not fail a send that is still on its way", a
 test("a notification comes in the turn for another sender's question", async (t) => {
   const { simulation, mail, add, host } = simulate(t);
   const [a, b, to] = [add("a"), add("b"), add("c")];
-  await mail.sender.send({ from: a, to, text: "by the way", quiet: true });
+  await mail.sender.send({ from: a, to, text: "by the way", notification: true });
   await mail.sender.send({ from: b, to, text: "ping", wantsReply: true });
   await simulation.tick();
   assert.deepEqual(
@@ -45,7 +45,7 @@ test("a notification starts no turn when the message behind it is held at the la
   const { simulation, mail, add, host } = simulate(t);
   const [a, b, to] = [add("a", FULL), add("b"), add("c")];
   mail.sessionSettings.set(to, "accept");
-  await mail.sender.send({ from: b, to, text: "by the way", quiet: true });
+  await mail.sender.send({ from: b, to, text: "by the way", notification: true });
   const { id } = await mail.sender.send({ from: a, to, text: "hello" });
   mail.sessionSettings.set(to);
   await simulation.settled();

@@ -13,7 +13,7 @@ function chatting(t, policy = {}) {
   const posts = [];
   const settle = async () => {
     await simulation.tick();
-    await simulation.mail.outbox.announcer.postDue(async (_key, { to }, text) => posts.push([to, text]));
+    await simulation.mail.outbox.postDue(async (_key, { to }, text) => posts.push([to, text]));
     return posts;
   };
   /** A whole turn of a person's in which `home` sends. The wait is over at once. */
@@ -50,9 +50,7 @@ test("only an assistant's own words are posted as its reply", async (t) => {
   const { simulation, host, home, ops, say, finish } = chatting(t);
   const posts = [];
   const post = () =>
-    simulation.mail.outbox.announcer.postDue(async (_key, _route, text, author) =>
-      posts.push([text, author?.session.id]),
-    );
+    simulation.mail.outbox.postDue(async (_key, _route, text, author) => posts.push([text, author?.session.id]));
   await say(QUESTION);
   await finish(ops, "green");
   host.endTurn(home.id, "It is green.");
@@ -84,7 +82,7 @@ test("a post that failed is made after a crash", async (t) => {
   await say(QUESTION);
   await finish(ops, "green");
   host.endTurn(home.id, "It is green.");
-  await simulation.mail.outbox.announcer.postDue(() => Promise.reject(new Error("the channel is down")));
+  await simulation.mail.outbox.postDue(() => Promise.reject(new Error("the channel is down")));
   simulation.restart({ crash: true });
   assert.deepEqual(await settle(), [["phone", "It is green."]]);
 });
@@ -222,7 +220,7 @@ test("each of the asker's turns in a conversation is posted, up to its conclusio
 test("replies that are sent as notifications each go to their own chat, behind an older notification", async (t) => {
   const { simulation, host, add, home, ops, say, finish, settle, prompt } = chatting(t);
   const [hr, other] = [add("hr"), add("other")];
-  const notify = (from, text) => simulation.mail.sender.send({ from, to: home, text, quiet: true });
+  const notify = (from, text) => simulation.mail.sender.send({ from, to: home, text, notification: true });
   await say({ message: "Is it green?" }, GROUP);
   await say({ message: "What is my pay?", to: "hr" }, PHONE);
   host.beginTurn(home.id);

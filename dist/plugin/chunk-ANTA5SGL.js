@@ -2,9 +2,9 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{BadRequest,SCRIPT,STRICTNESS,Watch,alsoReleasedBy,alwaysAllowsCalls,alwaysCommand,classOf,compileLayer,decide,decide2,decideDeparture,defineOperation,describeRemedy,describeTerms,digestOf,endsOf,
 findRecipient,findSession,firstValue,forecast,h,inboundSettingOf,isolationOf,keyOf,ledTo,listedSessions,loadLayer,marksOfSession,maskedPreview,messageWithId,noteShown,offersAlways,powersInWords,powersOf,
-powersOfTool,previewOf,receiptOf,senderOf,sessionNamed,settingsOf,showCall,showStoredCall,signerOf,spelledOut,status,storedId,storyOf,timeOf,traitsOf,whyByClass}from"./chunk-NAO5UUY2.js";import{
+powersOfTool,previewOf,receiptOf,senderOf,sessionNamed,settingsOf,showCall,showStoredCall,signerOf,spelledOut,status,storedId,storyOf,timeOf,traitsOf,whyByClass}from"./chunk-7TB5HXGV.js";import{
 powers_default}from"./chunk-H3OD2OXI.js";import{alwaysLabelOf,count,grounds,oneLine,sentence,span,table,timestamp}from"./chunk-YMLPU2JJ.js";import{REASONS,addressOf,asks,fold as fold2,isHeld,
-isOpen,nameOf,readerOf,searchFor,uniqueNames,verdictOf,workOn}from"./chunk-W77QTKW3.js";import{FIELDS,UNTRUSTED,factsOf,isLocalOnly,marksOfParty}from"./chunk-SQL36VFR.js";import{fold,listOf,
+isOpen,nameOf,readerOf,searchFor,uniqueNames,verdictOf,workOn}from"./chunk-DOUKUQRC.js";import{FIELDS,UNTRUSTED,factsOf,isLocalOnly,marksOfParty}from"./chunk-SQL36VFR.js";import{fold,listOf,
 matcher}from"./chunk-5ZIXJ7QN.js";import{formatDiagnostic,messageOf,plainLine,plainName,show}from"./chunk-C2ANWG4N.js";import{parseArgs}from"node:util";function splitWords(line){return(line.replace(/(^|\s)[—–]/g,"$1--").match(/(?:["“][^"“”]*["”]|\S)+/g)??[]).map(word=>word.replace(/["“”]/g,""))}function parseWordAndText({words:[word,text]},line){
 let[,typed="",rest]=/^\s*\S+\s+(["“][^"“”]*["”]|\S+)\s+(\S[^]*)$/.exec(line)??[];if(!rest)throw new BadRequest(`give a name or a pattern, and then the ${text}`);return{[word]:splitWords(typed)[0],
 [text]:rest}}function usageOf(operation){let options=optionsOf(operation).map(([name,parameter])=>`[${flagOf(name,parameter)}]`);return[operation.name,...operation.words.map(word=>placeholderOf(operation,

@@ -5,9 +5,9 @@ trim()??"",folded=fold(title);if(!folded||main&&folded==="main")return untitledN
 title,session)}function shortNameOf(session){let title=session.name?.trim();return title?atGateway(title,session):untitledName(session)}function addressOf(session){return{id:session.id,key:session.key,
 name:nameOf(session),gateway:session.gateway}}function uniqueNames(sessions){let counts=new Map;for(let{whole}of sessions.map(foldedNamesOf))counts.set(whole,(counts.get(whole)??0)+1);return session=>nameOf(
 session)+((counts.get(foldedNamesOf(session).whole)??0)>1?suffixOf(session):"")}function candidatesFor(typed,sessions){let wanted=fold(typed);if(wanted==="main")return sessions.filter(({main})=>main);
-let bare=wanted.replace(/ ?#[\da-f]{6}$/,"");return sessions.filter(session=>foldedNamesOf(session).all.some(name=>name===wanted||name===bare))}function hasSameNames(a,b){return isDeepStrictEqual(foldedNamesOf(
-a),foldedNamesOf(b))}function match(typed,sessions,callerAgent){let wanted=fold(typed);if(wanted==="main")return sessions.filter(({main,agent,gateway})=>main&&!gateway&&agent===(callerAgent??"main"));
-let byHandle=sessions.filter(session=>handlesOf(session).includes(wanted)),own=byHandle.filter(({agent})=>agent===callerAgent);if(byHandle.length>0)return own.length>0?own:byHandle;for(let namesOf of[
+let withoutTag=wanted.replace(/ ?#[\da-f]{6}$/,"");return sessions.filter(session=>foldedNamesOf(session).all.some(name=>name===wanted||name===withoutTag))}function hasSameNames(a,b){return isDeepStrictEqual(
+foldedNamesOf(a),foldedNamesOf(b))}function match(typed,sessions,callerAgent){let wanted=fold(typed);if(wanted==="main")return sessions.filter(({main,agent,gateway})=>main&&!gateway&&agent===(callerAgent??
+"main"));let byHandle=sessions.filter(session=>handlesOf(session).includes(wanted)),own=byHandle.filter(({agent})=>agent===callerAgent);if(byHandle.length>0)return own.length>0?own:byHandle;for(let namesOf of[
 ...wanted.includes("#")?[suffixedNamesOf]:[],wholeNamesOf,titlesOf,displayNamesOf]){let found=sessions.filter(session=>namesOf(session).some(name=>fold(name)===wanted));if(found.length>0)return found}
 return[]}function fold(typed){return typed.normalize("NFC").toLowerCase().replace(/["'`“”‘’]/g,"").replace(/\s+/g," ").trim().replace(/^@ ?/,"")}var foldedNames=new WeakMap;function foldedNamesOf(session){
 let{name,sessionId}=session,known=foldedNames.get(session);if(known&&known.name===name&&known.sessionId===sessionId)return known;let whole=fold(nameOf(session)),all=[whole,...handlesOf(session),...[...titlesOf(

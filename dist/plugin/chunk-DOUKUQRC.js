@@ -12,19 +12,18 @@ return Object.hasOwn(REASONS,status)&&REASONS[status].includes(reason)}function 
 return["status","reason","layer","rule","confined"].every(field=>a[field]===b[field])}function isAccepted({status,confined}){return status==="queued"&&!confined}function isOpen(status){return status in
 STATUS_MOVES}function endedUndelivered({status}){return!isOpen(status)&&status!=="delivered"}function isUnsettled(message){return isOpen(message.status)||isInFlight(message)||workOn(message)!==void 0}
 function isHeld(message){return message.status==="held"&&!isRemote(message)}function isCall(message){return message.call!==void 0}function isOwnCall({call,from,to}){return call!==void 0&&!call.confined&&
-from.id===to.id}function isNotification({quiet,postTo}){return quiet===!0&&!postTo}function isCutShort({cut,status}){return cut===!0&&status==="queued"}function asks({repliesLeft,replyAddress}){return!!(repliesLeft&&
-replyAddress)}function claimsFinalText(message){return asks(message)&&(!(message.answer||message.postTo)||message.converse===!0)}function isFrom({replyAddress,createdAt},session){return replyAddress===
-session.id&&!replaces(session,createdAt?.replyAddress)}function hasSameAsker(a,b){return a.replyAddress===b.replyAddress&&isSameRoute(a.chat?.route,b.chat?.route)}function checkMoves(message,changes){
-let check=(from,to,allowed=[])=>{if(!allowed.includes(to))throw new Error(`${message.id} cannot go from ${String(from)} to ${String(to)}`)},{status,delivery,reply}=message;changes.status&&!(isRemote(message)&&
-isOpen(status))&&check(status,changes.status,STATUS_MOVES[status]),changes.delivery&&check(delivery.state,changes.delivery.state,DELIVERY_MOVES[delivery.state]);let replyState=reply?.state??"none";"re\
-ply"in changes&&check(replyState,changes.reply?.state??"none",REPLY_MOVES[replyState])}import{hash}from"node:crypto";import{isDeepStrictEqual}from"node:util";var MISLEADING=/\/|^agent:|^(main|current|script)$/;function nameOf(session){let{agent,main,amongAgents}=session,title=session.name?.
+from.id===to.id}function isCutShort({cut,status}){return cut===!0&&status==="queued"}function asks({repliesLeft,replyAddress}){return!!(repliesLeft&&replyAddress)}function claimsFinalText(message){return asks(
+message)&&(!(message.answer||message.postTo)||message.converse===!0)}function isFrom({replyAddress,createdAt},session){return replyAddress===session.id&&!replaces(session,createdAt?.replyAddress)}function hasSameAsker(a,b){
+return a.replyAddress===b.replyAddress&&isSameRoute(a.chat?.route,b.chat?.route)}function checkMoves(message,changes){let check=(from,to,allowed=[])=>{if(!allowed.includes(to))throw new Error(`${message.
+id} cannot go from ${String(from)} to ${String(to)}`)},{status,delivery,reply}=message;changes.status&&!(isRemote(message)&&isOpen(status))&&check(status,changes.status,STATUS_MOVES[status]),changes.delivery&&
+check(delivery.state,changes.delivery.state,DELIVERY_MOVES[delivery.state]);let replyState=reply?.state??"none";"reply"in changes&&check(replyState,changes.reply?.state??"none",REPLY_MOVES[replyState])}import{hash}from"node:crypto";import{isDeepStrictEqual}from"node:util";var MISLEADING=/\/|^agent:|^(main|current|script)$/;function nameOf(session){let{agent,main,amongAgents}=session,title=session.name?.
 trim()??"",folded=fold(title);if(!folded||main&&folded==="main")return untitledName(session);let needsAgent=agent!=="main"||amongAgents||MISLEADING.test(folded);return atGateway(needsAgent?`${agent}/${title}`:
 title,session)}function shortNameOf(session){let title=session.name?.trim();return title?atGateway(title,session):untitledName(session)}function addressOf(session){return{id:session.id,key:session.key,
 name:nameOf(session),gateway:session.gateway}}function uniqueNames(sessions){let counts=new Map;for(let{whole}of sessions.map(foldedNamesOf))counts.set(whole,(counts.get(whole)??0)+1);return session=>nameOf(
 session)+((counts.get(foldedNamesOf(session).whole)??0)>1?suffixOf(session):"")}function candidatesFor(typed,sessions){let wanted=fold(typed);if(wanted==="main")return sessions.filter(({main})=>main);
-let bare=wanted.replace(/ ?#[\da-f]{6}$/,"");return sessions.filter(session=>foldedNamesOf(session).all.some(name=>name===wanted||name===bare))}function hasSameNames(a,b){return isDeepStrictEqual(foldedNamesOf(
-a),foldedNamesOf(b))}function match(typed,sessions,callerAgent){let wanted=fold(typed);if(wanted==="main")return sessions.filter(({main,agent,gateway})=>main&&!gateway&&agent===(callerAgent??"main"));
-let byHandle=sessions.filter(session=>handlesOf(session).includes(wanted)),own=byHandle.filter(({agent})=>agent===callerAgent);if(byHandle.length>0)return own.length>0?own:byHandle;for(let namesOf of[
+let withoutTag=wanted.replace(/ ?#[\da-f]{6}$/,"");return sessions.filter(session=>foldedNamesOf(session).all.some(name=>name===wanted||name===withoutTag))}function hasSameNames(a,b){return isDeepStrictEqual(
+foldedNamesOf(a),foldedNamesOf(b))}function match(typed,sessions,callerAgent){let wanted=fold(typed);if(wanted==="main")return sessions.filter(({main,agent,gateway})=>main&&!gateway&&agent===(callerAgent??
+"main"));let byHandle=sessions.filter(session=>handlesOf(session).includes(wanted)),own=byHandle.filter(({agent})=>agent===callerAgent);if(byHandle.length>0)return own.length>0?own:byHandle;for(let namesOf of[
 ...wanted.includes("#")?[suffixedNamesOf]:[],wholeNamesOf,titlesOf,displayNamesOf]){let found=sessions.filter(session=>namesOf(session).some(name=>fold(name)===wanted));if(found.length>0)return found}
 return[]}function searchFor(typed){let part=fold(typed);return session=>!part||[nameOf(session),session.id,...titlesOf(session),...session.agentNames??[]].some(text=>fold(text).includes(part))}function fold(typed){
 return typed.normalize("NFC").toLowerCase().replace(/["'`“”‘’]/g,"").replace(/\s+/g," ").trim().replace(/^@ ?/,"")}var foldedNames=new WeakMap;function foldedNamesOf(session){let{name,sessionId}=session,
@@ -39,5 +38,5 @@ let hasChanged=watch(directory),gathered=new Map,sessions=id=>{if(!gathered.has(
 filter(id=>!gathered.has(id));if(missing.length===0)return await commit(sessions);await Promise.all(missing.map(async id=>gathered.set(id,await directory.get(id)))),hasChanged()&&gathered.clear()}}function watch(directory){
 let revision=directory.revision(),retries=0;return()=>{if(revision===directory.revision())return!1;if(++retries>10)throw new Error("the sessions kept changing while they were being read");return revision=
 directory.revision(),!0}}export{placementOf,isInFlight,isRemote,isWaiting,workOn,runsOf,isSameRoute,REASONS,verdictOf,isReasonFor,readerOf,senderIdOf,isSameVerdict,isAccepted,isOpen,endedUndelivered,isUnsettled,isHeld,isCall,
-isOwnCall,isNotification,isCutShort,asks,claimsFinalText,isFrom,hasSameAsker,checkMoves,newestFirst,generationOf,withFacts,withSessions,nameOf,shortNameOf,addressOf,uniqueNames,candidatesFor,hasSameNames,
-match,searchFor,fold};
+isOwnCall,isCutShort,asks,claimsFinalText,isFrom,hasSameAsker,checkMoves,newestFirst,generationOf,withFacts,withSessions,nameOf,shortNameOf,addressOf,uniqueNames,candidatesFor,hasSameNames,match,searchFor,
+fold};
