@@ -74,7 +74,7 @@ export interface Host {
   whyUnconfinable(): string | undefined;
   /** Makes a session with the receiver's agent, mode, sandbox and folder. */
   openSide(receiver: Peer, side: SideRequest): Promise<void>;
-  endSide(side: Peer): Promise<void>;
+  endSide(side: Peer, options: { keepTranscript: boolean }): Promise<void>;
   /** How a run ended. It must be able to tell after a restart too. */
   resultOf(session: Peer, run: string): Promise<RunResult>;
   /** Whether a sub-agent below the session is running, or has left a report that the session has yet to read. */

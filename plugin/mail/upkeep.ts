@@ -41,6 +41,7 @@ export class Upkeep {
   async reconsider(session?: string): Promise<void> {
     const { judge, confine, holds, sessionSettings } = this.#ports;
     await judge.grants.review(session);
+    await confine.sides.forgetDeleted();
     await holds.review.run(({ from, to, reader }) => !session || [from.id, to.id, reader].includes(session));
     await sessionSettings.bind();
     if (session) return;

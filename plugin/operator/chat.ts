@@ -10,6 +10,9 @@ import { maskedChars, PAGE_CHARS, pageAsCode, pagesOf } from "./pages.ts";
 
 const PAGE_OPTION = /\s(?:--|[—–])page[\s=]+(\d+)/;
 
+/** A hold's buttons end so. Their post is edited, so a decision that was made needs no answer. */
+export const QUIET = " -q";
+
 export interface Speaker {
   owner: boolean;
   /** Set for a client of the gateway, such as the Control UI, and not for a sender on a chat channel. */
@@ -18,11 +21,13 @@ export interface Speaker {
 }
 
 export interface ChatAnswer {
+  /** It is empty if nothing is to be posted. */
   markdown: string;
   next: NextStep[];
 }
 
 interface Output {
+  isDecided?: boolean;
   lines: string[];
   quoted?: string;
   essentials?: string;
@@ -34,9 +39,12 @@ export async function answerChat(context: OperationContext, speaker: Speaker, li
   const name = splitWords(line)[0]?.toLowerCase();
   const isText = OPERATIONS.some((operation) => operation.name === name && operation.endsInText);
   const [option = "", page = 1] = (!isText && PAGE_OPTION.exec(line)) || [];
-  const request = line.replace(option, "").trim();
+  const isQuiet = !isText && line.endsWith(QUIET);
+  const request = (isQuiet ? line.slice(0, -QUIET.length) : line).replace(option, "").trim();
   try {
-    return pageOf(context, speaker, await outputFor(context, speaker, request), Number(page), request);
+    const output = await outputFor(context, speaker, request);
+    if (isQuiet && output.isDecided) return { markdown: "", next: [] };
+    return pageOf(context, speaker, output, Number(page), request);
   } catch (error) {
     return { markdown: visibleCode(`peers: ${messageOf(error)}`), next: [] };
   }
@@ -58,6 +66,7 @@ async function outputFor(context: OperationContext, { scopes, timeZone }: Speake
   const result = await operation.run(context, params);
   const lines = operation.render(result, { chat: true, command: "/peers", now: context.mail.host.now(), timeZone });
   return {
+    isDecided: operation.failed?.(result) === false,
     lines,
     quoted: operation.quote?.(result),
     essentials: operation.essentials?.(result),

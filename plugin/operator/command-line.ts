@@ -63,7 +63,7 @@ export function paramsFrom(operation: Operation, typed: Typed): object {
   const given = Object.entries(operation.parameters.properties).filter(([name]) => typed[name] !== undefined);
   return Object.fromEntries(
     given.map(([name, { type }]) => {
-      const isNumber = type !== "string" && !operation.endsInText && /^\d+$/.test(String(typed[name]));
+      const isNumber = (type === "integer" || type === "number") && /^\d+$/.test(String(typed[name]));
       return [name, isNumber ? Number(typed[name]) : typed[name]];
     }),
   );

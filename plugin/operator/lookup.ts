@@ -77,6 +77,8 @@ export function endsOf({ from, to }: { from: Address; to: Address }): Ends {
 /** A date, a duration ago, or milliseconds since 1970. */
 export function timeOf(given: string | number | undefined, now: number): number | undefined {
   if (typeof given !== "string") return given;
+  // A short number, such as 2 or 20260105, was not meant as milliseconds.
+  if (/^\s*(0|\d{12,16})\s*$/.test(given)) return Number(given);
   const ago = parseDuration(given);
   const at = ago !== undefined ? now - ago : /^\s*\d{4}-\d\d-\d\d/.test(given) ? Date.parse(given.trim()) : NaN;
   if (Number.isFinite(at)) return at;

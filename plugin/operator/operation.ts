@@ -92,6 +92,9 @@ export interface Operation<Result = unknown> {
 /** The request was wrong, as opposed to a fault in the plugin. */
 export class BadRequest extends Error {}
 
+/** The same request would succeed with the admin scope. */
+export class NeedsAdmin extends BadRequest {}
+
 export function defineOperation<Name extends keyof OperationParams, Result>(
   definition: Definition<Name, Result>,
 ): Operation<Result> {

@@ -1,10 +1,14 @@
-/** The step from format 2 to format 3. News and announcements share one table, and three fields have plainer names. */
+/**
+ * The step from format 2 to format 3. News and announcements share one table, three fields have plainer names, and the
+ * log has an index by message.
+ */
 import type { DatabaseSync } from "node:sqlite";
 
 type Fields = Record<string, unknown>;
 
 export function toFormat3(database: DatabaseSync): void {
   database.exec(`
+    CREATE INDEX audit_by_message ON audit (record ->> 'id') WHERE record ->> 'id' IS NOT NULL;
     UPDATE shelves SET shelf = 'outbox', owner = 'model ' || owner,
       record = json_remove(json_set(record, '$.session', owner, '$.key', key), '$.id')
       WHERE shelf = 'news';

@@ -5,9 +5,9 @@ import type { Peer } from "../mail/sessions/directory.ts";
 import { nameOf } from "../mail/sessions/names.ts";
 import { inertName } from "../mail/text/envelope.ts";
 import { receiptOf } from "../mail/text/receipt.ts";
-import { checkTool, logObserved, openSession } from "./access.ts";
+import { findListed, checkTool, logObserved, openSession } from "./access.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
-import { lastRunOf, stateOf } from "./list-row.ts";
+import { summaryOf, lastRunOf, stateOf } from "./list-row.ts";
 import type { Records } from "./records.ts";
 import { defineTool, type Tool, type ToolCall } from "./tool.ts";
 
@@ -26,7 +26,11 @@ export function peersStatus(records: Records): Tool {
 async function status(call: ToolCall, records: Records, args: ToolArguments["peers_status"]): Promise<object> {
   if (args.messageId) return receiptFor(call, args.messageId.trim().toLowerCase());
   const session = await openSession(call, "peers_status", args.session || "current");
-  return "error" in session ? session : cardOf(call, records, session);
+  if (!("error" in session)) return cardOf(call, records, session);
+  const listed = session.reason === "unreachable" && (await findListed(call, args.session!));
+  if (!listed) return session;
+  const next = `The rest is private: ${session.error}. ${session.next}`;
+  return { ...summaryOf(call, listed, nameOf(listed)), readable: false, next };
 }
 
 /** A receiver is told nothing about a message before its delivery, because a held message may still be denied. */

@@ -47,6 +47,7 @@ async function answer(context: PluginCommandContext, line: string): Promise<Plug
   context.assertOwnerCurrent?.();
   const timeZone = knownTimeZone(context.config.agents?.defaults?.userTimezone);
   const { markdown, next } = await answerChat(operation, { owner, scopes, timeZone }, line);
+  if (!markdown) return { suppressReply: true };
 
   // The gateway's own clients show no buttons under a command's answer.
   const hasButtons = !scopes && next.length > 0 && next.every(fitsButton);

@@ -2,7 +2,7 @@
 import type { GatewayRequestHandlerOptions } from "openclaw/plugin-sdk/gateway-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import { BadRequest, type Operation } from "../../operator/operation.ts";
+import { NeedsAdmin, BadRequest, type Operation } from "../../operator/operation.ts";
 import { OPERATIONS } from "../../operator/operations.ts";
 import { QUERIES } from "../../operator/queries.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
@@ -28,7 +28,8 @@ async function answer(operation: Operation, { params, client, respond }: Gateway
   } catch (error) {
     if (operation.name === "status" && !running()) return respond(true, statusWhileDown(error));
     const code = error instanceof BadRequest ? "INVALID_REQUEST" : "UNAVAILABLE";
-    respond(false, undefined, { code, message: messageOf(error) });
+    const details = error instanceof NeedsAdmin ? { needsAdmin: true } : undefined;
+    respond(false, undefined, { code, message: messageOf(error), details });
   }
 }
 

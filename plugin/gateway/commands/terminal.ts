@@ -136,7 +136,7 @@ async function streamLog(filters: object, options: Options): Promise<void> {
 function call<Result>({ name, scope }: Operation<Result>, params: object, options: Options): Promise<Result> {
   return request<Result>(`peers.${name}`, scope, params, options).catch((error: unknown) => {
     // `show` needs the admin scope for a message that is no longer held.
-    if (!messageOf(error).includes("requires the gateway scope operator.admin")) throw error;
+    if (!(error as { details?: { needsAdmin?: boolean } }).details?.needsAdmin) throw error;
     return request(`peers.${name}`, "operator.admin", params, options);
   });
 }

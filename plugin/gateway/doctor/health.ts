@@ -24,7 +24,16 @@ const AUTH_FIXES: Record<string, string> = {
 };
 
 export function checkHealth(service: Service): void {
-  const checks = [checkDelivery, checkHooks, checkPatchHook, checkCaps, checkCodeMode, checkSandboxes, checkRuntimes];
+  const checks = [
+    checkDelivery,
+    checkHooks,
+    checkPatchHook,
+    checkCaps,
+    checkCodeMode,
+    checkSandboxes,
+    checkRuntimes,
+    checkSides,
+  ];
   const config = (): OpenClawConfig => service.directory.config();
   service.checks.push(...checks.map((check) => () => check(service, config())), () => checkStrangers(service));
 }
@@ -37,6 +46,17 @@ function checkDelivery({ connection }: Service, { gateway }: OpenClawConfig): Fi
   return [
     { part, level: "error", text, fix: `${AUTH_FIXES[mode] ?? ""} The gateway must listen on 127.0.0.1.`.trim() },
   ];
+}
+
+function checkSides({ mail }: Service): Finding[] {
+  return (mail.background.attempt("counting side sessions", () => mail.confine.sides.limitsReached()) ?? []).map(
+    (limit) => ({
+      part: "side sessions",
+      level: "warning",
+      text: `mail that needs a new side session is held, because ${oneLine(limit)}`,
+      fix: "Delete some of the sessions whose keys contain peers-side. Each also ends a day after its last message.",
+    }),
+  );
 }
 
 /** Hooks go by the config that the plugin was loaded with, and a busy gateway puts off loading it again. */

@@ -73,8 +73,9 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection, ownersGe
         });
       const { id, deliveryRoute } = await request(
         cardFor(message, reach, mail.messages.text(message.id) ?? "", mask, ledTo(mail, message)?.text),
-      ).catch((error: Error) => {
-        if (!error.message.includes("display limit")) throw error;
+      ).catch((error: Error & { gatewayCode?: string }) => {
+        // The gateway spells out some characters, which can take a text past its limit.
+        if (error.gatewayCode !== "INVALID_REQUEST") throw error;
         return request(bareCardFor(message, reach));
       });
       return deliveryRoute ? { id, message: message.id, forwarded: deliveryRoute === "forwarder" } : undefined;

@@ -12,8 +12,8 @@ import type { OwnerChat } from "./owners.ts";
 import { awaitsCopies, sendOf } from "./same-send.ts";
 
 /**
- * Limits a burst of holds. Within `ms`, at most `posts` are posted until one is decided, and only the first makes a
- * sound.
+ * Limits a burst of holds. Within `ms`, at most `posts` are posted until one is decided, and a post makes a sound only
+ * if no other of them waits.
  */
 export const BURST = { posts: 3, ms: 60_000 };
 /** The least time between two edits of the count of holds that have no post yet. */
@@ -134,9 +134,8 @@ export class ChatHolds {
   }
 
   #newPost(about: string, heldAt: number): Post {
-    const silent = this.#posts.some((post) =>
-      post.about === BACKLOG ? !this.#isWithin(heldAt, BURST.ms) : this.#isWithin(post.at, BURST.ms),
-    );
+    const isFromBacklog = this.#posts.some((post) => post.about === BACKLOG) && !this.#isWithin(heldAt, BURST.ms);
+    const silent = isFromBacklog || this.#unansweredNear(this.#mail.host.now()) > 0;
     return { about, at: this.#mail.host.now(), silent, ids: [], deciders: {} };
   }
 

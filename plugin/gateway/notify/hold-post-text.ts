@@ -4,6 +4,7 @@ import { excerptOf, isFairlyMasked, showStoredCall, type Excerpt, type Mask } fr
 import { endingOf } from "../../mail/text/ending.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
 import { alwaysCommand, offersAlways } from "../../operator/always-allow.ts";
+import { QUIET } from "../../operator/chat.ts";
 import { count } from "../../operator/layout.ts";
 import type { Button, Content } from "../service/posts.ts";
 import { alwaysAllowDoes, quote, whyHeld } from "./wording.ts";
@@ -62,10 +63,10 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { i
   const [all, flag] = held.length > 1 ? [` all ${held.length}`, " --all"] : ["", ""];
   const label = call ? "Allow the rest" : "Always allow";
   const buttons: Button[] = [
-    ...(mayApprove ? [{ label: `Approve${all}`, command: `/peers approve ${first.id}${flag}` }] : []),
-    { label: `Deny${all}`, command: `/peers deny ${first.id}${flag}` },
+    ...(mayApprove ? [{ label: `Approve${all}`, command: `/peers approve ${first.id}${flag}${QUIET}` }] : []),
+    { label: `Deny${all}`, command: `/peers deny ${first.id}${flag}${QUIET}` },
     ...(mayApprove && always.length > 0
-      ? [{ label, command: alwaysCommand(first.id, call ? undefined : others) }]
+      ? [{ label, command: alwaysCommand(first.id, call ? undefined : others) + QUIET }]
       : []),
     ...(isWhole && mayApprove ? [] : [{ label: "Read it whole", command: `/peers show ${first.id}` }]),
   ];

@@ -3,15 +3,16 @@
  * of the caller's, whereas a call made inside the process would lend it the calling turn's owner rights.
  */
 import { X509Certificate } from "node:crypto";
+import { EventEmitter } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { GatewayClient } from "openclaw/plugin-sdk/gateway-runtime";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { backoffMs } from "../../mail/backoff.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { sdk } from "./sdk.ts";
+import { waitFor } from "./wait.ts";
 
 const RETRY = { firstMs: 200, maxMs: 5000 };
 const READY_WAIT_MS = 30_000;
@@ -27,6 +28,7 @@ export class Connection {
   problem?: string = "it has not connected yet";
   readonly #api: OpenClawPluginApi;
   readonly #options: ConnectionOptions;
+  readonly #events = new EventEmitter().setMaxListeners(0);
   #client?: GatewayClient;
   #retry?: NodeJS.Timeout;
   #failures = 0;
@@ -45,14 +47,14 @@ export class Connection {
 
   /** Waits for a connection that is being made. If none comes about, the next request says why. */
   async whenReady(): Promise<this> {
-    for (let waited = 0; this.problem && !this.#isClosed && waited < READY_WAIT_MS; waited += 50)
-      await sleep(50, undefined, { ref: false });
+    if (this.problem && !this.#isClosed) await waitFor(this.#events, "settled", READY_WAIT_MS);
     return this;
   }
 
   close(): void {
     this.#isClosed = true;
     this.#disconnect("the plugin has stopped");
+    this.#events.emit("settled");
   }
 
   #disconnect(why: string): void {
@@ -81,6 +83,7 @@ export class Connection {
         onHelloOk: () => {
           this.problem = undefined;
           this.#failures = 0;
+          this.#events.emit("settled");
           onReady?.();
         },
         onConnectError: (error) => lost(error.message),

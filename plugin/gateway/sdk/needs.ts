@@ -62,7 +62,12 @@ export const OPTIONAL_EXPORTS = {
   "channel-outbound": ["sendDurableMessageBatch"],
   "logging-core": ["redactToolPayloadText"],
   "plugin-runtime": ["getPluginRuntimeGatewayRequestScope"],
-  "session-store-runtime": ["loadTranscriptEventsSync", "patchSessionEntry", "sessionDeliveryOrigin"],
+  "session-store-runtime": [
+    "cleanupSessionLifecycleArtifacts",
+    "loadTranscriptEventsSync",
+    "patchSessionEntry",
+    "sessionDeliveryOrigin",
+  ],
   "state-paths": ["resolveConfigPath"],
 } as const satisfies Exports;
 

@@ -1,7 +1,8 @@
 /** Where tools and hooks find the service, which runs in another copy of the plugin. */
-import { setTimeout as sleep } from "node:timers/promises";
+import { EventEmitter } from "node:events";
 import { allGaps } from "../sdk/gaps.ts";
 import { shared } from "../sdk/shared.ts";
+import { waitFor } from "../sdk/wait.ts";
 import type { Service } from "./service.ts";
 
 interface Slot {
@@ -12,6 +13,7 @@ interface Slot {
 }
 
 const slot = shared<Slot>("service", () => ({}));
+const changes = shared("service changes", () => new EventEmitter().setMaxListeners(0));
 
 /** The gateway starts its channels and other plugins' services first. */
 const START_WAIT_MS = 60_000;
@@ -27,6 +29,8 @@ export function setRunning(service: Service | undefined): void {
   slot.service = service;
   slot.isDue = undefined;
   if (!service) slot.stoppedAt = performance.now();
+  changes.emit("set");
+  if (service) changes.emit("running");
 }
 
 /** The plugin is being registered. A command such as `openclaw agent --local` does that too, and starts no service. */
@@ -37,7 +41,7 @@ export function expectService(isGateway: () => Promise<boolean>): void {
 /** Waits while the gateway has yet to start the service for the first time, and says whether that wait is over. */
 export async function whenFirstStarted(): Promise<boolean> {
   if (!(await slot.isDue?.())) return true;
-  for (let waited = 0; slot.isDue && waited < START_WAIT_MS; waited += 100) await sleep(100);
+  if (slot.isDue) await waitFor(changes, "set", START_WAIT_MS);
   return !slot.isDue;
 }
 
@@ -48,11 +52,8 @@ export function isReloading(): boolean {
 
 /** For a call that cannot go on without the service. */
 export async function whenRunning(): Promise<Service> {
-  for (let waited = 0; waited < RELOAD_WAIT_MS; waited += 100) {
-    const service = running();
-    if (service) return service;
-    await sleep(100);
-  }
+  if (!slot.service) await waitFor(changes, "running", RELOAD_WAIT_MS);
+  if (slot.service) return slot.service;
   const why = allGaps()[0]?.text ?? "it runs only inside a gateway, whose log says why it did not start";
   throw new Error(`the peers service is not running; ${why}`);
 }

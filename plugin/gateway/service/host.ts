@@ -16,6 +16,7 @@ import { fitsToolResult } from "../sdk/tool-result-room.ts";
 import type { GatewayDirectory } from "../sessions/directory.ts";
 import { mask } from "../sessions/mask.ts";
 import { ageOf } from "../sessions/runtime.ts";
+import { eraseSide } from "../sessions/side-storage.ts";
 import { MailTurns, type Connect } from "./mail-turns.ts";
 import { createSide } from "./side-sessions.ts";
 import { awaitsReport } from "./subagent-reports.ts";
@@ -108,7 +109,8 @@ export class GatewayHost implements Host {
     await createSide(await this.#connectionWith("operator.admin"), this.directory, receiver, side);
   }
 
-  async endSide({ agent, key }: Peer): Promise<void> {
+  async endSide({ agent, key }: Peer, { keepTranscript }: { keepTranscript: boolean }): Promise<void> {
+    if (!keepTranscript) await eraseSide(this.directory.config(), { agent, key });
     await (await this.#connectionWith("operator.admin")).request("sessions.delete", { agentId: agent, key });
   }
 

@@ -1,10 +1,12 @@
 /** Only the plugin confines a side session, so the gateway must run no turn there while the plugin is absent. */
+import { randomUUID } from "node:crypto";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { SessionEntry } from "openclaw/plugin-sdk/session-store-runtime";
 import { isSideKey } from "../../mail/confine/sides.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { sdk } from "../sdk/sdk.ts";
+import type { Address } from "./keys.ts";
 import { storeOf } from "./runtime.ts";
 
 /** After a crash the gateway resumes the turns of sessions at depth 0, and of no others. */
@@ -25,6 +27,18 @@ export function restoreSides(api: OpenClawPluginApi): Promise<void> {
     if (!isOurs && entry.spawnDepth) return null;
     const restored = isOurs && { archivedAt: undefined, archiveReason: undefined, archivedBy: undefined };
     return { ...entry, ...restored, ...(!entry.spawnDepth && NEVER_RESUMED) };
+  });
+}
+
+/** Removes a side session with its transcript, which `sessions.delete` alone would keep as an archive. */
+export async function eraseSide(config: OpenClawConfig, { agent, key }: Address): Promise<void> {
+  await sdk.cleanupSessionLifecycleArtifacts?.({
+    ...storeOf(config, agent),
+    sessionKeySegmentPrefix: sdk.parseAgentSessionKey(key)!.rest,
+    archiveRemovedEntryTranscripts: false,
+    orphanTranscriptMinAgeMs: 0,
+    // The call also removes any session's earlier transcript that has this text, so it is one that none has.
+    transcriptContentMarker: randomUUID(),
   });
 }
 

@@ -9,7 +9,14 @@ import type { Service } from "../service/service.ts";
 
 export function startUpkeep(service: Service): void {
   const { mail, api } = service;
-  service.every(1000, "looking after the mail", () => mail.upkeep.tick());
+  let logged: string | undefined;
+  service.every(1000, "looking after the mail", () => {
+    const revision = mail.policy.revision();
+    const problems = revision === logged ? [] : mail.policy.layers().flatMap((layer) => layer.problems);
+    for (const problem of problems) api.logger.error(`peers: invalid policy: ${formatDiagnostic(problem)}`);
+    logged = revision;
+    mail.upkeep.tick();
+  });
   // No event tells of a change to an agent's config or to exec approvals, and either can change a class.
   service.every(15_000, "judging waiting mail again", () => mail.upkeep.reconsider());
 
@@ -17,16 +24,6 @@ export function startUpkeep(service: Service): void {
   service.every(3_600_000, "forgetting removed jobs", () => mail.marks.jobs.sweep(() => listJobs(service)));
   service.every(3_600_000, "forgetting deleted files", () => mail.marks.files.sweep(existsSync));
   service.every(3_600_000, "forgetting unused titles", () => mail.marks.titles.sweep(() => listTitles(service)));
-  service.every(600_000, "ending side sessions", () => mail.confine.sides.sweep());
-
-  let logged: string | undefined;
-  service.every(1000, "checking the policy", () => {
-    const revision = mail.policy.revision();
-    if (revision === logged) return;
-    logged = revision;
-    const problems = mail.policy.layers().flatMap((layer) => layer.problems);
-    for (const problem of problems) api.logger.error(`peers: invalid policy: ${formatDiagnostic(problem)}`);
-  });
 }
 
 async function listTitles(service: Service): Promise<string[]> {
@@ -59,6 +56,7 @@ export function startPruning(service: Service): void {
     config;
   const keep = { log: parseDuration(keepLog)!, texts: parseDuration(keepTexts)! };
   service.every(3_600_000, "pruning the store", () => service.mail.upkeep.prune(keep));
+  service.every(600_000, "ending side sessions", () => service.mail.confine.sides.sweep(keep.texts));
   service.checks.push(() => [
     { part: "audit", level: "ok", text: `keeps the log: ${keepLog}; message texts: ${keepTexts}` },
   ]);

@@ -80,9 +80,21 @@ export class Sides {
 
   /** What policy is told about text from this session that is sent in the receiver's name. */
   asSender(session: Peer): Party["confined"] {
-    const side = this.over(session);
+    const side = this.get(rootOf(session).id);
     if (!side) return { terms: NOTHING_ALLOWED, exposed: true };
-    return { terms: side.informed ? NOTHING_ALLOWED : side.terms, exposed: side.exposed };
+    return { terms: side.informed || !this.over(session) ? NOTHING_ALLOWED : side.terms, exposed: side.exposed };
+  }
+
+  /** The limits that are reached now. */
+  limitsReached(): string[] {
+    const all = this.all();
+    const full = [...Map.groupBy(all, ({ sender }) => sender.id).values()].filter(
+      ({ length }) => length >= MAX_SIDES.perSender,
+    );
+    return [
+      ...(all.length >= MAX_SIDES.inAll ? [`there are ${all.length} side sessions`] : []),
+      ...full.map((own) => `${own[0]!.sender.name} has ${own.length} side sessions`),
+    ];
   }
 
   /** Why no side session can be provided for this message, or nothing if one can. */
@@ -150,17 +162,33 @@ export class Sides {
     if (side && !side.informed) this.#put({ ...side, informed: true });
   }
 
-  /** Ends the side sessions that have had no mail for a day, and have nothing left to do. */
-  async sweep(): Promise<void> {
+  /** Near a limit, frees the room of the side sessions that a person has deleted. */
+  async forgetDeleted(): Promise<void> {
+    const { store, host } = this.#ports;
+    const sides = this.all();
+    if (sides.length < MAX_SIDES.perSender) return;
+    const listed = new Set((await host.directory.indexed()).map(({ id }) => id));
+    // A session is made only when its first message is delivered.
+    const isIdle = ({ id }: Side): boolean => store.messages.unsettled(id).length === 0;
+    for (const side of sides.filter((one) => !listed.has(one.id) && isIdle(one))) {
+      if ((await host.directory.get(side.id)) || !isIdle(side)) continue;
+      this.retire(side);
+      this.#sides.delete(side.id);
+    }
+  }
+
+  /** Ends the idle side sessions that have had no mail for a day, or for as long as texts are kept if that is less. */
+  async sweep(keepTexts = LIFE_MS): Promise<void> {
     const { store, host, background } = this.#ports;
     const isOver = (id: string): boolean =>
-      host.now() - (this.get(id)?.lastMailAt ?? Infinity) >= LIFE_MS && store.messages.unsettled(id).length === 0;
+      host.now() - (this.get(id)?.lastMailAt ?? Infinity) >= Math.min(LIFE_MS, keepTexts) &&
+      store.messages.unsettled(id).length === 0;
     for (const side of this.all().filter(({ id }) => isOver(id))) {
       await background.attemptAsync("ending a side session", async () => {
         const session = await host.directory.get(side.id);
         if (!isOver(side.id) || (session && host.busy(session))) return;
         this.retire(side);
-        if (session) await host.endSide(session);
+        if (session) await host.endSide(session, { keepTranscript: keepTexts === Infinity });
         this.#sides.delete(side.id);
       });
     }

@@ -60,11 +60,14 @@ const isOfAgent = (end: string, value: string): string =>
   `(${value} LIKE 'agent:%:' AND instr(record ->> '$.${end}.id', ${value}) = 1 AND record ->> '$.${end}.gateway' IS NULL)`;
 
 const FILTER = `
-  (?1 IS NULL OR record ->> 'id' = ?1) AND (?2 IS NULL OR ${isParty("from", "?2")} OR ${isOfAgent("from", "?2")})
+  (?2 IS NULL OR ${isParty("from", "?2")} OR ${isOfAgent("from", "?2")})
   AND (?3 IS NULL OR ${isParty("to", "?3")} OR ${isOfAgent("to", "?3")})
   AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7
-  AND seq < ?9 AND (?10 IS NULL OR record ->> 'id' IN (SELECT value FROM json_each(?10)))
-  AND (?11 IS NULL OR ${["from", "to"].map((end) => `${isParty(end, "?11")} OR ${isOfAgent(end, "?11")}`).join(" OR ")})`;
+  AND seq < ?9
+  AND (?10 IS NULL OR ${["from", "to"].map((end) => `${isParty(end, "?10")} OR ${isOfAgent(end, "?10")}`).join(" OR ")})`;
+
+const OF_MESSAGES = `INDEXED BY audit_by_message
+  WHERE record ->> 'id' IS NOT NULL AND record ->> 'id' IN (SELECT value FROM json_each(?1))`;
 
 export class AuditLog {
   readonly #db: Database;
@@ -79,14 +82,14 @@ export class AuditLog {
 
   /** Oldest first. */
   query({ id, ids, from, to, party, status, since, until, after, before, limit }: AuditQuery): AuditRow[] {
+    const wanted = id === undefined ? ids : [id];
     const rows = this.#db.records<AuditRow>(
-      `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit WHERE ${FILTER}
+      `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit ${wanted ? `${OF_MESSAGES} AND` : "WHERE"} ${FILTER}
        ORDER BY seq ${after === undefined ? "DESC" : "ASC"} LIMIT ?8`,
-      ...[id, from, to, status, since, until].map((value) => value ?? null),
+      ...[wanted && JSON.stringify(wanted), from, to, status, since, until].map((value) => value ?? null),
       after ?? 0,
       limit,
       before ?? Number.MAX_SAFE_INTEGER,
-      ids ? JSON.stringify(ids) : null,
       party ?? null,
     );
     return after === undefined ? rows.reverse() : rows;

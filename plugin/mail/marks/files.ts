@@ -50,12 +50,14 @@ export class FileMarks {
   }
 
   /** A person vouches for the files at or below these paths. */
-  clear(paths: string[], only?: string): void {
-    for (const file of paths.flatMap((path) => this.#files.startingWith(keyOf(path)))) {
+  clear(paths: string[], only?: string): string[] {
+    const files = paths.flatMap((path) => this.#files.startingWith(keyOf(path)));
+    return files.flatMap((file) => {
       const marks = file.marks.filter(({ name }) => name !== (only ?? name));
       if (marks.length > 0) this.#files.put({ ...file, marks }, keyOf(file.path));
       else this.#files.delete(keyOf(file.path));
-    }
+      return file.marks.flatMap((mark) => (marks.includes(mark) ? [] : mark.name));
+    });
   }
 
   /** Forgets the files that have been deleted. */

@@ -100,9 +100,9 @@ export class JobMarks {
    * For a person who clears a session's marks. Clearing a job's own session covers every job of that agent that runs in
    * a session of its own.
    */
-  clear({ id }: Peer, only?: string): void {
-    for (const job of this.#jobs.all(placeOf(id))) {
-      const isKept = (name: string): boolean => name !== (only ?? name);
+  clear({ id }: Peer, only?: string): string[] {
+    const isKept = (name: string): boolean => name !== (only ?? name);
+    return this.#jobs.all(placeOf(id)).flatMap((job) => {
       const marks = job.marks.filter(({ name }) => isKept(name));
       const authors = job.authors?.map(({ sender, ...author }) => ({
         ...author,
@@ -110,7 +110,8 @@ export class JobMarks {
         marks: author.marks?.filter(({ name }) => isKept(name)),
       }));
       this.#jobs.put({ ...job, marks, authors }, job.place, job.key);
-    }
+      return job.marks.flatMap(({ name }) => (isKept(name) ? [] : name));
+    });
   }
 
   #matching({ id }: Peer, prompt?: string): Job[] {

@@ -196,17 +196,18 @@ export class Marks {
     }
   }
 
-  /** A person removes a session's stored marks, or `only` one. Marks that the session has passed on are not removed. */
-  async clear(session: Peer, by: string, only?: string): Promise<void> {
+  /** Removes a session's stored marks, or `only` one, and gives their names. Marks that it has passed on stay. */
+  async clear(session: Peer, by: string, only?: string): Promise<string[]> {
     const { store, ledger, host } = this.#ports;
     const everyone = await host.directory.all();
-    store.transaction(() => {
+    return store.transaction(() => {
       for (const heir of everyone) this.#settle(heir);
       const rows = this.#rows.all(session.id).filter(({ mark }) => mark && mark.name === (only ?? mark.name));
       for (const { key } of rows) this.#rows.delete(session.id, key);
       const names = distinct(marksIn(rows)).map(({ name }) => name);
       if (rows.length > 0)
         ledger.log({ event: "marks", to: addressOf(session), by, detail: `cleared ${names.join(", ")}` });
+      return names;
     });
   }
 

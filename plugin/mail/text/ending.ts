@@ -6,7 +6,7 @@ export function endingOf({ status, reason, call }: Verdict & { call?: HeldCall }
   if (status === "denied") return "was denied";
   if (status === "dropped") return "was dropped, because too many were held";
   if (status === "failed") return "could not be delivered";
-  if (reason === "timeout") return call ? "expired before it ran" : "expired before it was delivered";
+  if (reason === "timeout") return "expired";
   if (status === "expired") return `expired, because ${call ? "it could no longer run" : "its receiver has ended"}`;
   return `was refused (${reason})`;
 }

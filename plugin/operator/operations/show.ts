@@ -6,7 +6,7 @@ import { alwaysLabelOf, count, grounds, oneLine, sentence } from "../layout.ts";
 import { messageWithId, noteShown } from "../lookup.ts";
 import { storyOf } from "../mark-story.ts";
 import { localTime } from "../narrow.ts";
-import { BadRequest, defineOperation } from "../operation.ts";
+import { NeedsAdmin, BadRequest, defineOperation } from "../operation.ts";
 import { describeHold, type HeldAction, type HeldMessage } from "./held.ts";
 
 type Shown = (HeldMessage | HeldAction) & { decidable: boolean };
@@ -26,7 +26,7 @@ export const show = defineOperation({
       .some(({ call }) => call?.confined?.work.includes(message.id));
     if (!decidable && !admin && !ledToHold) {
       const state = `${message.id} is not held here; it is ${message.status}`;
-      throw new BadRequest(`${state}. To show it requires the gateway scope operator.admin`);
+      throw new NeedsAdmin(`${state}. To show it requires the gateway scope operator.admin`);
     }
     const text = mail.messages.text(message.id);
     if (text === undefined) throw new BadRequest(`${message.id} is ${message.status}, and its text is not kept`);

@@ -180,7 +180,7 @@ test("a line with a great many syntax errors gets one message, and later errors 
     assert.match(check({ "p.yaml": text }).errors.join("\n"), /^p\.yaml:1:\d+: .*quotes and brackets$/);
   }
   assert.match(refusal({ "p.yaml": "- ".repeat(100) }), /nested more than 32/);
-  assert.match(new Error().stack, /policy-check/);
+  assert.match(new Error().stack, /check\.test/);
 });
 
 test("a project file may be no pipe, and no link out of its folder", { skip: process.platform === "win32" }, () => {

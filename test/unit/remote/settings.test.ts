@@ -77,7 +77,7 @@ test("an address in place of the whole config is not repeated", () => {
 
 test("keygen makes a private key, prints config that works, and never replaces a key", () => {
   const HOME = throwawayFolder();
-  const command = [path.join(checkout, "plugin/cli/main.ts"), "keygen", "--name", "OperationContext.top"];
+  const command = [path.join(checkout, "plugin/cli/main.ts"), "keygen", "--name", "Desk.top"];
   const keygen = () => execFileSync(process.execPath, command, { env: { HOME }, encoding: "utf8" }).match(/^ {2}.*/gm)!;
   const lines = keygen();
   assert.equal(statSync(path.join(HOME, ".openclaw/peers/key.pem")).mode & 0o777, 0o600);

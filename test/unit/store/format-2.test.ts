@@ -75,8 +75,9 @@ test("each message keeps every column and field, but for the four that become st
   const migrated = recordsOf(simulation.file, "messages");
   assert.equal(migrated.length, 17);
   for (const [place, { record, ended, ...columns }] of old.messages.entries()) {
-    const { run, opens, approved, away, ...kept } = record;
-    const { delivery, approval, reply, ...rest } = migrated[place].record;
+    const { run, opens, approved, away, quiet, ...kept } = record;
+    const { delivery, approval, reply, notification, ...rest } = migrated[place].record;
+    assert.equal(notification, quiet);
     assert.deepEqual(rest, kept);
     assert.partialDeepStrictEqual(migrated[place], columns);
     assert.deepEqual(
@@ -100,10 +101,10 @@ test("the log, and the shelves whose records did not change, are as they were", 
     shelve("chains", "chain", "", 5);
     shelve("remote-departures", "sent", "", { heardAt: 1 });
   });
-  const changed = /^(session-layers|trust|turns|unread|watches)$/;
+  const changed = /^(news|session-layers|trust|turns|unread|watches)$/;
   const kept = old.shelves.filter(({ shelf }) => !changed.test(shelf));
   const names = new Set(kept.map(({ shelf }) => shelf));
-  assert.equal(names.size, 9);
+  assert.equal(names.size, 8);
   assert.deepEqual(
     recordsOf(simulation.file, "shelves").filter(({ shelf }) => names.has(shelf)),
     kept,
@@ -111,6 +112,10 @@ test("the log, and the shelves whose records did not change, are as they were", 
   assert.deepEqual(
     query(simulation.file, "SELECT * FROM audit"),
     query(path.join(path.dirname(simulation.file), "format-1.sqlite"), "SELECT * FROM audit"),
+  );
+  assert.deepEqual(
+    recordsOf(simulation.file, "shelves WHERE shelf = 'outbox'").map(({ key, record }) => [key, record.line]),
+    old.shelves.filter(({ shelf }) => shelf === "news").map(({ key, record }) => [key, record.line]),
   );
   assert.deepEqual(recordsOf(simulation.file, "shelves WHERE shelf IN ('session-layers', 'turns', 'unread')"), []);
 });

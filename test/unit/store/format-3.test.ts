@@ -11,6 +11,7 @@ function upgraded({ simulation }, { messages = {}, shelves = [] }) {
     store.run("UPDATE messages SET record = json_patch(record, ?) WHERE id = ?", JSON.stringify(fields), id);
   for (const [shelf, owner, key, record] of shelves)
     store.run("INSERT INTO shelves VALUES (?, ?, ?, ?, ?)", shelf, owner, key, store.now(), JSON.stringify(record));
+  store.run("DROP INDEX audit_by_message");
   store.run("PRAGMA user_version = 2");
   simulation.restart({ crash: true });
   return simulation.mail;

@@ -64,7 +64,8 @@ function setUp(t, policy = {}) {
       simulation.mail.refreshPolicy();
       await simulation.settled();
       await world.holdPosts.sync(world.owners);
-      assert.deepEqual(simulation.host.warnings, []);
+      const warned = simulation.host.warnings.splice(0).map(({ doing }) => doing);
+      assert.deepEqual(warned, channels.fault ? ["posting holds to chat:one"] : []);
     },
   });
 }

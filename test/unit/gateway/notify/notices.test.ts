@@ -36,7 +36,7 @@ test("the receiver's person sees who wrote, and the first line with credentials 
 for (const [ending, end] of Object.entries({
   "was approved": ({ mail }, id) => mail.holds.approve(id, { by: "someone" }),
   "was denied": ({ mail }, id) => mail.holds.deny(id, { by: "someone" }),
-  "expired before anyone decided": ({ pass }) => pass(60_000),
+  expired: ({ pass }) => pass(60_000),
   "was dropped": ({ say }) => say("another"),
 })) {
   test(`both sides hear that a message is held, without its text, and that it ${ending}`, async (t) => {

@@ -154,7 +154,7 @@ test("a fixed line, and no turn, says that a message was denied, expired, failed
     (await settle()).map(([, text]) => text),
     [
       "The message to root was denied.",
-      "The message to root expired before it was delivered.",
+      "The message to root expired.",
       "ops gave no answer.",
       "ops got the message, but its turn failed.",
     ],

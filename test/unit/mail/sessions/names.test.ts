@@ -11,7 +11,7 @@ const session = (agent, rest, more) => ({
 });
 const sessions = [
   session("main", "main", { main: true }),
-  session("ops", "main", { main: true, name: "Front OperationContext", sessionId: "0a1b" }),
+  session("ops", "main", { main: true, name: "Front Desk", sessionId: "0a1b" }),
   session("ops", "one", { name: "worker" }),
   session("dev", "two", { name: "Worker" }),
   session("dev", "thief", { name: "agent:ops:main" }),
@@ -22,10 +22,10 @@ const keys = (typed, agent = "main") => match(typed, sessions, agent).map(({ key
 test("a session answers to its name as people type it, and to its key, id and agent", () => {
   for (const typed of [
     "front desk",
-    " @Front  OperationContext ",
+    " @Front  Desk ",
     '@"FRONT DESK"',
     "'front desk'",
-    "“Front OperationContext”",
+    "“Front Desk”",
     "ops",
     "0A1B",
   ]) {
@@ -44,7 +44,7 @@ test("no name draws the mail for a key or for main", () => {
 const NAMES = [
   [session("ops", "main", { main: true }), "ops"],
   [session("ops", "main", { main: true, name: "main" }), "ops"],
-  [session("ops", "main", { main: true, name: "Front OperationContext" }), "ops/Front OperationContext"],
+  [session("ops", "main", { main: true, name: "Front Desk" }), "ops/Front Desk"],
   [session("main", "main", { main: true, name: "main" }), "agent:main:main"],
   [session("main", "global", { main: true, key: "global" }), "agent:main:global"],
   [session("ops", "cron:7"), "agent:ops:cron:7"],
@@ -93,20 +93,7 @@ test("an agent's display name means its main session, takes no session's title, 
 
 test("each listed name means its session alone", () => {
   const name = fc.option(
-    fc.constantFrom(
-      "a",
-      "A",
-      "@a",
-      '"a"',
-      "main",
-      "ops",
-      "agent:dev:s0",
-      " ",
-      "@",
-      "a#1",
-      "dev/a",
-      "ops/Front OperationContext",
-    ),
+    fc.constantFrom("a", "A", "@a", '"a"', "main", "ops", "agent:dev:s0", " ", "@", "a#1", "dev/a", "ops/Front Desk"),
     {
       nil: undefined,
     },
