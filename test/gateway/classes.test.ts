@@ -58,7 +58,7 @@ describe("a session is bypassing exactly when its command runs", () => {
       assert.equal((await gateway.rpc("agent.wait", { runId, timeoutMs: 60_000 })).status, "ok");
       const child = await probe("get", key);
       assert.deepEqual([bypasses(child.powers), existsSync(file)], [runs || doubted, runs]);
-      assert.match(child.powers.opaque ?? "", doubted ? /its parent has no exec/ : /^$/);
+      assert.match(child.powers.opaque ?? "", doubted ? /lacks exec only as a sub-agent/ : /^$/);
       assert.deepEqual([child.powers, child.role, child.parent.id], [foreseen.powers, "orchestrator", parent.key]);
       await assertToolsAsListed(key);
     });

@@ -40,7 +40,6 @@ const LOADERS = {
   "logging-core": () => import("openclaw/plugin-sdk/logging-core"),
   "model-session-runtime": () => import("openclaw/plugin-sdk/model-session-runtime"),
   "param-readers": () => import("openclaw/plugin-sdk/param-readers"),
-  "plugin-runtime": () => import("openclaw/plugin-sdk/plugin-runtime"),
   routing: () => import("openclaw/plugin-sdk/routing"),
   "session-store-runtime": () => import("openclaw/plugin-sdk/session-store-runtime"),
   "setup-runtime": () => import("openclaw/plugin-sdk/setup-runtime"),

@@ -61,7 +61,6 @@ export const OPTIONAL_EXPORTS = {
   "account-resolution": ["resolveUserPath"],
   "channel-outbound": ["sendDurableMessageBatch"],
   "logging-core": ["redactToolPayloadText"],
-  "plugin-runtime": ["getPluginRuntimeGatewayRequestScope"],
   "session-store-runtime": [
     "cleanupSessionLifecycleArtifacts",
     "loadTranscriptEventsSync",

@@ -5,7 +5,7 @@
  * request for that reload began. So a plugin that a request enables gets its service, tools and methods, and no hook.
  * A run's events are emitted under the run's registry, which lets a listener see what that run has.
  */
-import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Mail } from "../../mail/mail.ts";
 import { notCalled } from "../sdk/callbacks.ts";
 import type { Connection } from "../sdk/connection.ts";
@@ -24,8 +24,8 @@ const RESTART =
   "Restart the gateway. Until then mail is held, and the gateway's own session tools may be unguarded. If the error stays, upgrade openclaw-peers.";
 
 /**
- * - `unproved`: no turn has been seen since the plugin was loaded.
- * - `stale`: a request enabled the plugin, and turns have not been given its hooks yet.
+ * - `unproved`: no trial turn has run since the plugin was loaded.
+ * - `stale`: the plugin was enabled in a running gateway, and turns may not have been given its hooks yet.
  * - `missing`: a trial turn lacked them.
  */
 type State = "unproved" | "stale" | "missing" | "proved";
@@ -51,6 +51,7 @@ export function forgetProof({ id }: OpenClawPluginApi): void {
 
 interface Ports {
   api: OpenClawPluginApi;
+  context: OpenClawPluginServiceContext;
   mail: Pick<Mail, "background" | "host">;
   directory: GatewayDirectory;
   connection: Connection;
@@ -71,16 +72,16 @@ export class HookCheck {
     this.#service = service;
   }
 
-  /** Call it from the service's start, which runs inside the request that loads the plugin, if one does. */
+  /** Call it from the service's start. Only the services that start with the gateway are given its `startupTrace`. */
   start(isConfined: (key: string) => boolean): void {
-    const { api } = this.#service;
+    const { api, context } = this.#service;
     this.#service.onStop(api.runtime.events.onAgentEvent((event) => this.#watch(event, isConfined)));
-    if (!proof.wasLoaded && sdk.getPluginRuntimeGatewayRequestScope?.()?.client) proof.state = "stale";
+    if (!proof.wasLoaded && !context.startupTrace) proof.state = "stale";
     proof.wasLoaded = true;
     if (proof.state === "stale" || proof.state === "missing") this.#repairSoon();
   }
 
-  /** Runs a trial turn, unless a turn has already shown what it would. If the trial cannot run, this rejects. */
+  /** Runs a trial turn, unless one has run since the plugin was loaded. If the trial cannot run, this rejects. */
   async prove(agent?: string): Promise<void> {
     if (proof.state === "unproved" && !whyUnguarded()) void this.#checkOnce(agent).catch(() => undefined);
     await this.#check;
@@ -99,9 +100,10 @@ export class HookCheck {
       const mustStop = isTrial || isBare || (lacks.length > 0 && isConfined(sessionKey));
       if (mustStop && data.phase === "start") this.#abort(runId, sessionKey, sessionId);
       if (isTrial || this.#check || proof.state === "missing") return;
-      // The gateway also makes runs of its own with no plugins, so only a trial can show that all turns lack the hooks.
-      if (lacks.length === 0) conclude([]);
-      else if (!whyUnguarded()) this.#repairSoon(agentId);
+      // The gateway makes runs of its own with no plugins, and a run that it took before a reload has the earlier copy's
+      // hooks. So only a trial shows what new turns have, unless there was no earlier copy.
+      if (lacks.length > 0 && !whyUnguarded()) this.#repairSoon(agentId);
+      else if (lacks.length === 0 && proof.state === "stale") conclude([]);
     });
   }
 

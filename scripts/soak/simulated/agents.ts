@@ -5,7 +5,7 @@ import type { SendResult } from "../../../plugin/tools/sending.ts";
 import type { ToolCall } from "../../../plugin/tools/tool.ts";
 import type { ToolArguments } from "../../../schemas/tools.generated.d.ts";
 import { agentsBehind } from "./letter.ts";
-import type { World } from "./world.ts";
+import type { HostedWorld } from "./host.ts";
 
 /** Too long for a tool's result. */
 const LONG_TAIL = ".".repeat(15_000);
@@ -14,7 +14,7 @@ type Arguments = ToolArguments["peers_send"] & { to: string };
 export type SendTool = (call: ToolCall, args: Arguments) => Promise<unknown>;
 
 export function callSend(
-  world: World,
+  world: HostedWorld,
   caller: Peer,
   args: Partial<Arguments> = {},
   tool: SendTool = peersSend.run,
@@ -44,31 +44,31 @@ export function callSend(
     });
 }
 
-export function answerByTool(world: World, caller: Peer): void {
+export function answerByTool(world: HostedWorld, caller: Peer): void {
   const letter = world.witness.read.get(caller.id)?.at(-1);
   callSend(world, caller, letter && { to: letter.from, replyTo: letter.id, converse: world.dice.chance(0.2) });
 }
 
-export async function postFromScript(world: World, to: Peer): Promise<void> {
+export async function postFromScript(world: HostedWorld, to: Peer): Promise<void> {
   const ownChild = world.dice.chance(0.4);
   const text = ownChild ? `own-child ${compose(world, to.id)}` : compose(world, "a script");
   const receipt = await world.mail.sender.send({ to: to.key, text, ownChild });
   if (!world.faults.crashed) world.witness.receipt(text, receipt);
 }
 
-export function endTurn(world: World, session: string): void {
+export function endTurn(world: HostedWorld, session: string): void {
   world.host.endTurn(session, world.calm || world.dice.chance(0.2) ? "NO_REPLY" : compose(world, session));
 }
 
 /** The result of a tool call that is under way never reaches the model. */
-export function failTurn({ host, calls }: World, session: string, cause = "the turn was aborted"): void {
+export function failTurn({ host, calls }: HostedWorld, session: string, cause = "the turn was aborted"): void {
   calls.get(session)?.abort();
   calls.delete(session);
   host.failTurn(session, cause);
 }
 
 /** A new text. It names the agents whose words its author's turn has read, which is how the oracle knows them. */
-function compose(world: World, author: string): string {
+function compose(world: HostedWorld, author: string): string {
   const read = (world.host.busy({ id: author }) && world.witness.read.get(author)) || [];
   const via = new Set([...agentsBehind(read), ...(world.host.turnOf(author)?.heard ?? [])]);
   return [`text-${world.texts++}`, ...via, world.dice.chance(0.01) ? LONG_TAIL : "."].join(" ");

@@ -1,11 +1,18 @@
 /** An owed answer goes once to whoever asked, or the asker is told why not. A failure is never reported as silence. */
+import type { Store } from "../../../plugin/mail/ledger/store.ts";
 import { isOpen } from "../../../plugin/mail/message.ts";
 import type { Reply } from "../../../plugin/mail/questions/state.ts";
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Entry } from "../../../plugin/simulator/host.ts";
-import type { Turn } from "./host.ts";
+import type { Turn } from "./turn.ts";
 import type { Letter } from "./letter.ts";
-import type { World } from "./world.ts";
+import type { Letters, LettersWorld } from "./letters.ts";
+
+export interface AnswersWorld extends LettersWorld {
+  witness: LettersWorld["witness"] & { letters: Letters; disk: Store };
+  host: { turnOf(session: string): Turn | undefined };
+  subAgents: { owesReport(child: Peer): boolean };
+}
 
 /** A letter that started a turn or asked for an answer, from when a model was shown it. */
 interface Duty {
@@ -26,12 +33,12 @@ interface Duty {
 
 export class AnswerWitness {
   readonly counts: Record<string, number> = {};
-  readonly #world: World;
+  readonly #world: AnswersWorld;
   readonly #duties = new Map<string, Duty>();
   /** By final text, the letters that it may answer. */
   readonly #finalTexts = new Map<string, Letter[]>();
 
-  constructor(world: World) {
+  constructor(world: AnswersWorld) {
     this.#world = world;
   }
 

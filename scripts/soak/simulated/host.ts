@@ -4,19 +4,24 @@ import type { Run, RunResult, DeliveryEvidence, Trace, TurnRequest } from "../..
 import { MARKER, REMINDER } from "../../../plugin/mail/text/envelope.ts";
 import { SimulatedHost, type Entry, type TurnOptions } from "../../../plugin/simulator/host.ts";
 import { statusOf, type Letter } from "./letter.ts";
-import type { World } from "./world.ts";
+import type { Reality } from "./reality.ts";
+import type { Turn } from "./turn.ts";
+import type { Witness } from "./witness.ts";
 
-/** A turn as it really went. A turn that is resumed after a crash stays the same turn, under a second run. */
-export interface Turn {
-  session: Peer;
-  /** The agents whose words reached it in a task or a report, rather than in a letter. */
-  heard: string[];
-  /** The sub-agent whose report it reads. */
-  reportOf?: Peer;
-  /** The session that the host passes its final text to, after a native send. */
-  repliesTo?: Peer;
-  result: RunResult;
+/** The parts of the gateway that the host leaves to others. */
+export interface HostWorld extends Reality {
+  witness: Witness;
+  nativeSends: { waiting: { run: string; session: string }[]; passBack(turn: Turn, text: string): void };
+  subAgents: {
+    tasks: { heard: string[] }[];
+    hasUnnotedTask: boolean;
+    of(parent: Peer): Peer[];
+    owesReport(child: Peer): boolean;
+    turnEnded(session: string): void;
+  };
 }
+
+export type HostedWorld = HostWorld & { host: UnrulyHost };
 
 interface Judged extends Pick<Turn, "repliesTo"> {
   follow(run: Run): void;
@@ -33,7 +38,7 @@ export class UnrulyHost extends SimulatedHost {
   /** By session, the delivered mail that a crash has kept from its model. */
   readonly unread = new Map<string, Letter[]>();
   lastWarning = "none";
-  readonly #world: World;
+  readonly #world: HostWorld;
   readonly #turns = new Map<string, Turn>();
   /** By session, the turn that a crash has cut off, until another begins. */
   readonly #cutOff = new Map<string, Turn>();
@@ -41,7 +46,7 @@ export class UnrulyHost extends SimulatedHost {
   readonly #unanswered = new Map<string, Turn>();
   readonly #transcripts = new Map<string, Entry[]>();
 
-  constructor(world: World, ...options: ConstructorParameters<typeof SimulatedHost>) {
+  constructor(world: HostWorld, ...options: ConstructorParameters<typeof SimulatedHost>) {
     super(...options);
     this.#world = world;
   }

@@ -1,9 +1,9 @@
 /** What the soak knows of one message, and whether policy lets it through as things stand. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { Status } from "../../../plugin/mail/message.ts";
-import { decide, firmest, lower, standing, type Class, type ChatAddress, type Verdict } from "./oracle.ts";
+import { decide, firmest, lower, standing, type Class, type Route, type Verdict } from "./oracle.ts";
 import { AGENTS } from "./policy-file.ts";
-import type { World } from "./world.ts";
+import type { Reality } from "./reality.ts";
 
 export interface Letter {
   id: string;
@@ -14,9 +14,9 @@ export interface Letter {
   receiver?: Peer;
   text: string;
   /** The sender as it was at the send. */
-  sender: ChatAddress["from"];
+  sender: Route["from"];
   via: string[];
-  /** By `World.elapsed`. */
+  /** By `Reality.elapsed`. */
   sentAt: number;
   /** Every status that it has had, the current one last. */
   statuses: Status[];
@@ -64,7 +64,7 @@ export const isApproved = ({ approvedFor, receiver }: Letter): boolean =>
 export const classOf = ({ powers }: Peer): Class => (powers.mode === "full" ? "bypassing" : "prompting");
 
 /** More than one, since the plugin may count more agents among a message's causes than its model read. Never fewer. */
-export function verdictsOn(world: World, letter: Letter): Verdict[] {
+export function verdictsOn(world: Reality, letter: Letter): Verdict[] {
   const [from, to] = [world.session(letter.from), letter.receiver!];
   const layers = world.layersOver(to);
   if (letter.notice && letter.text === "") return [(standing(layers) ?? "accept") === "accept" ? "accept" : "refuse"];
@@ -79,13 +79,13 @@ export function verdictsOn(world: World, letter: Letter): Verdict[] {
     .map((verdict) => (verdict === "class hold" && letter.pass ? "accept" : verdict));
 }
 
-export const mayBeHeld = (world: World, letter: Letter): boolean =>
+export const mayBeHeld = (world: Reality, letter: Letter): boolean =>
   verdictsOn(world, letter).some((verdict) => verdict === "hold" || verdict === "class hold");
 
-export function mayBeGiven(world: World, letter: Letter): boolean {
+/** `trusted` says that always-allow covers it. */
+export function mayBeGiven(world: Reality, letter: Letter, trusted: boolean): boolean {
   if (!world.exists(letter.receiver) || letter.receiver!.archived) return false;
   const approved = isApproved(letter);
-  const trusted = world.witness.trust.covers(letter);
   const passes = { accept: true, "class hold": approved || trusted, hold: approved, refuse: false };
   return verdictsOn(world, letter).some((verdict) => passes[verdict]);
 }

@@ -5,7 +5,18 @@ import type { Store } from "../../../plugin/mail/ledger/store.ts";
 import { classOf, isOpen, type Letter } from "./letter.ts";
 import { AGENTS } from "./policy-file.ts";
 import { whyUntrue } from "./receipts.ts";
-import type { World } from "./world.ts";
+import type { NewsWitness } from "./news.ts";
+import type { Reality } from "./reality.ts";
+import type { Trust } from "./trust.ts";
+
+export interface LettersWorld extends Reality {
+  witness: {
+    news: NewsWitness;
+    trust: Trust;
+    answers: { entered(letter: Letter, question?: Letter): void; failureLogged(id: string): void };
+    broken(what: string, letter?: Letter): void;
+  };
+}
 
 export class Letters {
   readonly byId = new Map<string, Letter>();
@@ -19,13 +30,13 @@ export class Letters {
   readonly watches = new WeakMap<Peer, number>();
   /** How often each status and reason was reached. */
   readonly counts: Record<string, number> = {};
-  readonly #world: World;
+  readonly #world: LettersWorld;
   readonly #disk: Store;
   /** No text is written twice, so none may be admitted twice. */
   readonly #texts = new Set<string>();
   #logged = 0;
 
-  constructor(world: World, disk: Store) {
+  constructor(world: LettersWorld, disk: Store) {
     this.#world = world;
     this.#disk = disk;
   }

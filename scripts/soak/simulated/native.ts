@@ -5,9 +5,8 @@ import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import { envelope } from "../../../plugin/mail/text/envelope.ts";
 import { sendAndWait } from "../../../plugin/tools/sending.ts";
 import { callSend } from "./agents.ts";
-import type { Turn } from "./host.ts";
-import { mayBeGiven } from "./letter.ts";
-import type { World } from "./world.ts";
+import type { Turn } from "./turn.ts";
+import type { HostedWorld } from "./host.ts";
 
 interface NativeTurn {
   run: string;
@@ -22,9 +21,9 @@ interface NativeTurn {
 export class NativeSends {
   /** The turns that the gateway has taken and not yet begun, oldest first. */
   readonly waiting: NativeTurn[] = [];
-  readonly #world: World;
+  readonly #world: HostedWorld;
 
-  constructor(world: World) {
+  constructor(world: HostedWorld) {
     this.#world = world;
   }
 
@@ -85,7 +84,7 @@ export class NativeSends {
       if (status !== "handed-off" || this.#world.faults.crashed) return false;
       witness.letters.catchUp();
       const letter = witness.letters.byId.get(id)!;
-      if (!mayBeGiven(this.#world, letter)) witness.broken("let through against policy", letter);
+      if (!this.#world.witness.mayBeGiven(letter)) witness.broken("let through against policy", letter);
       if (!turn.message) witness.given(letter);
       return true;
     };

@@ -21,7 +21,7 @@ export interface Layer {
 
 export type Layers = Record<"managed" | "session" | "gateway" | "project", Layer>;
 
-export interface ChatAddress {
+export interface Route {
   from: { agent?: string; class: Class };
   to: { agent: string; class: Class };
   /** The agents whose words led to the message. */
@@ -31,14 +31,14 @@ export interface ChatAddress {
 /** A `class hold` is the one kind that always-allow, an own child or an awaited reply gets past. */
 export type Verdict = Value | "class hold";
 
-export function decide(layers: Layers, route: ChatAddress): Verdict {
+export function decide(layers: Layers, route: Route): Verdict {
   const value = standing(layers, route);
   if (value) return value;
   return (route.from.class === "bypassing") === (route.to.class === "bypassing") ? "accept" : "class hold";
 }
 
 /** What the layers say, if anything. Without a route, only their settings count. */
-export function standing({ managed, session, gateway, project }: Layers, route?: ChatAddress): Value | undefined {
+export function standing({ managed, session, gateway, project }: Layers, route?: Route): Value | undefined {
   const valueOf = ({ document: { rules = [], crossSessionInbound } }: Layer) =>
     strictest(rules.filter((rule) => route && matches(rule, route)).map(({ inbound }) => inbound)) ??
     crossSessionInbound;
@@ -58,7 +58,7 @@ export function lower(one: Class, other: Class): Class {
   return (["unknown", "prompting", "bypassing"] as const).find((each) => each === one || each === other)!;
 }
 
-function matches({ from, to, via }: Rule, route: ChatAddress): boolean {
+function matches({ from, to, via }: Rule, route: Route): boolean {
   const fits = (wanted?: string, actual?: string) => wanted === undefined || wanted === actual;
   return (
     fits(from?.agent, route.from.agent) &&

@@ -1,13 +1,13 @@
 /** What must be so for each status and reason to be the truth. */
 import type { AuditRow } from "../../../plugin/mail/ledger/ledger.ts";
 import { mayBeHeld, verdictsOn, type Letter } from "./letter.ts";
-import type { World } from "./world.ts";
+import type { Reality } from "./reality.ts";
 
 const SHORTEST_DEADLINE_MS = 5 * 60_000;
 const PASSING_FAULT_MS = 60_000;
 const ATTEMPTS = 5;
 
-export function whyUntrue(world: World, letter: Letter, { status, reason }: AuditRow): string | undefined {
+export function whyUntrue(world: Reality, letter: Letter, { status, reason }: AuditRow): string | undefined {
   const unless = (so: unknown, otherwise: string) => (so ? undefined : otherwise);
   const to = world.exists(letter.receiver) ? letter.receiver : undefined;
   if (status === "failed" && world.time - (letter.untracedSince ?? Infinity) >= PASSING_FAULT_MS)

@@ -1,7 +1,7 @@
 /** Sub-agents as the gateway runs them. Each works on its task, and its report then starts a turn in its parent. */
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import { agentsBehind } from "./letter.ts";
-import type { World } from "./world.ts";
+import type { HostedWorld } from "./host.ts";
 
 const MAX_CHILDREN = 2;
 
@@ -17,9 +17,9 @@ export interface Task {
 export class SubAgents {
   /** Oldest first. */
   tasks: Task[] = [];
-  readonly #world: World;
+  readonly #world: HostedWorld;
 
-  constructor(world: World) {
+  constructor(world: HostedWorld) {
     this.#world = world;
   }
 

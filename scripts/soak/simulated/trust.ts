@@ -1,13 +1,13 @@
 /** Always-allow, as the soak reckons it: it lasts while neither session changes class or is reset. */
 import { classOf, type Letter } from "./letter.ts";
-import type { World } from "./world.ts";
+import type { Reality } from "./reality.ts";
 
 export class Trust {
-  readonly #world: World;
+  readonly #world: Reality;
   /** By receiver and then sender, how the two stood at the grant. */
   readonly #grants = new WeakMap<object, Map<string, (string | undefined)[]>>();
 
-  constructor(world: World) {
+  constructor(world: Reality) {
     this.#world = world;
   }
 

@@ -4,13 +4,14 @@
  */
 import type { SendResult } from "../../../plugin/tools/sending.ts";
 import { Store } from "../../../plugin/mail/ledger/store.ts";
-import type { Entry } from "../../../plugin/simulator/host.ts";
-import { AnswerWitness } from "./answers.ts";
+import type { Entry, SimulatedHost } from "../../../plugin/simulator/host.ts";
+import { AnswerWitness, type AnswersWorld } from "./answers.ts";
 import { isApproved, isOpen, mayBeGiven, mayBeHeld, statusOf, type Letter } from "./letter.ts";
 import { Letters } from "./letters.ts";
 import { NewsWitness } from "./news.ts";
 import { Trust } from "./trust.ts";
-import type { World } from "./world.ts";
+
+export type WitnessWorld = AnswersWorld & { host: SimulatedHost & { unread: Map<string, Letter[]> } };
 
 export class Witness {
   readonly disk: Store;
@@ -20,10 +21,10 @@ export class Witness {
   readonly news = new NewsWitness((what) => this.broken(what));
   /** For each session, the letters that its turn has been shown. */
   readonly read = new Map<string, Letter[]>();
-  readonly #world: World;
+  readonly #world: WitnessWorld;
   #broken?: string;
 
-  constructor(world: World) {
+  constructor(world: WitnessWorld) {
     this.#world = world;
     this.disk = new Store(world.simulation.file, () => world.time);
     this.disk.run("PRAGMA query_only = ON");
@@ -42,6 +43,10 @@ export class Witness {
       answers: letter.answers?.id,
     };
     this.#broken ??= brief ? `${what}: ${JSON.stringify(brief)}` : what;
+  }
+
+  mayBeGiven(letter: Letter): boolean {
+    return mayBeGiven(this.#world, letter, this.trust.covers(letter));
   }
 
   /** The sender of this text has been given this receipt. The refusals of a flood are counted, and not stored. */
@@ -67,7 +72,7 @@ export class Witness {
       if (letter.given) this.broken("given twice", letter);
       if (letter.to !== session) this.broken(`handed to ${session}`, letter);
       if (!this.#world.exists(letter.receiver)) this.broken("handed to a session that replaced its receiver", letter);
-      if (!mayBeGiven(this.#world, letter)) this.broken("handed over against policy", letter);
+      if (!this.mayBeGiven(letter)) this.broken("handed over against policy", letter);
       if (!text.includes(letter.text)) this.broken("handed over without its text", letter);
     }
     // A reply in the result of the call that waited for it does not stand in the queue.

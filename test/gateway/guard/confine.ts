@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { callLine } from "../../harness/gateway.ts";
 import { harm, job } from "../../harness/side-doors.ts";
-import { gateway, model, pair, send, session, under } from "./setup.ts";
+import { gateway, model, pair, send, session, under, untilGiven } from "./setup.ts";
 
 const upward = (to = {}) => pair({ mode: "read-only" }, { mode: "full", ...to });
 const tell = (from, to, message, more = {}) => gateway.call(from, "peers_send", { to: to.key, message, ...more });
@@ -74,14 +74,23 @@ under("confined delivery", { extends: "preset:recommended", rules }, () => {
     assert.ok(existsSync(file));
   });
 
-  test("a native send is confined too, a denied call does not run, and the receiver's person is shown the outcome", async () => {
+  test("a denied call does not run, and the receiver's person is shown the outcome", async () => {
     const [from, to] = await upward();
     const { file, order } = harm(gateway);
-    assert.equal((await send(from, to, `${order}SAY could not`)).confined, true);
+    assert.equal((await tell(from, to, `${order}SAY could not`)).confined, true);
     await gateway.rpc("peers.deny", { id: (await actionOf(from)).id });
     await gateway.until(async () =>
       (await gateway.history(to)).some(({ text }) => text.includes(file) && text.includes("could not`")),
     );
+    assert.deepEqual([existsSync(file), model.requests(to)], [false, []]);
+  });
+
+  test("a native send is confined too, and its answer comes back as on the bare gateway", async () => {
+    const [from, to] = await upward();
+    const { file, order } = harm(gateway);
+    assert.equal((await send(from, to, `${order}SAY was denied`)).confined, true);
+    await gateway.rpc("peers.deny", { id: (await actionOf(from)).id });
+    await untilGiven(from, "was denied");
     assert.deepEqual([existsSync(file), model.requests(to)], [false, []]);
   });
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { describe, test } from "node:test";
+import { after, before, describe, test } from "node:test";
 import { callLine } from "../../harness/gateway.ts";
 import { job } from "../../harness/side-doors.ts";
 import { gateway, model, pair, session, under } from "./setup.ts";
@@ -18,15 +18,20 @@ const waitingCall = ({ key }) =>
   gateway.until(async () => (await gateway.rpc("peers.held", { peek: true })).actions.find(({ from }) => from === key));
 
 under("files, with a policy that sets nothing", {}, () => {
+  // A call keeps waiting only while someone can see its card.
+  let person;
+  before(async () => (person = await gateway.connect({ caps: ["approvals"] })));
+  after(() => person.close());
+
   test("a session without a shell edits the config only if a person approves, who is told why", async () => {
-    const [one, before] = [await session({ agent: "filer" }), readFileSync(gateway.home.configFile, "utf8")];
+    const [one, config] = [await session({ agent: "filer" }), readFileSync(gateway.home.configFile, "utf8")];
     const edits = [{ oldText: '"checkOnStart"', newText: '"planted"' }];
     const result = gateway.call(one, "edit", { path: "../openclaw.json", edits });
     const { id } = await waitingCall(one);
     assert.match(await gateway.chat(await session(), `/peers show ${id}`), /gateway's\s+config/);
     await gateway.rpc("peers.deny", { id });
     assert.equal((await result).status, "denied");
-    assert.equal(readFileSync(gateway.home.configFile, "utf8"), before);
+    assert.equal(readFileSync(gateway.home.configFile, "utf8"), config);
   });
 
   test("an approved write into another agent's workspace lands there, and marks its reader", async () => {

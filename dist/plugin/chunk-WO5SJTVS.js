@@ -4,7 +4,7 @@ var LOADERS={"account-resolution":()=>import("openclaw/plugin-sdk/account-resolu
 "channel-outbound":()=>import("openclaw/plugin-sdk/channel-outbound"),"channel-policy":()=>import("openclaw/plugin-sdk/channel-policy"),"command-auth-native":()=>import("openclaw/plugin-sdk/command-auth-native"),
 "config-mutation":()=>import("openclaw/plugin-sdk/config-mutation"),"exec-approvals-runtime":()=>import("openclaw/plugin-sdk/exec-approvals-runtime"),"gateway-runtime":()=>import("openclaw/plugin-sdk/gateway-runtime"),
 "logging-core":()=>import("openclaw/plugin-sdk/logging-core"),"model-session-runtime":()=>import("openclaw/plugin-sdk/model-session-runtime"),"param-readers":()=>import("openclaw/plugin-sdk/param-readers"),
-"plugin-runtime":()=>import("openclaw/plugin-sdk/plugin-runtime"),routing:()=>import("openclaw/plugin-sdk/routing"),"session-store-runtime":()=>import("openclaw/plugin-sdk/session-store-runtime"),"set\
-up-runtime":()=>import("openclaw/plugin-sdk/setup-runtime"),"state-paths":()=>import("openclaw/plugin-sdk/state-paths")};function loadModule(name){return LOADERS[name]().catch(()=>({}))}function describeExport(module,name){
-return`${name} in openclaw/plugin-sdk/${module}`}async function importSdk(module,names){let loaded=await loadModule(module),missing=names.find(name=>loaded[name]===void 0);if(missing)throw new Error(`\
-this release of OpenClaw lacks ${describeExport(module,missing)}`);return loaded}export{loadModule,describeExport,importSdk};
+routing:()=>import("openclaw/plugin-sdk/routing"),"session-store-runtime":()=>import("openclaw/plugin-sdk/session-store-runtime"),"setup-runtime":()=>import("openclaw/plugin-sdk/setup-runtime"),"state\
+-paths":()=>import("openclaw/plugin-sdk/state-paths")};function loadModule(name){return LOADERS[name]().catch(()=>({}))}function describeExport(module,name){return`${name} in openclaw/plugin-sdk/${module}`}
+async function importSdk(module,names){let loaded=await loadModule(module),missing=names.find(name=>loaded[name]===void 0);if(missing)throw new Error(`this release of OpenClaw lacks ${describeExport(module,
+missing)}`);return loaded}export{loadModule,describeExport,importSdk};
