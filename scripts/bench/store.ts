@@ -27,7 +27,7 @@ export async function benchStore(): Promise<Row[]> {
     mail.store.transaction(() => {
       for (let n = 1; n <= FILL_BATCH; n++) {
         const request = nextRequest();
-        mail.sender.commit(request, { from: request.from, found: { session: request.to } });
+        mail.sender.commit(request, { from: request.from, typed: request.to, found: { session: request.to } });
         if (n % SESSIONS === 0) deliverAll();
       }
     });

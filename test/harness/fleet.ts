@@ -1,7 +1,7 @@
 /** Gateways on simulated hosts, with the real mail, store and remote code, around a real broker. */
 import type { Peer } from "../../plugin/mail/sessions/directory.ts";
 import type { Message } from "../../plugin/mail/message.ts";
-import type { SendRequest } from "../../plugin/mail/send/sender.ts";
+import type { SendRequest } from "../../plugin/mail/send/request.ts";
 import { findingsOf, readSettings, Remote } from "../../plugin/remote/index.ts";
 import { Simulation } from "../../plugin/simulator/simulation.ts";
 import { remoteConfigs, startBroker, type TestBroker } from "./broker.ts";

@@ -42,6 +42,8 @@ describe("a hold in the owner's chat", () => {
     telegram.press(OWNER, post, "Approve");
     await comesToSay(post, /Approved by 1001 .*, and delivered\./);
     assert.deepEqual(post.buttons, []);
+    await talk(gateway, telegram, OWNER, DM);
+    assert.equal(telegram.posts.length, before + 3, "the press adds no post");
     const { entries } = await gateway.rpc("peers.log", { id });
     assert.match(entries.find(({ by }) => by).by, /^1001 .*telegram/);
   });

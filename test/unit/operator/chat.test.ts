@@ -56,3 +56,11 @@ test("the pages of a long text add up to all of it", async (t) => {
   );
   assert.match(await chat(`show ${id} --page 4`), /there is no page 4/);
 });
+
+test("a post's button gets no answer if it decided the hold, and gets one if it did not", async (t) => {
+  const { answer, send } = openContext(t);
+  const { id } = await send("hello");
+  assert.deepEqual(await answer(`deny ${id} -q`), { markdown: "", next: [] });
+  assert.match((await answer(`approve ${id} -q`)).markdown, /Nothing changed/);
+  assert.match((await answer("approve nothing -q")).markdown, /no message has the id/);
+});

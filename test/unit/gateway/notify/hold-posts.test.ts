@@ -150,6 +150,20 @@ test("a burst makes one sound and few posts, and a later hold is posted while th
   assert.deepEqual([posts.length, posts[4].silent, posts[4].markdown.includes(later)], [5, false, true]);
 });
 
+test("each hold of a job rings, if the one before it has been decided", async (t) => {
+  const { hold, pass, posts, simulation } = setUp(t);
+  for (let n = 0; n < 6; n++) {
+    const id = await hold();
+    await pass(2000);
+    await simulation.mail.holds.approve(id, { by: "someone" });
+    await pass(2000);
+  }
+  assert.deepEqual(
+    posts.map(({ silent }) => silent),
+    Array(6).fill(false),
+  );
+});
+
 test("a flood that pushes out older holds does not make a post for each", async (t) => {
   const { hold, pass, posts } = setUp(t, { limits: { maxHeld: 2, maxBurst: 1000 } });
   for (let n = 0; n < 50; n++) await pass((await hold()) && 1000);

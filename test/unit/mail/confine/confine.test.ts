@@ -126,6 +126,32 @@ test("a side session does not outlast its receiver's mode, its sender or a day w
   );
 });
 
+test("a change of the receiver's mode does not make its side session's answer count as private text", async (t) => {
+  const { gate, web, ops, send, finish } = setUp(t);
+  await gate.use(web, "web_fetch");
+  const { id, side } = await send({ wantsReply: true });
+  gate.patch(ops, { permissionMode: "guarded" });
+  await finish(side, "the answer");
+  assert.equal(gate.mail.messages.get(gate.mail.messages.get(id).reply.by).status, "delivered");
+});
+
+test("side sessions that a person deletes free their room, and a limit that is reached is named", async (t) => {
+  const { gate, simulation, send, finish } = setUp(t);
+  t.mock.property(MAX_SIDES, "perSender", 2);
+  const sendAnew = () => send({}, undefined, gate.session({ mode: "full" }));
+  const sides = [(await sendAnew()).side, (await sendAnew()).side];
+  for (const side of sides) await finish(side);
+  const { id, reason } = await sendAnew();
+  await simulation.reconsider();
+  assert.deepEqual([reason, gate.mail.messages.get(id).status], ["cannot-confine", "held"]);
+  assert.match(gate.mail.confine.sides.limitsReached().join(), /has 2 side sessions/);
+
+  for (const { key } of sides) gate.entries.delete(key);
+  gate.directory.noteChange();
+  await simulation.reconsider();
+  assert.deepEqual([gate.mail.messages.get(id).status, gate.mail.confine.sides.limitsReached()], ["delivered", []]);
+});
+
 test("queued mail follows a change of policy into a side session, and out of it", async (t) => {
   const { gate, simulation, ops, send, finish, textOf } = setUp(t, { crossSessionInbound: "accept" });
   simulation.host.beginTurn(ops.key);
