@@ -116,15 +116,15 @@ export interface Tools {
     };
   };
   sandbox?: {
-    tools?: Tools;
+    tools?: ToolList;
   };
   subagents?: {
-    tools?: Tools;
+    tools?: ToolList;
   };
   byProvider?: {
-    [k: string]: Tools;
+    [k: string]: ToolList;
   };
-  gatewayPolicy?: Tools;
+  gatewayPolicy?: ToolList;
   codeMode?:
     | (boolean | string)
     | {
@@ -148,6 +148,16 @@ export interface Tools {
     allow?: Names;
     send?: Names;
   };
+}
+/**
+ * This interface was referenced by `GatewayConfig`'s JSON-Schema
+ * via the `definition` "toolList".
+ */
+export interface ToolList {
+  profile?: string;
+  allow?: Names;
+  alsoAllow?: Names;
+  deny?: Names;
 }
 /**
  * A provider of models, or one of its models.

@@ -54,7 +54,7 @@ describe("mail between gateways", { skip, concurrency: 4 }, () => {
     await a.reaches(await a.send("dev@b", "four"), "refused/setting");
 
     assert.deepEqual(b.given(), ["one"]);
-    assert.equal(a.mail.store.table("news").all(a.dev.id).length, 3);
+    assert.equal(a.mail.store.table("outbox").all(`model ${a.dev.id}`).length, 3);
   });
 
   test("a claim to be bypassing is held until its gateway is trusted, and ends with its listing", async () => {

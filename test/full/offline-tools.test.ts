@@ -19,6 +19,8 @@ const CHOSEN = [
   { entries: { main: ASKS, web: { tools: { deny: ["exec"] } }, ops: ON_MISS } },
   { entries: { main: { tools: { deny: ["sessions_send"], alsoAllow: ["peers_list"] } }, web: ASKS, ops: {} } },
   { entries: { main: ASKS, web: { sandbox: { mode: "all" } }, ops: { model: "claude-cli/opus" } } },
+  // Mail for a runtime that cannot be confined is held, so it starts no turn there.
+  { entries: { main: {}, web: ASKS, ops: { model: "claude-cli/opus" } } },
 ];
 
 /** No turn may go to a provider outside this machine, so the sample's agents keep the scripted model. */

@@ -10,10 +10,15 @@ import { keptCopyOf } from "../../plugin/store/files.ts";
 import { MIGRATIONS } from "../../plugin/store/formats.ts";
 import { postTo } from "../../plugin/socket/client.ts";
 import { remoteConfigs, skip as noBroker, startBroker } from "../harness/broker.ts";
-import { FleetGateway } from "../harness/fleet.ts";
 import { startGateway } from "../harness/gateway.ts";
 import { reaches, sendAll } from "../harness/mailroom.ts";
-import { noHistory, OLD_COMMIT, olderPlugin } from "../harness/older-plugin.ts";
+import {
+  BOTH_VERSIONS_COMMIT,
+  noHistory,
+  OLD_COMMIT,
+  olderFleetGateway,
+  olderPlugin,
+} from "../harness/older-plugin.ts";
 import { packedPlugin } from "../harness/packed-plugin.ts";
 import { throwawayFolder } from "../harness/throwaway.ts";
 import { idsSeen, idsStored } from "../harness/transcripts.ts";
@@ -62,7 +67,8 @@ describe(`after an upgrade from ${OLD_COMMIT}`, { skip }, () => {
     const installed = olderPlugin();
     broker = await startBroker();
     const configs = remoteConfigs(broker, ["laptop", "desktop"]);
-    desktop = new FleetGateway(configs.desktop, {});
+    // The other gateway must understand both the old plugin and the new one.
+    desktop = new (await olderFleetGateway(BOTH_VERSIONS_COMMIT))(configs.desktop, {});
     desktop.start();
     gateway = await startGateway({
       lean: true,

@@ -24,7 +24,8 @@ export function forecast(
   target: Found,
   { via = [], answer }: Partial<Pick<Draft, "via" | "answer">> = {},
 ): [Forecast, Peer?] {
-  const found = checkRecipient(ports, { from, answer, automatic: answer }, target);
+  const withheld = from && !from.gateway && !ports.host.hasTool(from, "peers_send");
+  const found = checkRecipient(ports, { from, answer, automatic: answer, withheld }, target);
   if ("refusal" in found) return [settled(found.refusal, found.refusal.reason === "tool-denied" ? "tool" : "target")];
 
   const { session } = found;

@@ -9,6 +9,8 @@ tests:
   - { from: { agent: support }, to: { agent: ops }, expect: hold }
 `;
 
+const NO_RULES = { plugins: { entries: { peers: { config: { policy: {} } } } } };
+
 describe("openclaw-peers", { concurrency: 2 }, () => {
   test("help exits 0, and wrong use 2", async () => {
     assert.match((await command(["--help"])).stdout, /check[^]*explain[^]*paths[^]*test/);
@@ -65,7 +67,7 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
   });
 
   test("explain takes agents and policy from a config, and says what stops a send earlier", async () => {
-    const config = { agents: { entries: { web: { tools: { exec: { mode: "deny" } } }, ops: {} } } };
+    const config = { agents: { entries: { web: { tools: { exec: { mode: "deny" } } }, ops: {} } }, ...NO_RULES };
     const { stdout } = await command(["explain", "web", "ops", "--config", "c.json", "--json"], { "c.json": config });
     assert.partialDeepStrictEqual(JSON.parse(stdout), {
       sender: { class: "prompting" },
@@ -99,6 +101,7 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     const config = {
       agents: { entries: { lead: {}, clerk: {} } },
       tools: { agentToAgent: { allow: ["lead", "clerk"] } },
+      ...NO_RULES,
     };
     const last = async (files, ...more) =>
       (
@@ -121,7 +124,7 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
     const remote = { gateways: { laptop: { trustClass: true } }, publish: [{ agent: "ops" }] };
     const config = {
       agents: { entries: { dev: {}, ops: {} } },
-      plugins: { entries: { peers: { config: { remote } } } },
+      plugins: { entries: { peers: { config: { remote, policy: {} } } } },
     };
     const run = async (to) =>
       (await command(["explain", "ci,gateway=laptop,mode=full", to, "--config", "c.json"], { "c.json": config }))
@@ -217,7 +220,7 @@ describe("openclaw-peers", { concurrency: 2 }, () => {
 
   test("paths fails on a route, and draws it", async () => {
     const entries = { 'w"eb': { tools: { deny: ["exec"] } }, ops: {} };
-    const files = { "c.json": { agents: { entries } }, "open.yaml": "crossSessionInbound: accept" };
+    const files = { "c.json": { agents: { entries }, ...NO_RULES }, "open.yaml": "crossSessionInbound: accept" };
     assert.equal((await command(["paths", "c.json"], files)).code, 0);
     const table = await command(["paths", "c.json", "--policy", "open.yaml"], files);
     assert.equal(table.code, 1);

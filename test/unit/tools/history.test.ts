@@ -52,7 +52,7 @@ test("a row that alone passes the room is left out, and says so", async (t) => {
 });
 
 test("a session out of scope gets the answer of one that does not exist, and only the log has the cause", async (t) => {
-  const { add, call, mail, reads } = withTools(t, {});
+  const { add, call, mail, reads } = withTools(t, { reach: "tree" });
   const me = add("me");
   add("other");
   for (const tool of ["peers_history", "peers_status"]) {

@@ -5,7 +5,7 @@ alwaysAllowsCalls,alwaysCommand,announceOf,asText,barrierFor,blankDraft,checkRec
 excerptsOf,explain,faultReceipt,fileSources,findRecipient,findSession,fromSource,h,held,hostCap,inboundSettingOf,inertName,isAsLoose,isBelow,isFairlyMasked,isSilence,isolationOf,keepingDefault,ledTo,loadLayer,
 markerOf,marksOfCall,marksOfSession,mayLeak,mayName,newRule,observes,offersAlways,outwardSignerOf,parseWordAndText,parseWords,partyOf,powersOf,powersOfTool,previewOf,promptOf,receiptOf,refused,remedyFor,
 replyAddressOf,scopeTest,scopesOf,senderOf,sendingPowers,settingFor,settingsOf,showStoredCall,signatureOf,signerOf,splitWords,storyOf,threadsOf,toolAccessOf,toolDenial,uncertainClass,unresolved,usageOf,
-visibleCode,visibleText,whyByClass,withStep,wrap}from"./chunk-GTODAKXK.js";import{agentOf,allows,chatOf,cronJobOf,groupOf,hasTool,hasUnreadGroupPolicy,isSubagentKey,kindOf,listsOf,names,perConfig,
+visibleCode,visibleText,whyByClass,withStep,wrap}from"./chunk-LCK2SD7O.js";import{agentOf,allows,chatOf,cronJobOf,groupOf,hasTool,hasUnreadGroupPolicy,isSubagentKey,kindOf,listsOf,names,perConfig,
 powers_default,roleOf}from"./chunk-H3OD2OXI.js";import{describeExport,loadModule}from"./chunk-WO5SJTVS.js";import{count}from"./chunk-YMLPU2JJ.js";import{Background,backoffMs}from"./chunk-YX7WVF2I.js";
 import{addressOf,asks,checkMoves,claimsFinalText,endedUndelivered,fold as fold2,generationOf,hasSameAsker,isAccepted,isCall,isCutShort,isFrom,isHeld,isInFlight,isOpen,isOwnCall,isRemote,isSameRoute,isSameVerdict,
 isUnsettled,isWaiting,match,nameOf,newestFirst,placementOf,readerOf,runsOf,senderIdOf,shortNameOf,verdictOf,withFacts,withSessions,workOn}from"./chunk-DOUKUQRC.js";import{Schema,UNTRUSTED,ancestorsOf,
