@@ -5,6 +5,15 @@
  * via the `definition` "names".
  */
 export type Names = string[];
+/**
+ * A provider has the same keys as each of its models.
+ *
+ * This interface was referenced by `GatewayConfig`'s JSON-Schema
+ * via the `definition` "provider".
+ */
+export type Provider = ProviderModel & {
+  models?: ProviderModel[];
+};
 
 /**
  * The parts of a gateway's config that say what a session may do and whom it can reach. The gateway checks the rest.
@@ -103,12 +112,7 @@ export interface Tools {
   allow?: Names;
   alsoAllow?: Names;
   deny?: Names;
-  exec?: {
-    mode?: "deny" | "allowlist" | "ask" | "auto" | "full";
-    security?: "deny" | "allowlist" | "full";
-    ask?: "off" | "on-miss" | "always";
-    host?: string;
-  };
+  exec?: Exec;
   elevated?: {
     enabled?: boolean;
     allowFrom?: {
@@ -151,6 +155,16 @@ export interface Tools {
 }
 /**
  * This interface was referenced by `GatewayConfig`'s JSON-Schema
+ * via the `definition` "exec".
+ */
+export interface Exec {
+  mode?: "deny" | "allowlist" | "ask" | "auto" | "full";
+  security?: "deny" | "allowlist" | "full";
+  ask?: "off" | "on-miss" | "always";
+  host?: string;
+}
+/**
+ * This interface was referenced by `GatewayConfig`'s JSON-Schema
  * via the `definition` "toolList".
  */
 export interface ToolList {
@@ -158,14 +172,13 @@ export interface ToolList {
   allow?: Names;
   alsoAllow?: Names;
   deny?: Names;
+  exec?: Exec;
 }
 /**
- * A provider of models, or one of its models.
- *
  * This interface was referenced by `GatewayConfig`'s JSON-Schema
- * via the `definition` "provider".
+ * via the `definition` "providerModel".
  */
-export interface Provider {
+export interface ProviderModel {
   id?: string;
   api?: string;
   baseUrl?: string;
@@ -175,7 +188,6 @@ export interface Provider {
   compat?: {
     codeMode?: string;
   };
-  models?: Provider[];
 }
 /**
  * This interface was referenced by `GatewayConfig`'s JSON-Schema

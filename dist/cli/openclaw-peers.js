@@ -288,10 +288,10 @@ and why").argument("<from>",'an agent with any fields, such as "support,mode=rea
 n earlier sender in the chain; repeat for more",(one,all=[])=>[...all,one]).option("--answer","the message answers one that the receiver asked").option("--config <file>","a gateway's config, for its a\
 gents and its policy").addOption(managed).addOption(new Option("--session <value>","the receiver's session layer").choices(["accept","hold","refuse"])).addOption(policy).option("--project <file>","the\
  project layer").option("--local <file>","the local layer").addOption(json).addHelpText("after",`
-Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-KEUUH6WC.js")).
+Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-6YZHYF75.js")).
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if text can get to another agent's commands with no person asked").argument("<config>","a gateway's confi\
 g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).option("--against <old>","an earlier config, policy file or preset:NAME; fail only if a route to commands opens").addOption(
-new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-SQG7VITD.js")).paths(config,options));program2.
+new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-FPHPUKA3.js")).paths(config,options));program2.
 command("replay").description("say which decisions in an exported log a draft of the policy would change").argument("<file>","the draft: a file or preset:NAME").requiredOption("--log <export>","the ou\
 tput of openclaw peers log --export").addOption(new Option("--layer <layer>","the layer whose place it takes").choices(["managed","gateway","project","local"])).option("--since <time>","a date, or a d\
 uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-2TI3RV23.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\

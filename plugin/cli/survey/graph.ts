@@ -131,7 +131,7 @@ export class Graph {
       powers: [...new Set(group.flatMap(({ powers, party }) => (party.gateway ? [] : powers)))],
       delivered: inOrder(delivered),
       confined: inOrder(reachedBy("confine").difference(open)),
-      held: inOrder(reachedBy("hold").difference(open).difference(reachedBy("confine"))),
+      held: inOrder(reachedBy("hold").difference(delivered).difference(reachedBy("confine"))),
       answersOnly: inOrder(delivered.difference(open)),
     };
   }

@@ -432,8 +432,11 @@ test("an agent's runtime gives it one class, and its mail one result", () => {
     senders.map((one) => `${one.name} ${one.class}`),
     ["web prompting", "cli unknown", "gpt unknown"],
   );
-  assert.partialDeepStrictEqual(senders[0], { held: ["cli", "gpt"] });
-  assert.deepEqual(senders[0].confined, []);
+  assert.partialDeepStrictEqual(senders[0], { answersOnly: ["cli", "gpt"] });
+  assert.deepEqual([senders[0].confined, senders[0].held], [[], []]);
+  const rules = [{ id: "all", inbound: "confine" }];
+  const [{ confined, held }] = surveyOf({ entries, policy: { reach: "all", rules } }).senders;
+  assert.deepEqual([confined, held], [[], ["cli", "gpt"]]);
 });
 
 test("a sandbox keeps its sessions from other agents, unless the config lets their tools out", () => {

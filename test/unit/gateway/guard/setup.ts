@@ -45,11 +45,12 @@ export class Gate {
     const models = { mode: "replace", providers: { script: { models: [{ id: "m" }] } } };
     this.config = { agents: { defaults, ownership: "explicit", entries: { main: {}, ...agents } }, models, ...config };
     this.policy = policy;
-    const directory = (this.directory = new GatewayDirectory(this.#source(), "peers"));
+    const directory = (this.directory = new GatewayDirectory(this.#source()));
+    const hasTool = (session, tool) => directory.passesTool(session, tool);
     this.simulation = new Simulation({
       policy: { gateway: () => this.policy, managed: () => this.managed, folder: () => ({ project: this.project }) },
       hostSettings: () => directory.hostSettings(),
-      host: (wiring) => Object.assign(new SimulatedHost(wiring), { directory, ...this.#sideSessions() }),
+      host: (wiring) => Object.assign(new SimulatedHost(wiring), { directory, hasTool, ...this.#sideSessions() }),
     });
   }
 
