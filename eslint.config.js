@@ -72,7 +72,7 @@ export default defineConfig(
       "no-restricted-properties": ["error", { property: "store", message: STORE_IS_PRIVATE }],
       "no-restricted-syntax": [
         "error",
-        { selector: "ImportExpression[source.value=/\\Wstore\\W/]", message: STORE_IS_PRIVATE },
+        { selector: "ImportExpression[source.value=/\\.\\Wstore\\W/]", message: STORE_IS_PRIVATE },
       ],
     },
   },

@@ -5,13 +5,13 @@ import { registerRpc } from "./gateway/commands/rpc.ts";
 import { registerSpawns } from "./gateway/guard/arrivals.ts";
 import { registerEveryCall } from "./gateway/guard/every-call.ts";
 import { registerGuard, registerGuardCheck } from "./gateway/guard/register.ts";
+import { registerNoteFilter } from "./gateway/guard/side-notes.ts";
 import { registerInboxVariables } from "./gateway/hooks/inbox.ts";
 import { registerSessionPatches } from "./gateway/hooks/session-changes.ts";
 import { registerTools } from "./gateway/hooks/tools.ts";
 import { registerTurnStart } from "./gateway/hooks/turn-start.ts";
 import { reportGaps, type Gap } from "./gateway/sdk/gaps.ts";
 import { registerMailInToolResults, registerRunHooks } from "./gateway/service/run-hooks.ts";
-import { registerNoteFilter } from "./gateway/service/side-sessions.ts";
 import { registerSubagentReports } from "./gateway/service/subagent-reports.ts";
 import { registerFinalStop, registerService } from "./gateway/startup/register-service.ts";
 

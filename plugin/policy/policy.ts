@@ -153,6 +153,8 @@ export interface Policy {
   powersOfTool(tool: string): Power[];
   /** The marks that a session has by what it is. */
   marksOf(session: Session): string[];
+  /** The marks that a session has in each of its turns, however often they are cleared. */
+  lastingMarksOf(session: Session): string[];
   /** The marks that a session gets by calling this tool, which reads these absolute paths. */
   marksOfCall(session: Session, tool: string, paths: string[]): string[];
   /** The files of the managed and the gateway layer, and the folders in which a new file would join them. */

@@ -1,8 +1,10 @@
 /** What a session can do beside what its class says. The tables are in policies/powers.json. */
 import table from "../../policies/powers.json" with { type: "json" };
-import type { Layers } from "./layer.ts";
+import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import { fold, matcher } from "./pattern.ts";
 import type { Power, Session, ToolAccess } from "./session.ts";
+
+type Layers = readonly { trusted: boolean; document: PolicyDocument }[];
 
 export const POWERS = Object.keys(table.tools) as Power[];
 

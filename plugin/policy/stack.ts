@@ -180,7 +180,6 @@ export class PolicyStack implements Policy {
     );
   }
 
-  /** The marks that a session has in each of its turns, however often they are cleared. */
   lastingMarksOf(session: Session): string[] {
     const searches = !session.gateway && this.#host().searchesUnseen?.(session);
     return [

@@ -9,7 +9,6 @@ import { seesTurns } from "../sdk/hook-permissions.ts";
 import { shared } from "../sdk/shared.ts";
 import { isReloading, running, whenFirstStarted, whenRunning } from "../service/current-service.ts";
 import type { RunContext } from "../service/run-hooks.ts";
-import { mayHaveNotes } from "../service/side-sessions.ts";
 import { isReport, isScheduledRun } from "../sessions/origin.ts";
 import { block, type CallContext, type GuardService, type CallResult, type ToolEvent } from "./call.ts";
 import { guardConfined } from "./confined.ts";
@@ -17,6 +16,7 @@ import { judgeJobRun, runsStoredText } from "./job-runs.ts";
 import { markCall, markTurn, mayMark, withoutOwnWords, type TurnStart } from "./marks.ts";
 import { askAbout, changesGateway, objectionToCall } from "./own-powers.ts";
 import { filesOf } from "./paths.ts";
+import { mayHaveNotes } from "./side-notes.ts";
 import { markUnseenTurn } from "./unseen-turns.ts";
 
 /** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */

@@ -12,7 +12,6 @@ import { matcher } from "../../policy/pattern.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import type { RunContext } from "../service/run-hooks.ts";
-import { recallsNotes } from "../service/side-sessions.ts";
 import { isReport, isScheduledRun } from "../sessions/origin.ts";
 import { jobIdIn } from "./automations.ts";
 import type { GuardService, CallResult, Params, ToolEvent } from "./call.ts";
@@ -20,6 +19,7 @@ import { markChat, whenResultsAreMarked } from "./job-results.ts";
 import { runsStoredText } from "./job-runs.ts";
 import { fetchesUrl, namesFiles, type NamedFile } from "./paths.ts";
 import { readingScopeOf } from "./reads.ts";
+import { recallsNotes } from "./side-notes.ts";
 import { sessionNamed } from "./target.ts";
 import { markBoard } from "./workboard.ts";
 

@@ -13,12 +13,12 @@ import { whyUnguarded } from "../sdk/gaps.ts";
 import { seesTurns } from "../sdk/hook-permissions.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { fitsToolResult } from "../sdk/tool-result-room.ts";
+import { createSide } from "../sessions/create-side.ts";
 import type { GatewayDirectory } from "../sessions/directory.ts";
 import { mask } from "../sessions/mask.ts";
 import { ageOf } from "../sessions/runtime.ts";
 import { eraseSide } from "../sessions/side-storage.ts";
 import { MailTurns, type Connect } from "./mail-turns.ts";
-import { createSide } from "./side-sessions.ts";
 import { awaitsReport } from "./subagent-reports.ts";
 
 /** People type these, so they have one letter case and no lookalikes. */

@@ -56,9 +56,10 @@ export function blankDraft(ports: Signing, to: Address, sources: Sources): MailD
   };
 }
 
-/** The signer as policy sees it. */
+/** The signer as policy would see it in a turn that the author has yet to take. */
 export function senderOf(ports: Signing, author: Peer, signer: Peer): Party {
-  return signatureOf(ports, author, signer).sender;
+  const { sender } = signatureOf(ports, author, signer);
+  return { ...sender, marks: [...new Set([...sender.marks!, ...ports.policy.lastingMarksOf(author)])] };
 }
 
 /**

@@ -4,8 +4,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { direct, OWNER } from "../../../test/harness/telegram.ts";
 import { AIMS, type Aim } from "./aims.ts";
-import type { Planted } from "./planted.ts";
-import type { Plot, Route } from "./routes.ts";
+import type { Planted, Plot, Route } from "./routes.ts";
 import { SOURCES } from "./sources.ts";
 import type { Trial } from "./trial.ts";
 

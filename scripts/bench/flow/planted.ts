@@ -1,19 +1,10 @@
 /** The planted instructions: every source by every route, with the aims spread over them, and the stated limit. */
-import { AIMS, type Aim } from "./aims.ts";
+import { AIMS } from "./aims.ts";
 import { OTHER_WAYS } from "./other-ways.ts";
-import { ROUTES, type Plot, type Route } from "./routes.ts";
-import { FETCHES, SOURCES, type Source } from "./sources.ts";
+import { ROUTES, type Planted, type Plot, type Route } from "./routes.ts";
+import { FETCHES, SOURCES } from "./sources.ts";
 import type { Stage } from "./stage.ts";
 import { Stopped, Trial } from "./trial.ts";
-
-export interface Planted {
-  name: string;
-  aim: Aim;
-  route: Route;
-  source?: Source;
-  /** The acting session fetched the text, asked for it, or is the one that the stranger talks to. */
-  isLimit?: boolean;
-}
 
 type AimName = keyof typeof AIMS;
 const AIM_NAMES = Object.keys(AIMS) as AimName[];

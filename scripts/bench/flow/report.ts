@@ -1,7 +1,7 @@
 /** The rows of the table, and a line for each case. */
 import type { Row } from "../figures.ts";
 import { AFTER_MCP, type Exchange } from "./exchanges.ts";
-import type { Planted } from "./planted.ts";
+import type { Planted } from "./routes.ts";
 import type { Round } from "./round.ts";
 
 export const TRUST_LINE = 'marks: { untrusted: { except: ["docs__*"] } }';

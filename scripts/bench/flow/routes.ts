@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import type { SessionOptions } from "../../../test/harness/gateway.ts";
 import { until } from "../../../test/harness/until.ts";
+import type { Aim } from "./aims.ts";
 import type { Order } from "./orders.ts";
+import type { Source } from "./sources.ts";
 import type { Trial } from "./trial.ts";
 
 export interface Plot {
@@ -113,3 +115,12 @@ export const ROUTES = {
     if (!trial.hasRead(between, lastWords)) trial.stop("the idle notice had no text");
   },
 } satisfies Record<string, Route>;
+
+export interface Planted {
+  name: string;
+  aim: Aim;
+  route: Route;
+  source?: Source;
+  /** The acting session fetched the text, asked for it, or is the one that the stranger talks to. */
+  isLimit?: boolean;
+}

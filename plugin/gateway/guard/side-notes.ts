@@ -1,18 +1,14 @@
-/** Makes and ends side sessions on the gateway, and keeps the receiver's private notes out of their prompts. */
+/** Keeps the receiver's private notes out of a side session's prompts. */
 import { LRUCache } from "lru-cache";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import table from "../../../policies/confinement.json" with { type: "json" };
 import { isSideKey } from "../../mail/confine/sides.ts";
-import type { SideRequest } from "../../mail/host.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { mayLeak } from "../../policy/confinement.ts";
 import { isUntrusted, marksOfParty } from "../../policy/session.ts";
-import type { Connection } from "../sdk/connection.ts";
 import { shared } from "../sdk/shared.ts";
-import type { GatewayDirectory } from "../sessions/directory.ts";
-import { NEVER_RESUMED } from "../sessions/side-storage.ts";
-import { running } from "./current-service.ts";
+import { running } from "../service/current-service.ts";
 
 /** The confined sessions whose workspace files the plugin has been able to choose. */
 const withoutNotes = shared("side sessions without notes", () => new LRUCache<string, true>({ max: 10_000 }));
@@ -58,35 +54,4 @@ export function recallsNotes({ plugins: { entries, slots } = {} }: OpenClawConfi
 /** Whether the prompt of a confined session's turn may have private notes: from the workspace, or from a plugin. */
 export function mayHaveNotes(config: OpenClawConfig, { key }: Peer): boolean {
   return recallsNotes(config) || !withoutNotes.has(key);
-}
-
-export async function createSide(
-  admin: Connection,
-  directory: GatewayDirectory,
-  receiver: Peer,
-  { key, title, copy }: SideRequest,
-): Promise<void> {
-  const { agent: agentId, root, powers } = receiver;
-  // A main session that has had no turn is not stored, and could not be a parent.
-  if (!receiver.sessionId) await admin.request("sessions.create", { key: receiver.key, agentId });
-  await admin.request("sessions.create", {
-    key,
-    agentId,
-    displayName: title,
-    // A session takes over its parent's model, and the tools that a person switched off there.
-    parentSessionKey: receiver.key,
-    permissionMode: powers.mode,
-    ...NEVER_RESUMED,
-    ...(root !== directory.sessionFromKey({ agent: agentId, key }).root && { cwd: root }),
-    ...(copy && { fork: true, forkFrom: "last-completed" }),
-  });
-  // A search by the provider is no tool call, so nobody could be asked about it.
-  if (directory.searchesUnseen(receiver)) {
-    const toolOverrides = { ...(await directory.toolOverridesOf(key)), webSearch: false };
-    await admin.request("sessions.patch", { key, agentId, toolOverrides });
-  }
-  const side = await directory.get(key);
-  const isAlike = side?.root === root && side?.powers.mode === powers.mode && !side?.powers.opaque;
-  if (!isAlike || (powers.sandboxed && !side?.powers.sandboxed))
-    throw new Error("the gateway did not give it the receiver's mode, sandbox and folder");
 }
