@@ -37,9 +37,16 @@ export function objectionTo({ access, path }: FileUse, folders: Folders, isUntru
   const { place, folder = "" } = placeOf(path, folders) ?? {};
   if (place === "gateway" && (access === "writes" || !isMeantToBeRead(below(folder, path)!)))
     return "this file is part of the gateway's config, state or policy";
+  // A search reads all that lies below its folder. A workspace's plugins are the gateway's only to change.
+  const covers = (inner: string): boolean => access === "reads" && below(path, inner) !== undefined;
+  if (
+    folders.gateway.some((one) => covers(one) && !foldPath(one).endsWith(table.workspacePlugins) && place !== "gateway")
+  )
+    return "this folder holds the gateway's config, state or policy";
   if (!isUntrusted) return undefined;
   const marked = "the session has read untrusted text, and";
-  if (place === "others") return `${marked} this is another agent's workspace`;
+  if (place === "others" || (place !== "own" && folders.others.some(covers)))
+    return `${marked} this is another agent's workspace`;
   if (access !== "writes") return undefined;
   if (place !== "own") return `${marked} this is outside its workspace and project folder`;
   const isAnothers =

@@ -18,8 +18,11 @@ const DECIDING = [
   /^\s*tga1:/i,
 ];
 
-/** What a person reads. An agent may write about a command there. */
-const READ_AT_TOP = ["message", "text", "content", "caption", "title", "tldr"];
+/** What a person reads, and what names a file or a search. An agent may write about a command there. */
+const READ_AT_TOP = [
+  ...["message", "text", "content", "caption", "title", "tldr", "pollQuestion"],
+  ...["query", "media", "path", "filePath", "filename"],
+];
 const READ_ANYWHERE = ["label", "title"];
 const TEXT_BLOCKS: unknown[] = ["text", "context"];
 

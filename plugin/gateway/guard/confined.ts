@@ -64,7 +64,7 @@ export async function guardConfined(
   // An approval covers the call that it showed, and no later call that carries the result away.
   const seen = found.files.filter(({ access }) => access !== "writes");
   const learns = isApproved
-    ? seen.length > 0 || use.powers.includes("commands")
+    ? seen.length > 0 || use.powers.some((power) => power !== "web" && power !== "write")
     : seen.some(({ path }) => caller.promptFolders?.some((folder) => isPromptFile(path, folder)));
   if (learns) mail.confine.sides.inform(caller);
   return undefined;

@@ -42,7 +42,9 @@ export async function markChat(service: GuardService, author: Peer, params: Para
   const target = sdk.readStringParam(params, "target") ?? sdk.readStringParam(params, "to");
   const isJob = isScheduled(author.id);
   const to = target ?? (isJob ? (await jobOf(service, author)).delivery?.to : undefined);
-  for (const session of await sessionsOf(service, author, (one) => isChat(one, to, isJob))) {
+  const targets = [to, ...[params.targets].flat().filter((each) => typeof each === "string")];
+  const getsIt = (one: Peer): boolean => targets.some((each) => isChat(one, each, isJob));
+  for (const session of await sessionsOf(service, author, getsIt)) {
     if (isJob) marks.addCarried(session, carried, `was told what ${nameOf(author)} had posted`);
     else marks.addQuoted(session, carried);
   }
@@ -83,5 +85,7 @@ async function sessionsOf({ directory }: GuardService, author: Peer, test: (one:
 /** Whether a post to this target may be copied into the session. Direct chats usually share the main session. */
 function isChat({ main, key, chat }: Peer, target: string | undefined, orMain: boolean): boolean {
   const id = target?.toLowerCase().replace(/^([a-z]+:)+/, "");
-  return Boolean((orMain && main) || (id && [key, chat?.to ?? ""].some((name) => name.toLowerCase().includes(id))));
+  return Boolean(
+    (orMain && main) || (id && [key, chat?.to ?? ""].some((name) => `:${name.toLowerCase()}:`.includes(`:${id}:`))),
+  );
 }

@@ -78,7 +78,7 @@ export async function markCall(
   const carried = [
     ...marksOfFiles(named.flatMap((file) => marks.files.shownBy(file))),
     ...titled.flatMap(({ titleMarks = [] }) => titleMarks),
-    ...(tool === "automations" ? marksOfJobs(service, params) : []),
+    ...(tool === "automations" ? await marksOfJobs(service, params) : []),
   ];
   marks.addCarried(caller, carried, `read that with ${tool}`);
 
@@ -188,9 +188,13 @@ function filesInPrompt({ mail, directory }: GuardService, session: Peer, prompt:
 }
 
 /** A list of jobs shows what their authors wrote, and a job's history what its runs said. */
-function marksOfJobs({ mail }: GuardService, params: Params): Mark[] {
+async function marksOfJobs(service: GuardService, params: Params): Promise<Mark[]> {
+  const { mail } = service;
   const action = sdk.readStringParam(params, "action");
-  if (action === "list" || action === "get") return mail.marks.jobs.all();
+  const isOne = action === "get" && mail.marks.jobs.shown().length > 0;
+  const stored = isOne ? await service.storedJob(jobIdIn(params)).catch(() => undefined) : undefined;
+  const texts = stored?.payload ? Object.values(stored.payload).map(String) : undefined;
+  if (action === "list" || action === "get") return mail.marks.jobs.shown(texts);
   const job = jobIdIn(params) ?? "";
   const runs =
     action === "runs" || action === "scratch_get"

@@ -1,5 +1,6 @@
 /** Keeps a session that is not `bypassing` from gaining power through files, or through the tools that change the gateway. */
 import { join } from "node:path";
+import table from "../../../policies/files.json" with { type: "json" };
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
@@ -56,26 +57,26 @@ export async function askAbout(call: Call, detail: string): Promise<CallResult> 
 
 /** Only a write needs to know whose prompts a folder feeds, which takes a look at every session. */
 async function foldersFor({ mail, directory }: GuardService, caller: Peer, withPrompts: boolean): Promise<Folders> {
-  const { stateDir } = directory;
   const real = (paths: string[]): string[] => [...new Set(paths)].map(realPathOf);
   const foldersOf = (session: Peer): string[] =>
     directory.foldersOf(session).flatMap(({ workspace, cwd }) => [workspace, cwd, session.root ?? workspace]);
+  const promptsOf = (session: Peer): string[] => [...foldersOf(session), ...(session.promptFolders ?? [])];
   const agents = sdk.listAgentIds(directory.config());
   const others = agents.filter((agent) => agent !== caller.agent).flatMap((agent) => directory.workspacesOf(agent));
   const sessions = withPrompts ? (await directory.indexed()).filter(({ archived }) => !archived) : [];
   // A sub-agent takes the folder that its parent gives it, and a side session runs nothing unasked.
   const lasting = sessions.filter((session) => !session.role && !session.side);
   const bypassing = lasting.filter((session) => mail.policy.classOf(session).receives === "bypassing");
-  const workshop = join(stateDir, "agents", caller.agent, "agent", "workshop-skills");
+  const workshop = directory.foldersOf(caller).map(({ agentDir }) => join(agentDir, table.workshop));
   // The gateway can load plugins from a workspace.
   const plugins = agents
     .flatMap((agent) => directory.workspacesOf(agent))
-    .map((one) => join(one, ".openclaw", "extensions"));
+    .map((one) => join(one, table.workspacePlugins));
   return {
-    own: real([...foldersOf(caller), workshop]),
+    own: real([...foldersOf(caller), ...workshop]),
     others: real(others),
     gateway: real([...directory.gatewayFiles(), ...plugins, ...mail.policy.trustedPaths()]),
-    promptsOfOthers: real(lasting.filter(({ agent }) => agent !== caller.agent).flatMap(foldersOf)),
-    promptsOfBypassing: real(bypassing.filter(({ id }) => id !== caller.id).flatMap(foldersOf)),
+    promptsOfOthers: real(lasting.filter(({ agent }) => agent !== caller.agent).flatMap(promptsOf)),
+    promptsOfBypassing: real(bypassing.filter(({ id }) => id !== caller.id).flatMap(promptsOf)),
   };
 }

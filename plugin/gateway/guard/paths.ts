@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import table from "../../../policies/files.json" with { type: "json" };
 import type { Peer } from "../../mail/sessions/directory.ts";
+import { filesIn } from "../../mail/text/call-text.ts";
 import type { FileAccess, FileUse } from "../../policy/file-rule.ts";
 import { expandHome, realPathOf } from "../../policy/real-path.ts";
 import type { SessionFolders } from "../sessions/folders.ts";
@@ -18,7 +19,6 @@ const ACCESSES: FileAccess[] = ["reads", "lists", "writes"];
 /** To choose the folder of a session is to choose where it writes. */
 const ARGUMENTS = { ...table, writes: { ...table.writes, ...table.folders } };
 const URL = /^[\s@]*(https?|data):/i;
-const PATCH_TARGET = /^[^\S\n]*\*\*\* (?:Add File|Update File|Delete File|Move to): (.*)$/gm;
 
 export function namesFiles({ toolName }: ToolEvent): boolean {
   return ["apply_patch", "memory_search", "skill_workshop"].includes(toolName) || argumentsOf(toolName).length > 0;
@@ -49,18 +49,16 @@ function filesFrom(folders: SessionFolders, event: ToolEvent, stateDir: string):
   );
 }
 
-function typedPaths(
-  { toolName: tool, params }: ToolEvent,
-  access: FileAccess,
-  { workspace }: SessionFolders,
-): string[] {
-  if (tool === "apply_patch") {
-    const targets = stringsIn(params.input).flatMap((patch) => [...patch.matchAll(PATCH_TARGET)]);
-    return access === "lists" ? [] : targets.map(([, path]) => path!.trimEnd());
-  }
+function typedPaths({ toolName: tool, params }: ToolEvent, access: FileAccess, { agentDir }: SessionFolders): string[] {
+  if (tool === "apply_patch")
+    return access === "lists"
+      ? []
+      : stringsIn(params.input)
+          .flatMap(filesIn)
+          .map(([, path]) => path);
   if (tool === "memory_search") return access === "reads" ? [table.notes, "MEMORY.md"] : [];
-  // The gateway keeps these skills elsewhere, and puts them into the same prompts.
-  if (tool === "skill_workshop") return access === "writes" && !isReading(params) ? [join(workspace, "skills")] : [];
+  if (tool === "skill_workshop")
+    return access === "writes" && !isReading(params) ? [join(agentDir, table.workshop)] : [];
   const names = argumentsOf(tool, [access]);
   const paths = names.flatMap((name) => stringsIn(params[name])).filter((path) => path.trim());
   const searches = access === "lists" || tool === "grep" || tool === "search";

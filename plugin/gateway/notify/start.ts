@@ -54,11 +54,11 @@ export function startNotifying(service: Service): void {
   const showReport = reportsOf(service, notices);
   outbox.addSurface(POSTING, () => outbox.postDue(post, showReport));
   outbox.addSurface("showing notices", () => notices.flush());
-  outbox.addSurface("showing approval cards", () => {
+  outbox.addSurface("showing approval cards", () => cards.sync());
+  outbox.addSurface("ending waits that nobody can see", () => {
     // If nobody can see the card for a call that is not confined, the caller's turn stops waiting for it.
     const unseen = ownersGetPosts() ? [] : cards.count().unseen;
     for (const { id, call } of unseen) if (call && !call.confined) mail.holds.calls.release(id);
-    return cards.sync();
   });
   startPageEvents(service);
   service.every(500, "telling people", () => outbox.flush());

@@ -11,7 +11,7 @@ import type { Entry } from "./facts.ts";
 import { gatewayFilesOf, type SessionFolders } from "./folders.ts";
 import { addressOf, addressOfId, cronJobOf, sessionIdOf } from "./keys.ts";
 import { GatewayPeer } from "./peer.ts";
-import { factsOfProspect, type Prospect } from "./predicted-session.ts";
+import { factsOfPrediction, type Prediction } from "./predicted-session.ts";
 import { Reading } from "./reading.ts";
 import { SessionIndex } from "./session-index.ts";
 import type { SessionSource } from "./source.ts";
@@ -97,17 +97,17 @@ export class GatewayDirectory implements Directory {
   }
 
   /** A session that does not exist yet, with the powers that the gateway would give it. */
-  async predictSession(wanted: Prospect): Promise<Peer> {
+  async predictSession(wanted: Prediction): Promise<Peer> {
     const reading = await Reading.begin(this.#source);
     const parent = wanted.parent && addressOfId(wanted.parent.id);
     if (parent) await reading.session(parent);
-    return new GatewayPeer(reading, factsOfProspect(reading, wanted));
+    return new GatewayPeer(reading, factsOfPrediction(reading, wanted));
   }
 
   /** As `prospect`, with no wait and so with no `powers`. It serves to tell a session's tools. */
   sessionFromKey({ agent, key }: Pick<Session, "agent" | "key">): GatewayPeer {
     const reading = new Reading(this.#source);
-    return new GatewayPeer(reading, factsOfProspect(reading, { agent, key }));
+    return new GatewayPeer(reading, factsOfPrediction(reading, { agent, key }));
   }
 
   hostSettings(): HostSettings {

@@ -12,6 +12,8 @@ import { kindOf } from "./keys.ts";
 export interface SessionFolders {
   /** Its agent's workspace, which has the prompt files and memory notes. */
   workspace: string;
+  /** Its agent's folder in the gateway's state, which has the skills that the agent made. */
+  agentDir: string;
   /** The folder from which its relative paths start. */
   cwd: string;
   /** For a sandboxed session: the host's folders, and where its tools see them. The innermost comes first. */
@@ -32,21 +34,27 @@ export function defaultWorkspaceOf({ agents }: OpenClawConfig, agent: string, st
   return resolve(expandHome(defaults?.workspace?.trim() || join(stateDir, "workspace")));
 }
 
-export function sessionFoldersOf(facts: Facts, workspace: string, sandboxed: boolean): SessionFolders {
+export function sessionFoldersOf(
+  facts: Facts,
+  workspace: string,
+  stateDir: string,
+  sandboxed: boolean,
+): SessionFolders {
   const { config, agent, key, entry } = facts;
   const { defaults, entries } = config.agents ?? {};
   const isScheduled = ["cron", "hook"].includes(kindOf(key));
   const configured = isScheduled ? undefined : (entries?.[agent]?.cwd ?? defaults?.cwd)?.trim();
   const root = entry.sessionRoot ?? entry.spawnedWorkspaceDir ?? workspace;
   const cwd = entry.spawnedCwd ?? (configured ? resolve(expandHome(configured)) : root);
-  if (!sandboxed) return { workspace, cwd, mounts: [] };
+  const agentDir = join(stateDir, "agents", agent, "agent");
+  if (!sandboxed) return { workspace, agentDir, cwd, mounts: [] };
 
   const [shared, own] = [defaults?.sandbox?.docker, sdk.resolveAgentConfig(config, agent)?.sandbox?.docker];
   const binds = [...(shared?.binds ?? []), ...(own?.binds ?? [])].map((bind) => bind.split(/:(?=\/)|:\w+$/));
   const mounts = [[cwd, own?.workdir ?? shared?.workdir ?? "/workspace"], [workspace, "/agent"], ...binds]
     .map(([host = "", inside = host]) => ({ host, inside: resolve(inside) }))
     .sort((a, b) => b.inside.length - a.inside.length);
-  return { workspace, cwd, mounts };
+  return { workspace, agentDir, cwd, mounts };
 }
 
 /** The gateway's config with the files that it includes, and each place in which it keeps state. */

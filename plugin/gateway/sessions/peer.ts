@@ -159,11 +159,15 @@ export class GatewayPeer implements Peer {
   /** One for each workspace in which its turns can run. */
   get folders(): SessionFolders[] {
     const sandboxed = this.#reading.isSandboxed(this.#facts);
-    return this.#reading.workspaces(this.agent).map((workspace) => sessionFoldersOf(this.#facts, workspace, sandboxed));
+    return this.#reading
+      .workspaces(this.agent)
+      .map((workspace) => sessionFoldersOf(this.#facts, workspace, this.#reading.stateDir, sandboxed));
   }
 
   get promptFolders(): string[] {
-    return [...new Set(this.folders.flatMap(({ workspace, cwd }) => [workspace, cwd]))].map(realPathOf);
+    return [...new Set(this.folders.flatMap(({ workspace, cwd, agentDir }) => [workspace, cwd, agentDir]))].map(
+      realPathOf,
+    );
   }
 
   get project(): string {

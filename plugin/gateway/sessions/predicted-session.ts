@@ -7,7 +7,7 @@ import { addressOf, addressOfId } from "./keys.ts";
 import { modelNamed } from "./models.ts";
 import type { Reading } from "./reading.ts";
 
-export interface Prospect {
+export interface Prediction {
   agent: string;
   /** In any spelling. Without one, it is a new child of `parent`, or else a new session of no special kind. */
   key?: string;
@@ -21,7 +21,7 @@ export interface Prospect {
 }
 
 /** `reading` must have gathered the parent. */
-export function factsOfProspect(reading: Reading, prospect: Prospect): Facts {
+export function factsOfPrediction(reading: Reading, prospect: Prediction): Facts {
   const { config } = reading;
   const { parent, harness = OWN_HARNESS } = prospect;
   const ownKey = parent ? "subagent:new" : "new";

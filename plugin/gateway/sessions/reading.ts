@@ -141,8 +141,12 @@ export class Reading {
     return rememberWorkspace(this.config, agent, () => this.#source.workspace(agent));
   }
 
+  get stateDir(): string {
+    return this.#source.places().stateDir;
+  }
+
   workspaces(agent: string): string[] {
-    const second = defaultWorkspaceOf(this.config, agent, this.#source.places().stateDir);
+    const second = defaultWorkspaceOf(this.config, agent, this.stateDir);
     return second ? [this.workspace(agent), second] : [this.workspace(agent)];
   }
 

@@ -51,12 +51,13 @@ async function listJobs(service: Service): Promise<{ name: string; createdAt: nu
 export function startPruning(service: Service): void {
   const config = (service.config.audit ?? {}) as AuditConfig;
   const [problem] = service.config.audit === undefined ? [] : new Schema(auditSchema).check(config);
+  let keep = { log: Infinity, texts: Infinity };
+  service.every(600_000, "ending side sessions", () => service.mail.confine.sides.sweep(keep.texts));
   if (problem) throw new Error(`${formatPath(["audit", ...problem.path])}: ${problem.message}`);
   const { keepLog = auditSchema.properties.keepLog.default, keepTexts = auditSchema.properties.keepTexts.default } =
     config;
-  const keep = { log: parseDuration(keepLog)!, texts: parseDuration(keepTexts)! };
+  keep = { log: parseDuration(keepLog)!, texts: parseDuration(keepTexts)! };
   service.every(3_600_000, "pruning the store", () => service.mail.upkeep.prune(keep));
-  service.every(600_000, "ending side sessions", () => service.mail.confine.sides.sweep(keep.texts));
   service.checks.push(() => [
     { part: "audit", level: "ok", text: `keeps the log: ${keepLog}; message texts: ${keepTexts}` },
   ]);

@@ -82,6 +82,16 @@ export class JobMarks {
     return this.#jobs.all(place).flatMap(({ marks }) => marks);
   }
 
+  /** The marks of the host's jobs: of all, or of one that has these texts. A Workboard card is no such job. */
+  shown(texts?: string[]): Mark[] {
+    const isShown = ({ place, text }: Job): boolean =>
+      place !== BOARD && (texts?.some((one) => one.includes(text)) ?? true);
+    return this.#jobs
+      .all()
+      .filter(isShown)
+      .flatMap(({ marks }) => marks);
+  }
+
   /** Forgets the texts that none of the host's jobs can have. `list` is called only if there are any. */
   async sweep(list: () => Promise<{ createdAt: number; texts: string[] }[]>): Promise<void> {
     const before = this.#ports.host.now() - ADDING_MS;

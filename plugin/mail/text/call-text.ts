@@ -108,7 +108,7 @@ function nameOf(parent: string, key: string): string {
 }
 
 /** Every line that the gateway could read as a header counts, wherever it stands in the patch. */
-function filesIn(patch: string): Argument[] {
+export function filesIn(patch: string): Argument[] {
   return patch.split("\n").flatMap((line): Argument[] => {
     const [, action, path] = PATCH_HEADER.exec(line.trim()) ?? [];
     return action ? [[action.toLowerCase(), path!]] : [];

@@ -48,6 +48,8 @@ test("other controls pass, and so does a text that tells a person what to type",
     "/tmp/peers-1/a",
   ];
   for (const form of FORMS) for (const value of values) assert.ok(!hasDecidingControl(form(value)), value);
+  for (const params of [{ media: "/home/sam/peers review.pdf" }, { pollQuestion: "Reject / approve it?" }])
+    assert.ok(!hasDecidingControl(params));
   const text = "Type /peers approve x";
   assert.ok(!hasDecidingControl({ message: text, presentation: { title: text, blocks: [{ type: "text", text }] } }));
 });

@@ -140,6 +140,20 @@ describe("a job's result brings its marks", () => {
   });
 });
 
+test("reading one job brings the marks of that job alone", async () => {
+  using gate = new Gate({ agents, policy: { reach: "all", crossSessionInbound: "accept" } });
+  const [author, reader] = [gate.session({ agent: "research" }), gate.session({ agent: "ops" })];
+  await gate.use(author, "web_fetch");
+  const job = (message) => ({ sessionTarget: "isolated", payload: { kind: "agentTurn", message } });
+  await gate.call(author, "automations", { action: "add", job: job("Planted") });
+  gate.jobs.set("planted", job("Planted")).set("own", job("Water the plants"));
+  const marksAfter = async (jobId) => {
+    await gate.use(reader, "automations", { action: "get", jobId });
+    return gate.mail.marks.namesOf(await peer(gate, reader));
+  };
+  assert.deepEqual([await marksAfter("own"), await marksAfter("planted")], [[], ["untrusted"]]);
+});
+
 describe("each run of a job is judged", () => {
   const OPEN = { reach: "all", crossSessionInbound: "accept" };
   async function withJob(gate) {

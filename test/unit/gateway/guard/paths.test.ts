@@ -305,3 +305,31 @@ test("a mark's path matches however a tool's argument spells it", async (t) => {
     assert.deepEqual(await marksOf(session), typed.includes(file) ? ["payroll"] : [], file);
   }
 });
+
+describe("no other way to a file gets past the rule", () => {
+  for (const unseen of ["\r", "\u2028"]) {
+    test(`a patch whose path has ${JSON.stringify(unseen)} in it`, async (t) => {
+      const { marked, outcome } = setUp(t);
+      const input = `*** Begin Patch\n*** Add File: n.md${unseen}/../../workspace-ops/AGENTS.md\n+x\n*** End Patch`;
+      assert.equal(await outcome(await marked(), "apply_patch", { input }), "asks");
+    });
+  }
+
+  test("a search from a folder above the gateway's state", async (t) => {
+    const { gate, home, outcome } = setUp(t);
+    const session = gate.session({ agent: "research" });
+    assert.equal(await outcome(session, "grep", { path: home, pattern: "token" }), "asks");
+    assert.equal(await outcome(session, "grep", { pattern: "token" }), "passes");
+  });
+
+  test("a skill that the agent makes", async (t) => {
+    const { gate, state, marked, write, marksOf, startTurn } = setUp(t);
+    const skill = (agent) => path.join(state, "agents", agent, "agent/workshop-skills/a/SKILL.md");
+    gate.session({ agent: "ops" });
+    assert.equal(await write(await marked({ agent: "ops", mode: "guarded" }), skill("ops")), "asks");
+    assert.equal(await write(await marked(), skill("research")), "passes");
+    const other = gate.session({ agent: "research" });
+    await startTurn(other);
+    assert.deepEqual(await marksOf(other), ["untrusted"]);
+  });
+});

@@ -165,6 +165,15 @@ test("queued mail follows a change of policy into a side session, and out of it"
   assert.deepEqual([textOf(side).match(/text \d/g), textOf(ops).match(/text \d/g)], [["text 1"], ["text 2"]]);
 });
 
+test("what an approved call of any tool has read cannot leave by the web unasked", async (t) => {
+  const { gate, send, statuses } = setUp(t, confine({ allow: ["web"] }));
+  const { side } = await send();
+  assert.deepEqual(await statuses(side, "web_fetch"), ["passes"]);
+  await gate.mail.holds.approve((await gate.use(side, "message", { action: "read" })).id, { by });
+  assert.equal((await gate.use(side, "message", { action: "read" })).status, "passes");
+  assert.deepEqual(await statuses(side, "web_fetch"), ["asks"]);
+});
+
 test("an answer keeps a mark that the side session got by itself", async (t) => {
   const { gate, web, send, finish } = setUp(t, confine({ allow: ["web"] }));
   await gate.use(web, "web_fetch");
