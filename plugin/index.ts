@@ -3,11 +3,13 @@ import { registerChat } from "./gateway/commands/chat.ts";
 import { registerCli } from "./gateway/commands/cli.ts";
 import { registerRpc } from "./gateway/commands/rpc.ts";
 import { registerSpawns } from "./gateway/guard/arrivals.ts";
+import { registerCallResults } from "./gateway/guard/call-results.ts";
 import { registerEveryCall } from "./gateway/guard/every-call.ts";
 import { registerGuard, registerGuardCheck } from "./gateway/guard/register.ts";
 import { registerNoteFilter } from "./gateway/guard/side-notes.ts";
 import { registerInboxVariables } from "./gateway/hooks/inbox.ts";
 import { registerSessionPatches } from "./gateway/hooks/session-changes.ts";
+import { registerStopCommand } from "./gateway/hooks/stop-command.ts";
 import { registerTools } from "./gateway/hooks/tools.ts";
 import { registerTurnStart } from "./gateway/hooks/turn-start.ts";
 import { reportGaps, type Gap } from "./gateway/sdk/gaps.ts";
@@ -28,6 +30,8 @@ const REGISTRATIONS: { uses: string; register: (api: Api) => void; closes?: true
   { uses: "on", register: registerSpawns, closes: true },
   { uses: "on", register: registerFinalStop },
   { uses: "on", register: registerSubagentReports },
+  { uses: "on", register: registerCallResults },
+  { uses: "on", register: registerStopCommand },
   { uses: "on", register: registerInboxVariables },
   { uses: "registerHook", register: registerSessionPatches },
   { uses: "registerHook", register: registerNoteFilter },

@@ -86,6 +86,7 @@ export type Reason =
   | "rate-limit"
   | "queue-full"
   | "too-many-recipients"
+  | "stopped"
   | "store-error"
   | "host-error"
   | "denied"
@@ -323,6 +324,10 @@ export interface Step {
    * A person denies a message.
    */
   deny?: string;
+  /**
+   * A person stops the task of a message.
+   */
+  stop?: string;
   /**
    * A person approves a message, and always allows that sender to that receiver.
    */

@@ -47,6 +47,41 @@ export interface OperationParams {
      */
     limit?: number;
   };
+  tasks: {
+    /**
+     * Only this task, with each of its steps. A message's id means its task
+     */
+    id?: string;
+    /**
+     * Only the tasks that are under way
+     */
+    open?: boolean;
+    /**
+     * Only tasks that began from this time: a date, a duration ago such as 2h, or milliseconds since 1970
+     */
+    since?: number | string;
+    /**
+     * At most this many tasks (50)
+     */
+    limit?: number;
+  };
+  stop: {
+    /**
+     * The task's id, or a session's name
+     */
+    task?: string;
+    /**
+     * Stop each task that this session has a part in
+     */
+    session?: string;
+  };
+  pause: {};
+  resume: {
+    /**
+     * Let this task go on past maxTaskTokens
+     */
+    task?: string;
+  };
   held: {
     /**
      * Start no hold's dialogExpiry
@@ -86,6 +121,10 @@ export interface OperationParams {
      * Decide every held copy of the same send to several sessions
      */
     all?: boolean;
+    /**
+     * Words for the model that asked, such as what to do instead
+     */
+    note?: string;
   };
   send: {
     /**
@@ -140,6 +179,10 @@ export interface OperationParams {
      * At most this many entries (50)
      */
     limit?: number;
+    /**
+     * Only about this task
+     */
+    task?: string;
   };
   replay: {
     /**

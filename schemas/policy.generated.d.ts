@@ -250,6 +250,14 @@ export interface LimitsDocument {
    */
   maxRecipients?: number;
   /**
+   * Tokens of the turns that mail starts for one task. Past it, the task waits and the owner is asked. Unset, there is no limit.
+   */
+  maxTaskTokens?: number;
+  /**
+   * Tokens of all the turns that mail starts in one day, by UTC. Past it, mail waits and the owner is asked. Unset, there is no limit.
+   */
+  maxDailyTokens?: number;
+  /**
    * Automatic reply turns.
    */
   maxPingPongTurns?: number;

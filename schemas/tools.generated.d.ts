@@ -30,7 +30,7 @@ export interface ToolArguments {
     /**
      * A name or key from peers_list. For several: a list, or a pattern such as agent:code:*
      */
-    to: string | string[];
+    to?: string | string[];
     message?: string;
     /**
      * Wait this long for a reply
@@ -48,6 +48,14 @@ export interface ToolArguments {
      * Be told once when it is next idle; message is optional
      */
     notifyWhenIdle?: boolean;
+    /**
+     * idle: in a turn of its own. next-turn: wakes nobody
+     */
+    when?: "now" | "idle" | "next-turn";
+    /**
+     * Instead of sending: stop the work of your message with this id
+     */
+    cancel?: string;
   };
   peers_history: {
     /**

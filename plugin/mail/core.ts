@@ -5,6 +5,7 @@ import type { Background } from "./background.ts";
 import type { Events } from "./events.ts";
 import type { Host } from "./host.ts";
 import type { Store } from "./ledger/store.ts";
+import type { Place } from "./provenance/place.ts";
 import type { Directory } from "./sessions/directory.ts";
 
 export interface Core {
@@ -19,4 +20,6 @@ export interface Core {
   refreshPolicy: (sessions?: Session[]) => void;
   /** Whether a tool call is waiting for this message's answer. */
   isAwaited: (message: string) => boolean;
+  /** The places of a session's requests for an idle notice. */
+  watchedBy: (session: string) => Place[];
 }

@@ -1,5 +1,6 @@
 import type { ChatAddress } from "./sessions/chat-address.ts";
 import type { Directory, Peer } from "./sessions/directory.ts";
+import type { Origin } from "./task.ts";
 
 /** One turn of a session, by the ids of both. */
 export interface Run {
@@ -13,7 +14,7 @@ export interface TurnRequest {
   prompt: string;
   /** The key of the session that the turn is marked as coming from. */
   source?: string;
-  /** The turn is to repeat an owner's call that a person has approved, so it needs an owner's tools. */
+  /** The turn goes on with what an owner's turn began, so it needs an owner's tools. */
   asOwner?: boolean;
   /** The chat that gets the final text. The turn's tools take it for the current chat. */
   chat?: ChatAddress;
@@ -70,6 +71,12 @@ export interface Host {
   hasTool(session: Peer, tool: string): boolean;
   /** Resolves once the host has taken the turn. If it rejects, only `trace` can tell whether the host did. Its progress is reported to `Mail.runs`. */
   startTurn(session: Peer, turn: TurnRequest): Promise<void>;
+  /** How a run began that mail did not start. Without a run, who has called a session's tool from outside any turn. */
+  originOf(session: string, run?: string): Origin;
+  /** Ends a run that is under way or waits to begin. It does nothing for one that is over. */
+  abort(run: Run): Promise<void>;
+  /** Whether a process that a command left in the background is still there. */
+  isAlive(pid: number): boolean;
   /** Why the host could not keep any side session to its terms. */
   whyUnconfinable(): string | undefined;
   /** Makes a session with the receiver's agent, mode, sandbox and folder. */

@@ -5,6 +5,7 @@ import { rootOf, type Session } from "../policy/session.ts";
 import type { KeyValueTable } from "../store/key-value-table.ts";
 import { Background } from "./background.ts";
 import { Confinement } from "./confine/confinement.ts";
+import { Control } from "./control/control.ts";
 import { Judge } from "./decision/judge.ts";
 import { Courier } from "./delivery/courier.ts";
 import { Events } from "./events.ts";
@@ -18,12 +19,14 @@ import { Marks } from "./marks/marks.ts";
 import { endedUndelivered, readerOf } from "./message.ts";
 import { NativeSends } from "./native/sends.ts";
 import { Outbox } from "./outbox/outbox.ts";
+import type { Place } from "./provenance/place.ts";
 import { Provenance } from "./provenance/provenance.ts";
 import { Questions } from "./questions/questions.ts";
 import { Replies } from "./replies/replies.ts";
 import { Sender } from "./send/sender.ts";
 import type { Directory, Peer } from "./sessions/directory.ts";
 import { SessionSettings } from "./sessions/settings.ts";
+import { Tasks } from "./tasks/tasks.ts";
 import { Upkeep } from "./upkeep.ts";
 
 /** Records that a part outside this folder keeps for itself. */
@@ -60,6 +63,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
 
   // The modules. Each uses only those above it.
   readonly provenance: Provenance;
+  readonly tasks: Tasks;
   readonly outbox: Outbox;
   readonly ledger: Ledger;
   readonly questions: Questions;
@@ -71,6 +75,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   readonly sender: Sender;
   readonly replies: Replies;
   readonly native: NativeSends;
+  readonly control: Control;
   readonly upkeep: Upkeep;
 
   constructor(options: MailOptions<P>) {
@@ -89,11 +94,14 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     }));
     const isAwaited = (message: string): boolean => this.replies.waiters.has(message);
 
-    const core = { store, policy, host, directory, background, events, refreshPolicy, isAwaited };
+    const watchedBy = (session: string): Place[] =>
+      this.replies.watches.all().flatMap(({ asker, sources }) => (asker.id === session && sources.place) || []);
+    const core = { store, policy, host, directory, background, events, refreshPolicy, isAwaited, watchedBy };
     const provenance = (this.provenance = new Provenance(core));
-    const outbox = (this.outbox = new Outbox({ ...core, provenance }));
-    const ledger = (this.ledger = new Ledger({ ...core, provenance, outbox }));
-    const base = { ...core, provenance, outbox, ledger };
+    const tasks = (this.tasks = new Tasks({ ...core, provenance }));
+    const outbox = (this.outbox = new Outbox({ ...core, provenance, tasks }));
+    const ledger = (this.ledger = new Ledger({ ...core, provenance, tasks, outbox }));
+    const base = { ...core, provenance, tasks, outbox, ledger };
     const questions = (this.questions = new Questions(base));
     const marks = (this.marks = new Marks(base));
     const confine = (this.confine = new Confinement({ ...base, marks }));
@@ -104,7 +112,8 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     const sender = (this.sender = new Sender(sending));
     const replies = (this.replies = new Replies({ ...sending, courier, sender }));
     this.native = new NativeSends({ ...sending, courier, sender });
-    this.upkeep = new Upkeep({ ...sending, courier, replies, sessionSettings });
+    const control = (this.control = new Control({ ...sending, courier, sender, replies }));
+    this.upkeep = new Upkeep({ ...sending, courier, replies, control, sessionSettings });
     this.#listen();
   }
 
@@ -144,7 +153,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     this.background.stop();
     this.background.attempt("logging floods", () => this.ledger.logFloods({ all: true }));
     this.replies.waiters.releaseAll();
-    this.holds.calls.release();
+    this.holds.calls.waits.endAll();
     this.store.close();
   }
 
@@ -155,13 +164,15 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     events.on("message", (message) => waiters.messageMoved(message));
     events.on("message", (message) => {
       const [{ id, status, delivery, call }, reader] = [message, readerOf(message)];
-      if (call && status !== "held") this.holds.calls.release(id);
-      if (call?.confined && endedUndelivered(message)) finalTexts.callEnded(message);
+      if (call && status !== "held") this.holds.calls.waits.end(id);
+      if (call && endedUndelivered(message)) finalTexts.callEnded(message);
       if (status === "queued") courier.schedule(reader);
       if (status === "delivered") courier.releaseSlot(reader);
       if (status === "delivered" && delivery.state === "done") finalTexts.check(reader);
     });
     events.on("reply-settled", (message) => waiters.replySettled(message));
+    events.on("reply-settled", ({ replyAddress }) => replyAddress && finalTexts.check(replyAddress));
+    events.on("reply-settled", () => watches.check());
     events.on("reset", (session) => this.judge.grants.endAtReset(session));
     events.on("turn-resumed", (run, cutOff) => this.questions.carryOver(run, cutOff));
     events.on("turn-end", (run) => this.native.exchanges.turnEnded(run));

@@ -3,6 +3,7 @@ import type { Inbound, LayerName } from "../policy/policy.ts";
 import { replaces, type Party, type PermissionClass, type Power, type Session } from "../policy/session.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
 import type { Mark } from "./marks/mark.ts";
+import type { Place } from "./provenance/place.ts";
 import { REPLY_MOVES, workOn, type Reply } from "./questions/state.ts";
 import { isSameRoute, type Chat } from "./sessions/chat-address.ts";
 
@@ -33,11 +34,12 @@ export const REASONS = {
     "rate-limit",
     "queue-full",
     "too-many-recipients",
+    "stopped",
     "store-error",
     "host-error",
   ],
   denied: ["denied"],
-  expired: ["timeout", "session-ended"],
+  expired: ["timeout", "session-ended", "stopped"],
   dropped: ["held-overflow"],
   failed: ["host-error"],
 } as const;
@@ -83,8 +85,10 @@ export interface HeldCall {
   generation?: string;
   /** Only an owner's turn has the tool. */
   ownerOnly?: boolean;
-  /** What a denial would cover: calls with this digest, in the work that these ids name. */
-  denial?: { digest: string; work: string[] };
+  /** What a denial would cover: the calls with this digest, for the rest of the task. */
+  denial?: string;
+  /** No person is asked about it. It waits for a pause to end, or tells of a command that has ended in the background. */
+  resumes?: "pause" | "background";
   /**
    * For a call that hands work over: its receiver as the person is told of it. `stored` is set if that session exists.
    * `prospect` is set if the work would run with other facts than a stored session's, as a new session's or a job's does.
@@ -101,7 +105,7 @@ export interface HeldCall {
 }
 
 /** What is fixed when a message is sent. Its text is stored beside it, since that can be a megabyte long. */
-interface Heading {
+interface Heading extends Place {
   id: string;
   at: number;
   from: Address;
@@ -147,6 +151,8 @@ interface MailFields {
   converse?: boolean;
   /** A notification: it waits for its receiver's next turn, if such a turn can take it. */
   notification?: boolean;
+  /** It waits for a turn of its own, and joins none that is under way. */
+  ownTurn?: boolean;
   /** It came from the host without an envelope. It gets one only if the plugin delivers it. */
   withoutEnvelope?: boolean;
   /** A person wrote it. */
@@ -196,6 +202,8 @@ export interface Progress extends Verdict {
   retryAt?: number;
   /** The message was cut short in a tool's result, so from now on it is delivered only in a prompt. */
   cut?: boolean;
+  /** What the person who denied it wants its sender to know. */
+  note?: string;
   /** Why its side session could not be made. */
   unconfinable?: string;
 }
@@ -295,4 +303,12 @@ export function checkMoves(message: Message, changes: Changes): void {
   if (changes.delivery) check(delivery.state, changes.delivery.state, DELIVERY_MOVES[delivery.state]);
   const replyState = reply?.state ?? "none";
   if ("reply" in changes) check(replyState, changes.reply?.state ?? "none", REPLY_MOVES[replyState]);
+}
+
+/** Whether this very session wrote the message. A side session's message is its own, and not its receiver's. */
+export function isSenderOf({ sender, from, replyAddress, author, createdAt }: Draft, session: Session): boolean {
+  if (author?.id === session.id) return true;
+  return sender.confined
+    ? replyAddress === session.id
+    : from.id === session.id && !replaces(session, createdAt?.replyAddress);
 }

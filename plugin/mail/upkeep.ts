@@ -1,4 +1,5 @@
 /** What happens with time, or because a session or the policy changed, rather than because someone called. */
+import type { Control } from "./control/control.ts";
 import type { Courier } from "./delivery/courier.ts";
 import { readerOf } from "./message.ts";
 import type { Replies } from "./replies/replies.ts";
@@ -11,7 +12,7 @@ export interface Retention {
   log: number;
 }
 
-type Ports = SendPorts & { courier: Courier; replies: Replies; sessionSettings: SessionSettings };
+type Ports = SendPorts & { courier: Courier; replies: Replies; control: Control; sessionSettings: SessionSettings };
 
 export class Upkeep {
   readonly #ports: Ports;
@@ -22,7 +23,7 @@ export class Upkeep {
 
   /** Call about once a second. It expires what is due, and goes on with all that is unsettled. */
   tick(): void {
-    const { store, holds, provenance, courier, replies, refreshPolicy } = this.#ports;
+    const { store, background, holds, provenance, courier, replies, control, refreshPolicy } = this.#ports;
     refreshPolicy();
     const unsettled = store.messages.unsettled();
     holds.review.expireOverdue(unsettled);
@@ -32,6 +33,7 @@ export class Upkeep {
       replies.finalTexts.check(receiver);
     }
     replies.watches.check();
+    background.singleFlight("following tasks", () => control.tick());
     provenance.forgetEnded();
     this.#ports.ledger.logFloods();
     store.messages.trimTexts();

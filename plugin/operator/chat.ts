@@ -1,9 +1,9 @@
 /** `/peers …` in a chat. Every answer is code, so that no name or text in it acts as a link, a mention or markup. */
 import { visibleCode, visibleText } from "../mail/text/visible-text.ts";
 import { messageOf, show, suggest } from "../policy/document/diagnostic.ts";
-import { parseWordAndText, parseWords, splitWords, usageOf } from "./command-line.ts";
+import { parseWithNote, parseWordAndText, parseWords, splitWords, usageOf } from "./command-line.ts";
 import { wrap } from "./narrow.ts";
-import { BadRequest, type OperationContext, type NextStep, type Operation, type OperatorScope } from "./operation.ts";
+import { BadRequest, type NextStep, type Operation, type OperationContext, type OperatorScope } from "./operation.ts";
 import { OPERATIONS } from "./operations.ts";
 import { held } from "./operations/held.ts";
 import { maskedChars, PAGE_CHARS, pageAsCode, pagesOf } from "./pages.ts";
@@ -57,8 +57,12 @@ async function outputFor(context: OperationContext, { scopes, timeZone }: Speake
     return { lines, next: [{ label: "Held messages", command: "/peers held" }] };
   }
   const named = operationNamed(typed);
-  const given = named.endsInText ? parseWordAndText(named, request) : parseWords(named, words);
-  const lacksId = named.scope === held.scope && named.words.includes("id") && !("id" in given);
+  const given = named.endsInText
+    ? parseWordAndText(named, request)
+    : named.words.includes("note")
+      ? parseWithNote(named, request)
+      : parseWords(named, words);
+  const lacksId = named.scope === held.scope && named.parameters.required?.includes("id") && !("id" in given);
   const [operation, params] = lacksId ? [held as Operation, {}] : [named, { ...named.chatDefaults, ...given }];
   if (scopes && !grants(scopes, operation.scope)) {
     throw new BadRequest(`${operation.name} requires the gateway scope ${operation.scope}`);

@@ -18,6 +18,13 @@ export function parseWordAndText({ words: [word, text] }: Operation, line: strin
   return { [word!]: splitWords(typed)[0], [text!]: rest };
 }
 
+/** A note is the rest of the line after the first word, exactly as it was typed, unless that begins with an option. */
+export function parseWithNote(operation: Operation, line: string): object {
+  const [, id, note] = /^\s*\S+\s+([^\s-]\S*)\s+([^\s—–-][^]*)$/.exec(line) ?? [];
+  const isSwitch = operation.parameters.properties[note?.trim().toLowerCase() ?? ""]?.type === "boolean";
+  return note && !isSwitch ? { id, note } : parseWords(operation, splitWords(line).slice(1));
+}
+
 /** `approve <id> [--always]` */
 export function usageOf(operation: Operation): string {
   const options = optionsOf(operation).map(([name, parameter]) => `[${flagOf(name, parameter)}]`);
@@ -48,8 +55,10 @@ export function parseWords(operation: Operation, args: string[]): object {
     const typed: Typed = { ...values };
     for (const [index, word] of positionals.entries()) {
       const name = operation.words[index];
-      if (name) typed[name] = word;
-      else if (isSwitch(word.toLowerCase())) typed[word.toLowerCase()] = true;
+      const isOptional =
+        !operation.parameters.required?.includes(name ?? "") && ["note", "id", undefined].includes(name);
+      if (isOptional && isSwitch(word.toLowerCase())) typed[word.toLowerCase()] = true;
+      else if (name) typed[name] = word;
       else throw new Error(`${show(word)} is one word too many; put a name with spaces in quotes`);
     }
     return paramsFrom(operation, typed);

@@ -61,3 +61,11 @@ export function timestamp(at: number): string {
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
+
+/** Tokens are unknown, and not zero, where the runtime reports none. */
+export function costOf(spent: { modelCalls: number; tokens?: number | null; unmetered?: unknown[] | number }): string {
+  const { modelCalls, tokens, unmetered = 0 } = spent;
+  const isPartial = (Array.isArray(unmetered) ? unmetered.length : unmetered) > 0;
+  const used = tokens ? `${isPartial ? "at least " : ""}${tokens.toLocaleString("en")} tokens` : "tokens unknown";
+  return `${count(modelCalls, "model call")}, ${used}`;
+}

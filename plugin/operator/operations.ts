@@ -12,6 +12,8 @@ import { replay } from "./operations/replay.ts";
 import { send } from "./operations/send.ts";
 import { show } from "./operations/show.ts";
 import { status } from "./operations/status.ts";
+import { pause, resume, stop } from "./operations/stop.ts";
+import { tasks } from "./operations/tasks.ts";
 import { trust } from "./operations/trust.ts";
 
 export const OPERATIONS: Operation[] = [
@@ -19,6 +21,10 @@ export const OPERATIONS: Operation[] = [
   status,
   explain,
   reach,
+  tasks,
+  stop,
+  pause,
+  resume,
   held,
   show,
   approve,

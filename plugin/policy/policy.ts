@@ -106,6 +106,9 @@ export interface Settings {
   /** Unset, one sender may use all of `maxHeld`. */
   maxHeldPerSender?: number;
   maxRecipients: number;
+  /** Unset, tokens have no limit. */
+  maxTaskTokens?: number;
+  maxDailyTokens?: number;
   maxPingPongTurns: number;
   queueExpiry: number;
   idleWatchExpiry: number;

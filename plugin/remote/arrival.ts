@@ -4,6 +4,7 @@
 import type { Header, Hop, MailBody } from "../../schemas/wire.generated.d.ts";
 import { isRemote } from "../mail/delivery/state.ts";
 import { asks, isFrom, type Draft, type Message } from "../mail/message.ts";
+import { placeAfter } from "../mail/provenance/place.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 import { fold } from "../policy/pattern.ts";
@@ -31,8 +32,10 @@ export function admitArrival(state: RemoteState, header: Header, body: MailBody,
   // Only the asker can make a conversation.
   const converse = body.converse && (!answer || (question!.converse && automatic));
 
+  const id = qualified(header.from, header.id);
   const draft: Draft = {
-    id: qualified(header.from, header.id),
+    id,
+    ...placeAfter(question ?? { task: mail.host.newId(), causes: [] }, { id, by: replyAddress }),
     at: Math.min(body.at, mail.host.now()),
     from: { ...addressOf(from), generation },
     to: addressOf(to),
@@ -51,7 +54,8 @@ export function admitArrival(state: RemoteState, header: Header, body: MailBody,
   const respondsTo = question?.repliesLeft ? question.id : undefined;
   // Mail from before a reset carries its own id as the generation, so it says nothing about the session as it is now.
   if (generation !== header.id) mail.judge.grants.reviewRemote(from.id, generation);
-  const message = mail.sender.admit({ draft, text: body.text, to, automatic, respondsTo, chainSoFar });
+  const origin = { by: from.claim?.trusted ? "job" : "stranger", text: body.text } as const;
+  const message = mail.sender.admit({ draft, text: body.text, to, origin, automatic, respondsTo, chainSoFar });
   if (message.status === "refused") return message;
   if (isFirstReply) mail.questions.answer(question, message.id);
   if (replyAddress) replyAddresses.put(body.replyAddress!, replyAddress.toLowerCase());

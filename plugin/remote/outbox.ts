@@ -55,8 +55,9 @@ export class Outbox {
     if (away.some((message) => this.#isDue(message))) await this.#followUp(away);
 
     let previous = away.findLast((message) => this.#isTravelling(message));
-    for (const { id, status } of open.filter(isWaiting)) {
-      if (status === "queued") previous = (await this.#depart(id, previous)) ?? previous;
+    for (const message of open.filter(isWaiting)) {
+      if (message.status !== "queued" || this.#state.mail.tasks.brakeOn(message)) continue;
+      previous = (await this.#depart(message.id, previous)) ?? previous;
     }
   }
 
@@ -80,7 +81,8 @@ export class Outbox {
     const { mail } = this.#state;
     if (!this.#canWrite()) return undefined;
     const leave = (message: Message | undefined, sessions: Sessions): Promise<Message> | undefined => {
-      const packets = message?.status === "queued" && this.#pack(message, sessions, previous);
+      const mayLeave = message?.status === "queued" && !mail.tasks.brakeOn(message);
+      const packets = mayLeave && this.#pack(message, sessions, previous);
       if (!packets) return undefined;
       const away = markAway(this.#state, message, this.#broker.processId);
       return this.#publishMail(id, packets).then(() => away);

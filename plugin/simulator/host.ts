@@ -13,6 +13,7 @@ import type {
 import type { Mail } from "../mail/mail.ts";
 import type { Message } from "../mail/message.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
+import type { Origin } from "../mail/task.ts";
 import { envelope } from "../mail/text/envelope.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { SimulatedDirectory } from "./directory.ts";
@@ -43,6 +44,10 @@ export class SimulatedHost implements Host {
   model: (session: Peer, prompt: string) => void | Promise<void> = ({ id }) => this.endTurn(id);
   /** What other plugins do to a tool's result once mail has been added to it. */
   middleware = (result: string): string => result;
+  /** By session, how its next task begins, if that is not with an owner's message. */
+  readonly origins = new Map<string, Origin>();
+  /** The ids of the processes that commands have left in the background. */
+  readonly processes = new Set<number>();
   refusesTurns = false;
   connected = true;
   /** Set it to make a host that cannot be guarded. */
@@ -86,6 +91,20 @@ export class SimulatedHost implements Host {
     this.beginTurn(session.id, { run, prompt });
     this.#mail().background.start("running a model", () => this.model(session, prompt));
     return Promise.resolve();
+  }
+
+  originOf(session: string): Origin {
+    return this.origins.get(session) ?? { by: "owner", isPerson: true };
+  }
+
+  abort({ session, id }: Run): Promise<void> {
+    if (this.runs.get(session) === id && this.runs.delete(session))
+      this.#mail().courier.runs.end(id, session, { failed: true });
+    return Promise.resolve();
+  }
+
+  isAlive(pid: number): boolean {
+    return this.processes.has(pid);
   }
 
   whyUnconfinable(): string | undefined {

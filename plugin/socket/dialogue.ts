@@ -66,7 +66,7 @@ export class Dialogue {
 async function sendAs(mail: Mail, holder: Peer, to: string | undefined, text: string): Promise<Receipt> {
   if (to === undefined || (await namesItself(mail, holder, to)))
     return mail.sender.send({ to: holder, text, ownChild: true });
-  return mail.sender.send({ from: holder, to, text });
+  return mail.sender.send({ from: holder, to, text, origin: { by: "job" } });
 }
 
 async function namesItself(mail: Mail, holder: Peer, to: string): Promise<boolean> {

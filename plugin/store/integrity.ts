@@ -3,12 +3,18 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { StoreError } from "./error.ts";
 
-/** SQLite's check does not look inside a value, so each record is parsed as well. */
+/**
+ * SQLite's check does not look inside a value, so each record is parsed as well. That comes first, because the check
+ * throws at an unreadable record that an index looks into.
+ */
 const FIRST_PROBLEM = `
-  SELECT integrity_check AS problem FROM pragma_integrity_check WHERE problem != 'ok'
-  ${["messages", "shelves", "audit"]
-    .map((table) => `UNION ALL SELECT 'a record in ${table} is unreadable' FROM ${table} WHERE NOT json_valid(record)`)
+  ${["messages", "tasks", "shelves", "audit"]
+    .map(
+      (table) =>
+        `SELECT 'a record in ${table} is unreadable' AS problem FROM ${table} WHERE NOT json_valid(record) UNION ALL`,
+    )
     .join("\n")}
+  SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'
   LIMIT 1`;
 
 const PROGRAM = `

@@ -95,7 +95,7 @@ export async function previewsOf(
 
 export function stateOf(mail: Mail, session: Peer): "busy" | "idle" | "remote" | "offline" {
   if (session.gateway) return session.offline ? "offline" : "remote";
-  return mail.host.busy(session) ? "busy" : "idle";
+  return mail.confine.sides.isBusy(session) ? "busy" : "idle";
 }
 
 /** The time and the cause are only for a caller within `visibility`, which passes `records` to have them. */

@@ -6,7 +6,7 @@ import type { Peer } from "../mail/sessions/directory.ts";
 import { follow, requestOf, type SendResult } from "./sending.ts";
 import type { ToolCall } from "./tool.ts";
 
-type Arguments = ToolArguments["peers_send"];
+type Arguments = ToolArguments["peers_send"] & { to: string | string[] };
 
 export async function sendToSeveral(call: ToolCall, args: Arguments): Promise<object> {
   const room = newInlineRoom();

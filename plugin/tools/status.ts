@@ -1,16 +1,18 @@
 import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Mail } from "../mail/mail.ts";
-import { readerOf } from "../mail/message.ts";
+import { isSenderOf, readerOf } from "../mail/message.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { nameOf } from "../mail/sessions/names.ts";
 import { inertName } from "../mail/text/envelope.ts";
 import { receiptOf } from "../mail/text/receipt.ts";
-import { findListed, checkTool, logObserved, openSession } from "./access.ts";
+import { checkTool, findListed, logObserved, openSession } from "./access.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
-import { summaryOf, lastRunOf, stateOf } from "./list-row.ts";
+import { lastRunOf, stateOf, summaryOf } from "./list-row.ts";
 import type { Records } from "./records.ts";
 import { defineTool, type Tool, type ToolCall } from "./tool.ts";
 
+const MAX_QUESTIONS = 20;
+const QUESTION_CHARS = 100;
 const MAX_TASKS = 10;
 const TASK_TITLE_CHARS = 120;
 const COUNTERS = ["input", "output", "cacheRead", "cacheWrite", "total"];
@@ -18,7 +20,7 @@ const COUNTERS = ["input", "output", "cacheRead", "cacheWrite", "total"];
 export function peersStatus(records: Records): Tool {
   return defineTool(
     "peers_status",
-    "Show a session's usage, class, waiting mail and route, or a message's receipt. Do not poll it.",
+    "Show a session's usage, class, mail and open questions, or a message's receipt. Do not poll it.",
     (call, args) => checkTool(call, "peers_status") ?? status(call, records, args),
   );
 }
@@ -38,8 +40,7 @@ function receiptFor(call: ToolCall, id: string): object {
   const { mail, caller } = call;
   logObserved(call, "peers_status");
   const message = mail.messages.get(id);
-  const senders = [message?.sender.confined ? message.replyAddress : message?.from.id, message?.author?.id];
-  if (message && senders.includes(caller.id)) return receiptOf(message);
+  if (message && isSenderOf(message, caller)) return mail.questions.receiptOf(message);
   if (message && readerOf(message) === caller.id && message.status === "delivered") {
     return { ...receiptOf(message), from: inertName(message.from.name), next: "You were given this message." };
   }
@@ -79,9 +80,28 @@ async function cardOf({ mail, caller, activeRoute }: ToolCall, records: Records,
       title: excerptOf(records, { role: "assistant", text: title }, TASK_TITLE_CHARS).text,
     })),
     moreTasks: Math.max(tasks.length - MAX_TASKS, 0) || undefined,
+    ...(session.id === caller.id && openQuestionsOf(mail, caller)),
+    paused: mail.tasks.brakes.pause() && true,
     inbox: records.inbox(),
     route: { ...details.route, active: session.id === caller.id ? activeRoute : undefined },
   };
+}
+
+/** The caller's own words, which keep the marks that they were written under. */
+function openQuestionsOf(mail: Mail, caller: Peer): object {
+  const all = mail.questions.askedBy(caller);
+  const shown = all.slice(0, MAX_QUESTIONS);
+  mail.marks.addCarried(
+    caller,
+    shown.flatMap(({ marks = [] }) => marks),
+    "read its open questions",
+  );
+  const openQuestions = shown.map((question) => {
+    const { id, to, task, progress } = mail.questions.receiptOf(question);
+    const text = inertName(mail.messages.text(id)?.slice(0, 10 * QUESTION_CHARS) ?? "", QUESTION_CHARS);
+    return { id, to, task, progress, sent: isoTime(question.at), text };
+  });
+  return { openQuestions, moreOpenQuestions: all.length - shown.length || undefined };
 }
 
 /** The host stores its counters when a turn ends, and not all of them. The transcript gives those that are missing. */

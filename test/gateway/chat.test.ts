@@ -3,5 +3,6 @@ import "./chat/posts.ts";
 import "./chat/approvals.ts";
 import "./chat/announce.ts";
 import "./chat/confine.ts";
+import "./chat/tasks.ts";
 import "./chat/names.ts";
 import "./chat/commands.ts";

@@ -96,6 +96,7 @@ export async function gatewayDriver(gateway: Gateway, places: Places, fixture: C
     receipt,
     approve: (id) => gateway.rpc("peers.approve", { id }).then(() => receipt(id)),
     trust: (id) => gateway.rpc("peers.approve", { id, always: true }).then(() => receipt(id)),
+    stop: (id) => gateway.rpc("peers.stop", { task: id }).then(() => receipt(id)),
     deny: (id) => gateway.rpc("peers.deny", { id }).then(() => receipt(id)),
     async policy(layers) {
       setLayers(layers);

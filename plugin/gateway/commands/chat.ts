@@ -4,7 +4,6 @@ import { answerChat } from "../../operator/chat.ts";
 import type { NextStep } from "../../operator/operation.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { registerButtonGuard } from "../guard/buttons.ts";
-import { registerCallResults } from "../guard/call-results.ts";
 import { presentationOf } from "../service/posts.ts";
 import { openContext } from "./context.ts";
 
@@ -22,7 +21,6 @@ const COMMANDS = [
 export function registerChat(api: OpenClawPluginApi): void {
   // First, so that the commands do not exist if nothing keeps an agent's button from running them.
   registerButtonGuard(api);
-  registerCallResults(api);
   for (const { name, description, prefix } of COMMANDS) {
     api.registerCommand({
       name,

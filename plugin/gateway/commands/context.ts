@@ -1,6 +1,7 @@
 import type { Finding } from "../../operator/finding.ts";
 import type { OperationContext } from "../../operator/operation.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { ownersOf } from "../notify/owners.ts";
 import { whenRunning } from "../service/current-service.ts";
 import { mask } from "../sessions/mask.ts";
 
@@ -12,7 +13,8 @@ export async function openContext(
   const service = await whenRunning();
   if (chat.args) for (const listener of service.commandListeners) listener(chat.args);
   const { mail, checks } = service;
-  return { ...asker, mail, checks, mask, here: service.sessionId(chat) };
+  const isOverheard = ownersOf(service.directory.config()).chats.some(({ historySetting }) => historySetting);
+  return { ...asker, mail, checks, mask, here: service.sessionId(chat), isOverheard };
 }
 
 /** The result of `status` when there is no service to ask. `error` is that of `openContext`. */

@@ -33,6 +33,7 @@ export function checkHealth(service: Service): void {
     checkSandboxes,
     checkRuntimes,
     checkSides,
+    checkBrakes,
   ];
   const config = (): OpenClawConfig => service.directory.config();
   service.checks.push(...checks.map((check) => () => check(service, config())), () => checkStrangers(service));
@@ -57,6 +58,23 @@ function checkSides({ mail }: Service): Finding[] {
       fix: "Delete some of the sessions whose keys contain peers-side. Each also ends a day after its last message.",
     }),
   );
+}
+
+function checkBrakes({ mail }: Service): Finding[] {
+  const brake = mail.background.attempt("looking for a pause", () => mail.tasks.brakes.on());
+  if (!brake) return [];
+  const why =
+    brake === "pause"
+      ? `${oneLine(mail.tasks.brakes.pause()!.by)} has paused it`
+      : "today's tokens are used up (maxDailyTokens)";
+  return [
+    {
+      part: "tasks",
+      level: "warning",
+      text: `mail is stored and waits, because ${why}`,
+      fix: "Run openclaw peers resume.",
+    },
+  ];
 }
 
 /** Hooks go by the config that the plugin was loaded with, and a busy gateway puts off loading it again. */

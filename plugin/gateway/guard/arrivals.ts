@@ -1,18 +1,21 @@
 /** Follows what the gateway carries into a turn, so that the turn joins its chain. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Run } from "../../mail/host.ts";
-import { inChain } from "../../mail/provenance/sources.ts";
+import type { Address } from "../../mail/message.ts";
 import { running } from "../service/current-service.ts";
 import { inTurn, type RunContext } from "../service/run-hooks.ts";
 import type { Service } from "../service/service.ts";
+import { noteRun } from "../service/turn-notes.ts";
 import {
   isAnnounceStep,
   isForeign,
   isReport,
   isScheduledRun,
   messagesIn,
+  wakeKindOf,
   type Provenance,
 } from "../sessions/origin.ts";
+import { followWake } from "./call-results.ts";
 import { noteChild } from "./every-call.ts";
 import { followStateWatches } from "./state-watches.ts";
 
@@ -32,7 +35,9 @@ export async function takeInArrivals(
   const followed = inTurn(context, (run, service) => {
     follow(service, run, prompt, context.inputProvenance);
     const { mail } = service;
-    if (isScheduledRun(context.trigger)) mail.provenance.jobs.noteRun(run, prompt);
+    const kind = wakeKindOf(prompt, context.trigger, context.inputProvenance);
+    if (kind) followWake(mail, run, kind, prompt);
+    else if (isScheduledRun(context.trigger)) noteRun(run.id, { setUpIn: mail.provenance.jobs.noteRun(run, prompt) });
     return { run, mail, isNotified: mail.messages.open(run.session).some(({ notification }) => notification) };
   });
   if (!followed) {
@@ -57,12 +62,10 @@ export function registerSpawns(api: OpenClawPluginApi): void {
       const parent =
         service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? (await directory.get(child))?.parent?.id;
       if (parent && mail.confine.work.has(parent)) mail.confine.work.noteSubagent(child, parent);
-      const spawning = parent ? mail.provenance.current(parent) : undefined;
-      if (!spawning) return;
-      const sources = mail.provenance.sourcesOfRun(spawning);
+      if (!parent) return;
+      const [from, to] = [parent, child].map((id) => ({ id, key: id, name: id })) as [Address, Address];
       // Policy judged a spawn for another agent, so that one starts a chain if it joined none.
-      const startsChain = sources.chains.length === 0 && agentOf(child) !== agentOf(spawning.session);
-      mail.provenance.noteSpawn(spawning, child, startsChain ? inChain(sources, mail.host.newId()) : sources);
+      mail.tasks.noteSpawn(from, to, { startsChain: agentOf(child) !== agentOf(parent) });
     });
   });
 }

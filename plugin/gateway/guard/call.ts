@@ -2,6 +2,7 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { AuditEntry } from "../../mail/ledger/ledger.ts";
 import type { Mail } from "../../mail/mail.ts";
+import type { Place } from "../../mail/provenance/place.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import type { Access } from "../../policy/policy.ts";
@@ -53,8 +54,17 @@ export function block(result: object): CallResult {
   return { block: true, blockReason: JSON.stringify(result) };
 }
 
-export function record({ service, caller, tool }: Call, entry: Grounds & Pick<AuditEntry, "status">): void {
-  service.mail.ledger.log({ event: tool, from: addressOf(caller), ...entry });
+export function placeOfCall({ service: { mail }, caller }: Call): Place | undefined {
+  return mail.provenance.placeOf(mail.provenance.current(caller.id));
+}
+
+export function record(call: Call, entry: Grounds & Pick<AuditEntry, "status">): void {
+  call.service.mail.ledger.log({
+    event: call.tool,
+    task: placeOfCall(call)?.task,
+    from: addressOf(call.caller),
+    ...entry,
+  });
 }
 
 export function refuse(call: Call, grounds: Grounds, next: string): CallResult {

@@ -2,13 +2,14 @@
 import table from "../../../policies/confinement.json" with { type: "json" };
 import type { ToolUse } from "../../mail/confine/confinement.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
 import { scriptsRunOnNode } from "../../policy/config/models.ts";
 import { isPromptFile } from "../../policy/file-rule.ts";
 import { fold, foldPath, matcher } from "../../policy/pattern.ts";
 import { rootOf, type Power } from "../../policy/session.ts";
-import { block, type CallContext, type GuardService, type CallResult, type ToolEvent } from "./call.ts";
+import { block, type CallContext, type CallResult, type GuardService, type ToolEvent } from "./call.ts";
 import { isNestedInApproved, noteApprovedScript } from "./code-mode.ts";
-import { askAndWait } from "./held-call.ts";
+import { askAndWait, waitForBrake } from "./held-call.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
 import type { NamedFile } from "./paths.ts";
 
@@ -40,6 +41,14 @@ export async function guardConfined(
   if (receiver && !isScript && directory.lacksToolOf(receiver, rootOf(caller), tool))
     return block({ status: "refused", reason: "tool-denied", next: `The receiver does not have ${tool}.` });
 
+  const place = mail.provenance.placeOf(mail.provenance.current(caller.id));
+  if (mail.tasks.brakes.on(place?.task)) {
+    const address = addressOf(caller);
+    const ruling = { status: "queued", reason: "rule" } as const;
+    const own = { caller, tool, args: params, from: address, to: address, sender: mail.policy.partyOf(caller), ruling };
+    const stop = await waitForBrake(mail, own, context.abortSignal);
+    return stop ?? guardConfined(service, await directory.caller(context), event, context, found);
+  }
   const alwaysAsks = isOwnerOnly(tool) || found.objection !== undefined;
   const inApprovedScript = isNestedInApproved(context.runId, toolCallId);
   const use: ToolUse = { tool, args: params, powers: powersUsed(service, caller, event), alwaysAsks, inApprovedScript };

@@ -1,4 +1,4 @@
-/** What every tool call meets: a confined session's terms, and then the marks of what it reads. */
+/** What every tool call meets: a stop, a confined session's terms, and then the marks of what it reads. */
 import { LRUCache } from "lru-cache";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { isSideKey } from "../../mail/confine/sides.ts";
@@ -10,13 +10,14 @@ import { shared } from "../sdk/shared.ts";
 import { isReloading, running, whenFirstStarted, whenRunning } from "../service/current-service.ts";
 import type { RunContext } from "../service/run-hooks.ts";
 import { isReport, isScheduledRun } from "../sessions/origin.ts";
-import { block, type CallContext, type GuardService, type CallResult, type ToolEvent } from "./call.ts";
+import { block, type CallContext, type CallResult, type GuardService, type ToolEvent } from "./call.ts";
 import { guardConfined } from "./confined.ts";
 import { judgeJobRun, runsStoredText } from "./job-runs.ts";
 import { markCall, markTurn, mayMark, withoutOwnWords, type TurnStart } from "./marks.ts";
 import { askAbout, changesGateway, objectionToCall } from "./own-powers.ts";
 import { filesOf } from "./paths.ts";
 import { mayHaveNotes } from "./side-notes.ts";
+import { blockIfStopped, countCall, isStoppedTurn, noteOrigin } from "./tasks.ts";
 import { markUnseenTurn } from "./unseen-turns.ts";
 
 /** The keys of side sessions' sub-agents. It is kept apart from the service, so that they stay confined while that is down. */
@@ -50,12 +51,24 @@ export async function passCall(
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
 ): Promise<CallResult> {
   if (!context.sessionKey) return undefined;
+  // Again afterwards, because a call can wait here for a long time.
+  const outcome = blockIfStopped(service, context) ?? (await judgeCall(service, event, context));
+  const stop = outcome && "block" in outcome ? outcome : blockIfStopped(service, context);
+  if (!stop) countCall(service, event.toolName, context);
+  return stop ?? outcome;
+}
+
+async function judgeCall(
+  service: GuardService,
+  event: ToolEvent,
+  context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
+): Promise<CallResult> {
   const known = unconfined.get(`${context.sessionKey} ${context.runId}`);
   if (known && !mayMark(service, known, event) && !changesGateway(service, event)) return undefined;
   const caller = await service.directory.caller(context);
   const files = filesOf(service, caller, event);
   const objection = await objectionToCall(service, caller, event, files);
-  const again = (): Promise<CallResult> => passCall(service, event, context);
+  const again = (): Promise<CallResult> => judgeCall(service, event, context);
   const { toolName: tool, params, toolCallId: callId } = event;
   const call = { service, caller, tool, params, callId, signal: context.abortSignal, again };
   const stop = isConfined(service, caller)
@@ -71,6 +84,8 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
   const { outcome, fault } = await orStop(context, async (service) => {
     if (!context.sessionKey) return undefined;
     const session = await service.directory.caller(context);
+    if (isStoppedTurn(service, session, event.prompt, context)) return "its task was stopped";
+    noteOrigin(service, session, event, context);
     if (isConfined(service, session)) {
       if (session.powers.opaque) return `it is confined, and ${session.powers.opaque}`;
       if (service.directory.searchesUnseen(session, context.modelProviderId))

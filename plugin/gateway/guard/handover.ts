@@ -4,10 +4,10 @@ import type { Ruling } from "../../mail/decision/decide.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { JobAuthor } from "../../mail/marks/jobs.ts";
 import type { Status } from "../../mail/message.ts";
-import { signatureOf, outwardSignerOf } from "../../mail/send/drafts.ts";
+import { outwardSignerOf, signatureOf } from "../../mail/send/drafts.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
-import { record, refuse, type Call, type CallResult } from "./call.ts";
+import { placeOfCall, record, refuse, type Call, type CallResult } from "./call.ts";
 import { askAndWait, ownRequestOf } from "./held-call.ts";
 
 const STRICTEST_FIRST: Status[] = ["refused", "held", "queued"];
@@ -35,9 +35,11 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Cal
     .sort((a, b) => STRICTEST_FIRST.indexOf(a.ruling.status) - STRICTEST_FIRST.indexOf(b.ruling.status));
   const pass = (chain?: string): undefined => {
     for (const id of new Set(job && chain !== undefined ? receivers.map(({ session }) => session.id) : []))
-      mail.provenance.jobs.add(id, chain!, job?.text);
+      mail.provenance.jobs.add(id, { chain: chain!, task: placeOfCall(call)?.task, text: job?.text });
     job?.onPassed();
   };
+  if (mail.tasks.isStopped(placeOfCall(call)))
+    return refuse(call, { reason: "stopped" }, "This work was stopped. Start nothing more for it.");
   if (!strictest) return pass(joined);
 
   const { status, reason, layer, rule, cause, observed, input } = strictest.ruling;
@@ -47,11 +49,13 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Cal
   // Work that policy judges counts once toward its chain, as a message does.
   const length = joined ? mail.provenance.chains.lengthOf(joined) : 0;
   const limit = mail.provenance.chains.check(length);
+  if (limit) mail.outbox.owners.addLimit(placeOfCall(call)?.task ?? "", "maxChain");
   if (limit) return refuse(call, { to: grounds.to, reason: limit.reason, detail: limit.detail }, END_OF_CHAIN);
 
   const request = status === "held" ? requestFor(call, receivers, strictest.session, strictest.ruling) : undefined;
   call.asked = request !== undefined;
   if (request && !mail.holds.calls.useApproval(request)) return askAndWait(mail, request, call);
+  mail.tasks.begin(addressOf(call.caller));
   if (joined) mail.provenance.chains.setLength(joined, length + 1);
   record(call, { ...(request ? { to: grounds.to, reason: "approved" } : grounds), status: "handed-off" });
   return pass(joined ?? mail.host.newId());
@@ -85,10 +89,16 @@ function rulingsFor({ service: { mail }, caller }: Call, to: Peer): Ruling[] {
 
 /** A sub-agent is judged as itself and as its root, so that neither can hide behind the other. */
 export function authorsOf(mail: Mail, caller: Peer): JobAuthor[] {
-  const { via } = mail.provenance.sourcesOf(caller);
+  const { via, place } = mail.provenance.sourcesOf(caller);
+  const { by } = mail.tasks.open(place?.task ?? "", {
+    session: addressOf(caller),
+    run: mail.provenance.current(caller.id),
+  }).task.origin;
   return [...new Set([caller, outwardSignerOf(caller)])].map((signer) => ({
     from: addressOf(signer),
     ...signatureOf(mail, caller, signer),
     via,
+    task: place?.task,
+    by,
   }));
 }

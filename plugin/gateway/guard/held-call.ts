@@ -1,9 +1,11 @@
 /** Puts a call to a person, and waits for a while. The request is stored, so an approval can also come later. */
 import type { CallRequest } from "../../mail/confine/call-request.ts";
+import { isWaiting } from "../../mail/delivery/state.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
 import { signatureOf } from "../../mail/send/drafts.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
+import { endingOf } from "../../mail/text/ending.ts";
 import { inertName } from "../../mail/text/envelope.ts";
 import { personsChat } from "../notify/announce.ts";
 import { block, type Call, type CallResult } from "./call.ts";
@@ -19,6 +21,7 @@ const NEXT: Partial<Record<Message["status"], string>> = {
 };
 
 const NEXT_BY_REASON: Partial<Record<Message["reason"], string>> = {
+  stopped: "It has not run, because this work was stopped",
   repeat: "It was not put to a person again",
   "session-ended": "It has not run, because the session that it was for has ended, has changed, or now refuses it",
 };
@@ -47,7 +50,7 @@ export async function askAndWait(
   { signal, again }: { signal?: AbortSignal; again: () => Promise<CallResult> },
 ): Promise<CallResult> {
   const hold = mail.holds.calls.hold(request);
-  if (isHeld(hold)) await mail.holds.calls.wait(hold.id, CALL_WAIT_MS, signal);
+  if (isHeld(hold)) await mail.holds.calls.waits.wait(hold.id, CALL_WAIT_MS, signal);
   // The store is closed if the wait ended with a reload.
   const now = mail.background.attempt("reading a held call", () => mail.messages.get(hold.id)) ?? hold;
   if (now.reason === "approved") {
@@ -65,7 +68,21 @@ export async function askAndWait(
     mail.background.attempt("noting a held call's end", () => mail.outbox.news.markShown(run, now.id));
   const { detail, ...verdict } = verdictOf(now);
   const cause = now.status === "refused" && detail ? ` (${detail})` : "";
-  const next = `${NEXT_BY_REASON[now.reason] ?? NEXT[now.status] ?? "Nobody approved it in time"}${cause}. Do not try another route.`;
+  const advice = now.note ? "`note` is your user's own words: act on it." : "Do not try another route.";
+  const next = `${NEXT_BY_REASON[now.reason] ?? NEXT[now.status] ?? "Nobody approved it in time"}${cause}. ${advice}`;
   // The field is `actionId`, because a model would take `id` for the id of the job or session that it tried to create.
-  return block({ actionId: now.id, ...verdict, to: inertName(now.to.name), next });
+  return block({ actionId: now.id, ...verdict, to: inertName(now.to.name), note: now.note, next });
+}
+
+/** Waits while a pause or a limit holds the call back. It gives nothing if the call may go on. */
+export async function waitForBrake(mail: Mail, request: CallRequest, signal?: AbortSignal): Promise<CallResult> {
+  const { id } = mail.holds.calls.defer(request);
+  await mail.holds.calls.waits.wait(id, CALL_WAIT_MS, signal);
+  const now = mail.messages.get(id)!;
+  if (now.status === "queued" && isWaiting(now) && !mail.tasks.brakeOn(now) && !signal?.aborted)
+    return void mail.ledger.deliver(now);
+  const next = isOpen(now.status)
+    ? "It has not run, because work is paused. End your turn. You will be told to make it again."
+    : `It has not run: it ${endingOf(now)}. Do not try another route.`;
+  return block({ actionId: id, status: now.status, reason: now.reason, next });
 }

@@ -49,7 +49,14 @@ export async function judgeJobRun(service: GuardService, session: Peer, prompt: 
     .open(to.id)
     .find((one) => one.status === "held" && one.from.id === from.id && !one.call);
   const draft = { ...blankDraft(mail, addressOf(to), NO_SOURCES), from, sender, marks, via };
-  const { id, status, confined } = waiting ?? mail.sender.admit({ draft, text: prompt, to });
+  const { id, status, confined } =
+    waiting ??
+    mail.sender.admit({
+      draft,
+      text: prompt,
+      to,
+      origin: { by: author.by === "stranger" ? "stranger" : "job", text: prompt },
+    });
   return `policy no longer lets its author give work to this session. Its text is the message ${id}, which is ${confined ? "confined" : status}`;
 }
 

@@ -12,9 +12,9 @@ import { matcher } from "../../policy/pattern.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import type { RunContext } from "../service/run-hooks.ts";
-import { isReport, isScheduledRun } from "../sessions/origin.ts";
+import { isReport, isWebhook } from "../sessions/origin.ts";
 import { jobIdIn } from "./automations.ts";
-import type { GuardService, CallResult, Params, ToolEvent } from "./call.ts";
+import type { CallResult, GuardService, Params, ToolEvent } from "./call.ts";
 import { markChat, whenResultsAreMarked } from "./job-results.ts";
 import { runsStoredText } from "./job-runs.ts";
 import { fetchesUrl, namesFiles, type NamedFile } from "./paths.ts";
@@ -128,10 +128,7 @@ export async function markTurn(
     );
   if (event.senderId && event.senderIsOwner === false)
     marks.addStranger(session, "heard from someone who is not an owner");
-  // A webhook's turn looks like a job's turn. Only the wrapper around its text tells the two apart.
-  const isWebhook =
-    provenance?.sourceTool === "hook" || (isScheduledRun(trigger) && event.prompt.includes("EXTERNAL_UNTRUSTED"));
-  if (isWebhook) marks.addStranger(session, "was called by a webhook");
+  if (isWebhook(event.prompt, trigger, provenance)) marks.addStranger(session, "was called by a webhook");
   if (event.prompt.includes(SUGGESTED))
     marks.addSource(session, [UNTRUSTED], "began a task that an untrusted session suggested");
   if (directory.searchesUnseen(session, context.modelProviderId))

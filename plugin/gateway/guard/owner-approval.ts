@@ -1,5 +1,6 @@
 /** Asks a person about a call of an owner's tool, in a turn that has read another session's words. */
 import type { CallRequest } from "../../mail/confine/call-request.ts";
+import { denialOf } from "../../mail/holds/calls.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { showCall } from "../../mail/text/call-text.ts";
 import { describeCall } from "../notify/call-card.ts";
@@ -29,13 +30,13 @@ export function askForOwner(call: Call, passed: CallResult): CallResult | Promis
   };
   if (mail.holds.calls.useApproval(request)) return passed;
 
-  const denial = mail.holds.calls.denialOf(request);
+  const { task } = mail.tasks.begin(addressOf(caller));
   const onResolution = (answer: string): void =>
     mail.background.attempt("recording an answer", () => {
       if (answer.startsWith("allow"))
         return mail.holds.calls.logAllowed(request, { detail: "allowed on the gateway's card" });
       if (answer !== "deny") return record(call, { status: "expired", reason: "timeout" });
-      mail.holds.calls.noteDenial(denial);
+      mail.holds.calls.noteDenial(task, denialOf(request));
       record(call, { status: "denied", reason: "denied" });
     });
   const card = !mail.holds.calls.isDenied(request) && ownCard(pluginId, tool, params, WHY, { expires, onResolution });

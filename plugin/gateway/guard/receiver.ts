@@ -32,18 +32,22 @@ interface Block {
 const PASSING: Verdict["status"][] = ["handed-off", "delivered"];
 
 /**
- * For `before_agent_reply`, the only hook that can end an exchange without a failed run. It gets no provenance, so this
+ * For `before_agent_reply`, the only hook that can end a turn without a failed run. It gets no provenance, so this
  * goes by the prompt. The turn ends with no text, since later releases would show a word such as REPLY_SKIP.
  */
-export async function endExchange(
+export async function endUnwantedTurn(
   service: GuardService,
   prompt: string,
   run: RunContext,
 ): Promise<{ handled: true } | undefined> {
-  const { sourceSessionKey: source, sourceTool } = claimedProvenance(prompt) ?? {};
-  if (!source || sourceTool !== "sessions_send") return undefined;
-  const ends = await service.mail.background.attemptAsync("counting replies", () =>
-    isUnwanted(service, run, source, prompt),
+  const { mail, directory } = service;
+  const claimed = claimedProvenance(prompt);
+  const source = claimed?.sourceSessionKey;
+  if (!source) return undefined;
+  const ends = await mail.background.attemptAsync("judging a turn", () =>
+    isReport(claimed)
+      ? mail.tasks.isStopped(mail.provenance.spawnOf(directory.idOf(source, run.agentId)))
+      : claimed.sourceTool === "sessions_send" && isUnwanted(service, run, source, prompt),
   );
   return ends ? { handled: true } : undefined;
 }

@@ -2,6 +2,7 @@
 import type { AnyAgentTool, OpenClawPluginApi, OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { kindOf } from "../../policy/session-keys.ts";
 import { guidanceFor } from "../../tools/guidance.ts";
 import { peersHistory } from "../../tools/history.ts";
 import { peersList } from "../../tools/list.ts";
@@ -9,10 +10,12 @@ import { peersSend } from "../../tools/send.ts";
 import { peersStatus } from "../../tools/status.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { passUnseenTurn } from "../guard/every-call.ts";
+import { requesterOf } from "../guard/tasks.ts";
 import { personsChat } from "../notify/announce.ts";
 import { whyUnguarded } from "../sdk/gaps.ts";
 import { seesTurns } from "../sdk/hook-permissions.ts";
 import { running, whenRunning } from "../service/current-service.ts";
+import { callerOf, noteRun } from "../service/turn-notes.ts";
 import { routeOf } from "../sessions/chat-address.ts";
 import type { OfferContext } from "../sessions/offer.ts";
 import { records } from "./tool-records.ts";
@@ -22,9 +25,21 @@ const TOOLS: Tool[] = [peersList(records), peersSend, peersHistory(records), pee
 export function registerTools(api: OpenClawPluginApi): void {
   const toolsFor = (context: OpenClawPluginToolContext): AnyAgentTool[] => {
     if (!seesTurns(api)) noteUnseenTurn(context);
+    noteCaller(context);
     return offeredTo(context).map((tool) => bind(tool, context));
   };
   api.registerTool(toolsFor, { names: TOOLS.map(({ name }) => name) });
+}
+
+function noteCaller(context: OpenClawPluginToolContext): void {
+  const service = running();
+  service?.mail.background.attempt("noting a caller", () => {
+    const id = service.sessionId(context);
+    if (!id) return;
+    const kind = kindOf(id);
+    const by = requesterOf({ kind }, kind !== "cron" && context.senderIsOwner === true, kind === "cron");
+    noteRun(callerOf(id), { origin: { by, isPerson: kind !== "cron" } });
+  });
 }
 
 /** A turn that calls no tool shows itself, and its sender, only here. */

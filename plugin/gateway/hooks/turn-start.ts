@@ -6,7 +6,7 @@ import type { Mail } from "../../mail/mail.ts";
 import { MARKER } from "../../mail/text/envelope.ts";
 import { takeInArrivals } from "../guard/arrivals.ts";
 import { passTurn } from "../guard/every-call.ts";
-import { admitTurn, endExchange } from "../guard/receiver.ts";
+import { admitTurn, endUnwantedTurn } from "../guard/receiver.ts";
 import { noteResumedTurn } from "../notify/announce.ts";
 import { noteCall } from "../sdk/callbacks.ts";
 import { running, whenFirstStarted } from "../service/current-service.ts";
@@ -14,7 +14,7 @@ import { isTrialRun } from "../service/hook-check.ts";
 import { inTurn, type RunContext } from "../service/run-hooks.ts";
 import type { Service } from "../service/service.ts";
 import { noteOf, noteRun } from "../service/turn-notes.ts";
-import { claimedProvenance, isForeign, RESUMED } from "../sessions/origin.ts";
+import { claimedProvenance, isForeign, isResumed, RESUMED } from "../sessions/origin.ts";
 import { noteOnMentions } from "./mentions.ts";
 import { guidanceOf } from "./tools.ts";
 
@@ -23,9 +23,10 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     if (isTrialRun(context.runId)) return { handled: true };
     await whenFirstStarted();
     const service = running();
+    noteRun(context.runId, { request: prompt });
     service?.mail.background.attempt("making room for a person", () => makeRoom(service, context));
     await service?.mail.background.attemptAsync("choosing tools", () => service.offers.prepare(context));
-    return service && endExchange(service, prompt, context);
+    return service && endUnwantedTurn(service, prompt, context);
   });
 
   api.on("before_prompt_build", async ({ prompt }, context) => {
@@ -34,19 +35,19 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const fromPerson = context.trigger === "user" && provenance?.kind !== "inter_session";
     noteRun(runId, { provenance, fromPerson, unfollowed: isForeign(provenance) });
     // The gateway resumes an interrupted turn under a new id, as `internal_system`.
-    const fresh = provenance?.kind !== "internal_system";
+    const fresh = provenance?.kind !== "internal_system" && !isResumed(provenance);
     const news = await inTurn(
       context,
       (run, { mail }) => {
         mail.provenance.noteAttempt(run);
         return mail.background.attemptAsync("adding news", () => newsFor(mail, run));
       },
-      { fresh, mayAnswer: provenance?.sourceTool === RESUMED },
+      { fresh, mayAnswer: isResumed(provenance) },
     );
     const mentions = await noteOnMentions(prompt, context);
     // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.
     const arrivals = await takeInArrivals(prompt, context);
-    if (arrivals) noteRun(runId, { provenance, fromPerson });
+    if (arrivals) noteRun(runId, { unfollowed: false });
     const notes = [mentions, news, arrivals?.notifications].filter(Boolean);
     return { prependContext: notes.join("\n\n") || undefined, appendSystemContext: guidanceOf(context) };
   });

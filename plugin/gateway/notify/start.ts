@@ -15,6 +15,7 @@ import { ownersOf } from "./owners.ts";
 import { startPageEvents } from "./page.ts";
 import { postReply } from "./reply-posts.ts";
 import { reportsOf } from "./reports.ts";
+import { tellOwners } from "./task-posts.ts";
 
 const POSTING = "posting to chats";
 
@@ -52,13 +53,13 @@ export function startNotifying(service: Service): void {
   const post: Post = (key, route, text, author) =>
     author ? postReply(service, key, route, text, author) : posts.text(key, route, text);
   const showReport = reportsOf(service, notices);
-  outbox.addSurface(POSTING, () => outbox.postDue(post, showReport));
+  outbox.addSurface(POSTING, () => outbox.postDue(post, showReport, tellOwners(service, notices)));
   outbox.addSurface("showing notices", () => notices.flush());
   outbox.addSurface("showing approval cards", () => cards.sync());
   outbox.addSurface("ending waits that nobody can see", () => {
     // If nobody can see the card for a call that is not confined, the caller's turn stops waiting for it.
     const unseen = ownersGetPosts() ? [] : cards.count().unseen;
-    for (const { id, call } of unseen) if (call && !call.confined) mail.holds.calls.release(id);
+    for (const { id, call } of unseen) if (call && !call.confined) mail.holds.calls.waits.end(id);
   });
   startPageEvents(service);
   service.every(500, "telling people", () => outbox.flush());

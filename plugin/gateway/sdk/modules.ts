@@ -32,6 +32,7 @@ const LOADERS = {
   "channel-outbound": () => import("openclaw/plugin-sdk/channel-outbound"),
   "channel-policy": () => import("openclaw/plugin-sdk/channel-policy"),
   "command-auth-native": () => import("openclaw/plugin-sdk/command-auth-native"),
+  "command-primitives-runtime": () => import("openclaw/plugin-sdk/command-primitives-runtime"),
   "config-mutation": () => import("openclaw/plugin-sdk/config-mutation"),
   "exec-approvals-runtime": () =>
     // @ts-expect-error -- see ExecApprovalsRuntime

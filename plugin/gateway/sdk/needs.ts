@@ -60,6 +60,7 @@ export const REQUIRED_RUNTIME = [
 export const OPTIONAL_EXPORTS = {
   "account-resolution": ["resolveUserPath"],
   "channel-outbound": ["sendDurableMessageBatch"],
+  "command-primitives-runtime": ["isAbortRequestText"],
   "logging-core": ["redactToolPayloadText"],
   "session-store-runtime": [
     "cleanupSessionLifecycleArtifacts",

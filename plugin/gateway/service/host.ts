@@ -2,8 +2,19 @@
 import { LRUCache } from "lru-cache";
 import { customAlphabet } from "nanoid";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { DeliveryEvidence, Host, RunResult, SideRequest, Trace, TurnRequest, WholeCopy } from "../../mail/host.ts";
+import type {
+  DeliveryEvidence,
+  Host,
+  Run,
+  RunResult,
+  SideRequest,
+  Trace,
+  TurnRequest,
+  WholeCopy,
+} from "../../mail/host.ts";
+import type { Mail } from "../../mail/mail.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
+import type { Origin } from "../../mail/task.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { ancestorsOf, rootOf } from "../../policy/session.ts";
@@ -20,6 +31,7 @@ import { ageOf } from "../sessions/runtime.ts";
 import { eraseSide } from "../sessions/side-storage.ts";
 import { MailTurns, type Connect } from "./mail-turns.ts";
 import { awaitsReport } from "./subagent-reports.ts";
+import { callerOf, noteOf } from "./turn-notes.ts";
 
 /** People type these, so they have one letter case and no lookalikes. */
 const newId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 14);
@@ -52,6 +64,7 @@ interface Ports {
   directory: GatewayDirectory;
   connection: Connection;
   connectionWith: Connect;
+  mail: Pick<Mail, "provenance">;
   hookCheck: { isRepairing: boolean; prove(agent: string): Promise<void> };
 }
 
@@ -65,6 +78,7 @@ export class GatewayHost implements Host {
   readonly #connection: Connection;
   readonly #connectionWith: Connect;
   readonly #hookCheck: Ports["hookCheck"];
+  readonly #isCurrent: (run: Run) => boolean;
   readonly #turns: MailTurns;
   readonly #startedAt = performance.now();
   readonly #warned = new LRUCache<string, number>({ max: 100 });
@@ -75,6 +89,7 @@ export class GatewayHost implements Host {
     this.#connection = ports.connection;
     this.#connectionWith = (...scopes) => ports.connectionWith(...scopes);
     this.#hookCheck = ports.hookCheck;
+    this.#isCurrent = ({ session, id }) => ports.mail.provenance.current(session)?.id === id;
     this.#turns = new MailTurns(this.#connectionWith);
   }
 
@@ -99,6 +114,31 @@ export class GatewayHost implements Host {
       if (unguarded) throw new Error(unguarded);
     }
     await this.#turns.start(session, turn);
+  }
+
+  originOf(session: string, run?: string): Origin {
+    const note = noteOf(run);
+    const origin = note?.origin ?? (note?.provenance ? undefined : noteOf(callerOf(session))?.origin);
+    return { by: "stranger", ...origin, text: note?.request ?? origin?.text };
+  }
+
+  /** The gateway knows the id of a run that a client has started. A job's or a channel's run goes by its session. */
+  async abort({ session: id, id: runId }: Run): Promise<void> {
+    const session = await this.directory.get(id);
+    const connection = await this.#connectionWith("operator.admin");
+    const params = { sessionKey: session?.key ?? id, agentId: session?.agent, runId };
+    const { aborted } = await connection.request<{ aborted?: boolean }>("chat.abort", params);
+    const active = aborted ? undefined : sdk.resolveActiveEmbeddedRunSessionId(params.sessionKey);
+    if (active && this.#isCurrent({ session: id, id: runId })) sdk.abortAgentHarnessRun(active);
+  }
+
+  /** Signal 0 is not sent. It only asks whether the process exists. */
+  isAlive(pid: number): boolean {
+    try {
+      return process.kill(pid, 0);
+    } catch {
+      return false;
+    }
   }
 
   whyUnconfinable(): string | undefined {

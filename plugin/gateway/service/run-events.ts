@@ -11,6 +11,8 @@ export interface RunEvent {
   agentId?: string;
   /** The run ended in order to wait for its sub-agents. */
   yielded: boolean;
+  /** For a run that was aborted: `stop` for the command, and `rpc` for a client's button. */
+  abortedBy?: string;
 }
 
 interface Feed {
@@ -31,7 +33,8 @@ export function followLifecycle(api: OpenClawPluginApi, name: string, listener: 
   const unsubscribe = api.runtime.events.onAgentEvent(({ stream, data, runId, sessionKey, agentId }) => {
     const { phase } = data;
     if (stream !== "lifecycle" || (phase !== "start" && phase !== "end" && phase !== "error")) return;
-    const event: RunEvent = { phase, runId, sessionKey, agentId, yielded: data.yielded === true };
+    const abortedBy = data.aborted === true ? String(data.stopReason) : undefined;
+    const event: RunEvent = { phase, runId, sessionKey, agentId, yielded: data.yielded === true, abortedBy };
     if (!stopped) listener(event);
     else if (missed.push(event) > MAX_MISSED) missed.shift();
   });

@@ -1,11 +1,12 @@
 /** Tells mail what the gateway's runs are doing, and adds mail to their tool results. Nothing here can fail a turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Run } from "../../mail/host.ts";
+import type { Task } from "../../mail/task.ts";
 import { shared } from "../sdk/shared.ts";
 import { noteContextSize } from "../sdk/tool-result-room.ts";
 import type { Provenance } from "../sessions/origin.ts";
 import { running } from "./current-service.ts";
-import { followLifecycle } from "./run-events.ts";
+import { followLifecycle, type RunEvent } from "./run-events.ts";
 import type { Service } from "./service.ts";
 
 /** The runs under way that the gateway's own runtime has called a model for. */
@@ -54,6 +55,8 @@ export function followRuns(service: Service): void {
     else {
       const [run, failed] = [event.runId, phase === "error"];
       calledModel.delete(run);
+      // First, so that nothing takes the end of the turn for the end of its work.
+      if (event.abortedBy) mail.background.attempt("following a stop", () => followAbort(service, event));
       mail.background.attempt("ending a turn", () =>
         mail.courier.runs.end(run, sessionOfRun(service, run, event), { failed }),
       );
@@ -62,7 +65,32 @@ export function followRuns(service: Service): void {
   service.onStop(unsubscribe);
 }
 
+/** The gateway's `/stop` ends the tasks of its session. A client's Stop button ends the task that the turn began. */
+function followAbort(service: Service, event: RunEvent): void {
+  const { provenance, tasks, control, background } = service.mail;
+  const session = sessionOfRun(service, event.runId, event);
+  if (!session) return;
+  const run = { session, id: event.runId };
+  const own =
+    provenance.isFirstOfTask(run) && !tasks.isStopped(provenance.placeOf(run)) && provenance.placeOf(run)?.task;
+  if (event.abortedBy !== "stop" && !(event.abortedBy === "rpc" && own)) return;
+  const isMeant = ({ id }: Task): boolean => event.abortedBy === "stop" || id === own;
+  void background.attemptAsync("following a stop", () => control.stopFor(session, "the gateway's stop", isMeant));
+}
+
 export function registerRunHooks(api: OpenClawPluginApi): void {
+  api.on("llm_output", ({ runId, usage = {} }) => {
+    const mail = running()?.mail;
+    const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0, total = 0 } = usage;
+    // A provider that reports nothing shows as zero.
+    const [session, tokens] = [
+      mail?.provenance.sessionOf(runId),
+      Math.max(total, input + output + cacheRead + cacheWrite),
+    ];
+    if (session && tokens > 0)
+      mail!.background.attempt("counting tokens", () => mail!.tasks.noteTokens({ session, id: runId }, tokens));
+  });
+
   api.on("model_call_started", async ({ runId, contextTokenBudget }, { sessionKey, agentId }) => {
     noteContextSize(runId, contextTokenBudget);
     await inTurn({ sessionKey, agentId, runId }, (run, { mail }) => {

@@ -1,12 +1,14 @@
 /** Where a turn's prompt comes from, by the marks that the gateway and this plugin put on it. */
 import type { Mail } from "../../mail/mail.ts";
 import { readerOf, type Message } from "../../mail/message.ts";
+import type { Wake } from "../../mail/provenance/wakes.ts";
 
 /** Marks the turns that this plugin starts. */
 export const SOURCE_TOOL = "peers_send";
 
 /** Marks a turn that the gateway resumes after a crash. */
 export const RESUMED = "main_session_restart_recovery";
+const RESUMED_SUBAGENT = "subagent_interrupted_resume";
 
 export interface Provenance {
   kind: string;
@@ -19,7 +21,7 @@ const OWN_WORK = [
   "exec_approval_followup",
   "agent_harness_task",
   "agent_harness_completion",
-  "subagent_interrupted_resume",
+  RESUMED_SUBAGENT,
   "image_generate",
   "music_generate",
   "video_generate",
@@ -34,6 +36,25 @@ const FIRST_LINE = /^(?:\[[^\]\n]*\] )?\[Inter-session message\] (.*)/;
 export function isForeign(provenance?: Provenance): provenance is Provenance {
   const { kind, sourceTool = "" } = provenance ?? {};
   return kind === "inter_session" && sourceTool !== SOURCE_TOOL && !OWN_WORK.includes(sourceTool);
+}
+
+/** The kind of background work that the gateway has started this turn for, if it has. */
+export function wakeKindOf(prompt: string, trigger?: string, provenance?: Provenance): Wake["kind"] | undefined {
+  const { sourceTool = "" } = provenance ?? {};
+  if (sourceTool === "exec_approval_followup") return "approval";
+  if (OWN_WORK.includes(sourceTool) && sourceTool !== RESUMED_SUBAGENT) return "job";
+  // Only its words tell this heartbeat from another.
+  return trigger === "heartbeat" && prompt.includes("An async command") ? "command" : undefined;
+}
+
+/** Whether the turn goes on with one that a crash cut off. */
+export function isResumed({ sourceTool }: Partial<Provenance> = {}): boolean {
+  return sourceTool === RESUMED || sourceTool === RESUMED_SUBAGENT;
+}
+
+/** A webhook's turn looks like a job's turn. Only the wrapper around its text tells the two apart. */
+export function isWebhook(prompt: string, trigger?: string, provenance?: Provenance): boolean {
+  return provenance?.sourceTool === "hook" || (isScheduledRun(trigger) && prompt.includes("EXTERNAL_UNTRUSTED"));
 }
 
 /** Whether a turn with this trigger is a job's, or one that a wake or a heartbeat started. */

@@ -66,6 +66,12 @@ export class Sides {
     return root.side === true || (root.role !== undefined && this.#work.has(root.id));
   }
 
+  /** Whether a session, or a side session that stands in for it, is in a turn. */
+  isBusy(session: Peer): boolean {
+    const { host, provenance } = this.#ports;
+    return host.busy(session) || provenance.running().some((run) => this.get(run.session)?.receiver.id === session.id);
+  }
+
   /** Whether it is confined, and the session that its side session stood in for has ended. */
   isOrphan(session: Peer): boolean {
     return this.isConfined(session) && !rootOf(session).sideOf;
@@ -243,4 +249,8 @@ function settingsOf(receiver: Peer, { copy }: Terms): string {
 /** All the runs of a job are one sender. */
 function senderCreatedAt({ sender, createdAt }: Sent): number | undefined {
   return sender.kind === "cron" ? undefined : createdAt?.replyAddress;
+}
+
+export function sideAddress(id: string, receiver: Address): Address {
+  return { id, key: id, name: `${receiver.name} (side session)` };
 }

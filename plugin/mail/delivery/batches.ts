@@ -2,6 +2,8 @@
 import type { Core } from "../core.ts";
 import type { Run } from "../host.ts";
 import { asks, claimsFinalText, hasSameAsker, isFrom, type Message } from "../message.ts";
+import type { Questions } from "../questions/questions.ts";
+import { workOn } from "../questions/state.ts";
 import { isSameRoute } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Sessions } from "../sessions/gather.ts";
@@ -12,13 +14,15 @@ export const TURN_BUDGET = 100_000;
 
 const SEND_TOOLS = ["peers_send", "sessions_send"] as const;
 
+type Ports = Core & { questions: Questions };
+
 export type Fits = (envelope: string, isOneMessage: boolean) => boolean;
 
-export function batchForTurn(ports: Core, to: Peer, waiting: Message[], sessions: Sessions): Letter[] {
+export function batchForTurn(ports: Ports, to: Peer, waiting: Message[], sessions: Sessions): Letter[] {
   const letters: Letter[] = [];
   let size = 0;
   for (const message of waiting) {
-    if (letters.length > 0 && (size + message.chars > TURN_BUDGET || !sharesTurn(letters, message))) break;
+    if (letters.length > 0 && (size + message.chars > TURN_BUDGET || !sharesTurn(ports, letters, message))) break;
     size += message.chars;
     letters.push(letterOf(ports, to, message, sessions, claimsFinalText(message)));
   }
@@ -28,10 +32,10 @@ export function batchForTurn(ports: Core, to: Peer, waiting: Message[], sessions
 /**
  * For a turn that is under way. Its final text answers whoever started it and must not go to a peer, so a message
  * that can be answered in no other way waits for a turn of its own. So do a person's message, a reply that another
- * turn's chat is to hear of, confined mail and word of an approved call.
+ * turn's chat or asker is to hear of, confined mail and word of an approved call.
  */
 export function batchForRunningTurn(
-  ports: Core,
+  ports: Ports,
   run: Run,
   to: Peer,
   waiting: Message[],
@@ -40,7 +44,8 @@ export function batchForRunningTurn(
 ): Letter[] {
   const letters: Letter[] = [];
   for (const message of waiting) {
-    if (message.chars > TURN_BUDGET || message.fromPerson || message.reader) break;
+    if (message.chars > TURN_BUDGET || message.fromPerson || message.reader || message.ownTurn) break;
+    if (ports.questions.resumedBy(message).some((question) => !workOn(question)!.runs.includes(run.id))) break;
     if (message.postTo && message.postTo.run !== run.id) break;
     const letter = letterOf(ports, to, message, sessions, false);
     if (asks(message) && (message.converse || typeof letter.reply !== "object")) break;
@@ -50,23 +55,33 @@ export function batchForRunningTurn(
   return letters;
 }
 
-function letterOf(ports: Core, to: Peer, message: Message, sessions: Sessions, byFinalText: boolean): Letter {
-  const { store, policy, host } = ports;
-  const text = store.messages.text(message.id) ?? "";
+function letterOf(ports: Ports, to: Peer, message: Message, sessions: Sessions, byFinalText: boolean): Letter {
+  const { messages } = ports.store;
+  const asked = message.answer && message.replyTo ? messages.get(message.replyTo) : undefined;
+  // The asker may have been compacted or reset since. A side session that did not ask is not shown the question.
+  const question = asked && isFrom(asked, to) ? messages.text(asked.id) : undefined;
+  const reply = wayBackOf(ports, to, message, sessions, byFinalText);
+  return { message, text: messages.text(message.id) ?? "", question, reply };
+}
+
+function wayBackOf(
+  ports: Ports,
+  to: Peer,
+  message: Message,
+  sessions: Sessions,
+  byFinalText: boolean,
+): Letter["reply"] {
+  const { policy, host } = ports;
   const asker = message.replyAddress ? sessions(message.replyAddress) : undefined;
   const hasEnded = !asker || asker.archived || !isFrom(message, asker);
-  if (hasEnded)
-    return { message, text, reply: message.replyAddress && !message.from.gateway ? "sender-ended" : undefined };
-  if (policy.outOfScope(to, "reply")(asker)) return { message, text };
+  if (hasEnded && (!message.replyAddress || message.from.gateway)) return undefined;
   const mayAnswer = !policy.toolDenial(to, "peers_send")?.layer;
-  if (byFinalText && (mayAnswer || message.reason === "family")) return { message, text, reply: "final-text" };
+  if (hasEnded) return byFinalText && mayAnswer && !message.answer ? "final-text-to-person" : "sender-ended";
+  if (policy.outOfScope(to, "reply")(asker)) return undefined;
+  if (byFinalText && (mayAnswer || message.reason === "family")) return "final-text";
   const tool = SEND_TOOLS.find((name) => !policy.toolDenial(to, name) && host.hasTool(to, name));
   // Only `replyTo` reaches a side session, and the gateway's tool has no such argument.
-  return {
-    message,
-    text,
-    reply: tool && { to: asker.side && tool !== "peers_send" ? message.from.id : asker.id, tool },
-  };
+  return tool && { to: asker.side && tool !== "peers_send" ? message.from.id : asker.id, tool };
 }
 
 /**
@@ -78,10 +93,19 @@ export function needsTurn(messages: Message[], to: Peer): boolean {
 }
 
 /** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */
-function sharesTurn(letters: Letter[], next: Message): boolean {
+function sharesTurn({ questions }: Ports, letters: Letter[], next: Message): boolean {
   const [first, ...rest] = [...letters.map(({ message }) => message), next].filter((one) => !one.notification);
   if (next.call || letters[0]!.message.call) return false;
   if (!first) return true;
+  // An answer can bring its task's rights, and a side session's calls are approved for one task.
+  if (rest.some((one) => one.task !== first.task && [one, first].some(({ answer, confined }) => answer ?? confined)))
+    return false;
+  const resumed = (message: Message): string =>
+    questions
+      .resumedBy(message)
+      .map(({ id }) => id)
+      .join();
+  if (rest.some((one) => resumed(one) !== resumed(first))) return false;
   if (rest.some((one) => one.fromPerson !== first.fromPerson || !isSameRoute(one.postTo?.route, first.postTo?.route)))
     return false;
   return (

@@ -6,9 +6,10 @@ import { messageOf } from "../../policy/document/diagnostic.ts";
 import { rootOf } from "../../policy/session.ts";
 import type { Side } from "../confine/sides.ts";
 import { localEndsOf } from "../decision/judge.ts";
-import type { Run } from "../host.ts";
-import type { Message } from "../message.ts";
-import type { ChatAddress } from "../sessions/chat-address.ts";
+import type { Run, TurnRequest } from "../host.ts";
+import { claimsFinalText, type Message } from "../message.ts";
+import { stepOf } from "../provenance/place.ts";
+import { isOwedFinalText } from "../questions/questions.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
 import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
@@ -161,40 +162,53 @@ export class Courier {
   }
 
   #offer(to: Peer, waiting: Message[], sessions: Sessions): Promise<void> {
-    const { store, questions, marks, confine, outbox } = this.#ports;
+    const { store, provenance, questions, marks, confine, outbox } = this.#ports;
     const letters = batchForTurn(this.#ports, to, waiting, sessions);
     const messages = waiting.slice(0, letters.length);
     const run = { session: to.id, id: this.#newRun() };
     const first = messages.find((message) => !message.notification) ?? messages[0]!;
     const route = outbox.chats.routeFor(to, first);
+    const asOwner = this.#hasOwnerTools(to, first);
+    const resumes =
+      questions.resumedBy(first).some(isOwedFinalText) && !letters.some(({ message }) => claimsFinalText(message));
     const isShown = store.transaction(() => {
       marks.addFrom(to, messages);
       if (to.side) confine.work.begin(run, messages);
       this.deliveries.offerAsPrompt(run, messages);
+      if (asOwner || first.call) provenance.expectPeerInput(run);
       if (route) outbox.chats.addTurn(run, first, route);
       // What a side session says must not vanish: it goes to whoever asked, or else to the receiver's person.
-      const isAnswer = first.call ? questions.takesFinalText(run) : letters.some(({ reply }) => reply === "final-text");
+      const isAnswer =
+        resumes || letters.some(({ reply }) => reply === "final-text" || reply === "final-text-to-person");
       if (to.side && !isAnswer) outbox.chats.addReport(run, messages, { posted: route !== undefined });
       return to.side && !isAnswer;
     });
-    const audience = route ? "chat" : isShown ? "person" : "nobody";
+    const audience = route ? "chat" : resumes ? "asker" : isShown ? "person" : "nobody";
     const prompt = promptOf(letters, { audience, confined: to.side });
-    return this.#start(to, run.id, messages[0]!, prompt, to.side ? undefined : route);
+    return this.#start(to, messages[0]!, { run: run.id, prompt, asOwner, chat: to.side ? undefined : route });
+  }
+
+  /** A turn has an owner's tools to repeat an approved call of one, or to go on where an owner's turn had asked. */
+  #hasOwnerTools(to: Peer, message: Message): boolean {
+    if (message.call?.ownerOnly) return true;
+    const comesBack = message.answer ?? message.notice ?? message.call ?? message.fromPerson;
+    const origin = comesBack && stepOf(to.id, message) ? this.#ports.tasks.get(message.task)?.origin : undefined;
+    return origin?.by === "owner" && origin.hasOwnerTools === true && origin.session.id === to.id;
   }
 
   #remind(to: Peer, messages: Message[]): Promise<void> {
     const run = this.#newRun();
     this.deliveries.offerAsReminder({ session: to.id, id: run }, messages);
-    return this.#start(to, run, messages[0]!, REMINDER);
+    return this.#start(to, messages[0]!, { run, prompt: REMINDER, asOwner: messages[0]!.call?.ownerOnly });
   }
 
-  async #start(to: Peer, run: string, { from, call }: Message, prompt: string, chat?: ChatAddress): Promise<void> {
+  async #start(to: Peer, { from }: Message, turn: TurnRequest): Promise<void> {
     const { host } = this.#ports;
-    const started: Started = { run, at: host.now() };
+    const started: Started = { run: turn.run, at: host.now() };
     this.#started.set(to.id, started);
     this.#limiter.begin(to.id, started.at);
     try {
-      await host.startTurn(to, { run, prompt, source: from.key && from.id, asOwner: call?.ownerOnly, chat });
+      await host.startTurn(to, { ...turn, source: from.key && from.id });
     } catch (error) {
       // The host may have taken it all the same, so it stays marked until it has been traced.
       started.cause = messageOf(error);
@@ -245,7 +259,7 @@ export class Courier {
 
   /** One turn either points to mail that stands in the conversation, or shows mail that does not. The oldest decides. */
   async #redeliver(to: Peer, due: Traced[], sessions: Sessions): Promise<void> {
-    if (!this.#mayStart(to)) return;
+    if (!this.#mayStart(to) || this.#ports.tasks.brakeOn(due[0]!.message)) return;
     const { finding } = due[0]!;
     const messages = due.filter((each) => each.finding === finding).map(({ message }) => message);
     await (finding === "unread" ? this.#remind(to, messages) : this.#offer(to, messages, sessions));
@@ -277,8 +291,13 @@ export class Courier {
     return this.deliveries.inFlightTo(receiver).filter(({ status }) => status !== "handed-off");
   }
 
+  /** It leaves out what waits for a pause to end, or at a limit. */
   #queued(receiver: string): Message[] {
-    return this.#ports.store.messages.open(receiver).filter(({ status, to }) => status === "queued" && !to.gateway);
+    const { store, tasks } = this.#ports;
+    const isHeldBack = (message: Message): boolean => isWaiting(message) && tasks.brakeOn(message) !== undefined;
+    return store.messages
+      .open(receiver)
+      .filter((one) => one.status === "queued" && !one.to.gateway && !isHeldBack(one));
   }
 
   /** What may go now. Policy is asked once more, since it or a mode may have changed a moment ago. */

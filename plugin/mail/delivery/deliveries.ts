@@ -1,10 +1,11 @@
 /** The one writer of a message's `delivery` between its acceptance and its end. */
 import { backoffMs } from "../backoff.ts";
 import type { Run } from "../host.ts";
-import type { Message } from "../message.ts";
+import { readerOf, type Message } from "../message.ts";
+import { sourcesIn } from "../provenance/sources.ts";
 import { workOn } from "../questions/state.ts";
 import type { Ports } from "./ports.ts";
-import { isInFlight, placementOf, type Placement } from "./state.ts";
+import { isInFlight, placementOf, type Delivery, type Placement } from "./state.ts";
 
 const MAX_RETRIES = 4;
 const RETRY = { firstMs: 1000, maxMs: 60_000, factor: 4 };
@@ -23,13 +24,12 @@ export class Deliveries {
 
   /** These messages are to be the prompt of a run that has yet to start. */
   offerAsPrompt(run: Run, messages: Message[]): void {
-    const { store, questions, provenance } = this.#ports;
+    const { store, questions } = this.#ports;
     store.transaction(() => {
       for (const message of messages) {
         questions.begin(this.#offer(message, { run: run.id, opens: true }), run.id, { ownTurn: true });
         // The run goes on with the work of the one that made the call.
         if (message.call?.run) questions.carryOver(run, message.call.run);
-        if (message.call) provenance.expectPeerInput(run);
       }
     });
   }
@@ -57,7 +57,8 @@ export class Deliveries {
         const offered = this.#offer(message, { run: run.id, opens: resumes ? placementOf(message).opens : undefined });
         if (!resumes) questions.begin(offered, run.id, { ownTurn: false });
       }
-      provenance.noteInput(run, messages);
+      const opening = messages.filter((one) => placementOf(one).opens && workOn(one)?.runs.includes(run.id));
+      provenance.noteOpening(run, messages, { ...sourcesIn(messages), place: sourcesIn(opening).place });
     });
   }
 
@@ -75,7 +76,7 @@ export class Deliveries {
   /** A message that the host carries has shown up in a run's prompt. The host passes on its reply too. */
   offerNatively(run: Run, message: Message): void {
     const { provenance, questions } = this.#ports;
-    provenance.noteInput(run, [message]);
+    provenance.noteOpening(run, [message]);
     questions.beginNatively(this.#offer(message, { run: run.id }), run.id);
   }
 
@@ -111,12 +112,12 @@ export class Deliveries {
     const lacksEnvelope = withoutEnvelope && status === "handed-off";
     // No transcript can be searched for a message without an envelope, and a notification is not worth a turn of its own.
     if (lacksEnvelope || (notification && !placement.opens)) this.finish(message);
-    else this.#ports.ledger.deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
+    else this.#deliver(message, { state: "reading", since: this.#ports.host.now(), ...placement });
   }
 
   /** The message is delivered, and will not be shown again. */
   finish(message: Message): void {
-    this.#ports.ledger.deliver(message);
+    this.#deliver(message);
   }
 
   /** Its run is over and never showed it, so it waits again. */
@@ -146,6 +147,17 @@ export class Deliveries {
   /** Call it before the first byte leaves for another gateway. Neither policy nor the clock moves the message after that. */
   sendAway(message: Message, deadline: number): Message {
     return this.#ports.ledger.amend(message, { delivery: { state: "remote" }, deadline });
+  }
+
+  /** A turn that was started for a message goes on with the questions to whose work that message comes back. */
+  #deliver(message: Message, delivery?: Delivery): void {
+    const { store, ledger, questions } = this.#ports;
+    const { run, opens } = placementOf(message);
+    store.transaction(() => {
+      const isOwnTurn = run && (opens || message.status === "handed-off");
+      if (isOwnTurn) questions.resume({ session: readerOf(message), id: run }, questions.resumedBy(message));
+      ledger.deliver(message, delivery);
+    });
   }
 
   #offer(message: Message, placement: Placement): Message {

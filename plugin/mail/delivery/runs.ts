@@ -36,7 +36,7 @@ export class Runs {
 
   /** The turn is over whatever the store says, or nothing that waits for its end would go on. */
   end(id: string, session?: string, { failed = false } = {}): void {
-    const { background, events, outbox, provenance } = this.#ports;
+    const { background, events, outbox, provenance, tasks } = this.#ports;
     const run = provenance.end(id, session);
     if (!run) return;
     background.attempt("ending a model call", () => this.modelCallEnded(id));
@@ -45,6 +45,7 @@ export class Runs {
       if (!failed) outbox.news.markTold(run);
       provenance.saveEnd(run);
     });
+    background.attempt("counting a turn's cost", () => tasks.charge(run, { failed }));
     events.emit("turn-end", run);
   }
 }

@@ -85,8 +85,9 @@ export class Tracer {
 
   /** Says whether the message stays in flight and needs a turn now. */
   followUp(message: Message, finding: Finding, circumstances: Circumstances): boolean {
-    const { deliveries } = this.#ports;
-    if (finding === "given") deliveries.finish(message);
+    const { deliveries, tasks } = this.#ports;
+    // A stopped message that stands in the conversation gets no turn of its own.
+    if (finding === "given" || (finding === "unread" && tasks.isStopped(message))) deliveries.finish(message);
     else if (typeof finding === "object") deliveries.giveUp(message, finding.unknown);
     else if (message.status === "delivered") return this.#followDelivered(message, finding, circumstances);
     else return this.#followQueued(message, finding, circumstances);

@@ -10,16 +10,20 @@ import type { WorkGrant } from "../confine/work-grants.ts";
 import type { Ruling } from "../decision/decide.ts";
 import { isWaiting } from "../delivery/state.ts";
 import {
-  isCall,
   endedUndelivered,
+  isCall,
   isHeld,
   readerOf,
-  type CallMessage,
   type CallDraft,
-  type HeldCall,
+  type CallMessage,
   type Message,
 } from "../message.ts";
+import { placeAfter } from "../provenance/place.ts";
+import type { Wake } from "../provenance/wakes.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
+import { addressOf } from "../sessions/names.ts";
+import { withItem } from "../tasks/tasks.ts";
+import { Waits } from "../waits.ts";
 import { CallRuns } from "./call-runs.ts";
 import type { Ports } from "./ports.ts";
 
@@ -41,16 +45,13 @@ export class Calls {
   readonly #ports: Ports;
   /** By session and digest. */
   readonly #approved: KeyValueTable<Unused>;
-  /** By work and digest. */
-  readonly #denied: KeyValueTable<true>;
-  /** By hold, the calls that still wait. */
-  readonly #waiting = new Map<string, Set<() => void>>();
+  /** By message, the calls that still wait. */
+  readonly waits = new Waits<never>();
 
   constructor(ports: Ports) {
     this.#ports = ports;
     this.runs = new CallRuns(ports);
     this.#approved = ports.store.table("approved-calls", { expires: true });
-    this.#denied = ports.store.table("denied-calls", { expires: true });
   }
 
   /** Uses up a person's approval of this same call, and says whether there was one. */
@@ -70,13 +71,14 @@ export class Calls {
 
   /** Gives the hold for this call: one that waits already, a new one, or a refusal. */
   hold(request: CallRequest): Message {
-    const { store, policy, ledger } = this.#ports;
+    const { store, policy, ledger, tasks } = this.#ports;
     const [text, { ruling }] = [JSON.stringify(request.args), request];
     const entry = this.#draftOf(request, text);
+    if (tasks.isStopped(entry)) return ledger.enter(entry, { status: "refused", reason: "stopped" });
     if (this.isDenied(request)) return ledger.enter(entry, DENIED_BEFORE);
     const { digest } = entry.call;
     const held = store.messages.open(entry.reader).filter(isCall).filter(isHeld);
-    const same = held.find(({ call }) => call.digest === digest);
+    const same = held.find(({ call, task }) => call.digest === digest && task === entry.task);
     if (same) return same;
 
     const tally = { pair: `calls ${entry.reader}`, digest };
@@ -101,43 +103,38 @@ export class Calls {
     });
   }
 
-  /** Whether a person has denied this same call during the same work. */
+  /** Stores a call that must wait for a pause to end, so that its session is told to make it again if need be. */
+  defer(request: CallRequest): Message {
+    const text = JSON.stringify(request.args);
+    const draft = this.#draftOf(request, text);
+    const ruling: Ruling = { status: "queued", reason: "rule", detail: "it waits until a person lets the work go on" };
+    const tally = { pair: `deferred calls ${draft.reader}`, digest: draft.call.digest };
+    return this.#ports.ledger.enter({ ...draft, call: { ...draft.call, resumes: "pause" } }, ruling, { text, tally });
+  }
+
+  /** Has a session told that the command which it left in the background has ended. */
+  recall(session: Peer, { run, id: sessionId, sources }: Wake): void {
+    const { host, policy, ledger } = this.#ports;
+    const [id, address, text] = [host.newId(), addressOf(session), JSON.stringify({ action: "log", sessionId })];
+    const draft: CallDraft = {
+      ...{ id, at: host.now(), from: address, to: address, reader: session.id, chars: text.length },
+      ...{ sender: policy.partyOf(session), via: sources.via, chain: sources.chains[0] ?? id },
+      ...placeAfter(sources.place!, { id, by: session.id, run: run.id }),
+      call: { tool: "process", digest: id, resumes: "background" },
+    };
+    const ruling: Ruling = { status: "queued", reason: "own-child", detail: "a command has ended in the background" };
+    ledger.enter(draft, ruling, { text, tally: { pair: `recalls ${session.id}`, digest: id } });
+  }
+
+  /** Whether a person has denied this same call during the same task. */
   isDenied(request: CallRequest): boolean {
-    const { digest, work } = this.denialOf(request);
-    return work.some((each) => this.#denied.get(each, digest));
+    const { provenance, tasks } = this.#ports;
+    const place = provenance.placeOf(provenance.current(request.caller.id));
+    return (place && tasks.get(place.task)?.denied?.includes(denialOf(request))) ?? false;
   }
 
-  noteDenial({ digest, work }: NonNullable<HeldCall["denial"]>): void {
-    for (const each of work) this.#denied.put(true, each, digest);
-  }
-
-  /** The work of a confined call is that of its messages. Any other's is its turn, and the chains that the turn is in. */
-  denialOf({ caller, tool, args, confined }: CallRequest): NonNullable<HeldCall["denial"]> {
-    const { provenance } = this.#ports;
-    const own = [provenance.current(caller.id)?.id ?? [], provenance.sourcesOf(caller).chains].flat();
-    const work = confined?.work.length ? confined.work : own.map((id) => `${holderOf(caller)} ${id}`);
-    // A model words a command's title anew each time, and the title changes nothing that runs.
-    return { digest: hashOf([tool, tool === "exec" ? { ...args, title: undefined } : args]), work };
-  }
-
-  /** Waits until the hold is decided, the time is up, or `release` is called. */
-  async wait(id: string, ms: number, signal?: AbortSignal): Promise<void> {
-    if (signal?.aborted) return;
-    const { promise, resolve } = Promise.withResolvers<void>();
-    const end = (): void => resolve();
-    const waits = this.#waiting.get(id) ?? new Set();
-    this.#waiting.set(id, waits.add(end));
-    const timer = setTimeout(end, ms).unref();
-    signal?.addEventListener("abort", end);
-    await promise;
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", end);
-    if (waits.delete(end) && waits.size === 0) this.#waiting.delete(id);
-  }
-
-  /** Ends the wait of the calls for this hold, or for every hold, without a decision. The hold itself stays. */
-  release(id?: string): void {
-    for (const [hold, waits] of this.#waiting) if (id === undefined || id === hold) for (const end of waits) end();
+  noteDenial(task: string, digest: string): void {
+    this.#ports.tasks.change(task, ({ denied }) => ({ denied: withItem(denied, digest) }));
   }
 
   /** Call it in the commit that approves the hold. The message stays queued until a call uses the approval. */
@@ -145,7 +142,7 @@ export class Calls {
     const { host, policy, ledger } = this.#ports;
     const until = host.now() + policy.settings().queueExpiry;
     this.#approved.put({ id: message.id, until }, readerOf(message), message.call.digest);
-    return this.#waiting.has(message.id) ? ledger.amend(message, { retryAt: host.now() + USE_WITHIN_MS }) : message;
+    return this.waits.has(message.id) ? ledger.amend(message, { retryAt: host.now() + USE_WITHIN_MS }) : message;
   }
 
   /** The call was judged again after its approval and did not use it, so the approval ends and starts no turn. */
@@ -170,11 +167,6 @@ export class Calls {
     }
   }
 
-  /** Whether one of these runs made a confined call that may yet be let through. */
-  isPending(session: string, runs: string[]): boolean {
-    return this.#ports.store.messages.open(session).some(({ call }) => call?.confined && runs.includes(call.run ?? ""));
-  }
-
   #usable({ id, until }: Unused): CallMessage | undefined {
     const { store, host } = this.#ports;
     const message = store.messages.get(id);
@@ -182,13 +174,13 @@ export class Calls {
   }
 
   #draftOf(request: CallRequest, text: string): CallDraft {
-    const { host, provenance } = this.#ports;
+    const { host, provenance, tasks } = this.#ports;
     const { caller, tool, from, to, sender, marks, confined, ownerOnly, receiver, chat } = request;
     const [id, { via, chains }] = [host.newId(), provenance.sourcesOf(caller)];
     const call = {
       tool,
       digest: digestOf(request),
-      denial: this.denialOf(request),
+      denial: denialOf(request),
       confined,
       ownerOnly,
       receiver,
@@ -196,7 +188,8 @@ export class Calls {
       generation: lifeOf(caller),
     };
     const draft = { id, at: host.now(), from, to, sender, marks, via, chain: chains[0] ?? id, chars: text.length };
-    return { ...draft, call, reader: holderOf(caller), postTo: chat };
+    const place = placeAfter(tasks.begin(addressOf(caller)), { id, by: holderOf(caller), run: call.run });
+    return { ...draft, ...place, call, reader: holderOf(caller), postTo: chat };
   }
 
   #checkLimits(text: string, held: number, pair: string): Ruling | undefined {
@@ -224,6 +217,11 @@ function holderOf({ id, jobId }: Peer): string {
 
 function digestOf({ caller, tool, args, terms, confined }: CallRequest): string {
   return hashOf([tool, args, terms, lifeOf(caller), confined?.work]);
+}
+
+/** A model words a command's title anew each time, and the title changes nothing that runs. */
+export function denialOf({ tool, args }: Pick<CallRequest, "tool" | "args">): string {
+  return hashOf([tool, tool === "exec" ? { ...args, title: undefined } : args]);
 }
 
 function hashOf(parts: unknown[]): string {

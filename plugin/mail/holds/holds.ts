@@ -21,6 +21,12 @@ interface Approving {
   toldOf?: string[];
 }
 
+interface Denying {
+  by: string;
+  note?: string;
+  andThen?: (held: Message, sessions: Sessions) => void;
+}
+
 export class Holds {
   readonly review: Review;
   readonly calls: Calls;
@@ -75,11 +81,13 @@ export class Holds {
     });
   }
 
-  deny(id: string, { by }: { by: string }): Promise<HoldResult | undefined> {
+  /** `andThen` runs in the same commit, just before the denial. */
+  deny(id: string, { by, note, andThen }: Denying): Promise<HoldResult | undefined> {
     const { ledger } = this.#ports;
-    return this.#decide(id, (held) => {
-      if (held.call?.denial) this.calls.noteDenial(held.call.denial);
-      return { message: ledger.move(held, { status: "denied", reason: "denied", by }) };
+    return this.#decide(id, (held, sessions) => {
+      andThen?.(held, sessions);
+      if (held.call?.denial) this.calls.noteDenial(held.task, held.call.denial);
+      return { message: ledger.move(held, { status: "denied", reason: "denied", by }, { note }) };
     });
   }
 
@@ -88,10 +96,12 @@ export class Holds {
     act: (held: Message, sessions: Sessions) => Omit<HoldResult, "decided">,
   ): Promise<HoldResult | undefined> {
     const { store } = this.#ports;
-    return this.review.withCurrent(id, (message, sessions) => {
+    const decide = (message: Message | undefined, sessions: Sessions): HoldResult | undefined => {
       if (!message) return undefined;
       if (!isHeld(message)) return { message, decided: false };
       return { ...store.transaction(() => act(message, sessions)), decided: true };
-    });
+    };
+    const author = store.messages.get(id)?.causes.at(-1)?.by;
+    return this.review.withCurrent(id, decide, author ? [author] : []);
   }
 }

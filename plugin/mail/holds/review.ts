@@ -1,5 +1,6 @@
 /** Judges waiting mail again, by the clock, the sessions and the policy as they are now. */
 import { replaces } from "../../policy/session.ts";
+import { sideAddress } from "../confine/sides.ts";
 import type { Ruling } from "../decision/decide.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import { isWaiting, placementOf } from "../delivery/state.ts";
@@ -11,6 +12,8 @@ import type { Ports } from "./ports.ts";
 
 const TIMED_OUT: Ruling = { status: "expired", reason: "timeout" };
 const ENDED: Ruling = { status: "expired", reason: "session-ended" };
+
+export const STOPPED_RULING: Ruling = { status: "expired", reason: "stopped" };
 
 export class Review {
   readonly #ports: Ports;
@@ -58,6 +61,7 @@ export class Review {
    * Judges a stored message as things stand now. `to` is the session under the id that `judgedFor` gives, if it exists.
    */
   rule(message: Message, to: Peer | undefined, sessions: Sessions): Ruling {
+    if (this.#ports.tasks.isStopped(message)) return STOPPED_RULING;
     if (!to || to.archived || replaces(to, message.createdAt?.receiver)) return ENDED;
     if (message.call) return this.#couldRun(message, to, sessions) ? verdictOf(message) : ENDED;
     return this.#ports.judge.stored(message, to, sessions);
@@ -98,11 +102,13 @@ export class Review {
   }
 
   #move(message: Message, ruling: Ruling, to?: Peer): Message {
-    const { store, ledger, confine } = this.#ports;
+    const { store, ledger, tasks, confine } = this.#ports;
     if (message.call) return ledger.move(message, ruling);
-    return store.transaction(() =>
-      ledger.move(message, ruling, { reader: ruling.terms && confine.sides.assign(message, to!, ruling.terms) }),
-    );
+    return store.transaction(() => {
+      const reader = ruling.terms && confine.sides.assign(message, to!, ruling.terms);
+      if (reader) tasks.open(message.task, { session: message.from }).keep([sideAddress(reader, message.to)]);
+      return ledger.move(message, ruling, { reader });
+    });
   }
 
   /**
@@ -133,7 +139,7 @@ export class Review {
    * messages that policy no longer lets into it, and gives the first of them. The host must then stop the turn.
    */
   atTurnStart(receiver: Peer, run: string, ids: string[]): Promise<Message | undefined> {
-    const { store, directory, refreshPolicy } = this.#ports;
+    const { store, directory, tasks, refreshPolicy } = this.#ports;
     const isUndelivered = (message: Message): boolean =>
       message.status === "handed-off" || (message.status === "queued" && placementOf(message).run === run);
     const undelivered = (): Message[] => store.messages.inOrder(ids).filter(isUndelivered);
@@ -143,7 +149,7 @@ export class Review {
         const to = sessions(judgedFor(message)) ?? (message.confined ? undefined : receiver);
         refreshPolicy([to ?? receiver]);
         const ruling = this.rule(message, to, sessions);
-        return ruling.status === "queued" && this.keepsReader(message, ruling, to)
+        return ruling.status === "queued" && this.keepsReader(message, ruling, to) && !tasks.brakeOn(message)
           ? []
           : this.#move(message, ruling, to);
       });
@@ -174,8 +180,10 @@ export class Review {
       ledger.move(message, { status: "dropped", reason: "held-overflow" });
   }
 
-  isOverdue({ deadline = Infinity }: Message): boolean {
-    return this.#ports.host.now() >= deadline;
+  /** Accepted mail does not expire while it waits for a pause to end, or at a limit. */
+  isOverdue(message: Message): boolean {
+    const { host, tasks } = this.#ports;
+    return host.now() >= (message.deadline ?? Infinity) && !(message.status === "queued" && tasks.brakeOn(message));
   }
 }
 

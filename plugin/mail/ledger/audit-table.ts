@@ -9,6 +9,7 @@ export interface AuditEntry {
   event: string;
   /** The message's id. */
   id?: string;
+  task?: string;
   from?: Address;
   to?: Address;
   status?: Status;
@@ -38,6 +39,7 @@ export interface AuditRow extends AuditEntry {
 export interface AuditQuery {
   id?: string;
   ids?: string[];
+  task?: string;
   /** A session's id, key or name, or `agent:ID:` for every session of that agent here. */
   from?: string;
   to?: string;
@@ -63,11 +65,13 @@ const FILTER = `
   (?2 IS NULL OR ${isParty("from", "?2")} OR ${isOfAgent("from", "?2")})
   AND (?3 IS NULL OR ${isParty("to", "?3")} OR ${isOfAgent("to", "?3")})
   AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7
-  AND seq < ?9
+  AND seq < ?9 AND (?11 IS NULL OR record ->> 'task' = ?11)
   AND (?10 IS NULL OR ${["from", "to"].map((end) => `${isParty(end, "?10")} OR ${isOfAgent(end, "?10")}`).join(" OR ")})`;
 
 const OF_MESSAGES = `INDEXED BY audit_by_message
   WHERE record ->> 'id' IS NOT NULL AND record ->> 'id' IN (SELECT value FROM json_each(?1))`;
+
+const OF_TASK = "INDEXED BY audit_by_task WHERE record ->> 'task' = ?11";
 
 export class AuditLog {
   readonly #db: Database;
@@ -81,16 +85,18 @@ export class AuditLog {
   }
 
   /** Oldest first. */
-  query({ id, ids, from, to, party, status, since, until, after, before, limit }: AuditQuery): AuditRow[] {
+  query({ id, ids, task, from, to, party, status, since, until, after, before, limit }: AuditQuery): AuditRow[] {
     const wanted = id === undefined ? ids : [id];
+    const narrowed = wanted ? `${OF_MESSAGES} AND` : task ? `${OF_TASK} AND` : "WHERE";
     const rows = this.#db.records<AuditRow>(
-      `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit ${wanted ? `${OF_MESSAGES} AND` : "WHERE"} ${FILTER}
+      `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit ${narrowed} ${FILTER}
        ORDER BY seq ${after === undefined ? "DESC" : "ASC"} LIMIT ?8`,
       ...[wanted && JSON.stringify(wanted), from, to, status, since, until].map((value) => value ?? null),
       after ?? 0,
       limit,
       before ?? Number.MAX_SAFE_INTEGER,
       party ?? null,
+      task ?? null,
     );
     return after === undefined ? rows.reverse() : rows;
   }

@@ -7,22 +7,23 @@ import {
   isOpen,
   senderIdOf,
   verdictOf,
-  type Progress,
   type Changes,
   type Draft,
   type Message,
+  type Progress,
   type Verdict,
 } from "../message.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import { workOn } from "../questions/state.ts";
+import type { Tasks } from "../tasks/tasks.ts";
 import type { AuditEntry, AuditQuery, AuditRow } from "./audit-table.ts";
 import type { Tally } from "./message-table.ts";
 import { Refusals } from "./refusals.ts";
 
 export type { AuditEntry, AuditQuery, AuditRow };
 
-type Ports = Core & { provenance: Provenance; outbox: Outbox };
+type Ports = Core & { provenance: Provenance; tasks: Tasks; outbox: Outbox };
 
 /** What every module above the ledger is given. */
 export type Base = Ports & { ledger: Ledger };
@@ -112,7 +113,8 @@ export class Ledger {
 
   #append(entry: Omit<AuditEntry, "revision">): void {
     const { store, policy } = this.#ports;
-    store.audit.append({ ...entry, revision: policy.revision() });
+    const task = entry.task ?? (entry.id && store.messages.get(entry.id)?.task);
+    store.audit.append({ ...entry, task, revision: policy.revision() });
   }
 
   #startClock({ status, reason, expires }: Ruling): Pick<Message, "deadline" | "unseen"> {
@@ -124,8 +126,18 @@ export class Ledger {
   #record(message: Message, { cause, by, revision, observed, input }: Ruling, before?: Message): void {
     const { store, policy, events } = this.#ports;
     const { id, from, to, detail } = message;
+    // A send that is refused begins no task.
+    const task = before || message.status !== "refused" || store.tasks.get(message.task) ? message.task : undefined;
     const grounds = { detail: cause ?? detail, by, revision: revision ?? policy.revision(), observed, input };
-    store.audit.append({ event: message.call?.tool ?? "message", id, from, to, ...verdictOf(message), ...grounds });
+    store.audit.append({
+      event: message.call?.tool ?? "message",
+      id,
+      task,
+      from,
+      to,
+      ...verdictOf(message),
+      ...grounds,
+    });
     events.emit("message", message, before);
   }
 }

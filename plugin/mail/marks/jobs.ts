@@ -5,6 +5,7 @@ import type { Approval, Draft } from "../message.ts";
 import { BOARD, MATCHED_CHARS, placeOf } from "../provenance/jobs.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
+import type { Requester } from "../task.ts";
 import { distinct, withStep, type Mark } from "./mark.ts";
 import type { Ports } from "./ports.ts";
 
@@ -19,6 +20,9 @@ export interface JobAuthor extends Pick<Draft, "from" | "sender" | "marks" | "vi
   /** The job works on its author's behalf, so it is judged only if it could do more than its author. */
   own?: boolean;
   approval?: Approval;
+  /** The task in which it was added, if that had a record, and who had asked for that task. */
+  task?: string;
+  by?: Requester;
 }
 
 interface Job {

@@ -3,7 +3,7 @@ import { placementOf } from "../delivery/state.ts";
 import type { Run } from "../host.ts";
 import { isAccepted, type Message, type Verdict } from "../message.ts";
 import type { Ports } from "../replies/ports.ts";
-import { senderOf, draftFrom, blankDraft, signerOf } from "../send/drafts.ts";
+import { blankDraft, draftFrom, senderOf, signerOf } from "../send/drafts.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
 import type { Exchanges } from "./exchanges.ts";
@@ -86,6 +86,7 @@ export class NativeArrivals {
       to,
       from: signer,
       automatic: exchange !== undefined,
+      run,
       respondsTo: exchange?.run,
       useNativeDelivery: () => true,
     });

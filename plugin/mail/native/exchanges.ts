@@ -7,6 +7,7 @@ import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
 import type { Base } from "../ledger/ledger.ts";
 import { asks, type Message } from "../message.ts";
+import { arrivingAt } from "../provenance/place.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
 import type { Chat } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
@@ -86,17 +87,20 @@ export class Exchanges {
       ? this.#table.all(run.session).findLast((own) => own.peer === peer)
       : this.answered(peer, run.session);
     const sources = exchange ? provenance.sourcesOfRun({ session: exchange.session, id: exchange.run }) : NO_SOURCES;
-    provenance.noteInput(run, [], sources);
+    provenance.noteOpening(run, [], { ...sources, place: sources.place && arrivingAt(run.session, sources.place) });
   }
 
-  /** Ends the exchange if `to` already has this reply, or if the reply is over the limit. Returns whether it ended. */
+  /** Ends the exchange if `to` already has this reply, or the reply is stopped or over the limit, and says so. */
   endsHere(from: Peer, to: Peer): boolean {
-    const { policy, ledger } = this.#ports;
+    const { policy, ledger, provenance, tasks } = this.#ports;
     const exchange = this.answered(from.id, to.id);
+    if (!exchange) return false;
     const { maxPingPongTurns } = policy.settings();
-    if (!exchange || (exchange.state !== "returned" && exchange.replies < maxPingPongTurns)) return false;
+    const { place } = provenance.sourcesOfRun({ session: exchange.session, id: exchange.run });
+    const isUnwanted = exchange.state === "returned" || tasks.isStopped(place);
+    if (!isUnwanted && exchange.replies < maxPingPongTurns) return false;
     this.close(exchange);
-    if (exchange.state === "returned") return true;
+    if (isUnwanted) return true;
     const detail = `the exchange has had its ${maxPingPongTurns} automatic replies (maxPingPongTurns)`;
     ledger.log({ event: "reply-back", from: addressOf(from), to: addressOf(to), status: "refused", detail });
     return true;

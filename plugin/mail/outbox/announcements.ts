@@ -2,6 +2,7 @@
 import type { Core } from "../core.ts";
 import type { Run } from "../host.ts";
 import type { Message } from "../message.ts";
+import { wasStopped } from "../questions/state.ts";
 import { isSameRoute, type Chat, type ChatAddress } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { endingOf } from "../text/ending.ts";
@@ -69,15 +70,16 @@ export class Announcements {
 
   /** For a message that ended undelivered after its send. */
   messageEnded(message: Message): void {
-    if (message.call) return;
+    if (message.call || wasStopped(message)) return;
     const [{ id, from, to, chat, postTo, notice }, ending] = [message, endingOf(message)];
     if (!this.#ports.isAwaited(id)) this.addLine(`end ${id}`, from.id, chat, `The message to ${named(to)} ${ending}.`);
     if (!notice) this.addLine(`turn ${id}`, to.id, postTo, `The reply from ${named(from)} ${ending}.`);
   }
 
   /** For a message whose receiver failed, or was asked and gave no answer. */
-  workEnded({ id, from, to, chat, reply, repliesLeft, converse, replyTo }: Message): void {
-    if (this.#ports.isAwaited(id)) return;
+  workEnded(message: Message): void {
+    const { id, from, to, chat, reply, repliesLeft, converse, replyTo } = message;
+    if (this.#ports.isAwaited(id) || wasStopped(message)) return;
     // Silence is how a conversation ends.
     const isQuestion = repliesLeft && !(converse && replyTo);
     const line = `${named(to)} ${reply?.state === "failed" ? "got the message, but its turn failed" : "gave no answer"}.`;

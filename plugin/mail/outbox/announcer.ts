@@ -6,6 +6,7 @@ import { endedUndelivered, readerOf, type Message } from "../message.ts";
 import type { Provenance } from "../provenance/provenance.ts";
 import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
+import type { Tasks } from "../tasks/tasks.ts";
 import { isSilence } from "../text/envelope.ts";
 import { named } from "./announcements.ts";
 import type { Announcement, Turn } from "./due.ts";
@@ -44,7 +45,7 @@ export interface Report {
 /** Says whether the report has been shown. If not, it is offered again. */
 export type Show = (report: Report) => Promise<boolean>;
 
-type Ports = Core & { provenance: Provenance };
+type Ports = Core & { provenance: Provenance; tasks: Tasks };
 
 /** Returns true if the announcement needs no further attempt. */
 export async function announce(ports: Ports, announcement: Announcement, post: Post, show: Show): Promise<boolean> {
@@ -82,7 +83,7 @@ async function showReport(
 async function wordsOf(ports: Ports, session: Peer, turn: Turn): Promise<Words | undefined> {
   if (!turn.message) return finalTextOf(ports, session, turn.run, "A turn of the side session failed.");
   const message = ports.store.messages.get(turn.message);
-  if (!message || endedUndelivered(message)) return NOTHING;
+  if (!message || endedUndelivered(message) || ports.tasks.isStopped(message)) return NOTHING;
   if (message.delivery.state !== "done") return undefined;
   // Another turn took the message over, and whoever started that turn sees its text.
   const { run, opens } = placementOf(message);

@@ -32,9 +32,19 @@ export type Announcement = Item &
     | ({ kind: "report"; reportOn: string[]; posted?: boolean } & Turn)
   );
 
+/** For the owners: a limit that makes work wait or has ended it, or an answer whose asker has gone. */
+export type OwnersItem = Item &
+  (
+    | { kind: "limit"; limit: Limit; task: string }
+    | { kind: "answer"; message: string; /** The session of the job whose chat gets it. */ job?: string }
+  );
+
+export type Limit = "maxChain" | "maxTaskTokens" | "maxDailyTokens";
+
 interface Audiences {
   model: NewsItem;
   people: Announcement;
+  owners: OwnersItem;
 }
 
 /** What is due to one audience, oldest first. */

@@ -5,9 +5,12 @@
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Core } from "../core.ts";
 import type { Provenance } from "../provenance/provenance.ts";
+import type { Tasks } from "../tasks/tasks.ts";
 import { Announcements } from "./announcements.ts";
 import { announce, type Post, type Show } from "./announcer.ts";
+import type { OwnersItem } from "./due.ts";
 import { News } from "./news.ts";
+import { OwnersNews } from "./owners.ts";
 import { Retries } from "./retries.ts";
 
 const RETRY = { firstMs: 1000, maxMs: 15_000 };
@@ -15,11 +18,12 @@ const RETRY = { firstMs: 1000, maxMs: 15_000 };
 /** An announcement that cannot be posted within this time is given up. */
 const LIMIT_MS = 24 * 3_600_000;
 
-type Ports = Core & { provenance: Provenance };
+type Ports = Core & { provenance: Provenance; tasks: Tasks };
 
 export class Outbox {
   readonly news: News;
   readonly chats: Announcements;
+  readonly owners: OwnersNews;
   readonly retries: Retries;
   readonly #ports: Ports;
   readonly #surfaces = new Map<string, () => unknown>();
@@ -30,6 +34,7 @@ export class Outbox {
     this.#ports = ports;
     this.news = new News(ports.store);
     this.chats = new Announcements(ports);
+    this.owners = new OwnersNews(ports);
     this.retries = new Retries(ports.host, RETRY);
   }
 
@@ -61,16 +66,19 @@ export class Outbox {
   }
 
   /** The surface for announcements. Each stays stored until the host has its post, so a crash only delays it. */
-  async postDue(post: Post, show: Show): Promise<void> {
+  async postDue(post: Post, show: Show, tell?: (item: OwnersItem) => Promise<boolean>): Promise<void> {
     const { host } = this.#ports;
-    const all = host.ready() ? this.chats.due.all() : [];
+    const all = host.ready() ? [...this.chats.due.all(), ...(tell ? this.owners.due.all() : [])] : [];
     this.#firstTried = new Map(all.map(({ key }) => [key, this.#firstTried.get(key) ?? host.now()]));
     for (const one of all) {
       const doing = `posting to a chat (${one.key})`;
-      const isOver = await this.attempt(doing, () => announce(this.#ports, one, post, show));
+      const isForOwners = one.kind === "limit" || one.kind === "answer";
+      const isOver = await this.attempt(doing, () =>
+        isForOwners ? tell!(one) : announce(this.#ports, one, post, show),
+      );
       if (!isOver && host.now() - this.#firstTried.get(one.key)! < LIMIT_MS) continue;
       if (!isOver) host.warn(doing, new Error(`gave up on a post for ${one.session}`));
-      this.chats.due.remove(one);
+      (isForOwners ? this.owners : this.chats).due.remove(one);
       this.retries.forget(doing);
     }
   }

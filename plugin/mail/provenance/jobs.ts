@@ -15,6 +15,8 @@ export const BOARD = "workboard:";
 interface Job {
   id: string;
   chain: string;
+  /** The task that set it up. */
+  task?: string;
   /** The job's text. A job without text, such as a wake, is matched with the next turn that a timer starts. */
   text?: string;
 }
@@ -31,15 +33,18 @@ export class JobChains {
   }
 
   /** The job can run in, or wake, this session. */
-  add(session: string, chain: string, text?: string): void {
+  add(session: string, { chain, task, text }: Omit<Job, "id">): void {
     const place = placeOf(session);
-    const job = { id: this.#ports.host.newId(), chain, text: text?.trim().slice(0, MATCHED_CHARS) };
+    const job = { id: this.#ports.host.newId(), chain, task, text: text?.trim().slice(0, MATCHED_CHARS) };
     this.#jobs.put(job, place, job.id);
     for (const old of this.#jobs.all(place).slice(0, -KEPT)) this.#jobs.delete(place, old.id);
   }
 
-  /** A timer has started this run. Only a job's first run joins its chain, so a recurring job's later runs start new ones. */
-  noteRun(run: Run, prompt: string): void {
+  /**
+   * A timer has started this run. Only a job's first run joins its chain, so a recurring job's later runs start new
+   * ones. It gives the tasks that set up the jobs of which this is the first run.
+   */
+  noteRun(run: Run, prompt: string): string[] {
     const place = placeOf(run.session);
     const matching = this.#jobs.all(place).filter(({ text = "" }) => prompt.includes(text));
     for (const { chain } of matching) this.#noteChain(run, chain);
@@ -47,6 +52,7 @@ export class JobChains {
     for (const [text, jobs] of Map.groupBy(matching, (job) => job.text)) {
       for (const { id } of text ? jobs.slice(0, 1) : jobs) this.#jobs.delete(place, id);
     }
+    return matching.flatMap(({ task }) => task ?? []);
   }
 }
 

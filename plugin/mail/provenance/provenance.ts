@@ -10,9 +10,12 @@ import { isInFlight, placementOf } from "../delivery/state.ts";
 import type { Run } from "../host.ts";
 import type { Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
+import type { Spent } from "../task.ts";
 import { Chains } from "./chains.ts";
 import { JobChains } from "./jobs.ts";
+import { arrivingAt, placeAfter, type Place } from "./place.ts";
 import { inChain, isEmpty, merge, NO_SOURCES, sourcesIn, type Sources } from "./sources.ts";
+import { Wakes, type Wake } from "./wakes.ts";
 
 /** The host may retry a run that it has reported as ended, so its turn is kept in memory this long. */
 const LINGER_MS = 5 * 60_000;
@@ -26,6 +29,8 @@ interface TurnRecord {
    * The turn has read a peer's words and may have an owner's rights, so its owner-only tools must ask a person first.
    */
   hasPeerInput: boolean;
+  /** Its task began in it. */
+  isFirst?: boolean;
 }
 
 interface Turn {
@@ -36,6 +41,8 @@ interface Turn {
   /** The messages that it had been handed at its latest model call. Some runtimes report no such calls. */
   atModelCall?: string[];
   endedAt?: number;
+  /** What it has used that its task has yet to count. */
+  spent?: Spent;
 }
 
 const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: false };
@@ -51,13 +58,13 @@ type InheritedKind = "task" | "spawn" | "report" | "unreported" | "last-words";
 export class Provenance {
   readonly chains: Chains;
   readonly jobs: JobChains;
+  readonly wakes: Wakes;
   readonly #ports: Core;
   /** By session and run, each turn that has read something. */
   readonly #records: KeyValueTable<TurnRecord>;
   /** By session, the run of such a turn until it ends. */
   readonly #unfinished: KeyValueTable<string>;
   readonly #inherited: KeyValueTable<Sources>;
-  readonly #spawnedIn: KeyValueTable<string>;
   /** The sessions whose current or next turn has read something that a fault kept from being noted. */
   #unknown = new Set<string>();
   /** By session, what its report must carry and the store failed to take. */
@@ -69,10 +76,10 @@ export class Provenance {
     this.#ports = ports;
     this.chains = new Chains(ports);
     this.jobs = new JobChains(ports, (run, chain) => this.#noteChain(run, chain));
+    this.wakes = new Wakes(ports);
     this.#records = ports.store.table("turn-records", { expires: true });
     this.#unfinished = ports.store.table("unfinished-turns", { expires: true });
     this.#inherited = ports.store.table("inherited-sources", { expires: true });
-    this.#spawnedIn = ports.store.table("spawning-runs", { expires: true });
   }
 
   /** Goes on following the turns that were under way when the config was reloaded. */
@@ -146,6 +153,32 @@ export class Provenance {
     return turn?.endedAt === undefined ? turn?.run : undefined;
   }
 
+  /** The runs that are under way. */
+  running(): Run[] {
+    return [...this.#bySession.values()].flatMap(({ run, endedAt }) => (endedAt === undefined ? run : []));
+  }
+
+  /** Where a run stands in its task. It reads no store. */
+  placeOf(run?: Run): Place | undefined {
+    return run && this.#byRun.get(run.id)?.record.sources.place;
+  }
+
+  isFirstOfTask(run: Run): boolean {
+    return this.#byRun.get(run.id)?.record.isFirst === true;
+  }
+
+  /** A task begins in this run. */
+  beginTask(run: Run, task: string): void {
+    const turn = this.#turn(run);
+    turn.record = { ...turn.record, sources: { ...turn.record.sources, place: { task, causes: [] } }, isFirst: true };
+    this.save(run);
+  }
+
+  /** What a run has used that its task has yet to count. It is kept in memory, for the caller to add to. */
+  spentBy(run: Run): Spent {
+    return (this.#turn(run).spent ??= { modelCalls: 0, tools: {} });
+  }
+
   /** The session of a run that has been seen before. */
   sessionOf(run: string): string | undefined {
     return this.#byRun.get(run)?.run.session;
@@ -185,6 +218,7 @@ export class Provenance {
 
   noteModelCall(run: Run): void {
     this.#turn(run).atModelCall = this.messagesOf(run);
+    this.spentBy(run).modelCalls++;
   }
 
   /** Whether the run is known to have been handed this message after its latest model call. */
@@ -210,6 +244,11 @@ export class Provenance {
 
   /** A run that someone else started is about to be shown these messages, or other text with these sources. */
   noteInput(run: Run, messages: Message[], sources = sourcesIn(messages)): void {
+    this.noteOpening(run, messages, { ...sources, place: undefined });
+  }
+
+  /** The same for a run that was started for them, and so belongs to their task. */
+  noteOpening(run: Run, messages: Message[], sources = sourcesIn(messages)): void {
     const turn = this.#turn(run);
     turn.record = { ...withInput(turn.record, messages, sources), hasPeerInput: true };
     this.save(run);
@@ -223,14 +262,17 @@ export class Provenance {
   }
 
   /** What the spawning turn has read goes with the work that it gives to a sub-agent, and comes back with the report. */
-  noteSpawn(parent: Run, child: string, sources = this.sourcesOfRun(parent)): void {
+  noteSpawn(parent: Run, child: string, read = this.sourcesOfRun(parent)): void {
+    const sources = {
+      ...read,
+      place: read.place && placeAfter(read.place, { id: child, by: parent.session, run: parent.id }),
+    };
     if (isEmpty(sources)) return this.#inherited.put(NO_SOURCES, child, "unreported");
     this.noteFault(child);
     this.#saveForReport(child, sources, () => {
       this.#inherited.put(NO_SOURCES, child, "unreported");
       this.#saveForChild(sources, child, "task");
       this.#saveForChild(sources, child, "spawn");
-      this.#spawnedIn.put(parent.id, child);
     });
     // The child's turn may have begun already.
     const run = this.current(child);
@@ -257,9 +299,18 @@ export class Provenance {
     if (this.#inherit(run, child, "unreported")) this.#inherited.delete(child, "unreported");
   }
 
-  /** The id of the run that spawned a sub-agent, if that run had read any mail. */
-  spawnerOf(child: string): string | undefined {
-    return this.#spawnedIn.get(child);
+  /** Where a sub-agent stands in the task that it was spawned for. The last cause is its spawn. */
+  spawnOf(child: string): Place | undefined {
+    return this.#inherited.get(child, "spawn")?.place;
+  }
+
+  hasReported(child: string): boolean {
+    return this.#inherited.get(child, "unreported") === undefined;
+  }
+
+  /** The host has started this run for work that an earlier run left in the background. */
+  noteWake(run: Run, wake: Wake): void {
+    this.#takeIn(run, wake.sources);
   }
 
   /** A run that has yet to start is to go on with the turn that had these messages. */
@@ -267,7 +318,9 @@ export class Provenance {
     const places = messages.map(placementOf);
     const cutOff = this.#records.get(session, places[0]?.run) ?? BLANK;
     const hasPeerInput = cutOff.hasPeerInput || !places.every(({ opens }) => opens);
-    this.#records.put({ ...cutOff, hasPeerInput }, session, id);
+    // The run is there for the messages, even if they had joined another task's turn.
+    const sources = { ...cutOff.sources, place: sourcesIn(messages).place };
+    this.#records.put({ ...cutOff, sources, hasPeerInput, isFirst: undefined }, session, id);
   }
 
   /** A run that has yet to start may have an owner's rights, and a prompt that no person wrote. */
@@ -306,8 +359,9 @@ export class Provenance {
 
   #takeIn(run: Run, sources: Sources): void {
     const turn = this.#turn(run);
+    const arrived = { ...sources, place: sources.place && arrivingAt(run.session, sources.place) };
     // A parent's own words do not count as a peer's when they come back to the parent.
-    turn.record = { ...withInput(turn.record, [], sources), hasPeerInput: turn.record.hasPeerInput || sources.foreign };
+    turn.record = { ...withInput(turn.record, [], arrived), hasPeerInput: turn.record.hasPeerInput || sources.foreign };
     this.save(run);
   }
 
@@ -336,7 +390,9 @@ export class Provenance {
     const saved = cutOff || unfinished === id || own.length > 0 ? this.#records.get(session, cutOff ?? id) : undefined;
     // It is not yet known whether the other runs' messages reached the interrupted run, so they count as read too.
     const read = resumes ? inFlight.filter((message) => placementOf(message).run) : own;
-    return { record: withInput(saved ?? BLANK, read), cutOff, isSuperseded: earlier !== undefined && !resumes };
+    const { place } = sourcesIn(read.filter((message) => placementOf(message).opens));
+    const record = withInput(saved ?? BLANK, read, { ...sourcesIn(read), place });
+    return { record, cutOff, isSuperseded: earlier !== undefined && !resumes };
   }
 }
 

@@ -2,8 +2,11 @@
 import { placementOf } from "../delivery/state.ts";
 import type { Run } from "../host.ts";
 import type { Base } from "../ledger/ledger.ts";
-import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
+import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, isOpen, readerOf, type Message } from "../message.ts";
+import { stepOf, type Place } from "../provenance/place.ts";
 import type { Peer } from "../sessions/directory.ts";
+import { receiptOf, type Receipt } from "../text/receipt.ts";
+import { standingOf, underWay } from "./progress.ts";
 import { runsOf, workOn, type Reply, type Work } from "./state.ts";
 
 export class Questions {
@@ -41,7 +44,7 @@ export class Questions {
     // A send that names a question which was cut short answers no other, and that one only once it has been read whole.
     if (named && isCutShort(named)) return answerable.filter(isNamed).find(isQuestion);
     // A model that names any other question has read it, though no call was reported.
-    return [...this.#inRun(run).filter(isNamed), ...answerable].find(isQuestion);
+    return [...this.inRun(run).filter(isNamed), ...answerable].find(isQuestion);
   }
 
   /** The message from `asker` that a new message replies to, whether or not `asker` wanted an answer. */
@@ -54,7 +57,7 @@ export class Questions {
 
   /** Whether a run's final text goes back to a peer. */
   takesFinalText(run: Run): boolean {
-    return this.#inRun(run).some((message) => workOn(message)!.answerBy === "final-text");
+    return this.inRun(run).some((message) => workOn(message)!.answerBy === "final-text");
   }
 
   /**
@@ -87,7 +90,7 @@ export class Questions {
   /** A run goes on with the work of one that was cut off. */
   carryOver({ session, id }: Run, cutOff: string): void {
     this.#ports.store.transaction(() => {
-      for (const message of this.#inRun({ session, id: cutOff })) {
+      for (const message of this.inRun({ session, id: cutOff })) {
         const work = workOn(message)!;
         this.#addRun(message, work.runs.includes(cutOff) ? "runs" : "otherRuns", id, [...(work.cutOff ?? []), cutOff]);
       }
@@ -102,7 +105,7 @@ export class Questions {
     const { store, provenance } = this.#ports;
     const questions = this.of(run.session).filter((message) => asks(message) && message.status === "delivered");
     if (questions.length === 0) return;
-    const spawner = provenance.spawnerOf(child) ?? "";
+    const spawner = provenance.spawnOf(child)?.causes.at(-1)?.run ?? "";
     const { chains } = provenance.sourcesOfRun(run);
     const spawnedFor = questions.filter((question) => runsOf(workOn(question)!).includes(spawner));
     const inChain = questions.filter(({ chain }) => chains.includes(chain));
@@ -113,6 +116,68 @@ export class Questions {
     store.transaction(() =>
       taken.forEach((one) => this.#addRun(one, taken === related ? "runs" : "otherRuns", run.id)),
     );
+  }
+
+  /** The messages whose work a message comes back to: an answer, an idle notice or word of a call. */
+  resumedBy(message: Message): Message[] {
+    const session = readerOf(message);
+    const step = stepOf(session, message);
+    return step?.run ? this.inRun({ session, id: step.run }) : [];
+  }
+
+  /** A run goes on with the work on these questions, unless its final text is owed to another asker. */
+  resume(run: Run, questions: Message[]): void {
+    const owed = this.inRun(run).filter((one) => workOn(one)!.answerBy === "final-text");
+    for (const question of questions)
+      if (!asks(question) || owed.every((other) => hasSameAsker(other, question)))
+        this.#addRun(question, "runs", run.id);
+  }
+
+  /** What a session has asked and not yet had answered, oldest first. */
+  askedBy(session: Peer): Message[] {
+    const all = underWay(this.#ports);
+    const isAnswered = (question: Message): boolean => !isOpen(question.status) && question.reply?.state === "answered";
+    // A question is open until its answer has reached the asker.
+    const coming = all.flatMap(({ answer, replyTo, status }) =>
+      answer && replyTo && isOpen(status) ? (this.#ports.store.messages.get(replyTo) ?? []) : [],
+    );
+    const questions = [...all.filter((one) => !isAnswered(one)), ...coming].filter(
+      (one) => asks(one) && isFrom(one, session),
+    );
+    return [...new Map(questions.map((one) => [one.id, one])).values()].sort((a, b) => a.at - b.at);
+  }
+
+  /**
+   * Whether anything that was started in the work on a message can still wake its reader, apart from sub-agents. The
+   * work waits only for questions that were sent after the message, so that no ring of sessions waits for itself.
+   */
+  canWake(question: Message): boolean {
+    const { provenance, watchedBy } = this.#ports;
+    const [session, runs, all] = [readerOf(question), runsOf(workOn(question)!), underWay(this.#ports)];
+    const earlier = new Set(all.slice(0, all.findIndex(({ id }) => id === question.id) + 1).map(({ id }) => id));
+    const isOwn = (place: Place): boolean => runs.includes(stepOf(session, place)?.run ?? "");
+    const isLater = ({ causes }: Place): boolean => !earlier.has(causes.at(-1)?.id ?? "");
+    const wakes = (message: Message): boolean => {
+      const reader = readerOf(message);
+      if (reader === session) return isOpen(message.status) && !message.notification;
+      // A sub-agent whose call waits for a person has yet to report.
+      if (message.call) return message.causes.some(({ id }) => id === reader);
+      return asks(message) && message.replyAddress === session && isLater(message);
+    };
+    return (
+      all.filter(isOwn).some(wakes) ||
+      provenance.wakes.pending(session).some(({ run }) => runs.includes(run.id)) ||
+      watchedBy(session).filter(isOwn).some(isLater)
+    );
+  }
+
+  /** A message's receipt, with how far the work on it has come. */
+  receiptOf(message: Message): Receipt {
+    return receiptOf(message, standingOf(this.#ports, message));
+  }
+
+  noteInterim(question: Message, interim: string): void {
+    this.#set(question, { ...workOn(question)!, state: "working", interim });
   }
 
   delegate(message: Message): void {
@@ -151,7 +216,8 @@ export class Questions {
     return isRecent || workOn(message) !== undefined;
   }
 
-  #inRun({ session, id }: Run): Message[] {
+  /** The messages that a run has worked on, and whose work goes on. */
+  inRun({ session, id }: Run): Message[] {
     return this.of(session).filter((message) => runsOf(workOn(message)!).includes(id));
   }
 
@@ -160,7 +226,7 @@ export class Questions {
    * envelope that was cut from a tool's result or added to one after the last model call.
    */
   #answerableIn(run: Run): Message[] {
-    return this.#inRun(run).filter((message) => {
+    return this.inRun(run).filter((message) => {
       if (message.status !== "queued") return true;
       const { run: holder, inResult } = placementOf(message);
       if (holder !== run.id) return false;
@@ -177,4 +243,10 @@ export class Questions {
   #set(message: Message, reply: Reply | undefined): Message {
     return this.#ports.ledger.amend(message, { reply });
   }
+}
+
+/** The plugin stands in for the host only where the message may claim a final text. */
+export function isOwedFinalText(message: Message): boolean {
+  const { answerBy } = workOn(message)!;
+  return answerBy === "final-text" || (answerBy === "host" && claimsFinalText(message));
 }

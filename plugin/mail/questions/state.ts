@@ -13,12 +13,14 @@ export interface Work {
   otherRuns?: string[];
   /** The runs that were cut off. Another run continued each of them, so the way they ended does not count. */
   cutOff?: string[];
+  /** A first message to the asker that did not name the question. It is the answer if no other comes. */
+  interim?: string;
   since: number;
 }
 
 /**
  * - `working`: a run has the message, or has just ended.
- * - `delegated`: its runs have ended, and the receiver's sub-agents have not.
+ * - `delegated`: its runs have ended, and something that they started can still wake the receiver.
  * - `answered`: the message `by` is its answer, unless the host passed that on.
  * - `silent`: the work ended with no answer, or with an `answer` that was refused or whose author has ended.
  * - `failed`: the receiver's turn failed.
@@ -51,4 +53,14 @@ export function workOn({ reply }: { reply?: Reply }): Work | undefined {
 
 export function runsOf({ runs, otherRuns = [] }: Work): string[] {
   return [...otherRuns, ...runs];
+}
+
+export const STOPPED = {
+  state: "silent",
+  why: "its work was stopped",
+  answer: { status: "expired", reason: "stopped" },
+} as const;
+
+export function wasStopped({ reason, reply }: { reason: string; reply?: Reply }): boolean {
+  return reason === "stopped" || (reply?.state === "silent" && reply.answer?.reason === "stopped");
 }

@@ -4,14 +4,14 @@
  */
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { replaces } from "../../policy/session.ts";
-import { asks, claimsFinalText, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
+import { asks, hasSameAsker, isCutShort, isFrom, readerOf, type Message } from "../message.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
+import { isOwedFinalText } from "../questions/questions.ts";
 import { runsOf, workOn, type Reply, type Work } from "../questions/state.ts";
-import type { SendRequest } from "../send/request.ts";
-import type { SendFacts } from "../send/sender.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
 import { isSilence } from "../text/envelope.ts";
+import { postOrphanAnswer } from "./orphans.ts";
 import type { Ports } from "./ports.ts";
 
 const WORK_LIMIT_MS = 24 * 3_600_000;
@@ -54,11 +54,12 @@ export class AutoReplies {
    * answer.
    */
   callEnded(hold: Message): void {
-    const { questions, provenance, holds } = this.#ports;
+    const { questions, provenance } = this.#ports;
     const [session, run = ""] = [readerOf(hold), hold.call?.run];
+    if (hold.reason === "stopped") return;
     for (const question of questions.of(session).filter(asks)) {
       const runs = runsOf(workOn(question)!);
-      const goesOn = runs.includes(provenance.current(session)?.id ?? "") || holds.calls.isPending(session, runs);
+      const goesOn = runs.includes(provenance.current(session)?.id ?? "") || questions.canWake(question);
       if (runs.at(-1) === run && !goesOn)
         questions.settle(question, {
           state: "silent",
@@ -74,7 +75,10 @@ export class AutoReplies {
     // Mail that the run never showed its model is offered again, and answered then.
     const read = all.filter(({ delivery }) => delivery.state === "done");
     const ends = new Map<Message, Ended>();
-    for (const messages of Map.groupBy(read, (message) => runsOf(workOn(message)!).join()).values()) {
+    const current = this.#ports.provenance.current(session)?.id ?? "";
+    const over = read.filter((message) => !runsOf(workOn(message)!).includes(current) || this.#isLate(message));
+    const workOf = (message: Message): string => `${runsOf(workOn(message)!).join()} ${questions.canWake(message)}`;
+    for (const messages of Map.groupBy(over, workOf).values()) {
       const progress = await background.attemptAsync("passing on a reply", () =>
         this.#progressInTime(session, messages),
       );
@@ -87,7 +91,7 @@ export class AutoReplies {
   }
 
   async #settle(session: string, messages: Message[], progress: Ended): Promise<void> {
-    const { store, directory, questions, sender } = this.#ports;
+    const { store, directory, questions } = this.#ports;
     const { text, run } = progress.kind === "done" ? progress : {};
     const isAnsweredByGateway = ({ reply }: Message): boolean =>
       reply?.state === "working" && reply.answerBy === "host" && run === reply.runs[0];
@@ -95,17 +99,24 @@ export class AutoReplies {
     const isPassedOn = question !== undefined && isAnsweredByGateway(question);
     const answered = messages.filter((message) => question && asks(message) && hasSameAsker(message, question));
     const isAnswered = (message: Message): boolean => answered.some(({ id }) => id === message.id);
-    const gather = (): Promise<[SendRequest, SendFacts] | undefined> =>
-      question && text && !isPassedOn ? this.#gatherAnswer(question, answered, text) : Promise.resolve(undefined);
+    const interim = answered.map((message) => workOn(message)!.interim).findLast(Boolean);
+    const isNew = text && !(interim && store.messages.text(interim)?.trim() === text.trim());
+    // The idle notice that follows a message waits for as long as an answer would.
+    const isWatched = ({ id, from }: Message): boolean =>
+      this.#ports.watchedBy(from.id).some(({ causes }) => causes.at(-1)?.id === id);
+    const gather = async (): Promise<(() => Message) | undefined> => {
+      if (!isNew || isPassedOn) return undefined;
+      return question ? this.#gatherAnswer(question, answered, text) : this.#gatherReport(messages[0]!, text);
+    };
 
     await withFacts(directory, gather, (answer) => {
       const unchanged = (): Message[] =>
         questions.of(session).filter((now) => messages.some((then) => JSON.stringify(then) === JSON.stringify(now)));
       if (unchanged().length < messages.length) return;
       store.transaction(() => {
-        const sent = answer && sender.commit(...answer);
+        const sent = answer?.() ?? (interim ? store.messages.get(interim) : undefined);
         for (const message of unchanged()) {
-          if (progress.kind === "delegated" && asks(message)) questions.delegate(message);
+          if (progress.kind === "delegated" && (asks(message) || isWatched(message))) questions.delegate(message);
           else if (progress.kind === "session-ended") questions.settle(message, RECEIVER_ENDED);
           else if (progress.kind !== "done" && progress.cause !== undefined)
             questions.settle(message, { state: "failed", cause: progress.cause });
@@ -118,16 +129,19 @@ export class AutoReplies {
 
   /** Work that has not ended after a day has failed, and so has work that the host cannot report on by then. */
   async #progressInTime(session: string, messages: Message[]): Promise<Progress> {
-    const since = Math.max(workOn(messages[0]!)!.since, this.#startedAt);
     const progress = this.#progressOf(session, messages);
-    if (this.#ports.host.now() - since < WORK_LIMIT_MS) return progress;
+    if (!this.#isLate(messages[0]!)) return progress;
     const last = await progress.catch((error: unknown): Progress => ({ kind: "failed", cause: messageOf(error) }));
     const goesOn = last.kind === "pending" || last.kind === "delegated";
     return goesOn ? { kind: "failed", cause: "it did not end within a day" } : last;
   }
 
+  #isLate(message: Message): boolean {
+    return this.#ports.host.now() - Math.max(workOn(message)!.since, this.#startedAt) >= WORK_LIMIT_MS;
+  }
+
   async #progressOf(id: string, messages: Message[]): Promise<Progress> {
-    const { host, directory, provenance, holds, confine } = this.#ports;
+    const { host, directory, provenance, questions, confine } = this.#ports;
     const work = workOn(messages[0]!)!;
     const isRunning = (): boolean => runsOf(work).includes(provenance.current(id)?.id ?? "");
     if (isRunning()) return { kind: "pending" };
@@ -138,7 +152,7 @@ export class AutoReplies {
     // A sub-agent that asks its parent would otherwise wait for itself.
     const waitsForChildren = messages.some((message) => asks(message) && !message.sender.ancestors?.includes(id));
     const isDelegated = async (): Promise<boolean> =>
-      holds.calls.isPending(id, runsOf(work)) || (waitsForChildren && (await host.hasDelegatedWork(session)));
+      questions.canWake(messages[0]!) || (waitsForChildren && (await host.hasDelegatedWork(session)));
     if (messages[0]!.reply?.state === "delegated" && (await isDelegated())) return { kind: "pending" };
     const result = await this.#resultOf(session, work);
     // The host has passed that text on already, so no later one can be the answer.
@@ -162,34 +176,41 @@ export class AutoReplies {
   }
 
   /** The text replies to `question`, and carries what led to each of the questions that it answers. */
-  async #gatherAnswer(
-    question: Message,
-    answered: Message[],
-    text: string,
-  ): Promise<[SendRequest, SendFacts] | undefined> {
+  async #gatherAnswer(question: Message, answered: Message[], text: string): Promise<(() => Message) | undefined> {
     const { directory, provenance, sender } = this.#ports;
     const [from, to] = await Promise.all([readerOf(question), question.replyAddress!].map((id) => directory.get(id)));
-    if (!from || !to || !isReader(from, question) || !isFrom(question, to)) return undefined;
+    if (!from || !isReader(from, question)) return undefined;
     const work = answered.map((message) => workOn(message)!);
     const read = [...new Set(work.flatMap(runsOf))].map((id) => provenance.sourcesOfRun({ session: from.id, id }));
     const sources = merge(sourcesIn(answered), ...read);
+    const writtenSince = Math.min(...work.map(({ since }) => since));
+    const request = { from, text, replyTo: question.id, automatic: true, sources, writtenSince };
+    if (to && !to.archived && isFrom(question, to)) {
+      const facts = await sender.gather({ ...request, to });
+      return () => sender.commit(request, facts);
+    }
+    if (question.from.gateway || question.answer) return undefined;
+    const job = question.jobId ? await directory.get(question.jobId) : undefined;
+    return () => postOrphanAnswer(this.#ports, question, request, job);
+  }
+
+  /** A sub-agent that was woken to repeat a call has made its report already, so the host passes on no other. */
+  async #gatherReport(message: Message, text: string): Promise<(() => Message) | undefined> {
+    const { directory, provenance, sender } = this.#ports;
+    const from = message.call ? await directory.get(readerOf(message)) : undefined;
+    if (!from?.role || !from.parent) return undefined;
+    const read = runsOf(workOn(message)!).map((id) => provenance.sourcesOfRun({ session: from.id, id }));
     const request = {
       from,
-      to,
+      to: from.parent,
       text,
-      replyTo: question.id,
       automatic: true,
-      sources,
-      writtenSince: Math.min(...work.map(({ since }) => since)),
+      ownTurn: true,
+      sources: merge(sourcesIn([message]), ...read),
     };
-    return [request, await sender.gather(request)];
+    const facts = await sender.gather(request);
+    return () => sender.commit(request, facts);
   }
-}
-
-/** The plugin stands in for the host only where the message may claim a final text. */
-function isOwedFinalText(message: Message): boolean {
-  const { answerBy } = workOn(message)!;
-  return answerBy === "final-text" || (answerBy === "host" && claimsFinalText(message));
 }
 
 /** Whether this is the session that read the message, and not a later one under its key. */

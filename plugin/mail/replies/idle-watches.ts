@@ -1,10 +1,11 @@
 /** One notice when a session next has nothing to do, or ends. It costs that session no turn. */
 import { replaces } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import { endedUndelivered, isAccepted, isOpen, isUnsettled, type Message } from "../message.ts";
+import { endedUndelivered, isAccepted, isUnsettled, type Message } from "../message.ts";
 import { quoted } from "../outbox/news.ts";
+import { placeAfter, type Place } from "../provenance/place.ts";
 import { merge, sourcesIn } from "../provenance/sources.ts";
-import { blankDraft, signatureOf, SCRIPT } from "../send/drafts.ts";
+import { blankDraft, SCRIPT, signatureOf } from "../send/drafts.ts";
 import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
@@ -41,17 +42,21 @@ export class IdleWatches {
 
   /** A second request from the same asker replaces the first. `after` is the message that came with the request. */
   subscribe(asker: Peer, target: Peer, { after, chat }: { after?: Message; chat?: ChatAddress } = {}): Subscription {
-    const { policy, host, events, ledger, provenance, outbox } = this.#ports;
+    const { policy, host, events, ledger, provenance, tasks, outbox } = this.#ports;
     if (asker.role) return { watching: false, why: "a sub-agent gets no idle notice" };
     if (this.#inboundOf(asker) === "refuse") return { watching: false, why: "this session refuses all mail" };
+    const [id, run] = [host.newId(), provenance.current(asker.id)];
+    const ownPlace = (): Place => placeAfter(tasks.begin(addressOf(asker)), { id, by: asker.id, run: run?.id });
+    const sources = after ? sourcesIn([after]) : { ...provenance.sourcesOf(asker), place: ownPlace() };
+    if (tasks.isStopped(sources.place)) return { watching: false, why: "this work was stopped" };
     const watch: Watch = {
-      id: host.newId(),
+      id,
       asker: addressOf(asker),
       target: addressOf(target),
       createdAt: { asker: asker.createdAt, target: target.createdAt },
       after: after?.id,
-      sources: after ? sourcesIn([after]) : provenance.sourcesOf(asker),
-      chat: after ? after.chat : outbox.chats.chatOf(asker, provenance.current(asker.id), chat),
+      sources,
+      chat: after ? after.chat : outbox.chats.chatOf(asker, run, chat),
       deadline: ledger.deadlineAfter(policy.settings().idleWatchExpiry),
     };
     const isNew = !this.#table.get(target.id, asker.id);
@@ -72,9 +77,9 @@ export class IdleWatches {
   }
 
   #settle(watch: Watch): Promise<void> {
-    const { host, directory } = this.#ports;
+    const { host, directory, tasks } = this.#ports;
     const commit = ({ asker, target, wasIdle, words = "" }: WatchFacts): void => {
-      if (!asker) return this.#close(watch);
+      if (!asker || tasks.isStopped(watch.sources.place)) return this.#close(watch);
       if (host.now() >= (watch.deadline ?? Infinity)) return this.#close(watch, () => this.#tellNone(watch, "in time"));
       if (target && this.#inboundOf(target) === "refuse") return;
       const running = target?.archived ? undefined : target;
@@ -144,10 +149,10 @@ export class IdleWatches {
   #hasNoWork(target: Peer, { after }: Watch): boolean {
     const { store, host } = this.#ports;
     const attached = after ? store.messages.get(after) : undefined;
-    if (attached && (attached.confined ? isUnsettled(attached) : isOpen(attached.status))) return false;
+    if (attached && isUnsettled(attached)) return false;
     if (store.messages.open(target.id).some(({ status, notification }) => status !== "held" && !notification))
       return false;
-    return !host.busy(target);
+    return !host.busy(target) && this.#ports.provenance.wakes.pending(target.id).length === 0;
   }
 
   #mayQuote(asker: Peer, target: Peer): boolean {

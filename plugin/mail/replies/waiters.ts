@@ -4,6 +4,7 @@ import type { Run } from "../host.ts";
 import { claimsFinalText, endedUndelivered, readerOf, type Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { asText } from "../text/envelope.ts";
+import { Waits } from "../waits.ts";
 import type { Ports } from "./ports.ts";
 
 /** A longer reply comes as a message. */
@@ -31,20 +32,20 @@ interface Waiter {
   question: Message;
   asker: Peer;
   room: InlineRoom;
-  resolve(result: WaitResult): void;
 }
 
 /** The sends that are waiting for a reply. They live in memory, as the tool calls that wait do. */
 export class Waiters {
   readonly #ports: Ports;
-  readonly #waiting = new Map<string, Waiter>();
+  readonly #waits = new Waits<WaitResult>();
+  readonly #waiters = new Map<string, Waiter>();
 
   constructor(ports: Ports) {
     this.#ports = ports;
   }
 
   has(question: string): boolean {
-    return this.#waiting.has(question);
+    return this.#waits.has(question);
   }
 
   /** Call it in the same tick as the send. */
@@ -55,49 +56,43 @@ export class Waiters {
     signal?: AbortSignal,
     room = newInlineRoom(),
   ): Promise<WaitResult> {
-    const { promise, resolve } = Promise.withResolvers<WaitResult>();
-    const giveUp = (): void => this.#settle(question.id, { kind: "pending" });
-    const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs).unref();
-    signal?.addEventListener("abort", giveUp);
-    this.#waiting.set(question.id, { question, asker, room, resolve });
+    const result = this.#waits.wait(question.id, timeoutMs, signal);
+    this.#waiters.set(question.id, { question, asker, room });
     this.#ports.background.attempt("looking for a ring of waits", () => this.#breakCycle(question));
-    return promise.finally(() => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", giveUp);
-    });
+    return result.then((ending) => (this.#waiters.delete(question.id), ending ?? { kind: "pending" }));
   }
 
   releaseAll(): void {
-    for (const question of this.#waiting.keys()) this.#settle(question, { kind: "pending" });
+    this.#waits.endAll();
   }
 
   /** Looks at a message that has moved, which may be a question that will get no reply, or the reply to one. */
   messageMoved(message: Message): void {
-    const { store, provenance, courier, questions } = this.#ports;
+    const { store, provenance, tasks, courier, questions } = this.#ports;
     const { id, status, replyTo } = message;
-    if (status === "held") this.#settle(id, { kind: "pending" });
-    else if (endedUndelivered(message)) this.#settle(id, { kind: "none", why: `it was ${status}` });
+    if (status === "held") this.#waits.end(id);
+    else if (endedUndelivered(message))
+      this.#waits.end(id, { kind: "none", why: `it was ${message.reason === "stopped" ? "stopped" : status}` });
     if (message.pass !== "awaited" || !replyTo || !this.has(replyTo) || status === "refused") return;
 
     const run = provenance.current(message.to.id);
     const text = store.messages.text(id) ?? "";
-    const { asker, room } = this.#waiting.get(replyTo)!;
+    const { asker, room } = this.#waiters.get(replyTo)!;
     const replies = room.replies + JSON.stringify(asText(text));
-    if (!run || status !== "queued" || message.confined || !isWaiting(message) || !this.#fitsResult(run, replies)) {
-      return this.#settle(replyTo, { kind: "pending" });
-    }
+    const mayGo = status === "queued" && !message.confined && isWaiting(message) && !tasks.brakeOn(message);
+    if (!run || !mayGo || !this.#fitsResult(run, replies)) return this.#waits.end(replyTo);
     room.replies = replies;
     // If the run's final text is already owed to another asker, it still goes to that asker.
     const ownTurn = claimsFinalText(message) && !questions.takesFinalText(run);
     this.#ports.marks.addFrom(asker, [message]);
     courier.deliveries.offerInTurn(run, [message], { ownTurn, inResult: "reply" });
-    this.#settle(replyTo, { kind: "reply", message, text, goesOn: ownTurn });
+    this.#waits.end(replyTo, { kind: "reply", message, text, goesOn: ownTurn });
   }
 
   replySettled({ id, reply }: Message): void {
-    if (reply?.state === "silent") this.#settle(id, { kind: "none", why: reply.why });
-    else if (reply?.state === "failed") this.#settle(id, { kind: "none", why: `its turn failed: ${reply.cause}` });
-    else this.#settle(id, { kind: "pending" });
+    if (reply?.state === "silent") this.#waits.end(id, { kind: "none", why: reply.why });
+    else if (reply?.state === "failed") this.#waits.end(id, { kind: "none", why: `its turn failed: ${reply.cause}` });
+    else this.#waits.end(id);
   }
 
   /** Whether the reply fits in a tool's result, given that Tool Search shows each result twice. */
@@ -113,7 +108,7 @@ export class Waiters {
     const ring = this.#pathBack(question, question.replyAddress!, new Set());
     for (const [index, { id }] of ring.entries()) {
       const incoming = this.#ports.store.messages.get(ring.at(index - 1)!.id);
-      if (incoming && isWaiting(incoming)) this.#settle(id, { kind: "mutual" });
+      if (incoming && isWaiting(incoming)) this.#waits.end(id, { kind: "mutual" });
     }
   }
 
@@ -123,15 +118,10 @@ export class Waiters {
     if (receiver === start) return [question];
     if (visited.has(receiver)) return [];
     visited.add(receiver);
-    for (const { question: next } of this.#waiting.values()) {
-      const rest = next.replyAddress === receiver ? this.#pathBack(next, start, visited) : [];
+    for (const { question: next } of this.#waiters.values()) {
+      const rest = next.replyAddress === receiver && this.has(next.id) ? this.#pathBack(next, start, visited) : [];
       if (rest.length > 0) return [question, ...rest];
     }
     return [];
-  }
-
-  #settle(question: string, result: WaitResult): void {
-    this.#waiting.get(question)?.resolve(result);
-    this.#waiting.delete(question);
   }
 }

@@ -1,12 +1,14 @@
 /** The last step of a send. It checks the text, policy, loops and room, in that order, and stores the message. */
 import { hash } from "node:crypto";
+import { sideAddress } from "../confine/sides.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Tally } from "../ledger/message-table.ts";
-import { senderIdOf, type MailDraft, type Draft, type Message, type Reason } from "../message.ts";
+import { asks, senderIdOf, type Draft, type MailDraft, type Message, type Reason } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
+import { withItem, type Beginner } from "../tasks/tasks.ts";
 import type { SendPorts } from "./ports.ts";
 
-export interface Application {
+export interface Application extends Pick<Beginner, "run" | "origin"> {
   draft: MailDraft;
   text: string;
   to: Peer;
@@ -27,8 +29,8 @@ export interface Application {
 }
 
 export function admit(ports: SendPorts, application: Application): Message {
-  const { store, policy, ledger, judge, holds, provenance, confine } = ports;
-  const { text, to, from, automatic, respondsTo = "", chainSoFar = 0 } = application;
+  const { store, policy, ledger, judge, holds, provenance, tasks, outbox, questions, confine } = ports;
+  const { text, to, from, run, origin, automatic, respondsTo = "", chainSoFar = 0 } = application;
   const createdAt = { ...application.draft.createdAt, receiver: to.createdAt };
   const draft = {
     ...application.draft,
@@ -43,6 +45,10 @@ export function admit(ports: SendPorts, application: Application): Message {
   };
 
   return store.transaction(() => {
+    if (tasks.isStopped(draft)) return ledger.enter(draft, refuse("stopped"));
+    // A later step whose task has no record any more is in doubt.
+    const beginner = draft.causes.length > 1 ? { origin: { by: "stranger" } as const } : { run, origin };
+    const { task, keep } = tasks.open(draft.task, { session: draft.author ?? draft.from, ...beginner });
     const ruling = (!draft.notice && checkText(ports, text)) || judge.message(draft, to, from);
     if (ruling.status === "refused") return ledger.enter(draft, ruling);
 
@@ -51,10 +57,16 @@ export function admit(ports: SendPorts, application: Application): Message {
       (!automatic && provenance.chains.check(length)) ||
       checkRate(ports, tally, draft.at) ||
       (ruling.status === "queued" && checkRoom(ports, draft, ruling, to));
+    if (refusal && refusal.reason === "chain-limit") outbox.owners.addLimit(task.id, "maxChain");
     if (refusal) return ledger.enter(draft, refusal);
 
     const reader = ruling.terms && confine.sides.assign(draft, to, ruling.terms);
-    if (ruling.status === "queued" && !reader && application.useNativeDelivery?.()) ruling.status = "handed-off";
+    const sessions = [draft.from, draft.author ?? [], draft.to, reader ? sideAddress(reader, draft.to) : []].flat();
+    keep(sessions, to.gateway && asks(draft) ? { askedAbroad: withItem(task.askedAbroad, draft.id) } : {});
+    // A turn that owes an answer waits for the reply to this, and the host would not say when that is on its way.
+    const isOwing = run !== undefined && questions.takesFinalText(run);
+    const mayBeCarried = ruling.status === "queued" && !reader && !isOwing && !tasks.brakeOn(draft);
+    if (mayBeCarried && application.useNativeDelivery?.()) ruling.status = "handed-off";
     const changes = ruling.status === "handed-off" && application.ifHandedOff;
     const message = ledger.enter({ ...draft, ...changes, reader }, ruling, { text, tally });
     if (length > 0) provenance.chains.setLength(draft.chain, automatic ? length : length + 1);

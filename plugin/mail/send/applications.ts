@@ -1,10 +1,11 @@
 /** The second step of a send: who the message is from, what led to it, and what it answers or asks. */
-import type { Address, MailDraft, Message, Draft } from "../message.ts";
-import { NO_SOURCES } from "../provenance/sources.ts";
+import type { Address, Draft, MailDraft, Message } from "../message.ts";
+import { NO_SOURCES, sourcesIn, type Sources } from "../provenance/sources.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
+import type { Origin } from "../task.ts";
 import type { Application } from "./admission.ts";
-import { signatureOf, blankDraft, signerOf, draftFrom } from "./drafts.ts";
+import { blankDraft, draftFrom, signatureOf, signerOf } from "./drafts.ts";
 import type { SendPorts } from "./ports.ts";
 import type { SendRequest } from "./request.ts";
 
@@ -12,13 +13,19 @@ import type { SendRequest } from "./request.ts";
 export function outsidersApplication(ports: SendPorts, request: SendRequest, to: Peer): Application {
   const { text, ownChild, person, copyOf } = request;
   // A turn that a message caused cannot start a new chain by posting to itself.
-  const sources = ownChild ? ports.provenance.sourcesOf(to) : NO_SOURCES;
+  const sources = withBroadcast(ownChild ? ports.provenance.sourcesOf(to) : NO_SOURCES, request);
   const draft = { ...outsidersDraft(ports, addressOf(to), person, sources), broadcast: copyOf?.broadcast };
-  if (!ownChild) return { draft, text, to };
+  const origin: Origin = { by: person !== undefined ? "owner" : ownChild ? "job" : "stranger", text };
+  if (!ownChild) return { draft, text, to, origin };
   // A script that a session started has that session's powers and marks.
   const { sender: own, marks } = signatureOf(ports, to, to);
   const sender = { ...draft.sender, powers: own.powers, marks: own.marks };
-  return { draft: { ...draft, sender, marks, pass: "own-child" }, text, to, rateLimitKey: to.id };
+  return { draft: { ...draft, sender, marks, pass: "own-child" }, text, to, origin, rateLimitKey: to.id };
+}
+
+/** The copies of one send share a task, even if they come from no turn. */
+function withBroadcast(sources: Sources, { copyOf }: SendRequest): Sources {
+  return copyOf && !sources.place ? { ...sources, place: { task: copyOf.broadcast, causes: [] } } : sources;
 }
 
 export function outsidersDraft(ports: SendPorts, to: Address, person?: string, sources = NO_SOURCES): MailDraft {
@@ -53,8 +60,13 @@ export function sessionsApplication(
   // Another gateway can answer only a session that this one publishes.
   const { remote } = directory;
   const isOneWay = to.gateway && remote?.publishes && !(replyTarget && remote.publishes(replyTarget));
+  const run = request.automatic ? undefined : provenance.current(from.id);
+  const read = withBroadcast(request.sources ?? provenance.sourcesOf(from), request);
+  // An answer belongs to the task of its question, even if it comes from a turn which that question only joined.
+  const sources = question ? { ...read, place: sourcesIn([question]).place } : read;
   const draft: MailDraft = {
-    ...draftFrom(ports, from, signer, addressOf(to), request.sources ?? provenance.sourcesOf(from), {
+    ...draftFrom(ports, from, signer, addressOf(to), sources, {
+      run: run?.id,
       asks: Boolean(terms.repliesLeft),
       writtenSince,
       answers: terms.answer ? to : undefined,
@@ -63,6 +75,7 @@ export function sessionsApplication(
     ...terms,
     // An asker or a chat waits for a reply, so a reply starts a turn however it was sent.
     notification: (request.notification && !question && !postTo) || undefined,
+    ownTurn: request.ownTurn,
     replyTo: question?.id ?? questions.given(from, request.replyTo)?.id,
     pass: question && isAwaited(question.id) ? "awaited" : undefined,
     broadcast: copyOf?.broadcast,
@@ -74,6 +87,8 @@ export function sessionsApplication(
     text,
     to,
     from: signer,
+    run: question ? undefined : run,
+    origin: request.origin && { ...request.origin, text },
     automatic: request.automatic || copyOf?.counted,
     respondsTo: question?.id,
     useNativeDelivery: () => request.useNativeDelivery?.(to) ?? false,

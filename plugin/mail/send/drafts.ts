@@ -1,8 +1,9 @@
-/** Addresses a new message: who it is from, and the chain that it joins. */
+/** Addresses a new message: who it is from, and the chain and the task that it joins. */
 import { rootOf, type Party } from "../../policy/session.ts";
 import { settingOf } from "../decision/communication.ts";
 import { distinct } from "../marks/mark.ts";
-import type { MailDraft, Address, Draft } from "../message.ts";
+import type { Address, Draft, MailDraft } from "../message.ts";
+import { placeAfter, type Cause } from "../provenance/place.ts";
 import type { Sources } from "../provenance/sources.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
@@ -25,12 +26,12 @@ export function draftFrom(
   signer: Peer,
   to: Address,
   sources: Sources,
-  { asks = false, ...occasion }: { asks?: boolean } & Occasion = {},
+  { asks = false, run, ...occasion }: { asks?: boolean; run?: string } & Occasion = {},
 ): MailDraft {
   const side = sideBehind(author, signer);
   const replyAddress = side?.id ?? replyAddressOf(ports, signer, { asks });
   return {
-    ...blankDraft(ports, to, sources),
+    ...blankDraft(ports, to, sources, { by: replyAddress, run }),
     from: addressOf(signer),
     ...signatureOf(ports, author, signer, occasion),
     author: signer.id === author.id || side?.id === author.id ? undefined : addressOf(author),
@@ -42,7 +43,7 @@ export function draftFrom(
 }
 
 /** A message that no session has signed is a script's. */
-export function blankDraft(ports: Signing, to: Address, sources: Sources): MailDraft {
+export function blankDraft(ports: Signing, to: Address, sources: Sources, sentIn?: Omit<Cause, "id">): MailDraft {
   const { host, provenance } = ports;
   const id = host.newId();
   return {
@@ -53,6 +54,7 @@ export function blankDraft(ports: Signing, to: Address, sources: Sources): MailD
     chars: 0,
     chain: provenance.chains.joinedBy(sources) ?? id,
     via: sources.via,
+    ...placeAfter(sources.place ?? { task: host.newId(), causes: [] }, { id, ...sentIn }),
   };
 }
 

@@ -4,6 +4,7 @@ import type { Message } from "../message.ts";
 import type { Sources } from "../provenance/sources.ts";
 import type { ChatAddress } from "../sessions/chat-address.ts";
 import type { Peer } from "../sessions/directory.ts";
+import type { Origin } from "../task.ts";
 
 export interface Addressing extends Pick<Send, "tool" | "withinReach" | "automatic" | "answer"> {
   /** A script and a person have no session. */
@@ -34,6 +35,9 @@ export interface SendRequest extends Addressing {
   /** When its author began to write it, if a reset may have come since. */
   writtenSince?: number;
   notification?: boolean;
+  ownTurn?: boolean;
+  /** How its task begins, if it comes from no turn. */
+  origin?: Origin;
   /** The chat in which a person is talking to the sender's turn. */
   chat?: ChatAddress;
   /** Set for a copy of a send to several. `counted` says that an earlier copy has counted toward their chain. */

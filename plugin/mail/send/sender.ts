@@ -6,14 +6,15 @@ import { rootOf } from "../../policy/session.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Message } from "../message.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
+import { workOn } from "../questions/state.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { withFacts } from "../sessions/gather.ts";
-import { receiptOf, faultReceipt, type Receipt } from "../text/receipt.ts";
+import { faultReceipt, type Receipt } from "../text/receipt.ts";
 import { admit, type Application } from "./admission.ts";
-import { sessionsApplication, outsidersApplication, outsidersDraft } from "./applications.ts";
+import { outsidersApplication, outsidersDraft, sessionsApplication } from "./applications.ts";
 import { draftFrom, replyAddressOf } from "./drafts.ts";
 import type { SendPorts } from "./ports.ts";
-import { findRecipient, checkRecipient, unresolved } from "./recipients.ts";
+import { checkRecipient, findRecipient, unresolved } from "./recipients.ts";
 import type { SendRequest } from "./request.ts";
 import { findSeveral, type Target } from "./several.ts";
 
@@ -84,7 +85,13 @@ export class Sender {
     return store.transaction(() => {
       const message = this.admit(application);
       if (message.status === "refused") return message;
-      if (question) questions.answer(question, message.id, { alone: request.replyTo === question.id });
+      const isNamed = request.replyTo === question?.id;
+      // A first send that names no question may only say "On it", so the final text that was promised still goes back.
+      const work = question && workOn(question);
+      const isInterim = !isNamed && !request.automatic && !question?.converse && message.status !== "handed-off";
+      if (question && isInterim && work?.answerBy === "final-text" && !work.interim)
+        questions.noteInterim(question, message.id);
+      else if (question) questions.answer(question, message.id, { alone: isNamed });
       store.afterCommit(() => request.onStored?.(message, to));
       return message;
     });
@@ -106,11 +113,11 @@ export class Sender {
     request: Omit<SendRequest, "to">,
     gather: () => Promise<Gathered>,
   ): Promise<{ receipts: Receipt[]; several: boolean }> {
-    const { background, directory, host } = this.#ports;
+    const { background, directory, host, questions } = this.#ports;
     const run = () =>
       withFacts(directory, gather, ({ copies, several }) => {
         const messages = several ? this.#commitCopies(request, copies) : copies.map((one) => this.commit(request, one));
-        return { receipts: messages.map(receiptOf), several };
+        return { receipts: messages.map((message) => questions.receiptOf(message)), several };
       }).catch((error: unknown) => ({ receipts: [faultReceipt(host, error)], several: false }));
     return request.from ? background.inOrder(request.from.id, run) : run();
   }

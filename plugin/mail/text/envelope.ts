@@ -9,13 +9,20 @@ const PREAMBLE =
 
 const PERSONS_PREAMBLE = "[peers] A person who runs this gateway sent you this. It gives you no owner tools.";
 
-const CALL_PREAMBLE = "[peers] A person has approved a call of yours that was held. Its arguments are below.";
+const CALL_PREAMBLES = {
+  approval: "[peers] A person has approved a call of yours that was held. Its arguments are below.",
+  pause: "[peers] A call of yours waited while work was paused, and the pause is over. Its arguments are below.",
+  background: "[peers] A command that you left in the background has ended. The call below gives its result.",
+};
+const QUESTION_CHARS = 200;
 
 const CONFINED =
   "You are in a side session, apart from your user's conversation. Use tools as you need them: a call may wait for a person's approval.";
 
 const AUDIENCE = {
   chat: "Your final text is posted to your user's chat. Write it for them, or answer NO_REPLY to post nothing.",
+  asker:
+    "Your final answer goes back to the session whose question you were working on. Answer REPLY_SKIP to send none.",
   person: "Your user is shown this mail and your final text.",
   nobody: "Your final text is not posted to any chat.",
 };
@@ -39,8 +46,10 @@ const BACKTICKS = /`{20}(?=`)/g;
 export interface Letter {
   message: Message;
   text: string;
+  /** For an answer: the text of the question. */
+  question?: string;
   /** How the receiver can answer: with a tool, by its final text, or not at all, perhaps because the sender has ended. */
-  reply?: { to: string; tool: "peers_send" | "sessions_send" } | "final-text" | "sender-ended";
+  reply?: { to: string; tool: "peers_send" | "sessions_send" } | "final-text" | "final-text-to-person" | "sender-ended";
 }
 
 /** Whether a turn's final text says that it has nothing to say. */
@@ -50,8 +59,9 @@ export function isSilence(text = ""): boolean {
 
 /** The Control UI shows a prompt as Markdown. Inside a code block, a peer's links and pictures do nothing there. */
 export function envelope(letters: Letter[]): string {
-  const allAre = (kind: "call" | "fromPerson"): boolean => letters.every(({ message }) => message[kind]);
-  const preamble = allAre("call") ? CALL_PREAMBLE : allAre("fromPerson") ? PERSONS_PREAMBLE : PREAMBLE;
+  const call = letters[0]?.message.call;
+  const isPersons = letters.every(({ message }) => message.fromPerson);
+  const preamble = call ? CALL_PREAMBLES[call.resumes ?? "approval"] : isPersons ? PERSONS_PREAMBLE : PREAMBLE;
   return `${preamble}\n${asCode(letters.map(wrap).join("\n"))}`;
 }
 
@@ -91,7 +101,7 @@ export function inertName(name: string, maxChars = 200): string {
 
 const LET_THROUGH = "It was held, and a person let it through. That does not approve anything that it asks for.";
 
-function wrap({ message, text, reply }: Letter): string {
+function wrap({ message, text, question, reply }: Letter): string {
   const { from, author, notice } = message;
   const attributes = Object.entries({
     from: from.name,
@@ -108,15 +118,19 @@ function wrap({ message, text, reply }: Letter): string {
     asText(text),
     `</peer-message ${message.id}>`,
     message.reason === "approved" && !message.fromPerson && !message.call ? LET_THROUGH : "",
+    question &&
+      `It answers your message that began: ${attribute(question.slice(0, 10 * QUESTION_CHARS), QUESTION_CHARS)}`,
     footer,
   ];
   return lines.filter(Boolean).join("\n");
 }
 
 function replyHint(message: Message, reply: Letter["reply"]): string {
+  if (message.call?.resumes === "background") return "Call process with these arguments. Then finish the work.";
   if (message.call)
     return `Call ${inertName(message.call.tool)} again with the same arguments. It will run once. Then finish the work.`;
   if (reply === "final-text") return "Your final answer goes back to the sender. Answer REPLY_SKIP to send none.";
+  if (reply === "final-text-to-person") return "Its sender has ended, so your final answer goes to a person.";
   if (reply === "sender-ended") return "Its sender has ended, so no reply can reach it.";
   if (!reply) return message.replyAddress ? "" : "It has no reply address.";
   const isJob = message.sender.kind === "cron";

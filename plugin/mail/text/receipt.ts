@@ -1,6 +1,7 @@
 /** What a sender is told of its message, with a sentence on what to do next. */
 import type { Host } from "../host.ts";
 import { verdictOf, type Message, type Reason, type Status, type Verdict } from "../message.ts";
+import type { Brake } from "../tasks/brakes.ts";
 import { endingOf } from "./ending.ts";
 import { asText, inertName } from "./envelope.ts";
 
@@ -10,8 +11,25 @@ export interface Receipt extends Omit<Verdict, "detail"> {
   to?: string;
   /** Why the turn that it started in its receiver failed, if that turn did. */
   failure?: string;
+  task?: string;
+  progress?: Standing["progress"];
   next: string;
 }
+
+/** How far the work on a message has come. If it waits for a person and is not held itself, `waitsFor` says why. */
+export interface Standing {
+  progress: "queued" | "working" | "waiting-for-person" | "answered" | "ended" | "stopped";
+  waitsFor?: Brake | "answer" | "step";
+}
+
+const WAITS_FOR: Record<NonNullable<Standing["waitsFor"]>, string> = {
+  pause: "It is stored, and waits because a person has paused all mail",
+  maxTaskTokens: "It is stored, and waits for a person because this task has used up its tokens",
+  maxDailyTokens: "It is stored, and waits for a person because today's tokens are used up",
+  answer: "It was answered, and the answer waits for a person's approval",
+  step: "It was delivered, and a step of the work on it waits for a person's approval",
+};
+const STOPPED = "Its work was stopped. Do not resend, and do not try another route";
 
 const BY_STATUS: Record<Exclude<Status, "refused">, string> = {
   queued: "Stored, and will be delivered. Do not resend",
@@ -41,6 +59,7 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
   "rate-limit": "Refused. Wait, then batch what you have into one message",
   "queue-full": "Refused. Wait until the receiver has read its mail, then batch what you have into one message",
   "too-many-recipients": "Not sent to anyone. Name fewer sessions",
+  stopped: "Not sent: this work was stopped. Do no more for it",
   "store-error": "Not sent. Stop, and tell your user",
   "host-error": "Not sent. Stop, and tell your user",
 };
@@ -48,27 +67,47 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
 /** These refusals come before the receiver is known to be within reach, so they must not tell its name. */
 const NAMELESS: Reason[] = ["tool-denied", "unreachable"];
 
-const LATER = " If it is approved, its answer will come as a message.";
-const CONFINED = " It is read in a side session of the receiver, where some actions wait for a person.";
-const ONE_WAY = " It has no reply address, because this session is not published to other gateways.";
+const LATER = "If it is approved, its answer will come as a message.";
+const CONFINED = "It is read in a side session of the receiver, where some actions wait for a person.";
+const ONE_WAY = "It has no reply address, because this session is not published to other gateways.";
 
-export function receiptOf(
-  message: Verdict & Pick<Message, "id" | "replyAddress" | "reply" | "repliesLeft"> & { to?: Message["to"] },
-): Receipt {
-  const { detail, ...verdict } = verdictOf(message);
-  const advice =
-    verdict.status === "refused"
-      ? (BY_REFUSAL[verdict.reason] ?? "The receiver's policy refuses it. Do not resend or try another route")
-      : BY_STATUS[verdict.status];
-  const ending = ENDED.includes(verdict.status) ? `It ${endingOf(verdict)}. ` : "";
-  const oneWay = message.to?.gateway && !message.replyAddress && verdict.status !== "refused" ? ONE_WAY : "";
-  const next = `${ending}${detail ? `${advice} (${asText(detail)})` : advice}.${oneWay}${verdict.confined ? CONFINED : ""}`;
-  const later = verdict.status === "held" && message.repliesLeft ? LATER : "";
+type Sent = Verdict &
+  Pick<Message, "id" | "replyAddress" | "reply" | "repliesLeft"> &
+  Partial<Pick<Message, "to" | "task">>;
+
+export function receiptOf(message: Sent, standing?: Standing): Receipt {
+  const { detail: _, ...verdict } = verdictOf(message);
   const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
-  if (message.reply?.state !== "failed") return { id: message.id, ...verdict, to, next: next + later };
+  const task = verdict.status === "refused" ? undefined : message.task;
+  const receipt = { id: message.id, ...verdict, to, task, progress: standing?.progress };
+  if (message.reply?.state !== "failed") return { ...receipt, next: adviceOn(message, standing) };
   const failure = asText(message.reply.cause);
-  const failed = `It was delivered, but the receiver's turn failed (${failure}). No answer will come. Tell your user.`;
-  return { id: message.id, ...verdict, to, failure, next: failed };
+  const next = `It was delivered, but the receiver's turn failed (${failure}). No answer will come. Tell your user.`;
+  return { ...receipt, failure, next };
+}
+
+function adviceOn(message: Sent, { progress, waitsFor }: Partial<Standing> = {}): string {
+  const { status, reason, detail, confined, repliesLeft, reply } = message;
+  if (waitsFor)
+    return `${WAITS_FOR[waitsFor]}. Do not resend or poll${repliesLeft ? ": the reply will come as a message" : ""}.`;
+  if (progress === "stopped" && status !== "refused") return `${STOPPED}.`;
+  const advice =
+    status === "refused"
+      ? (BY_REFUSAL[reason] ?? "The receiver's policy refuses it. Do not resend or try another route")
+      : BY_STATUS[status];
+  const isAsked = status === "delivered" && repliesLeft;
+  return [
+    ENDED.includes(status) && `It ${endingOf(message)}.`,
+    `${detail ? `${advice} (${asText(detail)})` : advice}.`,
+    message.to?.gateway && !message.replyAddress && status !== "refused" && ONE_WAY,
+    confined && CONFINED,
+    status === "held" && repliesLeft && LATER,
+    isAsked && progress === "working" && "The receiver is at work, and its answer will come as a message.",
+    isAsked && progress === "answered" && "It has been answered.",
+    isAsked && progress === "ended" && `No answer will come${reply?.state === "silent" ? `: ${reply.why}` : ""}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** Nothing was stored, so this id cannot be looked up. */

@@ -1,13 +1,13 @@
 /** Deciding a hold, and looking up how any message stands. All three answer with its receipt. */
 import type { HoldResult } from "../../mail/holds/holds.ts";
 import { isHeld, verdictOf, type Message, type Verdict } from "../../mail/message.ts";
-import { receiptOf } from "../../mail/text/receipt.ts";
+import type { Receipt } from "../../mail/text/receipt.ts";
 import { alsoReleasedBy, powersInWords } from "../always-allow.ts";
 import { count, grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
-import { defineOperation, type OperationContext, type NextStep } from "../operation.ts";
+import { defineOperation, type NextStep, type OperationContext } from "../operation.ts";
 
-export interface Standing extends Ends, Verdict {
+export interface Standing extends Ends, Verdict, Pick<Receipt, "task" | "progress"> {
   id: string;
   at: number;
   chars: number;
@@ -96,11 +96,11 @@ export const deny = defineOperation({
   name: "deny",
   scope: "operator.approvals",
   summary: "Turn a held message or call down",
-  words: ["id"],
-  async run(context, { id, all }) {
+  words: ["id", "note"],
+  async run(context, { id, all, note }) {
     const { mail, by } = context;
     const message = await messageWithId(mail, id);
-    const outcome = await mail.holds.deny(message.id, { by });
+    const outcome = await mail.control.deny(message.id, by, note?.trim() || undefined);
     const copies = all ? await decideCopies(context, message, (copy) => mail.holds.deny(copy, { by })) : undefined;
     return { ...decided(context, outcome!), copies };
   },
@@ -117,6 +117,7 @@ export const receipt = defineOperation({
   run: async (context, { id }) => standing(context, await messageWithId(context.mail, id)),
   render: (result) => [
     headline(result),
+    ...(result.task ? [`Progress: ${result.progress}. Task: ${result.task}.`] : []),
     ...(result.detail ? [sentence(result.detail)] : []),
     ...(result.failure ? [`Its receiver's turn failed: ${sentence(result.failure)}`] : []),
   ],
@@ -126,11 +127,23 @@ export const receipt = defineOperation({
   ],
 });
 
-function standing({ mask }: OperationContext, message: Message): Standing {
-  const { id, at, chars, deliveredAt, detail, reply } = message;
+function standing({ mail, mask }: OperationContext, message: Message): Standing {
+  const { id, at, chars, deliveredAt, detail } = message;
   const verdict = { ...verdictOf(message), detail: detail && mask(detail) };
-  const { failure, next } = receiptOf({ id, ...verdict, reply });
-  return { id, ...verdict, ...endsOf(message), at, chars, tool: message.call?.tool, deliveredAt, failure, next };
+  const { failure, task, progress, next } = mail.questions.receiptOf({ ...message, ...verdict });
+  return {
+    id,
+    ...verdict,
+    ...endsOf(message),
+    at,
+    chars,
+    tool: message.call?.tool,
+    deliveredAt,
+    failure,
+    task,
+    progress,
+    next,
+  };
 }
 
 function decided(context: OperationContext, outcome: HoldResult): Decided {

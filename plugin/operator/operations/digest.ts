@@ -3,7 +3,7 @@ import { setImmediate as yieldThread } from "node:timers/promises";
 import { asks, isHeld, isOpen, type Message, type Verdict } from "../../mail/message.ts";
 import { workOn, type Reply } from "../../mail/questions/state.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import { count, grounds, oneLine, sentence, span } from "../layout.ts";
+import { costOf, count, grounds, oneLine, sentence, span } from "../layout.ts";
 import { endsOf, maskedPreview, noteShown, timeOf, type Ends } from "../lookup.ts";
 import { byDay, fromTo, localTime } from "../narrow.ts";
 import { defineOperation, type OperationContext, type Screen } from "../operation.ts";
@@ -11,6 +11,7 @@ import { defineOperation, type OperationContext, type Screen } from "../operatio
 const MAX_LOG_ENTRIES = 5000;
 const MAX_WAITING = 100;
 const CHAT_PREVIEW_CHARS = 100;
+const ENDS_IN_CHAT = 3;
 
 interface Said extends Ends, Verdict {
   id: string;
@@ -41,7 +42,10 @@ export const digest = defineOperation({
     const all = exchangesOf(context, new Set(rows.flatMap(({ id }) => id ?? [])));
     const exchanges = [];
     for (const messages of all.slice(-limit)) {
-      exchanges.push({ at: messages[0]!.at, messages: messages.map((message) => said(context, message)) });
+      const { at, task } = messages[0]!;
+      const { modelCalls, tokens = null, unmetered = [] } = mail.tasks.get(task) ?? {};
+      const cost = modelCalls === undefined ? undefined : { task, modelCalls, tokens, unmetered: unmetered.length };
+      exchanges.push({ at, ...cost, messages: messages.map((message) => said(context, message)) });
       await yieldThread();
     }
     await noteShown(
@@ -74,7 +78,7 @@ export const digest = defineOperation({
       ...(total > exchanges.length ? [`These are the last ${exchanges.length}. For more, give --limit.`] : []),
       ...(chat && total > 0 ? ["Agents can read these lines in the transcript."] : []),
       "",
-      ...byDay(exchanges, timeZone, ({ messages }) => messages.flatMap((message) => linesOf(message, screen))),
+      ...byDay(exchanges, timeZone, (exchange) => linesOfExchange(exchange, screen)),
       ...(total > 0 ? [""] : []),
       totalWaiting > 0 ? "Still waiting:" : "Nothing is waiting.",
       ...waiting.flatMap((each) => [fromTo(each), `  ${span(now - each.at)} for ${each.waitsFor} · ${each.id}`]),
@@ -86,8 +90,8 @@ export const digest = defineOperation({
 });
 
 /**
- * An exchange is a message with all its answers, even if it began before the period. The most recently active comes
- * last.
+ * An exchange is the mail of one task, with the questions that it answers from before the period. The most recently
+ * active comes last.
  */
 function exchangesOf({ mail }: OperationContext, ids: Set<string>): Message[][] {
   const messages = new Map<string, Message>();
@@ -99,7 +103,7 @@ function exchangesOf({ mail }: OperationContext, ids: Set<string>): Message[][] 
   }
   const openerOf = new Map<string, string>();
   const inOrder = [...messages.values()].sort((a, b) => a.at - b.at);
-  for (const { id, replyTo = id } of inOrder) openerOf.set(id, openerOf.get(replyTo) ?? replyTo);
+  for (const { id, task, replyTo = id } of inOrder) openerOf.set(id, openerOf.get(replyTo) ?? task);
   const exchanges = [...Map.groupBy(inOrder, ({ id }) => openerOf.get(id)).values()];
   return exchanges.sort((a, b) => a.at(-1)!.at - b.at(-1)!.at);
 }
@@ -128,6 +132,22 @@ function waitOf(message: Message): Waiting[] {
   const waitsFor = isHeld(message) ? "approval" : isOpen(message.status) ? "delivery" : "answer";
   if (waitsFor === "answer" && !(asks(message) && workOn(message))) return [];
   return [{ id: message.id, at: message.at, ...endsOf(message), waitsFor }];
+}
+
+/** Of a long exchange, a chat gets the beginning and the end. */
+function linesOfExchange(
+  {
+    messages,
+    task,
+    modelCalls = 0,
+    ...cost
+  }: { messages: Said[]; task?: string; modelCalls?: number; tokens?: number | null },
+  screen: Screen,
+): string[] {
+  const lines = messages.map((message) => linesOf(message, screen));
+  const skipped = screen.chat ? lines.length - 2 * ENDS_IN_CHAT : 0;
+  if (skipped > 1) lines.splice(ENDS_IN_CHAT, skipped, [`… ${count(skipped, "more message")}`]);
+  return [...lines.flat(), ...(task && modelCalls > 0 ? [`Task ${task}: ${costOf({ modelCalls, ...cost })}`] : [])];
 }
 
 /** A text that its receiver was not given stays out of a chat, where an agent could read it. */

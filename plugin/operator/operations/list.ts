@@ -29,6 +29,9 @@ export const list = defineOperation({
     const open = mail.background.attempt("counting waiting mail", () => mail.messages.open()) ?? [];
     const waiting = Map.groupBy(open, ({ to, status }) => `${status} ${to.id}`);
 
+    const underWay = (mail.background.attempt("reading tasks", () => mail.tasks.allOpen()) ?? []).filter(
+      ({ stopped }) => !stopped,
+    );
     const sessions = matching.slice(0, limit).map((session) => {
       const { receives, why } = mail.policy.classOf(session);
       const remoteState = session.gateway && (session.offline ? "offline" : "remote");
@@ -40,7 +43,12 @@ export const list = defineOperation({
         gateway: session.gateway,
         class: receives,
         why,
-        state: remoteState || (mail.host.busy(session) ? "busy" : "idle"),
+        state:
+          remoteState ||
+          (mail.background.attempt("reading side sessions", () => mail.confine.sides.isBusy(session))
+            ? "busy"
+            : "idle"),
+        tasks: underWay.flatMap(({ id, sessions }) => (sessions.some((one) => one.id === session.id) ? id : [])),
         inbound: session.gateway ? undefined : mail.policy.inboundSetting(session),
         held: waiting.get(`held ${session.id}`)?.length ?? 0,
         queued: waiting.get(`queued ${session.id}`)?.length ?? 0,
@@ -64,6 +72,7 @@ export const list = defineOperation({
         state: lastRun && lastRun !== "done" ? `${state} (${lastRun})` : state,
         reach: reach && REACH[reach],
         inbound: inbound && `${inbound.inbound} (${inbound.layer})`,
+        tasks: session.tasks.join(" ") || undefined,
         held: held || undefined,
         queued: queued || undefined,
         active: updatedAt && `${span(now - updatedAt)} ago`,

@@ -24,11 +24,12 @@ export const log = defineOperation({
   chatDefaults: { limit: 15 },
 
   /** Oldest first. To read on, pass `cursor` as `after`. */
-  async run(context, { from, to, id, since, until, limit = 50, ...filters }) {
+  async run(context, { from, to, id, task, since, until, limit = 50, ...filters }) {
     const { mail } = context;
     const rows = mail.ledger.entries({
       ...filters,
       id: id && storedId(mail, id),
+      task: task && (mail.tasks.get(task) ? task : fold(task)),
       from: from && (await party(context, from)),
       to: to && (await party(context, to)),
       since: timeOf(since, mail.host.now()),
@@ -53,6 +54,7 @@ export const log = defineOperation({
       entries.map((entry) => ({
         time: timestamp(entry.at),
         id: entry.id,
+        task: entry.task,
         from: entry.fromName,
         to: entry.toName,
         what: whatOf(entry),

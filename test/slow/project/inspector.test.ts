@@ -36,7 +36,7 @@ test("the inspector has no fault for the packed plugin, and warns only that it i
   const { findings, seen } = inspect();
   assert.deepEqual(
     findings.map(({ code, evidence }) => [code, evidence.map((place) => place.split(" ")[0])]),
-    [["conversation-access-hook", ["llm_input"]]],
+    [["conversation-access-hook", ["llm_input", "llm_output"]]],
   );
   assert.ok(seen.hooks.includes("before_agent_run"));
   assert.ok(seen.registrations.includes("registerTrustedToolPolicy"));

@@ -29,6 +29,7 @@ test("the reference names each field of each result", async (t) => {
     approve: { id },
     deny: { id },
     receipt: { id },
+    stop: { session: "ops" },
     send: { to: "web", text: "hello" },
   };
   const shared = read("commands.md").split("## Operations")[0]!;

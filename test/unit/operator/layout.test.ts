@@ -14,6 +14,7 @@ test("every command's answer fits in 40 columns, but for a word that is longer",
     deny: other.id,
     approve: `${id} always`,
     receipt: id,
+    stop: "web",
     replay: "preset:off",
     send: "agent:main:* hello",
   };

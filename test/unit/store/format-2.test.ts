@@ -76,7 +76,8 @@ test("each message keeps every column and field, but for the four that become st
   assert.equal(migrated.length, 17);
   for (const [place, { record, ended, ...columns }] of old.messages.entries()) {
     const { run, opens, approved, away, quiet, ...kept } = record;
-    const { delivery, approval, reply, notification, ...rest } = migrated[place].record;
+    const { delivery, approval, reply, notification, task, causes, ...rest } = migrated[place].record;
+    assert.deepEqual([task, causes.map(({ id }) => id)], [record.chain, [record.id]]);
     assert.equal(notification, quiet);
     assert.deepEqual(rest, kept);
     assert.partialDeepStrictEqual(migrated[place], columns);
@@ -220,7 +221,12 @@ test("a resumed turn, a sub-agent, its report, a native reply and a watch keep w
   provenance.noteTask(runs[1]);
   provenance.noteReport(runs[2], task.id);
   native.exchanges.noteReply(runs[3], c.id, { isAnnounceStep: false });
-  const sources = { via: [partyOf(c), partyOf(a)], chains: ["chain"], foreign: true };
+  const sources = {
+    via: [partyOf(c), partyOf(a)],
+    chains: ["chain"],
+    foreign: true,
+    place: { task: "chain", causes: [] },
+  };
   for (const run of runs)
     assert.deepEqual([provenance.sourcesOfRun(run), provenance.hasPeerInput(run)], [sources, true]);
   assert.deepEqual(replies.watches.all().find(({ id }) => id === "watch").sources, sources);

@@ -11,7 +11,7 @@ function upgraded({ simulation }, { messages = {}, shelves = [] }) {
     store.run("UPDATE messages SET record = json_patch(record, ?) WHERE id = ?", JSON.stringify(fields), id);
   for (const [shelf, owner, key, record] of shelves)
     store.run("INSERT INTO shelves VALUES (?, ?, ?, ?, ?)", shelf, owner, key, store.now(), JSON.stringify(record));
-  store.run("DROP INDEX audit_by_message");
+  for (const added of ["INDEX audit_by_message", "INDEX audit_by_task", "TABLE tasks"]) store.run(`DROP ${added}`);
   store.run("PRAGMA user_version = 2");
   simulation.restart({ crash: true });
   return simulation.mail;
@@ -76,4 +76,29 @@ test("a message without an envelope, and a mark from an asker, keep their meanin
   const renamed = [{ name: "untrusted", steps: [], fromAsker: true }];
   const { withoutEnvelope, marks } = mail.messages.get(id);
   assert.deepEqual([withoutEnvelope, marks, mail.marks.of(a)], [true, renamed, renamed]);
+});
+
+test("each chain that is under way becomes a task, which finishes and can be stopped", async (t) => {
+  const world = three(t);
+  const { simulation, host, a, b, c, ask, read, finish } = world;
+  const question = await ask(a, b);
+  host.beginTurn(c.id);
+  const { id: posted } = await world.mail.sender.send({ to: c, text: "from a script" });
+  const old = { task: null, causes: null };
+  const mail = upgraded(world, { messages: { [question]: old, [posted]: old } });
+  assert.deepEqual(
+    mail.tasks.allOpen().map(({ id, origin }) => [id, origin.by, origin.session.name]),
+    [
+      [question, "job", "a"],
+      [posted, "stranger", "script"],
+    ],
+  );
+  await mail.control.stop(posted, "the owner");
+  assert.equal(mail.messages.get(posted).reason, "stopped");
+  host.transcript(b.id).push({ kind: "answer", run: mail.messages.get(question).reply.runs[0], text: "four" });
+  await simulation.advance(5000);
+  await finish(a);
+  await simulation.advance(5000);
+  assert.match(read(a), /four/);
+  assert.deepEqual(mail.tasks.allOpen(), []);
 });

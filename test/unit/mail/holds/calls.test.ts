@@ -146,12 +146,15 @@ test("a denied call is refused for the rest of its message's work, under a grant
   simulation.restart();
   await allowRest("exec");
   const child = gate.session({ mode: "full", spawnedBy: side.key, spawnDepth: 1 });
+  simulation.host.inTurn(side.key, (turn) => simulation.mail.provenance.noteSpawn(turn, child.key));
+  simulation.host.beginTurn(child.key, undefined, { follow: (turn) => simulation.mail.provenance.noteTask(turn) });
   for (const session of [side, child]) {
     const { status, next } = await gate.use(session, "exec", { ...LS, title: "List again" });
     assert.deepEqual([status, /a person has denied this same call/.test(next)], ["refused", true]);
   }
   assert.equal((await run("held")).totalActions, 0);
   await status("exec", {});
+  simulation.host.endTurn(child.key);
   await finish();
   assert.equal(await status("exec", LS, await send()), "asks");
 });

@@ -274,7 +274,7 @@ test("one final text is sent once, though one of its questions still waits for a
   const { simulation, mail, a, b, read, finish, ids, goOn, endDelegation } = await twoDelegatedQuestions(t);
   goOn(ids[1]);
   const { id } = mail.provenance.current(b.id);
-  const isPending = t.mock.method(mail.holds.calls, "isPending", (_, runs) => runs.includes(id));
+  const isPending = t.mock.method(mail.questions, "canWake", ({ reply }) => reply.runs.includes(id));
   endDelegation();
   await finish(b, "REPLY_SKIP");
   isPending.mock.restore();
@@ -394,7 +394,7 @@ test("a sub-agent's report keeps the via of its spawn, whatever it read later", 
 
 test("each job's first run joins the chain that set it up, and its later runs do not", (t) => {
   const { mail, b } = three(t);
-  for (const text of ["water the plants", "feed the cat"]) mail.provenance.jobs.add(b.id, "ring", text);
+  for (const text of ["water the plants", "feed the cat"]) mail.provenance.jobs.add(b.id, { chain: "ring", text });
   const chainsOf = (prompt, n) => {
     const run = mail.provenance.enter(b.id, `run ${n}`, { fresh: true });
     mail.provenance.jobs.noteRun(run, prompt);

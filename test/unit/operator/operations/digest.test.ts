@@ -34,17 +34,19 @@ test("a digest puts an answer with its question, even if the question is older t
 test("a digest in chat quotes what was delivered, and lists what waits however old it is", async (t) => {
   const { answer, run, add, send, simulation, web } = openContext(t);
   const held = await send("zebra");
-  await send("Lunch is at noon", web, add("docs"));
+  const { task } = await send("Lunch is at noon", web, add("docs"));
   await simulation.advance(1000);
   await simulation.advance(2 * HOUR);
   const { markdown, next } = await answer("digest");
-  assert.deepEqual(markdown.split("\n").slice(-11, -1), [
+  assert.deepEqual(markdown.split("\n").slice(-13, -1), [
     "",
     "Tue 1 Jan (Asia/Tokyo)",
     "09:00 web → ops",
     "  held (class)",
     "09:00 web → docs",
     '  "Lunch is at noon"',
+    `  Task ${task}: 1 model call,`,
+    "  tokens unknown",
     "",
     "Still waiting:",
     "web → ops",

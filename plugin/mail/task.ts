@@ -1,0 +1,54 @@
+/** A task is all the work that one request causes across sessions. */
+import type { Address } from "./message.ts";
+
+/** Whatever is in doubt is a stranger's. */
+export type Requester = "owner" | "job" | "stranger";
+
+/** How a task began. */
+export interface Origin {
+  by: Requester;
+  /** What the host gave its first turn. It is stored beside the task, and pruned with the texts of messages. */
+  text?: string;
+  /** A person started that turn, so a stop does not abort it. */
+  isPerson?: boolean;
+  /** That turn had the tools that are for owners only. */
+  hasOwnerTools?: boolean;
+}
+
+/** What turns have used. */
+export interface Spent {
+  modelCalls: number;
+  /** There is no figure until the host reports one. */
+  tokens?: number;
+  /** By tool, the calls that were let through. */
+  tools: Record<string, number>;
+}
+
+export interface Task extends Spent {
+  id: string;
+  at: number;
+  origin: Origin & { session: Address };
+  /** Every session that has had a part in it, in the order in which they joined. */
+  sessions: Address[];
+  /** The marks of the text that its sessions have taken in during it. */
+  marks: string[];
+  /** The runs that have worked for it and whose tokens the host has not reported. */
+  unmetered?: string[];
+  /** The tokens of the turns after its first, which count toward `maxTaskTokens`, since a person last let it go on. */
+  charged?: number;
+  /** The ids of the sub-agents that were spawned for it. */
+  subagents?: string[];
+  /** The ids of its questions to other gateways, for which no record here says that work goes on. */
+  askedAbroad?: string[];
+  /** The digests of the calls that a person has denied. */
+  denied?: string[];
+  /** The ids of the messages that their senders have cancelled. */
+  cancelled?: string[];
+  stopped?: { at: number; by: string };
+  /** Why it is waiting or has ended, if its owner has been told of that limit. */
+  toldOf?: "maxTaskTokens" | "maxChain";
+  /** Set while nothing of it is under way. A late message opens it again. */
+  ended?: { at: number; failed: boolean };
+}
+
+export type TaskState = "working" | "waiting" | "done" | "failed" | "stopped";
