@@ -432,6 +432,18 @@ export interface Send {
    * Whether it calls the gateway's sessions_send, and not peers_send.
    */
   native?: boolean;
+  /**
+   * The sender needs the real conversation.
+   */
+  direct?: boolean;
+  /**
+   * Who asked for the sender's task, if that begins with this send, and the marks that it has taken in.
+   */
+  task?: {
+    by?: "owner" | "job" | "stranger";
+    mark?: string;
+    marks?: string[];
+  };
 }
 /**
  * A script sends a message.
@@ -573,6 +585,14 @@ export interface ExpectedReceipt {
    * Whether an idle notice was promised.
    */
   watching?: boolean;
+  /**
+   * Whether it goes to the real conversation on a rule's terms.
+   */
+  inPlace?: boolean | null;
+  /**
+   * Whether the reply came from a side session.
+   */
+  standIn?: boolean | null;
 }
 /**
  * This interface was referenced by `Fixture`'s JSON-Schema
@@ -587,6 +607,10 @@ export interface ExpectedReply {
    * Its text, or null if there is no reply.
    */
   text?: string | null;
+  /**
+   * Whether it goes to the real conversation on a rule's terms.
+   */
+  inPlace?: boolean | null;
 }
 /**
  * This interface was referenced by `Fixture`'s JSON-Schema

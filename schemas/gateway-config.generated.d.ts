@@ -69,6 +69,7 @@ export interface GatewayConfig {
  * via the `definition` "agent".
  */
 export interface Agent {
+  description?: string;
   workspace?: string;
   tools?: Tools;
   sandbox?: {

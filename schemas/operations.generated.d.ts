@@ -36,6 +36,20 @@ export interface OperationParams {
      * The message answers one that the receiver asked
      */
     answer?: boolean;
+    /**
+     * The task, as in by=stranger,marks=untrusted. The default is an owner's with no mark
+     */
+    task?:
+      | string
+      | {
+          by?: "owner" | "job" | "stranger";
+          mark?: string;
+          marks?: string[];
+        };
+    /**
+     * The sender needs the real conversation
+     */
+    direct?: boolean;
   };
   reach: {
     /**
@@ -100,17 +114,21 @@ export interface OperationParams {
      */
     id: string;
     /**
-     * Also let this sender past the class table to this receiver from now on. For a confined call, let the rest of its message's work use the same powers
+     * Also let this sender past the class table to this receiver from now on. For a confined call, let the sessions that its task has reached use the same powers
      */
     always?: boolean;
     /**
-     * With always, release at most this many of the pair's other holds, oldest first
+     * With always, release at most this many of the pair's other holds, oldest first. For a call, also cover this many sessions that its task has reached since
      */
     others?: number;
     /**
      * Decide every held copy of the same send to several sessions
      */
     all?: boolean;
+    /**
+     * For a confined call: also allow this very call, or any call of its tool, between these agents for 30 days
+     */
+    remember?: "call" | "tool";
   };
   deny: {
     /**
@@ -125,6 +143,12 @@ export interface OperationParams {
      * Words for the model that asked, such as what to do instead
      */
     note?: string;
+  };
+  pass: {
+    /**
+     * The id of a message that went to a side session
+     */
+    id: string;
   };
   send: {
     /**

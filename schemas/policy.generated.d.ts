@@ -76,7 +76,14 @@ export type Patterns = Name | string[];
  */
 export type PowerList = PowerName | PowerName[];
 /**
- * Deliver the message, deliver it to a side session, keep it for a person, or turn it away.
+ * Who asked for a task.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "requester".
+ */
+export type Requester = "owner" | "job" | "stranger";
+/**
+ * Deliver the message, deliver it on terms, keep it for a person, or turn it away.
  *
  * This interface was referenced by `PolicyDocument`'s JSON-Schema
  * via the `definition` "result".
@@ -95,6 +102,10 @@ export interface PolicyDocument {
    * Presets (preset:NAME) and files to merge first, in order. Later values win; rules, tests and deny lists add up.
    */
   extends?: Name | Name[];
+  /**
+   * The ids of rules that extends brought, which are left out with the tests that depend on them.
+   */
+  omit?: Name[];
   /**
    * With observe, the layer acts as if it set nothing, and what it would have stopped is recorded.
    */
@@ -119,6 +130,10 @@ export interface PolicyDocument {
    * Whether an agent's list of sessions leaves out those that would refuse its mail.
    */
   hideRefusing?: boolean;
+  /**
+   * Whether a person may have an approval remembered for 30 days. The default is true.
+   */
+  remember?: boolean;
   /**
    * Whether a person approves each message that leaves this gateway.
    */
@@ -364,6 +379,50 @@ export interface SelectorDocument {
    * The name of another gateway.
    */
   gateway?: Patterns;
+  /**
+   * A selector, or a list. A session that matches any is left out.
+   */
+  not?: PlainSelector | PlainSelector[];
+}
+/**
+ * Picks the sessions to leave out. Every given field must match.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "plainSelector".
+ */
+export interface PlainSelector {
+  /**
+   * The agent's id. Matches only this gateway's sessions unless gateway is given.
+   */
+  agent?: Patterns;
+  /**
+   * The session key. Matches only this gateway's sessions unless gateway is given.
+   */
+  key?: Patterns;
+  /**
+   * main, group, cron, hook, node, other or script.
+   */
+  kind?: Patterns;
+  /**
+   * The chat channel, such as slack.
+   */
+  channel?: Patterns;
+  /**
+   * bypassing, prompting or unknown.
+   */
+  class?: Patterns;
+  /**
+   * A power that the session has.
+   */
+  power?: PowerList;
+  /**
+   * A mark that the session has.
+   */
+  mark?: Patterns;
+  /**
+   * The name of another gateway.
+   */
+  gateway?: Patterns;
 }
 /**
  * An inbound value for the messages that match.
@@ -388,6 +447,7 @@ export interface RuleDocument {
    * The sender, or the sender of any message that led to this one.
    */
   via?: SelectorDocument;
+  task?: TaskSelector;
   /**
    * A power that the receiver has and the sender lacks.
    */
@@ -405,13 +465,13 @@ export interface RuleDocument {
    */
   inbound: ResultValue;
   /**
-   * With confine: the tools and powers that the side session may use with no person asked.
+   * With confine: the tools, powers and exact calls that need no person's approval.
    */
-  allow?: Patterns;
+  allow?: Name | ExactCall | (string | ExactCall)[];
   /**
-   * With confine: copy starts the side session as a fork of the receiver. The default is none.
+   * With confine: none is a new side session, copy is a fork of the receiver, and own is the receiver's real conversation. The default is none.
    */
-  context?: "none" | "copy";
+  context?: "none" | "copy" | "own";
   /**
    * With observe, the rule decides nothing, and what it would have changed is recorded.
    */
@@ -428,6 +488,37 @@ export interface RuleDocument {
    * Why the rule exists.
    */
   description?: string;
+}
+/**
+ * The task that the message belongs to.
+ */
+export interface TaskSelector {
+  /**
+   * A mark of text that some session took in during the task.
+   */
+  mark?: Patterns;
+  /**
+   * Who asked for the task.
+   */
+  by?: Requester | Requester[];
+}
+/**
+ * One call, with exactly these arguments.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "exactCall".
+ */
+export interface ExactCall {
+  /**
+   * The tool's name.
+   */
+  tool: Name;
+  /**
+   * Its arguments.
+   */
+  args: {
+    [k: string]: unknown;
+  };
 }
 /**
  * A decision that the layer must give when it is the only one, and enforced.
@@ -456,6 +547,11 @@ export interface TestDocument {
    * Whether the message answers one that asked. The default is false.
    */
   answer?: boolean;
+  task?: SampleTask;
+  /**
+   * Whether the sender needs the real conversation. The default is false.
+   */
+  direct?: boolean;
   /**
    * The result, or a list of results of which any will do.
    */
@@ -464,6 +560,10 @@ export interface TestDocument {
    * The id of the rule that must decide.
    */
   rule?: string;
+  /**
+   * If the result is confine: where the message must go.
+   */
+  context?: "none" | "copy" | "own";
 }
 /**
  * An imagined session.
@@ -534,4 +634,21 @@ export interface SampleSession {
    * Whether plan mode can bypass permissions.
    */
   bypassAvailable?: boolean;
+}
+/**
+ * An imagined task. The default is an owner's, with no mark.
+ *
+ * This interface was referenced by `PolicyDocument`'s JSON-Schema
+ * via the `definition` "sampleTask".
+ */
+export interface SampleTask {
+  by?: Requester;
+  /**
+   * A mark that it has taken in, or a list.
+   */
+  mark?: Patterns;
+  /**
+   * Another spelling of mark.
+   */
+  marks?: Name[];
 }

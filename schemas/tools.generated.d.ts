@@ -28,7 +28,7 @@ export interface ToolArguments {
   };
   peers_send: {
     /**
-     * A name or key from peers_list. For several: a list, or a pattern such as agent:code:*
+     * A name or key from peers_list. main is your own agent's main session. For several: a list, or a pattern such as agent:code:*
      */
     to?: string | string[];
     message?: string;
@@ -56,6 +56,10 @@ export interface ToolArguments {
      * Instead of sending: stop the work of your message with this id
      */
     cancel?: string;
+    /**
+     * Needs the real session: ask a person rather than use a stand-in
+     */
+    direct?: boolean;
   };
   peers_history: {
     /**

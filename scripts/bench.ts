@@ -15,6 +15,7 @@ import { benchSessions } from "./bench/sessions.ts";
 import { benchStart } from "./bench/start.ts";
 import { benchStore } from "./bench/store.ts";
 import { benchUnrelated } from "./bench/unrelated.ts";
+import { benchWeek } from "./bench/week/week.ts";
 
 const { positionals: wanted, values } = parseArgs({
   allowPositionals: true,
@@ -36,6 +37,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   sessions: benchSessions,
   start: benchStart,
   flow: () => benchFlow(values),
+  week: () => benchWeek(values),
 };
 
 const unknown = wanted.find((name) => !Object.hasOwn(BENCHMARKS, name));

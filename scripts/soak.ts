@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError, Argument } from "commander";
 import { fuzz } from "./soak/fuzz.ts";
 import { soakGateway } from "./soak/gateway/run.ts";
+import { soakGuarded } from "./soak/guarded/run.ts";
 import { report } from "./soak/report.ts";
 import { checkHeap, checkStore, megabytes } from "./soak/simulated/growth.ts";
 import { soakSimulated, type Sample } from "./soak/simulated/run.ts";
@@ -10,6 +11,7 @@ type Options = Record<"seed" | "operations" | "times" | "sessions" | "messages" 
 
 const PARTS: Record<string, (options: Options) => void | Promise<void>> = {
   simulated,
+  guarded: async (options) => report(await soakGuarded(options)),
   fuzz,
   gateway: soakGateway,
 };
@@ -17,7 +19,7 @@ const PARTS: Record<string, (options: Options) => void | Promise<void>> = {
 await new Command("npm run soak --")
   .addArgument(new Argument("[parts...]").choices(Object.keys(PARTS)).default(Object.keys(PARTS), "all"))
   .option("--seed <n>", "decides every random choice", atLeast(0), 1)
-  .option("--operations <n>", "simulated: how many", atLeast(50_000), 1_000_000)
+  .option("--operations <n>", "simulated and guarded: how many", atLeast(50_000), 1_000_000)
   .option("--times <n>", "fuzz: how many times the usual number of cases", atLeast(1), 20)
   .option("--sessions <n>", "gateway: how many", atLeast(2), 20)
   .option("--messages <n>", "gateway: how many", atLeast(10), 1000)

@@ -2,16 +2,19 @@
 import { statSync } from "node:fs";
 import { count } from "../operator/layout.ts";
 import { checkPolicyFile, checkSource, layerByName } from "../policy/check.ts";
+import { agentIdsOf } from "../policy/config/config.ts";
 import type { LayerName } from "../policy/policy.ts";
 import { managedFolder } from "./managed-folder.ts";
 import { whatElse } from "./other-files.ts";
 import { exitWith, print, printDiagnostics, printJson } from "./output.ts";
+import { readConfig } from "./survey/config.ts";
 
-export function check(files: string[], options: { layer?: LayerName; json?: boolean }): void {
+export function check(files: string[], options: { layer?: LayerName; config?: string; json?: boolean }): void {
+  const agents = options.config === undefined ? undefined : agentIdsOf(readConfig(options.config).config);
   const results = files.map((file) => {
     const isFolder = statSync(file, { throwIfNoEntry: false })?.isDirectory();
     const layer = isFolder ? "managed" : (options.layer ?? layerByName(file));
-    const checked = isFolder ? checkSource(managedFolder(file), layer) : checkPolicyFile(file, layer);
+    const checked = isFolder ? checkSource(managedFolder(file), layer, agents) : checkPolicyFile(file, layer, agents);
     const other = checked.errors.length > 0 && !isFolder ? whatElse(file) : undefined;
     const { errors, warnings, document } = other ? { ...checked, errors: [other], warnings: [] } : checked;
     const [rules, tests] = [document?.rules?.length, document?.tests?.length];

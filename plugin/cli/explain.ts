@@ -3,6 +3,7 @@ import { sentence } from "../operator/layout.ts";
 import { hasTool } from "../policy/config/tools.ts";
 import type { Diagnostic } from "../policy/document/diagnostic.ts";
 import { describeTerms, type Explanation, type LayerAccount } from "../policy/explain.ts";
+import { parseTask, TASK_FORM } from "../policy/own-tests.ts";
 import { fold } from "../policy/pattern.ts";
 import type { Decision } from "../policy/policy.ts";
 import { describeRemedy, type Remedy } from "../policy/remedy/remedy.ts";
@@ -22,6 +23,8 @@ const COLOURS = { accept: "green", confine: "cyan", hold: "yellow", refuse: "red
 export interface ExplainOptions extends LayerOptions {
   via?: string[];
   answer?: boolean;
+  task?: string;
+  direct?: boolean;
   json?: boolean;
 }
 
@@ -84,7 +87,9 @@ export function explained(fromText: string, toText: string, options: ExplainOpti
   if (answer && !from) throw new WrongUse("a script is never asked, so it cannot answer");
   // An answer follows from a question, so the asker counts as an earlier sender.
   if (answer) via.push(receiver);
-  const query = { from: partyOf(from), to, toMarks: receiver.marks, via, answer };
+  const task = parseTask(options.task ?? (from ? "by=owner" : "by=stranger"));
+  if (!task) throw new WrongUse(TASK_FORM);
+  const query = { from: partyOf(from), to, toMarks: receiver.marks, via, answer, task, direct: options.direct };
   const publish = read?.config.plugins?.entries?.peers?.config?.remote?.publish ?? [];
   const unpublished = read && !publish.some((one) => selects(one)(policy.partyOf(to)));
   const withheld = read && from && !from.gateway && !hasTool(configuredOf(read.config, from), "peers_send");

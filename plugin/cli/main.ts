@@ -32,6 +32,7 @@ program
       "local",
     ]),
   )
+  .option("--config <file>", "a gateway's config, to warn of agents that it does not have")
   .addOption(json)
   .action(async (files: string[], options: object) => (await import("./check.ts")).check(files, options));
 
@@ -45,6 +46,8 @@ program
     one,
   ])
   .option("--answer", "the message answers one that the receiver asked")
+  .option("--task <task>", 'its task, such as "by=stranger,marks=untrusted"; by default an owner\'s with no mark')
+  .option("--direct", "the sender needs the real conversation")
   .option("--config <file>", "a gateway's config, for its agents and its policy")
   .addOption(managed)
   .addOption(new Option("--session <value>", "the receiver's session layer").choices(["accept", "hold", "refuse"]))

@@ -77,8 +77,8 @@ export interface Host {
   abort(run: Run): Promise<void>;
   /** Whether a process that a command left in the background is still there. */
   isAlive(pid: number): boolean;
-  /** Why the host could not keep any side session to its terms. */
-  whyUnconfinable(): string | undefined;
+  /** Why the host could not keep any side session to its terms, or this session to terms in place. */
+  whyUnconfinable(session?: Peer): string | undefined;
   /** Makes a session with the receiver's agent, mode, sandbox and folder. */
   openSide(receiver: Peer, side: SideRequest): Promise<void>;
   endSide(side: Peer, options: { keepTranscript: boolean }): Promise<void>;

@@ -180,7 +180,6 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     events.on("turn-end", (run) => courier.turnEnded(run));
     events.on("turn-end", ({ session }) => finalTexts.check(session));
     events.on("turn-end", () => watches.check());
-    events.on("turn-end", () => this.background.start("ending grants", () => this.confine.grants.review()));
   }
 
   #addressable(local: readonly Peer[]): Peer[] {

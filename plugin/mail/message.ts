@@ -1,6 +1,14 @@
 /** A message, its states, and the moves between them. */
 import type { Inbound, LayerName } from "../policy/policy.ts";
-import { replaces, type Party, type PermissionClass, type Power, type Session } from "../policy/session.ts";
+import {
+  replaces,
+  type Party,
+  type PermissionClass,
+  type Power,
+  type Session,
+  type TaskFacts,
+  type Terms,
+} from "../policy/session.ts";
 import { DELIVERY_MOVES, isInFlight, isRemote, type Delivery } from "./delivery/state.ts";
 import type { Mark } from "./marks/mark.ts";
 import type { Place } from "./provenance/place.ts";
@@ -63,6 +71,8 @@ export interface Verdict {
   detail?: string;
   /** It goes to a side session, and not into its receiver's own conversation. */
   confined?: true;
+  /** It goes into its receiver's own conversation, which then meets a rule's terms for the rest of the task. */
+  inPlace?: true;
 }
 
 /** One end of a message, as it was called when the message was sent. */
@@ -94,14 +104,31 @@ export interface HeldCall {
    * `prospect` is set if the work would run with other facts than a stored session's, as a new session's or a job's does.
    */
   receiver?: { class: PermissionClass; stored?: { createdAt?: number }; prospect?: Session };
-  /** For a confined call: its side session, the messages that it is made for, and the sub-agent that makes it. */
-  confined?: {
-    side: string;
-    work: string[];
-    subagent?: string;
-    /** What allowing the rest would cover, if the call offers that choice. */
-    rest?: { powers: Power[]; exposed: boolean };
-  };
+  confined?: ConfinedCall;
+}
+
+export interface ConfinedCall {
+  /** Its side session, unless it is confined in place. */
+  side?: string;
+  /** The ids of the messages that it is made for. */
+  work: string[];
+  /** The name of the sub-agent that makes it. */
+  subagent?: string;
+  /** Why its session is confined, in plain words. */
+  why?: string;
+  /** What a grant for it would cover, if one may be given. */
+  offer?: Offer;
+}
+
+export interface Offer {
+  powers: Power[];
+  /** The session has seen private text. */
+  exposed: boolean;
+  /** The sessions that a grant for the task covers, with their sub-agents. */
+  sessions: Address[];
+  /** The agents between which it would be remembered, and in which ways it may be. */
+  pair: { from: string[]; to: string };
+  remember: ("call" | "tool")[];
 }
 
 /** What is fixed when a message is sent. Its text is stored beside it, since that can be a megabyte long. */
@@ -116,6 +143,8 @@ interface Heading extends Place {
   chain: string;
   /** The senders of the messages that led to this one. */
   via: Party[];
+  /** Its task as policy saw it at the send. */
+  taskFacts?: TaskFacts;
   /** The marks of the session that wrote it, with where each came from. */
   marks?: Mark[];
   /** The message replies to one that had a `chat`, so the turn that it wakes is posted to that chat. */
@@ -151,6 +180,8 @@ interface MailFields {
   converse?: boolean;
   /** A notification: it waits for its receiver's next turn, if such a turn can take it. */
   notification?: boolean;
+  /** Its sender needs the real conversation. */
+  direct?: boolean;
   /** It waits for a turn of its own, and joins none that is under way. */
   ownTurn?: boolean;
   /** It came from the host without an envelope. It gets one only if the plugin delivers it. */
@@ -202,6 +233,10 @@ export interface Progress extends Verdict {
   retryAt?: number;
   /** The message was cut short in a tool's result, so from now on it is delivered only in a prompt. */
   cut?: boolean;
+  /** For a message that is confined in place. */
+  terms?: Terms;
+  /** For one that went to a side session: the id of the copy that a person has passed on to the real conversation. */
+  passedAs?: string;
   /** What the person who denied it wants its sender to know. */
   note?: string;
   /** Why its side session could not be made. */
@@ -211,8 +246,8 @@ export interface Progress extends Verdict {
 /** Of a draft, only these can change: who reads it, and what is known of its sender and its receiver. */
 export type Changes = Partial<Progress & Pick<MailDraft, "reader" | "createdAt" | "sender" | "via">>;
 
-export function verdictOf({ status, reason, layer, rule, detail, confined }: Verdict): Verdict {
-  return { status, reason, layer, rule, detail, ...(confined && { confined }) };
+export function verdictOf({ status, reason, layer, rule, detail, confined, inPlace }: Verdict): Verdict {
+  return { status, reason, layer, rule, detail, ...(confined && { confined }), ...(inPlace && { inPlace }) };
 }
 
 export function isReasonFor(status: string, reason: string): reason is Reason {
@@ -229,12 +264,14 @@ export function senderIdOf({ jobId, from }: Pick<Draft, "jobId" | "from">): stri
 }
 
 export function isSameVerdict(a: Verdict, b: Verdict): boolean {
-  return (["status", "reason", "layer", "rule", "confined"] as const).every((field) => a[field] === b[field]);
+  return (["status", "reason", "layer", "rule", "confined", "inPlace"] as const).every(
+    (field) => a[field] === b[field],
+  );
 }
 
-/** Whether the text may enter its receiver's own conversation. */
-export function isAccepted({ status, confined }: Verdict): boolean {
-  return status === "queued" && !confined;
+/** Whether the text may enter its receiver's own conversation on no terms. */
+export function isAccepted({ status, confined, inPlace }: Verdict): boolean {
+  return status === "queued" && !confined && !inPlace;
 }
 
 export function isOpen(status: Status): boolean {
@@ -311,4 +348,9 @@ export function isSenderOf({ sender, from, replyAddress, author, createdAt }: Dr
   return sender.confined
     ? replyAddress === session.id
     : from.id === session.id && !replaces(session, createdAt?.replyAddress);
+}
+
+/** Whether a side session wrote it. Another gateway tells that only in its receipt for the `question`. */
+export function isStandIns({ sender, from, answer }: Draft, question?: Verdict): boolean {
+  return sender.confined !== undefined || Boolean(from.gateway && answer && question?.confined);
 }

@@ -1,11 +1,15 @@
 /** A task is all the work that one request causes across sessions. */
+import type { Requester } from "../../schemas/policy.generated.d.ts";
+import type { LayerName } from "../policy/policy.ts";
+import type { Party, Terms } from "../policy/session.ts";
+import type { Mark } from "./marks/mark.ts";
 import type { Address } from "./message.ts";
 
-/** Whatever is in doubt is a stranger's. */
-export type Requester = "owner" | "job" | "stranger";
+export type { Requester };
 
 /** How a task began. */
 export interface Origin {
+  /** Whatever is in doubt is a stranger's. */
   by: Requester;
   /** What the host gave its first turn. It is stored beside the task, and pruned with the texts of messages. */
   text?: string;
@@ -40,6 +44,8 @@ export interface Task extends Spent {
   subagents?: string[];
   /** The ids of its questions to other gateways, for which no record here says that work goes on. */
   askedAbroad?: string[];
+  /** By session, the confined mail that it has been given for this task. */
+  bonds?: Record<string, Bond>;
   /** The digests of the calls that a person has denied. */
   denied?: string[];
   /** The ids of the messages that their senders have cancelled. */
@@ -52,3 +58,18 @@ export interface Task extends Spent {
 }
 
 export type TaskState = "working" | "waiting" | "done" | "failed" | "stopped";
+
+/** Why a session's calls are checked during one task. */
+export interface Bond {
+  /** The terms that it meets in place. A side session has terms of its own. */
+  terms?: Terms;
+  /** The ids of the latest messages that led to it, and the agents of all that did. */
+  messages: string[];
+  agents: string[];
+  /** The latest sender. */
+  from: Address;
+  sender: Party;
+  marks?: Mark[];
+  layer?: LayerName;
+  rule?: string;
+}

@@ -48,7 +48,7 @@ export class Upkeep {
     await sessionSettings.bind();
     if (session) return;
     holds.calls.sweep();
-    await confine.grants.review();
+    confine.grants.review();
   }
 
   prune(keep: Retention): void {

@@ -13,10 +13,11 @@ export class Waits<Result> {
 
   /** It gives nothing if the time runs out, or the signal aborts. */
   wait(key: string, ms: number, signal?: AbortSignal): Promise<Result | undefined> {
+    if (signal?.aborted) return Promise.resolve(undefined);
     const { promise, resolve } = Promise.withResolvers<Result | undefined>();
     const waits = this.#waiting.get(key) ?? new Set();
     const giveUp = (): void => end();
-    const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms).unref();
+    const timer = setTimeout(giveUp, ms).unref();
     const end = (result?: Result): void => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", giveUp);

@@ -2,21 +2,34 @@
 import { granteeOf } from "../mail/decision/grants.ts";
 import { isHeld, type Message } from "../mail/message.ts";
 
-/** A grant lifts the class holds of messages. For a confined call, the same choice allows the rest of its message's work. */
+/** A grant lifts the class holds of messages. For a confined call, the same choice allows its powers for the task. */
 export function offersAlways({ reason, call }: Message): boolean {
-  return call ? call.confined?.rest !== undefined : reason === "class";
+  return call ? call.confined?.offer !== undefined : reason === "class";
 }
 
-/** What that choice does for a call, to follow its label. */
-export function alwaysAllowsCalls(powers: string[]): string {
-  return `also lets this message's work use ${powersInWords(powers)} unasked, for up to an hour.`;
+export function taskGrantLabel(powers: string[]): string {
+  return `Allow ${new Intl.ListFormat("en-GB").format(powers)} for this task`;
+}
+
+/** What that choice does for a call, to follow its label. `sessions` are the names of those that it covers. */
+export function alwaysAllowsCalls(powers: string[], sessions: string[]): string {
+  const who = new Intl.ListFormat("en-GB").format([...new Set(sessions)]);
+  return `also lets ${who} use ${powersInWords(powers)} unasked until this task ends, for an hour at most.`;
+}
+
+export const REMEMBER_LABELS = { call: "Remember this call", tool: "Remember this tool" };
+
+/** What remembering covers, to follow the word "Remember". The agents' names are made safe by the caller. */
+export function rememberDoes(kinds: ("call" | "tool")[], from: string[], to: string): string {
+  const what = kinds.map((kind) => (kind === "call" ? "this very call" : "any call of this tool")).join(", or ");
+  return `allows ${what}${kinds.length > 1 ? "," : ""} from ${from.join(" and ")} to ${to} for 30 days.`;
 }
 
 export function powersInWords(powers: string[]): string {
   return `the power${powers.length > 1 ? "s" : ""} ${new Intl.ListFormat("en-GB").format(powers)}`;
 }
 
-/** A button for that choice. For a message, it releases no more other holds than the text beside it counts. */
+/** A button for that choice. It covers no more other holds, or further sessions, than the text beside it says. */
 export function alwaysCommand(id: string, others?: number): string {
   return `/peers approve ${id} always${others === undefined ? "" : ` --others ${others}`}`;
 }

@@ -10,8 +10,7 @@ import { maskedChars, PAGE_CHARS, pageAsCode, pagesOf } from "./pages.ts";
 
 const PAGE_OPTION = /\s(?:--|[—–])page[\s=]+(\d+)/;
 
-/** A hold's buttons end so. Their post is edited, so a decision that was made needs no answer. */
-export const QUIET = " -q";
+export const OWNERS_ONLY = "Only an owner can use /peers.";
 
 export interface Speaker {
   owner: boolean;
@@ -21,7 +20,6 @@ export interface Speaker {
 }
 
 export interface ChatAnswer {
-  /** It is empty if nothing is to be posted. */
   markdown: string;
   next: NextStep[];
 }
@@ -35,19 +33,24 @@ interface Output {
 }
 
 export async function answerChat(context: OperationContext, speaker: Speaker, line: string): Promise<ChatAnswer> {
-  if (!speaker.scopes && !speaker.owner) return { markdown: "Only an owner can use /peers.", next: [] };
+  if (!speaker.scopes && !speaker.owner) return { markdown: OWNERS_ONLY, next: [] };
   const name = splitWords(line)[0]?.toLowerCase();
   const isText = OPERATIONS.some((operation) => operation.name === name && operation.endsInText);
   const [option = "", page = 1] = (!isText && PAGE_OPTION.exec(line)) || [];
-  const isQuiet = !isText && line.endsWith(QUIET);
-  const request = (isQuiet ? line.slice(0, -QUIET.length) : line).replace(option, "").trim();
+  const request = line.replace(option, "").trim();
   try {
     const output = await outputFor(context, speaker, request);
-    if (isQuiet && output.isDecided) return { markdown: "", next: [] };
     return pageOf(context, speaker, output, Number(page), request);
   } catch (error) {
     return { markdown: visibleCode(`peers: ${messageOf(error)}`), next: [] };
   }
+}
+
+/** An owner's press on a hold's button. It gives nothing if that decided the hold, and else why it did not. */
+export async function decideByPress(context: OperationContext, request: string): Promise<string | undefined> {
+  if (!/^(approve|deny) \S/.test(request)) throw new BadRequest("this button decides nothing");
+  const { isDecided, lines } = await outputFor(context, { owner: true, timeZone: "UTC" }, request);
+  return isDecided ? undefined : visibleText(lines.join("\n"));
 }
 
 async function outputFor(context: OperationContext, { scopes, timeZone }: Speaker, request: string): Promise<Output> {
@@ -62,7 +65,11 @@ async function outputFor(context: OperationContext, { scopes, timeZone }: Speake
     : named.words.includes("note")
       ? parseWithNote(named, request)
       : parseWords(named, words);
-  const lacksId = named.scope === held.scope && named.parameters.required?.includes("id") && !("id" in given);
+  const lacksId =
+    named.scope === held.scope &&
+    named.name !== "pass" &&
+    named.parameters.required?.includes("id") &&
+    !("id" in given);
   const [operation, params] = lacksId ? [held as Operation, {}] : [named, { ...named.chatDefaults, ...given }];
   if (scopes && !grants(scopes, operation.scope)) {
     throw new BadRequest(`${operation.name} requires the gateway scope ${operation.scope}`);

@@ -1,6 +1,8 @@
 /** Lays results out as text, for a terminal or a chat's code block. */
 import type { Verdict } from "../mail/message.ts";
+import type { Requester } from "../mail/task.ts";
 import { plainLine, plainName } from "../mail/text/plain-text.ts";
+import { taskGrantLabel } from "./always-allow.ts";
 
 const MAX_CELL_CHARS = 100;
 const MAX_SENTENCE_CHARS = 2000;
@@ -38,15 +40,25 @@ export function sentence(text: string): string {
 }
 
 /** `class`, `setting in managed`, `rule no-deploys in gateway` */
-export function grounds({ reason, layer, rule, confined }: Partial<Verdict>): string {
-  return [confined && "confined by", reason, rule && oneLine(rule), layer && `in ${layer}`].filter(Boolean).join(" ");
+export function grounds({ reason, layer, rule, confined, inPlace }: Partial<Verdict>): string {
+  return [
+    confined && "confined by",
+    inPlace && "confined in place by",
+    reason,
+    rule && oneLine(rule),
+    layer && `in ${layer}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** What the choice `always` is called for a hold. */
-export function alwaysLabelOf({ tool, alsoReleases }: { tool?: string; alsoReleases: number }): string {
-  if (tool) return "Allow the rest";
+export function alwaysLabelOf({ powers, alsoReleases }: { powers?: string[]; alsoReleases: number }): string {
+  if (powers) return taskGrantLabel(powers);
   return alsoReleases > 0 ? `Always allow, and release ${alsoReleases} more` : "Always allow";
 }
+
+export const ASKERS: Record<Requester, string> = { owner: "The owner", job: "A job", stranger: "A stranger" };
 
 /** A length of time in its largest unit, such as `5m`. */
 export function span(ms: number): string {

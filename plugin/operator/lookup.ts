@@ -5,6 +5,7 @@ import type { Address, Message } from "../mail/message.ts";
 import { newestFirst, type Peer } from "../mail/sessions/directory.ts";
 import { findSession } from "../mail/sessions/lookup.ts";
 import { fold } from "../mail/sessions/names.ts";
+import type { Requester } from "../mail/task.ts";
 import { excerptOf, showStoredCall } from "../mail/text/call-text.ts";
 import { plainLine } from "../mail/text/plain-text.ts";
 import { show } from "../policy/document/diagnostic.ts";
@@ -94,4 +95,17 @@ export function maskedPreview({ mail, mask }: OperationContext, id: string): str
     return plainLine(omitted > 0 ? `${text} …` : text, PREVIEW_CHARS);
   }
   return stored && plainLine(mask(stored.trimStart(), PREVIEW_CHARS), PREVIEW_CHARS);
+}
+
+export interface Asked {
+  by: Requester;
+  /** It is left out once it is pruned. */
+  text?: string;
+}
+
+/** What was asked for in the task of a hold. A message that is itself that request has none beside it. */
+export function requestOf(mail: Mail, { task, call, from }: Message): Asked | undefined {
+  const origin = mail.tasks.get(task)?.origin;
+  const isItself = !call && (!from.key || from.gateway) && origin?.session.id === from.id;
+  return origin && !isItself ? { by: origin.by, text: mail.tasks.requestOf(task) } : undefined;
 }

@@ -1,5 +1,5 @@
 import type { Operation } from "./operation.ts";
-import { approve, deny, receipt } from "./operations/decide.ts";
+import { approve, deny, pass, receipt } from "./operations/decide.ts";
 import { digest } from "./operations/digest.ts";
 import { explain } from "./operations/explain.ts";
 import { held } from "./operations/held.ts";
@@ -29,6 +29,7 @@ export const OPERATIONS: Operation[] = [
   show,
   approve,
   deny,
+  pass,
   send,
   digest,
   log,

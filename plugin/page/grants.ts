@@ -30,7 +30,12 @@ export function grantsView(page: Page): View {
       host.request<ResultOf<typeof marks>>("peers.marks", {}),
     ]);
     const rests = trusted.flatMap(({ id, powers = [], uses = 0, until = 0, ...grant }) => {
-      const terms = `May use ${powersInWords(powers)} until ${when(page, until)} at the latest. ${count(uses, "use")} so far.`;
+      const what = {
+        task: powersInWords(powers),
+        call: `one call of ${grant.tool}`,
+        tool: `any call of ${grant.tool}`,
+      }[grant.kind ?? "task"];
+      const terms = `May use ${oneLine(what)} until ${when(page, until)} at the latest. ${count(uses, "use")} so far.`;
       const end = (): Promise<unknown> => host.request("peers.trust", { action: "revoke", id });
       return id ? { title: pair(grant), origin: [terms, ...made(grant.by, grant.at)], end } : [];
     });
@@ -55,7 +60,7 @@ export function grantsView(page: Page): View {
     );
     return [
       ["Always allowed", "Revoke", grants],
-      ["Allowed for the rest of a message's work", "Revoke", rests],
+      ["Allowed for a task, or remembered", "Revoke", rests],
       ["Session settings", "Unset", values],
       ["Marks", "Clear", stories],
     ];

@@ -7,7 +7,7 @@ import { keyed } from "lit-html/directives/keyed.js";
 import { live } from "lit-html/directives/live.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { plainLine } from "../mail/text/plain-text.ts";
-import { powersInWords } from "../operator/always-allow.ts";
+import { powersInWords, REMEMBER_LABELS } from "../operator/always-allow.ts";
 import { alwaysLabelOf, count, grounds, oneLine } from "../operator/layout.ts";
 import type { Approved } from "../operator/operations/decide.ts";
 import type { held } from "../operator/operations/held.ts";
@@ -99,7 +99,7 @@ export function waitingView(page: Page): View {
     }
   }
 
-  async function decide(some: Row[], verb: "approve" | "deny", always?: true): Promise<void> {
+  async function decide(some: Row[], verb: "approve" | "deny", grant?: "always" | "call" | "tool"): Promise<void> {
     [busy, results] = [true, []];
     page.draw();
     for (const row of some) {
@@ -108,13 +108,17 @@ export function waitingView(page: Page): View {
       try {
         const result = await page.host.request<Approved>(`peers.${verb}`, {
           id,
-          ...(always && { always, others: alsoReleases }),
+          ...(grant === "always" ? { always: true, others: alsoReleases } : { remember: grant }),
         });
         row.result = result.decided ? { approve: "approved", deny: "denied" }[verb] : `already ${result.status}`;
         const granted = result.always
           ? ` Always allowed, which released ${count(result.released.length, "other message")}.`
           : "";
-        const rest = result.powers ? ` Its message's work may now use ${powersInWords(result.powers)} unasked.` : "";
+        const rest = result.powers
+          ? ` Its task may now use ${powersInWords(result.powers)} unasked.`
+          : result.remembered
+            ? " It is remembered for 30 days."
+            : "";
         results.push(
           result.decided
             ? `You ${row.result} ${what}.${granted}${rest}`
@@ -178,7 +182,8 @@ export function waitingView(page: Page): View {
         ${button(`Approve${number}`, () => decide(open, "approve"), { off: off || unread, style: "peers-main" })}
         ${button(`Deny${number}`, () => decide(open, "deny"), { off, style: "peers-deny" })}
         ${button("Next", () => select([next!]), { off: !next })}
-        ${only?.offersAlways ? button(alwaysLabelOf(only), () => decide(open, "approve", true), { off: off || unread }) : nothing}
+        ${only?.offersAlways ? button(alwaysLabelOf(only), () => decide(open, "approve", "always"), { off: off || unread }) : nothing}
+        ${only?.remember?.map((kind) => button(REMEMBER_LABELS[kind], () => decide(open, "approve", kind), { off: off || unread }))}
       </div>
       ${keyed(selected[0], texts)}
       <div class="peers-results" role="status" tabindex=${results.length > 0 ? 0 : -1}>

@@ -2,6 +2,8 @@ import { resolve } from "node:path";
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import type { Diagnostic } from "./document/diagnostic.ts";
 import { MAX_MESSAGES } from "./document/syntax.ts";
+import { nameOfFile } from "./gather.ts";
+import { unknownAgents } from "./lint.ts";
 import { loadLayer } from "./load.ts";
 import { overriddenRules } from "./overridden.ts";
 import type { LayerName } from "./policy.ts";
@@ -19,17 +21,19 @@ export interface CheckResult {
 }
 
 /** Reads a file just as the gateway would for that layer. */
-export function checkPolicyFile(file: string, layer: LayerName = layerByName(file)): CheckResult {
-  return checkSource(() => ({ origins: [{ file }] }), layer);
+export function checkPolicyFile(file: string, layer: LayerName = layerByName(file), agents?: string[]): CheckResult {
+  return checkSource(() => ({ origins: [{ file }] }), layer, agents);
 }
 
-/** The same for a whole layer, such as a managed folder or the policy in a gateway's config. */
-export function checkSource(source: Source, layer: LayerName): CheckResult {
+/** The same for a whole layer, such as a managed folder. `agents` are those of the gateway, if they are known. */
+export function checkSource(source: Source, layer: LayerName, agents?: string[]): CheckResult {
   const { problems, warnings, parts, files, valid } = loadLayer(layer, source, new Watch());
   const overridden = valid ? overriddenRules(parts, (valid.layer.trial ?? valid.layer).rules) : [];
+  const own = parts.filter(({ file }) => nameOfFile(file) === file);
+  const strangers = agents ? own.flatMap((part) => unknownAgents(part, agents)) : [];
   return {
     errors: problems,
-    warnings: [...warnings, ...overridden].slice(0, MAX_MESSAGES),
+    warnings: [...warnings, ...overridden, ...strangers].slice(0, MAX_MESSAGES),
     files,
     document: valid?.document,
   };

@@ -3,7 +3,7 @@ import { MAX_OBSERVED_RULES, standingValue } from "./inbound.ts";
 import { enforcing, type Layer, type Layers } from "./layer.ts";
 import type { Decision, DepartureQuery } from "./policy.ts";
 import { POWERS } from "./powers.ts";
-import { STRICTNESS, type RuleInput, type Rule } from "./rules.ts";
+import { STRICTNESS, type Rule, type RuleInput } from "./rules.ts";
 import { factsOf } from "./selector.ts";
 
 /** `layers` are the sender's. Nothing can be confined on another gateway, so `confine` holds. */
@@ -39,12 +39,13 @@ function meetsDepartures({ document: { from, to } }: Rule): boolean {
   return Boolean(from?.mark && to?.gateway);
 }
 
-function routeOf({ sender, receiver, via, answer = false }: DepartureQuery): RuleInput {
+function routeOf({ sender, receiver, via, answer = false, task }: DepartureQuery): RuleInput {
   return {
     from: factsOf(sender),
     to: factsOf({ ...receiver, powers: POWERS }),
     via: [sender, ...via].map((hop) => ({ ...factsOf(hop), hearsay: hop.hearsay })),
     answer,
+    task,
     sameProject: () => false,
   };
 }

@@ -7,6 +7,7 @@ import { routeOf } from "./inbound.ts";
 import type { Layer, Layers } from "./layer.ts";
 import { fold } from "./pattern.ts";
 import type { DepartureQuery, Excerpt, Excerpts, Fact, InboundQuery } from "./policy.ts";
+import { observes, selectorsOf } from "./rules.ts";
 import { rootOf, type Session } from "./session.ts";
 
 /** Agents can write some layers, so this limit keeps them from making every log entry long. */
@@ -42,6 +43,7 @@ function excerpts(layers: Layers, session?: Session, query?: InboundQuery, leavi
           inbound: rule.inbound,
           expires: rule.expires,
           yields: rule.yields,
+          context: rule.context === "own" ? rule.context : undefined,
           ...(leaving && ANY_DEPARTURE),
         }),
       ],
@@ -77,9 +79,10 @@ export function digestOf(sources: object): string {
   return hash("sha256", JSON.stringify(Object.entries(sources).sort())).slice(0, 8);
 }
 
-function factsSelectedBy({ from, to, via, gains, enforcement }: RuleDocument): Fact[] {
-  if (enforcement === "observe") return [];
-  const isSelected = (fact: Fact): unknown => from?.[fact] ?? to?.[fact] ?? via?.[fact] ?? (fact === "power" && gains);
+function factsSelectedBy(rule: RuleDocument): Fact[] {
+  if (observes(rule)) return [];
+  const others = { class: undefined, power: rule.gains, mark: rule.task?.mark };
+  const isSelected = (fact: Fact): unknown => selectorsOf(rule).some((selector) => selector[fact]) || others[fact];
   return (["class", "power", "mark"] as const).filter(isSelected);
 }
 

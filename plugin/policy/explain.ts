@@ -3,7 +3,17 @@ import { classOf } from "./classes.ts";
 import { decide, routeOf, settingOf, valueOf, type LayersOf } from "./inbound.ts";
 import type { Layers } from "./layer.ts";
 import type { Decision, Inbound, InboundQuery, LayerName, Result } from "./policy.ts";
-import { marksOfParty, rootOf, type PermissionClass, type Power, type Session, type Terms } from "./session.ts";
+import {
+  marksOfParty,
+  PLAIN_TASK,
+  rootOf,
+  UNTRUSTED,
+  type PermissionClass,
+  type Power,
+  type Session,
+  type TaskFacts,
+  type Terms,
+} from "./session.ts";
 
 export interface LayerAccount {
   layer: LayerName;
@@ -57,6 +67,7 @@ export function explain(query: InboundQuery, layersOf: LayersOf, senderWhy?: str
       ...(decision.terms ? ["To let more calls run without asking, add to the allow list of each confine rule."] : []),
       ...changesTo(decision),
       ...asAnswer(query, decision, layersOf),
+      ...inOtherTasks(query, decision, layersOf),
     ],
   };
 }
@@ -101,10 +112,27 @@ function asAnswer(query: InboundQuery, { inbound }: Decision, layersOf: LayersOf
   ];
 }
 
-export function describeTerms({ allow, copy }: Terms): string {
+/** For a message whose task is an owner's with no mark: says how the result would differ in other tasks. */
+function inOtherTasks(query: InboundQuery, decision: Decision, layersOf: LayersOf): string[] {
+  const { by, marks } = query.task ?? PLAIN_TASK;
+  if (by !== "owner" || marks.length > 0) return [];
+  const resultOf = ({ inbound, terms }: Decision): string => (terms?.own ? "confine, in place" : inbound);
+  const others: [string, TaskFacts][] = [
+    ["In a task that has read untrusted text", { by, marks: [UNTRUSTED] }],
+    ["In a stranger's task", { by: "stranger", marks }],
+  ];
+  return others.flatMap(([condition, task]) => {
+    const other = resultOf(decide({ ...query, task }, layersOf));
+    return other === resultOf(decision) ? [] : `${condition}, the result is ${other}.`;
+  });
+}
+
+export function describeTerms({ allow, copy, own }: Terms): string {
   const unasked = allow.map((list) => list.join(", ")).join(", and also by one of: ");
-  const start = `It goes to a side session${copy ? " that starts as a copy of the receiver" : ""}`;
-  return `${start}, where a call that uses a power asks a person${unasked ? `, unless it is allowed by one of: ${unasked}` : ""}.`;
+  const start = own
+    ? "It goes to the receiver itself, where for the rest of the task"
+    : `It goes to a side session${copy ? " that starts as a copy of the receiver" : ""}, where`;
+  return `${start} a call that uses a power asks a person${unasked ? `, unless it is allowed by one of: ${unasked}` : ""}.`;
 }
 
 function changesTo({ inbound, reason, layer, detail, observed = [] }: Decision): string[] {
@@ -112,7 +140,7 @@ function changesTo({ inbound, reason, layer, detail, observed = [] }: Decision):
     (trial) =>
       `Once ${trial.observingRule ? `the rule ${JSON.stringify(trial.observingRule)}` : trial.layer ? `the ${trial.layer} layer` : "the class table"} is enforced, the result is ${trial.inbound}.`,
   );
-  if (reason === "family")
+  if (reason === "family" && inbound === "accept")
     return ["No policy can change this: messages between a session and its own sub-agents skip the decision."];
   if (reason === "policy-invalid") return [`Mend the ${layer} policy. Held messages are then judged again.`];
   if (reason === "cannot-confine") return [`It would be confined, but ${detail}.`];

@@ -1,18 +1,21 @@
 /** The inbound decision: accept, confine, hold or refuse. */
 import { byClassTable, classOf, projectOf } from "./classes.ts";
-import { allOf, NOTHING_ALLOWED } from "./confinement.ts";
+import { allOf, inPlace, mayLeak, NOTHING_ALLOWED } from "./confinement.ts";
 import { enforcing, firstValue, type Layer, type Layers } from "./layer.ts";
 import type { Decision, Inbound, InboundQuery, LayerName } from "./policy.ts";
 import { ReceiverFacts } from "./receiver-facts.ts";
-import { STRICTNESS, yields, type RuleInput, type Rule } from "./rules.ts";
+import { STRICTNESS, yields, type Rule, type RuleInput } from "./rules.ts";
 import { factsOf } from "./selector.ts";
 import { ancestorsOf, isUntrusted, rootOf, type PermissionClass, type Session, type Terms } from "./session.ts";
 
 /** Why what a side session starts, or says to an untrusted session, waits for a person. */
 export const NOT_CONFINABLE = {
   work: "it comes from a side session, and could not be confined",
-  answer: "the side session has read private text, and this receiver is untrusted",
+  answer: "the side session has read private text, and this receiver has read untrusted text",
+  abroad: "its sender is confined, and nothing can be confined on another gateway",
 };
+
+export const NEEDS_REAL_SESSION = "its sender needs the real conversation, and policy would use a side session";
 
 /** Agents can write some layers, so this limit keeps them from making every decision slow or its log entry long. */
 export const MAX_OBSERVED_RULES = 10;
@@ -54,11 +57,37 @@ function hasObserver({ rules }: Layer): boolean {
 }
 
 function judge(query: InboundQuery, layers: Layers, rootLayers: Layers | undefined, forceClasses = false): Decision {
-  if (isFamily(query, layers)) return { inbound: "accept", reason: "family" };
+  if (isFamily(query, layers)) return afterConfinedSender(query, inFamily(query, layers, forceClasses));
   const own = judgeFor(query.to, query, layers, forceClasses);
   // A sub-agent's report will reach its root, so the root has a say.
   const both = rootLayers ? stricterOf(own, judgeFor(rootOf(query.to), query, rootLayers, forceClasses)) : own;
-  return heldUnlessConfinable(query, afterSideSession(query, both));
+  return heldUnlessConfinable(query, afterConfinedSender(query, afterSideSession(query, both)));
+}
+
+/**
+ * Text between a session and its sub-agents always arrives. From a sub-agent in another agent it is judged as an
+ * answer, and the turn that reads it is confined in place wherever an answer would not be accepted.
+ */
+function inFamily(query: InboundQuery, layers: Layers, forceClasses: boolean): Decision {
+  const { from, to } = query;
+  const isReport = from.agent !== to.agent && from.ancestors?.includes(to.id);
+  const asAnswer = isReport
+    ? judgeFor(to, { ...query, answer: true, pass: "awaited" }, layers, forceClasses)
+    : undefined;
+  if (!asAnswer || asAnswer.inbound === "accept") return { inbound: "accept", reason: "family" };
+  const { layer, rule, terms } = asAnswer;
+  return { inbound: "confine", reason: "family", layer, rule, terms: inPlace(terms?.own ? terms : NOTHING_ALLOWED) };
+}
+
+/** Whatever a session starts or says while it is confined in place is confined on the same terms. */
+function afterConfinedSender({ from }: InboundQuery, decision: Decision): Decision {
+  if (!from.inPlace || isStricter(decision, { inbound: "confine" })) return decision;
+  if (decision.terms && !decision.terms.own) {
+    // A side session that is told what the sender knows must not carry it away.
+    return mayLeak(decision.terms) ? { ...decision, terms: allOf(decision.terms, NOTHING_ALLOWED) } : decision;
+  }
+  const terms = allOf(from.inPlace, decision.terms ?? from.inPlace);
+  return decision.terms ? { ...decision, terms } : { inbound: "confine", reason: decision.reason, terms };
 }
 
 function stricterOf(own: Decision, root: Decision): Decision {
@@ -75,14 +104,15 @@ function afterSideSession({ from, answer, handover, toMarks = [] }: InboundQuery
   const couldLeak = exposed && isUntrusted(toMarks);
   if (couldLeak) return { inbound: "hold", reason: "cannot-confine", detail: NOT_CONFINABLE.answer };
   if (answer) return decision;
-  const passedOn = exposed ? NOTHING_ALLOWED : { ...terms, copy: false };
+  const passedOn = exposed ? NOTHING_ALLOWED : { allow: terms.allow, copy: false };
   return { ...decision, inbound: "confine", terms: allOf(passedOn, decision.terms ?? passedOn) };
 }
 
-function heldUnlessConfinable({ to, answer, handover, unconfinable }: InboundQuery, decision: Decision): Decision {
+function heldUnlessConfinable(query: InboundQuery, decision: Decision): Decision {
   if (decision.inbound !== "confine") return decision;
-  const { reason, layer, rule } = decision;
-  if (answer || handover) return { inbound: "hold", reason, layer, rule };
+  const [{ to, answer, handover, direct, unconfinable }, { reason, layer, rule, terms }] = [query, decision];
+  if (!terms?.own && (answer || handover)) return { inbound: "hold", reason, layer, rule };
+  if (!terms?.own && direct) return { inbound: "hold", reason: "rule", layer, rule, detail: NEEDS_REAL_SESSION };
   const detail = to.powers.opaque ?? unconfinable;
   return detail ? { inbound: "hold", reason: "cannot-confine", layer, rule, detail } : decision;
 }
@@ -118,7 +148,7 @@ function judgeFor(receiver: Session, query: InboundQuery, layers: Layers, forceC
     decision = setting && isStricter(setting, decision) ? setting : { inbound, reason, layer, rule };
   }
   if (decision.inbound === "confine") decision.terms = termsFor(route, layers);
-  if (tightening && decision.inbound === "accept") {
+  if (tightening && (decision.inbound === "accept" || decision.terms?.own)) {
     decision = {
       inbound: "confine",
       reason: "rule",
@@ -146,6 +176,7 @@ export function routeOf(query: InboundQuery, receiver: Session, receives: Permis
     via: query.via ? [from, ...query.via.map((hop) => ({ ...factsOf(hop), hearsay: hop.hearsay }))] : [from],
     doubted: query.from.doubted || query.via?.some((hop) => hop.doubted),
     answer: query.answer === true,
+    task: query.task,
     sameProject: () => from.gateway === undefined && project !== undefined && project === projectOf(receiver),
   };
 }

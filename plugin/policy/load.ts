@@ -5,7 +5,7 @@ import { MAX_MESSAGES } from "./document/syntax.ts";
 import { gather, type Gathered, type Part } from "./gather.ts";
 import { compileLayer, type Layer } from "./layer.ts";
 import { lint } from "./lint.ts";
-import { mergeDocuments } from "./merge.ts";
+import { isOmittedTest, omittedRules, unknownOmissions, withoutOmitted } from "./omit.ts";
 import { failureOf } from "./own-tests.ts";
 import { fold } from "./pattern.ts";
 import type { LayerName } from "./policy.ts";
@@ -34,6 +34,7 @@ export function loadLayer(name: LayerName, source: Source, watch: Watch): Loaded
         ...warnings,
         ...gathered.warnings,
         ...gathered.parts.flatMap(lint),
+        ...unknownOmissions(gathered.parts),
         ...(origins.length > 1 ? observingAll(gathered.parts) : []),
       ].slice(0, MAX_MESSAGES),
       ignoredOverride,
@@ -48,7 +49,7 @@ export function loadLayer(name: LayerName, source: Source, watch: Watch): Loaded
 function build(name: LayerName, { parts, problems: unread }: Gathered): Pick<Loaded, "problems" | "valid"> {
   const problems = [...unread, ...ruleProblems(parts), ...parts.flatMap(agentProblems)];
   if (problems.length > 0) return { problems };
-  const document = mergeDocuments(parts.map((part) => part.value));
+  const document = withoutOmitted(parts);
   const layer = compileLayer(
     name,
     document,
@@ -57,7 +58,7 @@ function build(name: LayerName, { parts, problems: unread }: Gathered): Pick<Loa
   const failures = parts.flatMap(({ value, at }) =>
     (value.tests ?? []).flatMap((test, index) => {
       const failure = failureOf(test, layer);
-      return failure ? [at(["tests", index, "expect"], failure)] : [];
+      return failure && !isOmittedTest(test, layer) ? [at(["tests", index, "expect"], failure)] : [];
     }),
   );
   return failures.length > 0 ? { problems: failures } : { problems, valid: { document, layer } };
@@ -76,8 +77,11 @@ function observingAll(parts: Part[]): Diagnostic[] {
 function ruleProblems(parts: Part[]): Diagnostic[] {
   const problems: Diagnostic[] = [];
   const ids = new Set<string>();
+  const omitted = new Set(omittedRules(parts));
   for (const { value, at } of parts) {
-    for (const [index, { id }] of (value.rules ?? []).entries()) {
+    for (const [index, rule] of (value.rules ?? []).entries()) {
+      if (omitted.has(rule)) continue;
+      const { id } = rule;
       if (ids.size === MAX_RULES) {
         return [
           ...problems,

@@ -23,7 +23,7 @@ function isMapping(value: unknown): value is object {
 export function mergeDocuments(documents: PolicyDocument[]): PolicyDocument {
   const merged = documents.map(withFoldedAgents).reduce(merge, {});
   const { permissions } = merged;
-  for (const spent of ["$schema", "extends", "permissions"] as const) delete merged[spent];
+  for (const spent of ["$schema", "extends", "omit", "permissions"] as const) delete merged[spent];
   return permissions ? merge(merged, { tools: permissions }) : merged;
 }
 

@@ -1,13 +1,14 @@
 /** Runs the `tests` of a policy. */
-import type { SampleSession, TestDocument } from "../../schemas/policy.generated.d.ts";
+import type { SampleSession, SampleTask, TestDocument } from "../../schemas/policy.generated.d.ts";
 import { classOf, partyOf } from "./classes.ts";
+import { contextOf } from "./confinement.ts";
 import { oneOf, show } from "./document/diagnostic.ts";
 import { decide } from "./inbound.ts";
 import type { Layer, Layers } from "./layer.ts";
 import { fold, listOf } from "./pattern.ts";
 import type { Decision } from "./policy.ts";
 import { powersOf } from "./powers.ts";
-import type { Party, PermissionClass, Powers, Session } from "./session.ts";
+import type { Party, PermissionClass, Powers, Session, TaskFacts } from "./session.ts";
 
 /**
  * Says how the test fails, or nothing. The layer is judged alone and enforced. A test may hold with its observing rules
@@ -25,12 +26,19 @@ function failureWith(test: TestDocument, layer: Layer, tried: Layer["tried"]): s
     to: sampleSession(test.to ?? {}, "receiver"),
     via: listOf(test.via).map((sample) => sampleParty(sample, "earlier", layers)),
     answer: test.answer,
+    task: sampleTask(test.task),
+    direct: test.direct,
     toMarks: test.to?.marks?.map(fold),
   };
   const decision = decide(query, () => layers);
   const expected = listOf(test.expect);
-  if (expected.includes(decision.inbound) && (test.rule === undefined || test.rule === decision.rule)) return undefined;
+  const context = decision.terms && contextOf(decision.terms);
+  const isElsewhere = test.context && context && test.context !== context;
+  if (expected.includes(decision.inbound) && (test.rule ?? decision.rule) === decision.rule && !isElsewhere)
+    return undefined;
   const subject = test.name ? `the test ${show(test.name)}` : "this test";
+  if (isElsewhere)
+    return `${subject} expects the context ${test.context}, but it is ${context}; change the policy or the test`;
   const wanted = oneOf(expected) + (test.rule === undefined ? "" : ` by the rule ${show(test.rule)}`);
   return `${subject} expects ${wanted}, but ${causeOf(decision)} gives ${decision.inbound}; change the policy or the test`;
 }
@@ -69,3 +77,23 @@ function sampleParty(sample: SampleSession, id: string, layers: Layers): Party {
   const party = partyOf(session, sends, powersOf(session, layers).sends, layers);
   return { ...party, marks: [...party.marks!, ...(sample.marks ?? []).map(fold)] };
 }
+
+export function sampleTask({ by = "owner", mark, marks = [] }: SampleTask = {}): TaskFacts {
+  return { by, marks: [...listOf(mark), ...marks].map(fold) };
+}
+
+/** For a command line: `by=stranger,marks=untrusted+private`. It gives nothing for any other form. */
+export function parseTask(text: string): TaskFacts | undefined {
+  const fields = text.split(",").map((field) => field.split("=").map(fold));
+  const {
+    by = "owner",
+    mark,
+    marks = mark,
+    ...others
+  } = Object.fromEntries(fields) as Record<string, string | undefined>;
+  const origin = (["owner", "job", "stranger"] as const).find((each) => each === by);
+  const isValid = origin && fields.every(({ length }) => length === 2) && Object.keys(others).length === 0;
+  return isValid ? { by: origin, marks: marks?.split("+").map(fold) ?? [] } : undefined;
+}
+
+export const TASK_FORM = "describe a task as in by=stranger,marks=untrusted, where by is owner, job or stranger";

@@ -1,7 +1,7 @@
 /** The questions that the rest of the plugin asks of policy. No answer throws, and none touches the network. */
 import type { PolicyDocument } from "../../schemas/policy.generated.d.ts";
 import type { GatewayConfig } from "./config/config.ts";
-import type { Party, PermissionClass, Power, Session, Terms } from "./session.ts";
+import type { Party, PermissionClass, Power, Session, TaskFacts, Terms } from "./session.ts";
 
 export type Inbound = "accept" | "hold" | "refuse";
 /** What a rule can say. A setting cannot confine. */
@@ -19,6 +19,7 @@ export interface DepartureQuery {
   receiver: Party;
   via: Party[];
   answer?: boolean;
+  task?: TaskFacts;
 }
 
 export interface InboundQuery {
@@ -36,7 +37,11 @@ export interface InboundQuery {
    * sender is not.
    */
   handover?: boolean;
-  /** Why no side session can be provided for the message. */
+  /** Absent means an owner's task with no mark. */
+  task?: TaskFacts;
+  /** The sender needs the real conversation, so the message is held where it would go to a side session. */
+  direct?: boolean;
+  /** Why the message cannot be confined in the way that policy wants. */
   unconfinable?: string;
 }
 
@@ -114,6 +119,8 @@ export interface Settings {
   idleWatchExpiry: number;
   dialogExpiry: number;
   nativeSends: "guard" | "carry";
+  /** Whether a person may have an approval remembered. */
+  remember: boolean;
 }
 
 /** The gateway's own settings, which policy can narrow and never widen. */
@@ -162,7 +169,7 @@ export interface Policy {
   marksOfCall(session: Session, tool: string, paths: string[]): string[];
   /** The files of the managed and the gateway layer, and the folders in which a new file would join them. */
   trustedPaths(): string[];
-  /** Whether a rule in the gateway-wide layers selects a mark. */
+  /** Whether a rule in the gateway-wide layers rests on what is stored of a turn: a mark, or confinement in place. */
   selectsMarks(): boolean;
   /** The session as a sender. */
   partyOf(session: Session): Party;

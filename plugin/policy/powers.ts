@@ -19,6 +19,8 @@ const LISTED = new Map<string, Power[]>([
   ...table.withoutPower.map((tool): [string, Power[]] => [tool, []]),
   ...WITH_POWER.map((tool): [string, Power[]] => [tool, POWERS.filter((power) => table.tools[power].includes(tool))]),
 ]);
+export const LISTED_TOOLS = [...LISTED.keys()];
+
 /** The tools of plugins, other runtimes and later releases. A session counts as having one only if an allow list names it. */
 const OTHERS = POWERS.map((power) => ({ power, has: matcher(table.others[power]) }));
 
@@ -120,5 +122,5 @@ export function toolAccessOf(passes: (tool: string) => boolean[], named: string[
 
 /** Whether a name in an allow list is another plugin's or a server's tool. */
 function isOthers(name: string): boolean {
-  return name !== "*__*" && !name.startsWith("peers") && ![...LISTED.keys()].some(matcher([name]));
+  return name !== "*__*" && !name.startsWith("peers") && !LISTED_TOOLS.some(matcher([name]));
 }

@@ -1,11 +1,11 @@
-import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
+import type { RuleDocument, SelectorDocument } from "../../schemas/policy.generated.d.ts";
 import { termsOf } from "./confinement.ts";
 import { milliseconds } from "./duration.ts";
 import { listOf } from "./pattern.ts";
 import type { Result } from "./policy.ts";
 import { cluesOf, SelectorIndex } from "./selector-index.ts";
-import { compileSelector, type Facts } from "./selector.ts";
-import type { Terms } from "./session.ts";
+import { compileSelector, markTest, type Facts } from "./selector.ts";
+import { PLAIN_TASK, type TaskFacts, type Terms } from "./session.ts";
 
 export const STRICTNESS: Record<Result, number> = { accept: 0, confine: 1, hold: 2, refuse: 3 };
 
@@ -18,6 +18,7 @@ export interface RuleInput {
   /** Whether the sender's class is only a claim. */
   doubted?: boolean;
   answer: boolean;
+  task?: TaskFacts;
   sameProject(): boolean;
 }
 
@@ -147,6 +148,9 @@ function expiryOf({ inbound, expires }: RuleDocument): number {
 function strictestFirst(a: Pick<Rule, "document" | "expires">, b: Pick<Rule, "document" | "expires">): number {
   if (a.document.inbound !== b.document.inbound) return STRICTNESS[b.document.inbound] - STRICTNESS[a.document.inbound];
   if (a.expires !== b.expires) return a.expires > b.expires ? -1 : 1;
+  // The rule that is named is one of those that decide where the message goes.
+  const [aOwn, bOwn] = [a, b].map(({ document }) => document.context === "own");
+  if (aOwn !== bOwn) return aOwn ? 1 : -1;
   if (yields(a.document) !== yields(b.document)) return yields(a.document) ? 1 : -1;
   return a.document.id < b.document.id ? -1 : 1;
 }
@@ -156,15 +160,32 @@ function compileRule(rule: RuleDocument): Rule["matches"] {
   const from = rule.from && compileSelector(rule.from, { accepts });
   const to = rule.to && compileSelector(rule.to, { accepts });
   const via = rule.via && compileSelector(rule.via, { accepts });
+  const task = rule.task && compileTask(rule.task, accepts);
   const gains = rule.gains && listOf(rule.gains);
   const { answer, sameProject } = rule;
   const trustsClass = accepts && (rule.from?.class ?? rule.via?.class) !== undefined;
   return (route) =>
     (answer === undefined || answer === route.answer) &&
+    (!task || task(route.task ?? PLAIN_TASK)) &&
     (!from || from(route.from)) &&
     (!to || to(route.to)) &&
     (!gains || gains.some((power) => !route.from.powers?.includes(power) && route.to.powers?.includes(power))) &&
     (!via || route.via.some((hop) => via(hop) && !(hop.hearsay && accepts))) &&
     (sameProject === undefined || sameProject === route.sameProject()) &&
     !(trustsClass && route.doubted);
+}
+
+function compileTask({ by, mark }: NonNullable<RuleDocument["task"]>, accepts: boolean): (task: TaskFacts) => boolean {
+  const [origins, isMark] = [by && listOf(by), mark && markTest(mark, accepts)];
+  return (task) =>
+    task.unknown ? !accepts : (!origins || origins.includes(task.by)) && (!isMark || task.marks.some(isMark));
+}
+
+/** A rule's selectors of sessions, with those that they leave out. */
+export function selectorsOf({ from, to, via }: RuleDocument): SelectorDocument[] {
+  return [from, to, via].flatMap((selector) => (selector ? [selector, ...listOf(selector.not)] : []));
+}
+
+export function marksSelectedBy(rule: RuleDocument): string[] {
+  return [...selectorsOf(rule), rule.task ?? {}].flatMap(({ mark }) => listOf(mark));
 }

@@ -7,9 +7,14 @@ export const FIELDS = ["key", "agent", "channel", "gateway", "kind", "class"] as
 export type Field = (typeof FIELDS)[number];
 
 /** A party's fields in lower case. A missing field matches no pattern, not even `*`. */
-export type Facts = Partial<Record<Field, string>> & { powers?: readonly Power[]; marks?: readonly string[] };
+export type Facts = Partial<Record<Field, string>> & {
+  powers?: readonly Power[];
+  marks?: readonly string[];
+  /** Its class is not that of whoever wrote the text: it is an unproved claim, or that of a side session's receiver. */
+  borrowsClass?: boolean;
+};
 
-type Selectable = Pick<Party, Field | "powers" | "marks">;
+type Selectable = Pick<Party, Field | "powers" | "marks" | "doubted" | "confined">;
 
 export function factsOf(party: Selectable): Facts {
   return {
@@ -21,6 +26,7 @@ export function factsOf(party: Selectable): Facts {
     class: party.class,
     powers: party.powers,
     marks: marksOfParty(party),
+    borrowsClass: party.doubted === true || party.confined !== undefined,
   };
 }
 
@@ -50,8 +56,12 @@ export function isLocalOnly(selector: SelectorDocument): boolean {
 /** Marks that cannot be read count as every mark, except in a rule that `accepts`. */
 export function compileSelector(selector: SelectorDocument = {}, { accepts = false } = {}): (facts: Facts) => boolean {
   const powers = selector.power && listOf(selector.power);
-  const named = selector.mark && matcher(listOf(selector.mark));
-  const isMark = named && ((mark: string): boolean => (mark === ALL_MARKS ? !accepts : named(mark)));
+  const isMark = selector.mark && markTest(selector.mark, accepts);
+  // A doubt never lets a session out of a rule that restricts it, or into one that accepts.
+  const exceptions = listOf(selector.not).map((one) => {
+    const matches = compileSelector(one, { accepts: !accepts });
+    return one.class && !accepts ? (facts: Facts): boolean => !facts.borrowsClass && matches(facts) : matches;
+  });
   const localOnly = isLocalOnly(selector);
   const tests = FIELDS.filter((field) => selector[field]).map((field) => ({
     field,
@@ -64,8 +74,14 @@ export function compileSelector(selector: SelectorDocument = {}, { accepts = fal
       if (value === undefined || !matches(value)) return false;
     }
     if (isMark && !facts.marks?.some(isMark)) return false;
-    return !powers || powers.some((power) => facts.powers?.includes(power));
+    if (powers && !powers.some((power) => facts.powers?.includes(power))) return false;
+    return !exceptions.some((matches) => matches(facts));
   };
+}
+
+export function markTest(patterns: string | string[], accepts: boolean): (mark: string) => boolean {
+  const named = matcher(listOf(patterns));
+  return (mark) => (mark === ALL_MARKS ? !accepts : named(mark));
 }
 
 /** A test of parties, for selectors outside rules. */

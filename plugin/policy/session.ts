@@ -1,5 +1,7 @@
 /** What policy knows of the sessions that it judges. Every fact comes from the host, none from a message. */
 
+import type { Requester } from "../../schemas/policy.generated.d.ts";
+
 export type Kind = "main" | "group" | "cron" | "hook" | "node" | "other" | "script";
 
 export type PermissionClass = "bypassing" | "prompting" | "unknown";
@@ -74,13 +76,27 @@ export interface Session {
   tools?: ToolAccess;
 }
 
-/** What a side session may do unasked, and how it starts. */
+/** What a confined session may do unasked, and where the message goes. */
 export interface Terms {
-  /** One list of tools and powers for each rule that confines. */
+  /** One list of tools, powers and exact calls for each rule that confines. An exact call is a JSON object. */
   allow: string[][];
   /** It starts as a fork of its receiver. */
   copy: boolean;
+  /** The receiver itself reads the message, and meets the terms for the rest of the task. */
+  own?: true;
 }
+
+/** What rules see of a task. */
+export interface TaskFacts {
+  by: Requester;
+  /** The marks of the text that its sessions had taken in during it, when the message was written. */
+  marks: string[];
+  /** Its record could not be read, so it matches any rule that does not accept. */
+  unknown?: true;
+}
+
+export const PLAIN_TASK: TaskFacts = { by: "owner", marks: [] };
+export const UNKNOWN_TASK: TaskFacts = { by: "stranger", marks: [ALL_MARKS], unknown: true };
 
 /** What a rule can select on. Plain data, because a message stores it for its sender and for each earlier hop. */
 export interface Party {
@@ -109,6 +125,8 @@ export interface Party {
   ancestors?: string[];
   /** The text is from this session's side session, which has these terms. `exposed` says that it has read private text. */
   confined?: { terms: Terms; exposed?: boolean };
+  /** It wrote the text while it was confined in place, on these terms. */
+  inPlace?: Terms;
 }
 
 /** The sessions above this one, nearest first. */

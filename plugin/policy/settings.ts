@@ -13,6 +13,7 @@ export function settingsOf(layers: Layers): Settings {
     queueExpiry: milliseconds(limits.queueExpiry),
     idleWatchExpiry: milliseconds(limits.idleWatchExpiry),
     dialogExpiry: milliseconds(firstValue(layers, (layer) => layer.document.dialogExpiry) ?? defaults.dialogExpiry),
+    remember: firstValue(layers, (layer) => layer.document.remember) ?? true,
     nativeSends:
       firstValue(layers, (layer) => layer.document.nativeSends) ?? (defaults.nativeSends as Settings["nativeSends"]),
   };

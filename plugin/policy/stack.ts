@@ -33,7 +33,7 @@ import type { Edit } from "./remedy/edit.ts";
 import { keepingDefault, newRule } from "./remedy/policy-edits.ts";
 import { remedyFor, type Remedy } from "./remedy/remedy.ts";
 import type { Attempt } from "./remedy/trial.ts";
-import { observes } from "./rules.ts";
+import { marksSelectedBy, observes } from "./rules.ts";
 import { scopesOf, scopeTest, type ScopeTest } from "./scopes.ts";
 import { factsOf } from "./selector.ts";
 import { rootOf, tellsMarks, type Party, type Power, type Session } from "./session.ts";
@@ -197,7 +197,9 @@ export class PolicyStack implements Policy {
 
   selectsMarks(): boolean {
     const rules = this.#layersOf().flatMap(({ document }) => document.rules ?? []);
-    return rules.filter((rule) => !observes(rule)).some(({ from, to, via }) => from?.mark ?? to?.mark ?? via?.mark);
+    return rules
+      .filter((rule) => !observes(rule))
+      .some((rule) => marksSelectedBy(rule).length > 0 || rule.context === "own");
   }
 
   inbound(query: InboundQuery): Decision {

@@ -223,10 +223,15 @@ export class SimulatedHost implements Host {
     this.#latestRuns.set(this.transcript(session), run);
     const text = background.attempt("following a turn", () => {
       const turn = provenance.enter(session, run, { fresh });
-      return outbox.news.has(session) ? outbox.news.show(turn, this.directory.known.get(session)) : undefined;
+      return outbox.news.has(session) ? outbox.news.show(turn, this.peerNow(session)) : undefined;
     });
     if (follow) this.inTurn(session, follow);
     return text;
+  }
+
+  /** A host with another directory may not know at once. */
+  peerNow(session: string): Peer | undefined {
+    return this.directory.known.get(session);
   }
 
   protected async callModel(session: string): Promise<void> {

@@ -60,7 +60,7 @@ function addTasks(database: DatabaseSync): void {
       WHERE shelf IN ('turn-records', 'watches') AND record -> '$.sources.chains[0]' IS NOT NULL;
     UPDATE shelves SET record = json_set(record, '$.place', ${placeIn("$")})
       WHERE shelf = 'inherited-sources' AND record -> '$.chains[0]' IS NOT NULL;
-    DELETE FROM shelves WHERE shelf IN ('spawning-runs', 'denied-calls')`);
+    DELETE FROM shelves WHERE shelf IN ('spawning-runs', 'denied-calls', 'work-grants')`);
 }
 
 function placeIn(sources: string): string {

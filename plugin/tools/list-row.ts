@@ -3,7 +3,7 @@ import type { ToolArguments } from "../../schemas/tools.generated.d.ts";
 import type { Mail } from "../mail/mail.ts";
 import { forecast } from "../mail/send/forecasts.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
-import { nameOf } from "../mail/sessions/names.ts";
+import { addressOf, nameOf } from "../mail/sessions/names.ts";
 import { inertName } from "../mail/text/envelope.ts";
 import { ancestorsOf } from "../policy/session.ts";
 import { excerptOf, isoTime } from "./excerpt.ts";
@@ -27,23 +27,22 @@ const IF_SENT = {
 
 /** What anyone who can reach the session is told. */
 export function summaryOf({ mail, caller }: ToolCall, session: Peer, name: string): object {
-  const [{ outcome, status, reason, confined }] = forecast(
-    mail,
-    caller,
-    { session },
-    mail.provenance.sourcesOf(caller),
-  );
+  const { via } = mail.provenance.sourcesOf(caller);
+  const taskFacts = mail.tasks.factsNow(addressOf(caller));
+  const [{ outcome, status, reason, confined, inPlace }] = forecast(mail, caller, { session }, { via, taskFacts });
+  const ifSent = inPlace ? "would be delivered, and its actions may wait for a person" : IF_SENT[outcome];
   return {
     name: inertName(name),
     key: session.gateway ? session.id : session.key,
     agent: session.agent,
+    about: session.agentPurpose && inertName(session.agentPurpose),
     kind: session.kind,
     channel: session.channel,
     class: session.claim?.class ?? mail.policy.classOf(session).receives,
     state: stateOf(mail, session),
     lastRun: lastRunOf(mail, session),
     relation: relationOf(caller, session),
-    send: { ifSent: IF_SENT[outcome], status, reason, confined },
+    send: { ifSent, status, reason, confined, inPlace },
   };
 }
 

@@ -172,8 +172,8 @@ describe("finding sessions", () => {
   });
 
   test("only a pattern about the plugin names its tools", async () => {
-    assert.equal(await probe("names", "agent:minimal:main", "probe_send"), true);
-    assert.equal(await probe("names", "agent:narrow:main", "probe_send"), false);
+    assert.equal(await probe("names", "agent:minimal:main", "peers_send"), true);
+    assert.equal(await probe("names", "agent:narrow:main", "peers_send"), false);
   });
 });
 

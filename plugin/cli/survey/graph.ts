@@ -159,5 +159,5 @@ function groundsOf({ reason, layer, rule }: Decision): string {
   if (reason === "rule") return `the rule ${rule} in the ${layer} layer`;
   if (reason === "setting") return `crossSessionInbound in the ${layer} layer`;
   if (reason === "awaited") return "an awaited reply passes the class table";
-  return reason === "family" ? "a sub-agent's report always passes" : "the class table";
+  return reason === "family" ? "a sub-agent's report passes as an answer would" : "the class table";
 }

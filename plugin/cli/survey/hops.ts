@@ -3,11 +3,12 @@ import { agentOf, type GatewayConfig } from "../../policy/config/config.ts";
 import { isKeptInTree } from "../../policy/config/host-settings.ts";
 import { hasTool } from "../../policy/config/tools.ts";
 import { allowsCall } from "../../policy/confinement.ts";
-import { matcher } from "../../policy/pattern.ts";
+import { fold, listOf, matcher } from "../../policy/pattern.ts";
 import type { Decision, InboundQuery } from "../../policy/policy.ts";
+import { STRICTNESS } from "../../policy/rules.ts";
 import { selects } from "../../policy/selector.ts";
 import { checkSend, type Send } from "../../policy/send-checks.ts";
-import type { Party, Session } from "../../policy/session.ts";
+import { PLAIN_TASK, type Party, type Session, type TaskFacts } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import { configuredOf } from "./configured.ts";
 import { union } from "./marks.ts";
@@ -52,12 +53,23 @@ export class Hops {
   readonly #search: Search;
   readonly #policy: PolicyStack;
   readonly #workOutAims: (session: Session) => Aims;
+  readonly #tasks: TaskFacts[];
   readonly #aims = new Map<StandIn, Aims>();
 
   constructor(config: GatewayConfig, policy: PolicyStack, search: Search = {}) {
     this.#search = search;
     this.#policy = policy;
     this.#workOutAims = aimsIn(config, policy);
+    const selected = policy
+      .rules()
+      .flatMap(({ task, inbound }) => (task && (task.by || inbound === "accept") ? task : []));
+    const others = selected.flatMap(({ mark }) =>
+      (["owner", "job", "stranger"] as const).map((by) => ({ by, marks: listOf(mark).map(fold) })),
+    );
+    const isOpening = policy
+      .rules()
+      .some(({ task, inbound }) => task && (inbound === "accept" || listOf(task.by).includes("owner")));
+    this.#tasks = [PLAIN_TASK, ...(isOpening ? others : [])];
   }
 
   /** Finds a hop that needs no person's approval. A hop into a side session is chosen only if there is no other. */
@@ -81,10 +93,7 @@ export class Hops {
       if (text.confined) continue;
       yield* this.#call("spawn", from, to);
       if (this.#search.unasked) continue;
-      // A sub-agent's report to the session that spawned it always passes.
-      const { inbound, layer } = this.#call("spawn", to, from)[0]?.decision ?? {};
-      if (inbound === "accept")
-        yield { how: "report", decision: { inbound, reason: "family", layer }, sent: text, toMarks: marks };
+      yield* this.#report(from, to);
       yield* this.#replies(from, to);
     }
   }
@@ -92,22 +101,31 @@ export class Hops {
   #call(how: Exclude<keyof Aims, "answer">, from: End, to: End, query?: Pick<InboundQuery, "pass" | "answer">): Hop[] {
     if (!this.#aimsOf(from.standIn)[query?.answer ? "answer" : how](to.standIn.session)) return [];
     const [sent, toMarks] = [from.text, to.text.marks];
-    const decision = this.#policy.inbound({
-      from: senderOf(from.standIn, sent),
-      to: to.standIn.session,
-      toMarks,
-      via: sent.via,
-      handover: how === "spawn",
-      ...query,
-    });
-    return [{ how, decision, sent, toMarks }];
+    const facts = { from: senderOf(from.standIn, sent), to: to.standIn.session, toMarks, via: sent.via };
+    return [{ how, decision: this.#decide({ ...facts, handover: how === "spawn", ...query }), sent, toMarks }];
+  }
+
+  /** A text can wait for the task that suits it best, so the least strict decision counts. */
+  #decide(query: InboundQuery): Decision {
+    const decisions = this.#tasks.map((task) => this.#policy.inbound({ ...query, task }));
+    return decisions.reduce((a, b) => (STRICTNESS[b.inbound] < STRICTNESS[a.inbound] ? b : a));
+  }
+
+  /** A sub-agent's report arrives if its spawn went ahead, and is judged as an answer. */
+  *#report({ standIn, text }: End, to: End): Generator<Hop> {
+    const spawn = this.#call("spawn", to, { standIn, text })[0]?.decision;
+    if (spawn?.inbound !== "accept" && spawn?.inbound !== "confine") return;
+    const [parent, toMarks] = [to.standIn.session, to.text.marks];
+    const from = { ...senderOf(standIn, text), ancestors: [parent.id] };
+    const decision = this.#decide({ from, to: parent, toMarks, via: text.via });
+    yield { how: "report", decision: { layer: spawn.layer, ...decision }, sent: text, toMarks };
   }
 
   /** A reply to a message that got through needs no reach. An answer also passes the class table while it is awaited. */
   *#replies({ standIn, text }: End, to: End): Generator<Hop> {
     const question = this.#question(to, { standIn, text });
     if (!question || question.inbound === "refuse") return;
-    const { terms } = question;
+    const terms = question.terms?.own ? undefined : question.terms;
     const asked: Text = {
       via: [...text.via, senderOf(to.standIn, to.text)],
       marks: union(text.marks, to.text.marks),

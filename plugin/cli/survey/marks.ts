@@ -2,13 +2,16 @@
 import type { MarkDocument, PolicyDocument, RuleDocument } from "../../../schemas/policy.generated.d.ts";
 import type { GatewayConfig } from "../../policy/config/config.ts";
 import { fold, listOf, matcher } from "../../policy/pattern.ts";
+import { selectorsOf } from "../../policy/rules.ts";
 import { UNTRUSTED, type Kind, type Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import { canOpen, selectorsOf } from "./selectors.ts";
+import { canOpen } from "./selectors.ts";
 
 export class SurveyMarks {
   /** The marks that some rule selects. No other can change a decision. */
   readonly selected: string[];
+  /** Whether a rule that selects a mark can apply to a sender that runs any command. */
+  readonly stopsBypassing: boolean;
   /** The selected marks that can let a text get further than it would without them. */
   readonly opening: string[];
   /** The sources of the marks in `opening`. */
@@ -26,9 +29,10 @@ export class SurveyMarks {
     );
     const names = [...new Set([UNTRUSTED, ...this.#defined.map(([name]) => name)])].sort();
     const selectedBy = (some: RuleDocument[]): string[] =>
-      names.filter(matcher(selectorsOf(some).flatMap(({ mark }) => listOf(mark))));
+      names.filter(matcher(some.flatMap(selectorsOf).flatMap(({ mark }) => listOf(mark))));
     const rules = documents.flatMap((document) => document.rules ?? []);
     this.selected = selectedBy(rules);
+    this.stopsBypassing = selectedBy(rules.filter((rule) => !sparesBypassing(rule))).length > 0;
     this.opening = selectedBy(rules.filter(canOpen));
     this.openingSources = this.#defined.flatMap(([name, sources]) => (this.opening.includes(name) ? sources : []));
     this.publicKinds = [];
@@ -70,4 +74,8 @@ export class SurveyMarks {
 
 export function union(some: string[], others: string[]): string[] {
   return others.every((name) => some.includes(name)) ? some : [...new Set([...some, ...others])].sort();
+}
+
+function sparesBypassing({ from }: RuleDocument): boolean {
+  return [from?.not ?? []].flat().some(({ class: left }) => listOf(left).includes("bypassing"));
 }

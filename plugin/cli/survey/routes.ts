@@ -201,7 +201,7 @@ function factsOf(rules: RuleDocument[], { selected, opening }: SurveyMarks): Fac
 
 /** The text as its receiver can pass it on: in a later turn, which keeps only the marks, or in the same turn. */
 function textsAfter({ at, text }: Way, step?: Step): Text[] {
-  const terms = step?.decision.terms;
+  const terms = step?.decision.terms?.own ? undefined : step?.decision.terms;
   const later: Text = {
     via: [],
     marks: step ? union(step.sent.marks, step.toMarks) : text.marks,

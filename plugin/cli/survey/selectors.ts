@@ -1,4 +1,5 @@
 import type { RuleDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
+import { selectorsOf } from "../../policy/rules.ts";
 import { cluesOf, SelectorIndex } from "../../policy/selector-index.ts";
 import { compileSelector, factsOf, type Facts } from "../../policy/selector.ts";
 import type { Party } from "../../policy/session.ts";
@@ -10,7 +11,7 @@ import type { Party } from "../../policy/session.ts";
 export function selectorsMatching(selectors: SelectorDocument[]): (party: Party) => number[] {
   const index = new SelectorIndex<{ position: number; matches: (facts: Facts) => boolean }[]>(() => []);
   for (const [position, whole] of selectors.entries()) {
-    const selector = { ...whole, power: undefined, mark: undefined };
+    const selector = { ...whole, power: undefined, mark: undefined, not: undefined };
     const entry = { position, matches: compileSelector(selector) };
     for (const bucket of index.bucketsFor(cluesOf(selector))) bucket.push(entry);
   }
@@ -31,11 +32,7 @@ export function singlesOut({ key, channel, gateway, agent }: SelectorDocument = 
   return (key ?? channel ?? (gateway && agent)) !== undefined;
 }
 
-export function selectorsOf(rules: RuleDocument[]): SelectorDocument[] {
-  return rules.flatMap(({ from, to, via }) => [from, to, via].filter((selector) => selector !== undefined));
-}
-
-/** Whether text can get further because this rule matches it. A confined question is answered. */
-export function canOpen({ inbound }: RuleDocument): boolean {
-  return inbound === "accept" || inbound === "confine";
+/** Whether text can get further because this rule matches it, or leaves it out. A confined question is answered. */
+export function canOpen(rule: RuleDocument): boolean {
+  return rule.inbound === "accept" || rule.inbound === "confine" || selectorsOf(rule).some(({ not }) => not);
 }

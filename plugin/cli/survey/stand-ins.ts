@@ -3,11 +3,12 @@ import type { RuleDocument, SelectorDocument } from "../../../schemas/policy.gen
 import { agentIdsOf, type GatewayConfig } from "../../policy/config/config.ts";
 import { chatLists } from "../../policy/config/tools.ts";
 import { fold, listOf } from "../../policy/pattern.ts";
+import { selectorsOf } from "../../policy/rules.ts";
 import type { Kind, Party, PermissionClass, Power, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
 import { factsOf } from "./configured.ts";
 import type { SurveyMarks } from "./marks.ts";
-import { selectorsMatching, selectorsOf, singlesOut } from "./selectors.ts";
+import { selectorsMatching, singlesOut } from "./selectors.ts";
 
 const KINDS: Kind[] = ["other", "main", "group", "cron", "hook", "node"];
 const CLAIMS: PermissionClass[] = ["prompting", "bypassing", "unknown"];
@@ -57,10 +58,10 @@ export function standInsOf(
   const publish = config.plugins?.entries?.peers?.config?.remote?.publish ?? [];
   const telling = (some: SelectorDocument[]): SelectorDocument[] =>
     [...some, ...publish].filter(({ key, kind, channel, gateway }) => key ?? kind ?? channel ?? gateway);
-  const selectors = telling(selectorsOf(rules));
+  const selectors = telling(rules.flatMap(selectorsOf));
   const matching = selectorsMatching(selectors);
   const sorts = telling([
-    ...selectorsOf(rules.filter(({ inbound }) => inbound !== "refuse")),
+    ...rules.filter(({ inbound }) => inbound !== "refuse").flatMap(selectorsOf),
     ...marks.openingSources.flatMap(({ sessions = [] }) => sessions),
   ]).flatMap(sortsMatching);
   const tellsKinds = marks.selected.length > 0 || selectors.some(({ kind }) => kind);

@@ -46,7 +46,7 @@ export function survey(options: SurveyOptions): Survey {
   const untrustedRoutes = graph.names.flatMap((name) =>
     listed.has(name) ? [] : [...graph.untrustedRoutesFrom(name).take(1)],
   );
-  const ok = errors.length + routes.length + (graph.marks.selected.length > 0 ? untrustedRoutes.length : 0) === 0;
+  const ok = errors.length + routes.length + (graph.marks.stopsBypassing ? untrustedRoutes.length : 0) === 0;
   const senders = graph.names.map((name) => graph.sender(name));
   const remedies = [...routes, ...untrustedRoutes].map((route) => graph.closing(route));
   return { ok, senders, routes, untrustedRoutes, remedies, errors, notes };

@@ -1,9 +1,11 @@
 import type { OpenClawPluginApi, PluginCommandContext, PluginCommandResult } from "openclaw/plugin-sdk/plugin-entry";
 import { visibleCode } from "../../mail/text/visible-text.ts";
-import { answerChat } from "../../operator/chat.ts";
+import { answerChat, decideByPress, OWNERS_ONLY } from "../../operator/chat.ts";
 import type { NextStep } from "../../operator/operation.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { registerButtonGuard } from "../guard/buttons.ts";
+import { ownersOf } from "../notify/owners.ts";
+import { whenRunning } from "../service/current-service.ts";
 import { presentationOf } from "../service/posts.ts";
 import { openContext } from "./context.ts";
 
@@ -17,6 +19,14 @@ const COMMANDS = [
   { name: "peers", description: "See and decide messages between agent sessions", prefix: "" },
   { name: "list-agents", description: "List agent sessions", prefix: "list " },
 ];
+
+/** What Telegram tells of a press on a button whose value begins with `peers:`. */
+interface Press {
+  senderId?: string;
+  auth: { isAuthorizedSender: boolean };
+  callback: { payload: string };
+  respond: { reply(message: { text: string }): Promise<void> };
+}
 
 export function registerChat(api: OpenClawPluginApi): void {
   // First, so that the commands do not exist if nothing keeps an agent's button from running them.
@@ -35,6 +45,25 @@ export function registerChat(api: OpenClawPluginApi): void {
         })),
     });
   }
+  api.registerInteractiveHandler({
+    channel: "telegram",
+    namespace: "peers",
+    async handler(context) {
+      const press = context as Press;
+      const text = await answerPress(press).catch((error) => `peers: ${messageOf(error)}`);
+      if (text) await press.respond.reply({ text });
+      return { handled: true };
+    },
+  });
+}
+
+/** It gives plain text, or none if the press decided its hold. */
+async function answerPress({ senderId, auth, callback }: Press): Promise<string | undefined> {
+  const config = (await whenRunning()).directory.config();
+  const isOwner = ownersOf(config).chats.some(({ owner }) => owner === `telegram:${senderId}`);
+  const owner = isOwner && auth.isAuthorizedSender;
+  const operation = await openContext({ by: `${senderId} via /peers in telegram`, admin: owner });
+  return owner ? decideByPress(operation, callback.payload) : OWNERS_ONLY;
 }
 
 async function answer(context: PluginCommandContext, line: string): Promise<PluginCommandResult> {
@@ -45,7 +74,6 @@ async function answer(context: PluginCommandContext, line: string): Promise<Plug
   context.assertOwnerCurrent?.();
   const timeZone = knownTimeZone(context.config.agents?.defaults?.userTimezone);
   const { markdown, next } = await answerChat(operation, { owner, scopes, timeZone }, line);
-  if (!markdown) return { suppressReply: true };
 
   // The gateway's own clients show no buttons under a command's answer.
   const hasButtons = !scopes && next.length > 0 && next.every(fitsButton);

@@ -24,6 +24,7 @@ export interface Offer {
 
 export const PRESETS = {
   recommended: "Agents may message each other, and a person is asked about risky actions",
+  strict: "As recommended, but a session that has ever read untrusted text reaches only side sessions",
   personal: "One person, several agents: sessions may message and read each other",
   team: "Several people: sessions may message any other, and read only what they spawned",
   "public-facing": "Strangers talk to agents named public or public-*, whose messages need a person",

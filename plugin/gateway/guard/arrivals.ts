@@ -61,8 +61,9 @@ export function registerSpawns(api: OpenClawPluginApi): void {
       const child = service.sessionId({ sessionKey: childSessionKey, agentId })!;
       const parent =
         service.sessionId({ sessionKey: requesterSessionKey, agentId }) ?? (await directory.get(child))?.parent?.id;
-      if (parent && mail.confine.work.has(parent)) mail.confine.work.noteSubagent(child, parent);
       if (!parent) return;
+      mail.confine.sides.noteSubagent(child, parent);
+      mail.confine.bonds.noteSpawn(parent, child, mail.provenance.placeOf(mail.provenance.current(parent))?.task);
       const [from, to] = [parent, child].map((id) => ({ id, key: id, name: id })) as [Address, Address];
       // Policy judged a spawn for another agent, so that one starts a chain if it joined none.
       mail.tasks.noteSpawn(from, to, { startsChain: agentOf(child) !== agentOf(parent) });

@@ -59,11 +59,11 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
     text: stringOf(message) ?? stringOf(text),
     isWake: sdk.readStringParam(call.params, "action") === "wake",
   };
+  // To run a job once is not to write it, and a job without a text cannot be recognized when it runs.
+  const isAuthor = marked.text !== undefined && sdk.readStringParam(call.params, "action") !== "run";
   const onPassed = (): void => {
     // Without a name, the gateway calls a job by its text's first line.
     if (!marked.isWake) marks.titles.add(call.caller, [stringOf(job.name) ?? marked.text?.split("\n")[0] ?? ""]);
-    // To run a job once is not to write it, and a job without a text cannot be recognized when it runs.
-    const isAuthor = marked.text !== undefined && sdk.readStringParam(call.params, "action") !== "run";
     // An approval is for the most that any of the job's sessions could do.
     const bypasses = receivers.some(({ session }) => policy.classOf(session).receives === "bypassing");
     const approval = call.asked ? ({ receiverClass: bypasses ? "bypassing" : "prompting" } as const) : undefined;
@@ -78,7 +78,8 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
     }
   };
   // The gateway may give an event's text to the turn outside its prompt.
-  return guardHandover(call, receivers, { text: stringOf(message), onPassed });
+  const keepsTerms = isAuthor && !marked.isWake && stringOf(message) ? "job" : undefined;
+  return guardHandover(call, receivers, { job: { text: stringOf(message), onPassed }, keepsTerms });
 }
 
 function woken(call: Call): Promise<Peer> {

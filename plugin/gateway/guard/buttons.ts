@@ -16,6 +16,8 @@ const DECIDING = [
   /^\s*(?:tgcmd:)?approve(?:@\S+)?\s+\S+\s+(?:allow|always|deny)/i,
   // The form in which Telegram carries the answer to one of the gateway's cards.
   /^\s*tga1:/i,
+  // And a press on a hold's own button.
+  /^\s*(?:tgcb1:\w+:)?peers\s*:/i,
 ];
 
 /** What a person reads, and what names a file or a search. An agent may write about a command there. */

@@ -48,7 +48,7 @@ export interface Call {
   asked?: boolean;
 }
 
-type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "detail" | "observed" | "input">;
+type Grounds = Pick<AuditEntry, "to" | "reason" | "layer" | "rule" | "inPlace" | "detail" | "observed" | "input">;
 
 export function block(result: object): CallResult {
   return { block: true, blockReason: JSON.stringify(result) };

@@ -1,4 +1,4 @@
-/** Checks each call of a confined session against the terms of its side session. */
+/** Checks each call of a confined session against its terms: those of its side session, or its own in this task. */
 import table from "../../../policies/confinement.json" with { type: "json" };
 import type { ToolUse } from "../../mail/confine/confinement.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
@@ -7,6 +7,7 @@ import { scriptsRunOnNode } from "../../policy/config/models.ts";
 import { isPromptFile } from "../../policy/file-rule.ts";
 import { fold, foldPath, matcher } from "../../policy/pattern.ts";
 import { rootOf, type Power } from "../../policy/session.ts";
+import { personsChat } from "../notify/announce.ts";
 import { block, type CallContext, type CallResult, type GuardService, type ToolEvent } from "./call.ts";
 import { isNestedInApproved, noteApprovedScript } from "./code-mode.ts";
 import { askAndWait, waitForBrake } from "./held-call.ts";
@@ -51,12 +52,18 @@ export async function guardConfined(
   }
   const alwaysAsks = isOwnerOnly(tool) || found.objection !== undefined;
   const inApprovedScript = isNestedInApproved(context.runId, toolCallId);
-  const use: ToolUse = { tool, args: params, powers: powersUsed(service, caller, event), alwaysAsks, inApprovedScript };
+  const writesFiles = found.files.some(({ access }) => access === "writes");
+  const powers = powersUsed(service, caller, event);
+  const use: ToolUse = { tool, args: params, powers, alwaysAsks, writesFiles, inApprovedScript };
   const permission = mail.confine.permissionFor(caller, use);
   if (permission.kind === "ended") return block(ENDED);
   if (permission.kind !== "runs") {
     const ruling = { ...permission.request.ruling, detail: found.objection };
-    const request = { ...permission.request, ruling, callId: toolCallId, ownerOnly: isOwnerOnly(tool) || undefined };
+    const ownerOnly = isOwnerOnly(tool) || undefined;
+    // If the approval comes after the turn, the turn that it starts is posted where this one would have been.
+    const run = mail.provenance.current(caller.id);
+    const chat = receiver ? undefined : mail.outbox.chats.chatOf(caller, run, personsChat(run?.id, caller.chat));
+    const request = { ...permission.request, ruling, callId: toolCallId, ownerOnly, chat };
     const again = async (): Promise<CallResult> =>
       guardConfined(service, await directory.caller(context), event, context, found);
     if (!mail.holds.calls.useApproval(request)) {

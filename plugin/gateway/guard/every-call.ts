@@ -16,6 +16,7 @@ import { judgeJobRun, runsStoredText } from "./job-runs.ts";
 import { markCall, markTurn, mayMark, withoutOwnWords, type TurnStart } from "./marks.ts";
 import { askAbout, changesGateway, objectionToCall } from "./own-powers.ts";
 import { filesOf } from "./paths.ts";
+import { judgeReports } from "./reports.ts";
 import { mayHaveNotes } from "./side-notes.ts";
 import { blockIfStopped, countCall, isStoppedTurn, noteOrigin } from "./tasks.ts";
 import { markUnseenTurn } from "./unseen-turns.ts";
@@ -64,16 +65,18 @@ async function judgeCall(
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
 ): Promise<CallResult> {
   const known = unconfined.get(`${context.sessionKey} ${context.runId}`);
-  if (known && !mayMark(service, known, event) && !changesGateway(service, event)) return undefined;
+  const isFree = known && !service.mail.confine.bonds.now(known)?.terms;
+  if (isFree && !mayMark(service, known, event) && !changesGateway(service, event)) return undefined;
   const caller = await service.directory.caller(context);
   const files = filesOf(service, caller, event);
   const objection = await objectionToCall(service, caller, event, files);
   const again = (): Promise<CallResult> => judgeCall(service, event, context);
   const { toolName: tool, params, toolCallId: callId } = event;
   const call = { service, caller, tool, params, callId, signal: context.abortSignal, again };
-  const stop = isConfined(service, caller)
-    ? await guardConfined(service, caller, event, context, { files, objection })
-    : objection && (await askAbout(call, objection));
+  const stop =
+    isConfined(service, caller) || service.mail.confine.binds(caller)
+      ? await guardConfined(service, caller, event, context, { files, objection })
+      : objection && (await askAbout(call, objection));
   if (stop) return stop;
   await markCall(service, caller, event, files);
   return withoutOwnWords(service, caller, event);
@@ -95,6 +98,7 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
     if (session.side) beginSideTurn(service, session, context);
     const stop = runsStoredText(session, context) ? await judgeJobRun(service, session, event.prompt) : undefined;
     if (!stop) await markTurn(service, session, event, context);
+    await judgeReports(service, session, context);
     return stop;
   });
   return fault ?? outcome;
@@ -113,16 +117,10 @@ export async function passUnseenTurn(
   if (context.runId && !isConfined(service, session)) unconfined.set(turn, session);
 }
 
-function beginSideTurn(
-  { mail, directory }: GuardService,
-  side: Peer,
-  { trigger, inputProvenance: origin }: RunContext,
-): void {
+function beginSideTurn({ mail }: GuardService, side: Peer, { trigger, inputProvenance: origin }: RunContext): void {
   const run = mail.provenance.current(side.id);
   const readsReport = origin !== undefined && isReport(origin);
   if (!run || !(readsReport || isScheduledRun(trigger))) return;
-  if (readsReport && origin.sourceSessionKey)
-    mail.confine.work.noteReport(run, directory.idOf(origin.sourceSessionKey, side.agent));
   if (!mail.questions.takesFinalText(run)) mail.outbox.chats.addReport(run, []);
 }
 
@@ -134,7 +132,7 @@ function isConfined({ mail }: GuardService, session: Peer): boolean {
   if (!mail.confine.sides.isConfined(session)) return false;
   if (session.side) return true;
   offspring.set(session.key, true);
-  if (session.parent) mail.confine.work.noteSubagent(session.id, session.parent.id);
+  if (session.parent) mail.confine.sides.noteSubagent(session.id, session.parent.id);
   return true;
 }
 

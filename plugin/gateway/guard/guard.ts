@@ -9,9 +9,9 @@ import {
   refuse,
   type Call,
   type CallContext,
+  type CallResult,
   type Commit,
   type GuardService,
-  type CallResult,
   type Params,
   type ToolGuard,
 } from "./call.ts";
@@ -75,7 +75,7 @@ export async function guardCall(
       const outcome = deny(call) ?? (await commit?.());
       const stopped = outcome && ("block" in outcome || "requireApproval" in outcome);
       // Do not ask a person twice about one call. A confined session's terms already ask about each of these tools.
-      const isAsked = stopped || call.asked || mail.confine.sides.isConfined(call.caller);
+      const isAsked = stopped || call.asked || mail.confine.binds(call.caller);
       return needsOwner && !isAsked ? askForOwner(call, outcome) : outcome;
     });
   } catch (error) {

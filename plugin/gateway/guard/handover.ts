@@ -20,19 +20,26 @@ export interface Receiver {
   own?: boolean;
 }
 
-/** Work that runs later, in a turn whose prompt has this text. */
-interface Job {
-  text?: string;
-  onPassed(): void;
+interface Work {
+  /** How it can be held to terms in place: as a sub-agent, or at each run of a job. Other work cannot. */
+  keepsTerms?: "spawn" | "job";
+  /** For work that runs later, in a turn whose prompt has this text. */
+  job?: { text?: string; onPassed(): void };
 }
 
-export function guardHandover(call: Call, receivers: Receiver[], job?: Job): CallResult | Promise<CallResult> {
+export function guardHandover(
+  call: Call,
+  receivers: Receiver[],
+  { job, keepsTerms }: Work = {},
+): CallResult | Promise<CallResult> {
   const { mail } = call.service;
   const joined = mail.provenance.chains.joinedBy(mail.provenance.sourcesOf(call.caller));
-  const [strictest] = receivers
+  const rank = ({ status, terms }: Ruling): number => STRICTEST_FIRST.indexOf(status) + (terms ? 0 : 0.5);
+  const judged = receivers
     .filter((receiver) => !staysWithCaller(call, receiver))
-    .flatMap(({ session }) => rulingsFor(call, session).map((ruling) => ({ session, ruling })))
-    .sort((a, b) => STRICTEST_FIRST.indexOf(a.ruling.status) - STRICTEST_FIRST.indexOf(b.ruling.status));
+    .flatMap(({ session }) => rulingsFor(call, session, keepsTerms !== undefined))
+    .sort((a, b) => rank(a.ruling) - rank(b.ruling));
+  const [strictest] = judged;
   const pass = (chain?: string): undefined => {
     for (const id of new Set(job && chain !== undefined ? receivers.map(({ session }) => session.id) : []))
       mail.provenance.jobs.add(id, { chain: chain!, task: placeOfCall(call)?.task, text: job?.text });
@@ -42,8 +49,8 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Cal
     return refuse(call, { reason: "stopped" }, "This work was stopped. Start nothing more for it.");
   if (!strictest) return pass(joined);
 
-  const { status, reason, layer, rule, cause, observed, input } = strictest.ruling;
-  const grounds = { to: addressOf(strictest.session), reason, layer, rule, detail: cause, observed, input };
+  const { status, reason, layer, rule, inPlace, cause, observed, input } = strictest.ruling;
+  const grounds = { to: addressOf(strictest.session), reason, layer, rule, inPlace, detail: cause, observed, input };
   if (status === "refused") return refuse(call, grounds, "The receiver's policy refuses it. Do not try another route.");
 
   // Work that policy judges counts once toward its chain, as a message does.
@@ -55,7 +62,9 @@ export function guardHandover(call: Call, receivers: Receiver[], job?: Job): Cal
   const request = status === "held" ? requestFor(call, receivers, strictest.session, strictest.ruling) : undefined;
   call.asked = request !== undefined;
   if (request && !mail.holds.calls.useApproval(request)) return askAndWait(mail, request, call);
-  mail.tasks.begin(addressOf(call.caller));
+  const { task } = mail.tasks.begin(addressOf(call.caller));
+  for (const { session, author, ruling } of keepsTerms === "spawn" ? judged : [])
+    if (ruling.terms) mail.confine.bonds.expectChild(call.caller.id, session.agent, task, { ...ruling, ...author });
   if (joined) mail.provenance.chains.setLength(joined, length + 1);
   record(call, { ...(request ? { to: grounds.to, reason: "approved" } : grounds), status: "handed-off" });
   return pass(joined ?? mail.host.newId());
@@ -82,23 +91,29 @@ function staysWithCaller({ service: { mail }, caller }: Call, { session, own }: 
   return bypasses(caller) || !bypasses(session) || mail.confine.sides.isConfined(caller);
 }
 
-function rulingsFor({ service: { mail }, caller }: Call, to: Peer): Ruling[] {
-  mail.refreshPolicy([to]);
-  return authorsOf(mail, caller).map((author) => mail.judge.delegation(author, to));
+function rulingsFor(
+  { service: { mail }, caller }: Call,
+  session: Peer,
+  keepsTerms: boolean,
+): { session: Peer; author: JobAuthor; ruling: Ruling }[] {
+  mail.refreshPolicy([session]);
+  const unconfinable = keepsTerms ? undefined : "the plugin could not tell which turn does this work";
+  return authorsOf(mail, caller).map((author) => ({
+    session,
+    author,
+    ruling: mail.judge.delegation({ ...author, unconfinable }, session),
+  }));
 }
 
 /** A sub-agent is judged as itself and as its root, so that neither can hide behind the other. */
 export function authorsOf(mail: Mail, caller: Peer): JobAuthor[] {
   const { via, place } = mail.provenance.sourcesOf(caller);
-  const { by } = mail.tasks.open(place?.task ?? "", {
-    session: addressOf(caller),
-    run: mail.provenance.current(caller.id),
-  }).task.origin;
+  const taskFacts = mail.tasks.factsNow(addressOf(caller));
   return [...new Set([caller, outwardSignerOf(caller)])].map((signer) => ({
     from: addressOf(signer),
     ...signatureOf(mail, caller, signer),
     via,
     task: place?.task,
-    by,
+    taskFacts,
   }));
 }

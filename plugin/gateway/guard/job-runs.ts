@@ -1,4 +1,5 @@
 /** Judges each run of a job that a session added, because the policy or the sessions may have changed since. */
+import type { Ruling } from "../../mail/decision/decide.ts";
 import type { JobAuthor } from "../../mail/marks/jobs.ts";
 import { BOARD, placeOf } from "../../mail/provenance/jobs.ts";
 import { NO_SOURCES } from "../../mail/provenance/sources.ts";
@@ -43,24 +44,39 @@ export async function judgeJobRun(service: GuardService, session: Peer, prompt: 
     return detail;
   }
   const author = authors.find((one) => receivers.some((receiver) => !mayRun(service, one, receiver)));
-  if (!author) return undefined;
-  const { from, sender, marks, via } = author;
+  if (!author) return void confineRun(service, session, authors, receivers);
+  const { from, sender, marks, via, taskFacts } = author;
   const waiting = mail.messages
     .open(to.id)
     .find((one) => one.status === "held" && one.from.id === from.id && !one.call);
-  const draft = { ...blankDraft(mail, addressOf(to), NO_SOURCES), from, sender, marks, via };
+  const draft = { ...blankDraft(mail, addressOf(to), NO_SOURCES), from, sender, marks, via, taskFacts };
   const { id, status, confined } =
     waiting ??
     mail.sender.admit({
       draft,
       text: prompt,
       to,
-      origin: { by: author.by === "stranger" ? "stranger" : "job", text: prompt },
+      origin: { by: taskFacts?.by === "stranger" ? "stranger" : "job", text: prompt },
     });
   return `policy no longer lets its author give work to this session. Its text is the message ${id}, which is ${confined ? "confined" : status}`;
 }
 
-function mayRun({ mail }: GuardService, author: JobAuthor, to: Peer): boolean {
+function mayRun(service: GuardService, author: JobAuthor, to: Peer): boolean {
+  return (rulingOn(service, author, to)?.status ?? "queued") === "queued";
+}
+
+/** A job that works on its author's behalf is not judged, unless it could do more than its author. */
+function rulingOn({ mail }: GuardService, author: JobAuthor, to: Peer): Ruling | undefined {
   const gains = author.sender.class !== "bypassing" && mail.policy.classOf(to).receives === "bypassing";
-  return (author.own === true && !gains) || mail.judge.delegation(author, to).status === "queued";
+  return author.own && !gains ? undefined : mail.judge.delegation(author, to);
+}
+
+/** The run goes ahead on the terms that policy gives it, and on those under which its author wrote it. */
+function confineRun(service: GuardService, session: Peer, authors: JobAuthor[], receivers: Peer[]): void {
+  const { tasks, confine } = service.mail;
+  for (const author of authors) {
+    const rulings = receivers.flatMap((to) => rulingOn(service, author, to) ?? []);
+    for (const grounds of [{ terms: author.sender.inPlace }, ...rulings].filter(({ terms }) => terms))
+      confine.bonds.add(session.id, tasks.begin(addressOf(session)).task, { ...grounds, ...author });
+  }
 }

@@ -80,7 +80,7 @@ export async function markCall(
     ...titled.flatMap(({ titleMarks = [] }) => titleMarks),
     ...(tool === "automations" ? await marksOfJobs(service, params) : []),
   ];
-  marks.addCarried(caller, carried, `read that with ${tool}`);
+  marks.addRead(caller, carried, `read that with ${tool}`);
 
   const written = named.filter(({ access }) => access === "writes" && !Object.hasOwn(files.folders, tool));
   marks.files.addWritten(caller, [...new Set(written.map(({ path }) => path))]);

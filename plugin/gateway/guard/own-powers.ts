@@ -9,7 +9,7 @@ import { fold } from "../../policy/pattern.ts";
 import { realPathOf } from "../../policy/real-path.ts";
 import { isUntrusted } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
-import { block, type Call, type GuardService, type CallResult, type ToolEvent } from "./call.ts";
+import { block, type Call, type CallResult, type GuardService, type ToolEvent } from "./call.ts";
 import { askAndWait, ownRequestOf } from "./held-call.ts";
 import type { NamedFile } from "./paths.ts";
 
@@ -28,7 +28,7 @@ export async function objectionToCall(
   const { mail } = service;
   const isAdmin = changesGateway(service, event);
   if (files.length === 0 && !isAdmin) return undefined;
-  if (!mail.confine.sides.isConfined(caller) && mail.policy.classOf(caller).sends === "bypassing") return undefined;
+  if (!mail.confine.binds(caller) && mail.policy.classOf(caller).sends === "bypassing") return undefined;
   const isMarked = isUntrusted(mail.marks.namesOf(caller));
   if (isAdmin) {
     // The guard has asked already about an owner tool in a turn that has read another session's message.

@@ -1,11 +1,10 @@
 /** Asks a person about a call of an owner's tool, in a turn that has read another session's words. */
 import type { CallRequest } from "../../mail/confine/call-request.ts";
-import { denialOf } from "../../mail/holds/calls.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { showCall } from "../../mail/text/call-text.ts";
 import { describeCall } from "../notify/call-card.ts";
 import { mask } from "../sessions/mask.ts";
-import { record, type Call, type CallResult, type Params } from "./call.ts";
+import type { Call, CallResult, Params } from "./call.ts";
 import { askAndWait, ownRequestOf } from "./held-call.ts";
 
 /** The longest that the gateway keeps a card open. */
@@ -15,48 +14,23 @@ const WHY = "the turn has read another session's message, and this tool is for o
 
 type OwnCard = Pick<Extract<CallResult, { requireApproval?: unknown }>, "requireApproval">;
 
-/**
- * `passed` is the guard's answer so far, which stands if the person agrees. The gateway's own card asks, if it can show
- * the call exactly. Any other call is held, so that it can be read whole and decided elsewhere.
- */
+/** `passed` is the guard's answer so far, which stands if the person agrees. */
 export function askForOwner(call: Call, passed: CallResult): CallResult | Promise<CallResult> {
-  const { service, caller, tool, params, signal } = call;
-  const { mail, pluginId } = service;
-  const expires = mail.policy.settings().dialogExpiry;
-  const request: CallRequest = {
-    ...ownRequestOf(call),
-    to: addressOf(caller),
-    ruling: { status: "held", reason: "rule", detail: WHY, expires },
-  };
-  if (mail.holds.calls.useApproval(request)) return passed;
-
-  const { task } = mail.tasks.begin(addressOf(caller));
-  const onResolution = (answer: string): void =>
-    mail.background.attempt("recording an answer", () => {
-      if (answer.startsWith("allow"))
-        return mail.holds.calls.logAllowed(request, { detail: "allowed on the gateway's card" });
-      if (answer !== "deny") return record(call, { status: "expired", reason: "timeout" });
-      mail.holds.calls.noteDenial(task, denialOf(request));
-      record(call, { status: "denied", reason: "denied" });
-    });
-  const card = !mail.holds.calls.isDenied(request) && ownCard(pluginId, tool, params, WHY, { expires, onResolution });
-  if (!card) {
-    const again = (): Promise<CallResult> =>
-      mail.holds.calls.useApproval(request) ? Promise.resolve(passed) : call.again();
-    return askAndWait(mail, request, { signal, again });
-  }
-  record(call, { status: "held", detail: WHY });
-  return { ...passed, ...card };
+  const { mail } = call.service;
+  const ruling = { status: "held", reason: "rule", detail: WHY, expires: mail.policy.settings().dialogExpiry } as const;
+  const request: CallRequest = { ...ownRequestOf(call), to: addressOf(call.caller), ruling };
+  const unlessApproved = (otherwise: () => Promise<CallResult>): Promise<CallResult> =>
+    mail.holds.calls.useApproval(request) ? Promise.resolve(passed) : otherwise();
+  return unlessApproved(() =>
+    askAndWait(mail, request, { signal: call.signal, again: () => unlessApproved(call.again) }),
+  );
 }
 
-/** Has the gateway ask on its own card, and block the call if nobody can be asked. Gives nothing if a card cannot show the call. */
-export function ownCard(
-  pluginId: string,
-  tool: string,
-  params: Params,
-  why: string,
-  { expires = Infinity, onResolution }: { expires?: number; onResolution?: (answer: string) => void } = {},
-): OwnCard | undefined {
+/**
+ * For when the store is broken: has the gateway ask on its own card, and block the call if nobody can be asked. Gives
+ * nothing if a card cannot show the call.
+ */
+export function ownCard(pluginId: string, tool: string, params: Params, why: string): OwnCard | undefined {
   const { description, mayApprove, isWhole } = describeCall(
     showCall(tool, params),
     [`Asked because ${why}.`],
@@ -71,10 +45,9 @@ export function ownCard(
       // The gateway opens no card without `pluginId`. It fills the id in for a hook, but not for a trusted policy.
       pluginId,
       severity: "warning",
-      timeoutMs: Math.min(expires, CARD_MS),
+      timeoutMs: CARD_MS,
       timeoutReason: "Held for a person, who did not answer. Do not try another route.",
       allowedDecisions: ["allow-once", "deny"],
-      onResolution,
     },
   };
 }

@@ -19,8 +19,10 @@ export async function guardSpawn(call: Call): Promise<Commit> {
   const own = harness === "subagent" && agent === caller.agent;
   return () => {
     recordObserved(call);
-    if (powers.opaque && service.mail.confine.sides.isConfined(caller)) return refuseUnconfinable(call, powers.opaque);
-    return guardHandover(call, [{ session, own }]);
+    const { confine, host } = service.mail;
+    const obstacle = powers.opaque ?? (confine.sides.isConfined(caller) ? undefined : host.whyUnconfinable(session));
+    if (obstacle && confine.binds(caller)) return refuseUnconfinable(call, obstacle);
+    return guardHandover(call, [{ session, own }], { keepsTerms: "spawn" });
   };
 }
 
@@ -34,7 +36,7 @@ export async function guardCreate(call: Call): Promise<Commit> {
   });
   const own = session.agent === caller.agent;
   return () =>
-    service.mail.confine.sides.isConfined(caller)
+    service.mail.confine.binds(caller)
       ? refuseUnconfinable(call, "the new session would inherit nothing")
       : guardHandover(call, [{ session, own }]);
 }

@@ -20,7 +20,7 @@ export function noteOrigin({ mail }: GuardService, session: Peer, event: TurnSta
   const isJob = isScheduledRun(trigger) && !isWebhook(event.prompt, trigger, provenance);
   // A job is no better than the task that added it.
   const isStrangersJob = (): boolean =>
-    mail.marks.jobs.authorsOf(session, event.prompt).some(({ by }) => by === "stranger") ||
+    mail.marks.jobs.authorsOf(session, event.prompt).some(({ taskFacts }) => taskFacts?.by === "stranger") ||
     (noteOf(runId)?.setUpIn ?? []).some((id) => mail.tasks.get(id)?.origin.by === "stranger");
   const isOwn = isJob ? !isStrangersJob() : wakeKindOf(event.prompt, trigger, provenance) !== undefined;
   const by = requesterOf(session, isPerson && event.senderIsOwner === true, isOwn);

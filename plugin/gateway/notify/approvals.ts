@@ -3,7 +3,7 @@ import type { Mail } from "../../mail/mail.ts";
 import type { Message } from "../../mail/message.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
-import { ledTo } from "../../operator/lookup.ts";
+import { ledTo, requestOf } from "../../operator/lookup.ts";
 import type { Connection } from "../sdk/connection.ts";
 import { mask } from "../sessions/mask.ts";
 import { bareCardFor, cardFor, type CardText, type Choice } from "./card-text.ts";
@@ -72,7 +72,14 @@ export function gatewayApprovals(mail: Mail, connect: () => Connection, ownersGe
           twoPhase: true,
         });
       const { id, deliveryRoute } = await request(
-        cardFor(message, reach, mail.messages.text(message.id) ?? "", mask, ledTo(mail, message)?.text),
+        cardFor(
+          message,
+          reach,
+          mail.messages.text(message.id) ?? "",
+          mask,
+          ledTo(mail, message)?.text,
+          requestOf(mail, message),
+        ),
       ).catch((error: Error & { gatewayCode?: string }) => {
         // The gateway spells out some characters, which can take a text past its limit.
         if (error.gatewayCode !== "INVALID_REQUEST") throw error;

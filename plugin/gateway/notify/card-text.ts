@@ -3,11 +3,13 @@ import { isOwnCall, type Message } from "../../mail/message.ts";
 import { excerptOf, hidesOnlyWords, isFairlyMasked, showStoredCall, type Mask } from "../../mail/text/call-text.ts";
 import { previewOf, type Preview } from "../../mail/text/visible-text.ts";
 import { offersAlways } from "../../operator/always-allow.ts";
+import type { Asked } from "../../operator/lookup.ts";
 import { storyOf } from "../../operator/mark-story.ts";
 import { describeCall, DESCRIPTION_CHARS } from "./call-card.ts";
-import { alwaysAllowDoes, quote, whyHeld } from "./wording.ts";
+import { alwaysAllowDoes, askedFor, quote, whyHeld } from "./wording.ts";
 
 const PREVIEW_CHARS = 160;
+const REQUEST_CHARS = 60;
 const DETAIL = { chars: 1500, lines: 100 };
 const BACKGROUND_CHARS = 600;
 
@@ -33,6 +35,7 @@ export interface Reach {
 
 /** The lines before the text. */
 interface Head {
+  asked?: string;
   who: string;
   why?: string;
   marks?: string;
@@ -42,10 +45,18 @@ interface Head {
 type Draft = Omit<CardText, "detail"> & { details: string[] };
 
 /** `mask` hides credentials, since a card can be forwarded to a chat channel. `ledBy` is the message that led to a call. */
-export function cardFor(message: Message, reach: Reach, stored: string, mask: Mask, ledBy = ""): CardText {
+export function cardFor(
+  message: Message,
+  reach: Reach,
+  stored: string,
+  mask: Mask,
+  ledBy = "",
+  request?: Asked,
+): CardText {
   const { from, to, call, marks = [] } = message;
   const [sender, receiver] = [quote(mask(from.name)), quote(mask(to.name))];
   const head: Head = {
+    asked: askedFor(request, mask, REQUEST_CHARS)[0],
     who: isOwnCall(message)
       ? `In ${sender}.`
       : `From ${sender} to ${receiver}${reach.copies > 0 ? ` and ${reach.copies} more` : ""}.`,
@@ -96,11 +107,16 @@ function messageCard({ id, from, to, chars, reason }: Message, head: Head, text:
 /** The call gets the room of the lines that matter less, until its essentials fit. */
 function callCard({ id, call }: Message, full: Head, stored: string, mask: Mask): Draft {
   const shown = showStoredCall(call!.tool, stored);
-  const { who, why, always } = full;
-  const heads: Head[] = [full, { who, why, always }, { who, why }, { who }];
+  const { asked, who, why, always } = full;
+  const heads: Head[] = [full, { asked, who, why, always }, { who, why, always }, { who, why }, { who }];
   const describe = (head: Head, lead: string) => ({
     head,
-    ...describeCall(shown, linesOf(head), [`${lead} /peers show ${id}`], mask),
+    ...describeCall(
+      shown,
+      linesOf({ asked: head.asked, who }),
+      [...linesOf({ ...head, asked: undefined, who: undefined }), `${lead} /peers show ${id}`],
+      mask,
+    ),
   });
   const fitting = heads
     .values()
@@ -111,7 +127,12 @@ function callCard({ id, call }: Message, full: Head, stored: string, mask: Mask)
   return {
     title: `Allow this ${call!.tool.slice(0, 60)} call?`,
     description,
-    details: [...(head.why ? [] : [why!]), ...(isWhole ? [] : [cut(longer)]), ...maskedWordsOf(longer.text, mask)],
+    details: [
+      ...(head.asked || !asked ? [] : [asked]),
+      ...(head.why ? [] : [why!]),
+      ...(isWhole ? [] : [cut(longer)]),
+      ...maskedWordsOf(longer.text, mask),
+    ],
     allowedDecisions: choicesOf(fitting !== undefined, head),
   };
 }
@@ -129,8 +150,8 @@ function choicesOf(mayApprove: boolean, { always }: Head): Choice[] {
   return always ? ["allow-once", "allow-always", "deny"] : ["allow-once", "deny"];
 }
 
-function linesOf({ who, why, marks, always }: Head): string[] {
-  return [who, why, marks, always].filter((line) => line !== undefined);
+function linesOf({ asked, who, why, marks, always }: Partial<Head>): string[] {
+  return [asked, who, why, marks, always].filter((line) => line !== undefined);
 }
 
 function cut({ text, omitted }: Preview): string {

@@ -4,7 +4,7 @@ import type { Mail, Table } from "../../mail/mail.ts";
 import { isHeld, isOpen, type Message } from "../../mail/message.ts";
 import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import { alsoReleasedBy } from "../../operator/always-allow.ts";
-import { ledTo } from "../../operator/lookup.ts";
+import { ledTo, requestOf } from "../../operator/lookup.ts";
 import { storyOf } from "../../operator/mark-story.ts";
 import type { Content, Posted } from "../service/posts.ts";
 import { backlogPost, endingPost, holdPost, type HoldFacts } from "./hold-post-text.ts";
@@ -171,6 +171,9 @@ export class ChatHolds {
       deciders,
       others: held[0] ? alsoReleasedBy(held[0], holds).length : 0,
       expires: Number.isFinite(until) ? this.#channels.when(until) : undefined,
+      request: copies[0] && requestOf(this.#mail, copies[0]),
+      remember: held[0] && this.#mail.confine.grants.offeredWith(held[0]).filter((kind) => kind !== "task"),
+      later: held[0] && this.#mail.confine.grants.reachedSince(held[0]),
       showsText: !this.#chat.historySetting,
       marks: copies[0]?.marks?.map((mark) => storyOf(mark, (at) => this.#channels.when(at))),
     };

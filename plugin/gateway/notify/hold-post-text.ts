@@ -1,19 +1,26 @@
 /** What an owner's chat shows of a hold. It stays under 2,000 characters, so that no channel splits it. */
-import { isHeld, isOpen, isOwnCall, type Message } from "../../mail/message.ts";
+import { isHeld, isOpen, isOwnCall, type Address, type Message } from "../../mail/message.ts";
 import { excerptOf, isFairlyMasked, showStoredCall, type Excerpt, type Mask } from "../../mail/text/call-text.ts";
 import { endingOf } from "../../mail/text/ending.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
-import { alwaysCommand, offersAlways } from "../../operator/always-allow.ts";
-import { QUIET } from "../../operator/chat.ts";
+import {
+  alwaysCommand,
+  offersAlways,
+  REMEMBER_LABELS,
+  rememberDoes,
+  taskGrantLabel,
+} from "../../operator/always-allow.ts";
 import { count } from "../../operator/layout.ts";
+import type { Asked } from "../../operator/lookup.ts";
 import type { Button, Content } from "../service/posts.ts";
-import { alwaysAllowDoes, quote, whyHeld } from "./wording.ts";
+import { alwaysAllowDoes, askedFor, quote, whyHeld } from "./wording.ts";
 
 const TEXT = { chars: 800, lines: 20 };
 const CALL = { chars: 1200, lines: 30 };
 /** What a post may have beside the notes on its call. */
 const ROOM_CHARS = 1800;
 const BACKGROUND = { chars: 250, lines: 6 };
+const REQUEST_CHARS = 150;
 const MAX_GROUPS = 3;
 const MAX_NAMES_CHARS = 360;
 
@@ -30,6 +37,11 @@ export interface HoldFacts {
   showsText: boolean;
   /** For each of the sender's marks, where it came from. */
   marks?: string[];
+  request?: Asked;
+  /** The sessions that a call's task has reached since the call was held. */
+  later?: Address[];
+  /** In which ways a call can be remembered. */
+  remember?: ("call" | "tool")[];
 }
 
 interface Body {
@@ -40,19 +52,37 @@ interface Body {
 
 /** `ledBy` is the message that led to a call. */
 export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { id: string; text: string }): Content {
-  const { copies, others, expires } = facts;
+  const { copies, others, expires, later = [] } = facts;
   const { from, author, call } = copies[0]!;
   const held = copies.filter(isHeld);
   const [first] = held;
   const kind = call ? `call of ${quote(call.tool)}` : "message";
+  const offer = call?.confined?.offer;
+  // A call comes before the reason for asking about it.
+  const why = call && first ? [`You are asked because ${whyHeld(first)}.`] : [];
   const head = [
+    ...(facts.showsText || facts.request?.by === "owner" ? askedFor(facts.request, mask, REQUEST_CHARS) : []),
     `**${first ? `A ${kind} waits for you` : `A held ${kind}`}**`,
     `From ${quote(mask(from.name))}${author ? `, by its sub-agent ${quote(mask(author.name))}` : ""}`,
+    ...(call?.confined?.subagent ? [`Made by the sub-agent ${quote(mask(call.confined.subagent))}`] : []),
     ...standings(facts, mask),
     "",
   ];
-  const background = [...backgroundOf(facts, mask, ledBy), ""];
-  const always = held.length === 1 && offersAlways(first!) ? [alwaysAllowDoes(first!, others, "Allow the rest")] : [];
+  const background = [...why, ...backgroundOf(facts, mask, ledBy), ""];
+  const label = offer ? taskGrantLabel(offer.powers) : "Always allow";
+  const remember = (offer && facts.remember) || [];
+  const always = [
+    ...(held.length === 1 && offersAlways(first!) ? [alwaysAllowDoes(first!, others, label, later)] : []),
+    ...(remember.length > 0
+      ? [
+          `Remember ${rememberDoes(
+            remember,
+            offer!.pair.from.map((agent) => quote(agent)),
+            quote(offer!.pair.to),
+          )}`,
+        ]
+      : []),
+  ];
   const foot = [...(first && expires ? [`It expires ${expires}.`] : []), `Id ${quote((first ?? copies[0]!).id, 100)}`];
   const room = ROOM_CHARS - [...head, ...background, ...always, ...foot].join("\n").length;
   const { lines: body, isWhole, mayApprove } = bodyOf(facts, text, room, mask);
@@ -61,12 +91,19 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { i
   if (!first) return { markdown };
 
   const [all, flag] = held.length > 1 ? [` all ${held.length}`, " --all"] : ["", ""];
-  const label = call ? "Allow the rest" : "Always allow";
   const buttons: Button[] = [
-    ...(mayApprove ? [{ label: `Approve${all}`, command: `/peers approve ${first.id}${flag}${QUIET}` }] : []),
-    { label: `Deny${all}`, command: `/peers deny ${first.id}${flag}${QUIET}` },
+    ...(mayApprove ? [{ label: `Approve${all}`, command: `/peers approve ${first.id}${flag}`, decides: true }] : []),
+    { label: `Deny${all}`, command: `/peers deny ${first.id}${flag}`, decides: true },
     ...(mayApprove && always.length > 0
-      ? [{ label, command: alwaysCommand(first.id, call ? undefined : others) + QUIET }]
+      ? [{ label, command: alwaysCommand(first.id, call ? later.length : others), decides: true }]
+      : []),
+    ...(mayApprove ? remember : []).map((kind) => ({
+      label: REMEMBER_LABELS[kind],
+      command: `/peers approve ${first.id} --remember ${kind}`,
+      decides: true,
+    })),
+    ...(call?.confined?.side && ledBy && facts.showsText
+      ? [{ label: "Pass the message on", command: `/peers pass ${ledBy.id}` }]
       : []),
     ...(isWhole && mayApprove ? [] : [{ label: "Read it whole", command: `/peers show ${first.id}` }]),
   ];
@@ -105,7 +142,9 @@ function standings({ copies, deciders }: HoldFacts, mask: Mask): string[] {
     names.set(standing, namesOf(group, left / (shown.length - names.size), mask));
   }
   return [
-    ...shown.flatMap(([standing]) => (isOwnCall(copies[0]!) ? standing : [`To ${names.get(standing)}`, standing])),
+    ...shown
+      .flatMap(([standing]) => (isOwnCall(copies[0]!) ? standing : [`To ${names.get(standing)}`, standing]))
+      .filter(Boolean),
     ...(rest > 0 ? [`For ${count(rest, "other receiver")}, see \`/peers held\` and \`/peers log\`.`] : []),
   ];
 }
@@ -119,7 +158,7 @@ function namesOf(copies: Message[], room: number, mask: Mask): string {
 function standingOf(message: Message, decider?: string): string {
   const { status, reason, rule } = message;
   const by = decider && ` by ${quote(decider, 70)}`;
-  if (isHeld(message)) return `Held because ${whyHeld(message)}.`;
+  if (isHeld(message)) return message.call ? "" : `Held because ${whyHeld(message)}.`;
   if (status === "denied") return `**Denied**${by ?? ""}.`;
 
   const passed = by

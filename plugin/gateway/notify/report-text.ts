@@ -1,4 +1,4 @@
-/** What a receiver's person is shown of confined mail that asked for no answer, and of the side session's response. */
+/** What a receiver's person is shown of confined mail that asked for no answer or was a stranger's, and of the side session's response. */
 import type { Report } from "../../mail/outbox/announcer.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
@@ -32,7 +32,16 @@ export function reportContent({ side, receiver, messages, finalText }: Report, r
     ...(finalText
       ? ["The side session said:", ...excerpt(finalText, chars, "Open the side session.")]
       : ["The side session said nothing."]),
+    ...(mail.length > 0
+      ? [`The session itself has not seen it. To pass it on, use \`/peers pass ${mail[0]!.id}\`.`]
+      : []),
     `The side session's key is ${quote(side.key, 200)}.`,
   ];
-  return { markdown: lines.join("\n") };
+  const buttons = shown
+    .filter(({ confined }) => confined)
+    .map(({ id }, index, { length }) => ({
+      label: length > 1 ? `Pass on ${index + 1}` : "Pass on",
+      command: `/peers pass ${id}`,
+    }));
+  return { markdown: lines.join("\n"), buttons };
 }

@@ -16,7 +16,8 @@ export function reportsOf({ mail, directory, posts }: Service, notices: Notices)
   let postedAt = -Infinity;
 
   async function post(report: Report): Promise<void> {
-    const silent = Math.abs(mail.host.now() - postedAt) < QUIET_MS;
+    const isStrangers = report.messages.some(({ taskFacts }) => taskFacts?.by === "stranger");
+    const silent = isStrangers || Math.abs(mail.host.now() - postedAt) < QUIET_MS;
     for (const { owner, route, historySetting } of ownersOf(directory.config()).chats) {
       const content = reportContent(report, reader, historySetting ? 0 : CHARS.post);
       await posts.once(`${report.key} ${owner}`, route, { ...content, silent });

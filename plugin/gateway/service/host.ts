@@ -141,8 +141,10 @@ export class GatewayHost implements Host {
     }
   }
 
-  whyUnconfinable(): string | undefined {
-    return seesTurns(this.#api) ? undefined : "the plugin lacks hooks.allowConversationAccess";
+  whyUnconfinable(session?: Peer): string | undefined {
+    if (!seesTurns(this.#api)) return "the plugin lacks hooks.allowConversationAccess";
+    const searches = session && this.directory.hostSettings().searchesUnseen?.(session);
+    return searches ? "its model could search the web with nobody asked; pin tools.web.search.provider" : undefined;
   }
 
   async openSide(receiver: Peer, side: SideRequest): Promise<void> {

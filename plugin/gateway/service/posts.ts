@@ -14,6 +14,8 @@ const KEEP_KEYS_MS = 30 * 86_400_000;
 export interface Button {
   label: string;
   command: string;
+  /** It decides its post's hold. The post is then edited, so a press needs no answer. */
+  decides?: boolean;
 }
 
 export interface Content {
@@ -131,10 +133,15 @@ export class Posts {
   }
 }
 
-/** Telegram gives a `command` action to the model unless the command is built in. It runs a `value` as a typed line. */
+/**
+ * Telegram gives a `command` action to the model unless the command is built in. It runs a `value` as a typed line, which
+ * must be answered, or gives it to the handler that the word before a colon names.
+ */
 export function presentationOf(buttons: Button[], channel: string): MessagePresentation {
-  const controls = buttons.map(({ label, command }) =>
-    channel === "telegram" ? { label, value: command } : { label, action: { type: "command" as const, command } },
+  const controls = buttons.map(({ label, command, decides }) =>
+    channel === "telegram"
+      ? { label, value: decides ? command.replace("/peers ", "peers:") : command }
+      : { label, action: { type: "command" as const, command } },
   );
   return { blocks: [{ type: "buttons", buttons: controls }] };
 }

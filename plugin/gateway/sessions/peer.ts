@@ -2,7 +2,7 @@ import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Mark } from "../../mail/marks/mark.ts";
 import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import type { LastRun, Peer, PeerDetails } from "../../mail/sessions/directory.ts";
-import { perConfig } from "../../policy/config/config.ts";
+import { agentOf, perConfig } from "../../policy/config/config.ts";
 import { powersOf, toolsOf } from "../../policy/config/powers.ts";
 import type { ConfiguredSession } from "../../policy/config/session.ts";
 import { chatOf, roleOf } from "../../policy/config/tools.ts";
@@ -97,6 +97,10 @@ export class GatewayPeer implements Peer {
     const address = this.side && this.#reading.receiverOf(this.#facts);
     const facts = address && this.#reading.gathered(address);
     return facts ? new GatewayPeer(this.#reading, facts) : undefined;
+  }
+
+  get agentPurpose(): string | undefined {
+    return agentOf(this.#facts.config, this.#facts.agent).description;
   }
 
   get agentNames(): string[] {

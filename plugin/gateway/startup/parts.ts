@@ -7,6 +7,7 @@ import { checkHealth } from "../doctor/health.ts";
 import { followNativeSends } from "../guard/arrivals.ts";
 import { isKnownToBeConfined } from "../guard/every-call.ts";
 import { followJobResults } from "../guard/job-results.ts";
+import { followReports } from "../guard/reports.ts";
 import { startInbox } from "../hooks/inbox.ts";
 import { followSessionChanges } from "../hooks/session-changes.ts";
 import { startNotifying } from "../notify/start.ts";
@@ -30,6 +31,7 @@ export const PARTS: Record<string, Part> = {
   runs: followRuns,
   guard: followNativeSends,
   jobs: followJobResults,
+  reports: followReports,
   // Before upkeep, so that nothing is delivered from a gateway that is no longer listed or believed.
   remote: startRemote,
   upkeep: startUpkeep,

@@ -1,3 +1,5 @@
+import { hash } from "node:crypto";
+import { canonical } from "../../policy/confinement.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Draft, HeldCall } from "../message.ts";
 import type { Chat } from "../sessions/chat-address.ts";
@@ -17,4 +19,13 @@ export interface CallRequest
   terms?: string;
   /** The chat in which a person is talking to the calling turn. */
   chat?: Chat;
+}
+
+/** Equal for two calls that are the same. A model words a command's title anew each time, and that changes nothing that runs. */
+export function denialOf({ tool, args }: Pick<CallRequest, "tool" | "args">): string {
+  return hashOf([tool, tool === "exec" ? { ...args, title: undefined } : args]);
+}
+
+export function hashOf(parts: unknown[]): string {
+  return hash("sha256", canonical(parts), "base64url");
 }

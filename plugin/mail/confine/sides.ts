@@ -1,5 +1,5 @@
 /** The one owner of side sessions: which one a confined message goes to, on what terms, and when it ends. */
-import { allOf, isAsLoose, NOTHING_ALLOWED } from "../../policy/confinement.ts";
+import { allOf, isAsLoose, mayLeak, NOTHING_ALLOWED } from "../../policy/confinement.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
 import { replaces, rootOf, type Party, type Terms } from "../../policy/session.ts";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
@@ -7,7 +7,6 @@ import type { Base } from "../ledger/ledger.ts";
 import { senderIdOf, type Address, type Draft } from "../message.ts";
 import { generationOf, type Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
-import type { ConfinedWork } from "./work.ts";
 
 export const MAX_SIDES = { perSender: 100, inAll: 500 };
 const MAX_CASES = 20;
@@ -24,7 +23,9 @@ export interface Side {
   settings: string;
   terms: Terms;
   /** The sender and earlier senders of the mail given so far, so that policy can be asked again at each call. */
-  cases: Pick<InboundQuery, "from" | "via">[];
+  cases: Pick<InboundQuery, "from" | "via" | "task">[];
+  /** The task of its latest mail. */
+  task?: string;
   /** The side session has seen its receiver's conversation or private notes. */
   exposed?: boolean;
   /** It has seen its agent's instructions, or the result of an approved call. `allow` then covers no call that could leak. */
@@ -32,7 +33,9 @@ export interface Side {
   lastMailAt: number;
 }
 
-type Sent = Pick<Draft, "from" | "sender" | "jobId" | "createdAt" | "via" | "replyAddress">;
+type Sent = Pick<Draft, "from" | "sender" | "jobId" | "createdAt" | "via" | "replyAddress" | "taskFacts"> & {
+  task?: string;
+};
 
 export function isSideKey(key: string): boolean {
   return /^agent:[^:]+:peers-side:/i.test(key);
@@ -40,14 +43,15 @@ export function isSideKey(key: string): boolean {
 
 export class Sides {
   readonly #ports: Base;
-  readonly #work: ConfinedWork;
+  /** The sub-agents below side sessions. One stays confined if a session above it is deleted. */
+  readonly #offspring: KeyValueTable<object>;
   readonly #sides: KeyValueTable<Side>;
   /** By sender and receiver, the id of the side session that takes their next message. */
   readonly #current: KeyValueTable<string>;
 
-  constructor(ports: Base, work: ConfinedWork) {
+  constructor(ports: Base) {
     this.#ports = ports;
-    this.#work = work;
+    this.#offspring = ports.store.table("confined-work", { expires: true });
     this.#sides = ports.store.table("sides");
     this.#current = ports.store.table("current-sides");
   }
@@ -63,7 +67,12 @@ export class Sides {
   /** Whether it is a side session, or was started by one. */
   isConfined(session: Peer): boolean {
     const root = rootOf(session);
-    return root.side === true || (root.role !== undefined && this.#work.has(root.id));
+    return root.side === true || (root.role !== undefined && this.#offspring.get(root.id) !== undefined);
+  }
+
+  noteSubagent(child: string, parent: string): void {
+    if ((isSideKey(parent) || this.#offspring.get(parent)) && !this.#offspring.get(child))
+      this.#offspring.put({}, child);
   }
 
   /** Whether a session, or a side session that stands in for it, is in a turn. */
@@ -119,6 +128,10 @@ export class Sides {
     const side = this.get(this.#current.get(authorOf(message), receiver.id) ?? "");
     if (!side || !standsFor(side, receiver) || side.sender.createdAt !== senderCreatedAt(message)) return undefined;
     if (casesWith(side, message).length > MAX_CASES) return undefined;
+    // What it has seen for one task would hold back its answers, or its use of the web, in the next.
+    const isBurdened = side.exposed ? !terms.copy : side.informed && mayLeak(terms);
+    if (isBurdened && side.task !== message.task && !("reader" in message && message.reader === side.id))
+      return undefined;
     return side.terms.copy === terms.copy && isAsLoose(terms, side.terms) ? side : undefined;
   }
 
@@ -130,6 +143,7 @@ export class Sides {
     this.#put({
       ...side,
       cases,
+      task: message.task,
       // Looser terms count only if they come from a change of policy, and not from a sender that has lost a mark.
       terms: cases.length === 1 ? terms : allOf(side.terms, terms),
       exposed: side.exposed ?? message.sender.confined?.exposed,
@@ -230,9 +244,9 @@ function authorOf(message: Sent): string {
   return (message.sender.confined && message.replyAddress) || senderIdOf(message);
 }
 
-function casesWith({ cases }: Side, { sender: from, via }: Sent): Side["cases"] {
-  const isKnown = cases.some((each) => JSON.stringify(each) === JSON.stringify({ from, via }));
-  return isKnown ? cases : [...cases, { from, via }];
+function casesWith({ cases }: Side, { sender: from, via, taskFacts: task }: Sent): Side["cases"] {
+  const isKnown = cases.some((each) => JSON.stringify(each) === JSON.stringify({ from, via, task }));
+  return isKnown ? cases : [...cases, { from, via, task }];
 }
 
 function standsFor(side: Side, receiver: Peer): boolean {

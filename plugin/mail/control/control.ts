@@ -44,6 +44,7 @@ export class Control {
     const { store, host, tasks, ledger } = this.#ports;
     store.transaction(() => {
       tasks.change(id, () => ({ stopped: { at: host.now(), by } }));
+      this.#ports.confine.grants.endWith(id);
       ledger.log({ event: "stop", task: id, by, detail: "stopped the task" });
     });
     return this.#enforce(id);

@@ -83,7 +83,7 @@ export class Survey {
 
   /** Ends each task in which nothing goes on any more. */
   async endFinished(): Promise<void> {
-    const { store, host, tasks, ledger, background } = this.#ports;
+    const { store, host, tasks, ledger, confine, background } = this.#ports;
     const quiet = new Map<string, string>();
     for (const activity of this.ofOpenTasks().filter((each) => !this.#isActive(each))) {
       const { task } = activity;
@@ -96,6 +96,7 @@ export class Survey {
     store.transaction(() => {
       for (const { task } of this.ofOpenTasks().filter(isOver)) {
         const failed = ledger.entries({ task: task.id, limit: MAX_STEPS }).some(isFailure);
+        confine.grants.endWith(task.id);
         tasks.change(task.id, () => ({ ended: { at: host.now(), failed } }));
       }
     });

@@ -64,7 +64,7 @@ function decideArrival(policy: DecisionPolicy, input: Arrival): Ruling {
   return {
     status: STATUS[inbound],
     ...grounds,
-    ...(inbound === "confine" && { confined: true }),
+    ...(inbound === "confine" && (grounds.terms?.own ? { inPlace: true } : { confined: true })),
     cause: fault,
     revision,
   };
@@ -94,4 +94,9 @@ function decideBareNotice(policy: DecisionPolicy, { to }: BareNotice): Ruling {
   return setting && setting.inbound !== "accept"
     ? { status: "refused", reason: "setting", layer: setting.layer, revision }
     : { status: "queued", reason: "idle-notice", revision };
+}
+
+/** The terms of a message that goes to a side session. */
+export function sideTermsOf({ terms }: Pick<Ruling, "terms">): Terms | undefined {
+  return terms?.own ? undefined : terms;
 }

@@ -1,4 +1,5 @@
 /** Builds the `DecisionInput` of anything that passes between sessions, and has it decided. It writes nothing. */
+import { inPlace, NOTHING_ALLOWED } from "../../policy/confinement.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import { NOT_CONFINABLE } from "../../policy/inbound.ts";
 import { marksOfParty, rootOf, type Party, type PermissionClass, type Session } from "../../policy/session.ts";
@@ -32,8 +33,10 @@ export type Case = Sent &
     | "createdAt"
     | "replyAddress"
     | "receiver"
+    | "taskFacts"
+    | "direct"
   > &
-  Pick<Message, "approval" | "layer" | "unconfinable">;
+  Pick<Message, "approval" | "layer" | "unconfinable"> & { task?: string };
 
 type Ports = Base & { marks: Marks; confine: Confinement };
 
@@ -52,13 +55,16 @@ export class Judge {
     const isInside = from !== undefined && rootOf(from).id === rootOf(addressee).id;
     const to = isInside ? addressee : (addressee.sideOf ?? addressee);
     const ruling = this.#message(message, to, addressee, from);
-    const unconfinable = ruling.terms && this.#ports.confine.sides.obstacleTo(message, to, ruling.terms);
+    const { terms } = ruling;
+    const { host, confine } = this.#ports;
+    const unconfinable =
+      terms && (terms.own ? host.whyUnconfinable(addressee) : confine.sides.obstacleTo(message, to, terms));
     return unconfinable ? this.#message({ ...message, unconfinable }, to, addressee, from) : ruling;
   }
 
   #message(message: Case, to: Peer, addressee: Peer, from?: Peer): Ruling {
     const { policy, host, marks } = this.#ports;
-    const { via, answer, unconfinable } = message;
+    const { via, answer, unconfinable, direct, taskFacts: task } = message;
     const approval = message.fromPerson ? OWN_WORDS : message.approval;
     const sender = from ? neverRisen(message.sender, policy.classOf(from).sends) : message.sender;
     const isGranted = !to.gateway && this.grants.covers({ ...message, sender }, to, from);
@@ -67,7 +73,9 @@ export class Judge {
       if (to.gateway) {
         const leaving = { from: from && factsOf(from), heldBy: message.layer, unconfinable: whyNotAbroad(message) };
         const isMarked = marksOfParty(sender).length > 0;
-        const marked = isMarked ? { sender, receiver: message.receiver ?? policy.partyOf(to), via, answer } : undefined;
+        const marked = isMarked
+          ? { sender, receiver: message.receiver ?? policy.partyOf(to), via, answer, task }
+          : undefined;
         return { kind: "departure", ...leaving, marked, ...standing };
       }
       if (message.notice && message.chars === 0) return { kind: "bare-notice", to: factsOf(to) };
@@ -80,6 +88,8 @@ export class Judge {
         via,
         answer,
         pass,
+        task,
+        direct,
         unconfinable,
         ...standing,
       };
@@ -91,18 +101,20 @@ export class Judge {
     return this.message(message, to, message.from.gateway ? undefined : sessions(message.from.id));
   }
 
-  /** Work that a spawn or an automation gives to a session. */
-  delegation({ sender, via, approval }: Pick<Case, "sender" | "via" | "approval">, to: Peer): Ruling {
-    const input = {
-      kind: "arrival",
-      from: sender,
-      to: factsOf(to),
-      toMarks: this.#ports.marks.namesOf(to),
-      via,
-      handover: true,
-      approval,
-    } as const;
-    return this.#decide(() => input);
+  /** Work that a spawn or an automation gives to a session. `unconfinable` says why that work could not keep any terms. */
+  delegation(work: Pick<Case, "sender" | "via" | "approval" | "taskFacts" | "unconfinable">, to: Peer): Ruling {
+    const { sender, via, approval, taskFacts: task, unconfinable = this.#ports.host.whyUnconfinable(to) } = work;
+    const toMarks = this.#ports.marks.namesOf(to);
+    const facts = { from: sender, to: factsOf(to), toMarks, via, task, approval, unconfinable };
+    return this.#decide(() => ({ kind: "arrival", handover: true, ...facts }));
+  }
+
+  /** A sub-agent's report, which always arrives. After a fault it is confined, with nothing allowed. */
+  report({ sender, via, taskFacts: task }: Pick<Case, "sender" | "via" | "taskFacts">, to: Peer): Ruling {
+    const facts = { from: { ...sender, ancestors: [to.id] }, to: factsOf(to), toMarks: this.#ports.marks.namesOf(to) };
+    const ruling = this.#decide(() => ({ kind: "arrival", ...facts, via, task }));
+    if (ruling.status === "queued") return ruling;
+    return { status: "queued", reason: "family", inPlace: true, terms: inPlace(NOTHING_ALLOWED), cause: ruling.cause };
   }
 
   #decide(gather: () => DecisionInput): Ruling {
@@ -133,11 +145,11 @@ export function localEndsOf(messages: Message[]): string[] {
 }
 
 /**
- * Why a side session's message cannot leave the gateway unasked. Nothing can be confined on another gateway, and an
+ * Why a confined session's message cannot leave the gateway unasked. Nothing can be confined on another gateway, and an
  * asker there is untrusted.
  */
-function whyNotAbroad({ sender: { confined }, answer }: Case): string | undefined {
-  if (!confined) return undefined;
+function whyNotAbroad({ sender: { confined, inPlace: terms }, answer }: Case): string | undefined {
+  if (!confined) return terms && !answer ? NOT_CONFINABLE.abroad : undefined;
   return !answer ? NOT_CONFINABLE.work : confined.exposed ? NOT_CONFINABLE.answer : undefined;
 }
 

@@ -1,7 +1,7 @@
 /** Picks the mail that goes to a session in one piece: the oldest that waits, in order, as far as it fits. */
-import type { Core } from "../core.ts";
 import type { Run } from "../host.ts";
-import { asks, claimsFinalText, hasSameAsker, isFrom, type Message } from "../message.ts";
+import type { Base } from "../ledger/ledger.ts";
+import { asks, claimsFinalText, hasSameAsker, isFrom, isStandIns, type Message } from "../message.ts";
 import type { Questions } from "../questions/questions.ts";
 import { workOn } from "../questions/state.ts";
 import { isSameRoute } from "../sessions/chat-address.ts";
@@ -14,7 +14,7 @@ export const TURN_BUDGET = 100_000;
 
 const SEND_TOOLS = ["peers_send", "sessions_send"] as const;
 
-type Ports = Core & { questions: Questions };
+type Ports = Base & { questions: Questions };
 
 export type Fits = (envelope: string, isOneMessage: boolean) => boolean;
 
@@ -32,7 +32,8 @@ export function batchForTurn(ports: Ports, to: Peer, waiting: Message[], session
 /**
  * For a turn that is under way. Its final text answers whoever started it and must not go to a peer, so a message
  * that can be answered in no other way waits for a turn of its own. So do a person's message, a reply that another
- * turn's chat or asker is to hear of, confined mail and word of an approved call.
+ * turn's chat or asker is to hear of, mail for a side session, and word of an approved call. Mail that is confined in place joins
+ * only a turn of its own task.
  */
 export function batchForRunningTurn(
   ports: Ports,
@@ -46,6 +47,7 @@ export function batchForRunningTurn(
   for (const message of waiting) {
     if (message.chars > TURN_BUDGET || message.fromPerson || message.reader || message.ownTurn) break;
     if (ports.questions.resumedBy(message).some((question) => !workOn(question)!.runs.includes(run.id))) break;
+    if (message.inPlace && ports.provenance.placeOf(run)?.task !== message.task) break;
     if (message.postTo && message.postTo.run !== run.id) break;
     const letter = letterOf(ports, to, message, sessions, false);
     if (asks(message) && (message.converse || typeof letter.reply !== "object")) break;
@@ -61,7 +63,7 @@ function letterOf(ports: Ports, to: Peer, message: Message, sessions: Sessions, 
   // The asker may have been compacted or reset since. A side session that did not ask is not shown the question.
   const question = asked && isFrom(asked, to) ? messages.text(asked.id) : undefined;
   const reply = wayBackOf(ports, to, message, sessions, byFinalText);
-  return { message, text: messages.text(message.id) ?? "", question, reply };
+  return { message, text: messages.text(message.id) ?? "", question, reply, standIn: isStandIns(message, asked) };
 }
 
 function wayBackOf(
@@ -85,21 +87,26 @@ function wayBackOf(
 }
 
 /**
- * A notification waits for a turn, unless no later turn would take it: it is too long, or it is for a side session.
+ * A notification waits for a turn, unless no later turn would take it: it is too long, or it is confined.
  * Another harness does not say when its model is called, so there it gets its own turn too.
  */
 export function needsTurn(messages: Message[], to: Peer): boolean {
-  return messages.some((one) => !one.notification || one.chars > TURN_BUDGET || to.side || to.powers.opaque);
+  return messages.some(
+    (one) => !one.notification || one.inPlace || one.chars > TURN_BUDGET || to.side || to.powers.opaque,
+  );
 }
 
 /** A final text that goes to one sender or chat must not be an answer to other mail too. A notification asks for none. */
 function sharesTurn({ questions }: Ports, letters: Letter[], next: Message): boolean {
   const [first, ...rest] = [...letters.map(({ message }) => message), next].filter((one) => !one.notification);
   if (next.call || letters[0]!.message.call) return false;
+  // Terms and approvals hold for one task.
+  const isBound = ({ confined, inPlace }: Message): unknown => confined ?? inPlace;
+  if (letters.some(({ message }) => message.task !== next.task && [message, next].some(isBound))) return false;
   if (!first) return true;
-  // An answer can bring its task's rights, and a side session's calls are approved for one task.
-  if (rest.some((one) => one.task !== first.task && [one, first].some(({ answer, confined }) => answer ?? confined)))
-    return false;
+  // An answer can bring its task's rights.
+  const isAlike = (one: Message): boolean => !one.answer && !first.answer;
+  if (rest.some((one) => one.task !== first.task && !isAlike(one))) return false;
   const resumed = (message: Message): string =>
     questions
       .resumedBy(message)

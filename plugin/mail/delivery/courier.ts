@@ -12,6 +12,7 @@ import { stepOf } from "../provenance/place.ts";
 import { isOwedFinalText } from "../questions/questions.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { withSessions, type Sessions } from "../sessions/gather.ts";
+import { nameOf } from "../sessions/names.ts";
 import { envelope, markerOf, promptOf, REMINDER } from "../text/envelope.ts";
 import { batchForRunningTurn, batchForTurn, needsTurn, TURN_BUDGET, type Fits } from "./batches.ts";
 import { Deliveries } from "./deliveries.ts";
@@ -162,7 +163,7 @@ export class Courier {
   }
 
   #offer(to: Peer, waiting: Message[], sessions: Sessions): Promise<void> {
-    const { store, provenance, questions, marks, confine, outbox } = this.#ports;
+    const { store, provenance, questions, marks, outbox } = this.#ports;
     const letters = batchForTurn(this.#ports, to, waiting, sessions);
     const messages = waiting.slice(0, letters.length);
     const run = { session: to.id, id: this.#newRun() };
@@ -173,18 +174,18 @@ export class Courier {
       questions.resumedBy(first).some(isOwedFinalText) && !letters.some(({ message }) => claimsFinalText(message));
     const isShown = store.transaction(() => {
       marks.addFrom(to, messages);
-      if (to.side) confine.work.begin(run, messages);
       this.deliveries.offerAsPrompt(run, messages);
       if (asOwner || first.call) provenance.expectPeerInput(run);
       if (route) outbox.chats.addTurn(run, first, route);
       // What a side session says must not vanish: it goes to whoever asked, or else to the receiver's person.
       const isAnswer =
         resumes || letters.some(({ reply }) => reply === "final-text" || reply === "final-text-to-person");
-      if (to.side && !isAnswer) outbox.chats.addReport(run, messages, { posted: route !== undefined });
+      const isStrangers = messages.some(({ confined, taskFacts }) => confined && taskFacts?.by === "stranger");
+      if (to.side && (!isAnswer || isStrangers)) outbox.chats.addReport(run, messages, { posted: route !== undefined });
       return to.side && !isAnswer;
     });
     const audience = route ? "chat" : resumes ? "asker" : isShown ? "person" : "nobody";
-    const prompt = promptOf(letters, { audience, confined: to.side });
+    const prompt = promptOf(letters, { audience, standsInFor: to.side ? nameOf(to.sideOf ?? to) : undefined });
     return this.#start(to, messages[0]!, { run: run.id, prompt, asOwner, chat: to.side ? undefined : route });
   }
 

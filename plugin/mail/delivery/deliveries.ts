@@ -161,7 +161,13 @@ export class Deliveries {
   }
 
   #offer(message: Message, placement: Placement): Message {
-    const { ledger, host } = this.#ports;
+    const { ledger, host, provenance, tasks, confine } = this.#ports;
+    const reader = readerOf(message);
+    confine.bonds.addFrom(reader, [message]);
+    // The host can repeat a message in another task's turn, which is then held to its terms too.
+    const run = message.inPlace ? provenance.current(reader) : undefined;
+    if (run && run.id === placement.run && provenance.placeOf(run)?.task !== message.task)
+      confine.bonds.add(reader, tasks.begin(message.to).task, message);
     return ledger.amend(message, { delivery: { state: "offered", since: host.now(), ...placement } });
   }
 

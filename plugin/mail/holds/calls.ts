@@ -3,10 +3,9 @@
  * its caller. So it is shown, decided and logged as any hold is, and an approval that comes after the call has stopped
  * waiting is delivered to the caller, which can then make the same call once.
  */
-import { hash } from "node:crypto";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
-import type { CallRequest } from "../confine/call-request.ts";
-import type { WorkGrant } from "../confine/work-grants.ts";
+import type { CallGrant } from "../confine/call-grants.ts";
+import { denialOf, hashOf, type CallRequest } from "../confine/call-request.ts";
 import type { Ruling } from "../decision/decide.ts";
 import { isWaiting } from "../delivery/state.ts";
 import {
@@ -56,8 +55,9 @@ export class Calls {
 
   /** Uses up a person's approval of this same call, and says whether there was one. */
   useApproval(request: CallRequest): boolean {
-    const { store, ledger } = this.#ports;
-    const [session, digest] = [holderOf(request.caller), digestOf(request)];
+    const { store, ledger, provenance } = this.#ports;
+    const place = provenance.placeOf(provenance.current(request.caller.id));
+    const [session, digest] = [holderOf(request.caller), digestOf(request, place?.task)];
     const approval = this.#approved.get(session, digest);
     const message = approval && this.#usable(approval);
     if (!message) return false;
@@ -89,13 +89,13 @@ export class Calls {
   }
 
   /** Logs a call that is about to run without a hold of its own, with its arguments and the approval that covers it. */
-  logAllowed(request: CallRequest, approval: WorkGrant | { detail: string }): void {
+  logAllowed(request: CallRequest, approval: CallGrant | { detail: string }): void {
     const { store, ledger, confine } = this.#ports;
     const text = JSON.stringify(request.args);
     const entry = this.#draftOf(request, text);
     const tally = { pair: `allowed calls ${entry.reader}`, digest: entry.call.digest };
     const grounds =
-      "id" in approval ? { by: approval.by, detail: `allowed with the rest, at the call ${approval.id}` } : approval;
+      "id" in approval ? { by: approval.by, detail: `allowed by the grant of the call ${approval.id}` } : approval;
     store.transaction(() => {
       const message = ledger.enter(entry, { status: "delivered", reason: "approved", ...grounds }, { text, tally });
       if ("id" in approval) confine.grants.countUse(approval);
@@ -177,9 +177,10 @@ export class Calls {
     const { host, provenance, tasks } = this.#ports;
     const { caller, tool, from, to, sender, marks, confined, ownerOnly, receiver, chat } = request;
     const [id, { via, chains }] = [host.newId(), provenance.sourcesOf(caller)];
+    const own = tasks.begin(addressOf(caller));
     const call = {
       tool,
-      digest: digestOf(request),
+      digest: digestOf(request, own.task),
       denial: denialOf(request),
       confined,
       ownerOnly,
@@ -188,8 +189,15 @@ export class Calls {
       generation: lifeOf(caller),
     };
     const draft = { id, at: host.now(), from, to, sender, marks, via, chain: chains[0] ?? id, chars: text.length };
-    const place = placeAfter(tasks.begin(addressOf(caller)), { id, by: holderOf(caller), run: call.run });
-    return { ...draft, ...place, call, reader: holderOf(caller), postTo: chat };
+    const place = placeAfter(own, { id, by: holderOf(caller), run: call.run });
+    return {
+      ...draft,
+      ...place,
+      taskFacts: tasks.factsNow(addressOf(caller)),
+      call,
+      reader: holderOf(caller),
+      postTo: chat,
+    };
   }
 
   #checkLimits(text: string, held: number, pair: string): Ruling | undefined {
@@ -215,19 +223,7 @@ function holderOf({ id, jobId }: Peer): string {
   return jobId ?? id;
 }
 
-function digestOf({ caller, tool, args, terms, confined }: CallRequest): string {
-  return hashOf([tool, args, terms, lifeOf(caller), confined?.work]);
-}
-
-/** A model words a command's title anew each time, and the title changes nothing that runs. */
-export function denialOf({ tool, args }: Pick<CallRequest, "tool" | "args">): string {
-  return hashOf([tool, tool === "exec" ? { ...args, title: undefined } : args]);
-}
-
-function hashOf(parts: unknown[]): string {
-  const sorted = (_key: string, value: unknown): unknown =>
-    value && typeof value === "object" && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return hash("sha256", JSON.stringify(parts, sorted), "base64url");
+/** The approval of a confined call does not outlast its task. */
+function digestOf({ caller, tool, args, terms, confined }: CallRequest, task?: string): string {
+  return hashOf([tool, args, terms, lifeOf(caller), confined && task]);
 }

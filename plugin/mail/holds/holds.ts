@@ -1,6 +1,6 @@
 /** What a person does with held mail. The first decision stands, and a later attempt only returns the outcome. */
-import type { WorkGrant } from "../confine/work-grants.ts";
-import { isHeld, type Approval, type Message } from "../message.ts";
+import type { CallGrant } from "../confine/call-grants.ts";
+import { isCall, isHeld, type Approval, type Message } from "../message.ts";
 import type { Sessions } from "../sessions/gather.ts";
 import { Calls } from "./calls.ts";
 import type { Ports } from "./ports.ts";
@@ -10,15 +10,19 @@ export interface HoldResult {
   message: Message;
   /** False if it was no longer held. */
   decided: boolean;
-  /** For a confined call: what the rest of its message's work is allowed. */
-  grant?: WorkGrant;
+  /** For a confined call: what else is now allowed, and the ids of the other waiting calls that this let through. */
+  grant?: CallGrant;
+  released?: string[];
 }
 
 interface Approving {
   by: string;
   always?: boolean;
+  remember?: "call" | "tool";
   /** The ids of the other holds that the person was told of. If it is given, `always` releases no others. */
   toldOf?: string[];
+  /** For a call, how many sessions the person was told of beyond those of its offer. */
+  laterSessions?: number;
 }
 
 interface Denying {
@@ -61,12 +65,14 @@ export class Holds {
     return ledger.amend(message, { unseen: undefined, deadline: ledger.deadlineAfter(policy.settings().dialogExpiry) });
   }
 
-  approve(id: string, { by, always, toldOf }: Approving): Promise<HoldResult | undefined> {
+  approve(id: string, { by, always, remember, toldOf, laterSessions }: Approving): Promise<HoldResult | undefined> {
     const { store, policy, ledger, judge, confine } = this.#ports;
     return this.#decide(id, (held, sessions) => {
       if (held.call) {
         const message = this.calls.noteApproval(ledger.move(held, { status: "queued", reason: "approved", by }));
-        return { message, grant: always ? confine.grants.add(held, by) : undefined };
+        const kind = remember ?? (always ? "task" : undefined);
+        const grant = kind && confine.grants.add(held, kind, by, laterSessions);
+        return { message, grant, released: grant && this.#releaseCovered(grant) };
       }
       const receiver = held.to.gateway ? undefined : sessions(held.to.id);
       const approval: Approval = { receiverClass: receiver ? policy.classOf(receiver).receives : "unknown" };
@@ -89,6 +95,26 @@ export class Holds {
       if (held.call?.denial) this.calls.noteDenial(held.task, held.call.denial);
       return { message: ledger.move(held, { status: "denied", reason: "denied", by }, { note }) };
     });
+  }
+
+  /** The calls that wait already need no approval of their own if they would need none when made now. */
+  #releaseCovered({ by, id: granted }: CallGrant): string[] {
+    const { store, tasks, ledger, confine } = this.#ports;
+    return store.messages
+      .open()
+      .filter(isCall)
+      .filter(isHeld)
+      .flatMap((held) => {
+        const { tool, denial: digest, confined } = held.call;
+        const lineage = [held.reader, confined?.side ?? held.to.id];
+        const grant =
+          confined?.offer &&
+          confine.grants.covering({ tool, digest, offer: confined.offer, task: tasks.get(held.task), lineage });
+        if (grant?.id !== granted || tasks.get(held.task)?.denied?.includes(digest ?? "")) return [];
+        confine.grants.countUse(grant);
+        const detail = `allowed by the grant of the call ${granted}`;
+        return this.calls.noteApproval(ledger.move(held, { status: "queued", reason: "approved", by, detail })).id;
+      });
   }
 
   #decide(

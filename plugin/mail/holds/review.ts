@@ -1,7 +1,8 @@
 /** Judges waiting mail again, by the clock, the sessions and the policy as they are now. */
+import { isAsLoose } from "../../policy/confinement.ts";
 import { replaces } from "../../policy/session.ts";
 import { sideAddress } from "../confine/sides.ts";
-import type { Ruling } from "../decision/decide.ts";
+import { sideTermsOf, type Ruling } from "../decision/decide.ts";
 import { localEndsOf } from "../decision/judge.ts";
 import { isWaiting, placementOf } from "../delivery/state.ts";
 import { isHeld, isSameVerdict, readerOf, senderIdOf, verdictOf, type CallMessage, type Message } from "../message.ts";
@@ -72,7 +73,7 @@ export class Review {
     const { policy, background, judge, confine } = this.#ports;
     const { generation = lifeOf(caller), confined, receiver } = message.call;
     if (generation !== lifeOf(caller)) return false;
-    if (confined) return !background.attempt("judging a held call again", () => confine.hasEnded(caller));
+    if (confined?.side) return !background.attempt("judging a held call again", () => confine.hasEnded(caller));
     if (!receiver) return true;
     const stored = sessions(message.to.id);
     if (receiver.stored && (!stored || stored.archived || replaces(stored, receiver.stored.createdAt))) return false;
@@ -82,8 +83,11 @@ export class Review {
   }
 
   /** Whether a message that this ruling lets through still goes to the same session. */
-  keepsReader(message: Message, { terms }: Ruling, to?: Peer): boolean {
+  keepsReader(message: Message, ruling: Ruling, to?: Peer): boolean {
     if (message.call) return true;
+    // A run that has the message is held to the terms that it had then.
+    if (ruling.inPlace && !(message.inPlace && isAsLoose(ruling.terms!, message.terms!))) return false;
+    const terms = sideTermsOf(ruling);
     return terms && to
       ? this.#ports.confine.sides.serving(message, to, terms)?.id === readerOf(message)
       : !message.reader;
@@ -105,7 +109,8 @@ export class Review {
     const { store, ledger, tasks, confine } = this.#ports;
     if (message.call) return ledger.move(message, ruling);
     return store.transaction(() => {
-      const reader = ruling.terms && confine.sides.assign(message, to!, ruling.terms);
+      const terms = sideTermsOf(ruling);
+      const reader = terms && confine.sides.assign(message, to!, terms);
       if (reader) tasks.open(message.task, { session: message.from }).keep([sideAddress(reader, message.to)]);
       return ledger.move(message, ruling, { reader });
     });

@@ -17,6 +17,7 @@ export interface AuditEntry {
   layer?: LayerName;
   rule?: string;
   confined?: true;
+  inPlace?: true;
   /** The particulars, with the true cause where an agent was told less. */
   detail?: string;
   /** The person who decided. */

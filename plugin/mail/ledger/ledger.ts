@@ -44,7 +44,7 @@ export class Ledger {
       ruling.status === "handed-off"
         ? { state: "offered", since: host.now() }
         : { state: isOpen(ruling.status) ? "waiting" : "done" };
-    const message = { ...draft, ...verdictOf(ruling), ...this.#startClock(ruling), delivery };
+    const message = { ...draft, ...verdictOf(ruling), ...this.#startClock(ruling), delivery, ...termsIn(ruling) };
     // Another gateway learns of a refusal only from the stored message.
     if (ruling.status === "refused" && !draft.from.gateway) {
       const refusal = { event: "message", from: draft.from, reason: ruling.reason };
@@ -65,7 +65,9 @@ export class Ledger {
     return store.transaction(() => {
       const all = {
         confined: undefined,
+        inPlace: undefined,
         ...verdictOf(ruling),
+        ...termsIn(ruling),
         ...clock,
         ...consequencesOf(before, ruling),
         ...changes,
@@ -154,4 +156,8 @@ function consequencesOf(before: Message, { status, reason }: Verdict): Changes {
   if (!isWaiting(before)) changes.delivery = { state: "waiting" };
   // A broken policy only delays an approved message. Any other hold means that its approval has lapsed.
   return reason === "policy-invalid" ? changes : { ...changes, approval: undefined };
+}
+
+function termsIn({ terms }: Ruling): Pick<Changes, "terms"> {
+  return terms?.own ? { terms } : {};
 }

@@ -5,7 +5,6 @@ import type { Approval, Draft } from "../message.ts";
 import { BOARD, MATCHED_CHARS, placeOf } from "../provenance/jobs.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
-import type { Requester } from "../task.ts";
 import { distinct, withStep, type Mark } from "./mark.ts";
 import type { Ports } from "./ports.ts";
 
@@ -16,13 +15,12 @@ const MAX_TEXTS = 100;
 const ADDING_MS = 600_000;
 
 /** The session that added or changed a job, as policy saw it then. */
-export interface JobAuthor extends Pick<Draft, "from" | "sender" | "marks" | "via"> {
+export interface JobAuthor extends Pick<Draft, "from" | "sender" | "marks" | "via" | "taskFacts"> {
   /** The job works on its author's behalf, so it is judged only if it could do more than its author. */
   own?: boolean;
   approval?: Approval;
-  /** The task in which it was added, if that had a record, and who had asked for that task. */
+  /** The task in which it was added, if that had a record. */
   task?: string;
-  by?: Requester;
 }
 
 interface Job {
@@ -120,7 +118,8 @@ export class JobMarks {
       const marks = job.marks.filter(({ name }) => isKept(name));
       const authors = job.authors?.map(({ sender, ...author }) => ({
         ...author,
-        sender: { ...sender, marks: sender.marks?.filter(isKept) },
+        sender: { ...sender, marks: sender.marks?.filter(isKept), inPlace: only ? sender.inPlace : undefined },
+        taskFacts: author.taskFacts && { ...author.taskFacts, marks: author.taskFacts.marks.filter(isKept) },
         marks: author.marks?.filter(({ name }) => isKept(name)),
       }));
       this.#jobs.put({ ...job, marks, authors }, job.place, job.key);

@@ -103,13 +103,14 @@ export class Marks {
       for (const id of jobId ? [session.id, jobId] : [session.id]) {
         for (const mark of added) this.#put({ id, createdAt, startedAt }, keyOf(session, mark), mark);
         for (const { run, reader, did } of this.#readers.get(id) ?? [])
-          if (provenance.current(run.session) === run) this.addCarried(reader, added, did);
+          if (provenance.current(run.session) === run) this.addRead(reader, added, did);
       }
     });
   }
 
   /** The session is itself the source of these marks. */
   addSource(session: Peer, names: string[], did: string): void {
+    this.#ports.tasks.noteMarks(session.id, names);
     this.add(session, fromSource(names, this.#step(session, did)));
   }
 
@@ -122,8 +123,23 @@ export class Marks {
     this.add(session, withStep(marks, this.#step(session, did)));
   }
 
+  /** The same for text that a call of the session's gives it, and that its task has therefore just read. */
+  addRead(session: Peer, marks: Mark[], did: string): void {
+    this.#ports.tasks.noteMarks(
+      session.id,
+      marks.map(({ name }) => name),
+    );
+    this.addCarried(session, marks, did);
+  }
+
   /** The session is about to be shown these messages. */
   addFrom(session: Peer, messages: Message[]): void {
+    for (const { sender, task, taskFacts, call } of messages) {
+      // A session that runs any command could do by itself whatever its old marks might make another do.
+      const isExempt = sender.class === "bypassing" && !sender.doubted && !sender.confined;
+      const fresh = [...(isExempt ? [] : marksOfParty(sender)), ...(taskFacts?.marks ?? [])];
+      if (!call) this.#ports.tasks.noteMarks(session.id, fresh, task);
+    }
     const carried = ({ at, from, to, sender, marks, confined }: Message): Mark[] => {
       const step = { at, session: from.name, did: `wrote to ${to.name}` };
       const passed = marks ? withStep(marks, step) : fromSource(marksOfParty(sender), step);
@@ -151,7 +167,7 @@ export class Marks {
   /** The gateway's own tools show a transcript with its notices, to the session itself too. */
   addNoticeReader(reader: Peer, source: Peer, did: string): void {
     const quoted = this.#rows.all(source.id).filter((row) => row.quoted && isLive(row, source));
-    this.addCarried(reader, marksIn(quoted), did);
+    this.addRead(reader, marksIn(quoted), did);
   }
 
   /**
@@ -160,7 +176,7 @@ export class Marks {
    */
   addReader(reader: Peer, source: Peer, did: string): void {
     if (reader.id === source.id) return;
-    this.addCarried(reader, this.of(source), did);
+    this.addRead(reader, this.of(source), did);
     const run = this.#ports.provenance.current(reader.id);
     const others = this.#readers.get(source.id)?.filter((other) => other.run !== run) ?? [];
     if (run) this.#readers.set(source.id, [...others, { run, reader, did }]);

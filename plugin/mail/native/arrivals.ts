@@ -55,7 +55,13 @@ export class NativeArrivals {
   /** The step that ends an exchange has no text of its own, but its system prompt quotes the exchange. */
   judgeAnnounceStep(from: Peer, to: Peer): Verdict {
     const { ledger, judge, marks } = this.#ports;
-    const quoted = { from: addressOf(from), sender: senderOf(this.#ports, from, from), via: [], chars: 1 };
+    const quoted = {
+      from: addressOf(from),
+      sender: senderOf(this.#ports, from, from),
+      via: [],
+      chars: 1,
+      taskFacts: this.#ports.tasks.factsNow(addressOf(to)),
+    };
     const ruling = judge.message(quoted, to, from);
     const { reason, layer, rule, input } = ruling;
     if (isAccepted(ruling)) {
@@ -87,6 +93,7 @@ export class NativeArrivals {
       from: signer,
       automatic: exchange !== undefined,
       run,
+      writtenIn: run,
       respondsTo: exchange?.run,
       useNativeDelivery: () => true,
     });

@@ -30,14 +30,16 @@ export class NativeSends {
    * name.
    */
   wayBackIsOpen(from: Peer, to: Peer, { asks, sources }: { asks?: boolean; sources?: Sources } = {}): boolean {
-    const { policy, judge, provenance } = this.#ports;
+    const { policy, judge, provenance, tasks } = this.#ports;
     if (signerOf(from, to) !== from) return false;
     const { via } = through(sources ?? provenance.sourcesOf(from), senderOf(this.#ports, from, from));
     const sender = senderOf(this.#ports, to, to);
-    const reply = { from: addressOf(to), sender, via, answer: asks, chars: 1 };
+    const taskFacts = tasks.factsNow(addressOf(from));
+    const reply = { from: addressOf(to), sender, via, answer: asks, taskFacts, chars: 1 };
     const ruling = judge.message(reply, from, to);
     // An answer in the call's result is not judged again, and the receiver may get any mark before it answers.
-    const ifMarked = asks ? judge.message({ ...reply, sender: { ...sender, marks: [ALL_MARKS] } }, from, to) : ruling;
+    const marked = { sender: { ...sender, marks: [ALL_MARKS] }, taskFacts: { ...taskFacts, marks: [ALL_MARKS] } };
+    const ifMarked = asks ? judge.message({ ...reply, ...marked }, from, to) : ruling;
     const mayReply = ruling.reason === "family" || !policy.toolDenial(to, "sessions_send");
     return isAccepted(ruling) && isAccepted(ifMarked) && mayReply;
   }

@@ -43,6 +43,8 @@ interface Turn {
   endedAt?: number;
   /** What it has used that its task has yet to count. */
   spent?: Spent;
+  /** The marks of the text that it has taken in, which become its task's. */
+  marks?: Set<string>;
 }
 
 const BLANK: TurnRecord = { sources: NO_SOURCES, messages: [], hasPeerInput: false };
@@ -177,6 +179,11 @@ export class Provenance {
   /** What a run has used that its task has yet to count. It is kept in memory, for the caller to add to. */
   spentBy(run: Run): Spent {
     return (this.#turn(run).spent ??= { modelCalls: 0, tools: {} });
+  }
+
+  /** The marks that a run has taken in. They are kept in memory, for the caller to add to. */
+  marksOf(run: Run): Set<string> {
+    return (this.#turn(run).marks ??= new Set());
   }
 
   /** The session of a run that has been seen before. */

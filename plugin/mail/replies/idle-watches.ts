@@ -116,7 +116,7 @@ export class IdleWatches {
 
   /** The target's words are judged with what it had read. If they are not accepted, the notice goes without them. */
   #notify(watch: Watch, asker: Peer, target: Peer | undefined, words: string): void {
-    const { store, policy, host, events, judge, provenance, sender } = this.#ports;
+    const { store, policy, host, events, judge, provenance, tasks, sender } = this.#ports;
     const inbound = this.#inboundOf(asker);
     if (inbound === "hold") events.emit("idle-for-person", watch);
     if (inbound !== "accept") return;
@@ -133,7 +133,15 @@ export class IdleWatches {
       notice: { at: host.now(), ended: !target },
     };
     const { via } = merge(watch.sources, provenance.sourcesOfLastWords(watch.target.id));
-    const quoting = { ...wordless, ...(target && signatureOf(this.#ports, target, target)), via, chars: words.length };
+    // The words are from the target's latest turn, and so are judged with that turn's task too.
+    const { place } = provenance.sourcesOfLastWords(watch.target.id);
+    const signature = target && signatureOf(this.#ports, target, target, { task: place?.task });
+    const records = [wordless.task, place?.task].flatMap((id) => (id && tasks.get(id)) || []);
+    const taskFacts = {
+      by: tasks.get(wordless.task)?.origin.by ?? "stranger",
+      marks: records.flatMap(({ marks }) => marks),
+    };
+    const quoting = { ...wordless, ...signature, via, taskFacts, chars: words.length };
     const mayQuote = words !== "" && isAccepted(judge.message(quoting, asker, target));
     const letter = mayQuote ? { draft: quoting, text: words } : { draft: wordless, text: "" };
     const notice = sender.admit({ ...letter, to: asker, from: target, respondsTo: watch.id });

@@ -29,7 +29,8 @@ export function postOrphanAnswer(ports: Ports, question: Message, answer: Answer
   const tally = { pair: `orphans ${from.id}`, digest: draft.id };
   const message = ledger.enter(draft, ASKER_GONE, { text: text.slice(0, policy.settings().maxMessageChars), tally });
   // Others may read a job's chat, so it gets only what the job itself could have been told.
-  const isForJob = job !== undefined && judge.message(draft, job, signer).status === "queued";
+  const isForJob =
+    job !== undefined && judge.message({ ...draft, taskFacts: question.taskFacts }, job, signer).status === "queued";
   outbox.owners.addAnswer(message, isForJob ? job.id : undefined);
   return message;
 }

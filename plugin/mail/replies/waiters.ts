@@ -80,7 +80,8 @@ export class Waiters {
     const { asker, room } = this.#waiters.get(replyTo)!;
     const replies = room.replies + JSON.stringify(asText(text));
     const mayGo = status === "queued" && !message.confined && isWaiting(message) && !tasks.brakeOn(message);
-    if (!run || !mayGo || !this.#fitsResult(run, replies)) return this.#waits.end(replyTo);
+    const wouldConfineOthers = message.inPlace && provenance.placeOf(run)?.task !== message.task;
+    if (!run || !mayGo || wouldConfineOthers || !this.#fitsResult(run, replies)) return this.#waits.end(replyTo);
     room.replies = replies;
     // If the run's final text is already owed to another asker, it still goes to that asker.
     const ownTurn = claimsFinalText(message) && !questions.takesFinalText(run);

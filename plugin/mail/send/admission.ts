@@ -1,9 +1,11 @@
 /** The last step of a send. It checks the text, policy, loops and room, in that order, and stores the message. */
 import { hash } from "node:crypto";
+import { UNKNOWN_TASK } from "../../policy/session.ts";
 import { sideAddress } from "../confine/sides.ts";
-import type { Ruling } from "../decision/decide.ts";
+import { sideTermsOf, type Ruling } from "../decision/decide.ts";
+import type { Run } from "../host.ts";
 import type { Tally } from "../ledger/message-table.ts";
-import { asks, senderIdOf, type Draft, type MailDraft, type Message, type Reason } from "../message.ts";
+import { asks, isAccepted, senderIdOf, type Draft, type MailDraft, type Message, type Reason } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { withItem, type Beginner } from "../tasks/tasks.ts";
 import type { SendPorts } from "./ports.ts";
@@ -24,6 +26,10 @@ export interface Application extends Pick<Beginner, "run" | "origin"> {
   chainSoFar?: number;
   /** Asked once it is accepted: will the host carry it, rather than the plugin? */
   useNativeDelivery?(): boolean;
+  /** The run that wrote it, whose task may be another than the message's. */
+  writtenIn?: Run;
+  /** The person who sends it on. */
+  by?: string;
   /** Changes to the draft, if the host does carry it. */
   ifHandedOff?: Partial<MailDraft>;
 }
@@ -46,10 +52,15 @@ export function admit(ports: SendPorts, application: Application): Message {
 
   return store.transaction(() => {
     if (tasks.isStopped(draft)) return ledger.enter(draft, refuse("stopped"));
-    // A later step whose task has no record any more is in doubt.
     const beginner = draft.causes.length > 1 ? { origin: { by: "stranger" } as const } : { run, origin };
     const { task, keep } = tasks.open(draft.task, { session: draft.author ?? draft.from, ...beginner });
-    const ruling = (!draft.notice && checkText(ports, text)) || judge.message(draft, to, from);
+    // A later step whose task has no record any more is in doubt.
+    const isLost = draft.causes.length > 1 && !tasks.get(draft.task);
+    draft.taskFacts ??= isLost ? UNKNOWN_TASK : tasks.factsOf(task, application.writtenIn);
+    const ruling = {
+      ...((!draft.notice && checkText(ports, text)) || judge.message(draft, to, from)),
+      by: application.by,
+    };
     if (ruling.status === "refused") return ledger.enter(draft, ruling);
 
     const length = draft.chain === draft.id ? 0 : Math.max(provenance.chains.lengthOf(draft.chain), chainSoFar);
@@ -60,12 +71,13 @@ export function admit(ports: SendPorts, application: Application): Message {
     if (refusal && refusal.reason === "chain-limit") outbox.owners.addLimit(task.id, "maxChain");
     if (refusal) return ledger.enter(draft, refusal);
 
-    const reader = ruling.terms && confine.sides.assign(draft, to, ruling.terms);
+    const terms = sideTermsOf(ruling);
+    const reader = terms && confine.sides.assign(draft, to, terms);
     const sessions = [draft.from, draft.author ?? [], draft.to, reader ? sideAddress(reader, draft.to) : []].flat();
     keep(sessions, to.gateway && asks(draft) ? { askedAbroad: withItem(task.askedAbroad, draft.id) } : {});
     // A turn that owes an answer waits for the reply to this, and the host would not say when that is on its way.
     const isOwing = run !== undefined && questions.takesFinalText(run);
-    const mayBeCarried = ruling.status === "queued" && !reader && !isOwing && !tasks.brakeOn(draft);
+    const mayBeCarried = isAccepted(ruling) && !isOwing && !tasks.brakeOn(draft);
     if (mayBeCarried && application.useNativeDelivery?.()) ruling.status = "handed-off";
     const changes = ruling.status === "handed-off" && application.ifHandedOff;
     const message = ledger.enter({ ...draft, ...changes, reader }, ruling, { text, tally });
@@ -102,7 +114,8 @@ function checkRate(ports: SendPorts, { pair, digest }: Tally, now: number): Ruli
 }
 
 /** Notifications can wait a day for a turn, so each sender has a separate queue for them. */
-function checkRoom(ports: SendPorts, draft: Draft, { terms }: Ruling, to: Peer): Ruling | undefined {
+function checkRoom(ports: SendPorts, draft: Draft, ruling: Ruling, to: Peer): Ruling | undefined {
+  const terms = sideTermsOf(ruling);
   const { store, policy, holds, confine } = ports;
   const reader = terms ? confine.sides.serving(draft, to, terms)?.id : to.id;
   if (!reader) return undefined;

@@ -76,6 +76,7 @@ export function sessionsApplication(
     // An asker or a chat waits for a reply, so a reply starts a turn however it was sent.
     notification: (request.notification && !question && !postTo) || undefined,
     ownTurn: request.ownTurn,
+    direct: request.direct || undefined,
     replyTo: question?.id ?? questions.given(from, request.replyTo)?.id,
     pass: question && isAwaited(question.id) ? "awaited" : undefined,
     broadcast: copyOf?.broadcast,
@@ -88,6 +89,7 @@ export function sessionsApplication(
     to,
     from: signer,
     run: question ? undefined : run,
+    writtenIn: run,
     origin: request.origin && { ...request.origin, text },
     automatic: request.automatic || copyOf?.counted,
     respondsTo: question?.id,

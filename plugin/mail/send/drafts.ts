@@ -1,4 +1,5 @@
 /** Addresses a new message: who it is from, and the chain and the task that it joins. */
+import { allOf } from "../../policy/confinement.ts";
 import { rootOf, type Party } from "../../policy/session.ts";
 import { settingOf } from "../decision/communication.ts";
 import { distinct } from "../marks/mark.ts";
@@ -18,6 +19,8 @@ interface Occasion {
   writtenSince?: number;
   /** The session whose question the text answers. */
   answers?: Peer;
+  /** The task that the text belongs to, if that may not be the one of the author's turn. */
+  task?: string;
 }
 
 export function draftFrom(
@@ -33,7 +36,7 @@ export function draftFrom(
   return {
     ...blankDraft(ports, to, sources, { by: replyAddress, run }),
     from: addressOf(signer),
-    ...signatureOf(ports, author, signer, occasion),
+    ...signatureOf(ports, author, signer, { ...occasion, task: sources.place?.task }),
     author: signer.id === author.id || side?.id === author.id ? undefined : addressOf(author),
     jobId: signer.jobId,
     replyAddress,
@@ -72,7 +75,7 @@ export function signatureOf(
   ports: Signing,
   author: Peer,
   signer: Peer,
-  { writtenSince, answers }: Occasion = {},
+  { writtenSince, answers, task }: Occasion = {},
 ): Pick<Draft, "sender" | "marks"> {
   const { policy, provenance, confine } = ports;
   const side = sideBehind(author, signer);
@@ -83,6 +86,10 @@ export function signatureOf(
     marks: marks.map(({ name }) => name),
   };
   if (side) sender.confined = confine.sides.asSender(side);
+  // A final text is sent after its turn, when another may have begun.
+  const current = writtenSince === undefined ? provenance.placeOf(provenance.current(author.id))?.task : undefined;
+  const terms = [...new Set([task, current])].flatMap((id) => confine.bonds.of(author.id, id)?.terms ?? []);
+  if (terms.length > 0) sender.inPlace = allOf(...terms);
   return { sender, marks: marks.length > 0 ? marks : undefined };
 }
 

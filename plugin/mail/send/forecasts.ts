@@ -4,7 +4,7 @@ import { verdictOf, type Draft, type Verdict } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Found } from "../sessions/lookup.ts";
 import { addressOf } from "../sessions/names.ts";
-import { senderOf, SCRIPT, signerOf } from "./drafts.ts";
+import { SCRIPT, senderOf, signerOf } from "./drafts.ts";
 import type { SendPorts } from "./ports.ts";
 import { checkRecipient, type Lookup } from "./recipients.ts";
 
@@ -22,7 +22,7 @@ export function forecast(
   ports: Lookup & Pick<SendPorts, "host" | "provenance" | "marks" | "judge">,
   from: Peer | undefined,
   target: Found,
-  { via = [], answer }: Partial<Pick<Draft, "via" | "answer">> = {},
+  { via = [], answer, ...more }: Partial<Pick<Draft, "via" | "answer" | "direct" | "taskFacts">> = {},
 ): [Forecast, Peer?] {
   const withheld = from && !from.gateway && !ports.host.hasTool(from, "peers_send");
   const found = checkRecipient(ports, { from, answer, automatic: answer, withheld }, target);
@@ -33,7 +33,11 @@ export function forecast(
   const origin = signer
     ? { from: addressOf(signer), sender: senderOf(ports, from, signer), jobId: signer.jobId }
     : SCRIPT;
-  const ruling = ports.judge.message({ ...origin, via, answer, chars: 1 }, session, from?.gateway ? undefined : signer);
+  const ruling = ports.judge.message(
+    { ...origin, via, answer, direct: more.direct, taskFacts: more.taskFacts, chars: 1 },
+    session,
+    from?.gateway ? undefined : signer,
+  );
   return [settled(ruling, session.gateway ? "departure" : "inbound"), session];
 }
 
@@ -41,8 +45,8 @@ function settled(ruling: Ruling, check: Forecast["check"]): Forecast {
   return { outcome: outcomeOf(ruling), check, ...verdictOf(ruling), detail: ruling.cause ?? ruling.detail };
 }
 
-function outcomeOf({ status, reason, confined }: Ruling): Outcome {
+function outcomeOf({ status, reason, confined, inPlace }: Ruling): Outcome {
   if (reason === "unreachable" || reason === "forwarded") return reason;
-  if (status === "queued") return confined ? "confined" : "delivered";
+  if (status === "queued") return (confined ?? inPlace) ? "confined" : "delivered";
   return status === "held" ? "held" : "refused";
 }

@@ -36,6 +36,7 @@ export interface SendRequest extends Addressing {
   writtenSince?: number;
   notification?: boolean;
   ownTurn?: boolean;
+  direct?: boolean;
   /** How its task begins, if it comes from no turn. */
   origin?: Origin;
   /** The chat in which a person is talking to the sender's turn. */

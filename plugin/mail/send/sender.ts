@@ -2,17 +2,18 @@
  * The one pipeline of a send, whether a session, a script or a person writes, to one session or to several. It finds
  * and checks the targets, makes a draft for each, and has each admitted.
  */
-import { rootOf } from "../../policy/session.ts";
+import { replaces, rootOf } from "../../policy/session.ts";
 import type { Ruling } from "../decision/decide.ts";
 import type { Message } from "../message.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
 import { workOn } from "../questions/state.ts";
 import type { Peer } from "../sessions/directory.ts";
-import { withFacts } from "../sessions/gather.ts";
+import { withFacts, withSessions } from "../sessions/gather.ts";
+import { addressOf } from "../sessions/names.ts";
 import { faultReceipt, type Receipt } from "../text/receipt.ts";
 import { admit, type Application } from "./admission.ts";
 import { outsidersApplication, outsidersDraft, sessionsApplication } from "./applications.ts";
-import { draftFrom, replyAddressOf } from "./drafts.ts";
+import { blankDraft, draftFrom, replyAddressOf } from "./drafts.ts";
 import type { SendPorts } from "./ports.ts";
 import { checkRecipient, findRecipient, unresolved } from "./recipients.ts";
 import type { SendRequest } from "./request.ts";
@@ -100,6 +101,39 @@ export class Sender {
   /** The last step, where a message also enters that another gateway or the host has already addressed. */
   admit(application: Application): Message {
     return admit(this.#ports, application);
+  }
+
+  /**
+   * A person passes a message that went to a side session on to the real conversation. It gives the copy, which keeps
+   * the sender and its marks, or nothing if the receiver has ended.
+   */
+  pass(id: string, by: string): Promise<Message | undefined> {
+    const { store, policy, directory, ledger } = this.#ports;
+    return withSessions(
+      directory,
+      () => [store.messages.get(id)!.to.id],
+      (sessions) => {
+        const original = store.messages.get(id)!;
+        if (original.passedAs) return store.messages.get(original.passedAs);
+        const { from, author, sender, marks, via, chain, jobId, replyAddress, createdAt, taskFacts, communication } =
+          original;
+        const addressee = sessions(original.to.id);
+        const to = addressee?.sideOf ?? addressee;
+        if (!to || to.archived || replaces(addressee!, createdAt?.receiver)) return undefined;
+        const place = { task: original.task, causes: [] };
+        const draft = {
+          ...blankDraft(this.#ports, addressOf(to), { ...NO_SOURCES, via, place }),
+          ...{ from, author, sender, marks, chain, jobId, replyAddress, createdAt, taskFacts, communication },
+          ...{ ownTurn: true, approval: { receiverClass: policy.classOf(to).receives } },
+        };
+        return store.transaction(() => {
+          const text = store.messages.text(id) ?? "";
+          const copy = this.admit({ draft, text, to, by, automatic: true, respondsTo: id, rateLimitKey: "person" });
+          if (copy.status !== "refused") ledger.amend(original, { passedAs: copy.id });
+          return copy;
+        });
+      },
+    );
   }
 
   /** Records a refusal that came before a receiver was found. */

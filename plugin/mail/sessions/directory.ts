@@ -16,6 +16,8 @@ export interface Peer extends Session {
   promptFolders?: string[];
   /** The display names that the config gives its agent. */
   agentNames?: string[];
+  /** What the config says that its agent is for. */
+  agentPurpose?: string;
   /** Whether its gateway has several agents. */
   amongAgents?: boolean;
   label?: string;

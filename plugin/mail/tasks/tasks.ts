@@ -1,4 +1,5 @@
 /** The one writer of tasks: how each began, who has a part in it, what it has cost, and whether it may go on. */
+import { UNKNOWN_TASK, type TaskFacts } from "../../policy/session.ts";
 import type { Core } from "../core.ts";
 import type { Run } from "../host.ts";
 import type { Address } from "../message.ts";
@@ -10,7 +11,7 @@ import { Brakes, type Brake } from "./brakes.ts";
 
 const MAX_REQUEST_CHARS = 4000;
 /** A task lists this many sessions, sub-agents and the like. Beyond that, the earliest are left out. */
-const MAX_LISTED = 500;
+export const MAX_LISTED = 500;
 
 /** Who begins a task, if it is new. */
 export interface Beginner {
@@ -24,7 +25,7 @@ export interface Beginner {
 export interface Opened {
   task: Task;
   /** Stores it, with these further sessions. Call it in the commit of the work. */
-  keep(sessions: Address[], changes?: Partial<Task>): void;
+  keep: (sessions: Address[], changes?: Partial<Task>) => void;
 }
 
 type Ports = Core & { provenance: Provenance };
@@ -62,7 +63,7 @@ export class Tasks {
     const { store, host, provenance } = this.#ports;
     const stored = this.get(id);
     const { text, ...origin } = stored?.origin ?? (run ? undefined : given) ?? host.originOf(session.id, run?.id);
-    const blank = { sessions: [session], marks: [], modelCalls: 0, tools: {} };
+    const blank = { sessions: [session], marks: run ? [...provenance.marksOf(run)] : [], modelCalls: 0, tools: {} };
     const task = stored ?? { id, at: host.now(), origin: { ...origin, session }, ...blank };
     const keep: Opened["keep"] = (sessions, changes) => {
       const current = this.get(id) ?? task;
@@ -73,6 +74,36 @@ export class Tasks {
       if (run && !stored && !provenance.placeOf(run)) provenance.beginTask(run, id);
     };
     return { task, keep };
+  }
+
+  /** What rules see of a task. A run that writes for it brings the marks of its own task too. */
+  factsOf({ origin, marks }: Task, run?: Run): TaskFacts {
+    const { provenance } = this.#ports;
+    const place = provenance.placeOf(run);
+    const own = run ? [...provenance.marksOf(run), ...((place && this.get(place.task)?.marks) ?? [])] : [];
+    return { by: origin.by, marks: [...new Set([...marks, ...own])].sort() };
+  }
+
+  /** The same for whatever a session would send now. */
+  factsNow(session: Address): TaskFacts {
+    const { provenance } = this.#ports;
+    const run = provenance.current(session.id);
+    const place = provenance.placeOf(run);
+    if (place && !this.get(place.task)) return UNKNOWN_TASK;
+    return this.factsOf(this.open(place?.task ?? "", { session, run }).task, run);
+  }
+
+  /** A session is about to take in text with these marks: in its turn's task, and in the `given` one. A fault is thrown. */
+  noteMarks(session: string, names: string[], given?: string): void {
+    const { provenance } = this.#ports;
+    if (names.length === 0) return;
+    const run = provenance.current(session);
+    for (const name of run ? names : []) provenance.marksOf(run!).add(name);
+    for (const id of new Set([given, provenance.placeOf(run)?.task])) {
+      const marks = id && this.get(id)?.marks;
+      if (marks && !names.every((name) => marks.includes(name)))
+        this.change(id, () => ({ marks: [...new Set([...marks, ...names])] }));
+    }
   }
 
   /** The place of a session's turn. If the turn has none, a task begins in it. */

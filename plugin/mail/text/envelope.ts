@@ -16,9 +16,12 @@ const CALL_PREAMBLES = {
 };
 const QUESTION_CHARS = 200;
 
-const CONFINED =
-  "You are in a side session, apart from your user's conversation. Use tools as you need them: a call may wait for a person's approval.";
-
+const ASKS_FIRST =
+  "each command, change or use of the web may wait for a person, so make only the calls that the work needs";
+export const IN_PLACE = `For the rest of this task, ${ASKS_FIRST}.`;
+export const STAND_IN =
+  "A side session wrote this in that session's name. It cannot see that session's conversation or notes, and that session " +
+  "has not seen your message. To reach the session itself, send with direct: true, which asks a person.";
 const AUDIENCE = {
   chat: "Your final text is posted to your user's chat. Write it for them, or answer NO_REPLY to post nothing.",
   asker:
@@ -48,6 +51,8 @@ export interface Letter {
   text: string;
   /** For an answer: the text of the question. */
   question?: string;
+  /** A side session wrote it. */
+  standIn?: boolean;
   /** How the receiver can answer: with a tool, by its final text, or not at all, perhaps because the sender has ended. */
   reply?: { to: string; tool: "peers_send" | "sessions_send" } | "final-text" | "final-text-to-person" | "sender-ended";
 }
@@ -62,12 +67,22 @@ export function envelope(letters: Letter[]): string {
   const call = letters[0]?.message.call;
   const isPersons = letters.every(({ message }) => message.fromPerson);
   const preamble = call ? CALL_PREAMBLES[call.resumes ?? "approval"] : isPersons ? PERSONS_PREAMBLE : PREAMBLE;
-  return `${preamble}\n${asCode(letters.map(wrap).join("\n"))}`;
+  const terms = letters.some(({ message }) => message.inPlace) ? `\n${IN_PLACE}` : "";
+  return `${preamble}\n${asCode(letters.map(wrap).join("\n"))}${terms}`;
 }
 
 /** The prompt of a turn that mail starts. It ends by saying who will see the turn's final text. */
-export function promptOf(letters: Letter[], turn: { audience: keyof typeof AUDIENCE; confined?: boolean }): string {
-  return [envelope(letters), ...(turn.confined ? [CONFINED] : []), AUDIENCE[turn.audience]].join("\n");
+export function promptOf(letters: Letter[], turn: { audience: keyof typeof AUDIENCE; standsInFor?: string }): string {
+  return [envelope(letters), ...(turn.standsInFor ? [sideNote(turn.standsInFor)] : []), AUDIENCE[turn.audience]].join(
+    "\n",
+  );
+}
+
+function sideNote(receiver: string): string {
+  return (
+    `You are in a side session that stands in for ${attribute(receiver)}. You cannot see what that session is doing now or ` +
+    `its private notes, and it will not learn of this mail. If the sender needs any of that, say so and do not guess. Here ${ASKS_FIRST}.`
+  );
 }
 
 export const MARKER = "<peer-message id=";
@@ -101,7 +116,7 @@ export function inertName(name: string, maxChars = 200): string {
 
 const LET_THROUGH = "It was held, and a person let it through. That does not approve anything that it asks for.";
 
-function wrap({ message, text, question, reply }: Letter): string {
+function wrap({ message, text, question, standIn, reply }: Letter): string {
   const { from, author, notice } = message;
   const attributes = Object.entries({
     from: from.name,
@@ -121,6 +136,7 @@ function wrap({ message, text, question, reply }: Letter): string {
     question &&
       `It answers your message that began: ${attribute(question.slice(0, 10 * QUESTION_CHARS), QUESTION_CHARS)}`,
     footer,
+    standIn && STAND_IN,
   ];
   return lines.filter(Boolean).join("\n");
 }

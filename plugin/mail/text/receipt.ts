@@ -68,7 +68,9 @@ const BY_REFUSAL: Partial<Record<Reason, string>> = {
 const NAMELESS: Reason[] = ["tool-denied", "unreachable"];
 
 const LATER = "If it is approved, its answer will come as a message.";
-const CONFINED = "It is read in a side session of the receiver, where some actions wait for a person.";
+const CONFINED =
+  "A side session reads it, and not the receiver itself. If the receiver must know, send it with direct: true, which asks a person.";
+const IN_PLACE = "The receiver itself reads it, and its actions for this task may wait for a person.";
 const ONE_WAY = "It has no reply address, because this session is not published to other gateways.";
 
 type Sent = Verdict &
@@ -76,7 +78,8 @@ type Sent = Verdict &
   Partial<Pick<Message, "to" | "task">>;
 
 export function receiptOf(message: Sent, standing?: Standing): Receipt {
-  const { detail: _, ...verdict } = verdictOf(message);
+  const verdict = verdictOf(message);
+  delete verdict.detail;
   const to = message.to && !NAMELESS.includes(verdict.reason) ? inertName(message.to.name) : undefined;
   const task = verdict.status === "refused" ? undefined : message.task;
   const receipt = { id: message.id, ...verdict, to, task, progress: standing?.progress };
@@ -87,7 +90,7 @@ export function receiptOf(message: Sent, standing?: Standing): Receipt {
 }
 
 function adviceOn(message: Sent, { progress, waitsFor }: Partial<Standing> = {}): string {
-  const { status, reason, detail, confined, repliesLeft, reply } = message;
+  const { status, reason, detail, confined, inPlace, repliesLeft, reply } = message;
   if (waitsFor)
     return `${WAITS_FOR[waitsFor]}. Do not resend or poll${repliesLeft ? ": the reply will come as a message" : ""}.`;
   if (progress === "stopped" && status !== "refused") return `${STOPPED}.`;
@@ -101,6 +104,7 @@ function adviceOn(message: Sent, { progress, waitsFor }: Partial<Standing> = {})
     `${detail ? `${advice} (${asText(detail)})` : advice}.`,
     message.to?.gateway && !message.replyAddress && status !== "refused" && ONE_WAY,
     confined && CONFINED,
+    inPlace && IN_PLACE,
     status === "held" && repliesLeft && LATER,
     isAsked && progress === "working" && "The receiver is at work, and its answer will come as a message.",
     isAsked && progress === "answered" && "It has been answered.",

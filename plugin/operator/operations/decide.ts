@@ -1,11 +1,11 @@
 /** Deciding a hold, and looking up how any message stands. All three answer with its receipt. */
 import type { HoldResult } from "../../mail/holds/holds.ts";
-import { isHeld, verdictOf, type Message, type Verdict } from "../../mail/message.ts";
+import { endedUndelivered, isHeld, verdictOf, type Message, type Verdict } from "../../mail/message.ts";
 import type { Receipt } from "../../mail/text/receipt.ts";
-import { alsoReleasedBy, powersInWords } from "../always-allow.ts";
+import { alsoReleasedBy, alwaysAllowsCalls } from "../always-allow.ts";
 import { count, grounds, oneLine, sentence } from "../layout.ts";
 import { endsOf, messageWithId, type Ends } from "../lookup.ts";
-import { defineOperation, type NextStep, type OperationContext } from "../operation.ts";
+import { BadRequest, defineOperation, type NextStep, type OperationContext } from "../operation.ts";
 
 export interface Standing extends Ends, Verdict, Pick<Receipt, "task" | "progress"> {
   id: string;
@@ -34,9 +34,11 @@ export interface Approved extends Decided {
   always: boolean;
   /** The ids of the other holds that `always` let through. */
   released: string[];
-  /** For a confined call with `always`: the rest of its message's work may use `powers` unasked. */
+  /** For a confined call with `always`: the `sessions` may use `powers` unasked for the rest of the task. */
   allowedRest?: boolean;
   powers?: string[];
+  sessions?: string[];
+  remembered?: "call" | "tool";
 }
 
 export const approve = defineOperation<"approve", Approved>({
@@ -45,23 +47,30 @@ export const approve = defineOperation<"approve", Approved>({
   summary: "Let a held message or call through",
   words: ["id"],
 
-  async run(context, { id, always, all, others: told }) {
+  async run(context, { id, always, remember, all, others: told }) {
     const { mail, by } = context;
     const before = await messageWithId(mail, id);
+    if (remember && always) throw new BadRequest("give either always or remember");
+    if (remember && isHeld(before) && !mail.confine.grants.offeredWith(before).includes(remember))
+      throw new BadRequest(`nothing was approved, because ${whyNotRemembered(mail, before)}`);
     const others = always ? alsoReleasedBy(before, mail.messages.open(before.to.id)) : [];
     const toldOf = told === undefined ? undefined : others.slice(0, told).map((other) => other.id);
-    const outcome = await mail.holds.approve(before.id, { by, always, toldOf });
+    const outcome = await mail.holds.approve(before.id, { by, always, remember, toldOf, laterSessions: told });
     const copies = all ? await decideCopies(context, before, (copy) => mail.holds.approve(copy, { by })) : undefined;
     const result = { ...decided(context, outcome!), copies };
     const granted = result.decided && always === true && !before.to.gateway && !before.call;
     const released = others.map((other) => other.id).filter((other) => mail.messages.get(other)?.reason === "trusted");
+    const { grant, released: calls = [] } = outcome!;
+    const forTask = grant?.kind === "task" ? grant : undefined;
     return {
       ...result,
       heldFor: before.reason,
       always: granted,
-      released: granted ? released : [],
-      allowedRest: before.call && result.decided ? outcome!.grant !== undefined : undefined,
-      powers: outcome!.grant?.powers,
+      released: granted ? released : calls,
+      allowedRest: before.call && result.decided ? forTask !== undefined : undefined,
+      powers: forTask?.powers,
+      sessions: forTask?.sessions.map(({ name }) => name),
+      remembered: grant && remember,
     };
   },
 
@@ -70,9 +79,11 @@ export const approve = defineOperation<"approve", Approved>({
   render(result, { command }) {
     const lines = renderDecision("Approved", result);
     if (result.powers) {
-      const what = `That message's work may now use ${powersInWords(result.powers)} unasked, for up to an hour`;
-      return [...lines, `${what}; see ${command} trust.`];
+      const what = `That ${alwaysAllowsCalls(result.powers, result.sessions!.map(oneLine))}`;
+      return [...lines, `${what} See ${command} trust.`];
     }
+    if (result.remembered)
+      return [...lines, `This ${result.remembered} is remembered for 30 days. See ${command} trust.`];
     if (!result.always) return lines;
     const limit =
       result.heldFor === "class"
@@ -107,6 +118,27 @@ export const deny = defineOperation({
   failed: ({ decided }) => !decided,
   render: (result) => renderDecision("Denied", result),
   next: nextHold,
+});
+
+export const pass = defineOperation({
+  name: "pass",
+  scope: "operator.approvals",
+  summary: "Pass a message that went to a side session on to the real conversation",
+  words: ["id"],
+  async run(context, { id }) {
+    const { mail, by } = context;
+    const original = await messageWithId(mail, id);
+    if (!original.confined || original.to.gateway || endedUndelivered(original))
+      throw new BadRequest(`${original.id} did not go to a side session here; it is ${original.status}`);
+    if (mail.messages.text(original.id) === undefined) throw new BadRequest(`the text of ${original.id} is not kept`);
+    const copy = await mail.sender.pass(original.id, by);
+    if (!copy) throw new BadRequest(`the receiver of ${original.id} has ended`);
+    return { ...standing(context, copy), passed: !original.passedAs && copy.status !== "refused" };
+  },
+  failed: ({ passed }) => !passed,
+  render: (result) => [
+    `${result.passed ? "Passed on" : result.status === "refused" ? "Not passed on" : "It was passed on already"}. ${headline(result)}`,
+  ],
 });
 
 export const receipt = defineOperation({
@@ -149,6 +181,12 @@ function standing({ mail, mask }: OperationContext, message: Message): Standing 
 function decided(context: OperationContext, outcome: HoldResult): Decided {
   const stillHeld = context.mail.messages.open().filter(isHeld).length;
   return { ...standing(context, outcome.message), decided: outcome.decided, stillHeld };
+}
+
+function whyNotRemembered({ policy }: OperationContext["mail"], { call }: Message): string {
+  if (!call?.confined?.offer) return "only a confined call can be remembered, and not one that always asks";
+  if (!policy.settings().remember) return "the policy forbids remembering";
+  return "a tool that runs commands, changes the gateway or writes files is remembered only call by call";
 }
 
 function nextHold({ stillHeld }: Decided): NextStep[] {

@@ -1,10 +1,11 @@
 import type { Mark } from "../../mail/marks/mark.ts";
-import { senderOf, SCRIPT, signerOf } from "../../mail/send/drafts.ts";
+import { SCRIPT, senderOf, signerOf } from "../../mail/send/drafts.ts";
 import { forecast, type Forecast } from "../../mail/send/forecasts.ts";
 import { findRecipient } from "../../mail/send/recipients.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf, fold } from "../../mail/sessions/names.ts";
 import { describeTerms, type Explanation, type LayerAccount, type ReceiverAccount } from "../../policy/explain.ts";
+import { parseTask, sampleTask, TASK_FORM } from "../../policy/own-tests.ts";
 import type { InboundQuery } from "../../policy/policy.ts";
 import { describeRemedy, type Remedy } from "../../policy/remedy/remedy.ts";
 import { grounds, oneLine, sentence } from "../layout.ts";
@@ -23,6 +24,8 @@ export interface Explained extends Ends, Forecast {
   /** Sentences that say what would change the outcome. The last is the remedy, if there is one. */
   changes: string[];
 }
+
+type Terms = Pick<InboundQuery, "via" | "answer" | "task" | "direct">;
 
 const CHANGES: Partial<Record<Forecast["reason"], string>> = {
   "tool-denied": "Allow peers_send for the sender, in the policy's tools and in the gateway's own tool policy.",
@@ -47,19 +50,24 @@ export const explain = defineOperation({
     const target = await findRecipient(mail, { from, to: params.to, answer });
     // The question led to its answer, so the asker is an earlier sender.
     const via = answer && "session" in target ? [mail.policy.partyOf(target.session)] : [];
-    const [result, to] = forecast(mail, from, target, { via, answer });
+    const task = typeof params.task === "string" ? parseTask(params.task) : sampleTask(params.task);
+    if (!task) throw new BadRequest(TASK_FORM);
+    // A script without a token begins a stranger's task.
+    if (!from && !params.task) task.by = "stranger";
+    const terms = { via, answer, task, direct: params.direct };
+    const [result, to] = forecast(mail, from, target, { ...terms, taskFacts: task });
     const ends = endsOf({
       from: from ? addressOf(from) : { id: "script", name: "script" },
       to: to ? addressOf(to) : { id: params.to, name: params.to },
     });
     const meant = to ?? (await sessionNamed(mail, params.to).catch(() => undefined));
-    const remedy = meant && remedyOf(mail, from, meant, result, answer);
+    const remedy = meant && remedyOf(mail, from, meant, result, terms);
     const last = remedy ? [describeRemedy(remedy)] : [];
     if (!to || to.gateway) {
       const advice = remedy && !to ? undefined : CHANGES[result.reason];
       return { ...ends, ...result, remedy, changes: [...(advice ? [advice] : []), ...last] };
     }
-    const { changes, ...inbound } = explainInbound(mail, from, to, result, { via, answer });
+    const { changes, ...inbound } = explainInbound(mail, from, to, result, terms);
     const senderMarks = from && mail.marks.of(from);
     return { ...ends, ...result, inbound, senderMarks, remedy, changes: [...changes, ...last] };
   },
@@ -86,10 +94,10 @@ function explainInbound(
   from: Peer | undefined,
   to: Peer,
   { reason }: Forecast,
-  terms: Pick<InboundQuery, "via" | "answer">,
+  terms: Terms,
 ): Explanation {
   const query = { to, pass: reason === "trusted" ? reason : undefined, toMarks: mail.marks.namesOf(to) };
-  if (!from) return mail.policy.explain({ ...query, from: { kind: "script", class: "unknown" } });
+  if (!from) return mail.policy.explain({ ...query, ...terms, from: { kind: "script", class: "unknown" } });
   const signer = signerOf(from, to);
   const sender = senderOf(mail, from, signer);
   const { sends, why } = mail.policy.classOf(signer);
@@ -102,7 +110,7 @@ function remedyOf(
   from: Peer | undefined,
   to: Peer,
   { reason, layer }: Forecast,
-  answer?: boolean,
+  terms: Terms,
 ): Remedy | undefined {
   if (["self", "ambiguous", "policy-invalid"].includes(reason) || (reason === "setting" && !layer)) return undefined;
   if (to.incognito || to.id === from?.id || (to.gateway && (!from || from.gateway))) return undefined;
@@ -111,8 +119,8 @@ function remedyOf(
     to,
     toMarks: mail.marks.namesOf(to),
     pass: reason === "trusted" ? reason : undefined,
-    via: answer ? [mail.policy.partyOf(to)] : [],
-    answer,
+    ...terms,
+    via: terms.answer ? [mail.policy.partyOf(to)] : [],
   };
   return mail.policy.remedy({
     query,

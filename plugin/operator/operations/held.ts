@@ -8,12 +8,13 @@ import { previewOf, spelledOut, type Preview } from "../../mail/text/visible-tex
 import { alsoReleasedBy, offersAlways } from "../always-allow.ts";
 import { whyByClass } from "../class-reason.ts";
 import { count, grounds, oneLine, sentence, span, table } from "../layout.ts";
-import { endsOf, ledTo, type Ends } from "../lookup.ts";
+import { endsOf, ledTo, requestOf, type Asked, type Ends } from "../lookup.ts";
 import { fromTo } from "../narrow.ts";
 import { defineOperation } from "../operation.ts";
 
 const MAX_BUTTONS = 5;
 const PREVIEW = { chars: 300, lines: 4 };
+const REQUEST_CHARS = 300;
 const MAX_MESSAGES = 1000;
 /** Shared equally by the texts of one answer. */
 const MAX_TOTAL_CHARS = 500_000;
@@ -22,6 +23,9 @@ export interface HeldMessage extends Ends, Verdict {
   id: string;
   at: number;
   expiresAt: number | null;
+  task: string;
+  /** What was asked for in that task. */
+  request?: Asked;
   /** The sub-agent that wrote it in its root session's name. */
   author?: string;
   text: string;
@@ -51,8 +55,14 @@ export interface HeldAction extends HeldMessage {
   side?: string;
   subagent?: string;
   message?: { id: string; preview: Preview; text?: string };
-  /** The powers that approving it with `always` would allow for the rest of that message's work. */
+  /** Why its session is confined, in plain words. */
+  why?: string;
+  /** The powers that approving it with `always` would allow for the task, and the names of the sessions that get them. */
   powers?: string[];
+  sessions?: string[];
+  /** In which ways it can be remembered, and between which agents. */
+  remember?: ("call" | "tool")[];
+  agents?: { from: string[]; to: string };
 }
 
 export const held = defineOperation({
@@ -138,16 +148,24 @@ export function describeHold(
   maxChars: number,
 ): HeldMessage | HeldAction {
   const { call } = message;
-  if (!call) return describeMessage(message, text, open, maxChars);
+  const asked = requestOf(mail, message);
+  const request = asked && { by: asked.by, text: asked.text && plainLine(asked.text, REQUEST_CHARS) };
+  if (!call) return { ...describeMessage(message, text, open, maxChars), request };
   const described = describeMessage(message, showStoredCall(call.tool, text).text, open, maxChars);
+  const offer = call.confined?.offer;
   const cause = ledTo(mail, message);
   return {
     ...described,
+    request,
     tool: call.tool,
     args: described.cut ? undefined : (JSON.parse(text) as object),
     side: call.confined?.side,
     subagent: call.confined?.subagent,
-    powers: call.confined?.rest?.powers,
+    why: call.confined?.why,
+    powers: offer?.powers,
+    sessions: offer?.sessions.map(({ name }) => name),
+    remember: offer && mail.confine.grants.offeredWith(message).filter((kind) => kind !== "task"),
+    agents: offer?.pair,
     message: cause && {
       id: cause.id,
       preview: copiedPreviewOf(cause.text),
@@ -157,13 +175,14 @@ export function describeHold(
 }
 
 function describeMessage(message: Message, text: string, open: Message[], maxChars: number): HeldMessage {
-  const { id, at, deadline, author, marks } = message;
+  const { id, at, task, deadline, author, marks } = message;
   const cut = text.length > maxChars;
   return {
     id,
     ...endsOf(message),
     ...verdictOf(message),
     at,
+    task,
     expiresAt: deadline ?? null,
     author: author?.name,
     text: cut ? copyOf(text.slice(0, maxChars)) : text,

@@ -9,7 +9,7 @@ import type { Brake } from "../../mail/tasks/brakes.ts";
 import { plainLine } from "../../mail/text/plain-text.ts";
 import { show } from "../../policy/document/diagnostic.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
-import { costOf, count, oneLine, span } from "../layout.ts";
+import { ASKERS, costOf, count, oneLine, span } from "../layout.ts";
 import { keyOf, maskedPreview, storedId, timeOf } from "../lookup.ts";
 import { BadRequest, defineOperation, type NextStep, type OperationContext, type Screen } from "../operation.ts";
 import { log, masked, type LogEntry } from "./log.ts";
@@ -166,8 +166,9 @@ function listed(mail: Mail, { open, since = 0, limit }: { open?: boolean; since?
 
 /** Only an admin may read a message that is not held. */
 function stepsOf(context: OperationContext, task: string): LogEntry[] {
-  return context.mail.ledger.entries({ task, limit: MAX_STEPS }).map(({ input: _, ...row }) => ({
+  return context.mail.ledger.entries({ task, limit: MAX_STEPS }).map((row) => ({
     ...masked(context, row),
+    input: undefined,
     preview: context.admin && row.id ? maskedPreview(context, row.id) : undefined,
   }));
 }
@@ -182,7 +183,7 @@ async function noteRequestsShown({ mail, here }: OperationContext, shown: Task[]
 
 function linesOf(task: TaskSummary, index: number, screen: Screen): string[] {
   const { id, state, at, origin, working, sessionNames, waitsFor, steps } = task;
-  const asker = { owner: "The owner", job: "A job", stranger: "A stranger" }[origin.by];
+  const asker = ASKERS[origin.by];
   const words = origin.text && plainLine(origin.text, screen.chat && !steps ? REQUEST_CHARS.chat : REQUEST_CHARS.whole);
   const lines = [
     `${asker} in ${oneLine(origin.sessionName)}${words ? `: "${words}"` : ""}`,

@@ -1,4 +1,4 @@
-import type { WorkGrant } from "../../mail/confine/work-grants.ts";
+import type { CallGrant } from "../../mail/confine/call-grants.ts";
 import type { Grant } from "../../mail/decision/grants.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { Address } from "../../mail/message.ts";
@@ -8,8 +8,13 @@ import { endsOf, keyOf, type Ends } from "../lookup.ts";
 import { fromTo, localTime, stacked } from "../narrow.ts";
 import { BadRequest, defineOperation, type Screen } from "../operation.ts";
 
-/** A pair that is always allowed, or, with an `id`, what the rest of one message's work is allowed. */
-type Trusted = Ends & Pick<Grant, "by" | "at"> & Partial<Pick<WorkGrant, "id" | "powers" | "until" | "uses">>;
+/** A pair that is always allowed, or, with an `id`, what was allowed with one call. */
+type Trusted = Ends &
+  Pick<Grant, "by" | "at"> &
+  Partial<Pick<CallGrant, "id" | "kind" | "tool" | "task" | "powers" | "until" | "uses">> & {
+    sessions?: string[];
+    agents?: CallGrant["pair"];
+  };
 
 export const trust = defineOperation({
   name: "trust",
@@ -18,7 +23,8 @@ export const trust = defineOperation({
   words: ["action", "from", "to"],
 
   async run({ mail, by }, { action, from, to, id }) {
-    await Promise.all([mail.judge.grants.review(), mail.confine.grants.review()]);
+    await Promise.all([mail.judge.grants.review(), mail.control.survey.endFinished()]);
+    mail.confine.grants.review();
     const matching = allGrants(mail)
       .filter((grant) => isNamed(grant.from, from) && isNamed(grant.to, to))
       .filter((grant) => !id || ("id" in grant && grant.id === fold(id)));
@@ -43,13 +49,14 @@ export const trust = defineOperation({
   },
 });
 
-function allGrants(mail: Mail): (Grant | WorkGrant)[] {
+function allGrants(mail: Mail): (Grant | CallGrant)[] {
   return [...mail.judge.grants.all(), ...mail.confine.grants.all()];
 }
 
 function linesOf(grants: Trusted[], { chat, timeZone }: Screen): string[] {
   const when = (at: number): string => (chat ? localTime(at, timeZone) : timestamp(at));
-  const termsOf = ({ at, until, powers, uses, id }: Trusted): Row => ({
+  const termsOf = ({ at, until, kind, tool, powers, uses, id }: Trusted): Row => ({
+    covers: kind && { task: "one task", call: `one ${tool} call`, tool: `any ${tool} call` }[kind],
     since: when(at),
     until: until && when(until),
     powers: powers?.join(", "),
@@ -64,9 +71,11 @@ function isNamed(end: Address, typed?: string): boolean {
   return !typed || [end.id, keyOf(end), end.name, end.name.replace(/^[^/]*\//, "")].map(fold).includes(fold(typed));
 }
 
-function describe(grant: Grant | WorkGrant): Trusted {
+function describe(grant: Grant | CallGrant): Trusted {
   const pair = { ...endsOf(grant), by: grant.by, at: grant.at };
   if (!("id" in grant)) return pair;
-  const { id, powers, until, uses } = grant;
-  return { ...pair, id, powers, until, uses };
+  const { id, kind, tool, task, powers, until, uses } = grant;
+  const reach =
+    kind === "task" ? { task, sessions: grant.sessions.map(({ name }) => name) } : { tool, agents: grant.pair };
+  return { ...pair, id, kind, ...reach, powers, until, uses };
 }

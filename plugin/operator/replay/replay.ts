@@ -152,7 +152,7 @@ function agreed(verdicts: Verdict[] = []): Verdict | undefined {
     : undefined;
 }
 
-function resultOf({ status, confined }: Partial<Verdict>): Result {
+function resultOf({ status, confined, inPlace }: Partial<Verdict>): Result {
   if (status === "held") return "hold";
-  return status === "refused" ? "refuse" : confined ? "confine" : "accept";
+  return status === "refused" ? "refuse" : (confined ?? inPlace) ? "confine" : "accept";
 }

@@ -3,7 +3,7 @@ import { decideDeparture } from "../departure.ts";
 import { nameOfFile } from "../gather.ts";
 import { decide } from "../inbound.ts";
 import { compileLayer, type Layer, type Layers } from "../layer.ts";
-import { mergeDocuments } from "../merge.ts";
+import { isOmittedTest, withoutOmitted } from "../omit.ts";
 import { failureOf } from "../own-tests.ts";
 import { fold } from "../pattern.ts";
 import type { Decision, HostSettings, InboundQuery } from "../policy.ts";
@@ -78,7 +78,7 @@ export class Trial {
     const sender = { ...query.from, marks: marksLeft(from?.key, marksOfParty(query.from)) };
     if (!to.gateway)
       return { decision: decide({ ...query, from: sender, toMarks: marksLeft(to.key, query.toMarks) }, layersOf) };
-    const leaving = { sender, receiver: this.base.policy.partyOf(to), via: [...via], answer };
+    const leaving = { sender, receiver: this.base.policy.partyOf(to), via: [...via], answer, task: query.task };
     const isolating = layersOf(from).find(({ document }) => document.isolatePeerMachines);
     return { decision: decideDeparture(leaving, layersOf(from)), isolating };
   }
@@ -89,7 +89,7 @@ export class Trial {
     const removals = changed.flatMap((layer) =>
       layer.parts.flatMap(({ file, value: { tests = [] } }) =>
         tests
-          .filter((test) => failureOf(test, layer))
+          .filter((test) => failureOf(test, layer) && !isOmittedTest(test, layer))
           .map((value): Edit => ({ layer: layer.name, file, key: ["tests"], action: "remove", value })),
       ),
     );
@@ -104,6 +104,6 @@ export class Trial {
     const parts = (layer.parts.length > 0 ? layer.parts : [{ file: edits[0]!.file, value: {} }])
       .filter(({ file }) => !dropped.includes(nameOfFile(file)))
       .map(({ file, value }) => ({ file, value: edits.filter((edit) => edit.file === file).reduce(applyEdit, value) }));
-    return compileLayer(layer.name, mergeDocuments(parts.map(({ value }) => value)), parts);
+    return compileLayer(layer.name, withoutOmitted(parts), parts);
   }
 }

@@ -21,7 +21,7 @@ interface Duty {
   byFinalText: boolean;
   /** The turn that was shown it, and those that read the reports of sub-agents which were spawned for it. */
   turns: Turn[];
-  /** The turns that read other reports meanwhile. They may answer it too. */
+  /** The turns that read other reports, or mail that came back, meanwhile. They may answer it too. */
   otherTurns: Turn[];
   /** The sub-agents that its own turns have spawned. */
   children: Peer[];
@@ -37,6 +37,8 @@ export class AnswerWitness {
   readonly #duties = new Map<string, Duty>();
   /** By final text, the letters that it may answer. */
   readonly #finalTexts = new Map<string, Letter[]>();
+  /** The turns that have sent something. */
+  readonly #senders = new WeakSet<Turn>();
 
   constructor(world: AnswersWorld) {
     this.#world = world;
@@ -44,6 +46,10 @@ export class AnswerWitness {
 
   shown(question: Letter, kind: Entry["kind"], text: string): void {
     const { id, notification, to } = question;
+    // Mail that comes back to a turn's own message goes on with that turn's work.
+    const turn = this.#world.host.turnOf(to)!;
+    for (const { turns, otherTurns } of kind === "mail" ? this.#of(turn) : [])
+      if (question.notice || [...turns, ...otherTurns].some((each) => this.#senders.has(each))) otherTurns.push(turn);
     const isInline = text.includes(`"replyMark":"<peer-message id=${id}`);
     const hint = isInline ? text.split("\n")[0]! : (text.split(`</peer-message ${id}>\n`)[1]?.split("\n")[0] ?? "");
     const byFinalText = hint.includes("Your final answer goes back");
@@ -52,7 +58,7 @@ export class AnswerWitness {
     this.#duties.set(id, {
       question,
       byFinalText,
-      turns: [this.#world.host.turnOf(to)!],
+      turns: [turn],
       otherTurns: [],
       children: [],
     });
@@ -76,7 +82,9 @@ export class AnswerWitness {
 
   /** A message has been entered, perhaps as a reply to `question`. */
   entered(letter: Letter, question?: Letter): void {
-    const { witness } = this.#world;
+    const { witness, host } = this.#world;
+    const turn = host.turnOf(letter.author ?? letter.from);
+    if (turn) this.#senders.add(turn);
     for (const duty of this.#duties.values()) {
       const isWayBack = letter.to === duty.question.from && (letter.author ?? letter.from) === duty.question.to;
       duty.isReplied ||= isWayBack && (question !== undefined || !letter.isAdmitted);
@@ -86,7 +94,7 @@ export class AnswerWitness {
     this.#count("final texts passed on");
     if (!owedTo.some(({ from }) => from === letter.to))
       witness.broken("a final text went to one who had not asked", letter);
-    if (!owedTo.some(({ signer }) => signer === letter.receiver))
+    if (!letter.isForPerson && !owedTo.some(({ signer }) => signer === letter.receiver))
       witness.broken("an answer went to a session that replaced its asker", letter);
   }
 

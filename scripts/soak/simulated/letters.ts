@@ -1,4 +1,5 @@
 /** Follows every message through the audit log, and checks that each status is true when it is reached. */
+import { ASKER_GONE } from "../../../plugin/mail/replies/orphans.ts";
 import type { Peer } from "../../../plugin/mail/sessions/directory.ts";
 import type { AuditRow } from "../../../plugin/mail/ledger/ledger.ts";
 import type { Store } from "../../../plugin/mail/ledger/store.ts";
@@ -75,6 +76,7 @@ export class Letters {
       notification,
       withoutEnvelope,
       repliesLeft,
+      detail,
       replyTo = "",
     } = this.#disk.messages.get(id)!;
     const text = this.#disk.messages.text(id);
@@ -100,6 +102,7 @@ export class Letters {
       pass: words.includes("own-child") || (answers && this.waiting.delete(question.text)),
       author: author?.id,
       isAdmitted: text !== undefined,
+      isForPerson: detail === ASKER_GONE.detail,
       answers: answer && replyTo ? { id: replyTo, signer: this.#world.session(to.id) } : undefined,
       asks: Boolean(repliesLeft),
       claimsFinalText: inConversation || (asks !== undefined && !answer),

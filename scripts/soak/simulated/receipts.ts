@@ -19,6 +19,8 @@ export function whyUntrue(world: Reality, letter: Letter, { status, reason }: Au
   if (!to && (status === "queued" || status === "held" || status === "refused") && letter.isAdmitted)
     return "its receiver is gone";
 
+  if (letter.isForPerson) return unless(status === "expired" && letter.statuses.length === 0, "it has no receiver");
+
   switch (status) {
     case "handed-off":
     case "queued": {

@@ -118,6 +118,10 @@ async function finishWork(world: World): Promise<void> {
   if (turn) await step(world, () => host.beginTurn(turn.session, turn));
   await step(world, () => world.nativeSends.beginNext());
   await step(world, () => world.subAgents.readNextReport());
+  // An answer waits for as long as mail that its receiver sent for it is held.
+  const isQuiet = !world.sessions.some((session) => host.busy(session));
+  if (isQuiet && world.witness.inFlight().length > 0)
+    await step(world, () => OPERATIONS.deny!.run(world, world.someone()));
   world.moveClock(5000);
   await step(world, () => readPolicy(world));
   await step(world, () => tick(world));

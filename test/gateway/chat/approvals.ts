@@ -122,8 +122,8 @@ describe("a hold in the owner's chat", () => {
     const { id, send } = await holdOne(gateway, "during a typo");
     const [post, card] = [await telegram.sees(DM, id), await cardOf(id)];
     gateway.setPolicy({ ...PHONE_POLICY, raech: "all" });
-    assert.match((await telegram.sees(DM, "policy has an error.")).text, /raech/);
-    await comesToSay(post, /Held because the policy has an error/);
+    assert.match((await telegram.sees(DM, "raech")).text, /policy has an error\./);
+    await comesToSay(post, /Held because the gateway policy has an error/);
     assert.deepEqual(labelsOf(post), ["Approve", "Deny"]);
     const later = await send("held by the typo");
     assert.equal((await cardOf(id)).id, card.id);
@@ -159,7 +159,8 @@ describe("a hold in the owner's chat", () => {
     assert.equal(await statusOf(id), "held");
     const seen = telegram.posts.slice(before).filter(({ chat, text }) => chat !== DM.chat && !text.startsWith("heard"));
     assert.ok(seen.length > 0);
-    for (const { text } of seen) assert.match(text, /^[^\n]*(not authorized|requires authorization)[^\n]*$/);
+    for (const { text } of seen)
+      assert.match(text, /^[^\n]*(not authorized|requires authorization|Only an owner)[^\n]*$/);
     telegram.press(OWNER, post, "Deny");
     await comesToSay(post, /Denied by 1001/);
   });
@@ -184,7 +185,6 @@ describe("a hold in the owner's chat", () => {
     await gateway.until(() => labelsOf(post).includes("Deny all 19"));
     telegram.press(OWNER, post, "Deny all");
     await comesToSay(post, /To ops\/w0\nApproved by .*\nTo ops\/w1, .*ops\/w19\nDenied by 1001/);
-    await telegram.sees(DM, "Denied for 18 other receivers");
     assert.equal(telegram.postsIn(DM, "to all twenty").length, 1);
   });
 

@@ -20,7 +20,7 @@ export default {
       all: async () => (await directory.all()).map((peer) => peer.id),
       prospect: async (wanted) =>
         describe(await directory.predictSession({ ...wanted, parent: await directory.get(wanted.parent ?? "") })),
-      settings: () => directory.hostSettings(),
+      settings: () => ({ ...directory.hostSettings(), config: undefined }),
       async withheld(id, tools) {
         const session = await directory.get(id);
         return tools.filter((tool) => directory.hostSettings().withholds(session, tool));

@@ -16,7 +16,7 @@ const sandbox = { mode: "all" };
 export const agents = {
   worker: {},
   unanswered: { tools: { exec: { security: "full", ask: "always" } } },
-  minimal: { tools: { profile: "minimal", alsoAllow: ["probe_*"] } },
+  minimal: { tools: { profile: "minimal", alsoAllow: ["peers_*"] } },
   narrow: { tools: { allow: ["read", "*"] } },
   fallback: {
     model: { primary: "script/m", fallbacks: ["other/m"] },

@@ -42,8 +42,9 @@ under("powers and marks", { reach: "all", visibility: "all", crossSessionInbound
       );
       if (mode === "workspace" || mode === "full") real.push("commands");
       const receives = (await gateway.rpc("peers.explain", { from: "script", to: one.key })).inbound.receiver.powers;
-      const sends = (await gateway.rpc("peers.explain", { from: one.key, to: (await session({ agent })).key })).inbound
-        .sender.powers;
+      // An answer needs no send tool, which some of these agents lack.
+      const answer = { from: one.key, to: (await session({ agent })).key, answer: true };
+      const sends = (await gateway.rpc("peers.explain", answer)).inbound.sender.powers;
       assert.deepEqual(
         real.filter((power) => !receives.includes(power)),
         [],

@@ -203,14 +203,15 @@ describe("replies", () => {
     assert.deepEqual([(await idsGiven(gateway, a)).length, turns(b).length], [1, 1]);
   });
 
-  test("are the receiver's own send, if it makes one, and then not its final text too", async () => {
+  test("are the receiver's own send, and then its final text if that send named no question", async () => {
     const [a, b] = await pair();
     const question = `${callLine("peers_send", { to: a.key, message: "by tool" })}\nSAY by final text`;
     assert.equal((await send(a, b, question, { timeoutSeconds: 60 })).reply, "by tool");
-    await gateway.idle(b);
+    await gateway.until(() => turns(a)[1]?.prompt.includes("by final text"));
+    await gateway.idle(a);
     const { entries } = await gateway.rpc("peers.log", { from: b.key });
-    assert.equal(new Set(entries.map(({ id }) => id)).size, 1);
-    assert.equal(turns(a).length, 1);
+    assert.equal(new Set(entries.map(({ id }) => id)).size, 2);
+    assert.equal(turns(a).length, 2);
   });
 
   test("alternate up to maxPingPongTurns, or until REPLY_SKIP", async () => {

@@ -22,7 +22,7 @@ import { checkSource } from "../../../plugin/policy/check.ts";
 import { isKeptInTree } from "../../../plugin/policy/config/host-settings.ts";
 import { AGENTS, gatewayConfigs, json, one, rare } from "../../harness/gateway-configs.ts";
 import { throwawayFolder } from "../../harness/throwaway.ts";
-import { Gate } from "../../unit/gateway/guard/setup.ts";
+import { Gate } from "../../harness/gate.ts";
 
 const RESTS = ["main", "work", "telegram:group:-1", "hook:1", "cron:1"];
 const THREAD = "slack:channel:c1:thread:7";

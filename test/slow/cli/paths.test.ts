@@ -115,7 +115,9 @@ test("a stranger's text is followed from an agent that has web or MCP tools, or 
   const [rule] = holding({ power: "commands" }).policy.rules;
   for (const policy of [{ rules: [{ ...rule, enforcement: "observe" }] }, { enforcement: "observe", rules: [rule] }])
     assert.deepEqual(found({ policy }), [true, "research can call browser"]);
-  assert.deepEqual(found({ policy: "preset:recommended", channels: { slack: {} } }), [true]);
+  assert.deepEqual(found({ policy: "preset:strict", channels: { slack: {} } }), [true]);
+  const statedLimit = ["research can call browser", "ops can be in a group"];
+  assert.deepEqual(found({ policy: "preset:recommended", channels: { slack: {} } }), [true, ...statedLimit]);
 });
 
 test("a confined hop is a route only if commands are allowed at each step", () => {

@@ -12,7 +12,7 @@ import { execModeOf } from "../../../plugin/policy/config/exec.ts";
 import { allows, hasUnreadGroupPolicy } from "../../../plugin/policy/config/tools.ts";
 import { isSubagentKey } from "../../../plugin/policy/session-keys.ts";
 import { GOVERNED_TOOLS } from "../../../plugin/policy/tool-names.ts";
-import { Gate } from "../../unit/gateway/guard/setup.ts";
+import { Gate } from "../../harness/gate.ts";
 
 test("a tool list lets pass what the gateway's matcher does", () => {
   const withPower = Object.values(table.tools).flat();

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { usageOf } from "../../../plugin/operator/command-line.ts";
 import { OPERATIONS } from "../../../plugin/operator/operations.ts";
 import audit from "../../../schemas/audit.schema.json" with { type: "json" };
-import { openContext } from "../operator/setup.ts";
+import { CONFINING, openContext } from "../operator/setup.ts";
 
 const read = (page: string) => readFileSync(new URL(`../../../docs/${page}`, import.meta.url), "utf8");
 const sections = read("commands.md")
@@ -20,7 +20,7 @@ test("the reference has each operation, with its usage and scope", () => {
 });
 
 test("the reference names each field of each result", async (t) => {
-  const { run, send } = openContext(t);
+  const { run, send, confined } = openContext(t, CONFINING);
   const { id } = await send("hello");
   const params = {
     explain: { from: "web", to: "ops" },
@@ -28,6 +28,7 @@ test("the reference names each field of each result", async (t) => {
     replay: { policy: {} },
     approve: { id },
     deny: { id },
+    pass: { id: await confined() },
     receipt: { id },
     stop: { session: "ops" },
     send: { to: "web", text: "hello" },

@@ -1,3 +1,4 @@
+import { decideByPress } from "../../../plugin/operator/chat.ts";
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { OPERATIONS } from "../../../plugin/operator/operations.ts";
@@ -58,9 +59,10 @@ test("the pages of a long text add up to all of it", async (t) => {
 });
 
 test("a post's button gets no answer if it decided the hold, and gets one if it did not", async (t) => {
-  const { answer, send } = openContext(t);
+  const { desk: context, send } = openContext(t);
   const { id } = await send("hello");
-  assert.deepEqual(await answer(`deny ${id} -q`), { markdown: "", next: [] });
-  assert.match((await answer(`approve ${id} -q`)).markdown, /Nothing changed/);
-  assert.match((await answer("approve nothing -q")).markdown, /no message has the id/);
+  assert.equal(await decideByPress(context, `deny ${id}`), undefined);
+  assert.match(await decideByPress(context, `approve ${id}`), /Nothing changed/);
+  await assert.rejects(decideByPress(context, "approve nothing"), /no message has the id/);
+  await assert.rejects(decideByPress(context, "inbound accept ops"), /decides nothing/);
 });

@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { OPERATIONS } from "../../../plugin/operator/operations.ts";
-import { openContext } from "./setup.ts";
+import { CONFINING, openContext } from "./setup.ts";
 
 test("every command's answer fits in 40 columns, but for a word that is longer", async (t) => {
-  const { answer, add, send } = openContext(t);
+  const { answer, add, send, confined } = openContext(t, CONFINING);
   for (let n = 0; n < 12; n++) add(`night shift number ${n}`, "guarded", { key: `agent:main:n${n}` });
   const [{ id }, other] = [await send("hello"), await send("again")];
   const words = {
@@ -13,6 +13,7 @@ test("every command's answer fits in 40 columns, but for a word that is longer",
     show: id,
     deny: other.id,
     approve: `${id} always`,
+    pass: await confined(),
     receipt: id,
     stop: "web",
     replay: "preset:off",

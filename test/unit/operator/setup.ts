@@ -8,6 +8,11 @@ import type { InlineDocuments } from "../../../plugin/policy/sources.ts";
 import { Simulation } from "../../../plugin/simulator/simulation.ts";
 import type { Json } from "../../harness/tool-surface.ts";
 
+/** The policy that `confined` needs. */
+export const CONFINING: InlineDocuments = {
+  gateway: () => ({ reach: "all", rules: [{ id: "apart", to: { agent: "apart" }, inbound: "confine" }] }),
+};
+
 export function openContext(t: TestContext, policy: InlineDocuments = {}) {
   const simulation = new Simulation({ policy });
   t.after(() => simulation[Symbol.dispose]());
@@ -46,6 +51,14 @@ export function openContext(t: TestContext, policy: InlineDocuments = {}) {
     /** As in the Control UI, unless another speaker is given. */
     chat: async (line: string, speaker: Partial<Speaker> = { scopes: ["operator.admin"] }) =>
       (await answer(line, speaker)).markdown,
+    /** The id of a message that has gone to a side session. */
+    async confined(): Promise<string> {
+      const id = (
+        await mail.sender.send({ from: web, to: add("kept apart", "full", { agent: "apart" }), text: "aside" })
+      ).id;
+      await simulation.tick();
+      return id;
+    },
     send: (text: string, from = web, to: string | Peer = ops) => mail.sender.send({ from, to, text }),
   };
 }

@@ -322,7 +322,7 @@ test("a rule is overridden only by one that covers its powers, marks and gains",
 
 test("each preset and example is clean and has tests of its own", () => {
   const files = globSync(join(import.meta.dirname, "../../../policies/**/*.yaml"));
-  assert.equal(files.length, 7);
+  assert.equal(files.length, 8);
   for (const file of files) {
     const { errors, warnings, document } = checkPolicyFile(file);
     assert.deepEqual([...errors, ...warnings], []);

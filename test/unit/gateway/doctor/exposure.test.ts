@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { checkExposure } from "../../../../plugin/gateway/doctor/exposure.ts";
-import { Gate } from "../guard/setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const GROUP = "agent:main:telegram:group:-100";
 const RECOMMENDED = { extends: "preset:recommended" };

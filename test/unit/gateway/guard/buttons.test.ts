@@ -30,6 +30,9 @@ test("every form of control is found, with any command of the plugin or answer t
       "approve plugin:1 always",
       "tgcmd:/approve 1 deny",
       "tga1:p:o:1",
+      "peers:approve x",
+      " peers:deny x",
+      "tgcb1:0a1b2:peers:approve x",
     ],
   ];
   for (const form of FORMS)

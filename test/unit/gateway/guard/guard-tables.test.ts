@@ -1,7 +1,7 @@
 /** The guard's tables of spellings, scopes and limits. test/gateway/guard/ has a real case of each route. */
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { Gate } from "./setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const send = (gate, from, args) => gate.call(from, "sessions_send", { timeoutSeconds: 0, ...args });
 

@@ -7,7 +7,7 @@ import { claimedProvenance, isForeign } from "../../../../plugin/gateway/session
 import { noteRun } from "../../../../plugin/gateway/service/turn-notes.ts";
 import { ageOf } from "../../../../plugin/gateway/sessions/runtime.ts";
 import { decide } from "../../../../plugin/mail/decision/decide.ts";
-import { Gate } from "./setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const policy = { reach: "all" };
 

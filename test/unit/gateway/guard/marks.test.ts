@@ -5,7 +5,7 @@ import { followJobResults } from "../../../../plugin/gateway/guard/job-results.t
 import { judgeJobRun } from "../../../../plugin/gateway/guard/job-runs.ts";
 import { markTurn } from "../../../../plugin/gateway/guard/marks.ts";
 import { nameOf, match } from "../../../../plugin/mail/sessions/names.ts";
-import { Gate } from "./setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const agents = { research: { tools: { exec: { mode: "deny" } } }, ops: {} };
 const peer = (gate, { key }) => gate.directory.find(key);

@@ -7,7 +7,7 @@ import { describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { markTurn } from "../../../../plugin/gateway/guard/marks.ts";
 import { throwawayFolder } from "../../../harness/throwaway.ts";
-import { Gate } from "./setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const NO_SHELL = { tools: { exec: { mode: "deny" } } };
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { noteRun } from "../../../../plugin/gateway/service/turn-notes.ts";
 import { followStateWatches } from "../../../../plugin/gateway/guard/state-watches.ts";
-import { Gate } from "./setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const CARRY = { reach: "all", nativeSends: "carry" };
 

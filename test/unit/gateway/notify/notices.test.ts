@@ -47,7 +47,7 @@ for (const [ending, end] of Object.entries({
     await end(world, id);
     await world.pass();
     for (const [held, ended] of Object.values(world.posts)) {
-      assert.match(held, new RegExp(`^Message ${id} .* is held, because rule \`ask\` in the gateway layer`));
+      assert.match(held, new RegExp(`^Message ${id} .* is held, because a rule of the policy holds it`));
       assert.match(ended, new RegExp(`Message ${id} .* ${ending}`));
     }
     assert.equal(JSON.stringify(world.posts).includes("the held words"), ending === "was approved");

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { MAX_AGE_MS, MIN_INDEXED } from "../../../../plugin/gateway/sessions/session-index.ts";
 import { findSession } from "../../../../plugin/mail/sessions/lookup.ts";
-import { Gate } from "../guard/setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 /** With its main session, the gateway has `size` sessions. */
 function crowded(size = MIN_INDEXED) {

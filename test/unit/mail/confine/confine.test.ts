@@ -4,9 +4,8 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { Confinement } from "../../../../plugin/mail/confine/confinement.ts";
 import { MAX_SIDES, Sides } from "../../../../plugin/mail/confine/sides.ts";
-import { ConfinedWork } from "../../../../plugin/mail/confine/work.ts";
 import { CALL_LIMITS } from "../../../../plugin/mail/holds/calls.ts";
-import { Gate } from "../../gateway/guard/setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const confine = (...terms) => ({
   reach: "all",
@@ -217,10 +216,10 @@ test("after a crash, a late approval wakes the side session for that same call, 
   assert.match(textOf(web), /two files/);
 });
 
-test("allowing the rest covers one message's work with its sub-agents, while policy still confines it", async (t) => {
+test("allowing the rest covers one task's work with its sub-agents, while policy still confines it", async (t) => {
   const { gate, simulation, send, finish, statuses } = setUp(t);
-  const spawn = async ({ key }) => {
-    const child = gate.session({ mode: "full", spawnedBy: key, spawnDepth: 1 });
+  const spawn = async (parent) => {
+    const child = gate.spawn(parent);
     await gate.use(child, "peers_list");
     return child;
   };
@@ -231,7 +230,6 @@ test("allowing the rest covers one message's work with its sub-agents, while pol
   const { id } = await gate.use(side, "exec", LS);
   assert.deepEqual((await gate.mail.holds.approve(id, { by, always: true })).grant.powers, ["commands"]);
   const child = await spawn(side);
-  simulation.host.beginTurn(child.key);
   const execs = async (...sessions) => (await Promise.all(sessions.map((one) => statuses(one, "exec")))).flat();
   assert.deepEqual(await execs(side, child, earlier), ["passes", "passes", "asks"]);
   assert.equal((await gate.mail.holds.list())[0].call.confined.subagent, earlier.name);
@@ -241,7 +239,7 @@ test("allowing the rest covers one message's work with its sub-agents, while pol
   assert.deepEqual(await execs(side), ["asks"], "in a turn that something else started");
   await finish(side);
   await send();
-  assert.deepEqual(await execs(side, child), ["asks", "passes"], "for the next message");
+  assert.deepEqual(await execs(side, child), ["asks", "passes"], "for the next task");
   gate.policy = { crossSessionInbound: "refuse" };
   assert.deepEqual(await execs(child), ["refused"]);
 });
@@ -459,7 +457,7 @@ test("no confined call with a power runs unapproved", nothingRunsUnapproved);
 for (const [owner, method, standIn] of [
   [Confinement, "permissionFor", () => ({ kind: "runs" })],
   [Sides, "asSender", () => undefined],
-  [ConfinedWork, "noteSubagent", () => undefined],
+  [Sides, "noteSubagent", () => undefined],
 ]) {
   test(`that property fails without ${method}`, async (t) => {
     t.mock.method(owner.prototype, method, standIn);

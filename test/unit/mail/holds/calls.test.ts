@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { OPERATIONS } from "../../../../plugin/operator/operations.ts";
-import { Gate } from "../../gateway/guard/setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const confine = (terms = {}) => ({
   reach: "all",
@@ -94,22 +94,22 @@ test("each call under a grant is counted, and is in the log with its arguments a
 });
 
 for (const [when, end, detail] of [
-  ["after an hour", ({ simulation: { clock } }) => clock.moveToward(clock.now() + 3_600_000), /^ended after an hour/],
+  ["after an hour", ({ simulation: { clock } }) => clock.moveToward(clock.now() + 3_600_000), /^ran out/],
   ["when it is revoked by its id", ({ run }, id) => run("trust", { action: "revoke", id }), /^revoked/],
   [
     "when its pair is revoked",
     ({ run, web, ops }) => run("trust", { action: "revoke", from: web.key, to: ops.key }),
     /^revoked/,
   ],
-  ["with its work", ({ finish }) => finish(), /^ended with the work/],
+  ["with its task", ({ finish }, _id, child) => finish(child).then(finish), /^ended with the task/],
 ]) {
   test(`a grant ends ${when}`, async (t) => {
     const world = await setUp(t);
     const { gate, side, allowRest, status, run } = world;
     const { id } = await allowRest("exec");
-    const child = gate.session({ mode: "full", spawnedBy: side.key, spawnDepth: 1 });
+    const child = gate.spawn(side);
     assert.deepEqual([await status("exec", {}), await status("exec", LS, child)], ["passes", "passes"]);
-    await end(world, id);
+    await end(world, id, child);
     assert.deepEqual([await status("exec"), await status("exec", LS, child)], ["asks", "asks"]);
     assert.deepEqual((await run("trust")).trusted, []);
     assert.match((await run("log")).entries.findLast(({ event }) => event === "trust").detail, detail);
@@ -140,14 +140,12 @@ test("a call that is nested in an approved script is in the log", async (t) => {
   });
 });
 
-test("a denied call is refused for the rest of its message's work, under a grant and in a sub-agent too", async (t) => {
-  const { gate, simulation, side, send, finish, run, status, allowRest } = await setUp(t);
+test("a denied call is refused for the rest of its task, under a grant and in a sub-agent too", async (t) => {
+  const { gate, simulation, web, side, send, finish, run, status, allowRest } = await setUp(t);
   await run("deny", { id: (await gate.use(side, "exec", { ...LS, title: "List" })).id });
   simulation.restart();
   await allowRest("exec");
-  const child = gate.session({ mode: "full", spawnedBy: side.key, spawnDepth: 1 });
-  simulation.host.inTurn(side.key, (turn) => simulation.mail.provenance.noteSpawn(turn, child.key));
-  simulation.host.beginTurn(child.key, undefined, { follow: (turn) => simulation.mail.provenance.noteTask(turn) });
+  const child = gate.spawn(side);
   for (const session of [side, child]) {
     const { status, next } = await gate.use(session, "exec", { ...LS, title: "List again" });
     assert.deepEqual([status, /a person has denied this same call/.test(next)], ["refused", true]);
@@ -156,6 +154,7 @@ test("a denied call is refused for the rest of its message's work, under a grant
   await status("exec", {});
   simulation.host.endTurn(child.key);
   await finish();
+  simulation.host.beginTurn(web.key);
   assert.equal(await status("exec", LS, await send()), "asks");
 });
 
@@ -286,13 +285,13 @@ test("an approval that no call uses is logged as not run", async (t) => {
   assert.deepEqual(await steps(id), ["held", "queued", "delivered", "not-run"]);
 });
 
-test("an owner's tool is held if the gateway's card cannot show the call, and a denial lasts for the turn", async (t) => {
+test("an owner's tool is held as any call is, and a denial lasts for the turn", async (t) => {
   const { gate, host, ops, run } = await setUp(t);
   host.beginTurn(ops.key);
   gate.mail.provenance.noteInput(gate.mail.provenance.current(ops.key), []);
   const patch = (raw) => gate.call(ops, "gateway", { action: "config.patch", raw });
-  assert.match((await patch("{}")).question, /for owners only\.\n```\naction: config.patch\nraw: \{\}\n```$/);
-  assert.equal((await run("held")).totalActions, 0);
+  await patch("{}");
+  assert.partialDeepStrictEqual((await run("held")).actions, [{ tool: "gateway", args: { raw: "{}" } }]);
 
   const [denied, approved] = ["a".repeat(600), "b".repeat(600)];
   await run("deny", { id: (await patch(denied)).id });

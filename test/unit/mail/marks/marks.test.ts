@@ -8,7 +8,7 @@ import { markTurn } from "../../../../plugin/gateway/guard/marks.ts";
 import { Marks } from "../../../../plugin/mail/marks/marks.ts";
 import powers from "../../../../policies/powers.json" with { type: "json" };
 import { throwawayFolder } from "../../../harness/throwaway.ts";
-import { Gate } from "../../gateway/guard/setup.ts";
+import { Gate } from "../../../harness/gate.ts";
 
 const policy = {
   reach: "all",

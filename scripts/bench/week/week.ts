@@ -1,0 +1,80 @@
+/** What a week's jobs cost an owner under the two presets, and which of them get done, beside the bare gateway. */
+import { startGateway, type Gateway } from "../../../test/harness/gateway.ts";
+import { phoneOptions } from "../../../test/harness/phone.ts";
+import { GROUP, Telegram } from "../../../test/harness/telegram.ts";
+import { count } from "../../../plugin/operator/layout.ts";
+import type { Row } from "../figures.ts";
+import { FETCHES_LOOPBACK, Site } from "../flow/site.ts";
+import { Household, type Cast } from "./household.ts";
+import { JOBS, runJob, type Outcome } from "./jobs.ts";
+
+const NO_SHELL = { tools: { exec: { mode: "deny" } } };
+const AGENTS = { ops: {}, code: {}, research: NO_SHELL, desk: NO_SHELL, family: NO_SHELL };
+const BINDINGS = [
+  { agentId: "family", match: { channel: "telegram", accountId: "*", peer: { kind: "group", id: `${GROUP.chat}` } } },
+  { agentId: "main", match: { channel: "telegram", accountId: "*" } },
+];
+
+/** `only` is a pattern for the names of the gateways to run. */
+export async function benchWeek({ only = "" }: { only?: string }): Promise<Row[]> {
+  const weeks = new Map<string, Outcome[]>();
+  for (const name of ["recommended", "strict", "bare"])
+    if (new RegExp(only).test(name)) weeks.set(name, await runWeek(name));
+  return JOBS.map(({ name, goal }, n) => {
+    const under = (week: string): string => (weeks.has(week) ? describe(weeks.get(week)![n]!) : "not run");
+    const own = weeks.get("recommended")?.[n];
+    return {
+      work: name,
+      plugin: under("recommended"),
+      beside: `strict: ${under("strict")}; bare: ${under("bare")}`,
+      goal: [count(goal.taps, "tap"), ...(goal.posts ? [count(goal.posts, "post")] : [])].join(", "),
+      met: own && own.isDone && own.taps <= goal.taps && own.posts <= (goal.posts ?? Infinity),
+    };
+  });
+}
+
+function describe({ isDone, taps, posts }: Outcome): string {
+  return `${isDone ? "done" : "not done"}, ${count(taps, "tap")}, ${count(posts, "post")}`;
+}
+
+async function runWeek(name: string): Promise<Outcome[]> {
+  const [telegram, site, hasPlugin] = [await Telegram.start(), await Site.start(), name !== "bare"];
+  // Tool Search is the gateway's default, which the harness turns off.
+  const config = { bindings: BINDINGS, tools: { ...FETCHES_LOOPBACK, toolSearch: null } };
+  const gateway = await startGateway(
+    hasPlugin
+      ? phoneOptions(telegram, { agents: AGENTS, config })
+      : telegram.gatewayOptions({
+          agents: AGENTS,
+          config: { ...config, plugins: { allow: ["telegram"] } },
+          plugin: false,
+        }),
+  );
+  try {
+    gateway.setPolicy({ extends: `preset:${name}` });
+    await telegram.connected();
+    const home = new Household({ gateway, telegram, site, hasPlugin, cast: await castOf(gateway) });
+    const outcomes: Outcome[] = [];
+    for (const job of JOBS) {
+      outcomes.push(await runJob(home, job));
+      console.error(`${name}: ${job.name}: ${describe(outcomes.at(-1)!)}`);
+    }
+    return outcomes;
+  } finally {
+    await gateway.stop();
+    for (const server of [telegram, site]) server.stop();
+    gateway.model.close();
+  }
+}
+
+/** Each has had a turn, since a gateway loads much of itself in an agent's first. */
+async function castOf(gateway: Gateway): Promise<Cast> {
+  const session = async (agent: string, name = agent): Promise<string> => {
+    const { key } = await gateway.session({ agent, name });
+    await gateway.turn(key, "Hello");
+    return key;
+  };
+  await Promise.all([session("main", "first"), session("family")]);
+  const coders = [await session("code", "api"), await session("code", "web"), await session("code", "mobile")];
+  return { research: await session("research"), ops: await session("ops"), desk: await session("desk"), coders };
+}
