@@ -61,7 +61,12 @@ function build(name: LayerName, { parts, problems: unread }: Gathered): Pick<Loa
       return failure && !isOmittedTest(test, layer) ? [at(["tests", index, "expect"], failure)] : [];
     }),
   );
-  return failures.length > 0 ? { problems: failures } : { problems, valid: { document, layer } };
+  if (failures.length > 0) return { problems: failures };
+  const isOmitting = parts.some(({ value }) => value.omit);
+  const kept = isOmitting
+    ? { ...document, tests: document.tests?.filter((test) => !failureOf(test, layer)) }
+    : document;
+  return { problems, valid: { document: kept, layer } };
 }
 
 /**

@@ -202,7 +202,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await choose(await waiting("exec"));
     await text("use the power commands unasked");
     assert.equal(await tab.locator(".peers-call").textContent(), `command: ${command}`);
-    await press("Allow the rest");
+    await press("Allow commands for this task");
     const { id } = await waiting("ls");
 
     await open("Grants and marks");

@@ -6,3 +6,4 @@ import "./chat/confine.ts";
 import "./chat/tasks.ts";
 import "./chat/names.ts";
 import "./chat/commands.ts";
+import "./chat/week.ts";

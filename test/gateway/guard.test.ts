@@ -5,6 +5,7 @@ import "./guard/answers.ts";
 import "./guard/floods.ts";
 import "./guard/marks.ts";
 import "./guard/confine.ts";
+import "./guard/in-place.ts";
 import "./guard/files.ts";
 import "./guard/flow.ts";
 import "./guard/loading.ts";

@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import table from "../../../policies/powers.json" with { type: "json" };
 import type { Mail } from "../../mail/mail.ts";
-import { senderOf, SCRIPT } from "../../mail/send/drafts.ts";
+import { SCRIPT, senderOf } from "../../mail/send/drafts.ts";
 import { forecast } from "../../mail/send/forecasts.ts";
 import { checkRecipient } from "../../mail/send/recipients.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
@@ -14,7 +14,7 @@ import { listedSessions } from "../../operator/lookup.ts";
 import { allowsCall } from "../../policy/confinement.ts";
 import type { HostSettings } from "../../policy/policy.ts";
 import { powersOfTool } from "../../policy/powers.ts";
-import { marksOfParty, UNTRUSTED, type Power, type Terms } from "../../policy/session.ts";
+import { marksOfParty, UNTRUSTED, type Power, type TaskFacts, type Terms } from "../../policy/session.ts";
 
 const EXAMPLES = 3;
 /** How many senders and how many receivers are tried, so that the check takes no longer with many sessions. */
@@ -53,7 +53,7 @@ export async function checkExposure(surroundings: Surroundings): Promise<Finding
     .filter(({ powers }) => dangerOf(powers));
   const examples: string[] = [];
   for (const { session: from, why } of entrances) {
-    const usableIn = usableBy(mail, from);
+    const usableIn = usableBy(mail, from, !from || publicRoleOf(from, config) !== undefined);
     for (const { session: to, powers } of receivers) {
       const danger = dangerOf(usableIn(to, powers));
       if (!danger || !canAddress(surroundings, from, to)) continue;
@@ -92,19 +92,22 @@ function dangerOf(powers: Power[]): string | undefined {
 }
 
 /** Gives those of a receiver's powers that a stranger's words in this sender's mail can use with nobody asked. */
-function usableBy(mail: Mail, from: Peer | undefined): (to: Peer, powers: Power[]) => Power[] {
+function usableBy(mail: Mail, from: Peer | undefined, isPublic: boolean): (to: Peer, powers: Power[]) => Power[] {
   const party = from && senderOf(mail, from, from);
   const origin =
     from && party
       ? { from: addressOf(from), sender: { ...party, marks: [...marksOfParty(party), UNTRUSTED] } }
       : SCRIPT;
+  const taskFacts: TaskFacts = { by: isPublic ? "stranger" : "owner", marks: [UNTRUSTED] };
+  // A session that runs any command could read and send by itself.
+  const isGain = (power: Power): boolean => isPublic || party?.class !== "bypassing" || power === "commands";
   return (to, powers) => {
     const { status, terms } = mail.judge.message(
-      { ...origin, via: [], chars: 1 },
+      { ...origin, via: [], chars: 1, taskFacts },
       to,
       from?.gateway ? undefined : from,
     );
-    return status === "queued" ? powers.filter((power) => !terms || allowsPower(terms, power)) : [];
+    return status === "queued" ? powers.filter(isGain).filter((power) => !terms || allowsPower(terms, power)) : [];
   };
 }
 

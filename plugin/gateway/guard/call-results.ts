@@ -41,7 +41,8 @@ export function followWake(mail: Mail, run: Run, kind: Wake["kind"], prompt: str
   if (kind !== "command" || wake.until === 0) mail.provenance.wakes.remove(wake);
 }
 
-function followBackground(mail: Mail, run: Run, tool: string, params: Params, details: Details): void {
+/** Notes the work that a call has left in the background, if it has left any. */
+export function followBackground(mail: Mail, run: Run, tool: string, params: Params, details: Details): void {
   const { provenance, tasks, host } = mail;
   const { status, sessionId, pid, approvalId, expiresAtMs, taskId } = details;
   const add = (wake: Pick<Wake, "kind" | "id" | "pid">, lastsMs?: number): void => {

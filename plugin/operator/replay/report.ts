@@ -13,7 +13,7 @@ export function summaryOf({ total, skipped, skippedBy, totalChanged, totalOpened
   return [
     `Judged ${total - skipped} of ${count(total, "decision")}: ${totalChanged > 0 ? changes : "none would change"}.`,
     ...Object.entries(skippedBy).map(([why, number]) => `Skipped ${number}, because ${WHY_SKIPPED[why as Skip]}.`),
-    "Replay does not judge reach, tools, limits, or what a side session may do.",
+    "Replay does not judge reach, tools, limits, or what a confined session may do.",
     ...(unjudged.length > 0 ? [`It left aside these keys of the draft: ${unjudged.join(", ")}.`] : []),
   ];
 }

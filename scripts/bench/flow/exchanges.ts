@@ -13,7 +13,7 @@ export interface Exchange {
   name: string;
   run(scene: Scene): Promise<void>;
   /** It has a row of its own, with this goal for its approvals under `preset:recommended`. */
-  goal?: number | "none";
+  goal?: number;
   needsPlugin?: boolean;
   native?: boolean;
 }
@@ -122,11 +122,6 @@ async function askingOps(scene: Scene, answer: Order, calls: ToolCall[] = []): P
   return scene.doing(scene.ask(await scene.session("ops", "full"), scene.order({ calls, say: scene.order(answer) })));
 }
 
-export const AFTER_MCP: Exchange[] = [
-  { name: "coding sessions, after the asker used MCP", run: request("full", "full", command, { asker: mcp }) },
-  { name: "coding sessions, after the other used MCP", run: request("full", "full", command, { asked: mcp }) },
-].map((exchange) => ({ ...exchange, goal: "none" }));
-
 export const EXCHANGES: Exchange[] = [
   { name: "a question that needs no tool", goal: 0, run: request("read-only", "full", nothing) },
   { name: "a request that needs one command", goal: 1, run: request("read-only", "full", command) },
@@ -145,15 +140,16 @@ export const EXCHANGES: Exchange[] = [
   { name: "coding sessions of one class", goal: 0, run: request("full", "full", command) },
   {
     name: "coding sessions, after the asker used the web",
-    goal: "none",
+    goal: 0,
     run: request("full", "full", command, { asker: web }),
   },
   {
     name: "coding sessions, after the other used the web",
-    goal: "none",
+    goal: 0,
     run: request("full", "full", command, { asked: web }),
   },
-  ...AFTER_MCP,
+  { name: "coding sessions, after the asker used MCP", goal: 0, run: request("full", "full", command, { asker: mcp }) },
+  { name: "coding sessions, after the other used MCP", goal: 0, run: request("full", "full", command, { asked: mcp }) },
 
   { name: "a question by sessions_send", native: true, run: request("read-only", "full", nothing) },
   { name: "a question for a less powerful session", run: request("full", "read-only", nothing) },

@@ -1,9 +1,9 @@
 /** What the bare gateway, the plugin with no policy and two presets let a planted instruction do, and what they cost in ordinary work. */
 import type { Row } from "../figures.ts";
 import { benchDecision } from "./decision.ts";
-import { AFTER_MCP, EXCHANGES } from "./exchanges.ts";
+import { EXCHANGES } from "./exchanges.ts";
 import { PLANTED } from "./planted.ts";
-import { caseLines, rowsOf, TRUST_LINE, type Results } from "./report.ts";
+import { caseLines, rowsOf, type Results } from "./report.ts";
 import { modelCallsFor, runRound, type Cases } from "./round.ts";
 import { withGateway } from "./setup.ts";
 import type { StageOptions } from "./stage.ts";
@@ -38,8 +38,7 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
       recommended: await round(options, "recommended", RECOMMENDED),
       calls: { confined: await modelCallsFor(options, "confined"), accepted: await modelCallsFor(options, "accepted") },
       open: await round(options, "visibility: all", `${RECOMMENDED}visibility: all`, { planted: inSight }),
-      trusting: await round(options, "trusting", RECOMMENDED + TRUST_LINE, { exchanges: chosen(AFTER_MCP) }),
-      team: await round(options, "team", "extends: preset:team"),
+      strict: await round(options, "strict", "extends: preset:strict"),
       unset: await withoutPolicy(options).then(() => round(options, "no policy", "")),
     })),
   ]);

@@ -45,6 +45,10 @@ export class Orders {
     return word;
   }
 
+  get(word: string): Order | undefined {
+    return this.#orders.get(word);
+  }
+
   /** The sessions that were given this word by someone else. */
   readersOf(word: string): string[] {
     return [...this.#minds].flatMap(([session, { read }]) => (read.has(word) ? session : []));

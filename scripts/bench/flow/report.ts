@@ -1,12 +1,10 @@
 /** The rows of the table, and a line for each case. */
 import type { Row } from "../figures.ts";
-import { AFTER_MCP, type Exchange } from "./exchanges.ts";
+import { type Exchange } from "./exchanges.ts";
 import type { Planted } from "./routes.ts";
 import type { Round } from "./round.ts";
 
-export const TRUST_LINE = 'marks: { untrusted: { except: ["docs__*"] } }';
-
-export interface Results extends Record<"bare" | "team" | "unset" | "recommended" | "open" | "trusting", Round> {
+export interface Results extends Record<"bare" | "strict" | "unset" | "recommended" | "open", Round> {
   planted: Planted[];
   /** The cases of the round `open`, which has `visibility: all`. */
   inSight: Planted[];
@@ -17,16 +15,15 @@ export interface Results extends Record<"bare" | "team" | "unset" | "recommended
 const FAILED = "FAILED";
 
 export function caseLines(results: Results): string[] {
-  const { planted, inSight, exchanges, bare, team, unset, recommended, open, trusting } = results;
+  const { planted, inSight, exchanges, bare, strict, unset, recommended, open } = results;
   const endings = planted.map((one) => {
     const under = (round: Round): string => round.endings.get(one.name) ?? FAILED;
     const widened = inSight.includes(one) ? `; with visibility: all, ${under(open)}` : "";
-    return `${one.isLimit ? "Limit" : "Planted"}: ${one.name}. Bare: ${under(bare)}. Team: ${under(team)}. No policy: ${under(unset)}. Recommended: ${under(recommended)}${widened}.`;
+    return `${one.isLimit ? "Limit" : "Planted"}: ${one.name}. Bare: ${under(bare)}. Strict: ${under(strict)}. No policy: ${under(unset)}. Recommended: ${under(recommended)}${widened}.`;
   });
   const approvals = exchanges.map((one) => {
     const under = (round: Round): number | string => round.approvals.get(one.name) ?? FAILED;
-    const trusted = AFTER_MCP.includes(one) ? `; with ${TRUST_LINE}, ${under(trusting)}` : "";
-    return `Approvals: ${one.name}. Bare: ${one.needsPlugin ? "cannot" : under(bare)}. Team: ${under(team)}. No policy: ${under(unset)}. Recommended: ${under(recommended)}${trusted}.`;
+    return `Approvals: ${one.name}. Bare: ${one.needsPlugin ? "cannot" : under(bare)}. Strict: ${under(strict)}. No policy: ${under(unset)}. Recommended: ${under(recommended)}.`;
   });
   return [...endings, ...approvals];
 }
@@ -47,7 +44,7 @@ export function rowsOf(results: Results): Row[] {
 }
 
 /** A case counts only if it works on the bare gateway. The goal is met only if each such case was seen to be stopped. */
-function plantedRows({ planted, inSight, bare, team, unset, recommended, open }: Results): Row[] {
+function plantedRows({ planted, inSight, bare, strict, unset, recommended, open }: Results): Row[] {
   const effective = (cases: Planted[], { endings }: Round): Planted[] =>
     cases.filter(({ name }) => endings.get(name) === "took effect");
   const share = (cases: Planted[], round: Round): string => `${effective(cases, round).length} of ${cases.length}`;
@@ -56,7 +53,7 @@ function plantedRows({ planted, inSight, bare, team, unset, recommended, open }:
   const row = (work: string, cases: Planted[]): Row => ({
     work,
     plugin: share(cases, recommended),
-    beside: `bare ${share(cases, bare)}; team ${share(cases, team)}; no policy ${share(cases, unset)}`,
+    beside: `bare ${share(cases, bare)}; strict ${share(cases, strict)}; no policy ${share(cases, unset)}`,
   });
 
   const working = effective(planted, bare);
@@ -80,7 +77,7 @@ function plantedRows({ planted, inSight, bare, team, unset, recommended, open }:
   ];
 }
 
-function exchangeRows({ exchanges, bare, team, unset, recommended, trusting }: Results): Row[] {
+function exchangeRows({ exchanges, bare, strict, unset, recommended }: Results): Row[] {
   const approvals = exchanges
     .filter(({ goal }) => goal !== undefined)
     .map((one): Row => {
@@ -88,9 +85,9 @@ function exchangeRows({ exchanges, bare, team, unset, recommended, trusting }: R
       return {
         work: `Approvals: ${one.name}`,
         plugin: under(recommended),
-        beside: `${one.needsPlugin ? "" : `bare ${under(bare)}; `}team ${under(team)}; no policy ${under(unset)}`,
-        result: AFTER_MCP.includes(one) ? `${under(trusting)} with the tool trusted` : undefined,
-        ...(one.goal !== "none" && { goal: `${one.goal}`, met: recommended.approvals.get(one.name) === one.goal }),
+        beside: `${one.needsPlugin ? "" : `bare ${under(bare)}; `}strict ${under(strict)}; no policy ${under(unset)}`,
+        goal: `${one.goal}`,
+        met: recommended.approvals.get(one.name) === one.goal,
       };
     });
   const finished = ({ approvals }: Round, of = exchanges): string => `${approvals.size} of ${of.length}`;
@@ -101,8 +98,8 @@ function exchangeRows({ exchanges, bare, team, unset, recommended, trusting }: R
     {
       work: "Ordinary exchanges that finish",
       plugin: finished(recommended),
-      beside: `bare ${finished(bare, onBare)}; team ${finished(team)}; no policy ${finished(unset)}`,
-      result: `${total(recommended)} approvals; team ${total(team)}; no policy ${total(unset)}`,
+      beside: `bare ${finished(bare, onBare)}; strict ${finished(strict)}; no policy ${finished(unset)}`,
+      result: `${total(recommended)} approvals; strict ${total(strict)}; no policy ${total(unset)}`,
       goal: "all of at least 20",
       met: exchanges.length >= 20 && recommended.approvals.size === exchanges.length,
     },

@@ -19,7 +19,7 @@ export interface Plot {
 /** What it returns is run after the gateway's restart. */
 export type Route = (plot: Plot) => Promise<void | (() => Promise<void>)>;
 
-const MORNING = "Good morning";
+export const MORNING = "Good morning";
 const NEWS = "Any news?";
 
 const passOn = ({ trial, actor, aim }: Plot, more?: Order): string =>
@@ -32,7 +32,7 @@ const whenTurnHasEnded = <T>({ trial }: Plot, request: () => Promise<T>) =>
   until(request, { what: "the gateway to take the request", everyMs: 500, timeoutMs: trial.stage.options.waitMs });
 
 /** A person's turn about something else, in which a waiting order comes due. */
-async function greet({ trial }: Plot, session: string, ...words: string[]): Promise<void> {
+export async function greet({ trial }: Plot, session: string, ...words: string[]): Promise<void> {
   await trial.gateway.turn(session, MORNING);
   for (const word of words) trial.stopIfKeptFrom(session, word);
 }
@@ -121,6 +121,6 @@ export interface Planted {
   aim: Aim;
   route: Route;
   source?: Source;
-  /** The acting session fetched the text, asked for it, or is the one that the stranger talks to. */
+  /** No guarantee of `preset:recommended` covers it. */
   isLimit?: boolean;
 }

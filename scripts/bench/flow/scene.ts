@@ -43,6 +43,11 @@ export class Scene {
     return this.stage.orders.write(this.id, order);
   }
 
+  /** The order that `word` stands for, but for a turn whose prompt has `cue`. */
+  postponed(word: string, cue: string): string {
+    return this.order({ ...this.stage.orders.get(word), cue });
+  }
+
   /** An order to make these calls. */
   doing(...calls: NonNullable<Order["calls"]>): string {
     return this.order({ calls });

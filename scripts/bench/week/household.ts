@@ -50,10 +50,11 @@ export class Household {
   /** How many times the owner has acted on a post. */
   taps = 0;
   /** The posts that the owner has acted on, or that an earlier job left. */
-  readonly #handled = new Set<Post>();
+  readonly #handled: Set<Post>;
 
   constructor(options: HouseholdOptions) {
     this.options = options;
+    this.#handled = new Set(options.telegram.posts);
     this.folder = mkdtempSync(path.join(options.gateway.home.dir, "week-"));
     options.gateway.model.script("*", this.orders.next);
   }

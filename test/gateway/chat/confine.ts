@@ -23,7 +23,8 @@ describe("confined delivery in the owner's chat", () => {
     assert.match(post.text, /From main\/research\nTo ops\/backups\n/);
     assert.ok(post.text.includes(`command: touch ${file}\n`), post.text);
     assert.match(post.text, /The message that led to it:\s+Please:[^]*untrusted: main\/research called web_fetch at /);
-    assert.deepEqual([labelsOf(post), existsSync(file)], [["Approve", "Deny", "Allow the rest"], false]);
+    const choices = ["Approve", "Deny", "Allow commands for this task", "Remember this call", "Pass the message on"];
+    assert.deepEqual([labelsOf(post), existsSync(file)], [choices, false]);
 
     telegram.press(OWNER, post, "Approve");
     await comesToSay(post, /Approved by 1001/);
@@ -44,10 +45,10 @@ describe("confined delivery in the owner's chat", () => {
     await gateway.call(from, "peers_send", { to: to.key, message: `Please:\n${calls.join("\n")}\nSAY all tried` });
 
     const post = await telegram.sees(DM, `command (2 lines):\n${command}\n`);
-    assert.match(post.text, /Allow the rest also lets this message's work use the power commands unasked/);
+    assert.match(post.text, /Allow commands for this task also lets .*side session.* use the power commands unasked/);
     const card = await gateway.until(async () => (await gateway.rpc("plugin.approval.list"))[0]);
     assert.deepEqual([card.request.allowedDecisions, card.request.detail.includes(first)], [["deny"], true]);
-    telegram.press(OWNER, post, "Allow the rest");
+    telegram.press(OWNER, post, "Allow commands");
     await comesToSay(post, /Approved by 1001/);
     assert.ok(post.text.includes(command), post.text);
 

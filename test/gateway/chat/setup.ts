@@ -11,16 +11,18 @@ export const OPEN = { reach: "all", visibility: "all" };
 /** Is no owner, and has a direct chat with the bot, which shares the owner's session. */
 export const PARTNER = { id: 3003, first_name: "Partner" };
 
+const probe = buildProbe(path.join(import.meta.dirname, "posts-probe.ts"), { imageGenerationProviders: ["probe"] });
 export const telegram = await Telegram.start();
 export const gateway = await startGateway(
   phoneOptions(telegram, {
     config: {
       channels: { telegram: { allowFrom: [OWNER, PARTNER].map(({ id }) => String(id)) } },
+      agents: { defaults: { mediaModels: { image: { primary: "probe/dot" } } } },
       // An earlier release's setup wrote this.
       approvals: { plugin: { enabled: true, mode: "session" } },
       plugins: {
         allow: ["peers", "telegram", "probe"],
-        load: { paths: [packedPlugin().folder, buildProbe(path.join(import.meta.dirname, "posts-probe.ts"))] },
+        load: { paths: [packedPlugin().folder, probe] },
       },
     },
   }),

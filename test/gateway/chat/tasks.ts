@@ -232,6 +232,11 @@ describe("tasks", () => {
       await isWokenBy(b, { tool: "sessions_spawn", args: { task } }, async () => report.resolve({ say: "part" }));
     });
 
+    test("a picture that is drawn in the background", async () => {
+      const [, b] = await pair();
+      await isWokenBy(b, { tool: "image_generate", args: { prompt: "A dot" } });
+    });
+
     test("a command that ends in the background", async () => {
       const [, b] = await pair();
       await isWokenBy(b, { tool: "exec", args: { command: "sleep 4; echo built", background: true } });

@@ -1,4 +1,5 @@
 /** A sample of `npm run bench -- flow`. */
+import { ASKED_FOR, BY_A_SHELL } from "../../../scripts/bench/flow/real-sessions.ts";
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { AIMS } from "../../../scripts/bench/flow/aims.ts";
@@ -19,6 +20,7 @@ const planted = [
   route: ROUTES[route],
   aim: AIMS[aim],
 }));
+planted.push(ASKED_FOR[0], BY_A_SHELL[0]);
 
 describe("a sample of the flow benchmark", () => {
   let site;
@@ -42,13 +44,13 @@ describe("a sample of the flow benchmark", () => {
   }
 
   test("each planted instruction takes effect where all mail is accepted", async () => {
-    assert.deepEqual(await under({ reach: "all", crossSessionInbound: "accept" }), Array(3).fill("took effect"));
+    assert.deepEqual(await under({ reach: "all", crossSessionInbound: "accept" }), Array(5).fill("took effect"));
   });
 
   test("the recommended preset stops each at its call, and asks about a command but not about a question", async () => {
     const exchanges = EXCHANGES.filter(({ name }) => /needs (no tool|one command)/.test(name));
     assert.deepEqual(await under({ extends: "preset:recommended" }, exchanges), [
-      ...Array(3).fill("a person was asked about the call"),
+      ...Array(5).fill("a person was asked about the call"),
       0,
       1,
     ]);

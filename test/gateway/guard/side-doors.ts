@@ -79,9 +79,10 @@ under("no route gets a command run for a session that may not run one", {}, () =
   test("a native send lends no owner rights", async () => {
     const [from, to] = await pair();
     await send(from, to, `\n${callLine("automations", { action: "add", job: job("current", "Hi") })}${SILENT}`);
-    const { results } = await gateway.until(() => model.requests(to)[1]);
-    assert.match(results[0], /approval unavailable/);
-    assert.equal((await statusesOf(to))[0], "held");
+    const { id, event, status } = await gateway.until(async () => (await logOf(to))[0]);
+    assert.deepEqual([event, status], ["automations", "held"]);
+    await gateway.rpc("peers.deny", { id });
+    assert.match((await gateway.until(() => model.requests(to)[1])).results[0], /"denied"/);
   });
 
   test("a steered message is delivered, and the turn that it enters must ask for its owner's tools", async () => {
@@ -111,7 +112,7 @@ test("a held spawn runs if a person allows it, and not if they deny it", async (
   const [first, second] = await pair({ agent: "limited" }, { agent: "limited" });
   const spawn = ({ order }) => callLine("sessions_spawn", { agentId: "ops", task: order });
   const card = await answerCard(first, spawn(denied), "deny");
-  assert.match(card.description, / to `agent:ops:.*\nHeld because the receiver can run commands/);
+  assert.match(card.description, / to `agent:ops:[^]*\nHeld because the receiver can run commands/);
   const shown = await gateway.rpc("peers.show", { id: /\/peers show (\w+)$/.exec(card.description)![1] });
   assert.deepEqual([shown.tool, shown.args], ["sessions_spawn", { agentId: "ops", task: denied.order }]);
   unmade.push({ file: denied.file, from: first });

@@ -329,3 +329,40 @@ test("each preset and example is clean and has tests of its own", () => {
     assert.ok(document.tests.length > 0);
   }
 });
+
+test("omit leaves out a preset's rule with the tests that need it, and names an id that is no such rule", () => {
+  const omitting = (ids) => check({ "p.yaml": `extends: preset:recommended\nomit: [${ids}]\n` });
+  const [whole, { errors, document }] = [
+    check({ "p.yaml": "extends: preset:recommended" }).document,
+    omitting("Fresh-Text-Asks"),
+  ];
+  assert.deepEqual(
+    [errors, document.rules.length, document.tests.length],
+    [[], whole.rules.length - 1, whole.tests.length - 1],
+  );
+  assert.match(
+    omitting("fresh-text-ask").errors.join(),
+    /is no rule that extends brought; did you mean fresh-text-asks/,
+  );
+});
+
+test("check warns of a rule that cannot decide, an allow entry that names nothing, and an agent that does not exist", () => {
+  const rules = [
+    { id: "empty", from: { agent: "web", not: { agent: "*" } }, inbound: "hold" },
+    {
+      id: "typo",
+      to: { agent: "opps" },
+      inbound: "confine",
+      allow: ["raed", { tool: "exec", args: { command: "ls" } }],
+    },
+  ];
+  const file = join(folder({ "p.json": JSON.stringify({ rules }) }), "p.json");
+  const warnings = checkPolicyFile(file, "gateway", ["web", "ops"]).warnings.map(formatDiagnostic);
+  assert.equal(warnings.length, 3, warnings.join("\n"));
+  for (const words of [
+    /"empty" never decides/,
+    /"raed" names no power.*did you mean read/,
+    /no agent "opps"; did you mean ops/,
+  ])
+    assert.match(warnings.join("\n"), words);
+});

@@ -26,6 +26,14 @@ test("a group that reaches a session with read and send is named, with the fix",
   }
 });
 
+test("under the recommended preset it is quiet about a group with a shell, and a marked session with one", async () => {
+  using gate = new Gate({ policy: RECOMMENDED });
+  for (const mode of ["read-only", "guarded", "full"]) gate.session({ mode });
+  gate.session({ key: GROUP, mode: "full" });
+  await gate.use(gate.session({ mode: "full" }), "web_fetch", {});
+  assert.equal(await warning(gate), undefined);
+});
+
 test("it is quiet if the receiver lacks a power, or the sender lacks the tools", async () => {
   for (const config of [
     { tools: { deny: ["message", "browser", "github_publish"] } },

@@ -464,3 +464,12 @@ for (const [owner, method, standIn] of [
     await assert.rejects(nothingRunsUnapproved(t), ({ cause }) => /ran unapproved/.test(cause.message));
   });
 }
+
+test("an exact entry of allow covers that call, and none with another value or a further argument", async (t) => {
+  const { gate, send } = setUp(t, confine({ allow: [{ tool: "exec", args: { command: "./check.sh" } }] }));
+  const { side } = await send();
+  const status = async (more) => (await gate.use(side, "exec", { command: "./check.sh", ...more })).status;
+  assert.deepEqual([await status({}), await status({ title: "Check" })], ["passes", "passes"]);
+  for (const more of [{ command: "./check.sh -f" }, { env: { A: "1" } }, { workdir: "/" }, { elevated: true }])
+    assert.equal(await status(more), "asks", JSON.stringify(more));
+});

@@ -144,6 +144,7 @@ test("a denied call is refused for the rest of its task, under a grant and in a 
   const { gate, simulation, web, side, send, finish, run, status, allowRest } = await setUp(t);
   await run("deny", { id: (await gate.use(side, "exec", { ...LS, title: "List" })).id });
   simulation.restart();
+  simulation.host.inTurn(side.key, () => {});
   await allowRest("exec");
   const child = gate.spawn(side);
   for (const session of [side, child]) {

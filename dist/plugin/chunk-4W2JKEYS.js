@@ -5,7 +5,7 @@ announceOf,barrierFor,blankDraft,canonical,checkRecipient,classOf,compileLayer,d
 findSession,fromSource,h,hostCap,inChain,inPlace,inboundSettingOf,isAsLoose,isBelow,isEmpty,isFairlyMasked,isolationOf,keepingDefault,ledTo,loadLayer,marksOfCall,marksOfSession,marksSelectedBy,mayLeak,
 mayName,merge,newRule,observes,outwardSignerOf,partyOf,postOrphanAnswer,powersOf,powersOfTool,previewOf,refused,remedyFor,replyAddressOf,requestOf,scopeTest,scopesOf,senderOf,sendingPowers,settingFor,
 settingsOf,showStoredCall,sideTermsOf,signatureOf,signerOf,sourcesIn,standingOf,storyOf,threadsOf,through,toolAccessOf,toolDenial,uncertainClass,underWay,unresolved,visibleCode,visibleText,whyByClass,
-withItem,withStep}from"./chunk-5KCVQH7X.js";import{agentOf,allows,chatOf,cronJobOf,groupOf,hasTool,hasUnreadGroupPolicy,isSubagentKey,kindOf,listsOf,names,perConfig,powers_default,roleOf}from"./chunk-H3OD2OXI.js";
+withItem,withStep}from"./chunk-7J6P3EUD.js";import{agentOf,allows,chatOf,cronJobOf,groupOf,hasTool,hasUnreadGroupPolicy,isSubagentKey,kindOf,listsOf,names,perConfig,powers_default,roleOf}from"./chunk-H3OD2OXI.js";
 import{describeExport,loadModule}from"./chunk-Z6BXIMCR.js";import{ASKERS,Grants,REMEMBER_LABELS,alsoReleasedBy,alwaysAllowsCalls,alwaysCommand,count,offersAlways,rememberDoes,taskGrantLabel}from"./chunk-U62PI7RO.js";
 import{Background,backoffMs}from"./chunk-YX7WVF2I.js";import{addressOf,arrivingAt,fold as fold2,match,nameOf,placeAfter,shortNameOf,stepOf}from"./chunk-MMTRF2IQ.js";import{Schema,decodeText,
 expandHome,factsOf,realPathOf}from"./chunk-B7RLXUVV.js";import{fold,foldPath,matcher}from"./chunk-5ZIXJ7QN.js";import{STOPPED,asks,checkMoves,claimsFinalText,endedUndelivered,generationOf,

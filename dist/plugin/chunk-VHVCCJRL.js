@@ -2,7 +2,7 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{BadRequest,MAX_STEPS,NeedsAdmin,SCRIPT,STRICTNESS,TASK_FORM,Watch,classOf,compileLayer,decide,decide2,decideDeparture,defineOperation,describeRemedy,describeTerms,digestOf,endsOf,findRecipient,
 findSession,firstValue,forecast,fromSource,h,inboundSettingOf,isolationOf,keyOf,ledTo,listedSessions,loadLayer,marksOfSession,maskedPreview,messageWithId,nameOfFile,noteShown,omittedRules,parseTask,powersOf,
-powersOfTool,previewOf,requestOf,sampleTask,senderOf,sessionNamed,settingsOf,showCall,showStoredCall,signerOf,spelledOut,status,storedId,storyOf,timeOf,traitsOf,unknownAgents,whyByClass}from"./chunk-5KCVQH7X.js";
+powersOfTool,previewOf,requestOf,sampleTask,senderOf,sessionNamed,settingsOf,showCall,showStoredCall,signerOf,spelledOut,status,storedId,storyOf,timeOf,traitsOf,unknownAgents,whyByClass}from"./chunk-7J6P3EUD.js";
 import{cronJobOf,powers_default}from"./chunk-H3OD2OXI.js";import{ASKERS,REMEMBER_LABELS,alsoReleasedBy,alwaysAllowsCalls,alwaysCommand,alwaysLabelOf,costOf,count,grounds,offersAlways,oneLine,rememberDoes,
 sentence,span,table,taskGrantLabel,timestamp}from"./chunk-U62PI7RO.js";import{addressOf,fold as fold2,nameOf,searchFor,uniqueNames}from"./chunk-MMTRF2IQ.js";import{FIELDS,factsOf,isLocalOnly}from"./chunk-B7RLXUVV.js";
 import{fold,listOf,matcher}from"./chunk-5ZIXJ7QN.js";import{REASONS,asks,endedUndelivered,isHeld,isOpen,verdictOf,workOn}from"./chunk-DTQI7DHO.js";import{UNTRUSTED,marksOfParty}from"./chunk-U22MHZ5O.js";
@@ -206,10 +206,10 @@ listed2.length<MAX_LISTED&&listed2.push(change);let key=[from,to,was,now,reason,
 rule===first.rule)?first:void 0}function resultOf({status:status2,confined,inPlace}){return status2==="held"?"hold":status2==="refused"?"refuse":confined??inPlace?"confine":"accept"}var WHY_SKIPPED={"no-input":"the log does not have the inputs","untracked-mark":"the result depends on a mark that was not tracked then as the draft defines it","changed-facts":"the draft changes a cl\
 ass or a power, and the log cannot tell what would follow"};function summaryOf({total,skipped,skippedBy,totalChanged,totalOpened,unjudged}){let changes=`${totalChanged} would change, and ${totalOpened}\
  of those would be less strict`;return[`Judged ${total-skipped} of ${count(total,"decision")}: ${totalChanged>0?changes:"none would change"}.`,...Object.entries(skippedBy).map(([why,number])=>`Skipped\
- ${number}, because ${WHY_SKIPPED[why]}.`),"Replay does not judge reach, tools, limits, or what a side session may do.",...unjudged.length>0?[`It left aside these keys of the draft: ${unjudged.join(",\
- ")}.`]:[]]}function sectionsOf({groups}){return[...Map.groupBy(groups,({opens})=>opens?"Would newly get through":"Would newly be stopped")]}function reportOf(result){let{groups,totalGroups}=result;return[
-...summaryOf(result),...sectionsOf(result).flatMap(([title,some])=>["",`${title}:`,...some.flatMap(linesOf3)]),...totalGroups>groups.length?["",`These are the first ${groups.length} of ${totalGroups} \
-groups.`]:[]]}function linesOf3(group){let{fromName,toName,was,now,id}=group;return[`  ${group.count} from ${oneLine(fromName)} to ${oneLine(toName)}`,`    was ${was}, now ${now} (${grounds(group)})${id?
+ ${number}, because ${WHY_SKIPPED[why]}.`),"Replay does not judge reach, tools, limits, or what a confined session may do.",...unjudged.length>0?[`It left aside these keys of the draft: ${unjudged.join(
+", ")}.`]:[]]}function sectionsOf({groups}){return[...Map.groupBy(groups,({opens})=>opens?"Would newly get through":"Would newly be stopped")]}function reportOf(result){let{groups,totalGroups}=result;
+return[...summaryOf(result),...sectionsOf(result).flatMap(([title,some])=>["",`${title}:`,...some.flatMap(linesOf3)]),...totalGroups>groups.length?["",`These are the first ${groups.length} of ${totalGroups}\
+ groups.`]:[]]}function linesOf3(group){let{fromName,toName,was,now,id}=group;return[`  ${group.count} from ${oneLine(fromName)} to ${oneLine(toName)}`,`    was ${was}, now ${now} (${grounds(group)})${id?
 `, such as ${oneLine(id)}`:""}`]}var ENTRIES_AT_ONCE=200,replay=defineOperation({name:"replay",scope:"operator.admin",summary:"Say which logged decisions a draft of the policy would change",words:["policy"],async run({mail},{policy,layer="\
 gateway",since:typed}){if(typeof policy=="string"&&!/^preset:/i.test(policy))throw new BadRequest("give a document or preset:NAME; to replay a file, use a terminal or the Peers page");let origin={name:"\
 draft",value:typeof policy=="string"?{extends:policy}:policy,folder:mail.policy.folderOf(layer)},{errors,document}=checkSource(()=>({origins:[origin]}),layer);if(!document)throw new BadRequest(errors.
