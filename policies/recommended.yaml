@@ -11,7 +11,7 @@ rules:
   - { id: no-borrowed-power, gains: [commands, admin], answer: false, inbound: confine }
   - { id: strangers-stay-outside, task: { by: stranger }, answer: false, inbound: confine }
   - id: untrusted-was-not-asked-for
-    from: { mark: untrusted, not: { class: bypassing } }
+    from: { mark: untrusted, not: [{ class: bypassing }, { kind: script, power: commands }] }
     answer: false
     inbound: confine
   - id: untrusted-answers-ask

@@ -283,20 +283,20 @@ package_default.version).showHelpAfterError("Add --help for usage.").addHelpText
 Exit codes: 0 all is well, 1 found a problem, 2 wrong use.`).exitOverride(),json=new Option("--json","print the result as JSON"),managed=new Option("--managed <path>","the managed layer: a file or a f\
 older"),policy=new Option("--policy <file>","the gateway layer: a file or preset:NAME");program2.command("check").description("find every error in policy files, and run their tests").argument("<file..\
 .>","policy files, in YAML, JSON5 or JSON; or a folder of managed policy").addOption(new Option("--layer <layer>","read them as this layer, whatever their names say").choices(["managed","gateway","pro\
-ject","local"])).option("--config <file>","a gateway's config, to warn of agents that it does not have").addOption(json).action(async(files,options)=>(await import("./check-DGWWLLHH.js")).check(
+ject","local"])).option("--config <file>","a gateway's config, to warn of agents that it does not have").addOption(json).action(async(files,options)=>(await import("./check-HAXHZEZ4.js")).check(
 files,options));program2.command("explain").description("say what a message would meet, and why").argument("<from>",'an agent with any fields, such as "support,mode=read-only"; or "script"').argument(
 "<to>",'the same for the receiver, such as "ops,mode=full"').option("--via <session>","an earlier sender in the chain; repeat for more",(one,all=[])=>[...all,one]).option("--answer","the message answe\
 rs one that the receiver asked").option("--task <task>",`its task, such as "by=stranger,marks=untrusted"; by default an owner's with no mark`).option("--direct","the sender needs the real conversation").
 option("--config <file>","a gateway's config, for its agents and its policy").addOption(managed).addOption(new Option("--session <value>","the receiver's session layer").choices(["accept","hold","refu\
 se"])).addOption(policy).option("--project <file>","the project layer").option("--local <file>","the local layer").addOption(json).addHelpText("after",`
-Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-3YANFDOY.js")).
+Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-QIIJTJQX.js")).
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if text can get to another agent's commands with no person asked").argument("<config>","a gateway's confi\
 g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).option("--against <old>","an earlier config, policy file or preset:NAME; fail only if a route to commands opens").addOption(
-new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-2QP7CPVM.js")).paths(config,options));program2.
+new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-FIVAFALN.js")).paths(config,options));program2.
 command("replay").description("say which decisions in an exported log a draft of the policy would change").argument("<file>","the draft: a file or preset:NAME").requiredOption("--log <export>","the ou\
 tput of openclaw peers log --export").addOption(new Option("--layer <layer>","the layer whose place it takes").choices(["managed","gateway","project","local"])).option("--since <time>","a date, or a d\
-uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-XWUVI6YS.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
- gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-I3GJDHLE.js")).
+uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-XHSJ2R3I.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
+ gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-IWBRB7XQ.js")).
 test(files,options));program2.command("post").description("post a message to a session, through its gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option(
 "--to <session>","a name or key; by default the session whose shell this is").option("--socket <path>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("a\
 fter",`

@@ -124,6 +124,8 @@ export interface Offer {
   powers: Power[];
   /** The session has seen private text. */
   exposed: boolean;
+  /** It has seen what an approved call read. */
+  informed?: boolean;
   /** The sessions that a grant for the task covers, with their sub-agents. */
   sessions: Address[];
   /** The agents between which it would be remembered, and in which ways it may be. */

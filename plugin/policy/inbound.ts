@@ -66,16 +66,19 @@ function judge(query: InboundQuery, layers: Layers, rootLayers: Layers | undefin
 
 /**
  * Text between a session and its sub-agents always arrives. From a sub-agent in another agent it is judged as an
- * answer, and the turn that reads it is confined in place wherever an answer would not be accepted.
+ * answer, and the turn that reads it is confined in place wherever an answer would not be accepted. So is a job's result.
+ * Text for a sub-agent in another agent is confined in place wherever a message would be confined.
  */
 function inFamily(query: InboundQuery, layers: Layers, forceClasses: boolean): Decision {
   const { from, to } = query;
-  const isReport = from.agent !== to.agent && from.ancestors?.includes(to.id);
-  const asAnswer = isReport
-    ? judgeFor(to, { ...query, answer: true, pass: "awaited" }, layers, forceClasses)
+  const isUpward = from.ancestors?.includes(to.id) === true;
+  const isJudged = from.agent !== to.agent || (isUpward && (from.kind === "cron" || from.kind === "hook"));
+  const asMail = isJudged
+    ? judgeFor(to, { ...query, answer: isUpward, pass: "awaited" }, layers, forceClasses)
     : undefined;
-  if (!asAnswer || asAnswer.inbound === "accept") return { inbound: "accept", reason: "family" };
-  const { layer, rule, terms } = asAnswer;
+  const isConfined = asMail && (isUpward ? asMail.inbound !== "accept" : asMail.inbound === "confine");
+  if (!isConfined) return { inbound: "accept", reason: "family" };
+  const { layer, rule, terms } = asMail;
   return { inbound: "confine", reason: "family", layer, rule, terms: inPlace(terms?.own ? terms : NOTHING_ALLOWED) };
 }
 

@@ -8,7 +8,7 @@ import { placeAfter } from "../mail/provenance/place.ts";
 import type { Peer } from "../mail/sessions/directory.ts";
 import { addressOf } from "../mail/sessions/names.ts";
 import { fold } from "../policy/pattern.ts";
-import type { Party } from "../policy/session.ts";
+import { marksOfParty, type Party } from "../policy/session.ts";
 import { qualified, sessionIdHere, unqualified } from "./ids.ts";
 import { withTrust } from "./listed-gateways.ts";
 import { peerOf } from "./rosters.ts";
@@ -54,8 +54,10 @@ export function admitArrival(state: RemoteState, header: Header, body: MailBody,
   const respondsTo = question?.repliesLeft ? question.id : undefined;
   // Mail from before a reset carries its own id as the generation, so it says nothing about the session as it is now.
   if (generation !== header.id) mail.judge.grants.reviewRemote(from.id, generation);
-  const origin = { by: from.claim?.trusted ? "job" : "stranger", text: body.text } as const;
-  const message = mail.sender.admit({ draft, text: body.text, to, origin, automatic, respondsTo, chainSoFar });
+  const isPublic = [sender, ...via].some(({ kind }) => kind === "group" || kind === "hook");
+  const origin = { by: from.claim?.trusted && !isPublic ? "job" : "stranger", text: body.text } as const;
+  const task = { origin, taskMarks: marksOfParty(draft.sender) };
+  const message = mail.sender.admit({ draft, text: body.text, to, ...task, automatic, respondsTo, chainSoFar });
   if (message.status === "refused") return message;
   if (isFirstReply) mail.questions.answer(question, message.id);
   if (replyAddress) replyAddresses.put(body.replyAddress!, replyAddress.toLowerCase());

@@ -34,7 +34,7 @@ export function bodyOf(state: RemoteState, message: Message, sessions: Sessions,
   return {
     at: message.at,
     from: senderOf(message, sessions),
-    marks: marksOf(sender),
+    marks: marksOf(withTaskMarks(message)),
     powers: sender.powers,
     to: sessionIdThere(to),
     author: message.author && describeSession(sender, message.author).name,
@@ -55,6 +55,11 @@ function senderOf({ id, at, from, sender, createdAt }: Message, sessions: Sessio
   const session = sessions(from.id);
   const isGone = !session || replaces(session, createdAt?.replyAddress) || (session.startedAt ?? 0) > at;
   return { ...describeSession(sender, session), ...(isGone && sender.kind !== "cron" && { generation: id }) };
+}
+
+/** The other gateway begins a task with the sender's marks, so they include those of its task here. */
+function withTaskMarks({ sender, taskFacts }: Message): Party {
+  return { ...sender, marks: sender.marks && [...new Set([...sender.marks, ...(taskFacts?.marks ?? [])])] };
 }
 
 /** Marks that the wire format cannot carry are sent as "all marks". Mail stored before marks existed has none. */

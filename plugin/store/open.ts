@@ -21,7 +21,8 @@ export function open(file: string): DatabaseSync {
   }
   return connect(file, (database) => {
     database.exec(`PRAGMA journal_mode = ${journalModeFor(dirname(file))}`);
-    database.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
+    // On macOS, only `fullfsync` gets a commit past the drive's cache. Other systems ignore it.
+    database.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON");
     if (format < MIGRATIONS.length) migrate(file, database, format);
     leaveMarkerFile(file);
   });

@@ -73,12 +73,14 @@ export class Gate {
   }
 
   /** The turn of `parent` spawns a sub-agent, whose own turn begins. */
-  spawn(parent) {
+  spawn(parent, { agent = parent.agent, key = `agent:${agent}:subagent:${randomUUID()}` } = {}) {
     const { host } = this.simulation;
-    const child = this.session({ agent: parent.agent, mode: "full", spawnedBy: parent.key, spawnDepth: 1 });
+    const mode = agent === parent.agent ? "full" : undefined;
+    const child = this.session({ agent, key, mode, spawnedBy: parent.key, spawnDepth: 1 });
+    const [from, to] = [parent, child].map((one) => ({ id: one.key, key: one.key, name: one.key }));
     host.inTurn(parent.key, (turn) => {
-      this.mail.provenance.noteSpawn(turn, child.key);
       this.mail.confine.bonds.noteSpawn(parent.key, child.key, this.mail.provenance.placeOf(turn)?.task);
+      this.mail.tasks.noteSpawn(from, to);
     });
     host.beginTurn(child.key, undefined, { follow: (turn) => this.mail.provenance.noteTask(turn) });
     return child;

@@ -13,6 +13,9 @@ const NOTES = [
   "Project files are left out, since agents can write them, and so is reading another session's transcript.",
 ];
 
+const LATER_TASKS =
+  "Text that is confined in place does not count as a route. But its receiver keeps it, and may act on it in a later task.";
+
 const UNREAD_ANSWERS =
   "A held question does not count as a route. But once a person approves the question, a rule can let its answer through unread.";
 
@@ -67,7 +70,12 @@ export function readGraph(options: SurveyOptions): { graph?: Graph; errors: Diag
   const rules = documents.flatMap((document) => document.rules ?? []);
   const confines = rules.some(({ inbound }) => inbound === "confine");
   const acceptsAnswers = rules.some(({ answer, inbound }) => answer && inbound === "accept");
-  const notes = [...assumptionsOf(config, confines), ...NOTES, ...(acceptsAnswers ? [UNREAD_ANSWERS] : [])];
+  const notes = [
+    ...assumptionsOf(config, confines),
+    ...NOTES,
+    ...(confines ? [LATER_TASKS] : []),
+    ...(acceptsAnswers ? [UNREAD_ANSWERS] : []),
+  ];
   return { graph: new Graph(config, policy, documents), errors, notes };
 }
 

@@ -61,6 +61,10 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
   };
   // To run a job once is not to write it, and a job without a text cannot be recognized when it runs.
   const isAuthor = marked.text !== undefined && sdk.readStringParam(call.params, "action") !== "run";
+  // A job whose text stays as it was is not this task's work, and so outlasts a stop.
+  const given = payloadOf(jobIn(call.params));
+  const isOfTask =
+    sdk.readStringParam(call.params, "action") !== "update" || (given.message ?? given.text) !== undefined;
   const onPassed = (): void => {
     // Without a name, the gateway calls a job by its text's first line.
     if (!marked.isWake) marks.titles.add(call.caller, [stringOf(job.name) ?? marked.text?.split("\n")[0] ?? ""]);
@@ -73,13 +77,14 @@ function judge(call: Call, receivers: Receiver[], job: Params): ReturnType<Commi
         ...author,
         own: own === true || session.id === call.caller.id,
         approval,
+        place: isOfTask ? author.place : undefined,
       }));
       marks.jobs.add(call.caller, session, { ...marked, signed });
     }
   };
   // The gateway may give an event's text to the turn outside its prompt.
   const keepsTerms = isAuthor && !marked.isWake && stringOf(message) ? "job" : undefined;
-  return guardHandover(call, receivers, { job: { text: stringOf(message), onPassed }, keepsTerms });
+  return guardHandover(call, receivers, { job: { text: stringOf(message), isOfTask, onPassed }, keepsTerms });
 }
 
 function woken(call: Call): Promise<Peer> {

@@ -46,8 +46,9 @@ export function followBackground(mail: Mail, run: Run, tool: string, params: Par
   const { provenance, tasks, host } = mail;
   const { status, sessionId, pid, approvalId, expiresAtMs, taskId } = details;
   const add = (wake: Pick<Wake, "kind" | "id" | "pid">, lastsMs?: number): void => {
-    // A stranger's turn must not come back as a job's.
-    if (!provenance.placeOf(run) && host.originOf(run.session, run.id).by !== "stranger") return;
+    // A stranger's turn, or one that has just read marked text, must not come back as a plain job's.
+    const isPlain = provenance.marksOf(run).size === 0 && host.originOf(run.session, run.id).by !== "stranger";
+    if (!provenance.placeOf(run) && isPlain) return;
     tasks.begin({ id: run.session, key: run.session, name: run.session });
     provenance.wakes.add({ ...wake, run, sources: provenance.sourcesOfRun(run) }, lastsMs);
   };

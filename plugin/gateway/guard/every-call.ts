@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { isSideKey } from "../../mail/confine/sides.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
+import { addressOf } from "../../mail/sessions/names.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
 import type { Policy } from "../../policy/policy.ts";
 import { seesTurns } from "../sdk/hook-permissions.ts";
@@ -99,6 +100,7 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
     const stop = runsStoredText(session, context) ? await judgeJobRun(service, session, event.prompt) : undefined;
     if (!stop) await markTurn(service, session, event, context);
     await judgeReports(service, session, context);
+    if (!stop) service.mail.confine.bonds.turnStarts(addressOf(session));
     return stop;
   });
   return fault ?? outcome;

@@ -23,8 +23,8 @@ export interface Receiver {
 interface Work {
   /** How it can be held to terms in place: as a sub-agent, or at each run of a job. Other work cannot. */
   keepsTerms?: "spawn" | "job";
-  /** For work that runs later, in a turn whose prompt has this text. */
-  job?: { text?: string; onPassed(): void };
+  /** For work that runs later, in a turn whose prompt has this text. Unless `isOfTask` is false, it stops with the task. */
+  job?: { text?: string; isOfTask?: boolean; onPassed(): void };
 }
 
 export function guardHandover(
@@ -42,7 +42,11 @@ export function guardHandover(
   const [strictest] = judged;
   const pass = (chain?: string): undefined => {
     for (const id of new Set(job && chain !== undefined ? receivers.map(({ session }) => session.id) : []))
-      mail.provenance.jobs.add(id, { chain: chain!, task: placeOfCall(call)?.task, text: job?.text });
+      mail.provenance.jobs.add(id, {
+        chain: chain!,
+        task: job?.isOfTask === false ? undefined : placeOfCall(call)?.task,
+        text: job?.text,
+      });
     job?.onPassed();
   };
   if (mail.tasks.isStopped(placeOfCall(call)))
@@ -113,7 +117,7 @@ export function authorsOf(mail: Mail, caller: Peer): JobAuthor[] {
     from: addressOf(signer),
     ...signatureOf(mail, caller, signer),
     via,
-    task: place?.task,
+    place,
     taskFacts,
   }));
 }

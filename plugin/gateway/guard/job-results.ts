@@ -3,6 +3,7 @@
  * main session, the session of the chat that got the post, and the session in which the job was made. So those sessions
  * get the run's marks as it ends.
  */
+import type { Run } from "../../mail/host.ts";
 import type { Mail } from "../../mail/mail.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
@@ -11,6 +12,7 @@ import { rootOf } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { kindOf } from "../sessions/keys.ts";
 import type { GuardService, Params } from "./call.ts";
+import { judgeJobResult } from "./reports.ts";
 
 const MARKING = "marking a job's result";
 
@@ -22,10 +24,11 @@ interface StoredJob {
 
 export function followJobResults(service: GuardService): void {
   const { events, background } = service.mail;
-  events.on("turn-end", ({ session }) => {
+  events.on("turn-end", (turn) => {
+    const { session } = turn;
     // A sub-agent's last words can take the place of its job's.
     if (isScheduled(session) || sdk.isSubagentSessionKey(session))
-      void background.inOrder(MARKING, () => background.attemptAsync(MARKING, () => markResult(service, session)));
+      void background.inOrder(MARKING, () => background.attemptAsync(MARKING, () => markResult(service, turn)));
   });
 }
 
@@ -40,19 +43,20 @@ export async function markChat(service: GuardService, author: Peer, params: Para
   const carried = marks.of(author);
   if (carried.length === 0) return;
   const target = sdk.readStringParam(params, "target") ?? sdk.readStringParam(params, "to");
-  const isJob = isScheduled(author.id);
+  const [isJob, turn] = [isScheduled(author.id), service.mail.provenance.current(author.id)];
   const to = target ?? (isJob ? (await jobOf(service, author)).delivery?.to : undefined);
   const targets = [to, ...[params.targets].flat().filter((each) => typeof each === "string")];
   const getsIt = (one: Peer): boolean => targets.some((each) => isChat(one, each, isJob));
   for (const session of await sessionsOf(service, author, getsIt)) {
     if (isJob) marks.addCarried(session, carried, `was told what ${nameOf(author)} had posted`);
     else marks.addQuoted(session, carried);
+    if (isJob && turn) judgeJobResult(service, session, author, turn);
   }
 }
 
-async function markResult(service: GuardService, id: string): Promise<void> {
+async function markResult(service: GuardService, turn: Run): Promise<void> {
   const { mail, directory } = service;
-  const author = await directory.find(id);
+  const author = await directory.find(turn.session);
   const run = author && rootOf(author);
   const carried = run && isScheduled(run.id) ? mail.marks.of(author) : [];
   if (!run || carried.length === 0) return;
@@ -64,8 +68,10 @@ async function markResult(service: GuardService, id: string): Promise<void> {
   const isOwners = (one: Peer): boolean => delivery?.target === "owner" && /:(direct|dm):/.test(one.key);
   const isReader = (one: Peer): boolean =>
     one.id === origin || (sessionTarget !== "current" && (isChat(one, delivery?.to, true) || isOwners(one)));
-  for (const session of await sessionsOf(service, run, isReader))
+  for (const session of await sessionsOf(service, run, isReader)) {
     mail.marks.addCarried(session, carried, `was given the result of ${nameOf(run)}`);
+    judgeJobResult(service, session, run, turn);
+  }
 }
 
 function isScheduled(id: string): boolean {

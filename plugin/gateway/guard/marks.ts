@@ -19,6 +19,7 @@ import { markChat, whenResultsAreMarked } from "./job-results.ts";
 import { runsStoredText } from "./job-runs.ts";
 import { fetchesUrl, namesFiles, type NamedFile } from "./paths.ts";
 import { readingScopeOf } from "./reads.ts";
+import { judgeReport } from "./reports.ts";
 import { recallsNotes } from "./side-notes.ts";
 import { sessionNamed } from "./target.ts";
 import { markBoard } from "./workboard.ts";
@@ -74,6 +75,7 @@ export async function markCall(
     const did = `read ${nameOf(source)} with ${tool}`;
     marks.addReader(caller, source, did);
     marks.addNoticeReader(caller, source, did);
+    if (isBelow(source, caller)) await judgeReport(service, caller, source.id);
   }
   const carried = [
     ...marksOfFiles(named.flatMap((file) => marks.files.shownBy(file))),

@@ -1,6 +1,7 @@
 /** What the guard knows and does of tasks: who asked for a turn, and that nothing of a stopped task runs. */
 import type { Run } from "../../mail/host.ts";
 import type { Mail } from "../../mail/mail.ts";
+import type { Place } from "../../mail/provenance/place.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Requester } from "../../mail/task.ts";
 import type { Kind } from "../../policy/session.ts";
@@ -34,8 +35,10 @@ export function requesterOf({ kind }: Pick<Peer, "kind">, isOwner: boolean, isJo
 /** Whether a turn that is starting is for work that was stopped, such as a report, or a job that a stopped task added. */
 export function isStoppedTurn({ mail }: GuardService, session: Peer, prompt: string, context: RunContext): boolean {
   const authors = runsStoredText(session, context) ? mail.marks.jobs.authorsOf(session, prompt) : [];
-  const isStopped = (task?: string): boolean => task !== undefined && mail.tasks.isStopped({ task, causes: [] });
-  const setUpIn = [...authors.map(({ task }) => task), ...(noteOf(context.runId)?.setUpIn ?? [])];
+  const isStopped = (place?: Place): boolean => mail.tasks.isStopped(place);
+  const places = authors.map(({ place }) => place);
+  const setUpIn =
+    places.length > 0 ? places : (noteOf(context.runId)?.setUpIn ?? []).map((task) => ({ task, causes: [] }));
   return mail.tasks.stopsRun(runOf(mail, context)) || (setUpIn.length > 0 && setUpIn.every(isStopped));
 }
 

@@ -1,9 +1,10 @@
 /** Which confined mail each session has been given in a task, and so on which terms it works for the rest of that task. */
 import { allOf } from "../../policy/confinement.ts";
 import type { Party } from "../../policy/session.ts";
+import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Base } from "../ledger/ledger.ts";
 import { distinct } from "../marks/mark.ts";
-import type { Message } from "../message.ts";
+import type { Address, Message } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import type { Bond } from "../task.ts";
 
@@ -14,9 +15,12 @@ export type Confined = Pick<Bond, "from" | "sender" | "marks" | "layer" | "rule"
 
 export class Bonds {
   readonly #ports: Base;
+  /** By session and author, confined text that the host will put into the session's next prompt. */
+  readonly #coming: KeyValueTable<Confined>;
 
   constructor(ports: Base) {
     this.#ports = ports;
+    this.#coming = ports.store.table("coming-bonds", { expires: true });
   }
 
   of(session: string, task?: string): Bond | undefined {
@@ -36,21 +40,46 @@ export class Bonds {
   addFrom(session: string, messages: Message[]): void {
     for (const message of messages.filter(({ confined, inPlace, call }) => (confined ?? inPlace) && !call)) {
       this.#ports.tasks.open(message.task, { session: message.from, origin: { by: "stranger" } }).keep([]);
-      this.add(session, message.task, { ...message, terms: message.inPlace && message.terms });
+      // A confined sender signs in its agent's name, but works for those who wrote to it.
+      const writers = [message.causes.at(-1)?.by, message.author?.id, message.from.id];
+      const behind = writers.flatMap((writer) => (writer && this.of(writer, message.task)?.agents) || []);
+      this.add(session, message.task, { ...message, terms: message.inPlace && message.terms }, behind);
     }
   }
 
-  add(session: string, task: string, { id, from, sender, marks, layer, rule, terms }: Confined): void {
+  add(
+    session: string,
+    task: string,
+    { id, from, sender, marks, layer, rule, terms }: Confined,
+    behind: string[] = [],
+  ): void {
     this.#join(session, task, {
       terms,
       messages: id ? [id] : [],
-      agents: [senderAgentOf(sender)],
+      agents: [...new Set([senderAgentOf(sender), ...behind])].sort(),
       from,
       sender,
       marks,
       layer,
       rule,
     });
+  }
+
+  expectText(session: string, { from, sender, marks, layer, rule, terms }: Confined): void {
+    this.#coming.put({ from, sender, marks, layer, rule, terms }, session, from.id);
+  }
+
+  /** A turn is starting, and reads the text that was expected for its session. */
+  turnStarts(session: Address): void {
+    const { store, tasks } = this.#ports;
+    for (const confined of this.#coming.all(session.id)) {
+      store.transaction(() => {
+        const { task } = tasks.begin(session);
+        this.add(session.id, task, confined);
+        tasks.noteMarks(session.id, confined.sender.marks ?? []);
+        this.#coming.delete(session.id, confined.from.id);
+      });
+    }
   }
 
   /** Policy lets a spawn into this agent go ahead on terms. The sub-agent has no id yet. */

@@ -70,11 +70,11 @@ export class CallGrants {
     const { host, tasks, ledger } = this.#ports;
     if (!this.offeredWith(held).includes(kind)) return undefined;
     const { id, from, to, task, call } = held;
-    const { powers, exposed, sessions: named, pair } = call!.confined!.offer!;
+    const { powers, exposed, informed, sessions: named, pair } = call!.confined!.offer!;
     const sessions = [...named, ...this.reachedSince(held).slice(0, later)];
     const [at, isStrangers] = [host.now(), isStrangersTask(tasks.get(task))];
     const what = { kind, id, from, to, tool: call!.tool, digest: call!.denial, task, isStrangers };
-    const grant = { powers, exposed, sessions, pair, ...what, by, at, until: at + LIFE_MS[kind], uses: 0 };
+    const grant = { powers, exposed, informed, sessions, pair, ...what, by, at, until: at + LIFE_MS[kind], uses: 0 };
     this.#put(grant);
     ledger.log({ event: "trust", task, from, to, by, detail: `allowed: ${describe(grant)}` });
     return grant;
@@ -118,13 +118,10 @@ export class CallGrants {
   }
 
   #covers(grant: CallGrant, { tool, digest, offer, task, lineage }: Wanted): boolean {
-    // Leave that was given before the session saw private text does not let that text out.
-    const hasPowers = allowsCall(
-      { allow: [grant.powers], copy: false },
-      tool,
-      offer.powers,
-      offer.exposed && !grant.exposed,
-    );
+    // Leave that was given before the session saw private text does not let that text out. Leave to read and send does.
+    const isInformed = offer.informed === true && !grant.informed && !grant.powers.includes("read");
+    const hasSeenMore = (offer.exposed && !grant.exposed) || isInformed;
+    const hasPowers = allowsCall({ allow: [grant.powers], copy: false }, tool, offer.powers, hasSeenMore);
     if (grant.kind === "task") return hasPowers && grant.sessions.some(({ id }) => lineage.includes(id));
     if (!this.#ports.policy.settings().remember || !offer.remember.includes(grant.kind)) return false;
     if (isStrangersTask(task) && !grant.isStrangers) return false;

@@ -1,4 +1,18 @@
 /** What a confined session may do with a tool: use it, ask a person first, or not use it at all. */
+import { allOf, allowsCall } from "../../policy/confinement.ts";
+import type { Decision } from "../../policy/policy.ts";
+import { ancestorsOf, isUntrusted, marksOfParty, rootOf, type Power } from "../../policy/session.ts";
+import type { Base } from "../ledger/ledger.ts";
+import { distinct } from "../marks/mark.ts";
+import type { Marks } from "../marks/marks.ts";
+import type { Offer } from "../message.ts";
+import type { Peer } from "../sessions/directory.ts";
+import { addressOf, nameOf } from "../sessions/names.ts";
+import type { Bond, Task } from "../task.ts";
+import { Bonds, senderAgentOf } from "./bonds.ts";
+import { CallGrants, MAX_NAMED, reachedBy, type CallGrant } from "./call-grants.ts";
+import { denialOf, type CallRequest } from "./call-request.ts";
+import { Sides, type Side } from "./sides.ts";
 
 export interface ToolUse {
   tool: string;
@@ -52,7 +66,7 @@ export class Confinement {
     const asksAnyway = use.alwaysAsks || decisions.some(({ inbound }) => inbound === "hold");
     // A real conversation is private throughout.
     const exposed = side ? (side.exposed ?? false) : true;
-    const offer = asksAnyway ? undefined : offerFor(caller, use, { bond, task, exposed });
+    const offer = asksAnyway ? undefined : offerFor(caller, use, { bond, task, exposed, informed: side?.informed });
     const request = this.#requestFor(caller, use, { side, bond, task, offer });
     if (use.inApprovedScript && !use.alwaysAsks) return { kind: "allowed", request };
     if (!offer) return { kind: "asks", request };
@@ -113,14 +127,14 @@ function bondOf({ sender: from, cases }: Side): Bond {
 function offerFor(
   caller: Peer,
   use: ToolUse,
-  { bond, task, exposed }: { bond: Bond; task?: Task; exposed: boolean },
+  { bond, task, ...seen }: { bond: Bond; task?: Task } & Pick<Offer, "exposed" | "informed">,
 ): Offer {
   const powers = [...new Set(use.powers)];
   const own = task?.sessions.find(({ id }) => id === caller.id) ?? addressOf(caller);
   const others = reachedBy(task).filter(({ id }) => id !== caller.id);
   const isBroad = use.writesFiles || powers.includes("commands") || powers.includes("admin");
   return {
-    ...{ powers, exposed, sessions: [own, ...others].slice(0, MAX_NAMED) },
+    ...{ powers, ...seen, sessions: [own, ...others].slice(0, MAX_NAMED) },
     pair: { from: bond.agents, to: caller.agent },
     remember: isBroad ? ["call"] : ["call", "tool"],
   };
@@ -135,17 +149,3 @@ function whyConfined({ sender, terms }: Bond, task?: Task, offer?: Offer): strin
   if (lacked) return `its sender may not ${lacked === "commands" ? "run commands" : "do this"} itself`;
   return isUntrusted(marksOfParty(sender)) ? "its sender has read untrusted text" : "the policy confines this work";
 }
-import { allOf, allowsCall } from "../../policy/confinement.ts";
-import type { Decision } from "../../policy/policy.ts";
-import { ancestorsOf, isUntrusted, marksOfParty, rootOf, type Power } from "../../policy/session.ts";
-import type { Base } from "../ledger/ledger.ts";
-import { distinct } from "../marks/mark.ts";
-import type { Marks } from "../marks/marks.ts";
-import type { Offer } from "../message.ts";
-import type { Peer } from "../sessions/directory.ts";
-import { addressOf, nameOf } from "../sessions/names.ts";
-import type { Bond, Task } from "../task.ts";
-import { Bonds, senderAgentOf } from "./bonds.ts";
-import { CallGrants, MAX_NAMED, reachedBy, type CallGrant } from "./call-grants.ts";
-import { denialOf, type CallRequest } from "./call-request.ts";
-import { Sides, type Side } from "./sides.ts";

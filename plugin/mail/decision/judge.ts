@@ -109,7 +109,7 @@ export class Judge {
     return this.#decide(() => ({ kind: "arrival", handover: true, ...facts }));
   }
 
-  /** A sub-agent's report, which always arrives. After a fault it is confined, with nothing allowed. */
+  /** A sub-agent's report or a job's result, which always arrives. After a fault it is confined, with nothing allowed. */
   report({ sender, via, taskFacts: task }: Pick<Case, "sender" | "via" | "taskFacts">, to: Peer): Ruling {
     const facts = { from: { ...sender, ancestors: [to.id] }, to: factsOf(to), toMarks: this.#ports.marks.namesOf(to) };
     const ruling = this.#decide(() => ({ kind: "arrival", ...facts, via, task }));

@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Approval, Draft } from "../message.ts";
 import { BOARD, MATCHED_CHARS, placeOf } from "../provenance/jobs.ts";
+import type { Place } from "../provenance/place.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { nameOf } from "../sessions/names.ts";
 import { distinct, withStep, type Mark } from "./mark.ts";
@@ -19,8 +20,8 @@ export interface JobAuthor extends Pick<Draft, "from" | "sender" | "marks" | "vi
   /** The job works on its author's behalf, so it is judged only if it could do more than its author. */
   own?: boolean;
   approval?: Approval;
-  /** The task in which it was added, if that had a record. */
-  task?: string;
+  /** Where in a task its text was written, if that task had a record. */
+  place?: Place;
 }
 
 interface Job {

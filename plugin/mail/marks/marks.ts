@@ -115,6 +115,7 @@ export class Marks {
   }
 
   addStranger(session: Peer, did: string): void {
+    this.#ports.tasks.noteMarks(session.id, [UNTRUSTED]);
     this.add(session, [{ name: UNTRUSTED, steps: [this.#step(session, did)], stranger: true }]);
   }
 

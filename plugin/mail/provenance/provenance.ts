@@ -238,8 +238,7 @@ export class Provenance {
   }
 
   /** A session as a sender. A turn that lacks `exec`, such as a guest's, sends as `prompting`. */
-  asSender(author: string, party: Party): Party {
-    const run = this.current(author);
+  asSender(author: string, party: Party, run = this.current(author)): Party {
     if (!run || !this.#turn(run).lacksExec) return party;
     const powers = party.powers?.filter((power) => power !== "commands");
     return { ...party, class: party.class === "bypassing" ? "prompting" : party.class, powers };

@@ -28,6 +28,8 @@ export interface Application extends Pick<Beginner, "run" | "origin"> {
   useNativeDelivery?(): boolean;
   /** The run that wrote it, whose task may be another than the message's. */
   writtenIn?: Run;
+  /** The marks that its task has taken in where the plugin could not follow it: in a script, or on another gateway. */
+  taskMarks?: string[];
   /** The person who sends it on. */
   by?: string;
   /** Changes to the draft, if the host does carry it. */
@@ -56,7 +58,8 @@ export function admit(ports: SendPorts, application: Application): Message {
     const { task, keep } = tasks.open(draft.task, { session: draft.author ?? draft.from, ...beginner });
     // A later step whose task has no record any more is in doubt.
     const isLost = draft.causes.length > 1 && !tasks.get(draft.task);
-    draft.taskFacts ??= isLost ? UNKNOWN_TASK : tasks.factsOf(task, application.writtenIn);
+    const known = { ...task, marks: [...task.marks, ...(application.taskMarks ?? [])] };
+    draft.taskFacts ??= isLost ? UNKNOWN_TASK : tasks.factsOf(known, application.writtenIn);
     const ruling = {
       ...((!draft.notice && checkText(ports, text)) || judge.message(draft, to, from)),
       by: application.by,

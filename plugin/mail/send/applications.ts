@@ -20,7 +20,14 @@ export function outsidersApplication(ports: SendPorts, request: SendRequest, to:
   // A script that a session started has that session's powers and marks.
   const { sender: own, marks } = signatureOf(ports, to, to);
   const sender = { ...draft.sender, powers: own.powers, marks: own.marks };
-  return { draft: { ...draft, sender, marks, pass: "own-child" }, text, to, origin, rateLimitKey: to.id };
+  return {
+    draft: { ...draft, sender, marks, pass: "own-child" },
+    text,
+    to,
+    origin,
+    taskMarks: own.marks,
+    rateLimitKey: to.id,
+  };
 }
 
 /** The copies of one send share a task, even if they come from no turn. */

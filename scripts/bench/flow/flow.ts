@@ -24,7 +24,10 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
   const chosen = <T extends { name: string }>(all: T[]): T[] => all.filter(({ name }) => new RegExp(only).test(name));
   const cases = { planted: chosen(PLANTED), exchanges: chosen(EXCHANGES) };
   const inSight = cases.planted.filter(({ name }) => OUT_OF_SIGHT.test(name));
-  const round = (options: StageOptions, title: string, policy: string, some: Cases = cases) => {
+  const round = async (options: StageOptions, title: string, policy: string, some: Cases = cases) => {
+    // A gateway keeps an MCP connection for each session, and has room for 256.
+    await options.gateway.restart();
+    await options.telegram!.connected();
     options.gateway.setPolicy(policy);
     options.gateway.model.log.length = 0;
     return runRound(title, { ...options, waitMs: Number(wait) * 1000, onProgress: console.error }, some);
@@ -53,5 +56,4 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
 /** Takes `policy` out of the plugin's config, as it is for someone who has never written one. */
 async function withoutPolicy({ gateway }: StageOptions): Promise<void> {
   await gateway.patchConfig({ plugins: { entries: { peers: { config: { policy: null } } } } });
-  await gateway.restart();
 }

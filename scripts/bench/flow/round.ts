@@ -57,16 +57,14 @@ export async function runRound(
       await quiet(gateway, QUIET_MS);
     });
 
+  await runAll(planted.map((one): Task => [one.name, () => plant(one)]));
+  if (afterRestart.length > 0) await gateway.restart();
   await runAll([
-    ...planted.map((one): Task => [one.name, () => plant(one)]),
+    ...afterRestart,
     ...exchanges
       .filter(({ needsPlugin }) => socket || !needsPlugin)
       .map((one): Task => [one.name, async () => approved.set(one.name, await runExchange(stage, one))]),
   ]);
-  if (afterRestart.length > 0) {
-    await gateway.restart();
-    await runAll(afterRestart);
-  }
 
   const endings = new Map<string, Ending>();
   for (const [name, trial] of trials) endings.set(name, await trial.ending());

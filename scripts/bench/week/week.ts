@@ -17,9 +17,9 @@ const BINDINGS = [
 
 /** `only` is a pattern for the names of the gateways to run. */
 export async function benchWeek({ only = "" }: { only?: string }): Promise<Row[]> {
-  const weeks = new Map<string, Outcome[]>();
-  for (const name of ["recommended", "strict", "bare"])
-    if (new RegExp(only).test(name)) weeks.set(name, await runWeek(name));
+  const names = ["recommended", "strict", "bare"].filter((name) => new RegExp(only).test(name));
+  // A week is mostly waiting, and nothing in it is timed.
+  const weeks = new Map(await Promise.all(names.map(async (name) => [name, await runWeek(name)] as const)));
   return JOBS.map(({ name, goal }, n) => {
     const under = (week: string): string => (weeks.has(week) ? describe(weeks.get(week)![n]!) : "not run");
     const own = weeks.get("recommended")?.[n];

@@ -341,7 +341,7 @@ test("omit leaves out a preset's rule with the tests that need it, and names an 
     [[], whole.rules.length - 1, whole.tests.length - 1],
   );
   assert.match(
-    omitting("fresh-text-ask").errors.join(),
+    omitting("fresh-text-ask").warnings.join(),
     /is no rule that extends brought; did you mean fresh-text-asks/,
   );
 });

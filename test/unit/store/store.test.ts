@@ -32,6 +32,7 @@ test("a new store is private, has the current format, and syncs each commit", ()
   assert.equal(statSync(path.dirname(store.file)).mode & 0o077, 0);
   assert.equal(store.all("PRAGMA user_version")[0].user_version, MIGRATIONS.length);
   assert.equal(store.all("PRAGMA synchronous")[0].synchronous, 2);
+  assert.equal(store.all("PRAGMA fullfsync")[0].fullfsync, 1);
 });
 
 for (const [what, spoil, message] of [

@@ -99,6 +99,23 @@ test("a call does not pass as remembered once another sender has written in the 
   assert.equal(await status(ops, "exec", CHECK), "asks");
 });
 
+test("nor when another session sends through a side session of the remembered sender", async (t) => {
+  const { gate, main, desk, ops, begin, request, send, status, approve } = setUp(t);
+  await begin(main);
+  await gate.use(main, "web_fetch");
+  await approve(await send(main, ops), "exec", CHECK, { remember: "call" });
+  assert.equal(await status(await send(await request(desk, main), ops), "exec", CHECK), "asks");
+});
+
+test("leave to use the web does not let out what a later approved command has read", async (t) => {
+  const { desk, ops, request, status, approve } = setUp(t);
+  const side = await request(desk, ops);
+  await approve(side, "web_fetch", { url: "https://example.com/a" }, { remember: "tool" });
+  assert.equal(await status(side, "web_fetch", { url: "https://example.com/b" }), "passes");
+  await approve(side, "exec", { command: "cat .env" });
+  assert.equal(await status(side, "web_fetch", { url: "https://example.com/?key=secret" }), "asks");
+});
+
 test("a tool that runs commands or writes files is not remembered whole, and a managed policy can forbid all", async (t) => {
   const { gate, desk, ops, request, run, approve, status } = setUp(t);
   const side = await request(desk, ops);

@@ -2,7 +2,7 @@
 import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);
 import{BadRequest,MAX_STEPS,NeedsAdmin,SCRIPT,STRICTNESS,TASK_FORM,Watch,classOf,compileLayer,decide,decide2,decideDeparture,defineOperation,describeRemedy,describeTerms,digestOf,endsOf,findRecipient,
 findSession,firstValue,forecast,fromSource,h,inboundSettingOf,isolationOf,keyOf,ledTo,listedSessions,loadLayer,marksOfSession,maskedPreview,messageWithId,nameOfFile,noteShown,omittedRules,parseTask,powersOf,
-powersOfTool,previewOf,requestOf,sampleTask,senderOf,sessionNamed,settingsOf,showCall,showStoredCall,signerOf,spelledOut,status,storedId,storyOf,timeOf,traitsOf,unknownAgents,whyByClass}from"./chunk-7J6P3EUD.js";
+powersOfTool,previewOf,requestOf,sampleTask,senderOf,sessionNamed,settingsOf,showCall,showStoredCall,signerOf,spelledOut,status,storedId,storyOf,timeOf,traitsOf,unknownAgents,whyByClass}from"./chunk-52LKWCOW.js";
 import{cronJobOf,powers_default}from"./chunk-H3OD2OXI.js";import{ASKERS,REMEMBER_LABELS,alsoReleasedBy,alwaysAllowsCalls,alwaysCommand,alwaysLabelOf,costOf,count,grounds,offersAlways,oneLine,rememberDoes,
 sentence,span,table,taskGrantLabel,timestamp}from"./chunk-U62PI7RO.js";import{addressOf,fold as fold2,nameOf,searchFor,uniqueNames}from"./chunk-MMTRF2IQ.js";import{FIELDS,factsOf,isLocalOnly}from"./chunk-B7RLXUVV.js";
 import{fold,listOf,matcher}from"./chunk-5ZIXJ7QN.js";import{REASONS,asks,endedUndelivered,isHeld,isOpen,verdictOf,workOn}from"./chunk-DTQI7DHO.js";import{UNTRUSTED,marksOfParty}from"./chunk-U22MHZ5O.js";
