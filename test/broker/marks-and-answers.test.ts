@@ -45,6 +45,23 @@ describe("marks and powers between gateways", { skip, concurrency: 4 }, () => {
     assert.deepEqual(b.given(), ["clean"]);
   });
 
+  test("a task from a trusted gateway begins with its sender's marks, and a group's is a stranger's", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    a.policy = { marks };
+    b.policy = {
+      rules: [
+        { id: "fresh", task: { mark: "payroll" }, inbound: "hold" },
+        { id: "strangers", task: { by: "stranger" }, inbound: "refuse" },
+      ],
+    };
+    await trust(b, "a");
+    const outcome = async (from, state) => (await a.reaches(await a.send("dev@b", state, { from }), state)).rule;
+    assert.equal(await outcome(a.session("hr", { agent: "hr" }), "held"), "fresh");
+    assert.equal(await outcome(a.session("chat", { kind: "group" }), "refused"), "strangers");
+    assert.equal(await outcome(a.dev, "delivered"), undefined);
+  });
+
   test("a mark stays on its reader, and goes on to a third gateway", async () => {
     await using fleet = await startFleet(["a", "b", "c"]);
     const [a, b, c] = fleet.gateways;
