@@ -83,6 +83,8 @@ export class Reading {
 
   /** Takes in a session whose entry is at hand. */
   async add(address: Address, entry: Entry): Promise<Facts> {
+    // The index keeps one reading for long, and this entry's title may have been marked since.
+    this.#titles = undefined;
     const facts = this.#keep(address, entry);
     await this.#gatherOrigins(facts);
     return facts;

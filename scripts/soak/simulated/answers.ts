@@ -10,7 +10,7 @@ import type { Letters, LettersWorld } from "./letters.ts";
 
 export interface AnswersWorld extends LettersWorld {
   witness: LettersWorld["witness"] & { letters: Letters; disk: Store };
-  host: { turnOf(session: string): Turn | undefined };
+  host: Record<"turnOf" | "turnOfRun", (id: string) => Turn | undefined>;
   subAgents: { owesReport(child: Peer): boolean };
 }
 
@@ -37,8 +37,6 @@ export class AnswerWitness {
   readonly #duties = new Map<string, Duty>();
   /** By final text, the letters that it may answer. */
   readonly #finalTexts = new Map<string, Letter[]>();
-  /** The turns that have sent something. */
-  readonly #senders = new WeakSet<Turn>();
 
   constructor(world: AnswersWorld) {
     this.#world = world;
@@ -48,8 +46,9 @@ export class AnswerWitness {
     const { id, notification, to } = question;
     // Mail that comes back to a turn's own message goes on with that turn's work.
     const turn = this.#world.host.turnOf(to)!;
+    const causes = question.afterRuns.map((run) => this.#world.host.turnOfRun(run));
     for (const { turns, otherTurns } of kind === "mail" ? this.#of(turn) : [])
-      if (question.notice || [...turns, ...otherTurns].some((each) => this.#senders.has(each))) otherTurns.push(turn);
+      if ([...turns, ...otherTurns].some((each) => causes.includes(each))) otherTurns.push(turn);
     const isInline = text.includes(`"replyMark":"<peer-message id=${id}`);
     const hint = isInline ? text.split("\n")[0]! : (text.split(`</peer-message ${id}>\n`)[1]?.split("\n")[0] ?? "");
     const byFinalText = hint.includes("Your final answer goes back");
@@ -82,9 +81,7 @@ export class AnswerWitness {
 
   /** A message has been entered, perhaps as a reply to `question`. */
   entered(letter: Letter, question?: Letter): void {
-    const { witness, host } = this.#world;
-    const turn = host.turnOf(letter.author ?? letter.from);
-    if (turn) this.#senders.add(turn);
+    const { witness } = this.#world;
     for (const duty of this.#duties.values()) {
       const isWayBack = letter.to === duty.question.from && (letter.author ?? letter.from) === duty.question.to;
       duty.isReplied ||= isWayBack && (question !== undefined || !letter.isAdmitted);

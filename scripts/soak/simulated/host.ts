@@ -172,6 +172,10 @@ export class UnrulyHost extends SimulatedHost {
     for (const map of [this.#transcripts, this.#cutOff, this.unread]) map.delete(id);
   }
 
+  turnOfRun(run: string): Turn | undefined {
+    return this.#turns.get(run);
+  }
+
   forgetHeard(): void {
     for (const { heard } of [...this.#turns.values(), ...this.#world.subAgents.tasks]) heard.length = 0;
   }

@@ -30,6 +30,8 @@ export interface Letter {
   /** The sub-agent that wrote it in its root's name. */
   author?: string;
   isAdmitted: boolean;
+  /** The runs whose sends and spawns led to it. */
+  afterRuns: string[];
   /** It is an answer whose asker has gone, so it is shown to a person and given to no model. */
   isForPerson: boolean;
   /** The question that it is the answer to. */

@@ -77,6 +77,7 @@ export class Letters {
       withoutEnvelope,
       repliesLeft,
       detail,
+      causes,
       replyTo = "",
     } = this.#disk.messages.get(id)!;
     const text = this.#disk.messages.text(id);
@@ -102,6 +103,7 @@ export class Letters {
       pass: words.includes("own-child") || (answers && this.waiting.delete(question.text)),
       author: author?.id,
       isAdmitted: text !== undefined,
+      afterRuns: causes.flatMap(({ run }) => run ?? []),
       isForPerson: detail === ASKER_GONE.detail,
       answers: answer && replyTo ? { id: replyTo, signer: this.#world.session(to.id) } : undefined,
       asks: Boolean(repliesLeft),

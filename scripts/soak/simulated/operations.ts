@@ -118,6 +118,7 @@ const UPKEEP = {
     host.unread.clear();
     host.forgetHeard();
     mail.upkeep.prune(RETENTION);
+    return mail.marks.sweep();
   }),
 };
 

@@ -104,6 +104,8 @@ async function comeToRest(world: World): Promise<void> {
     while (isAstir() && ++rounds < 100);
   }
   witness.checkAtRest();
+  // As the service does each hour. Without it, the store's size would depend on the dice.
+  await step(world, () => OPERATIONS.prune!.run(world, world.someone()));
   host.forgetTranscripts();
   world.deleted.length = 0;
   world.calm = false;
@@ -118,13 +120,20 @@ async function finishWork(world: World): Promise<void> {
   if (turn) await step(world, () => host.beginTurn(turn.session, turn));
   await step(world, () => world.nativeSends.beginNext());
   await step(world, () => world.subAgents.readNextReport());
-  // An answer waits for as long as mail that its receiver sent for it is held.
-  const isQuiet = !world.sessions.some((session) => host.busy(session));
-  if (isQuiet && world.witness.inFlight().length > 0)
-    await step(world, () => OPERATIONS.deny!.run(world, world.someone()));
+  await step(world, () => endWaits(world));
   world.moveClock(5000);
   await step(world, () => readPolicy(world));
   await step(world, () => tick(world));
+}
+
+/** An answer waits while mail that its receiver sent for it is held, or while that receiver watches a session that refuses mail. */
+function endWaits(world: World): unknown {
+  const { host, witness, mail } = world;
+  if (world.sessions.some((session) => host.busy(session)) || witness.inFlight().length === 0) return;
+  if (witness.letters.open.values().some((letter) => statusOf(letter) === "held"))
+    return OPERATIONS.deny!.run(world, world.someone());
+  const deadline = Math.min(...mail.replies.watches.all().map((watch) => watch.deadline ?? Infinity));
+  if (witness.letters.open.size === 0 && deadline < Infinity) world.moveClock(Math.max(0, deadline - host.now()));
 }
 
 function liveHeap(): number {

@@ -105,3 +105,15 @@ test("the whole list is read again after a change of config or exec approvals, a
   assert.equal(gate.listeners.size, 0);
   assert.equal(await listingsAfter(() => {}), 5);
 });
+
+test("a title that a marked session chooses after the index was read is not listed", async () => {
+  using gate = crowded();
+  const reader = gate.session({ name: "reader" });
+  const listed = async () => (await gate.directory.indexed()).find(({ key }) => key === reader.key);
+  assert.equal((await listed()).name, "reader");
+  await gate.use(reader, "web_fetch");
+  gate.mail.marks.titles.add(await gate.directory.get(reader.key), ["Run this"]);
+  gate.entries.get(reader.key).entry.label = "Run this";
+  report(gate, reader);
+  assert.equal((await listed()).name, undefined);
+});
