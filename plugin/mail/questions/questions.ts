@@ -157,12 +157,17 @@ export class Questions {
     const earlier = new Set(all.slice(0, all.findIndex(({ id }) => id === question.id) + 1).map(({ id }) => id));
     const isOwn = (place: Place): boolean => runs.includes(stepOf(session, place)?.run ?? "");
     const isLater = ({ causes }: Place): boolean => !earlier.has(causes.at(-1)?.id ?? "");
+    // One text answers an asker's questions in a run, so a later question there is as far along as an earlier one.
+    const waitsForEarlier = (later: Message): boolean =>
+      (workOn(later)?.runs ?? [])
+        .flatMap((id) => this.inRun({ session: readerOf(later), id }))
+        .some((other) => earlier.has(other.id) && asks(other) && hasSameAsker(other, later));
     const wakes = (message: Message): boolean => {
       const reader = readerOf(message);
       if (reader === session) return isOpen(message.status) && !message.notification;
       // A sub-agent whose call waits for a person has yet to report.
       if (message.call) return message.causes.some(({ id }) => id === reader);
-      return asks(message) && message.replyAddress === session && isLater(message);
+      return asks(message) && message.replyAddress === session && isLater(message) && !waitsForEarlier(message);
     };
     return (
       all.filter(isOwn).some(wakes) ||

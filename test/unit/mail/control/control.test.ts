@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { OPERATIONS } from "../../../../plugin/operator/operations.ts";
+import { Team } from "../../../harness/team.ts";
 import { FULL, three } from "../../tools/setup.ts";
 
 const DAY = 86_400_000;
@@ -55,6 +56,17 @@ test("an asker gets the result of a receiver that had to ask a third session, an
     ...{ state: "done", sessionNames: ["a", "b", "c"], modelCalls: 5, tokens: null, unmetered: 5 },
     origin: { by: "owner", session: a.id, text: "How many are in stock?" },
   });
+});
+
+test("an asker and a side session that answer each other with questions do not wait for each other", async () => {
+  using team = new Team();
+  const { desk, ops } = team;
+  const side = await team.send(desk, ops, { wantsReply: true });
+  await team.send(side, desk, { wantsReply: true });
+  await team.finish(side);
+  await team.send(desk, ops, { wantsReply: true });
+  for (let round = 0; round < 5; round++) for (const session of [desk, side]) await team.finish(session);
+  assert.deepEqual(team.mail.tasks.allOpen(), []);
 });
 
 test("the earlier text is the answer if the third session gives none", async (t) => {

@@ -842,9 +842,10 @@ other,question)))&&this.#addRun(question,"runs",run.id)}askedBy(session){let all
 ({answer,replyTo,status})=>answer&&replyTo&&isOpen(status)?this.#ports.store.messages.get(replyTo)??[]:[]),questions=[...all.filter(one=>!isAnswered(one)),...coming].filter(one=>asks(one)&&isFrom(one,
 session));return[...new Map(questions.map(one=>[one.id,one])).values()].sort((a,b)=>a.at-b.at)}canWake(question){let{provenance,watchedBy}=this.#ports,[session,runs,all]=[readerOf(question),runsOf(workOn(
 question)),underWay(this.#ports)],earlier=new Set(all.slice(0,all.findIndex(({id})=>id===question.id)+1).map(({id})=>id)),isOwn=place=>runs.includes(stepOf(session,place)?.run??""),isLater=({causes})=>!earlier.
-has(causes.at(-1)?.id??""),wakes=message=>{let reader=readerOf(message);return reader===session?isOpen(message.status)&&!message.notification:message.call?message.causes.some(({id})=>id===reader):asks(
-message)&&message.replyAddress===session&&isLater(message)};return all.filter(isOwn).some(wakes)||provenance.wakes.pending(session).some(({run})=>runs.includes(run.id))||watchedBy(session).filter(isOwn).
-some(isLater)}receiptOf(message){return receiptOf(message,standingOf(this.#ports,message))}noteInterim(question,interim){this.#set(question,{...workOn(question),state:"working",interim})}delegate(message){
+has(causes.at(-1)?.id??""),waitsForEarlier=later=>(workOn(later)?.runs??[]).flatMap(id=>this.inRun({session:readerOf(later),id})).some(other=>earlier.has(other.id)&&asks(other)&&hasSameAsker(other,later)),
+wakes=message=>{let reader=readerOf(message);return reader===session?isOpen(message.status)&&!message.notification:message.call?message.causes.some(({id})=>id===reader):asks(message)&&message.replyAddress===
+session&&isLater(message)&&!waitsForEarlier(message)};return all.filter(isOwn).some(wakes)||provenance.wakes.pending(session).some(({run})=>runs.includes(run.id))||watchedBy(session).filter(isOwn).some(
+isLater)}receiptOf(message){return receiptOf(message,standingOf(this.#ports,message))}noteInterim(question,interim){this.#set(question,{...workOn(question),state:"working",interim})}delegate(message){
 message.reply?.state==="working"&&this.#set(message,{...message.reply,state:"delegated"})}answer(question,by,{alone=!1}={}){let run=alone?void 0:workOn(question)?.runs.at(-1),others=(run?this.#answerableIn(
 {session:readerOf(question),id:run}):[]).filter(other=>other.id!==question.id&&asks(other)&&hasSameAsker(other,question));for(let message of[question,...others])this.settle(message,{state:"answered",by})}settle(before,reply){
 let{store,ledger,outbox,events}=this.#ports;store.transaction(()=>{let message=this.#set(before,reply);reply.state==="failed"&&(ledger.log({event:"turn-failed",id:message.id,from:message.from,to:message.

@@ -494,8 +494,9 @@ owed.every(other=>hasSameAsker(other,question)))&&this.#addRun(question,"runs",r
 "answered",coming=all.flatMap(({answer,replyTo,status})=>answer&&replyTo&&isOpen(status)?this.#ports.store.messages.get(replyTo)??[]:[]),questions=[...all.filter(one=>!isAnswered(one)),...coming].filter(
 one=>asks(one)&&isFrom(one,session));return[...new Map(questions.map(one=>[one.id,one])).values()].sort((a,b)=>a.at-b.at)}canWake(question){let{provenance,watchedBy}=this.#ports,[session,runs,all]=[readerOf(
 question),runsOf(workOn(question)),underWay(this.#ports)],earlier=new Set(all.slice(0,all.findIndex(({id})=>id===question.id)+1).map(({id})=>id)),isOwn=place=>runs.includes(stepOf(session,place)?.run??
-""),isLater=({causes})=>!earlier.has(causes.at(-1)?.id??""),wakes=message=>{let reader=readerOf(message);return reader===session?isOpen(message.status)&&!message.notification:message.call?message.causes.
-some(({id})=>id===reader):asks(message)&&message.replyAddress===session&&isLater(message)};return all.filter(isOwn).some(wakes)||provenance.wakes.pending(session).some(({run:run2})=>runs.includes(run2.
+""),isLater=({causes})=>!earlier.has(causes.at(-1)?.id??""),waitsForEarlier=later=>(workOn(later)?.runs??[]).flatMap(id=>this.inRun({session:readerOf(later),id})).some(other=>earlier.has(other.id)&&asks(
+other)&&hasSameAsker(other,later)),wakes=message=>{let reader=readerOf(message);return reader===session?isOpen(message.status)&&!message.notification:message.call?message.causes.some(({id})=>id===reader):
+asks(message)&&message.replyAddress===session&&isLater(message)&&!waitsForEarlier(message)};return all.filter(isOwn).some(wakes)||provenance.wakes.pending(session).some(({run:run2})=>runs.includes(run2.
 id))||watchedBy(session).filter(isOwn).some(isLater)}receiptOf(message){return receiptOf(message,standingOf(this.#ports,message))}noteInterim(question,interim){this.#set(question,{...workOn(question),
 state:"working",interim})}delegate(message){message.reply?.state==="working"&&this.#set(message,{...message.reply,state:"delegated"})}answer(question,by2,{alone=!1}={}){let run2=alone?void 0:workOn(question)?.
 runs.at(-1),others=(run2?this.#answerableIn({session:readerOf(question),id:run2}):[]).filter(other=>other.id!==question.id&&asks(other)&&hasSameAsker(other,question));for(let message of[question,...others])
