@@ -149,7 +149,8 @@ describe("side sessions", () => {
     await gateway.until(() => gateway.rpc("plugins.setEnabled", { pluginId: "peers", enabled: false }));
     assert.deepEqual(await open(), []);
     for (const key of before) await assert.rejects(gateway.turn(key, "Go on"), /archived/);
-    await gateway.rpc("plugins.setEnabled", { pluginId: "peers", enabled: true });
+    // The gateway refuses a change while it is still applying the last.
+    await gateway.until(() => gateway.rpc("plugins.setEnabled", { pluginId: "peers", enabled: true }));
     // The one that stands for an older release's has got the depth that keeps it from being resumed.
     const depths = (await open()).map(({ key, spawnDepth }) => [key, spawnDepth]).toSorted();
     assert.deepEqual(

@@ -181,8 +181,10 @@ export class Questions {
     return receiptOf(message, standingOf(this.#ports, message));
   }
 
+  /** It counts for the asker's other questions in that run too. */
   noteInterim(question: Message, interim: string): void {
-    this.#set(question, { ...workOn(question)!, state: "working", interim });
+    for (const message of [question, ...this.#askedWith(question)])
+      this.#set(message, { ...workOn(message)!, state: "working", interim });
   }
 
   delegate(message: Message): void {
@@ -191,10 +193,8 @@ export class Questions {
 
   /** An answer settles its question. Unless `alone` is set, it also settles the asker's other questions in that run. */
   answer(question: Message, by: string, { alone = false } = {}): void {
-    const run = alone ? undefined : workOn(question)?.runs.at(-1);
-    const together = run ? this.#answerableIn({ session: readerOf(question), id: run }) : [];
-    const others = together.filter((other) => other.id !== question.id && asks(other) && hasSameAsker(other, question));
-    for (const message of [question, ...others]) this.settle(message, { state: "answered", by });
+    for (const message of [question, ...(alone ? [] : this.#askedWith(question))])
+      this.settle(message, { state: "answered", by });
   }
 
   settle(before: Message, reply: Exclude<Reply, Work>): void {
@@ -212,6 +212,12 @@ export class Questions {
       outbox.chats.workEnded(message);
       events.emit("reply-settled", message);
     });
+  }
+
+  #askedWith(question: Message): Message[] {
+    const run = workOn(question)?.runs.at(-1);
+    const together = run ? this.#answerableIn({ session: readerOf(question), id: run }) : [];
+    return together.filter((other) => other.id !== question.id && asks(other) && hasSameAsker(other, question));
   }
 
   #wasGiven(session: Peer, message: Message): boolean {

@@ -114,8 +114,10 @@ export class AutoReplies {
         questions.of(session).filter((now) => messages.some((then) => JSON.stringify(then) === JSON.stringify(now)));
       if (unchanged().length < messages.length) return;
       store.transaction(() => {
-        const sent = answer?.() ?? (interim ? store.messages.get(interim) : undefined);
+        const final = answer?.();
         for (const message of unchanged()) {
+          // A question that came after the interim message is not answered by it.
+          const sent = final ?? store.messages.get(workOn(message)!.interim ?? "");
           if (progress.kind === "delegated" && (asks(message) || isWatched(message))) questions.delegate(message);
           else if (progress.kind === "session-ended") questions.settle(message, RECEIVER_ENDED);
           else if (progress.kind !== "done" && progress.cause !== undefined)
