@@ -27,7 +27,7 @@ export interface OperationContext {
   /** In chat: the id of the session that the person is in. */
   here?: string;
   /** In chat: the channel may give what is posted there to the chat's agent. */
-  isOverheard?: boolean;
+  isOverheard?: () => boolean;
   /** Hides credentials. Of a text much longer than `maxChars`, it gives only that many and an ellipsis. */
   mask: (text: string, maxChars?: number) => string;
   /** What the parts of the plugin have to say in `status`. */

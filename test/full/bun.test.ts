@@ -23,7 +23,8 @@ function run(runtime, args, cwd) {
 }
 
 test("the store's unit tests pass", { skip }, () => {
-  const files = globSync(path.join(checkout, "test/unit/store*.test.ts"));
+  const files = globSync(path.join(checkout, "test/unit/store/*.test.ts"));
+  assert.ok(files.length > 0, "without files, Bun would run every test");
   const { status, stderr } = run(program, ["test", "--timeout=60000", ...files], checkout);
   assert.equal(status, 0, stderr);
   assert.match(stderr, new RegExp(`^ \\d\\d+ pass\\n 0 fail\\nRan \\d+ tests across ${files.length} files`, "m"));

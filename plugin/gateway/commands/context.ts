@@ -13,7 +13,8 @@ export async function openContext(
   const service = await whenRunning();
   if (chat.args) for (const listener of service.commandListeners) listener(chat.args);
   const { mail, checks } = service;
-  const isOverheard = ownersOf(service.directory.config()).chats.some(({ historySetting }) => historySetting);
+  const isOverheard = (): boolean =>
+    ownersOf(service.directory.config()).chats.some(({ historySetting }) => historySetting);
   return { ...asker, mail, checks, mask, here: service.sessionId(chat), isOverheard };
 }
 

@@ -66,7 +66,8 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     noteCall("before_agent_run");
     const repeated = prompt.includes(MARKER) ? inTurn(context, (run, { mail }) => mail.courier.adopt(run, prompt)) : [];
     const note = noteOf(context.runId);
-    const inputProvenance = context.inputProvenance ?? (note ? note.provenance : claimedProvenance(prompt));
+    const wasTold = note !== undefined && "provenance" in note;
+    const inputProvenance = context.inputProvenance ?? (wasTold ? note.provenance : claimedProvenance(prompt));
     const run = { ...context, inputProvenance };
     const stopped = await admitTurn(api, prompt, run, repeated);
     const service = inputProvenance?.sourceTool === RESUMED ? running() : undefined;

@@ -178,7 +178,11 @@ export class Questions {
 
   /** A message's receipt, with how far the work on it has come. */
   receiptOf(message: Message): Receipt {
-    return receiptOf(message, standingOf(this.#ports, message));
+    // A fault here must not make a stored message look refused.
+    const standing = this.#ports.background.attempt("reading a message's progress", () =>
+      standingOf(this.#ports, message),
+    );
+    return receiptOf(message, standing ?? { progress: isOpen(message.status) ? "queued" : "working" });
   }
 
   /** It counts for the asker's other questions in that run too. */

@@ -222,7 +222,7 @@ function isReader(session: Peer, { createdAt }: Message): boolean {
 
 /**
  * Groups the messages whose work has ended, oldest first. Work that went on in different runs can still come down to one
- * run's final text. That text is sent once, so its group waits for any other question from the asker that it may answer.
+ * run's final text. That text is sent once, so a message waits for any other question from its asker that it may answer.
  */
 function groupsToSettle(all: Message[], ends: Map<Message, Ended>): Message[][] {
   const ended = all.filter((message) => ends.has(message));
@@ -236,7 +236,8 @@ function groupsToSettle(all: Message[], ends: Map<Message, Ended>): Message[][] 
   );
   return [...groups].flatMap(([end, messages]) => {
     const inItsRun = open.filter((question) => runsOf(workOn(question)!).some((run) => run === end));
-    return inItsRun.some((question) => messages.some((message) => hasSameAsker(message, question))) ? [] : [messages];
+    const ready = messages.filter((message) => !inItsRun.some((question) => hasSameAsker(message, question)));
+    return ready.length > 0 ? [ready] : [];
   });
 }
 

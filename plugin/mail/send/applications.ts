@@ -1,6 +1,7 @@
 /** The second step of a send: who the message is from, what led to it, and what it answers or asks. */
 import type { Address, Draft, MailDraft, Message } from "../message.ts";
 import { NO_SOURCES, sourcesIn, type Sources } from "../provenance/sources.ts";
+import { workOn } from "../questions/state.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { addressOf } from "../sessions/names.ts";
 import type { Origin } from "../task.ts";
@@ -85,7 +86,7 @@ export function sessionsApplication(
     ownTurn: request.ownTurn,
     direct: request.direct || undefined,
     replyTo: question?.id ?? questions.given(from, request.replyTo)?.id,
-    pass: question && isAwaited(question.id) ? "awaited" : undefined,
+    pass: question && isAwaited(question.id) && !workOn(question)?.interim ? "awaited" : undefined,
     broadcast: copyOf?.broadcast,
     chat: chat && passesBack && !request.wantsReply ? { ...chat, answerOptional: true } : chat,
     postTo,

@@ -121,7 +121,8 @@ export async function summariesOf(
     const { modelCalls, tokens = null, tools: toolCalls } = survey.spentOn(activity);
     const { by, session } = task.origin;
     // A chat's agent may be given what the chat is shown, and a stranger's words may be held.
-    const isWithheld = by === "stranger" && context.here && (context.isOverheard || !session.key || session.gateway);
+    const isWithheld =
+      by === "stranger" && context.here && (context.isOverheard?.() || !session.key || session.gateway);
     const request = isWithheld ? undefined : mail.tasks.requestOf(task.id);
     const brake = survey.brakeOn(activity);
     const holds = messages

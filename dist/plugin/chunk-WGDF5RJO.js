@@ -251,7 +251,7 @@ id}`}]:[]]});return paused?[...steps,{label:"Resume",command:"/peers resume"}]:s
 mail,typed))?.task??typed)}function taskWithId(mail,typed){let task=findTask(mail,typed);if(!task)throw new BadRequest(`no task has the id ${show(typed)}`);return task}async function summariesOf(context,all,requestChars){
 let{mail,mask}=context,{survey}=mail.control,unnamed=all.flatMap(({sessions})=>sessions.filter(({id,key,name})=>key&&name===id)),known=new Map((unnamed.length>0?await mail.directory.indexed():[]).map(
 one=>[one.id,one])),nameFor=({id,name})=>mask(name===id&&known.has(id)?nameOf(known.get(id)):name,200);return survey.of(all).map(activity=>{let{task,messages,runs}=activity,{modelCalls,tokens=null,tools:toolCalls}=survey.
-spentOn(activity),{by,session}=task.origin,request=by==="stranger"&&context.here&&(context.isOverheard||!session.key||session.gateway)?void 0:mail.tasks.requestOf(task.id),brake=survey.brakeOn(activity),
+spentOn(activity),{by,session}=task.origin,request=by==="stranger"&&context.here&&(context.isOverheard?.()||!session.key||session.gateway)?void 0:mail.tasks.requestOf(task.id),brake=survey.brakeOn(activity),
 holds=messages.filter(isHeld).map(({id,call,to})=>({for:"approval",id,tool:call?.tool,session:nameFor(to)}));return{id:task.id,at:task.at,endedAt:task.stopped?.at??task.ended?.at,state:survey.stateOf(
 activity),origin:{by,session:keyOf(session),sessionName:nameFor(session),text:request&&mask(request,requestChars)},sessions:task.sessions.map(keyOf),sessionNames:task.sessions.map(nameFor),working:task.
 sessions.filter(({id})=>runs.some(run=>run.session===id)).map(nameFor),marks:task.marks,modelCalls,tokens,unmetered:task.unmetered?.length??0,toolCalls,waitsFor:task.stopped?[]:[...holds,...brake?[{for:brake}]:
