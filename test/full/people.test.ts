@@ -143,15 +143,16 @@ describe("the reading tools", () => {
       assert.equal("warning" in list.visibility, visibility !== "all");
 
       const [inside, outside] = [targets[count - 1] ?? me.key, targets[count]];
-      for (const tool of ["peers_history", "peers_status"]) {
+      for (const tool of ["peers_history", "peers_status"])
         assert.equal((await gateway.call(me, tool, { session: inside })).error, undefined);
-        if (!outside) continue;
-        const { error, reason } = await gateway.call(me, tool, { session: outside });
-        assert.deepEqual(
-          [reason, error],
-          ["unreachable", `no such session within your visibility, which is "${visibility}"`],
-        );
-      }
+      if (!outside) continue;
+      const { error, reason } = await gateway.call(me, "peers_history", { session: outside });
+      assert.deepEqual(
+        [reason, error],
+        ["unreachable", `that session is outside your visibility, which is "${visibility}"`],
+      );
+      const { readable, model } = await gateway.call(me, "peers_status", { session: outside });
+      assert.deepEqual([readable, model], [false, undefined]);
     }
   });
 });
