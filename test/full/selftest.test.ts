@@ -15,7 +15,7 @@ const gateway = await startGateway({
   agents: {
     ops: { tools: { alsoAllow: ["pdf"] } },
     mute: { tools: { deny: ["sessions_send"] } },
-    boxed: { sandbox: { mode: "all" } },
+    boxed: { sandbox: { mode: "all" }, tools: { sandbox: { tools: { alsoAllow: ["peers_*"] } } } },
   },
   policy: { extends: ["preset:personal"] },
   env: { OPENCLAW_PEERS_MANAGED_DIR: managedDir },

@@ -32,7 +32,7 @@ const FAULTS = {
     found: /a final text went to one who had not asked/,
   },
   "a setting outlives its session": {
-    file: "decision/session-settings.ts",
+    file: "sessions/settings.ts",
     right: "replaces(session, setting.createdAt)",
     wrong: "false",
     found: /against policy|policy does not (hold|refuse) it/,

@@ -11,7 +11,7 @@ import { isBelow } from "../../policy/host-caps.ts";
 import { matcher } from "../../policy/pattern.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
-import type { RunContext } from "../service/run-hooks.ts";
+import type { RunContext, TurnStart } from "../service/run-hooks.ts";
 import { isReport, isWebhook } from "../sessions/origin.ts";
 import { jobIdIn } from "./automations.ts";
 import type { CallResult, GuardService, Params, ToolEvent } from "./call.ts";
@@ -48,12 +48,6 @@ const TITLE_ARGUMENTS = new Map([
 
 /** It goes before the text of a task that an untrusted session suggests, where the person who starts the task sees it too. */
 export const SUGGESTED = "[peers] A session that had read untrusted text suggested this task.";
-
-export interface TurnStart {
-  prompt: string;
-  senderId?: string;
-  senderIsOwner?: boolean;
-}
 
 /** `caller` may be out of date, because only its folder matters here. */
 export function mayMark(service: GuardService, caller: Peer, event: ToolEvent): boolean {

@@ -5,12 +5,11 @@ import type { Place } from "../../mail/provenance/place.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import type { Requester } from "../../mail/task.ts";
 import type { Kind } from "../../policy/session.ts";
-import type { RunContext } from "../service/run-hooks.ts";
+import type { RunContext, TurnStart } from "../service/run-hooks.ts";
 import { noteOf, noteRun } from "../service/turn-notes.ts";
 import { isScheduledRun, isWebhook, wakeKindOf } from "../sessions/origin.ts";
 import { block, type CallResult, type GuardService } from "./call.ts";
 import { runsStoredText } from "./job-runs.ts";
-import type { TurnStart } from "./marks.ts";
 
 const STRANGERS_KINDS: Kind[] = ["group", "hook"];
 

@@ -5,8 +5,9 @@
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { isBelow } from "../../policy/host-caps.ts";
 import { UNTRUSTED, type Kind } from "../../policy/session.ts";
+import type { TurnStart } from "../service/run-hooks.ts";
 import type { GuardService } from "./call.ts";
-import { markTurn, type TurnStart } from "./marks.ts";
+import { markTurn } from "./marks.ts";
 
 /** The sessions in which a webhook starts a turn, unless it names another. */
 const WEBHOOK_KINDS: Kind[] = ["main", "cron", "hook"];

@@ -12,6 +12,13 @@ import type { Service } from "./service.ts";
 /** The runs under way that the gateway's own runtime has called a model for. */
 const calledModel = shared("runs with a model call", () => new Set<string>());
 
+/** What the gateway tells of a turn that is starting. */
+export interface TurnStart {
+  prompt: string;
+  senderId?: string;
+  senderIsOwner?: boolean;
+}
+
 export interface RunContext {
   sessionKey?: string;
   agentId?: string;

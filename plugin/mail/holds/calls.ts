@@ -57,12 +57,18 @@ export class Calls {
   useApproval(request: CallRequest): boolean {
     const { store, ledger, provenance } = this.#ports;
     const place = provenance.placeOf(provenance.current(request.caller.id));
-    const [session, digest] = [holderOf(request.caller), digestOf(request, place?.task)];
-    const approval = this.#approved.get(session, digest);
-    const message = approval && this.#usable(approval);
+    const session = holderOf(request.caller);
+    // The approval of a confined call holds for its task, in which further mail may have come since.
+    const isSame = ({ call, task }: CallMessage): boolean =>
+      call.digest === digestOf({ ...request, confined: request.confined && call.confined }) &&
+      (!request.confined || task === place?.task);
+    const message = this.#approved
+      .all(session)
+      .flatMap((approval) => this.#usable(approval) ?? [])
+      .find(isSame);
     if (!message) return false;
     store.transaction(() => {
-      this.#approved.delete(session, digest);
+      this.#approved.delete(session, message.call.digest);
       if (message.status === "queued" && isWaiting(message)) ledger.deliver(message);
       this.runs.begin(message, request.caller.id, request.callId);
     });
@@ -180,7 +186,7 @@ export class Calls {
     const own = tasks.begin(addressOf(caller));
     const call = {
       tool,
-      digest: digestOf(request, own.task),
+      digest: digestOf(request),
       denial: denialOf(request),
       confined,
       ownerOnly,
@@ -223,7 +229,6 @@ function holderOf({ id, jobId }: Peer): string {
   return jobId ?? id;
 }
 
-/** The approval of a confined call does not outlast its task. */
-function digestOf({ caller, tool, args, terms, confined }: CallRequest, task?: string): string {
-  return hashOf([tool, args, terms, lifeOf(caller), confined && task]);
+function digestOf({ caller, tool, args, terms, confined }: CallRequest): string {
+  return hashOf([tool, args, terms, lifeOf(caller), confined?.work]);
 }
