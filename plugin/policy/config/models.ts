@@ -5,10 +5,7 @@ import { UNNAMED_MODEL, type ConfiguredSession, type Model } from "./session.ts"
 import { hasTool } from "./tools.ts";
 
 /** The config's settings for a model, over those for its provider. `own` is its entry, if it has one. */
-export function settingsOfModel(
-  { models }: GatewayConfig,
-  { provider, model }: Model,
-): Provider & { own?: Provider } {
+export function settingsOfModel({ models }: GatewayConfig, { provider, model }: Model): Provider & { own?: Provider } {
   const shared = models?.providers?.[provider];
   const own = shared?.models?.find(({ id }) => id === model);
   return { ...shared, ...own, own };
