@@ -19,7 +19,7 @@ const mayImport = {
 };
 
 /** The rooms of gateway/. Each may import only those before it. */
-const rooms = ["sdk", "sessions", "service", "notify", "guard", "hooks", "doctor", "commands", "startup"];
+const rooms = ["sdk", "sessions", "channels", "service", "notify", "guard", "hooks", "doctor", "commands", "startup"];
 
 /** Packages that one folder keeps to itself, so that the rest runs without them. */
 const packageOwners = {

@@ -51,6 +51,16 @@ export interface GatewayConfig {
     allow?: Names;
     deny?: Names;
     entries?: {
+      codex?: {
+        config?: {
+          appServer?: {
+            transport?: string;
+            mode?: string;
+            approvalPolicy?: unknown;
+            sandbox?: string;
+          };
+        };
+      };
       peers?: {
         enabled?: boolean;
         hooks?: {

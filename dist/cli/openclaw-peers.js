@@ -278,30 +278,30 @@ optional:!0}},devDependencies:{"@cedar-policy/cedar-wasm":"4.13.0","@codemirror/
 or/state":"6.7.6","@codemirror/view":"6.44.5","@eslint/js":"10.0.1","@humanwhocodes/momoa":"3.3.15","@lezer/highlight":"1.2.5","@modelcontextprotocol/sdk":"1.30.0","@nats-io/jetstream":"3.4.0","@nats-\
 io/kv":"3.4.0","@nats-io/transport-node":"3.4.0","@openclaw/plugin-inspector":"0.3.20","@types/node":"24.19.5",ajv:"8.20.0","axe-core":"4.14.1",casbin:"5.51.1",commander:"15.0.0",esbuild:"0.28.2",eslint:"\
 10.17.0","eslint-plugin-import-x":"4.20.4","fast-check":"4.11.1","fastest-levenshtein":"1.0.16",hpke:"1.1.7","json-schema-to-typescript":"16.0.0",json5:"2.2.3","lit-html":"3.3.3","lru-cache":"11.6.8",
-nanoid:"5.1.16",openclaw:"2026.9.6","playwright-core":"1.66.1",prettier:"3.10.3",tsx:"4.23.16",typescript:"6.0.3","typescript-eslint":"8.77.0",yaml:"2.9.1"}};process.removeAllListeners("warning");process.stdout.on("error",()=>process.exit());var program2=new Command("openclaw-peers").description("Check and test openclaw-peers policy, without a gateway.").version(
+nanoid:"5.1.16",openclaw:"2026.9.6","playwright-core":"1.66.1",prettier:"3.10.3",tsx:"4.23.16",typescript:"6.0.3","typescript-eslint":"8.77.0",ws:"8.21.3",yaml:"2.9.1"}};process.removeAllListeners("warning");process.stdout.on("error",()=>process.exit());var program2=new Command("openclaw-peers").description("Check and test openclaw-peers policy, without a gateway.").version(
 package_default.version).showHelpAfterError("Add --help for usage.").addHelpText("after",`
 Exit codes: 0 all is well, 1 found a problem, 2 wrong use.`).exitOverride(),json=new Option("--json","print the result as JSON"),managed=new Option("--managed <path>","the managed layer: a file or a f\
 older"),policy=new Option("--policy <file>","the gateway layer: a file or preset:NAME");program2.command("check").description("find every error in policy files, and run their tests").argument("<file..\
 .>","policy files, in YAML, JSON5 or JSON; or a folder of managed policy").addOption(new Option("--layer <layer>","read them as this layer, whatever their names say").choices(["managed","gateway","pro\
-ject","local"])).option("--config <file>","a gateway's config, to warn of agents that it does not have").addOption(json).action(async(files,options)=>(await import("./check-HAXHZEZ4.js")).check(
+ject","local"])).option("--config <file>","a gateway's config, to warn of agents that it does not have").addOption(json).action(async(files,options)=>(await import("./check-24NIPRDM.js")).check(
 files,options));program2.command("explain").description("say what a message would meet, and why").argument("<from>",'an agent with any fields, such as "support,mode=read-only"; or "script"').argument(
 "<to>",'the same for the receiver, such as "ops,mode=full"').option("--via <session>","an earlier sender in the chain; repeat for more",(one,all=[])=>[...all,one]).option("--answer","the message answe\
 rs one that the receiver asked").option("--task <task>",`its task, such as "by=stranger,marks=untrusted"; by default an owner's with no mark`).option("--direct","the sender needs the real conversation").
 option("--config <file>","a gateway's config, for its agents and its policy").addOption(managed).addOption(new Option("--session <value>","the receiver's session layer").choices(["accept","hold","refu\
 se"])).addOption(policy).option("--project <file>","the project layer").option("--local <file>","the local layer").addOption(json).addHelpText("after",`
-Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-QIIJTJQX.js")).
+Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-QBE6KZNH.js")).
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if text can get to another agent's commands with no person asked").argument("<config>","a gateway's confi\
 g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).option("--against <old>","an earlier config, policy file or preset:NAME; fail only if a route to commands opens").addOption(
-new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-FIVAFALN.js")).paths(config,options));program2.
+new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-5QFHH7GD.js")).paths(config,options));program2.
 command("replay").description("say which decisions in an exported log a draft of the policy would change").argument("<file>","the draft: a file or preset:NAME").requiredOption("--log <export>","the ou\
 tput of openclaw peers log --export").addOption(new Option("--layer <layer>","the layer whose place it takes").choices(["managed","gateway","project","local"])).option("--since <time>","a date, or a d\
-uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-XHSJ2R3I.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
- gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-5NZPLB5T.js")).
+uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-JRGS3EDN.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
+ gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-YT5IL2YG.js")).
 test(files,options));program2.command("post").description("post a message to a session, through its gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option(
 "--to <session>","a name or key; by default the session whose shell this is").option("--socket <path>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("a\
 fter",`
 Exit codes: 0 queued or delivered, 1 refused, 2 wrong use, 3 held, 4 no inbox answered.`).action(async(words,options)=>(await import("./post-65O4ZYBC.js")).post(words,options));program2.command(
 "keygen").description("make this gateway's signing key, and print the config for it and for other gateways").option("--name <name>","what other gateways will call this one (default: the host's name)").
-option("--out <file>","the key file; one that exists is kept, and shown","~/.openclaw/peers/key.pem").addOption(json).action(async options=>(await import("./keygen-EQBD3JBE.js")).keygen(options));
+option("--out <file>","the key file; one that exists is kept, and shown","~/.openclaw/peers/key.pem").addOption(json).action(async options=>(await import("./keygen-XNAXOKEX.js")).keygen(options));
 try{await program2.parseAsync()}catch(error){error instanceof CommanderError?process.exitCode=error.exitCode===0?EXIT.ok:EXIT.wrongUse:(printError(error),process.exitCode=error.name==="WrongUse"?EXIT.
 wrongUse:EXIT.problem)}

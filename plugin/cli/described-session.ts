@@ -2,6 +2,7 @@
 import type { FixtureSession } from "../../schemas/fixture.generated.d.ts";
 import fixtures from "../../schemas/fixture.schema.json" with { type: "json" };
 import { agentIdsOf, type GatewayConfig } from "../policy/config/config.ts";
+import { factsOf } from "../policy/config/configured.ts";
 import { show, suggest } from "../policy/document/diagnostic.ts";
 import { Schema } from "../policy/document/schema.ts";
 import { fold } from "../policy/pattern.ts";
@@ -9,7 +10,6 @@ import { groupOf, kindOf } from "../policy/session-keys.ts";
 import type { Session } from "../policy/session.ts";
 import { peerOf } from "../simulator/fixtures/cast.ts";
 import { WrongUse } from "./output.ts";
-import { factsOf } from "./survey/configured.ts";
 
 const { definitions } = fixtures;
 const FOR_CASES_ONLY = ["name", "parent", "role", "busy", "archived", "answers", "slow", "policy"];

@@ -1,5 +1,6 @@
 /** `openclaw-peers explain`: what a message from one session to another would meet, and why. */
 import { sentence } from "../operator/layout.ts";
+import { configuredOf } from "../policy/config/configured.ts";
 import { hasTool } from "../policy/config/tools.ts";
 import type { Diagnostic } from "../policy/document/diagnostic.ts";
 import { describeTerms, type Explanation, type LayerAccount } from "../policy/explain.ts";
@@ -14,7 +15,6 @@ import { describedSession, type Described } from "./described-session.ts";
 import { policyOf, type LayerOptions } from "./given-policy.ts";
 import { exitWith, print, printDiagnostics, printJson, printTable, WrongUse } from "./output.ts";
 import { readConfig } from "./survey/config.ts";
-import { configuredOf } from "./survey/configured.ts";
 import { assumptionsOf, turnedOff } from "./survey/plugin-state.ts";
 
 const SCRIPT: Party = { kind: "script", class: "unknown" };

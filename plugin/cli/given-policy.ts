@@ -2,12 +2,12 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { GatewayConfig } from "../policy/config/config.ts";
+import { configuredOf } from "../policy/config/configured.ts";
 import { hostSettingsOf } from "../policy/config/host-settings.ts";
 import type { Inbound } from "../policy/policy.ts";
 import { fileSources, type Source, type Sources } from "../policy/sources.ts";
 import { PolicyStack } from "../policy/stack.ts";
 import { managedFolder } from "./managed-folder.ts";
-import { configuredOf } from "./survey/configured.ts";
 
 export interface LayerOptions {
   /** The gateway's config file. */

@@ -17,11 +17,15 @@ export interface Speaker {
   /** Set for a client of the gateway, such as the Control UI, and not for a sender on a chat channel. */
   scopes?: string[];
   timeZone: string;
+  /** What they type for `/peers`, if it is something else. */
+  command?: string;
 }
 
 export interface ChatAnswer {
   markdown: string;
   next: NextStep[];
+  /** It shows a call. */
+  isExact?: boolean;
 }
 
 interface Output {
@@ -53,10 +57,11 @@ export async function decideByPress(context: OperationContext, request: string):
   return isDecided ? undefined : visibleText(lines.join("\n"));
 }
 
-async function outputFor(context: OperationContext, { scopes, timeZone }: Speaker, request: string): Promise<Output> {
+async function outputFor(context: OperationContext, speaker: Speaker, request: string): Promise<Output> {
+  const { scopes, timeZone, command = "/peers" } = speaker;
   const [typed = "help", ...words] = splitWords(request);
   if (typed.toLowerCase() === "help") {
-    const lines = OPERATIONS.flatMap((each) => [`/peers ${usageOf(each)}`, `    ${each.summary}`]);
+    const lines = OPERATIONS.flatMap((each) => [`${command} ${usageOf(each)}`, `    ${each.summary}`]);
     return { lines, next: [{ label: "Held messages", command: "/peers held" }] };
   }
   const named = operationNamed(typed);
@@ -75,7 +80,7 @@ async function outputFor(context: OperationContext, { scopes, timeZone }: Speake
     throw new BadRequest(`${operation.name} requires the gateway scope ${operation.scope}`);
   }
   const result = await operation.run(context, params);
-  const lines = operation.render(result, { chat: true, command: "/peers", now: context.mail.host.now(), timeZone });
+  const lines = operation.render(result, { chat: true, command, now: context.mail.host.now(), timeZone });
   return {
     isDecided: operation.failed?.(result) === false,
     lines,
@@ -113,6 +118,7 @@ function pageOf(
 
   // A call's lines all run from left to right, as a shell reads them.
   const { essentials } = output;
+  const exact = essentials !== undefined && { isExact: true };
   const parts = [essentials === undefined ? pageAsCode(text) : visibleCode(text)];
   // The gateway masks what it stores in a transcript, and its own clients show the transcript.
   const hidden = scopes && output.quoted ? maskedChars(text, mask(text, PAGE_CHARS)) : 0;
@@ -124,10 +130,14 @@ function pageOf(
   }
   if (pages.length > 1) parts.push(`Page ${page} of ${pages.length}.`);
   const onward = { label: "Read on", command: `/peers ${request} --page ${page + 1}` };
-  if (page < pages.length) return { markdown: parts.join("\n\n"), next: [onward] };
+  if (page < pages.length) return { markdown: parts.join("\n\n"), next: [onward], ...exact };
 
   const isMasked = (each: string): boolean => scopes !== undefined && mask(each, PAGE_CHARS) !== each;
   const isAltered = essentials !== undefined && (visibleText(essentials) !== essentials || pages.some(isMasked));
   if (isAltered) parts.push("This chat cannot show the call exactly. Read it on the Peers page or in the terminal.");
-  return { markdown: parts.join("\n\n"), next: output.next.filter(({ approves }) => !(approves && isAltered)) };
+  return {
+    markdown: parts.join("\n\n"),
+    next: output.next.filter(({ approves }) => !(approves && isAltered)),
+    ...exact,
+  };
 }

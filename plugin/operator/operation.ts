@@ -38,7 +38,7 @@ export interface OperationContext {
 export interface Screen {
   chat: boolean;
   /** How a command begins there. */
-  command: "/peers" | "openclaw peers";
+  command: string;
   now: number;
   timeZone: string;
 }

@@ -45,8 +45,9 @@ export function classOf(session: Session, layers: Layers): ClassVerdict {
   return { ...found, sends: "prompting", why: `${found.why}, but its model's commands are capped` };
 }
 
-function classByPowers({ opaque, sandboxed, exec, mode, execMode = "unset", bypassAvailable }: Powers): ClassVerdict {
-  if (opaque !== undefined) return uncertainClass(opaque);
+function classByPowers(powers: Powers): ClassVerdict {
+  const { opaque, unsure = opaque, sandboxed, exec, mode, execMode = "unset", bypassAvailable } = powers;
+  if (unsure !== undefined) return uncertainClass(unsure);
   if (sandboxed) return verdict(table.sandboxed, "it is sandboxed");
   if (!exec) return verdict(table.withoutExec, "it has no exec tool");
   if (mode === undefined)

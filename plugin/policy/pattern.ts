@@ -39,13 +39,16 @@ function wildcard(pattern: string): Matcher {
 
 /**
  * Paths are compared in this form. Some file systems ignore letter case and the Unicode form, and the gateway's `read`
- * also tries other spaces and apostrophes when it does not find a file.
+ * also tries other spaces and apostrophes when it does not find a file. Windows and macOS have second names for every
+ * file, which are no links.
  */
 export function foldPath(path: string): string {
   return path
     .normalize("NFC")
     .toLowerCase()
     .replaceAll("\\", "/")
+    .replace(/^\/\/[?.]\/unc(?=\/)/, "/")
+    .replace(/^\/\/[?.]\/|^\/system\/volumes\/data(?=\/)|::\$data$/g, "")
     .replace(/\p{Zs}/gu, " ")
     .replace(/[‘’]/g, "'");
 }

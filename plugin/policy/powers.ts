@@ -65,9 +65,9 @@ export function sendingPowers(session: Session, layers: Layers): Power[] {
 
 export function receivingPowers(session: Session, layers: Layers): Power[] {
   if (session.gateway !== undefined) return POWERS;
-  const { given, mode, opaque, scriptsOnHost = false } = session.powers;
+  const { given, mode, opaque, unsure, scriptsOnHost = false } = session.powers;
   if (given) return given;
-  if (opaque) return POWERS.filter((power) => power !== "admin");
+  if (opaque ?? unsure) return POWERS.filter((power) => power !== "admin");
   return powersAmong(
     (session.tools ?? EVERY_TOOL).mayHave,
     mode,
@@ -100,7 +100,7 @@ function bitsOf(powers: Power[]): number {
 /** A model reviewer or an allowlist lets a command through with no person asked, as `full` does. */
 function runsUnasked({ powers }: Session): "yes" | "perhaps" | "no" {
   const { mode, execMode = "", exec, sandboxed, opaque, allowlisted, bypassAvailable, capped } = powers;
-  if (opaque) return "perhaps";
+  if (opaque ?? powers.unsure) return "perhaps";
   if (!exec || sandboxed || mode === "read-only" || (!mode && execMode === "deny")) return "no";
   const { modes, execModes } = table.commandsUnasked;
   if (mode ? modes.includes(mode) : execModes.includes(execMode)) return capped ? "perhaps" : "yes";

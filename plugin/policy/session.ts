@@ -40,7 +40,11 @@ export interface Powers {
   scriptsOnHost?: boolean;
   /** For a session in a test: its powers, in place of those that would follow. */
   given?: Power[];
-  /** Set when the host cannot tell what the session may run, as with a harness that has its own shell. Says why. */
+  /** The runtimes other than the gateway's own on which its turns can run. */
+  runtimes?: string[];
+  /** Set when its class cannot be told, although the plugin sees each of its calls. Says why. */
+  unsure?: string;
+  /** Set when the host cannot tell what the session may run, so that it cannot be confined either. Says why. */
   opaque?: string;
 }
 

@@ -21,8 +21,7 @@ export function open(file: string): DatabaseSync {
   }
   return connect(file, (database) => {
     database.exec(`PRAGMA journal_mode = ${journalModeFor(dirname(file))}`);
-    // On macOS, only `fullfsync` gets a commit past the drive's cache. Other systems ignore it.
-    database.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON");
+    database.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
     if (format < MIGRATIONS.length) migrate(file, database, format);
     leaveMarkerFile(file);
   });
@@ -51,6 +50,8 @@ export function lostError(file: string): StoreError {
 function connect(file: string, setUp: (database: DatabaseSync) => void): DatabaseSync {
   const database = new DatabaseSync(file, { timeout: LOCK_WAIT_MS });
   try {
+    // On macOS, only this gets a commit past the drive's cache. Other systems ignore it.
+    database.exec("PRAGMA fullfsync = ON");
     setUp(database);
     return database;
   } catch (error) {

@@ -95,7 +95,7 @@ function withFinalText({ questions, messages }: Mail, message: Message): Receipt
 
 /** In seconds. The gateway aborts a turn whose tool is silent for 900 s, and another harness may do so after 600 s. */
 export function longestWaitOf({ powers }: Peer): number {
-  return powers.opaque ? 540 : 840;
+  return powers.runtimes ? 540 : 840;
 }
 
 export function withSubscription<T extends { next: string }>(

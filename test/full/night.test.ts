@@ -48,9 +48,7 @@ test("a job's report from the night is read and always allowed in the morning, a
   await gateway.until(async () => (await hold()).expiresAt > Date.now() + NIGHT_MS);
 
   await gateway.kill();
-  const preload = path.join(import.meta.dirname, "../harness/later-clock.ts");
-  Object.assign(gateway.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(NIGHT_MS) });
-  await gateway.restart();
+  await gateway.restartLater(NIGHT_MS);
   await telegram.connected();
 
   telegram.press(OWNER, post, "Read it whole");

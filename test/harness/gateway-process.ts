@@ -1,3 +1,4 @@
+import path from "node:path";
 import type { ChildProcess, StdioOptions } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, readFileSync } from "node:fs";
@@ -41,6 +42,13 @@ export class GatewayProcess {
     if (outcome instanceof Client) return void (this.#client = outcome);
     await this.kill();
     throw this.failure(`The gateway did not start. ${outcome instanceof Error ? outcome.message : "It exited."}`);
+  }
+
+  /** Restarts the gateway with its clock this far ahead of the machine's. */
+  async restartLater(aheadMs: number): Promise<void> {
+    const preload = path.join(import.meta.dirname, "later-clock.ts");
+    Object.assign(this.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(aheadMs) });
+    await this.restart();
   }
 
   /** Ends the gateway with SIGKILL, as a crash would. */

@@ -58,6 +58,8 @@ export async function startGateway(options: GatewayOptions = {}): Promise<Gatewa
 
 export class Gateway extends GatewayProcess {
   readonly model: Model;
+  /** Added to the request of every person's turn. */
+  turnParams: object = {};
 
   constructor(home: Home, model: Model) {
     super(home);
@@ -73,7 +75,14 @@ export class Gateway extends GatewayProcess {
 
   /** Runs a person's turn to its end, and throws if it failed. `params` go to the `agent` method. */
   async turn(session: SessionRef, message: string, params: object = {}): Promise<void> {
-    const start = { sessionKey: keyOf(session), message, idempotencyKey: randomUUID(), deliver: false, ...params };
+    const start = {
+      sessionKey: keyOf(session),
+      message,
+      idempotencyKey: randomUUID(),
+      deliver: false,
+      ...this.turnParams,
+      ...params,
+    };
     const { runId } = await this.rpc("agent", start);
     const end = await this.rpc("agent.wait", { runId, timeoutMs: 120_000 });
     if (end.status !== "ok") throw this.failure(`A turn of ${keyOf(session)} failed: ${JSON.stringify(end)}`);

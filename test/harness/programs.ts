@@ -20,14 +20,18 @@ export interface Program {
 const CLAUDE_CODE_VERSION = "2.1.358";
 
 const cache = path.join(checkout, ".cache");
-const debian = path.join(cache, "nats-server");
 
-/** From PATH, else Debian's package, unpacked into .cache/. */
-export function natsServer(): Program {
-  return findOrInstall(["nats-server"], () =>
-    cached(path.basename(debian), (into) => {
-      apt("apt-get download nats-server || { apt-get update && apt-get download nats-server; }", into);
-      shell("dpkg -x nats-server_*.deb . && rm nats-server_*.deb", into);
+export const natsServer = (): Program => debianServer("nats-server");
+
+export const ngircd = (): Program => debianServer("ngircd", ["libident"]);
+
+/** From PATH, else Debian's package of that name, unpacked into .cache/ with these libraries. */
+function debianServer(name: string, libraries: string[] = []): Program {
+  const download = `apt-get download ${[name, ...libraries].join(" ")}`;
+  return findOrInstall([name], () =>
+    cached(name, (into) => {
+      apt(`${download} || { apt-get update && ${download}; }`, into);
+      shell('for file in *.deb; do dpkg -x "$file" . && rm "$file"; done', into);
     }),
   );
 }
@@ -100,7 +104,7 @@ export function apt(command: string, cwd?: string): string {
 }
 
 function findOrInstall(names: string[], install: () => void): Program {
-  const folders = [...(process.env.PATH ?? "").split(path.delimiter), path.join(debian, "usr/sbin")];
+  const folders = [...(process.env.PATH ?? "").split(path.delimiter), path.join(cache, names[0]!, "usr/sbin")];
   const find = () => folders.flatMap((folder) => names.map((name) => path.join(folder, name))).find(existsSync);
   const program = provide(`${names[0]} is not on PATH and could not be installed`, () => {
     if (!find()) install();

@@ -1,5 +1,6 @@
 /** The ways in which one session's text can start or enter another's turn. */
 import { agentOf, type GatewayConfig } from "../../policy/config/config.ts";
+import { configuredOf } from "../../policy/config/configured.ts";
 import { isKeptInTree } from "../../policy/config/host-settings.ts";
 import { hasTool } from "../../policy/config/tools.ts";
 import { allowsCall } from "../../policy/confinement.ts";
@@ -10,7 +11,6 @@ import { selects } from "../../policy/selector.ts";
 import { checkSend, type Send } from "../../policy/send-checks.ts";
 import { PLAIN_TASK, type Party, type Session, type TaskFacts } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import { configuredOf } from "./configured.ts";
 import { union } from "./marks.ts";
 import type { StandIn } from "./stand-ins.ts";
 

@@ -1,9 +1,9 @@
 /** Whether the gateway that a config describes would run the plugin in full. The commands assume that it does. */
 import { agentIdsOf, type GatewayConfig } from "../../policy/config/config.ts";
+import { modelsOf } from "../../policy/config/configured.ts";
 import { UNNAMED_MODEL } from "../../policy/config/session.ts";
 import type { Diagnostic } from "../../policy/document/diagnostic.ts";
 import { fold } from "../../policy/pattern.ts";
-import { modelsOf } from "./configured.ts";
 
 const NO_MODEL =
   "Where the config names no model, one on the gateway's own runtime is taken. The gateway's default model would make the class unknown.";

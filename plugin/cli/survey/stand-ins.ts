@@ -1,12 +1,12 @@
 /** A config names agents, and policy judges sessions. So each agent gets one stand-in for each sort of session that policy tells apart. */
 import type { RuleDocument, SelectorDocument } from "../../../schemas/policy.generated.d.ts";
 import { agentIdsOf, type GatewayConfig } from "../../policy/config/config.ts";
+import { factsOf } from "../../policy/config/configured.ts";
 import { chatLists } from "../../policy/config/tools.ts";
 import { fold, listOf } from "../../policy/pattern.ts";
 import { selectorsOf } from "../../policy/rules.ts";
 import type { Kind, Party, PermissionClass, Power, Session } from "../../policy/session.ts";
 import type { PolicyStack } from "../../policy/stack.ts";
-import { factsOf } from "./configured.ts";
 import type { SurveyMarks } from "./marks.ts";
 import { selectorsMatching, singlesOut } from "./selectors.ts";
 

@@ -1,16 +1,14 @@
+/** `/peers` in a chat, typed or pressed. */
 import type { OpenClawPluginApi, PluginCommandContext, PluginCommandResult } from "openclaw/plugin-sdk/plugin-entry";
 import { visibleCode } from "../../mail/text/visible-text.ts";
-import { answerChat, decideByPress, OWNERS_ONLY } from "../../operator/chat.ts";
-import type { NextStep } from "../../operator/operation.ts";
+import { answerChat, decideByPress, OWNERS_ONLY, type ChatAnswer } from "../../operator/chat.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { payloadOf, writtenOut, type Content } from "../channels/content.ts";
+import { chatOfOwner, timeZoneOf } from "../channels/owners.ts";
+import { PRESSING_CHANNELS, traitsOf } from "../channels/traits.ts";
 import { registerButtonGuard } from "../guard/buttons.ts";
-import { ownersOf } from "../notify/owners.ts";
 import { whenRunning } from "../service/current-service.ts";
-import { presentationOf } from "../service/posts.ts";
 import { openContext } from "./context.ts";
-
-/** The most that Telegram allows. */
-const MAX_BUTTON_BYTES = 64;
 
 /** The gateway cuts a longer line, and does not say so. */
 const MAX_LINE_CHARS = 4094;
@@ -20,11 +18,12 @@ const COMMANDS = [
   { name: "list-agents", description: "List agent sessions", prefix: "list " },
 ];
 
-/** What Telegram tells of a press on a button whose value begins with `peers:`. */
+/** What a channel tells of a press on a button whose value begins with `peers:`. */
 interface Press {
   senderId?: string;
   auth: { isAuthorizedSender: boolean };
-  callback: { payload: string };
+  callback?: { payload: string };
+  interaction?: { payload: string };
   respond: { reply(message: { text: string }): Promise<void> };
 }
 
@@ -40,56 +39,67 @@ export function registerChat(api: OpenClawPluginApi): void {
       // channels.
       requiredScopes: ["operator.write"],
       handler: (context) =>
-        answer(context, prefix + (context.args ?? "")).catch((error) => ({
-          text: visibleCode(`peers: ${messageOf(error)}`),
-        })),
+        answerLine(context, prefix + (context.args ?? "")).catch((error) =>
+          payloadOf(traitsOf(context.config, context), faultOf(error)),
+        ),
     });
   }
-  api.registerInteractiveHandler({
-    channel: "telegram",
-    namespace: "peers",
-    async handler(context) {
-      const press = context as Press;
-      const text = await answerPress(press).catch((error) => `peers: ${messageOf(error)}`);
-      if (text) await press.respond.reply({ text });
-      return { handled: true };
-    },
-  });
+  for (const channel of PRESSING_CHANNELS) {
+    api.registerInteractiveHandler({
+      channel,
+      namespace: "peers",
+      async handler(context) {
+        const press = context as Press;
+        const text = await answerPress(channel, press).catch((error) => `peers: ${messageOf(error)}`);
+        if (text) await press.respond.reply({ text });
+        return { handled: true };
+      },
+    });
+  }
 }
 
-/** It gives plain text, or none if the press decided its hold. */
-async function answerPress({ senderId, auth, callback }: Press): Promise<string | undefined> {
-  const config = (await whenRunning()).directory.config();
-  const isOwner = ownersOf(config).chats.some(({ owner }) => owner === `telegram:${senderId}`);
-  const owner = isOwner && auth.isAuthorizedSender;
-  const operation = await openContext({ by: `${senderId} via /peers in telegram`, admin: owner });
-  return owner ? decideByPress(operation, callback.payload) : OWNERS_ONLY;
+/** An owner is answered in their direct chat. It gives the words for anyone else. */
+async function answerPress(channel: string, press: Press): Promise<string | undefined> {
+  const { directory, posts } = await whenRunning();
+  const config = directory.config();
+  const chat = press.auth.isAuthorizedSender && chatOfOwner(config, channel, press.senderId);
+  if (!chat) return OWNERS_ONLY;
+
+  const { payload } = (press.callback ?? press.interaction)!;
+  const operation = await openContext({ by: `${press.senderId} via /peers in ${channel}`, admin: true });
+  const [, line] = /^\/peers (.*)/.exec(payload) ?? [];
+  const speaker = { owner: true, timeZone: timeZoneOf(config), command: traitsOf(config, chat.route).command };
+  const content = await (line
+    ? answerChat(operation, speaker, line).then(contentOf)
+    : decideByPress(operation, payload).then((why) => (why ? { markdown: visibleCode(why) } : undefined), faultOf));
+  if (content) await posts.urgently(chat.route, content);
+  return undefined;
 }
 
-async function answer(context: PluginCommandContext, line: string): Promise<PluginCommandResult> {
-  const { senderId = "an operator", channel, senderIsOwner: owner = false, gatewayClientScopes: scopes } = context;
+async function answerLine(context: PluginCommandContext, line: string): Promise<PluginCommandResult> {
+  const { config, senderId = "an operator", channel, senderIsOwner: owner = false } = context;
+  const scopes = context.gatewayClientScopes;
   if (line.length > MAX_LINE_CHARS) throw new Error(`a command can have at most ${MAX_LINE_CHARS} characters`);
   const admin = scopes ? scopes.includes("operator.admin") : owner;
   const operation = await openContext({ by: `${senderId} via /peers in ${channel}`, admin }, context);
+
   context.assertOwnerCurrent?.();
-  const timeZone = knownTimeZone(context.config.agents?.defaults?.userTimezone);
-  const { markdown, next } = await answerChat(operation, { owner, scopes, timeZone }, line);
-
+  const traits = traitsOf(config, context);
+  const speaker = { owner, scopes, timeZone: timeZoneOf(config), command: scopes ? undefined : traits.command };
+  const content = contentOf(await answerChat(operation, speaker, line));
   // The gateway's own clients show no buttons under a command's answer.
-  const hasButtons = !scopes && next.length > 0 && next.every(fitsButton);
-  if (hasButtons) return { text: markdown, presentation: presentationOf(next, channel) };
-  return { text: [markdown, ...next.map(({ label, command }) => `${label}: ${visibleCode(command)}`)].join("\n\n") };
+  if (scopes) return { text: writtenOut(content, "\n\n") };
+  // An answer is one payload, which such a channel would cut in the middle of a command.
+  const chat = traits.isPlain && (content.isExact ?? content.buttons?.length) && chatOfOwner(config, channel, senderId);
+  if (!chat) return payloadOf(traits, content);
+  await (await whenRunning()).posts.urgently(chat.route, content);
+  return { text: "The answer is in your direct chat." };
 }
 
-function fitsButton({ command }: NextStep): boolean {
-  return Buffer.byteLength(command) <= MAX_BUTTON_BYTES;
+function contentOf({ markdown, next, isExact }: ChatAnswer): Content {
+  return { markdown, buttons: next, isExact };
 }
 
-/** As the gateway does, this falls back on the machine's zone. */
-function knownTimeZone(configured?: string): string {
-  try {
-    return new Intl.DateTimeFormat("en", { timeZone: configured?.trim() }).resolvedOptions().timeZone;
-  } catch {
-    return knownTimeZone();
-  }
+function faultOf(error: unknown): Content {
+  return { markdown: visibleCode(`peers: ${messageOf(error)}`) };
 }

@@ -1,7 +1,7 @@
 import type { Finding } from "../../operator/finding.ts";
 import type { OperationContext } from "../../operator/operation.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
-import { ownersOf } from "../notify/owners.ts";
+import { ownersOf } from "../channels/owners.ts";
 import { whenRunning } from "../service/current-service.ts";
 import { mask } from "../sessions/mask.ts";
 

@@ -3,7 +3,9 @@
  * A session without that tool loses `peers_send` and its automatic replies too, unless the config names `peers_send`.
  * So the name goes wherever `sessions_send` was allowed, and nowhere else.
  */
-import { agentsOf, type GatewayConfig, type Tools } from "../../policy/config/config.ts";
+import { agentIdsOf, agentsOf, type GatewayConfig, type Tools } from "../../policy/config/config.ts";
+import { modelsOf } from "../../policy/config/configured.ts";
+import { CODEX } from "../../policy/config/runtimes.ts";
 import { allows, chatLists, names, nestedLists } from "../../policy/config/tools.ts";
 import type { Edit, Offer } from "./setup-plan.ts";
 
@@ -23,17 +25,30 @@ interface PlacedList {
   inherited?: Tools;
 }
 
-/** Gives nothing if the config denies the tool already. */
+function whyKept(agents: string[]): string {
+  return `These agents keep sessions_send, because a denial would turn off Codex's own tools and MCP servers: ${agents.join(", ")}. A new agent keeps it too.`;
+}
+
+/** Gives nothing if the config denies the tool already, or if every agent that has it runs on Codex. */
 export function offerNativeSendDenial(config: GatewayConfig): Offer | undefined {
   const shared: PlacedList = { path: ["tools"], list: config.tools ?? {} };
   const denies = ({ deny }: Tools, tool: string): boolean => !allows([{ deny }], tool);
   if (denies(shared.list, NATIVE)) return undefined;
+  const onCodex = agentIdsOf(config).filter((id) => modelsOf(config, id).some(({ harness }) => harness === CODEX));
 
   const isNamed = ({ allow, alsoAllow }: Tools): boolean => names([{ allow, alsoAllow }], OWN);
   const hasNative = (own: Tools): boolean => allows(nestedLists(shared.list, own), NATIVE);
   const inherited = { alsoAllow: shared.list.alsoAllow };
-  const agents = agentsOf(config).map(({ path, tools = {} }) => ({ path: [...path, "tools"], list: tools, inherited }));
+  const agents = agentsOf(config).map(({ id, path, tools = {} }) => ({
+    id,
+    path: [...path, "tools"],
+    list: tools,
+    inherited,
+  }));
   const senders = agents.filter(({ list }) => hasNative(list));
+  const others = agents.filter(({ id, list }) => !onCodex.includes(id) && !denies(list, NATIVE));
+  const toLose = onCodex.length > 0 ? others : [shared];
+  if (toLose.length === 0) return undefined;
   // A name in the shared list reaches every agent, those that are added later too.
   const forAll =
     isNamed(shared.list) || (hasNative({}) && agents.every(({ list }) => hasNative(list) || isNamed(list)));
@@ -46,12 +61,13 @@ export function offerNativeSendDenial(config: GatewayConfig): Offer | undefined 
   );
 
   const notes = [...TRADE_OFF];
+  if (onCodex.length > 0) notes.push(whyKept(onCodex));
   if (!forAll) notes.push("Not every agent has sessions_send, so a new agent gets peers_send only if you name it.");
   if (!forAll && !allows([{ allow: shared.list.allow }], OWN)) {
     notes.push("Your tools.allow does not name peers_send, and may keep it from every agent.");
   }
   const edits = [
-    append(shared, "deny", NATIVE),
+    ...toLose.map((at) => append(at, "deny", NATIVE)),
     ...toName.flatMap(name),
     ...toDeny.map((at) => append(at, "deny", OWN)),
   ];

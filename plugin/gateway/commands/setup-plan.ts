@@ -2,8 +2,12 @@
  * What `setup` would change in a gateway's config. It only adds, and never reverses a choice on an optional setting.
  */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
+import { agentIdsOf, type GatewayConfig } from "../../policy/config/config.ts";
+import { configuredOf } from "../../policy/config/configured.ts";
+import { limitsOf } from "../../policy/config/runtime-limits.ts";
 import { listOf } from "../../policy/pattern.ts";
-import { ownersOf } from "../notify/owners.ts";
+import { ownersOf } from "../channels/owners.ts";
+import { traitsOf } from "../channels/traits.ts";
 import { promptKeysTurnedOff } from "../sdk/hook-permissions.ts";
 
 export interface Edit {
@@ -33,6 +37,7 @@ export const PRESETS = {
 };
 
 const ENTRY = ["plugins", "entries", "peers"];
+const WRITE_FIRST = "Write to the bot once, because it may not be able to start a chat.";
 const QUICKJS = "code-mode-quickjs";
 export const POLICY = [...ENTRY, "config", "policy"];
 
@@ -112,10 +117,25 @@ export function describeOwners(config: OpenClawConfig): string[] {
   const names = chats.map(({ owner }) => owner).join(", ");
   return [
     chats.length > 0
-      ? `Held messages are posted to ${names}. Write to the bot once from there, because a bot may not be able to start a chat.`
+      ? `Held messages are posted to ${names}.`
       : "No owner can be reached in a chat, so held messages show only in the Control UI and in openclaw peers held.",
+    ...new Set(chats.flatMap(({ route }) => traitsOf(config, route).toDo ?? WRITE_FIRST).map((line) => `  ${line}`)),
     ...obstacles.flatMap(({ text, fix }) => [`  Holds cannot be decided in chat, because ${text}.`, `  Fix: ${fix}`]),
   ];
+}
+
+/** Says which agents a runtime limits, and what would help. */
+export function describeRuntimes(config: GatewayConfig): string[] {
+  const limited = agentIdsOf(config).flatMap((agent) =>
+    limitsOf(configuredOf(config, { agent, key: `agent:${agent}:main`, kind: "main" })).map((limit) => ({
+      ...limit,
+      agent,
+    })),
+  );
+  return [...Map.groupBy(limited, ({ text }) => text)].flatMap(([text, same]) => [
+    `For ${same.map(({ agent }) => agent).join(", ")}, ${text}.`,
+    `  Fix: ${same[0]!.fix}`,
+  ]);
 }
 
 export function policyIn(config: OpenClawConfig): unknown {

@@ -10,6 +10,7 @@ import {
   applyEdit,
   describeOffer,
   describeOwners,
+  describeRuntimes,
   offerPreset,
   offersFor,
   POLICY,
@@ -50,7 +51,7 @@ export async function setUp(options: SetupOptions): Promise<void> {
     ...(await chooseSettings(lacking, prompter)),
     ...(await chooseDenial(config, options, prompter)),
   ];
-  say(...describeOwners(snapshot.runtimeConfig), "");
+  say(...describeOwners(snapshot.runtimeConfig), ...describeRuntimes(config), "");
   if (offers.length === 0) return say(`Nothing to change in ${snapshot.path}.`);
 
   say(`Changes to ${snapshot.path}`, "", ...offers.flatMap(describeOffer), "");
@@ -124,6 +125,8 @@ async function chooseDenial(
 ): Promise<Offer[]> {
   if (!options.denySessionsSend && !prompter) return [];
   const offer = offerNativeSendDenial(config);
+  if (!offer && options.denySessionsSend)
+    say("sessions_send is denied already, or left only to agents on Codex, which would lose their MCP servers.");
   if (!offer) return [];
   if (options.denySessionsSend || !prompter) return [offer];
   await prompter.note(offer.notes!.join("\n\n"), offer.why);

@@ -6,12 +6,12 @@ import type { Finding } from "../../operator/finding.ts";
 import { oneLine } from "../../operator/layout.ts";
 import { listedSessions } from "../../operator/lookup.ts";
 import type { Tools } from "../../policy/config/config.ts";
+import { limitsOf } from "../../policy/config/runtime-limits.ts";
 import { allows, listsOf, names, sandboxList } from "../../policy/config/tools.ts";
 import { usesPipe } from "../../socket/place.ts";
 import { promptKeysTurnedOff } from "../sdk/hook-permissions.ts";
 import { sdk } from "../sdk/sdk.ts";
 import type { Service } from "../service/service.ts";
-import { OWN_HARNESS } from "../sessions/models.ts";
 import { GatewayPeer } from "../sessions/peer.ts";
 import { checkExposure } from "./exposure.ts";
 
@@ -149,16 +149,14 @@ async function checkSandboxes(service: Service, config: OpenClawConfig): Promise
 }
 
 async function checkRuntimes(service: Service): Promise<Finding[]> {
-  const byRuntime = Map.groupBy(await localSessions(service), ({ details }) => details?.runtime ?? OWN_HARNESS);
-  byRuntime.delete(OWN_HARNESS);
-  return [...byRuntime].flatMap(([runtime, sessions]) =>
-    warnOf(sessions, {
-      part: "runtime",
-      text: runtime.endsWith("-cli")
-        ? `${runtime} cannot be handed mail during a turn, so it waits for the turn's end in these sessions`
-        : `${runtime} has no hook before a turn, so only the sender's tool call is checked for these sessions`,
-      fix: `Where that matters, run them on the ${OWN_HARNESS} runtime.`,
-    }),
+  const limited = (await localSessions(service)).flatMap((session) =>
+    session.side ? [] : limitsOf(service.directory.configuredOf(session)).map((limit) => ({ ...limit, session })),
+  );
+  return [...Map.groupBy(limited, ({ text }) => text).values()].flatMap((same) =>
+    warnOf(
+      same.map(({ session }) => session),
+      { part: "runtime", text: `${same[0]!.text}, in these sessions`, fix: same[0]!.fix },
+    ),
   );
 }
 

@@ -6,6 +6,7 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { isHoldPost } from "../notify/chat-holds.ts";
 import { running } from "../service/current-service.ts";
 import type { Params } from "./call.ts";
+import { readsOwnersChat } from "./owner-chat.ts";
 
 /** The tools whose arguments become controls. A reply's text cannot make a button, and a widget cannot send a command. */
 const TOOLS: [string, ...string[]] = ["message", "suggest_task"];
@@ -31,15 +32,20 @@ const TEXT_BLOCKS: unknown[] = ["text", "context"];
 export function registerButtonGuard(api: OpenClawPluginApi): void {
   api.on(
     "before_tool_call",
-    ({ toolName, params }, { sessionKey }) => {
-      const mail = running()?.mail;
+    async ({ toolName, params }, context) => {
+      const [service, { sessionKey }] = [running(), context];
+      const mail = service?.mail;
       // Some channels keep a post's buttons when its text is replaced.
       const editsHold =
-        mail && /edit|update/i.test(String(params.action)) && isHoldPost(mail, [params.messageId, params.message_id]);
-      if (!TOOLS.includes(toolName) || !(editsHold || hasDecidingControl(params))) return undefined;
-      const detail = editsHold
-        ? "the post asks a person about a hold, and an agent may not change it"
-        : "a button or a menu that an agent makes may not run /peers or answer an approval";
+        mail &&
+        /edit|update|delete|unsend/i.test(String(params.action)) &&
+        isHoldPost(mail, [params.messageId, params.message_id]);
+      const detail = [
+        editsHold && "the post asks a person about a hold, and an agent may not change it",
+        hasDecidingControl(params) && "a button or a menu that an agent makes may not run /peers or answer an approval",
+        service && (await readsOwnersChat(service, params, context)) && "an owner's direct chat shows held messages",
+      ].find(Boolean);
+      if (!TOOLS.includes(toolName) || !detail) return undefined;
       const from = sessionKey ? { id: sessionKey, key: sessionKey, name: sessionKey } : undefined;
       const verdict = { status: "refused", reason: "tool-denied" } as const;
       mail?.background.attempt("recording a refusal", () =>
@@ -64,8 +70,9 @@ function decides(value: unknown): boolean {
     return parsed ? decides(parsed) : DECIDING.some((pattern) => pattern.test(value.replace(/\p{Cf}/gu, "")));
   }
   if (typeof value !== "object" || value === null) return false;
-  const { type, approvalId } = value as Params;
-  if (approvalId !== undefined) return true;
+  const { type, approvalId, action_id: action } = value as Params;
+  // Slack puts a button's `action_id` before its value.
+  if (approvalId !== undefined || (typeof action === "string" && decides(`${action}:`))) return true;
   const read = TEXT_BLOCKS.includes(type) ? [...READ_ANYWHERE, "text"] : READ_ANYWHERE;
   return Object.entries(value).some(([key, part]) => !isRead(read, key, part) && decides(part));
 }

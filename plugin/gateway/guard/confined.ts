@@ -4,6 +4,7 @@ import type { ToolUse } from "../../mail/confine/confinement.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { scriptsRunOnNode } from "../../policy/config/models.ts";
+import { CODEX } from "../../policy/config/runtimes.ts";
 import { isPromptFile } from "../../policy/file-rule.ts";
 import { fold, foldPath, matcher } from "../../policy/pattern.ts";
 import { rootOf, type Power } from "../../policy/session.ts";
@@ -96,9 +97,9 @@ function powersUsed(
   if (toolName === "process") return table.watchingActions.includes(String(params.action)) ? [] : ["commands"];
   if (toolName === "session_status") return params.model === undefined ? [] : ["admin"];
   if (toolName !== "exec") return FURTHER_POWERS.get(toolName) ?? mail.policy.powersOfTool(fold(toolName));
-  // Nobody is asked about a command that the gateway denies.
-  const { mode = caller.powers.execMode, sandboxed } = caller.powers;
-  return !sandboxed && (mode === "read-only" || mode === "deny") ? [] : ["commands"];
+  // Nobody is asked about a command that the gateway denies. Codex runs it all the same, in a sandbox of its own.
+  const { mode = caller.powers.execMode, sandboxed, runtimes } = caller.powers;
+  return !sandboxed && !runtimes?.includes(CODEX) && (mode === "read-only" || mode === "deny") ? [] : ["commands"];
 }
 
 function readsPrivateText({ toolName }: ToolEvent, files: NamedFile[]): boolean {

@@ -10,8 +10,10 @@ import { seesTurns } from "../sdk/hook-permissions.ts";
 import { shared } from "../sdk/shared.ts";
 import { isReloading, running, whenFirstStarted, whenRunning } from "../service/current-service.ts";
 import type { RunContext, TurnStart } from "../service/run-hooks.ts";
+import { noteOf } from "../service/turn-notes.ts";
 import { isReport, isScheduledRun } from "../sessions/origin.ts";
 import { block, type CallContext, type CallResult, type GuardService, type ToolEvent } from "./call.ts";
+import { isEcho } from "./codex.ts";
 import { guardConfined } from "./confined.ts";
 import { judgeJobRun, runsStoredText } from "./job-runs.ts";
 import { markCall, markTurn, mayMark, withoutOwnWords } from "./marks.ts";
@@ -36,6 +38,7 @@ export function registerEveryCall(api: OpenClawPluginApi): void {
     id: "peers-every-call",
     description: "Holds side sessions to their terms, and marks a session with what its calls read",
     async evaluate(event, context) {
+      if (isEcho(event, context)) return undefined;
       const { outcome, fault } = await orStop(context, async (service) => {
         if (!seesTurns(api)) await passUnseenTurn(service, context, context.requester);
         return passCall(service, event, context);
@@ -53,6 +56,8 @@ export async function passCall(
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
 ): Promise<CallResult> {
   if (!context.sessionKey) return undefined;
+  const refusal = noteOf(context.runId)?.refusal;
+  if (refusal) return block({ status: "refused", reason: "cannot-confine", next: `${refusal}. End your turn.` });
   // Again afterwards, because a call can wait here for a long time.
   const outcome = blockIfStopped(service, context) ?? (await judgeCall(service, event, context));
   const stop = outcome && "block" in outcome ? outcome : blockIfStopped(service, context);
@@ -91,19 +96,32 @@ export async function passTurn(event: TurnStart, context: RunContext): Promise<s
     if (isStoppedTurn(service, session, event.prompt, context)) return "its task was stopped";
     noteOrigin(service, session, event, context);
     if (isConfined(service, session)) {
-      if (session.powers.opaque) return `it is confined, and ${session.powers.opaque}`;
-      if (service.directory.searchesUnseen(session, context.modelProviderId))
-        return "it is confined, and its model could search the web with nobody asked";
+      const obstacle = whyNotOnTerms(service, session, context);
+      if (obstacle) return obstacle;
       if (mayHaveNotes(service.directory.config(), session)) service.mail.confine.sides.expose(session);
     } else if (context.runId) unconfined.set(`${context.sessionKey} ${context.runId}`, session);
     if (session.side) beginSideTurn(service, session, context);
     const stop = runsStoredText(session, context) ? await judgeJobRun(service, session, event.prompt) : undefined;
     if (!stop) await markTurn(service, session, event, context);
     await judgeReports(service, session, context);
-    if (!stop) service.mail.confine.bonds.turnStarts(addressOf(session));
-    return stop;
+    if (stop) return stop;
+    const { bonds } = service.mail.confine;
+    bonds.turnStarts(addressOf(session));
+    // Mail is confined in place for a session's own model. A turn can fall back on another.
+    return bonds.now(session)?.terms && service.directory.modelOfTurn(session, context).isFallback
+      ? whyNotOnTerms(service, session, context)
+      : undefined;
   });
   return fault ?? outcome;
+}
+
+/** Why the model of this turn could not be held to a confined session's terms, if it could not. */
+function whyNotOnTerms({ directory }: GuardService, session: Peer, context: RunContext): string | undefined {
+  const model = directory.modelOfTurn(session, context);
+  const unseen = directory.searchesUnseen(session, context.modelProviderId);
+  const why =
+    session.powers.opaque ?? model.unguarded ?? (unseen && "its model could search the web with nobody asked");
+  return why ? `it is confined, and ${why}` : undefined;
 }
 
 /** Stands in for `passTurn`, as a turn is given its tools and again at its first call. */

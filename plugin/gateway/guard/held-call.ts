@@ -4,15 +4,15 @@ import { isWaiting } from "../../mail/delivery/state.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld, isOpen, verdictOf, type Message } from "../../mail/message.ts";
 import { signatureOf } from "../../mail/send/drafts.ts";
+import type { Peer } from "../../mail/sessions/directory.ts";
 import { addressOf } from "../../mail/sessions/names.ts";
 import { endingOf } from "../../mail/text/ending.ts";
 import { inertName } from "../../mail/text/envelope.ts";
+import { callWaitMsOf } from "../../policy/config/runtimes.ts";
 import { personsChat } from "../notify/announce.ts";
+import { hasCalledModel } from "../service/run-hooks.ts";
 import { block, type Call, type CallResult } from "./call.ts";
 import { isOwnerOnly } from "./owner-tools.ts";
-
-/** The gateway aborts a turn whose tool is silent for 900 s, and another harness may do so after 600 s. */
-export const CALL_WAIT_MS = 540_000;
 
 const NEXT: Partial<Record<Message["status"], string>> = {
   held: "It has not run, and waits for a person. End your turn and say so. If they approve it, you will be told to make it again",
@@ -50,7 +50,7 @@ export async function askAndWait(
   { signal, again }: { signal?: AbortSignal; again: () => Promise<CallResult> },
 ): Promise<CallResult> {
   const hold = mail.holds.calls.hold(request);
-  if (isHeld(hold)) await mail.holds.calls.waits.wait(hold.id, CALL_WAIT_MS, signal);
+  if (isHeld(hold)) await mail.holds.calls.waits.wait(hold.id, waitMsOf(mail, request.caller), signal);
   // The store is closed if the wait ended with a reload.
   const now = mail.background.attempt("reading a held call", () => mail.messages.get(hold.id)) ?? hold;
   if (now.reason === "approved") {
@@ -77,7 +77,7 @@ export async function askAndWait(
 /** Waits while a pause or a limit holds the call back. It gives nothing if the call may go on. */
 export async function waitForBrake(mail: Mail, request: CallRequest, signal?: AbortSignal): Promise<CallResult> {
   const { id } = mail.holds.calls.defer(request);
-  await mail.holds.calls.waits.wait(id, CALL_WAIT_MS, signal);
+  await mail.holds.calls.waits.wait(id, waitMsOf(mail, request.caller), signal);
   const now = mail.messages.get(id)!;
   if (now.status === "queued" && isWaiting(now) && !mail.tasks.brakeOn(now) && !signal?.aborted)
     return void mail.ledger.deliver(now);
@@ -85,4 +85,9 @@ export async function waitForBrake(mail: Mail, request: CallRequest, signal?: Ab
     ? "It has not run, because work is paused. End your turn. You will be told to make it again."
     : `It has not run: it ${endingOf(now)}. Do not try another route.`;
   return block({ actionId: id, status: now.status, reason: now.reason, next });
+}
+
+/** A session with a fallback on another runtime waits as long as the gateway's own allows, while its turn is on that one. */
+function waitMsOf({ provenance }: Mail, caller: Peer): number {
+  return callWaitMsOf(hasCalledModel(provenance.current(caller.id)?.id) ? undefined : caller.powers.runtimes);
 }

@@ -8,7 +8,7 @@ import type { Peer } from "../../mail/sessions/directory.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
 import { isPromptFile } from "../../policy/file-rule.ts";
 import { isBelow } from "../../policy/host-caps.ts";
-import { matcher } from "../../policy/pattern.ts";
+import { foldPath, matcher } from "../../policy/pattern.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
 import { sdk } from "../sdk/sdk.ts";
 import type { RunContext, TurnStart } from "../service/run-hooks.ts";
@@ -176,7 +176,9 @@ function filesInPrompt({ mail, directory }: GuardService, session: Peer, prompt:
     ...files.promptFiles
       .flatMap((name) => under(root, name.split("/")[0]!))
       .filter(({ path }) => isPromptFile(path, root)),
-    ...under(root, files.notes).filter(({ path }) => recalls || prompt.includes(relative(root, path))),
+    ...under(root, files.notes).filter(
+      ({ path }) => recalls || foldPath(prompt).includes(foldPath(relative(root, path))),
+    ),
   ]);
 }
 

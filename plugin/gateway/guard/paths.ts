@@ -1,6 +1,6 @@
 /** The files that a tool call names, resolved as the gateway's tools resolve them. */
 import { existsSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, posix, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import table from "../../../policies/files.json" with { type: "json" };
 import type { Peer } from "../../mail/sessions/directory.ts";
@@ -53,7 +53,7 @@ function typedPaths({ toolName: tool, params }: ToolEvent, access: FileAccess, {
   if (tool === "apply_patch")
     return access === "lists"
       ? []
-      : stringsIn(params.input)
+      : stringsIn([params.input, params.command])
           .flatMap(filesIn)
           .map(([, path]) => path);
   if (tool === "memory_search") return access === "reads" ? [table.notes, "MEMORY.md"] : [];
@@ -91,12 +91,14 @@ function spellingsOf(typed: string, base: string, { mounts }: SessionFolders, st
   const forms = [typed, typed.trim(), repaired].flatMap((path) => [path, path.replace(/^@/, "")]);
   // A leading `@` is a part of the name only if such a file or folder exists.
   const meant = forms.filter(
-    (path) => !path.startsWith("@") || existsSync(join(base, path.split("/")[0]!)) || /^@@/.test(typed),
+    (path) => !path.startsWith("@") || existsSync(join(base, path.split(/[\\/]/)[0]!)) || /^@@/.test(typed),
   );
   return [...new Set(meant)].map((form) => {
     const path = expandHome(fromUrl(form, stateDir));
-    const mount = isAbsolute(path) && mounts.find(({ inside }) => `${resolve(path)}/`.startsWith(`${inside}/`));
-    if (mount) return mount.host + resolve(path).slice(mount.inside.length);
+    // A sandbox's paths are Linux's, whatever the host.
+    const seen = posix.normalize(path);
+    const mount = mounts.find(({ inside }) => `${seen}/`.startsWith(`${inside}/`));
+    if (mount) return mount.host + seen.slice(mount.inside.length);
     return isAbsolute(path) ? path : `${base}/${path}`;
   });
 }

@@ -1,7 +1,7 @@
 /** In a chat, the gateway's `/stop` ends the tasks of its session even if that session is in no turn. */
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Task } from "../../mail/task.ts";
-import { ownersOf } from "../notify/owners.ts";
+import { ownersOf } from "../channels/owners.ts";
 import { sdk } from "../sdk/sdk.ts";
 import { running } from "../service/current-service.ts";
 

@@ -38,7 +38,7 @@ function noteCaller(context: OpenClawPluginToolContext): void {
     if (!id) return;
     const kind = kindOf(id);
     const by = requesterOf({ kind }, kind !== "cron" && context.senderIsOwner === true, kind === "cron");
-    noteRun(callerOf(id), { origin: { by, isPerson: kind !== "cron" } });
+    noteRun(callerOf(id), { origin: { by, isPerson: kind !== "cron" }, senderIsOwner: context.senderIsOwner });
   });
 }
 

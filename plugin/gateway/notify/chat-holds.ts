@@ -6,9 +6,10 @@ import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import { alsoReleasedBy } from "../../operator/always-allow.ts";
 import { ledTo, requestOf } from "../../operator/lookup.ts";
 import { storyOf } from "../../operator/mark-story.ts";
-import type { Content, Posted } from "../service/posts.ts";
-import { backlogPost, endingPost, holdPost, type HoldFacts } from "./hold-post-text.ts";
-import type { OwnerChat } from "./owners.ts";
+import type { Content } from "../channels/content.ts";
+import type { OwnerChat } from "../channels/owners.ts";
+import type { Posted } from "../service/posts.ts";
+import { backlogPost, endingPost, holdPost, pointerPost, type HoldFacts } from "./hold-post-text.ts";
 import { awaitsCopies, sendOf } from "./same-send.ts";
 
 /**
@@ -18,8 +19,11 @@ import { awaitsCopies, sendOf } from "./same-send.ts";
 export const BURST = { posts: 3, ms: 60_000 };
 /** The least time between two edits of the count of holds that have no post yet. */
 const BACKLOG_GAP_MS = 3000;
+/** How long after a failed post the first pointer to its hold follows. Each later one waits four times as long. */
+const POINTER_AFTER_MS = 10_000;
 const BACKLOG = "backlog";
 const TABLE = "hold-posts";
+const CONVERSATIONS = "owner-chats";
 
 /** The gateway's channel methods, as `ChatHolds` needs them. */
 export interface Channels {
@@ -27,7 +31,7 @@ export interface Channels {
   /** Called only when there is something to edit, so it may open the connection. */
   ready(): boolean;
   /** It rejects if the channel cannot edit. */
-  edit(route: ChatAddress, messageId: string, content: Content): Promise<void>;
+  edit(route: ChatAddress, posted: Posted, content: Content): Promise<void>;
   mask: (text: string, maxChars?: number) => string;
   /** A moment as the owner would say it. */
   when(at: number): string;
@@ -46,6 +50,10 @@ interface Post extends Posted {
   shown?: string;
   /** The gateway has taken it. */
   sent?: boolean;
+  /** Set while the channel has confirmed neither it nor a pointer to it: how many pointers were tried. */
+  pointers?: number;
+  /** The channel has confirmed a pointer to it. */
+  isPointedTo?: boolean;
   /** The last edit failed. */
   stale?: boolean;
 }
@@ -56,7 +64,20 @@ export function isHoldPost(mail: Mail, ids: unknown[]): boolean {
   return mail
     .table<Post>(TABLE)
     .all()
-    .some((post) => typed.includes(post.messageId!) && post.ids.some((id) => post.deciders[id] === undefined));
+    .some(
+      (post) =>
+        [post.messageId, post.choicesId].some((id) => typed.includes(id!)) &&
+        post.ids.some((id) => post.deciders[id] === undefined),
+    );
+}
+
+/** The channel's own id for the chat in which this owner has been shown holds. */
+export function conversationOf(mail: Mail, owner: string): string | undefined {
+  return mail.table<string>(CONVERSATIONS).get(owner);
+}
+
+function isShown({ messageId, isPointedTo }: Post): boolean {
+  return Boolean(messageId ?? isPointedTo);
 }
 
 export class ChatHolds {
@@ -86,7 +107,7 @@ export class ChatHolds {
 
   /** Whether the channel has confirmed a post that shows this hold, or counts it. */
   shows(id: string): boolean {
-    return this.#posts.some(({ about, ids, messageId }) => messageId && (about === BACKLOG || ids.includes(id)));
+    return this.#posts.some((post) => isShown(post) && (post.about === BACKLOG || post.ids.includes(id)));
   }
 
   /** Restores a post's buttons. Telegram removes them when one is pressed, whatever the command then does. */
@@ -148,15 +169,37 @@ export class ChatHolds {
       holdPost(facts, this.#mail.messages.text(facts.copies[0]!.id) ?? "", mask, ledTo(this.#mail, facts.copies[0]!));
     // The text never changes and can be long, so the digest leaves it out.
     const digest = hash("sha1", JSON.stringify(holdPost(facts, "", mask)));
-    const saved = await this.#show({ ...post, deciders: facts.deciders }, digest, content, pressed);
+    const shown = await this.#show({ ...post, deciders: facts.deciders }, digest, content, pressed);
+    const saved = await this.#pointTo(shown, facts.copies.find(isHeld));
 
-    for (const hold of saved.messageId ? post.ids.flatMap((id) => this.#mail.messages.get(id) ?? []) : []) {
+    for (const hold of isShown(saved) ? post.ids.flatMap((id) => this.#mail.messages.get(id) ?? []) : []) {
       if (isHeld(hold)) this.#mail.holds.markSeen(hold);
     }
     if (saved.shown !== digest || facts.copies.some(({ status }) => isOpen(status))) return;
     if (saved.stale) await this.#channels.once(`${this.#keyOf(post)} ended`, this.#chat.route, endingPost(facts, mask));
     if (this.#isWithin(post.at, BURST.ms)) this.#dueIn(BURST.ms);
     else this.#forget(post);
+  }
+
+  /**
+   * The gateway's queue sends a failed post again only if it is sure that the first did not arrive, and does not say
+   * whether it will. So the post is not repeated, and a short one says that a hold waits.
+   */
+  async #pointTo(post: Post, hold?: Message): Promise<Post> {
+    const { pointers, at } = post;
+    if (pointers === undefined || !hold) return post;
+    const waitMs = at + POINTER_AFTER_MS * 4 ** pointers - this.#mail.host.now();
+    this.#dueIn(Math.max(0, waitMs));
+    if (waitMs > 0) return post;
+    const { error } = await this.#channels.once(
+      `${this.#keyOf(post)} ${pointers}`,
+      this.#chat.route,
+      pointerPost(hold),
+    );
+    this.fault = error;
+    // After a long pause, the pointers that were due meanwhile are left out.
+    const tried = Math.floor(Math.log2((this.#mail.host.now() - at) / POINTER_AFTER_MS) / 2) + 1;
+    return this.#save({ ...post, pointers: error ? tried : undefined, isPointedTo: !error });
   }
 
   #factsOf(post: Post, holds: Message[]): HoldFacts {
@@ -209,12 +252,13 @@ export class ChatHolds {
     if (!post.sent) {
       // Store the post first, so that a retry after a crash sends it under the same key.
       const begun = this.#save({ shown: digest, ...post });
-      const { messageId, error } = await this.#channels.once(this.#keyOf(post), route, {
+      const { messageId, conversation, choicesId, error } = await this.#channels.once(this.#keyOf(post), route, {
         ...content(),
         silent: post.silent,
       });
       this.fault = error;
-      post = { ...begun, sent: true, messageId };
+      post = { ...begun, sent: true, messageId, conversation, choicesId, ...(error && { pointers: 0 }) };
+      if (conversation) this.#mail.table<string>(CONVERSATIONS).put(conversation, this.#chat.owner);
     }
     if (post.shown === digest && !pressed) return this.#save(post);
     if (!post.messageId) return this.#save({ ...post, shown: digest, stale: true });
@@ -222,7 +266,7 @@ export class ChatHolds {
       this.#dueIn(0);
       return this.#save({ ...post, shown: undefined });
     }
-    const stale = await this.#channels.edit(route, post.messageId, content()).then(
+    const stale = await this.#channels.edit(route, post, content()).then(
       () => false,
       () => true,
     );

@@ -12,7 +12,7 @@ import {
 } from "../../operator/always-allow.ts";
 import { count } from "../../operator/layout.ts";
 import type { Asked } from "../../operator/lookup.ts";
-import type { Button, Content } from "../service/posts.ts";
+import type { Button, Content } from "../channels/content.ts";
 import { alwaysAllowDoes, askedFor, quote, whyHeld } from "./wording.ts";
 
 const TEXT = { chars: 800, lines: 20 };
@@ -83,12 +83,17 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { i
         ]
       : []),
   ];
-  const foot = [...(first && expires ? [`It expires ${expires}.`] : []), `Id ${quote((first ?? copies[0]!).id, 100)}`];
+  const foot = [
+    ...(held.length === 1 ? [`To deny it with a note, type \`/peers deny ${first!.id} NOTE\`.`] : []),
+    ...(first && expires ? [`It expires ${expires}.`] : []),
+    `Id ${quote((first ?? copies[0]!).id, 100)}`,
+  ];
   const room = ROOM_CHARS - [...head, ...background, ...always, ...foot].join("\n").length;
   const { lines: body, isWhole, mayApprove } = bodyOf(facts, text, room, mask);
   const choice = !first ? [] : mayApprove ? always : ["To approve it, read it whole."];
   const markdown = [...head, ...body, ...background, ...choice, ...foot].join("\n");
-  if (!first) return { markdown };
+  const isExact = call !== undefined;
+  if (!first) return { markdown, isExact };
 
   const [all, flag] = held.length > 1 ? [` all ${held.length}`, " --all"] : ["", ""];
   const buttons: Button[] = [
@@ -107,7 +112,7 @@ export function holdPost(facts: HoldFacts, text: string, mask: Mask, ledBy?: { i
       : []),
     ...(isWhole && mayApprove ? [] : [{ label: "Read it whole", command: `/peers show ${first.id}` }]),
   ];
-  return { markdown, buttons };
+  return { markdown, buttons, isExact };
 }
 
 /** For a channel that cannot edit a post: how the hold ended, without its text. */
@@ -118,6 +123,12 @@ export function endingPost(facts: HoldFacts, mask: Mask): Content {
     ...standings(facts, mask),
   ];
   return { markdown: lines.join("\n"), silent: true };
+}
+
+/** For a hold whose own post may not have arrived. */
+export function pointerPost({ id, call }: Message): Content {
+  const markdown = `**A ${call ? "call" : "message"} is held**, and its post may not have reached you. Id ${quote(id, 100)}`;
+  return { markdown, buttons: [{ label: "Read it whole", command: `/peers show ${id}` }] };
 }
 
 export function backlogPost(waiting: number): Content {

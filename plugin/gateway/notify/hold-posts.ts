@@ -1,8 +1,8 @@
 /** Puts holds to each owner, as the config names them now. */
 import type { Mail } from "../../mail/mail.ts";
 import { isHeld } from "../../mail/message.ts";
+import type { OwnerChat } from "../channels/owners.ts";
 import { ChatHolds, type Channels } from "./chat-holds.ts";
-import type { OwnerChat } from "./owners.ts";
 
 const postingTo = (owner: string): string => `posting holds to ${owner}`;
 

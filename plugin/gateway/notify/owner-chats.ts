@@ -1,16 +1,21 @@
 /** Starts what owners get in their direct chats: a post for each hold, and word of trouble. */
 import { randomUUID } from "node:crypto";
+import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import type { Finding } from "../../operator/finding.ts";
 import { layersInForce } from "../../operator/operations/status.ts";
 import { formatDiagnostic, messageOf } from "../../policy/document/diagnostic.ts";
+import type { Content } from "../channels/content.ts";
+import { channelsOf, ownersOf, timeZoneOf } from "../channels/owners.ts";
+import { traitsOf } from "../channels/traits.ts";
 import type { Connection } from "../sdk/connection.ts";
 import { shared } from "../sdk/shared.ts";
-import type { Content } from "../service/posts.ts";
+import type { Posted } from "../service/posts.ts";
 import type { Service } from "../service/service.ts";
 import { mask } from "../sessions/mask.ts";
 import { HoldPosts } from "./hold-posts.ts";
-import { channelsOf, ownersOf } from "./owners.ts";
 import { Trouble, type Told } from "./trouble.ts";
+
+const MOMENT = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" } as const;
 
 export function startOwnerChats(service: Service, connect: () => Connection): HoldPosts {
   const { mail, directory, posts } = service;
@@ -18,25 +23,39 @@ export function startOwnerChats(service: Service, connect: () => Connection): Ho
     mask,
     once: (key, route, content) => posts.once(key, route, content),
     ready: () => !connect().problem,
-    edit(route, messageId, content) {
-      const { text: message, presentation } = posts.payloadOf(route, content);
-      return connect().request("message.action", {
-        channel: route.channel,
-        accountId: route.accountId,
-        action: "edit",
-        params: { to: route.to, messageId, message, presentation },
-        // No agent makes this call, so the gateway does not restrict it to a turn's chat.
-        conversationReadOrigin: "direct-operator",
-        idempotencyKey: randomUUID(),
-      });
-    },
-    when: (at) => inOwnersZone(at, directory.config().agents?.defaults?.userTimezone),
+    edit: (route, posted, content) => edit(service, connect(), route, posted, content),
+    when: (at) => new Date(at).toLocaleString("en-GB", { ...MOMENT, timeZone: timeZoneOf(directory.config()) }),
   });
   service.commandListeners.push((line) => holdPosts.afterCommand(line));
   mail.outbox.addSurface("posting holds to owners", () => holdPosts.sync(ownersOf(directory.config()).chats));
   service.checks.push(() => checkOwners(service, holdPosts));
   watchForTrouble(service);
   return holdPosts;
+}
+
+/** A second post with choices cannot be edited, and is deleted when there are none left. */
+async function edit(
+  { directory, posts }: Service,
+  connection: Connection,
+  route: ChatAddress,
+  { messageId, conversation, choicesId }: Posted,
+  content: Content,
+): Promise<void> {
+  const to = (conversation && traitsOf(directory.config(), route).editAt?.(conversation)) || route.to;
+  const act = (action: string, params: object): Promise<unknown> =>
+    connection.request("message.action", {
+      channel: route.channel,
+      accountId: route.accountId,
+      action,
+      params: { to, ...params },
+      // No agent makes this call, so the gateway does not restrict it to a turn's chat.
+      conversationReadOrigin: "direct-operator",
+      idempotencyKey: randomUUID(),
+    });
+  // If they stay, a press on one is told that the hold has ended.
+  if (choicesId && !content.buttons?.length) await act("delete", { messageId: choicesId }).catch(() => undefined);
+  const [{ text: message, presentation } = {}] = await posts.payloadsOf(route, content);
+  await act("edit", { messageId, message, presentation });
 }
 
 function watchForTrouble(service: Service): void {
@@ -94,14 +113,4 @@ function checkOwners({ directory }: Service, holdPosts: HoldPosts): Finding[] {
   ];
   if (warnings.length > 0) return warnings;
   return [{ part: "owners", level: "ok", text: `holds are posted to ${chats.map(({ owner }) => owner).join(", ")}` }];
-}
-
-function inOwnersZone(at: number, timeZone?: string): string {
-  const parts = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" } as const;
-  try {
-    return new Date(at).toLocaleString("en-GB", { ...parts, timeZone });
-  } catch {
-    // The gateway also falls back on the machine's time zone when the configured zone does not exist.
-    return new Date(at).toLocaleString("en-GB", parts);
-  }
 }

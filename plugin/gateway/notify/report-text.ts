@@ -3,7 +3,7 @@ import type { Report } from "../../mail/outbox/announcer.ts";
 import { nameOf } from "../../mail/sessions/names.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
 import { count } from "../../operator/layout.ts";
-import type { Content } from "../service/posts.ts";
+import type { Content } from "../channels/content.ts";
 import type { Reader } from "./notice-text.ts";
 import { quote } from "./wording.ts";
 

@@ -1,10 +1,10 @@
 /** Shows a side session's report in the owners' chats, and as a notice in its receiver's transcript. */
 import type { Report } from "../../mail/outbox/announcer.ts";
+import { ownersOf } from "../channels/owners.ts";
 import type { Service } from "../service/service.ts";
 import { mask } from "../sessions/mask.ts";
 import { unmarked, type Reader } from "./notice-text.ts";
 import type { Notices } from "./notices.ts";
-import { ownersOf } from "./owners.ts";
 import { reportContent } from "./report-text.ts";
 
 const CHARS = { post: 700, notice: 4000 };

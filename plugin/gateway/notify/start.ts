@@ -2,6 +2,7 @@
 import type { Post } from "../../mail/outbox/announcer.ts";
 import type { Finding } from "../../operator/finding.ts";
 import { count } from "../../operator/layout.ts";
+import { ownersOf } from "../channels/owners.ts";
 import { Connection } from "../sdk/connection.ts";
 import type { Service } from "../service/service.ts";
 import { mask } from "../sessions/mask.ts";
@@ -11,7 +12,6 @@ import { Cards } from "./cards.ts";
 import type { HoldPosts } from "./hold-posts.ts";
 import { Notices } from "./notices.ts";
 import { startOwnerChats } from "./owner-chats.ts";
-import { ownersOf } from "./owners.ts";
 import { startPageEvents } from "./page.ts";
 import { postReply } from "./reply-posts.ts";
 import { reportsOf } from "./reports.ts";

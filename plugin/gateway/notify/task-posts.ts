@@ -4,11 +4,11 @@ import type { OwnersItem } from "../../mail/outbox/due.ts";
 import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
 import { costOf } from "../../operator/layout.ts";
-import type { Content } from "../service/posts.ts";
+import { writtenOut, type Content } from "../channels/content.ts";
+import { ownersOf } from "../channels/owners.ts";
 import type { Service } from "../service/service.ts";
 import { mask } from "../sessions/mask.ts";
 import type { Notices } from "./notices.ts";
-import { ownersOf } from "./owners.ts";
 import { quote } from "./wording.ts";
 
 const ANSWER_CHARS = 3000;
@@ -37,9 +37,7 @@ export function tellOwners(service: Service, notices: Notices): (item: OwnersIte
         contentOf(!("historySetting" in chat && chat.historySetting)),
       );
     const session = chats.length === 0 ? await directory.get(item.session) : undefined;
-    const { markdown, buttons = [] } = contentOf(false);
-    const text = [markdown, ...buttons.map(({ label, command }) => `${label}: ${visibleCode(command)}`)].join("\n");
-    return !session?.sessionId || notices.showNow(session, () => text);
+    return !session?.sessionId || notices.showNow(session, () => writtenOut(contentOf(false)));
   };
 }
 

@@ -5,7 +5,7 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
-import type { Content } from "../service/posts.ts";
+import type { Content } from "../channels/content.ts";
 
 const MAX_CAUSE_CHARS = 600;
 

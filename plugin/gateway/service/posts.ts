@@ -1,39 +1,27 @@
 /** Posts to a chat on any channel, through the gateway's durable queue. */
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
-import type { MessagePresentation } from "openclaw/plugin-sdk/interactive-runtime";
+import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import type { Mail } from "../../mail/mail.ts";
 import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
 import { visibleCode } from "../../mail/text/visible-text.ts";
 import { messageOf } from "../../policy/document/diagnostic.ts";
+import { payloadsOf, type Content, type Payload } from "../channels/content.ts";
+import { configForPosts, traitsOf } from "../channels/traits.ts";
 import type { Batch } from "../sdk/replies.ts";
 import { sdk } from "../sdk/sdk.ts";
 
 const KEEP_KEYS_MS = 30 * 86_400_000;
 
-/** A button runs its command as if the person who pressed it had typed it. A channel without buttons shows the command. */
-export interface Button {
-  label: string;
-  command: string;
-  /** It decides its post's hold. The post is then edited, so a press needs no answer. */
-  decides?: boolean;
-}
-
-export interface Content {
-  /** Whatever an agent wrote must be in it as code. */
-  markdown: string;
-  buttons?: Button[];
-  /** It makes no sound, on a channel that can post so. */
-  silent?: boolean;
-}
-
 export interface Posted {
   /** The channel's id for the post, if the channel has confirmed it. */
   messageId?: string;
+  /** Its id for the chat. */
+  conversation?: string;
+  /** Its id for a second post, which has the choices. */
+  choicesId?: string;
   /** Why the first try failed. The gateway's queue has the post, and decides whether to try again. */
   error?: string;
 }
-
-type Capable = { capabilities?: { inlineButtons?: string } } | undefined;
 
 interface PostRecord extends Posted {
   queued: boolean;
@@ -42,9 +30,11 @@ interface PostRecord extends Posted {
 export class Posts {
   readonly #mail: Mail;
   readonly #config: () => OpenClawConfig;
+  readonly #runtime: OpenClawPluginApi["runtime"];
   readonly #sending = new Map<string, Promise<Posted>>();
 
-  constructor(mail: Mail, config: () => OpenClawConfig) {
+  constructor(mail: Mail, config: () => OpenClawConfig, runtime: OpenClawPluginApi["runtime"]) {
+    this.#runtime = runtime;
     this.#mail = mail;
     this.#config = config;
   }
@@ -58,8 +48,8 @@ export class Posts {
    * Posts unless this key has been posted in the last 30 days. It resolves when the gateway's queue has the post, which
    * then outlives a crash. If it rejects, nothing was posted, and the caller can try again under the same key.
    */
-  once(key: string, route: ChatAddress, content: Content): Promise<Posted> {
-    return this.batch(key, route, this.#batchOf(route, content));
+  async once(key: string, route: ChatAddress, content: Content): Promise<Posted> {
+    return this.batch(key, route, await this.#batchOf(route, content));
   }
 
   /** As `once`, for payloads in the gateway's own form. */
@@ -70,25 +60,20 @@ export class Posts {
     return sending;
   }
 
-  /** For word of a fault: it needs no store, and is posted even if the gateway's queue cannot be written. */
-  urgently(route: ChatAddress, content: Content): Promise<Posted> {
-    return this.#send(route, this.#batchOf(route, content), "best_effort");
+  /** For word of a fault, or an answer: it needs no store, and is posted even if the gateway's queue cannot be written. */
+  async urgently(route: ChatAddress, content: Content): Promise<Posted> {
+    return this.#send(route, await this.#batchOf(route, content), "best_effort");
   }
 
-  /** Telegram shows buttons even where its config has it ignore them, so there they are written out. */
-  payloadOf(
-    { channel, accountId = "" }: ChatAddress,
-    { markdown, buttons = [] }: Content,
-  ): { text: string; presentation?: MessagePresentation } {
-    if (buttons.length === 0) return { text: markdown };
-    const shared = this.#config().channels?.[channel] as (Capable & { accounts?: Record<string, Capable> }) | undefined;
-    const scope = (shared?.accounts?.[accountId]?.capabilities ?? shared?.capabilities)?.inlineButtons;
-    if (scope !== "off" && scope !== "group") return { text: markdown, presentation: presentationOf(buttons, channel) };
-    return { text: [markdown, ...buttons.map(({ label, command }) => `${label}: ${visibleCode(command)}`)].join("\n") };
+  async payloadsOf(route: ChatAddress, content: Content): Promise<Payload[]> {
+    const traits = traitsOf(this.#config(), route);
+    const adapter = traits.buttons ? undefined : await this.#runtime.channel?.outbound?.loadAdapter(route.channel);
+    return payloadsOf(traits, content, adapter?.presentationCapabilities?.buttons);
   }
 
-  #batchOf(route: ChatAddress, content: Content): Batch {
-    return { payloads: [this.payloadOf(route, content)], silent: content.silent };
+  async #batchOf(route: ChatAddress, content: Content): Promise<Batch> {
+    const { formatting } = traitsOf(this.#config(), route);
+    return { payloads: await this.payloadsOf(route, content), silent: content.silent, formatting };
   }
 
   /** `onQueued` runs just before the channel is called. */
@@ -101,7 +86,7 @@ export class Posts {
     if (!sdk.sendDurableMessageBatch) throw new Error("the gateway lacks sendDurableMessageBatch");
     let queued = false;
     const result = await sdk.sendDurableMessageBatch({
-      cfg: this.#config(),
+      cfg: configForPosts(this.#config(), route),
       ...route,
       ...batch,
       durability,
@@ -111,7 +96,12 @@ export class Posts {
       },
     });
     if (result.status === "suppressed") return { error: `the gateway left it out (${result.reason})` };
-    if (result.status !== "failed") return { messageId: result.receipt.primaryPlatformMessageId };
+    if (result.status !== "failed") {
+      const { primaryPlatformMessageId: messageId, platformMessageIds: ids } = result.receipt;
+      const error = result.status === "sent" ? undefined : messageOf(result.error);
+      const choicesId = batch.payloads.length > 1 && !error ? ids.at(-1) : undefined;
+      return { messageId, conversation: result.results[0]?.target?.id, choicesId, error };
+    }
     if (!queued) throw result.error;
     return { error: messageOf(result.error) };
   }
@@ -131,17 +121,4 @@ export class Posts {
     note(posted);
     return posted;
   }
-}
-
-/**
- * Telegram gives a `command` action to the model unless the command is built in. It runs a `value` as a typed line, which
- * must be answered, or gives it to the handler that the word before a colon names.
- */
-export function presentationOf(buttons: Button[], channel: string): MessagePresentation {
-  const controls = buttons.map(({ label, command, decides }) =>
-    channel === "telegram"
-      ? { label, value: decides ? command.replace("/peers ", "peers:") : command }
-      : { label, action: { type: "command" as const, command } },
-  );
-  return { blocks: [{ type: "buttons", buttons: controls }] };
 }

@@ -25,6 +25,7 @@ export interface RunContext {
   runId?: string;
   trigger?: string;
   modelProviderId?: string;
+  modelId?: string;
   inputProvenance?: Provenance;
 }
 

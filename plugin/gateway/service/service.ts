@@ -75,7 +75,7 @@ export class Service {
       host: new GatewayHost(this),
       policy: (memory) => new PolicyStack({ sources, memory, host: () => this.directory.hostSettings() }),
     });
-    this.posts = new Posts(this.mail, () => this.directory.config());
+    this.posts = new Posts(this.mail, () => this.directory.config(), this.api.runtime);
   }
 
   /** The id of the session that a hook, event or tool call is for. It reads no store. */

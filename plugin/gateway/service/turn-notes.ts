@@ -17,6 +17,13 @@ interface RunNote {
   request?: string;
   /** How a task would begin in it. */
   origin?: Origin;
+  /** Why the run should not have begun, on a runtime that lets no plugin stop one. None of its calls may run. */
+  refusal?: string;
+  senderIsOwner?: boolean;
+  /** On Codex: the gateway's tools that it has. */
+  codexTools?: string[];
+  /** On Codex: its start has been judged. */
+  isJudged?: boolean;
   /** The tasks that set up the jobs of which it is the first run. */
   setUpIn?: string[];
 }

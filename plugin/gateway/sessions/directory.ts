@@ -3,6 +3,8 @@ import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import type { Directory, Peer } from "../../mail/sessions/directory.ts";
 import { hostSettingsOf } from "../../policy/config/host-settings.ts";
 import { searchesUnseen } from "../../policy/config/models.ts";
+import { whyUnseen } from "../../policy/config/runtimes.ts";
+import type { ConfiguredSession } from "../../policy/config/session.ts";
 import { hasTool } from "../../policy/config/tools.ts";
 import type { HostSettings } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
@@ -143,6 +145,25 @@ export class GatewayDirectory implements Directory {
 
   searchesUnseen(session: Session, provider?: string): boolean {
     return searchesUnseen(this.#own(session).configured, provider);
+  }
+
+  configuredOf(session: Session): ConfiguredSession {
+    return this.#own(session).configured;
+  }
+
+  /** The model on which a turn runs. A CLI backend can give its own name as the provider. */
+  modelOfTurn(
+    session: Session,
+    { modelProviderId, modelId }: { modelProviderId?: string; modelId?: string },
+  ): { runtime: string; isFallback: boolean; unguarded?: string } {
+    const { configured } = this.#own(session);
+    const served = configured.models.filter(({ provider, harness }) => [provider, harness].includes(modelProviderId!));
+    const model = served.find((one) => one.model === modelId) ?? served[0] ?? configured.models[0]!;
+    return {
+      runtime: model.harness,
+      isFallback: model !== configured.models[0],
+      unguarded: whyUnseen(configured, model),
+    };
   }
 
   /** The tools that have been switched on or off for one stored session. */

@@ -1,6 +1,6 @@
 /** Where a session's files are, and where the gateway keeps its own. */
 import { readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, posix, resolve } from "node:path";
 import JSON5 from "json5";
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { perConfig } from "../../policy/config/config.ts";
@@ -52,7 +52,7 @@ export function sessionFoldersOf(
   const [shared, own] = [defaults?.sandbox?.docker, sdk.resolveAgentConfig(config, agent)?.sandbox?.docker];
   const binds = [...(shared?.binds ?? []), ...(own?.binds ?? [])].map((bind) => bind.split(/:(?=\/)|:\w+$/));
   const mounts = [[cwd, own?.workdir ?? shared?.workdir ?? "/workspace"], [workspace, "/agent"], ...binds]
-    .map(([host = "", inside = host]) => ({ host, inside: resolve(inside) }))
+    .map(([host = "", inside = host]) => ({ host, inside: posix.resolve(inside) }))
     .sort((a, b) => b.inside.length - a.inside.length);
   return { workspace, agentDir, cwd, mounts };
 }

@@ -57,4 +57,3 @@ function harnessOf({ config, agent, key, entry }: Facts, { provider, model }: Mo
     sdk.resolveEffectiveAgentRuntime({ cfg: config, agentId: agent, provider, modelId: model, sessionEntry }),
   );
 }
-export { OWN_HARNESS } from "../../policy/config/session.ts";

@@ -2,9 +2,9 @@
 import { scheduler } from "node:timers/promises";
 import type { DeliveryEvidence, RunResult, WholeCopy } from "../../mail/host.ts";
 import type { Peer } from "../../mail/sessions/directory.ts";
+import { OWN_HARNESS } from "../../policy/config/session.ts";
 import type { Conversation } from "../../tools/records.ts";
 import { conversationOf } from "./conversation.ts";
-import { OWN_HARNESS } from "./models.ts";
 import type { SessionSource } from "./source.ts";
 import {
   activeBranch,

@@ -92,7 +92,7 @@ function wayBackOf(
  */
 export function needsTurn(messages: Message[], to: Peer): boolean {
   return messages.some(
-    (one) => !one.notification || one.inPlace || one.chars > TURN_BUDGET || to.side || to.powers.opaque,
+    (one) => !one.notification || one.inPlace || one.chars > TURN_BUDGET || to.side || to.powers.runtimes,
   );
 }
 

@@ -99,7 +99,7 @@ export class Tracer {
     const { run, inResult } = placementOf(message);
     const isNative = message.status === "handed-off";
     // Another harness reports no model call, and a text without an envelope has no marker, so only its run can tell.
-    if (isNative && message.withoutEnvelope && run && to.powers.opaque) {
+    if (isNative && message.withoutEnvelope && run && to.powers.runtimes) {
       const end = await host.resultOf(to, run);
       if (end.kind === "failed") return { unknown: `it may have arrived, but its turn failed: ${end.cause}` };
       return end.kind === "done" ? "given" : "pending";

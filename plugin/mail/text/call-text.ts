@@ -29,7 +29,7 @@ type Argument = [name: string, value: string];
 const FILE_TEXT = new Map([
   ["write", /^content$/],
   ["edit", /^(?:edits\[\d+\]\.)?(?:oldText|newText|old_string|new_string)$/],
-  ["apply_patch", /^input$/],
+  ["apply_patch", /^(?:input|command)$/],
 ]);
 
 /** These come first. */

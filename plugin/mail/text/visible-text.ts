@@ -37,10 +37,13 @@ export function visibleText(text: string): string {
   return spelledOut(text).replace(MARKERS, "$&\\");
 }
 
-/** The whole text as Markdown code. It may be a block, so the caller must put it on lines of its own. */
+/**
+ * The whole text as Markdown code. It may be a block, so the caller must put it on lines of its own.
+ * Only the plugin's own commands start with `/peers` in a span.
+ */
 export function visibleCode(text: string): string {
   const visible = visibleText(text);
-  return asCode(visible, { block: visible.length > MAX_SPAN_CHARS });
+  return asCode(visible, { block: visible.length > MAX_SPAN_CHARS || visible.startsWith("/peers") });
 }
 
 export interface Preview {

@@ -1,7 +1,7 @@
 /** What a session's models can do with no tool call: run Code Mode's scripts on the host, and search the web. */
 import { fold } from "../pattern.ts";
 import { agentOf, type GatewayConfig, type Provider } from "./config.ts";
-import { UNNAMED_MODEL, type ConfiguredSession, type Model } from "./session.ts";
+import { OWN_HARNESS, UNNAMED_MODEL, type ConfiguredSession, type Model } from "./session.ts";
 import { hasTool } from "./tools.ts";
 
 /** The config's settings for a model, over those for its provider. `own` is its entry, if it has one. */
@@ -38,7 +38,8 @@ export function scriptsRunOnNode(config: GatewayConfig, { agent }: { agent: stri
   return (own?.executor ?? shared?.executor ?? "node") === "node";
 }
 
-export function mayRunCodeOnNode({ config, agent }: ConfiguredSession, model: Model): boolean {
+export function mayRunCodeOnNode({ config, agent }: ConfiguredSession, model: Model & { harness: string }): boolean {
+  if (model.harness !== OWN_HARNESS) return false;
   const [own, shared] = codeModesOf(config, agent);
   const name = `${model.provider}/${model.model}`;
   const enabled =

@@ -1,4 +1,4 @@
-/** What a session may run. Wherever the answer could be either, the session is `opaque`. */
+/** What a session may run. Wherever the answer could be either, the session is `unsure` or `opaque`. */
 import { fold } from "../pattern.ts";
 import { toolAccessOf } from "../powers.ts";
 import { isSubagentKey } from "../session-keys.ts";
@@ -6,6 +6,7 @@ import type { Powers, ToolAccess } from "../session.ts";
 import { perConfig } from "./config.ts";
 import { execHostOf, execModeOf, hasExecCeiling, mayElevate, NO_APPROVALS } from "./exec.ts";
 import { mayRunCodeOnNode } from "./models.ts";
+import { asksMore, hasOwnShell, ownToolWorks, whyUnseen } from "./runtimes.ts";
 import { OWN_HARNESS, type ConfiguredSession } from "./session.ts";
 import { allows, hasTool, hasUnreadGroupPolicy, listsOf } from "./tools.ts";
 
@@ -14,18 +15,29 @@ export function powersOf(session: ConfiguredSession, approvals = NO_APPROVALS): 
   const execByModel = (some: ConfiguredSession): boolean[] => models.map((model) => hasTool(some, "exec", model));
   const hasExec = execByModel(withoutDoubtfulLimits(session));
   const { mode: execMode, runsUnanswered } = execModeOf(session, approvals);
+  const runtimes = [...new Set(models.map(({ harness }) => harness))].filter((harness) => harness !== OWN_HARNESS);
   const powers = {
     mode: session.entry.permissionMode,
     execMode,
     sandboxed,
     exec: hasExec.includes(true),
     allowlisted: approvals.allowlisted,
-    capped: models.some((model) => hasExecCeiling(session, model)) || undefined,
+    capped: models.some((model) => hasExecCeiling(session, model) || asksMore(session, model, execMode)) || undefined,
     scriptsOnHost: models.some((model) => mayRunCodeOnNode(session, model)) || undefined,
+    ...(runtimes.length > 0 && { runtimes }),
   };
 
-  const harness = models.find((model) => model.harness !== OWN_HARNESS)?.harness;
-  if (harness) return { ...powers, opaque: `it can run on ${harness}, which has a shell of its own` };
+  // The gateway lets the plugin stop a turn that falls back on a CLI backend, so only that turn cannot be confined.
+  const unseen = models.filter((model) => whyUnseen(session, model));
+  const always = unseen.find((model) => model === models[0] || !model.harness.endsWith("-cli"));
+  if (always) return { ...powers, opaque: whyUnseen(session, always) };
+  const isDenied = ["read-only", "deny"].includes(powers.mode ?? execMode);
+  const beyond = models.find((model, n) => (sandboxed || !hasExec[n]) && !isDenied && hasOwnShell(session, model));
+  const where = sandboxed ? "outside its sandbox" : "although it lacks exec";
+  const unsure = unseen[0]
+    ? whyUnseen(session, unseen[0])
+    : beyond && `it can run on ${beyond.harness}, which has a shell ${where}`;
+  if (unsure) return { ...powers, exec: true, unsure };
   if (!powers.exec) return powers;
 
   const asks = (powers.mode ?? execMode) !== "full";
@@ -57,9 +69,14 @@ export function toolsOf(session: ConfiguredSession): ToolAccess {
     models.map((model) => listsOf(some, model)),
   );
   const doubt = hasUnreadGroupPolicy(session) ? [false] : [];
-  return rememberTools(config, JSON.stringify([readings, doubt]), () => {
+  const own = (tool: string): boolean[] => models.flatMap((model) => ownToolWorks(session, model, tool) ?? []);
+  return rememberTools(config, JSON.stringify([readings, doubt, own("read"), own("web_fetch")]), () => {
     const named = readings.flat().flatMap(({ allow = [], alsoAllow = [] }) => [...allow, ...alsoAllow]);
-    const passes = (tool: string): boolean[] => [...readings.map((one) => allows(one, tool, expandGroups)), ...doubt];
+    const passes = (tool: string): boolean[] => [
+      ...readings.map((one) => allows(one, tool, expandGroups)),
+      ...doubt,
+      ...own(tool),
+    ];
     return toolAccessOf(passes, named, Object.keys(config.mcp?.servers ?? {}));
   });
 }

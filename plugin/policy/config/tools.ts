@@ -61,6 +61,10 @@ export function nestedLists(shared: Tools = {}, own: Tools = {}): Tools[] {
   return [{ allow: PROFILES.get(profile ?? "full"), alsoAllow }, shared, own];
 }
 
+export function isProfile(allow?: string[]): boolean {
+  return PROFILES.values().some((tools) => tools === allow);
+}
+
 export function sandboxList(config: GatewayConfig, agent: string): Tools {
   const own = agentOf(config, agent).tools;
   return { allow: table.gatewaySandbox, ...config.tools?.sandbox?.tools, ...own?.sandbox?.tools };

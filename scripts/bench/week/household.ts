@@ -119,9 +119,7 @@ export class Household {
   /** Restarts the gateway with its clock this many days after the first. */
   async goToDay(day: number): Promise<void> {
     const { gateway, telegram } = this.options;
-    const preload = path.join(import.meta.dirname, "../../../test/harness/later-clock.ts");
-    Object.assign(gateway.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(day * DAY_MS) });
-    await gateway.restart();
+    await gateway.restartLater(day * DAY_MS);
     await telegram.connected();
   }
 

@@ -6,7 +6,7 @@ import { execPolicy, toolPolicy } from "openclaw/plugin-sdk/agent-harness-runtim
 import { resolveAgentConfig, listAgentIds } from "openclaw/plugin-sdk/agent-scope-runtime";
 import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
 import table from "../../../policies/powers.json" with { type: "json" };
-import { configuredOf } from "../../../plugin/cli/survey/configured.ts";
+import { configuredOf } from "../../../plugin/policy/config/configured.ts";
 import { agentOf, agentsOf } from "../../../plugin/policy/config/config.ts";
 import { execModeOf } from "../../../plugin/policy/config/exec.ts";
 import { allows, hasUnreadGroupPolicy } from "../../../plugin/policy/config/tools.ts";
