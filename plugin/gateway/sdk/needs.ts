@@ -1,4 +1,4 @@
-/** All that the running plugin takes from the gateway's SDK and its plugin API. docs/compatibility.md explains the levels. */
+/** All that the running plugin takes from the gateway's SDK and its plugin API. docs/operating.md explains the levels. */
 import type { Module, ModuleName } from "./modules.ts";
 
 type Exports = { [Name in ModuleName]?: readonly (keyof Module<Name>)[] };

@@ -48,18 +48,10 @@ test("every `openclaw peers` example names an operation, with arguments that it 
 const prompting = { tools: { exec: { mode: "ask" } } };
 const rules = [{ id: "desk-may-page", from: { agent: "desk" }, to: { agent: "ops" }, inbound: "accept" }];
 const backToDesk = { id: "ops-may-answer", from: { agent: "ops" }, to: { agent: "desk" }, inbound: "accept" };
-const guide = (language) => new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(read("docs/write-a-policy.md"))[1];
+const guide = (language) => new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(read("docs/recipes.md"))[1];
 const files = {
   "peers.yaml": guide("yaml"),
-  "openclaw.json": guide("json5"),
   "ops.yaml": "raech: all\nrules:\n  - id: closed\n    inbound: reject\n",
-  "old.yaml": "reach: all\nrules: [{ id: ops-may-answer, from: { agent: ops }, to: { agent: desk }, inbound: hold }]",
-  "cases.yaml": `cases:
-  - name: support can page ops
-    sessions: { web: {}, ops: { mode: full } }
-    steps:
-      - { send: { from: web, to: ops }, expect: { status: delivered } }
-`,
   "~/.openclaw/openclaw.json": {
     agents: { entries: { web: prompting, desk: prompting, ops: {} } },
     plugins: {

@@ -90,7 +90,7 @@ test("the schema offers the modes and profiles that the tables have", () => {
 });
 
 test("every example is a valid policy", () => {
-  const examples = [...(reference + read("managed-policy.md")).matchAll(/```yaml\n([^`]+)```/g)];
+  const examples = [...reference.matchAll(/```yaml\n([^`]+)```/g)];
   assert.equal(examples.length, 3);
   for (const [, text] of examples) {
     const [{ problems, warnings }] = stack({ managed: YAML.parse(text) }).layers();

@@ -9,7 +9,7 @@ import schema from "../../../schemas/tools.schema.json" with { type: "json" };
 import { withTools } from "../tools/setup.ts";
 
 const read = (page) => readFileSync(new URL(`../../../docs/${page}`, import.meta.url), "utf8");
-const [tools, scripts] = [read("tools.md"), read("scripts.md")];
+const [tools, scripts] = [read("tools.md"), read("cli.md")];
 
 /** The rows of the first table whose first column has this title, as cells without their backticks. */
 function table(text, title) {
