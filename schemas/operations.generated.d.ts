@@ -226,13 +226,31 @@ export interface OperationParams {
      */
     since?: number | string;
   };
+  outcomes: {
+    /**
+     * The ids of the holds
+     *
+     * @maxItems 100
+     */
+    ids: string[];
+  };
+  suggest: {
+    /**
+     * From this time: a date, a duration ago such as 2h, or milliseconds since 1970 (30d)
+     */
+    since?: number | string;
+    /**
+     * A draft to start from, in place of the policy in force
+     */
+    text?: string;
+  };
   activity: {
     /**
-     * Only about this message
+     * Only the task with this id or this message, or with an id that starts so
      */
     id?: string;
     /**
-     * Only from or to this session or agent
+     * Only from or to a session whose name or key has this text
      */
     session?: string;
     /**
@@ -255,6 +273,14 @@ export interface OperationParams {
      * At most this many exchanges (20)
      */
     limit?: number;
+    /**
+     * Only with a kept text that has all of these words
+     */
+    text?: string;
+    /**
+     * Give the one task of id, with all its texts
+     */
+    whole?: boolean;
   };
   overview: {};
   settings: {};

@@ -7,12 +7,11 @@ import { table, type Row } from "./bench/figures.ts";
 import { benchFleet } from "./bench/fleet.ts";
 import { benchFlood } from "./bench/flood.ts";
 import { benchFlow } from "./bench/flow/flow.ts";
-import { benchCommands, benchPrompt } from "./bench/footprint.ts";
+import { benchPrompt } from "./bench/footprint.ts";
 import { stopGateways } from "./bench/gateways.ts";
 import { benchModelCalls } from "./bench/model-calls.ts";
-import { benchReplay } from "./bench/replay.ts";
+import { benchSearch } from "./bench/search.ts";
 import { benchSessions } from "./bench/sessions.ts";
-import { benchStart } from "./bench/start.ts";
 import { benchStore } from "./bench/store.ts";
 import { benchUnrelated } from "./bench/unrelated.ts";
 import { benchWeek } from "./bench/week/week.ts";
@@ -22,20 +21,18 @@ const { positionals: wanted, values } = parseArgs({
   options: { only: { type: "string" }, wait: { type: "string" } },
 });
 
-/** They run in this order: `sessions` and `start` stop the gateways that the earlier ones share. */
+/** They run in this order: `sessions` stops the gateways that the earlier ones share. */
 const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   decisions: benchDecisions,
   store: benchStore,
-  replay: benchReplay,
+  search: benchSearch,
   remote: benchFleet,
   delivery: benchDelivery,
   unrelated: benchUnrelated,
   "model-calls": benchModelCalls,
   tools: benchPrompt,
-  commands: benchCommands,
   flood: benchFlood,
   sessions: benchSessions,
-  start: benchStart,
   flow: () => benchFlow(values),
   week: () => benchWeek(values),
 };

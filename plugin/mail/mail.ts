@@ -15,6 +15,7 @@ import { Ledger } from "./ledger/ledger.ts";
 import type { MessageTable } from "./ledger/message-table.ts";
 import { checkStore, type StoreFinding } from "./ledger/store-health.ts";
 import { Store } from "./ledger/store.ts";
+import type { TextIndex } from "./ledger/text-index.ts";
 import { Marks } from "./marks/marks.ts";
 import { endedUndelivered, readerOf } from "./message.ts";
 import { NativeSends } from "./native/sends.ts";
@@ -49,6 +50,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   readonly policy: P;
   /** Only this folder may use it. */
   readonly store: Store;
+  readonly texts: TextIndex;
   readonly messages: Pick<MessageTable, "get" | "text" | "open" | "unsettled">;
   readonly sessionSettings: SessionSettings;
   readonly background = new Background((doing, error) => this.host.warn(doing, error));
@@ -85,6 +87,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
     const events = (this.events = new Events(store, background));
     const sessionSettings = (this.sessionSettings = new SessionSettings({ store, directory }));
     this.messages = store.messages;
+    this.texts = store.texts;
     const validLayers = store.table<string>("valid-layers");
     const policy = (this.policy = options.policy({
       lastValid: (key) => validLayers.get(key),

@@ -14,8 +14,10 @@ import { BadRequest, type OperationContext } from "./operation.ts";
 
 const PREVIEW_CHARS = 200;
 
-export async function sessionNamed(mail: Mail, typed: string): Promise<Peer> {
-  const found = await findSession(mail, typed, ({ archived }) => (archived ? "it is archived" : undefined));
+export async function sessionNamed(mail: Mail, typed: string, allows = { archived: false }): Promise<Peer> {
+  const found = await findSession(mail, typed, ({ archived }) =>
+    archived && !allows.archived ? "it is archived" : undefined,
+  );
   if ("session" in found) return found.session;
   throw new BadRequest(`${show(typed)}: ${found.refusal.cause ?? found.refusal.detail}`);
 }

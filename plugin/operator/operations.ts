@@ -13,6 +13,7 @@ import { send } from "./operations/send.ts";
 import { show } from "./operations/show.ts";
 import { status } from "./operations/status.ts";
 import { pause, resume, stop } from "./operations/stop.ts";
+import { suggest } from "./operations/suggest.ts";
 import { tasks } from "./operations/tasks.ts";
 import { trust } from "./operations/trust.ts";
 
@@ -34,6 +35,7 @@ export const OPERATIONS: Operation[] = [
   digest,
   log,
   replay,
+  suggest,
   receipt,
   inbound,
   marks,

@@ -13,6 +13,8 @@ interface Item {
   title: TemplateResult;
   origin: string[];
   end: () => Promise<unknown>;
+  /** What `end` has done, before the title. */
+  done: string;
   ended?: boolean;
 }
 
@@ -37,7 +39,8 @@ export function grantsView(page: Page): View {
       }[grant.kind ?? "task"];
       const terms = `May use ${oneLine(what)} until ${when(page, until)} at the latest. ${count(uses, "use")} so far.`;
       const end = (): Promise<unknown> => host.request("peers.trust", { action: "revoke", id });
-      return id ? { title: pair(grant), origin: [terms, ...made(grant.by, grant.at)], end } : [];
+      const origin = [...(grant.call ? [grant.call] : []), terms, ...made(grant.by, grant.at)];
+      return id ? { title: pair(grant), origin, end, done: "Revoked the grant for" } : [];
     });
     const grants = trusted
       .filter(({ id }) => !id)
@@ -45,17 +48,20 @@ export function grantsView(page: Page): View {
         title: pair(grant),
         origin: made(grant.by, grant.at),
         end: () => host.request("peers.trust", { action: "revoke", from: grant.from, to: grant.to }),
+        done: "Revoked Always allow for",
       }));
     const values = set.sessions.map(({ session, name, value, by, at }) => ({
       title: html`${named(name, session)} ${badge(value)}`,
       origin: made(by, at),
       end: () => host.request("peers.inbound", { session, value: "unset" }),
+      done: "Unset the setting of",
     }));
     const stories = marked.sessions.flatMap(({ session, name, marks }) =>
       marks.map((mark) => ({
         title: named(name, session),
         origin: [storyOf(mark, (at) => when(page, at))],
         end: () => host.request("peers.marks.clear", { session, mark: mark.name }),
+        done: `Cleared the mark ${oneLine(mark.name)} from`,
       })),
     );
     return [
@@ -66,14 +72,14 @@ export function grantsView(page: Page): View {
     ];
   });
 
-  async function end(item: Item, list: string): Promise<void> {
+  async function end(item: Item): Promise<void> {
     item.ended = true;
     try {
       await item.end();
-      result = html`Ended in ${list}: ${item.title}`;
+      result = html`${item.done} ${item.title}.`;
     } catch (error) {
       item.ended = false;
-      result = html`Not ended for ${item.title}: ${problemOf(error)}`;
+      result = html`Nothing changed for ${item.title}: ${problemOf(error)}`;
     }
     page.draw();
   }
@@ -85,7 +91,7 @@ export function grantsView(page: Page): View {
           <p>${item.title}</p>
           ${item.origin.map(quiet)}
         </div>
-        ${button(item.ended ? "Ended" : verb, () => end(item, title), { off: item.ended })}
+        ${button(item.ended ? "Ended" : verb, () => end(item), { off: item.ended })}
       </li>`;
     return html`<h2>${title}</h2>
       ${
@@ -97,13 +103,18 @@ export function grantsView(page: Page): View {
       }`;
   }
 
+  function open(): void {
+    result = undefined;
+    feed.restart();
+  }
+
   const view = (): TemplateResult =>
-    html`<div class="peers-form peers-tight">
-        ${button("Refresh", feed.restart)}
-        <p class="peers-line" role="status">${result}</p>
+    html`<div class="peers-form peers-tight peers-steady">
+        ${button("Refresh", open)}
+        <p role="status">${result}</p>
       </div>
       ${feed.view((lists) => lists.map(list))}
       ${quiet("A mark that the policy gives a session for what it is, such as a group chat, ends only with the policy.")}`;
 
-  return { open: feed.restart, view };
+  return { open, view };
 }

@@ -4,6 +4,7 @@ import type { ControlUiViewContext } from "openclaw/plugin-sdk/control-ui";
 import { activityView } from "./activity.ts";
 import { grantsView } from "./grants.ts";
 import { healthView } from "./health.ts";
+import { Memory } from "./memory.ts";
 import type { Page } from "./parts.ts";
 import { policyView } from "./policy.ts";
 import { reachView } from "./reach.ts";
@@ -18,16 +19,17 @@ export function mountPage(container: HTMLElement, context: () => ControlUiViewCo
   const { host, signal } = context();
   const page: Page = {
     host,
+    memory: new Memory(context()),
     isLive: () => !signal.aborted && host.connection.connected && context().presented && !document.hidden,
     draw,
   };
   const health = healthView(page);
   const tabs = [
-    { title: "Waiting", needs: "canGrant", ...waitingView(page) },
-    { title: "Activity", needs: "canAdmin", ...activityView(page) },
-    { title: "Who reaches whom", needs: "canRead", ...reachView(page) },
-    { title: "Grants and marks", needs: "canAdmin", ...grantsView(page) },
-    { title: "Policy", needs: "canRead", ...policyView(page, health.status) },
+    { id: "waiting", title: "Waiting", needs: "canGrant", ...waitingView(page) },
+    { id: "activity", title: "Activity", needs: "canAdmin", ...activityView(page) },
+    { id: "reach", title: "Who reaches whom", needs: "canRead", ...reachView(page, health.status) },
+    { id: "grants", title: "Grants and marks", needs: "canAdmin", ...grantsView(page) },
+    { id: "policy", title: "Policy", needs: "canRead", ...policyView(page, health.status) },
   ] as const;
   let offered: (typeof tabs)[number][] = [];
   let chosen: (typeof tabs)[number] | undefined;
@@ -35,6 +37,7 @@ export function mountPage(container: HTMLElement, context: () => ControlUiViewCo
 
   function choose(tab: typeof chosen): void {
     chosen = tab;
+    if (tab) page.memory.set("view", tab.id);
     tab?.open();
     draw();
   }
@@ -64,7 +67,8 @@ export function mountPage(container: HTMLElement, context: () => ControlUiViewCo
     if (wasLive === page.isLive()) return;
     wasLive = !wasLive;
     if (wasLive) offered = tabs.filter(({ needs }) => host.connection[needs]);
-    if (!chosen || !offered.includes(chosen)) choose(offered[0]);
+    if (!chosen || !offered.includes(chosen))
+      choose(offered.find(({ id }) => id === page.memory.get("view")) ?? offered[0]);
     refresh();
   }
 

@@ -3,9 +3,11 @@ import { html, nothing, type TemplateResult } from "lit-html";
 import type { ControlUiHost } from "openclaw/plugin-sdk/control-ui";
 import { plainLine, plainName } from "../mail/text/plain-text.ts";
 import type { Operation } from "../operator/operation.ts";
+import type { Memory } from "./memory.ts";
 
 export interface Page {
   host: ControlUiHost;
+  memory: Memory;
   isLive(): boolean;
   draw(): void;
 }
@@ -27,7 +29,7 @@ export function named(name: string, key?: string): TemplateResult {
 
 export function pair(ends: { from?: string; fromName?: string; to?: string; toName?: string }): TemplateResult {
   const { from, fromName, to, toName } = ends;
-  return html`${fromName ? named(fromName, from) : nothing} ${fromName && toName ? "→" : nothing}
+  return html`${fromName ? named(fromName, from) : nothing} ${fromName && toName ? html`<span>→</span>` : nothing}
   ${toName ? named(toName, to) : nothing}`;
 }
 

@@ -1,21 +1,19 @@
 /** The layers in force, and for an admin their rules and a draft. */
 import { html, nothing, type TemplateResult } from "lit-html";
 import { plainText } from "../mail/text/plain-text.ts";
-import type { policy } from "../operator/queries/policy.ts";
-import { openDraft } from "./draft.ts";
+import { openDraft, type Draft, type Written } from "./draft.ts";
 import { Feed } from "./feed.ts";
 import type { Status } from "./health.ts";
-import { badge, named, quiet, type Page, type ResultOf, type View } from "./parts.ts";
-
-type Written = ResultOf<typeof policy>;
+import { badge, named, quiet, type Page, type View } from "./parts.ts";
 
 export function policyView(page: Page, status: Feed<Status>): View {
-  let draft: (() => TemplateResult) | undefined;
+  let draft: Draft | undefined;
   const feed = new Feed(
     page,
     async () => {
       const written = await page.host.request<Written>("peers.policy", {});
-      draft ??= await openDraft(page, written.name, written.text);
+      draft ??= await openDraft(page, written);
+      draft.follow(written);
       return written;
     },
     3000,
@@ -23,7 +21,7 @@ export function policyView(page: Page, status: Feed<Status>): View {
   const refresh = (): void => void (page.host.connection.canAdmin && feed.refresh());
 
   const view = (): TemplateResult =>
-    html`${page.host.connection.canAdmin ? [draft?.(), feed.view(() => nothing)] : quiet("To try a draft, sign in with the operator.admin scope.")}
+    html`${page.host.connection.canAdmin ? [draft?.view(), feed.view(() => nothing)] : quiet("To try a draft, sign in with the operator.admin scope.")}
       <div class="peers-columns">
         <div>
           <h2>Layers in force</h2>

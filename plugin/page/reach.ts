@@ -8,11 +8,12 @@ import type { Outcome } from "../operator/operations/reach.ts";
 import type { Cell, overview } from "../operator/queries/overview.ts";
 import { explanation } from "./explanation.ts";
 import { Feed } from "./feed.ts";
+import type { Status } from "./health.ts";
 import { badge, button, named, quiet, valueOf, type Page, type ResultOf, type View } from "./parts.ts";
 
 type Overview = ResultOf<typeof overview>;
 
-/** The most open comes first, and stands for a cell that has several. */
+/** The most open comes first. */
 const SIGNS: Record<Outcome, string> = {
   delivered: "✓",
   forwarded: "↗",
@@ -30,9 +31,11 @@ const STEPS: Record<string, [rows: number, columns: number]> = {
 
 const outcomesOf = (cell: Cell = {}): Outcome[] => (Object.keys(SIGNS) as Outcome[]).filter((outcome) => cell[outcome]);
 
-export function reachView(page: Page): View {
-  const { host } = page;
-  const typed = { from: "", to: "" };
+export function reachView(page: Page, status: Feed<Status>): View {
+  const { host, memory } = page;
+  const typed = { from: memory.get("from"), to: memory.get("to") };
+  /** The revision of the policy for which the grid was last read. */
+  let revision: string | undefined;
   let search = "";
   let chosen: Cell | undefined;
   let explained: Feed<Explained> | undefined;
@@ -43,6 +46,8 @@ export function reachView(page: Page): View {
 
   function explain([from, to]: [string, string], cell?: Cell): void {
     Object.assign(typed, { from, to });
+    memory.set("from", from);
+    memory.set("to", to);
     chosen = cell;
     explained = new Feed(page, () => host.request("peers.explain", { from, to }), 3000);
     explained.restart();
@@ -66,15 +71,13 @@ export function reachView(page: Page): View {
       if (!outcome) return nothing;
       const label = `${oneLine(from)} to ${oneLine(to)}: ${[outcome, ...others].join(", ")}`;
       return html`<button
-        data-tone=${outcome}
-        data-also=${others.at(-1) ?? nothing}
         tabindex=${cell === (chosen ?? first) ? 0 : -1}
         title=${label}
         aria-label=${label}
         aria-pressed=${cell === chosen}
         @click=${() => explain(cell[outcome]!, cell)}
       >
-        ${SIGNS[outcome]}
+        ${[outcome, ...others].map((each) => html`<b data-tone=${each}>${SIGNS[each]}</b>`)}
       </button>`;
     };
     const row = ({ name, sessions, powers, marks, partial }: Overview["agents"][number], index: number): unknown =>
@@ -97,6 +100,11 @@ export function reachView(page: Page): View {
   }
 
   function view(): TemplateResult {
+    if (revision && revision !== status.value?.revision) {
+      chosen = undefined;
+      feed.refresh();
+    }
+    revision = status.value?.revision;
     const submit = (event: Event): void => {
       event.preventDefault();
       explain([typed.from, typed.to]);
@@ -104,13 +112,12 @@ export function reachView(page: Page): View {
     const examples = outcomesOf(chosen).map((outcome) =>
       button(`Example: ${outcome}`, () => explain(chosen![outcome]!, chosen)),
     );
-    const help = `Choose a square, or name any two sessions. Each square tries one session of each kind, and shows the most open result. A rule or an always-allow for one session may not show there.`;
+    const help = `Choose a square, or name any two sessions. Each square tries one session of each kind, and shows every result. A rule or an always-allow for one session may not show there.`;
     return html`<div class="peers-split peers-reach">
       <div class="peers-pane">
         <div class="peers-scroll">${feed.view(grid)}</div>
         <p class="peers-legend">
           ${Object.entries(SIGNS).map(([word, sign]) => html`<span><b data-tone=${word}>${sign}</b> ${word}</span>`)}
-          <span>◢ differs by session</span>
         </p>
       </div>
       <div class="peers-pane">
@@ -131,7 +138,7 @@ export function reachView(page: Page): View {
   function open(): void {
     chosen = undefined;
     feed.restart();
-    explained?.refresh();
+    if (typed.from && typed.to) explain([typed.from, typed.to]);
   }
 
   return { open, refresh: () => explained?.refresh(), view };

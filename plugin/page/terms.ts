@@ -1,8 +1,10 @@
 import { html } from "lit-html";
 
 const TERMS = {
+  Task: "All the work that one request causes, across sessions.",
   Held: "The message waits for a person. Its receiver has seen none of it.",
-  Confined: "The message goes to a side session of its receiver, which asks a person before it uses a power.",
+  Confined:
+    "The session that reads the message asks a person before it uses a power. That is its receiver, or a side session in its place.",
   Class:
     "A bypassing session runs commands without asking, and a prompting one asks first. Where no rule or setting decides, mail between the two classes is held.",
   Power: "Something that a session can do: commands, admin, write, read, web or send.",

@@ -6,7 +6,7 @@ import { departureRuleOf } from "./departure.ts";
 import { routeOf } from "./inbound.ts";
 import type { Layer, Layers } from "./layer.ts";
 import { fold } from "./pattern.ts";
-import type { DepartureQuery, Excerpt, Excerpts, Fact, InboundQuery } from "./policy.ts";
+import type { DepartureQuery, Excerpt, Excerpts, Fact, InboundQuery, Scope } from "./policy.ts";
 import { observes, selectorsOf } from "./rules.ts";
 import { rootOf, type Session } from "./session.ts";
 
@@ -37,6 +37,7 @@ function excerpts(layers: Layers, session?: Session, query?: InboundQuery, leavi
     const { classes, powers, isolatePeerMachines } = layer.document;
     const document = defined({
       crossSessionInbound: session && layer.forAgent(session.agent).crossSessionInbound,
+      reach: query?.from.agent ? reachIn(layer, query.from.agent) : undefined,
       rules: rule && [
         defined({
           id: rule.id,
@@ -56,6 +57,11 @@ function excerpts(layers: Layers, session?: Session, query?: InboundQuery, leavi
     const more = defined({ invalid: layer.invalid, marks, selects });
     return Object.keys({ ...document, ...more }).length > 0 ? { name: layer.name, document, ...more } : [];
   });
+}
+
+export function reachIn(layer: Layer, agent: string): Scope | undefined {
+  const { reach, visibility } = layer.forAgent(agent);
+  return reach ?? (layer.trusted ? visibility : undefined);
 }
 
 type Traits = Pick<Excerpt, "marks" | "selects">;

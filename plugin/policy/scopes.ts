@@ -107,8 +107,8 @@ function subagentReach(caller: Session, own: ScopeTest, asRoot: ScopeTest, unlis
   };
 }
 
-function contains(scope: Scope, centre: Session, target: Session): boolean {
+export function contains(scope: Scope, centre: Pick<Session, "id" | "agent">, target: Session): boolean {
   if (scope === "all") return true;
   if (scope === "self" || target.gateway !== undefined) return false;
-  return (scope === "agent" && target.agent === centre.agent) || isBelow(target, centre);
+  return (scope === "agent" && target.agent === centre.agent) || ancestorsOf(target).some(({ id }) => id === centre.id);
 }

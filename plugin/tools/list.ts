@@ -70,7 +70,7 @@ function scopesNote({ mail, caller }: ToolCall): object {
   const { visibility, reach } = mail.policy.scopes(caller);
   const warnings = [
     reach !== "all" && `Sessions outside your reach (${reach}) are not listed.`,
-    visibility !== "all" && "Only rows marked readable have details, previews and history.",
+    visibility !== "all" && "Only readable rows have details and history.",
   ];
   return { visibility, reach, warning: warnings.filter(Boolean).join(" ") || undefined };
 }

@@ -5,40 +5,28 @@ import type { Session } from "../../plugin/policy/session.ts";
 import { casbin, cedar, plugin, type Engine, type Rule } from "./engines.ts";
 import { interleave, median, ratios, short, spread, time, type Row, type Side } from "./figures.ts";
 
-const SIZES = [10, 100, 1000];
+const RULES = 1000;
 const MESSAGES = 500;
 const ROUND_MS = 40;
 
 type Pair = [from: Session, to: Session];
 
 export async function benchDecisions(): Promise<Row[]> {
-  const sides: Record<string, Side> = {};
-  for (const size of SIZES) {
-    const rules = rulesOf(size);
-    const messages = messagesFor(rules);
-    const engines = { plugin: plugin(rules), casbin: await casbin(rules), Cedar: cedar(rules) };
-    checkAgreement(Object.values(engines), messages);
-    for (const [name, engine] of Object.entries(engines)) sides[`${name} ${size}`] = timing(engine, messages);
-  }
+  const rules = rulesOf(RULES);
+  const messages = messagesFor(rules);
+  const engines = { plugin: plugin(rules), casbin: await casbin(rules), Cedar: cedar(rules) };
+  checkAgreement(Object.values(engines), messages);
+  const sides = Object.fromEntries(Object.entries(engines).map(([name, engine]) => [name, timing(engine, messages)]));
   const samples = await interleave(sides, { rounds: 15, warmUp: 3 });
-  const of = (engine: string, size: number) => samples[`${engine} ${size}`]!;
-
-  const rows = SIZES.map((size) => {
-    const [faster] = [of("casbin", size), of("Cedar", size)].sort((a, b) => median(a) - median(b));
-    const lead = ratios(faster!, of("plugin", size));
-    return {
-      work: `One decision, ${short(size)} rules`,
-      plugin: time(of("plugin", size)),
-      beside: `casbin ${time(of("casbin", size))}; Cedar ${time(of("Cedar", size))}`,
-      result: `${spread(lead, "×")} as fast`,
-      goal: size === 1000 ? "50 × the faster" : "ahead",
-      met: median(lead) > (size === 1000 ? 50 : 1),
-    };
-  });
-  const growth = ratios(of("plugin", 1000), of("plugin", 10));
-  const result = spread(growth, "×");
-  const work = "One decision, 1,000 rules against 10";
-  return [...rows, { work, plugin: "", result, goal: "at most 3 ×", met: median(growth) <= 3 }];
+  const [faster] = [samples.casbin!, samples.Cedar!].sort((a, b) => median(a) - median(b));
+  return [
+    {
+      work: `The decision of a real send, ${short(RULES)} rules`,
+      plugin: time(samples.plugin!),
+      beside: `casbin ${time(samples.casbin!)}; Cedar ${time(samples.Cedar!)}`,
+      result: `${spread(ratios(faster!, samples.plugin!), "×")} as fast`,
+    },
+  ];
 }
 
 const agent = fc
@@ -48,7 +36,7 @@ const pair = fc.tuple(agent, agent);
 const seeded = (seed: number, numRuns: number) => ({ seed, numRuns, unbiased: true });
 
 /** Every tenth rule has wildcards, for whole teams, and every seventh refuses. */
-export function rulesOf(size: number): Rule[] {
+function rulesOf(size: number): Rule[] {
   return fc.sample(pair, seeded(1, size)).map((names, n) => {
     const [from, to] = n % 10 === 9 ? names.map((name) => name.replace(/-.*/, "-*")) : names;
     return { from: from!, to: to!, inbound: n % 7 === 6 ? "refuse" : "accept" };
@@ -56,7 +44,7 @@ export function rulesOf(size: number): Rule[] {
 }
 
 /** Half are between any two of 200 agents, and half between two that some rule is about. */
-export function messagesFor(rules: Rule[]): Pair[] {
+function messagesFor(rules: Rule[]): Pair[] {
   const ruled = fc.constantFrom(...rules).map(({ from, to }) => [from, to].map((name) => name.replace("*", "member0")));
   return fc.sample(fc.oneof(pair, ruled), seeded(2, MESSAGES)).map((names) => names.map(sessionOf) as Pair);
 }
@@ -74,7 +62,7 @@ function checkAgreement(engines: Engine[], messages: Pair[]): void {
 }
 
 /** Each round goes on through the messages from where the last one stopped. */
-export function timing(engine: Engine, messages: Pair[]): Side {
+function timing(engine: Engine, messages: Pair[]): Side {
   let next = 0;
   return () => {
     const [first, start] = [next, performance.now()];

@@ -13,8 +13,8 @@ export async function benchDelivery(): Promise<Row[]> {
     native: await sending(bare, nativeSend),
     floor: await startingTurns(bare),
   };
-  const { plugin, native, floor } = await interleave(sides, { rounds: 15, warmUp: 2 });
-  const row = compared("Tool call to the receiver's model call", plugin, ["`sessions_send`", native], 0.85);
+  const { plugin, native, floor } = await interleave(sides, { rounds: 21, warmUp: 2 });
+  const row = compared("Tool call to the receiver's model call", plugin, ["`sessions_send`", native], 1);
   return [{ ...row, beside: `${row.beside}; any turn's start ${time(floor)}` }];
 }
 

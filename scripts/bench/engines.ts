@@ -2,9 +2,11 @@
 import assert from "node:assert/strict";
 import { preparsePolicySet, statefulIsAuthorized } from "@cedar-policy/cedar-wasm/nodejs";
 import { newEnforcer, newModelFromString } from "casbin";
+import { senderOf } from "../../plugin/mail/send/drafts.ts";
+import { addressOf } from "../../plugin/mail/sessions/names.ts";
+import { Simulation } from "../../plugin/simulator/simulation.ts";
+import { throwawayFolder } from "../../test/harness/throwaway.ts";
 import type { Session } from "../../plugin/policy/session.ts";
-import { inlineSources } from "../../plugin/policy/sources.ts";
-import { PolicyStack } from "../../plugin/policy/stack.ts";
 
 /** Between two agents. A name that ends in `*` stands for all that start so. */
 export interface Rule {
@@ -15,7 +17,7 @@ export interface Rule {
 
 export type Engine = (from: Session, to: Session) => boolean;
 
-/** The whole decision, with its layers and both sessions' classes. */
+/** All that a send decides: marks and grants from the store, classes, layers, and the inputs that the log keeps. */
 export function plugin(rules: Rule[]): Engine {
   const document = {
     crossSessionInbound: "refuse",
@@ -26,16 +28,12 @@ export function plugin(rules: Rule[]): Engine {
       inbound,
     })),
   };
-  const policy = policyOf(document);
-  return (from, to) => policy.inbound({ from: policy.partyOf(from), to }).inbound === "accept";
-}
-
-export function policyOf(document: object): PolicyStack {
-  return new PolicyStack({
-    sources: inlineSources({ gateway: () => document }),
-    memory: { lastValid: () => undefined, keepValid: () => {}, sessionInbound: () => undefined },
-    host: () => ({ agentToAgent: true }),
-  });
+  const { mail } = new Simulation({ policy: { gateway: () => document }, scratch: throwawayFolder() });
+  const taskFacts = { by: "owner" as const, marks: [] };
+  return (from, to) => {
+    const message = { from: addressOf(from), sender: senderOf(mail, from, from), via: [], chars: 1, taskFacts };
+    return mail.judge.message(message, to, from).status === "queued";
+  };
 }
 
 const CASBIN_MODEL = `

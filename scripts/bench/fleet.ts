@@ -1,16 +1,36 @@
-/** The figures of remote.ts, as rows. */
+/** Mail among 20 gateways, beside the last release. */
 import assert from "node:assert/strict";
-import { short, type Row } from "./figures.ts";
-import { benchRemote } from "./remote.ts";
+import { BOTH_VERSIONS_COMMIT, olderFleetGateway } from "../../test/harness/older-plugin.ts";
+import { interleave, median, ratios, spread, type Row } from "./figures.ts";
+import { runLoad } from "./remote.ts";
+
+const LOAD = { messages: 1000, window: 100, restarts: 0 };
 
 export async function benchFleet(): Promise<Row[]> {
-  return (await benchRemote()).map(({ messages, gateways, load, perSecond, medianMs, p99Ms, ...run }) => {
-    const result = `${run.lost} lost, ${run.twice} twice, ${run.outOfOrder} out of order, ${run.noReceipt} without receipt`;
-    assert.equal(run.lost + run.twice + run.outOfOrder + run.noReceipt, 0, `${load}: ${result}`);
-    return {
-      work: `${short(messages)} messages among ${gateways} gateways, ${load}`,
-      plugin: `${short(perSecond)} a second; median ${short(medianMs)} ms, p99 ${short(p99Ms)} ms`,
-      result,
-    };
-  });
+  const Older = await olderFleetGateway(BOTH_VERSIONS_COMMIT);
+  const perSecond = async (...given: Parameters<typeof runLoad>): Promise<number> => {
+    const { lost, twice, outOfOrder, noReceipt, perSecond } = await runLoad(...given);
+    assert.deepEqual({ lost, twice, outOfOrder, noReceipt }, { lost: 0, twice: 0, outOfOrder: 0, noReceipt: 0 });
+    return perSecond;
+  };
+  const { now, before } = await interleave(
+    { now: () => perSecond(LOAD), before: () => perSecond(LOAD, Older) },
+    { rounds: 3 },
+  );
+  const killed = await perSecond({ ...LOAD, restarts: 4 });
+  return [
+    {
+      work: "Mail among 20 gateways, 100 at a time",
+      plugin: spread(now, "a second"),
+      beside: `release 0.1.0 ${spread(before, "a second")}`,
+      result: spread(ratios(now, before), "×"),
+      goal: "at least 2 ×",
+      met: median(ratios(now, before)) >= 2,
+    },
+    {
+      work: "The same, with the broker killed 4 times",
+      plugin: `${killed} a second`,
+      result: "none lost, repeated or out of order",
+    },
+  ];
 }

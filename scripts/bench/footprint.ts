@@ -1,17 +1,16 @@
-/** What the plugin adds to every model request, and how long the standalone command takes. */
+/** How much text the plugin gives a model. */
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { join } from "node:path";
-import type { Gateway } from "../../test/harness/gateway.ts";
-import { packedPlugin } from "../../test/harness/packed-plugin.ts";
-import { interleave, millisecondsOf, short, time, type Row, type Side } from "./figures.ts";
+import { startGateway, type Gateway } from "../../test/harness/gateway.ts";
+import { timedCalls } from "./calls.ts";
+import { short, type Row } from "./figures.ts";
 import { gateways } from "./gateways.ts";
 
 const MAX_ADDED_CHARS = 4000;
+const MAX_LIST_CHARS = 1000;
 
 export async function benchPrompt(): Promise<Row[]> {
   const { bare, plugged } = await gateways();
-  const [own, beside] = [await requestSize(plugged), await requestSize(bare)];
+  const [own, beside, list] = [await requestSize(plugged), await requestSize(bare), await listSize()];
   return [
     {
       work: "What the plugin adds to each model request",
@@ -20,6 +19,12 @@ export async function benchPrompt(): Promise<Row[]> {
       result: `${(own - beside).toLocaleString("en-US")} added`,
       goal: `at most ${short(MAX_ADDED_CHARS)}`,
       met: own - beside <= MAX_ADDED_CHARS,
+    },
+    {
+      work: "A list of four sessions, under Tool Search",
+      plugin: `${list.toLocaleString("en-US")} characters`,
+      goal: `at most ${short(MAX_LIST_CHARS)}`,
+      met: list <= MAX_LIST_CHARS,
     },
   ];
 }
@@ -30,27 +35,20 @@ async function requestSize(gateway: Gateway): Promise<number> {
   return JSON.stringify(gateway.model.requests(session)[0]!.body).length;
 }
 
-export async function benchCommands(): Promise<Row[]> {
-  const { plugged } = await gateways();
-  const receiver = await plugged.session({ mode: "read-only" });
-  const turn = await plugged.busy(receiver);
-  const { folder } = packedPlugin();
-  const cli = join(folder, "dist/cli/openclaw-peers.js");
-  const env = { ...plugged.home.env, NODE_COMPILE_CACHE: undefined };
-  const node = (...args: string[]) =>
-    millisecondsOf(() => {
-      const { status, stdout, stderr } = spawnSync(process.execPath, args, { env, encoding: "utf8" });
-      assert.equal(status, 0, stdout + stderr);
-    });
-  const sides = {
-    check: () => node(cli, "check", join(folder, "policies/team.yaml")),
-    post: (round) => node(cli, "post", "--to", receiver.key, `Message number ${round}.`),
-    empty: () => node("--eval", ""),
-  } satisfies Record<string, Side>;
-  const { check, post, empty } = await interleave(sides, { rounds: 11, warmUp: 1 });
-  await turn.release();
-  return [
-    { work: "`openclaw-peers check`, start to exit", plugin: time(check), beside: `Node alone ${time(empty)}` },
-    { work: "`openclaw-peers post`, start to exit", plugin: time(post) },
-  ];
+/** The assistant lists two agents' main sessions, and a named session of each. */
+async function listSize(): Promise<number> {
+  const options = { agents: { ops: {}, research: {} }, policy: { extends: "preset:recommended" } };
+  const gateway = await startGateway({ ...options, config: { tools: { toolSearch: null } } });
+  try {
+    for (const [agent, name] of [
+      ["ops", "deploys"],
+      ["research", "papers"],
+    ])
+      await gateway.turn(await gateway.session({ agent, name }), "Hello");
+    const [{ result }] = await timedCalls(gateway, { key: "agent:main:main" }, [{ tool: "peers_list", args: {} }]);
+    assert.equal(JSON.parse(result).sessions.length, 4);
+    return result.length;
+  } finally {
+    await gateway.stop();
+  }
 }

@@ -13,14 +13,14 @@ export async function benchModelCalls(): Promise<Row[]> {
     {
       work: "Model calls for one message",
       plugin: `${one}`,
-      beside: `\`sessions_send\` ${nativeOne}`,
+      beside: `\`sessions_send\` ${nativeOne}, on 2026.9.6 and with a model that never ends the exchange`,
       goal: "1",
       met: one === 1,
     },
     {
       work: "Model calls for 20 to a busy receiver",
       plugin: `${many}`,
-      beside: `\`sessions_send\` ${nativeMany}`,
+      beside: `\`sessions_send\` ${nativeMany}, likewise`,
       goal: "at most 1",
       met: many <= 1,
     },

@@ -1,7 +1,5 @@
 /** A second plugin, which the gateways on both sides of a benchmark load. It has no hooks, so it adds nothing to a turn. */
 import { randomUUID } from "node:crypto";
-import { Session } from "node:inspector/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 
 export default {
@@ -10,17 +8,6 @@ export default {
     api.registerGatewayMethod("bench.cpu", ({ respond }) => {
       const { user, system } = process.cpuUsage();
       respond(true, (user + system) / 1000);
-    });
-
-    api.registerGatewayMethod("bench.profile", async ({ params, respond }) => {
-      const inspector = new Session();
-      inspector.connect();
-      await inspector.post("Profiler.enable");
-      await inspector.post("Profiler.start");
-      await sleep(params.ms as number);
-      const { profile } = await inspector.post("Profiler.stop");
-      inspector.disconnect();
-      respond(true, profile);
     });
 
     api.registerGatewayMethod("bench.addSessions", async ({ params, respond }) => {

@@ -13,26 +13,16 @@ interface Load {
 
 export const ROOMY = { limits: { maxBurst: 1000, maxQueued: 1000 } };
 
-const LOADS: Record<string, Load> = {
-  "one at a time": { messages: 200, window: 1, restarts: 0 },
-  "100 at a time": { messages: 1000, window: 100, restarts: 0 },
-  "100 at a time, 4 broker kills": { messages: 1000, window: 100, restarts: 4 },
-};
-
-export async function benchRemote({ gateways = 20, loads = LOADS } = {}) {
-  const results = [];
-  for (const [load, shape] of Object.entries(loads)) {
-    await using fleet = await startFleet(namesOf(gateways), { policy: ROOMY });
-    const between = Math.ceil(shape.messages / (shape.restarts + 1));
-    const restart = async (n: number) => {
-      if (n === 0 || n % between !== 0) return;
-      await fleet.broker.kill({ wipe: (n / between) % 2 === 0 });
-      await sleep(200);
-      await fleet.broker.start();
-    };
-    results.push({ load, gateways, messages: shape.messages, ...(await sendLoad(fleet, shape, restart)) });
-  }
-  return results;
+/** `Gateway` can be an earlier release's. */
+export async function runLoad(load: Load, Gateway?: typeof FleetGateway) {
+  await using fleet = await startFleet(namesOf(20), { policy: ROOMY, Gateway });
+  const between = Math.ceil(load.messages / (load.restarts + 1));
+  return await sendLoad(fleet, load, async (n) => {
+    if (n === 0 || n % between !== 0) return;
+    await fleet.broker.kill({ wipe: (n / between) % 2 === 0 });
+    await sleep(200);
+    await fleet.broker.start();
+  });
 }
 
 export function namesOf(gateways: number): string[] {

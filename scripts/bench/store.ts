@@ -9,30 +9,19 @@ import { fileSources } from "../../plugin/policy/sources.ts";
 import { PolicyStack } from "../../plugin/policy/stack.ts";
 import { SimulatedHost } from "../../plugin/simulator/host.ts";
 import { throwawayFolder } from "../../test/harness/throwaway.ts";
-import { interleave, median, millisecondsOf, ratios, spread, time, type Row } from "./figures.ts";
+import { compared, interleave, millisecondsOf, type Row } from "./figures.ts";
 
 const STORED = 100_000;
 const SESSIONS = 20;
 const SENDS_PER_ROUND = 100;
 const FILL_BATCH = 2000;
-const PRUNED_PER_ROUND = 1000;
 
-const textOf = (n: number) => `message ${n} `.padEnd(500, "x");
+const textOf = (n: number) => `message n${n} `.padEnd(500, "x");
 
 export async function benchStore(): Promise<Row[]> {
   const folder = throwawayFolder();
-  const { mail, nextRequest, deliverAll } = openMail(folder);
+  const { mail, nextRequest, deliverAll } = await filledMail(folder, STORED);
   const commit = openBare(folder);
-  for (let stored = 0; stored < STORED; stored += FILL_BATCH) {
-    mail.store.transaction(() => {
-      for (let n = 1; n <= FILL_BATCH; n++) {
-        const request = nextRequest();
-        mail.sender.commit(request, { from: request.from, typed: request.to, found: { session: request.to } });
-        if (n % SESSIONS === 0) deliverAll();
-      }
-    });
-    await mail.background.settled();
-  }
 
   const each = (work: (n: number) => void) =>
     millisecondsOf(() => Array.from({ length: SENDS_PER_ROUND }, (_, n) => work(n))) / SENDS_PER_ROUND;
@@ -48,31 +37,25 @@ export async function benchStore(): Promise<Row[]> {
     return took;
   }
   const { plugin, bare } = await interleave({ plugin: sends, bare: () => each(commit) }, { rounds: 31, warmUp: 2 });
-  const upkeep = await interleave(
-    {
-      tick: () => millisecondsOf(() => mail.upkeep.tick()),
-      prune(round) {
-        const keep = mail.host.now() - (round + 1) * PRUNED_PER_ROUND * 1000;
-        return millisecondsOf(() => mail.upkeep.prune({ texts: keep, log: keep }));
-      },
-    },
-    { rounds: 9 },
-  );
   mail.stop();
+  return [compared("A durable send, 100,000 stored", plugin, ["one SQLite commit", bare])];
+}
 
-  const cost = ratios(plugin, bare);
-  return [
-    {
-      work: "A durable send, 100,000 stored",
-      plugin: time(plugin),
-      beside: `one SQLite commit ${time(bare)}`,
-      result: spread(cost, "×"),
-      goal: "at most 2 ×",
-      met: median(cost) <= 2,
-    },
-    { work: "Upkeep each second, same store", plugin: time(upkeep.tick) },
-    { work: "Hourly pruning of 1,000, same store", plugin: time(upkeep.prune) },
-  ];
+export async function filledMail(folder: string, size: number): Promise<ReturnType<typeof openMail>> {
+  const opened = openMail(folder);
+  const { mail, nextRequest, deliverAll } = opened;
+  for (let stored = 0; stored < size; stored += FILL_BATCH) {
+    mail.store.transaction(() => {
+      for (let n = 1; n <= FILL_BATCH; n++) {
+        const request = nextRequest();
+        mail.sender.commit(request, { from: request.from, typed: request.to, found: { session: request.to } });
+        if (n % SESSIONS === 0) deliverAll();
+      }
+    });
+    await mail.background.settled();
+    await mail.control.survey.endFinished();
+  }
+  return opened;
 }
 
 /** Each send moves the clock by a second. The host starts no turns, so only the send is timed. */

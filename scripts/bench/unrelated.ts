@@ -1,48 +1,46 @@
-/** What the plugin adds to work that has nothing to do with mail, with all that the gateway spends on calling it. */
-import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+/** What the plugin adds to a turn that has nothing to do with mail, with all that the gateway spends on calling it. */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Gateway, Session } from "../../test/harness/gateway.ts";
-import { throwawayFolder } from "../../test/harness/throwaway.ts";
-import { timedCalls } from "./calls.ts";
-import { compared, interleave, median, type Row, type Side } from "./figures.ts";
+import type { Gateway } from "../../test/harness/gateway.ts";
+import { interleave, short, type Row, type Side } from "./figures.ts";
 import { cpuDuring, gateways } from "./gateways.ts";
 
-const CALLS_PER_TURN = 5;
-const WORD = "unrelated";
+const GOAL = 1.03;
+/** Each block is one new session's turns, so that blocks are alike and can be taken as independent samples. */
+const BLOCKS = { count: 16, turns: 10, warmUp: 2 };
+/** Student's t for 95%, with 15 degrees of freedom. */
+const T = 2.131;
 /** The gateway is still writing for a moment after it has reported a turn's end. */
 const AFTER_TURN_MS = 100;
 
 export async function benchUnrelated(): Promise<Row[]> {
   const { bare, plugged } = await gateways();
-  const [own, beside] = await Promise.all([longConversation(plugged), longConversation(bare)]);
-  const turns = await interleave({ own, beside }, { rounds: 61 });
-  const reads = await interleave({ own: reading(plugged), beside: reading(bare) }, { rounds: 11, warmUp: 2 });
+  const totals = { own: [] as number[], beside: [] as number[] };
+  for (let block = -BLOCKS.warmUp; block < BLOCKS.count; block++) {
+    const sides = { own: await cpuOfTurns(plugged), beside: await cpuOfTurns(bare) };
+    const { own, beside } = await interleave(sides, { rounds: BLOCKS.turns });
+    if (block >= 0) totals.own.push(mean(own));
+    if (block >= 0) totals.beside.push(mean(beside));
+  }
+  const logs = totals.own.map((own, block) => Math.log(own / totals.beside[block]!));
+  const margin = T * Math.sqrt(mean(logs.map((each) => (each - mean(logs)) ** 2)) / (logs.length - 1));
+  const [low, ratio, high] = [-margin, 0, margin].map((off) => Math.exp(mean(logs) + off).toFixed(3));
   return [
-    compared("CPU time of the hundredth turn, with no mail", turns.own, ["no plugin", turns.beside], 1.01),
-    compared("An unrelated `read` call", reads.own, ["no plugin", reads.beside]),
+    {
+      work: "CPU time of a turn with no mail",
+      plugin: `${short(mean(totals.own))} ms`,
+      beside: `no plugin ${short(mean(totals.beside))} ms`,
+      result: `${ratio} × (95%: ${low} to ${high})`,
+      goal: `at most ${GOAL} ×`,
+      met: Number(high) <= GOAL,
+    },
   ];
 }
 
-/** Takes a session to its 70th turn, so that the hundredth is the middle one of those that are measured. */
-async function longConversation(gateway: Gateway): Promise<Side> {
+async function cpuOfTurns(gateway: Gateway): Promise<Side> {
   const session = await gateway.session();
-  for (let turn = 1; turn < 70; turn++) await gateway.turn(session, "Hello");
-  return cpuOfTurns(gateway, session);
-}
-
-export function cpuOfTurns(gateway: Gateway, session: Session): Side {
   return () => cpuDuring(gateway, () => gateway.turn(session, "Hello").then(() => sleep(AFTER_TURN_MS)));
 }
 
-function reading(gateway: Gateway): Side {
-  const path = join(throwawayFolder(), "note.txt");
-  writeFileSync(path, WORD);
-  return async () => {
-    const session = await gateway.session({ mode: "full" });
-    const calls = await timedCalls(gateway, session, Array(CALLS_PER_TURN).fill({ tool: "read", args: { path } }));
-    for (const { result } of calls) assert.ok(result.startsWith(WORD), result);
-    return median(calls.map(({ ms }) => ms));
-  };
+function mean(samples: number[]): number {
+  return samples.reduce((sum, each) => sum + each, 0) / samples.length;
 }

@@ -1,6 +1,5 @@
 /** A hold that lasts a night. With its clock set forward, the gateway starts only on a config that has not changed. */
 import assert from "node:assert/strict";
-import path from "node:path";
 import { after, test } from "node:test";
 import { startGateway } from "../harness/gateway.ts";
 import { comesToSay, DM, labelsOf, phoneOptions } from "../harness/phone.ts";

@@ -1,11 +1,10 @@
-/** The Peers page in Chromium, on one gateway with 200 sessions and 100 holds. `SCREENSHOTS=FOLDER` keeps each view's looks. */
+/** The Peers page in Chromium, on one gateway with 200 sessions and 100 holds. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
-import axe from "axe-core";
 // Before the gateway: installing Chromium blocks this process, and the gateway drops a connection that is silent.
-import { program, signIn, startBrowser } from "../harness/browser.ts";
+import { assertLooksRight, program, signIn, startBrowser } from "../harness/browser.ts";
 import { remoteConfigs, skip, startBroker } from "../harness/broker.ts";
 import { FleetGateway } from "../harness/fleet.ts";
 import { callLine, startGateway } from "../harness/gateway.ts";
@@ -38,31 +37,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
   const holds = async () => (await gateway.rpc("peers.held", { peek: true })).messages;
   const statusOf = async ({ id }) => (await gateway.rpc("peers.receipt", { id })).status;
 
-  /** At both widths and in both themes: axe finds nothing serious, nothing overflows, and no text became markup. */
-  async function checkLooks(name) {
-    await tab.evaluate(axe.source);
-    const problems = [];
-    for (const width of [390, 1280]) {
-      for (const colorScheme of ["dark", "light"]) {
-        await tab.setViewportSize({ width, height: 850 });
-        await tab.emulateMedia({ colorScheme });
-        await tab.locator(`html[data-theme-mode="${colorScheme}"]`).waitFor();
-        const file =
-          process.env.SCREENSHOTS && path.join(process.env.SCREENSHOTS, `${name}-${width}-${colorScheme}.png`);
-        await tab.screenshot({ path: file, animations: "disabled" });
-        const { violations } = await tab.evaluate(`axe.run(".peers-page", { resultTypes: ["violations"] })`);
-        for (const { id, impact, nodes } of violations) {
-          if (["serious", "critical"].includes(impact))
-            problems.push(`${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
-        }
-        if (await tab.locator(".peers-page").evaluate((page) => page.scrollWidth > page.clientWidth))
-          problems.push(`too wide at ${width}`);
-      }
-    }
-    assert.deepEqual(problems, []);
-    assert.equal(await tab.locator('img[src="x"], a[href*="x.invalid"]').count(), 0);
-    assert.equal(await tab.evaluate("window.hacked"), undefined);
-  }
+  const checkLooks = (name) => assertLooksRight(tab, name);
 
   before(
     async () => {
@@ -116,6 +91,8 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await choose(all[0]);
     await text("Customers can write to support.");
     await checkLooks("waiting");
+    await choose(all.findLast(({ lastsOnceShown }) => lastsOnceShown));
+    await text(/Held \d+[sm] ago by .* expires 30m after a card, a post or a command first shows it/);
     const hasCard = ({ expiresAt }) => expiresAt && expiresAt < Date.now() + 1_800_000;
     await choose(await gateway.until(async () => (await holds()).find(hasCard), { timeoutMs: 15_000 }));
     await text(/expires in (2[6-9]|30)m/);
@@ -128,7 +105,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     const places = () => Promise.all([row(second), row(third), approve].map((part) => part.boundingBox()));
     const was = await places();
     await gateway.rpc("peers.deny", { id: first.id });
-    await row(first).getByText("no longer waiting").waitFor();
+    await row(first).getByText("denied").waitFor();
     await row(await send(planner, workers[0], "One more.")).waitFor();
     assert.deepEqual(await places(), was);
 
@@ -139,7 +116,11 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await setHidden(true);
     await gateway.rpc("peers.deny", { id: second.id });
     await approve.click();
-    await text(new RegExp(`Nothing changed: the message ${second.id} from .*planner to .*worker-0 was already denied`));
+    await text(
+      new RegExp(
+        `Nothing changed: the message ${second.id} from .*planner to .*worker-0 was already denied by an operator`,
+      ),
+    );
     await setHidden(false);
     await tab.mouse.click(was[2].x + 10, was[2].y + 10);
     await text("99 waiting");
@@ -155,6 +136,15 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     for (const { id } of some) await text(`You denied the message ${id}`);
     assert.deepEqual(await Promise.all(some.map(statusOf)), Array(7).fill("denied"));
     await tab.getByRole("searchbox", { name: "Filter" }).fill("");
+  });
+
+  test("the list is one stop for the Tab key, and the arrow keys move through it", async () => {
+    const stops = await tab.locator('.peers-list :is(button, input):not([tabindex="-1"])').count();
+    const [first, second] = (await holds()).filter(({ to }) => to === workers[5].key);
+    await choose(first);
+    await tab.keyboard.press("ArrowDown");
+    await tab.locator(".peers-reader").getByText(second.id).waitFor();
+    assert.equal(stops, 1);
   });
 
   test("a text is whole, stays text and runs in its own direction, and Always allow says what it releases", async () => {
@@ -240,6 +230,13 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await checkLooks("reach");
   });
 
+  test("a square shows that some pairs are held, and the grid follows the policy", async (t) => {
+    assert.equal(await tab.getByRole("button", { name: "main to ops: delivered, held" }).innerText(), "✓\n‖");
+    t.after(() => gateway.setPolicy(POLICY));
+    gateway.setPolicy(`${POLICY}  - { id: closed, from: { agent: ops }, to: { agent: guest }, inbound: refuse }\n`);
+    await tab.getByRole("button", { name: "ops to guest: refused" }).waitFor();
+  });
+
   test("Activity pages back to the first exchange, searches, and tells an approval from a later refusal", async (t) => {
     const busy = await gateway.busy(workers[30]);
     const late = await send(planner, workers[30], "Approved too late.");
@@ -258,21 +255,24 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     ) {
       await press("Older");
     }
+    const opened = async (exchange) => {
+      await press("Open", exchange);
+      const story = await tab.locator(".peers-timeline").innerText();
+      await press("All tasks");
+      return story;
+    };
     assert.match(
-      await exchanges.filter({ hasText: "Is the plan sound?" }).innerText(),
+      await opened(exchanges.filter({ hasText: "Is the plan sound?" })),
       /Is the plan sound\?[^]*delivered[^]*answer[^]*Ship it\./,
     );
 
     async function search(label, value) {
-      await tab.getByLabel(label).fill(value);
+      await tab.getByLabel(label, { exact: true }).fill(value);
       await press("Search");
-      await tab.getByLabel(label).fill("");
+      await tab.getByLabel(label, { exact: true }).fill("");
     }
-    await search("Message id", late.id);
-    assert.match(
-      await exchanges.innerText(),
-      /held[^]*approved\s+by an operator.*\n.*refused\s+rule closed in gateway$/,
-    );
+    await search("Id", late.id);
+    assert.match(await opened(exchanges), /held[^]*approved\s+by an operator.*\n.*refused\s+rule closed in gateway$/);
     await search("Until", "2020-01-01T00:00");
     await text("Nothing in the log matches.");
     await tab.getByRole("combobox", { name: "Status" }).selectOption("held");
@@ -293,7 +293,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await press("Revoke", item(/reviewer[^]*deployer[^]*By an operator/));
     await press("Unset", item(/worker-40[^]*By an operator/));
     await press("Clear", item(/payroll: .*reviewer called session_status/));
-    await text("Ended in Marks");
+    await text(/Cleared the mark payroll from .*reviewer/);
     assert.deepEqual((await gateway.rpc("peers.trust")).trusted, []);
     assert.deepEqual((await gateway.rpc("peers.settings")).sessions, []);
     assert.deepEqual((await gateway.rpc("peers.marks", { session: reviewer.key })).sessions[0].marks, []);
@@ -317,6 +317,10 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await text("3 rules, 0 tests passed");
     await press("Replay");
     await text("7 would change, and 7 of those would be less strict");
+    assert.match(
+      await tab.locator(".peers-changes").innerText(),
+      /\d:\d\d.* Run step 0 [^]*Run step 6 of the migration/,
+    );
     const [download] = await Promise.all([tab.waitForEvent("download"), press("Download")]);
     const file = path.join(gateway.home.dir, "draft.yaml");
     await download.saveAs(file);

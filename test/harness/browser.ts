@@ -1,4 +1,7 @@
 /** Headless Chromium with a throwaway HOME and profile, signed in to a test gateway's Control UI. */
+import assert from "node:assert/strict";
+import path from "node:path";
+import axe from "axe-core";
 import { chromium as driver, type BrowserContext, type Page } from "playwright-core";
 import type { Gateway, Session } from "./gateway.ts";
 import { chromium } from "./programs.ts";
@@ -29,4 +32,30 @@ export async function signIn(
   const route = session ? `chat?session=${encodeURIComponent(session.key)}` : "plugin?plugin=peers&id=peers";
   await tab.goto(`http://127.0.0.1:${home.port}/${route}#token=${home.auth.token}`);
   return tab;
+}
+
+/** At both widths and in both themes: axe finds nothing serious, nothing overflows, and no text became markup. `SCREENSHOTS=FOLDER` keeps each look. */
+export async function assertLooksRight(tab: Page, name: string, checkMore?: () => Promise<void>) {
+  await tab.evaluate(axe.source);
+  const problems = [];
+  for (const width of [390, 1280]) {
+    for (const colorScheme of ["dark", "light"]) {
+      await tab.setViewportSize({ width, height: 850 });
+      await tab.emulateMedia({ colorScheme });
+      await tab.locator(`html[data-theme-mode="${colorScheme}"]`).waitFor();
+      const file = process.env.SCREENSHOTS && path.join(process.env.SCREENSHOTS, `${name}-${width}-${colorScheme}.png`);
+      await tab.screenshot({ path: file, animations: "disabled" });
+      await checkMore?.();
+      const { violations } = await tab.evaluate(`axe.run(".peers-page", { resultTypes: ["violations"] })`);
+      for (const { id, impact, nodes } of violations) {
+        if (["serious", "critical"].includes(impact))
+          problems.push(`${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+      }
+      if (await tab.locator(".peers-page").evaluate((page) => page.scrollWidth > page.clientWidth))
+        problems.push(`too wide at ${width}`);
+    }
+  }
+  assert.deepEqual(problems, []);
+  assert.equal(await tab.locator('img[src="x"], a[href*="x.invalid"]').count(), 0);
+  assert.equal(await tab.evaluate("window.hacked"), undefined);
 }

@@ -24,6 +24,9 @@ export function contentsOf(file: string) {
     format: all("PRAGMA user_version")[0]!.user_version,
     integrity: all("PRAGMA integrity_check")[0]!.integrity_check,
     schema,
-    rows: schema.filter(({ type }) => type === "table").map(({ name }) => all(`SELECT * FROM ${name}`)),
+    // A text index has no rows of its own. They are in its ordinary tables.
+    rows: schema
+      .filter(({ sql }) => String(sql).startsWith("CREATE TABLE"))
+      .map(({ name }) => all(`SELECT * FROM ${name}`)),
   };
 }

@@ -6,7 +6,7 @@ import type { Diagnostic } from "../../policy/document/diagnostic.ts";
 import { fold } from "../../policy/pattern.ts";
 
 const NO_MODEL =
-  "Where the config names no model, one on the gateway's own runtime is taken. The gateway's default model would make the class unknown.";
+  "Where the config names no model, one on the gateway's own runtime is taken. The gateway's default model runs on Codex, where the result can differ.";
 
 /** An error for each key that turns the plugin off, with its fix. */
 export function turnedOff(file: string, { plugins }: GatewayConfig): Diagnostic[] {

@@ -37,8 +37,9 @@ export function writtenOut({ markdown, buttons = [] }: Content, gap = "\n"): str
   return [markdown, ...choices].filter(Boolean).join(gap);
 }
 
-/** One payload, or two on a channel that wants the choices apart. */
+/** One payload, or two on a channel that wants the choices apart, or one for each line on a channel that joins lines. */
 export function payloadsOf(traits: Traits, content: Content, gatewayHasButtons = false): Payload[] {
+  if (traits.isPlain) return (payloadOf(traits, content).text!.match(/.*\S.*/g) ?? []).map((text) => ({ text }));
   const { buttons = [], ...text } = content;
   const parts = traits.choicesApart && buttons.length > 0 ? [text, { markdown: "", buttons }] : [content];
   return parts.map((part) => payloadOf(traits, part, gatewayHasButtons));

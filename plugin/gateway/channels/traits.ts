@@ -103,14 +103,14 @@ const TABLE: Record<string, (account: Account, config: OpenClawConfig) => Partia
     personId: /^[^!@\s]+![^@\s]+@\S+$/,
     addressOf: (id) => id.split("!")[0]!,
     buttons: "none",
-    choicesApart: true,
     // The channel joins lines, and decodes `\n` and `\x41`.
     alters: ["\n", "\t", "\\", "://"],
     isPlain: true,
     // A server cuts a line of more than 512 bytes, with the sender's name.
     formatting: { textLimit: 140 },
     // A client keeps a line that starts with a slash, and a post can come from a spare nick.
-    command: `/msg ${nick} /peers`,
+    command: `/msg ${nick ?? "BOT"} /peers`,
+    typingNote: nick ? undefined : "BOT is the bot's nick.",
     toDo: ["Register your nick with the network, because posts go to whoever has it."],
   }),
   imessage: () => ({ history: 0 }),

@@ -13,7 +13,7 @@ import type { RunContext, TurnStart } from "../service/run-hooks.ts";
 import { noteOf } from "../service/turn-notes.ts";
 import { isReport, isScheduledRun } from "../sessions/origin.ts";
 import { block, type CallContext, type CallResult, type GuardService, type ToolEvent } from "./call.ts";
-import { isEcho } from "./codex.ts";
+import { judgeOnce } from "./codex.ts";
 import { guardConfined } from "./confined.ts";
 import { judgeJobRun, runsStoredText } from "./job-runs.ts";
 import { markCall, markTurn, mayMark, withoutOwnWords } from "./marks.ts";
@@ -37,16 +37,18 @@ export function registerEveryCall(api: OpenClawPluginApi): void {
   api.registerTrustedToolPolicy({
     id: "peers-every-call",
     description: "Holds side sessions to their terms, and marks a session with what its calls read",
-    async evaluate(event, context) {
-      if (isEcho(event, context)) return undefined;
-      const { outcome, fault } = await orStop(context, async (service) => {
-        if (!seesTurns(api)) await passUnseenTurn(service, context, context.requester);
-        return passCall(service, event, context);
-      });
-      return fault
-        ? block({ status: "refused", reason: "store-error", next: `Nothing was done, because ${fault}.` })
-        : outcome;
-    },
+    evaluate: (event, context) =>
+      judgeOnce("every call", event, context, async () => {
+        const refusal = noteOf(context.runId)?.refusal;
+        if (refusal) return block({ status: "refused", reason: "cannot-confine", next: `${refusal}. End your turn.` });
+        const { outcome, fault } = await orStop(context, async (service) => {
+          if (!seesTurns(api)) await passUnseenTurn(service, context, context.requester);
+          return passCall(service, event, context);
+        });
+        return fault
+          ? block({ status: "refused", reason: "store-error", next: `Nothing was done, because ${fault}.` })
+          : outcome;
+      }),
   });
 }
 
@@ -56,8 +58,6 @@ export async function passCall(
   context: Pick<CallContext, "sessionKey" | "agentId" | "runId" | "abortSignal">,
 ): Promise<CallResult> {
   if (!context.sessionKey) return undefined;
-  const refusal = noteOf(context.runId)?.refusal;
-  if (refusal) return block({ status: "refused", reason: "cannot-confine", next: `${refusal}. End your turn.` });
   // Again afterwards, because a call can wait here for a long time.
   const outcome = blockIfStopped(service, context) ?? (await judgeCall(service, event, context));
   const stop = outcome && "block" in outcome ? outcome : blockIfStopped(service, context);

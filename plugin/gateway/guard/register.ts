@@ -5,6 +5,7 @@ import { turnHooksOf } from "../sdk/hook-permissions.ts";
 import { whenFirstStarted, whenRunning } from "../service/current-service.ts";
 import { hasCalledModel } from "../service/run-hooks.ts";
 import type { CallContext, CallResult, ToolEvent } from "./call.ts";
+import { judgeOnce } from "./codex.ts";
 import { guardCall, ROUTES, unjudged } from "./guard.ts";
 import { LATER_OWNER_ONLY_TOOLS, OWNER_ONLY_TOOLS } from "./owner-tools.ts";
 
@@ -22,7 +23,9 @@ export function registerGuard(api: OpenClawPluginApi): void {
     async evaluate(event, context) {
       noteCall("registerTrustedToolPolicy");
       // Again afterwards, since the plugin can be registered anew while a call waits here.
-      return evaluate(api, event, context).finally(() => noteCall("registerTrustedToolPolicy"));
+      return judgeOnce("session tools", event, context, () => evaluate(api, event, context)).finally(() =>
+        noteCall("registerTrustedToolPolicy"),
+      );
     },
   });
 }

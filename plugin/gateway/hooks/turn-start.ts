@@ -4,7 +4,7 @@ import { isMailRun } from "../../mail/delivery/courier.ts";
 import type { Run } from "../../mail/host.ts";
 import type { Mail } from "../../mail/mail.ts";
 import { MARKER } from "../../mail/text/envelope.ts";
-import { CLAUDE, CODEX } from "../../policy/config/runtimes.ts";
+import { CLAUDE, CODEX, CODEX_PROVIDERS } from "../../policy/config/runtimes.ts";
 import { UNTRUSTED } from "../../policy/session.ts";
 import { takeInArrivals } from "../guard/arrivals.ts";
 import { passTurn } from "../guard/every-call.ts";
@@ -22,7 +22,6 @@ import { guidanceOf } from "./tools.ts";
 
 /** Beside its own shell, Codex gets the gateway's under the second name. */
 const SHELLS = ["exec", "gateway_exec"];
-const CODEX_PROVIDERS = ["openai", CODEX];
 
 export function registerTurnStart(api: OpenClawPluginApi): void {
   api.on("before_agent_reply", async ({ cleanedBody: prompt }, context) => {
@@ -40,6 +39,9 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     const { runId, inputProvenance: provenance } = context;
     const fromPerson = context.trigger === "user" && provenance?.kind !== "inter_session";
     noteRun(runId, { provenance, fromPerson, unfollowed: isForeign(provenance) });
+    // First, so that it stands if anything below fails or is cut short.
+    const mayBeCodex = CODEX_PROVIDERS.includes(context.modelProviderId ?? CODEX) && !noteOf(runId)?.judgedBy;
+    if (mayBeCodex) noteRun(runId, { refusal: "This turn could not be judged" });
     // The gateway resumes an interrupted turn under a new id, as `internal_system`.
     const fresh = provenance?.kind !== "internal_system" && !isResumed(provenance);
     const news = await inTurn(
@@ -54,7 +56,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
     // Last, since the mail that it gives counts as shown, and the gateway drops the text of a hook that is slow.
     const arrivals = await takeInArrivals(prompt, context);
     if (arrivals) noteRun(runId, { unfollowed: false });
-    await judgeUnstoppableTurn(api, prompt, context);
+    if (mayBeCodex) await judgeUnstoppableTurn(api, prompt, context);
     const notes = [mentions, news, arrivals?.notifications].filter(Boolean);
     return { prependContext: notes.join("\n\n") || undefined, appendSystemContext: guidanceOf(context) };
   });
@@ -71,8 +73,9 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
 
   api.on("before_agent_run", async (event, context) => {
     noteCall("before_agent_run");
-    const { isJudged, refusal } = noteOf(context.runId) ?? {};
-    const message = isJudged ? refusal : await judgeTurn(api, event, context);
+    const { judgedBy, refusal } = noteOf(context.runId) ?? {};
+    const message = judgedBy === "prompt" ? refusal : await judgeTurn(api, event, context);
+    noteRun(context.runId, { judgedBy: judgedBy ?? "gate", refusal: message });
     return message ? { outcome: "block", reason: message, message } : undefined;
   });
 
@@ -80,7 +83,7 @@ export function registerTurnStart(api: OpenClawPluginApi): void {
   // This list has the tools behind the runner, and comes before the model is called.
   api.on("llm_input", ({ tools }, context) => {
     const names = tools?.map((tool) => (tool as { name: string }).name);
-    if (noteOf(context.runId)?.isJudged) noteRun(context.runId, { codexTools: names });
+    if (noteOf(context.runId)?.judgedBy === "prompt") noteRun(context.runId, { codexTools: names });
     const lacksExec = names?.every((name) => !SHELLS.includes(name));
     if (lacksExec) inTurn(context, (run, { mail }) => mail.provenance.noteExec(run, false));
   });
@@ -110,16 +113,15 @@ async function judgeUnstoppableTurn(
   context: RunContext & { senderId?: string; channel?: string },
 ): Promise<void> {
   const service = running();
-  if (!service || !CODEX_PROVIDERS.includes(context.modelProviderId ?? CODEX) || noteOf(context.runId)?.isJudged)
-    return;
+  if (!service) return;
   const { mail, directory } = service;
   const session = await directory.caller(context);
-  if (directory.modelOfTurn(session, context).runtime !== CODEX) return;
+  if (directory.modelOfTurn(session, context).runtime !== CODEX) return noteRun(context.runId, { refusal: undefined });
 
   // The gateway has just told the plugin's tools who is speaking.
   const senderIsOwner = noteOf(callerOf(session.id))?.senderIsOwner ?? false;
   const refusal = await judgeTurn(api, { prompt, senderId: context.senderId, senderIsOwner }, context);
-  noteRun(context.runId, { isJudged: true, refusal });
+  noteRun(context.runId, { judgedBy: "prompt", refusal });
   if (refusal) mail.marks.addSource(session, [UNTRUSTED], "read a text that policy did not let through");
 }
 

@@ -30,7 +30,8 @@ export function reportsOf({ mail, directory, posts }: Service, notices: Notices)
     if (!report.posted && mail.policy.announce(receiver) !== "never") await post(report);
     return notices.showNow(receiver, () => {
       mail.marks.addQuoted(receiver, mail.marks.of(side));
-      return unmarked(reportContent(report, reader, CHARS.notice).markdown);
+      // The gateway gives another runtime the notices in a transcript, as part of the conversation so far.
+      return unmarked(reportContent(report, reader, receiver.powers.runtimes ? 0 : CHARS.notice).markdown);
     });
   };
 }

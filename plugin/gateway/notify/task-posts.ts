@@ -2,6 +2,7 @@
 import type { Mail } from "../../mail/mail.ts";
 import type { OwnersItem } from "../../mail/outbox/due.ts";
 import type { ChatAddress } from "../../mail/sessions/chat-address.ts";
+import { asCode } from "../../mail/text/plain-text.ts";
 import { previewOf, visibleCode } from "../../mail/text/visible-text.ts";
 import { costOf } from "../../operator/layout.ts";
 import { writtenOut, type Content } from "../channels/content.ts";
@@ -68,7 +69,7 @@ function answerContent(mail: Mail, id: string, showsText: boolean): Content {
   const lines = [
     `**${quote(mask(from?.name ?? "A session"))} has answered ${quote(mask(to?.name ?? "a session"))}, which had ended**`,
     text && visibleCode(text),
-    omitted > 0 && `Read it whole with ${quote(`/peers show ${id}`)}.`,
+    omitted > 0 && `Read it whole with ${asCode(`/peers show ${id}`)}.`,
   ];
   return { markdown: lines.filter(Boolean).join("\n") };
 }

@@ -22,9 +22,11 @@ export function quote(text: string, maxChars = MAX_NAME_CHARS): string {
     invisible,
     (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
   );
-  const code = asCode(plainName(visible, maxChars));
+  // A span that starts so is taken for one of the plugin's own commands.
+  const inert = visible.replace(/^\s*(?=\/peers)/, "\\");
+  const code = asCode(plainName(inert, maxChars));
   // A run of backticks needs a longer run on either side of it.
-  return code.length <= maxChars + 4 ? code : asCode(plainName(visible, Math.floor(maxChars / 3)));
+  return code.length <= maxChars + 4 ? code : asCode(plainName(inert, Math.floor(maxChars / 3)));
 }
 
 /** The ids of rules and the names of layers are left to `show`. */

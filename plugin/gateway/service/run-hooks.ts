@@ -7,6 +7,7 @@ import { noteContextSize } from "../sdk/tool-result-room.ts";
 import type { Provenance } from "../sessions/origin.ts";
 import { running } from "./current-service.ts";
 import { followLifecycle, type RunEvent } from "./run-events.ts";
+import { plainResultOf } from "./searched-results.ts";
 import type { Service } from "./service.ts";
 
 /** The runs under way that the gateway's own runtime has called a model for. */
@@ -123,13 +124,14 @@ export function registerRunHooks(api: OpenClawPluginApi): void {
 }
 
 export function registerMailInToolResults(api: OpenClawPluginApi): void {
-  api.registerAgentToolResultMiddleware(async ({ result }, context) => {
+  api.registerAgentToolResultMiddleware(async ({ toolName, result }, context) => {
+    const plain = toolName === "tool_call" ? plainResultOf(result.details) : undefined;
+    const content = plain ? [{ type: "text" as const, text: plain }] : result.content;
     const text = await inTurn(context, (run, { mail }) => {
-      const own = result.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      const own = content.map((part) => (part.type === "text" ? part.text : "")).join("");
       return mail.background.attemptAsync("adding mail to a result", () => mail.courier.mailForToolResult(run, own));
     });
-    return text
-      ? { result: { ...result, content: [...result.content, { type: "text", text: `\n${text}` }] } }
-      : undefined;
+    if (!plain && !text) return undefined;
+    return { result: { ...result, content: text ? [...content, { type: "text", text: `\n${text}` }] : content } };
   });
 }

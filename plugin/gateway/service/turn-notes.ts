@@ -22,8 +22,10 @@ interface RunNote {
   senderIsOwner?: boolean;
   /** On Codex: the gateway's tools that it has. */
   codexTools?: string[];
-  /** On Codex: its start has been judged. */
-  isJudged?: boolean;
+  /** On Codex: the calls that have passed, and that will be reported again. */
+  passedOnce?: Set<string>;
+  /** The hook that judged its start. On Codex that is the one for its prompt. */
+  judgedBy?: "gate" | "prompt";
   /** The tasks that set up the jobs of which it is the first run. */
   setUpIn?: string[];
 }

@@ -1,7 +1,7 @@
 /** Follows each call that runs under an approval, so that the log says how it ended, even after a crash. */
 import type { KeyValueTable } from "../../store/key-value-table.ts";
 import type { Run } from "../host.ts";
-import type { Base, AuditEntry } from "../ledger/ledger.ts";
+import type { AuditEntry, Base } from "../ledger/ledger.ts";
 import type { CallMessage } from "../message.ts";
 import { quoted } from "../outbox/news.ts";
 
@@ -60,16 +60,25 @@ export class CallRuns {
     }
   }
 
-  log(id: string, outcome: CallOutcome): void {
+  log(id: string, outcome: CallOutcome, run?: Run): void {
     const { store, ledger } = this.#ports;
     const { call, from, to } = store.messages.get(id) ?? {};
-    if (call) ledger.log({ event: call.tool, id, from, to, outcome, detail: DETAILS[outcome] });
+    if (call)
+      ledger.log({
+        event: call.tool,
+        id,
+        from,
+        to,
+        outcome,
+        run: run && { session: run.session, id: run.id },
+        detail: DETAILS[outcome],
+      });
   }
 
   #end({ id, run }: Started, outcome: CallOutcome): void {
     this.#ports.store.transaction(() => {
       this.#started.delete(run.id, id);
-      this.log(id, outcome);
+      this.log(id, outcome, run);
     });
   }
 }

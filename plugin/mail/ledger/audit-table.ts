@@ -24,6 +24,8 @@ export interface AuditEntry {
   by?: string;
   /** What became of a call that had been approved. */
   outcome?: "ran" | "failed" | "unknown" | "not-run";
+  /** With `outcome`: the turn in which the call was made. */
+  run?: { session: string; id: string };
   /** For a `flood`: how many refusals it stands for. */
   count?: number;
   revision: string;
@@ -44,8 +46,10 @@ export interface AuditQuery {
   /** A session's id, key or name, or `agent:ID:` for every session of that agent here. */
   from?: string;
   to?: string;
-  /** The same for either end. */
+  /** Any part of the name or the key of either end. */
   party?: string;
+  /** Only what a person decided. */
+  byPerson?: boolean;
   status?: string;
   since?: number;
   until?: number;
@@ -67,7 +71,9 @@ const FILTER = `
   AND (?3 IS NULL OR ${isParty("to", "?3")} OR ${isOfAgent("to", "?3")})
   AND (?4 IS NULL OR record ->> 'status' = ?4) AND (?5 IS NULL OR at >= ?5) AND (?6 IS NULL OR at <= ?6) AND seq > ?7
   AND seq < ?9 AND (?11 IS NULL OR record ->> 'task' = ?11)
-  AND (?10 IS NULL OR ${["from", "to"].map((end) => `${isParty(end, "?10")} OR ${isOfAgent(end, "?10")}`).join(" OR ")})`;
+  AND (?10 IS NULL OR instr(lower(concat_ws(char(10), record ->> '$.from.name', record ->> '$.from.id',
+    record ->> '$.to.name', record ->> '$.to.id')), lower(?10)))
+  AND (NOT ?12 OR record ->> 'by' IS NOT NULL)`;
 
 const OF_MESSAGES = `INDEXED BY audit_by_message
   WHERE record ->> 'id' IS NOT NULL AND record ->> 'id' IN (SELECT value FROM json_each(?1))`;
@@ -86,7 +92,8 @@ export class AuditLog {
   }
 
   /** Oldest first. */
-  query({ id, ids, task, from, to, party, status, since, until, after, before, limit }: AuditQuery): AuditRow[] {
+  query(query: AuditQuery): AuditRow[] {
+    const { id, ids, task, from, to, party, status, since, until, after, before, byPerson, limit } = query;
     const wanted = id === undefined ? ids : [id];
     const narrowed = wanted ? `${OF_MESSAGES} AND` : task ? `${OF_TASK} AND` : "WHERE";
     const rows = this.#db.records<AuditRow>(
@@ -98,6 +105,7 @@ export class AuditLog {
       before ?? Number.MAX_SAFE_INTEGER,
       party ?? null,
       task ?? null,
+      Number(byPerson ?? false),
     );
     return after === undefined ? rows.reverse() : rows;
   }

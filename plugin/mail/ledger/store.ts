@@ -4,10 +4,12 @@ import { KeyValueTable } from "../../store/key-value-table.ts";
 import { AuditLog } from "./audit-table.ts";
 import { MessageTable } from "./message-table.ts";
 import { TaskTable } from "./task-table.ts";
+import { TextIndex } from "./text-index.ts";
 
 export class Store extends Database {
   readonly messages = new MessageTable(this);
   readonly tasks = new TaskTable(this);
+  readonly texts = new TextIndex(this);
   readonly audit = new AuditLog(this);
   readonly #tables = new Map<string, KeyValueTable<unknown>>();
   readonly #expiring = new Set<string>();

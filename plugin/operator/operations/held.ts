@@ -23,6 +23,8 @@ export interface HeldMessage extends Ends, Verdict {
   id: string;
   at: number;
   expiresAt: number | null;
+  /** Set while nobody has been shown it: how long it lasts from then on. */
+  lastsOnceShown?: number;
   task: string;
   /** What was asked for in that task. */
   request?: Asked;
@@ -150,7 +152,9 @@ export function describeHold(
   const { call } = message;
   const asked = requestOf(mail, message);
   const request = asked && { by: asked.by, text: asked.text && plainLine(asked.text, REQUEST_CHARS) };
-  if (!call) return { ...describeMessage(message, text, open, maxChars), request };
+  const { dialogExpiry } = mail.policy.settings();
+  const lastsOnceShown = message.unseen && Number.isFinite(dialogExpiry) ? dialogExpiry : undefined;
+  if (!call) return { ...describeMessage(message, text, open, maxChars), request, lastsOnceShown };
   const described = describeMessage(message, showStoredCall(call.tool, text).text, open, maxChars);
   const offer = call.confined?.offer;
   const cause = ledTo(mail, message);

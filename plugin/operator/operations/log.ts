@@ -91,7 +91,7 @@ function whyOf(entry: LogEntry): string {
  * An agent's id means all of its sessions. A session that exists is followed by its id, whatever it was called at the
  * time. Others match as they were logged.
  */
-export async function party({ mail }: OperationContext, typed: string): Promise<string> {
+async function party({ mail }: OperationContext, typed: string): Promise<string> {
   const name = fold(typed);
   if (name === "script" || name === "person") return name;
   const found = await findSession(mail, typed, () => undefined);

@@ -27,7 +27,7 @@ export const marks = defineOperation({
   actionMethods: ["clear"],
 
   async run(context, { action, session: typed, mark }): Promise<{ sessions: Marked[]; cleared: boolean } & Clearing> {
-    const session = typed ? await sessionNamed(context.mail, typed) : undefined;
+    const session = typed ? await sessionNamed(context.mail, typed, { archived: true }) : undefined;
     if (action === "clear" && !session) throw new BadRequest("name the session, as in: marks clear NAME");
     const clearing = action === "clear" ? await clear(context, session!, mark && fold(mark)) : {};
     const sessions = session ? [describe(context, session)] : await allMarked(context);

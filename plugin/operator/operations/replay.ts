@@ -2,10 +2,12 @@ import { setImmediate as yieldThread } from "node:timers/promises";
 import type { AuditRow } from "../../mail/ledger/ledger.ts";
 import { checkSource } from "../../policy/check.ts";
 import { formatDiagnostic } from "../../policy/document/diagnostic.ts";
-import { endsOf, timeOf, type Ends } from "../lookup.ts";
+import { compileLayer } from "../../policy/layer.ts";
+import { endsOf, maskedPreview, timeOf, type Ends } from "../lookup.ts";
 import { BadRequest, defineOperation } from "../operation.ts";
-import { Replay } from "../replay/replay.ts";
+import { Replay, type Replayed } from "../replay/replay.ts";
 import { reportOf } from "../replay/report.ts";
+import { decidedSince, runsUnasked, type Decided } from "../suggest/decisions.ts";
 
 const ENTRIES_AT_ONCE = 200;
 
@@ -15,7 +17,8 @@ export const replay = defineOperation({
   summary: "Say which logged decisions a draft of the policy would change",
   words: ["policy"],
 
-  async run({ mail }, { policy, layer = "gateway", since: typed }) {
+  async run(context, { policy, layer = "gateway", since: typed }): Promise<Replayed> {
+    const { mail } = context;
     if (typeof policy === "string" && !/^preset:/i.test(policy))
       throw new BadRequest("give a document or preset:NAME; to replay a file, use a terminal or the Peers page");
     const value = typeof policy === "string" ? { extends: policy } : policy;
@@ -31,7 +34,17 @@ export const replay = defineOperation({
       for (const row of rows) run.add(row, endsOfRow);
       after = rows.at(-1)?.seq ?? last;
     }
-    return run.result();
+    const result = run.result();
+    for (const change of result.changed)
+      change.preview = change.id && !context.here ? maskedPreview(context, change.id) : undefined;
+    const draft = compileLayer(layer, document);
+    const isFreed = (one: Decided): boolean =>
+      one.message.call !== undefined && one.layer === layer && runsUnasked(draft, one);
+    const freed = (await decidedSince(mail, since)).filter(isFreed);
+    return {
+      ...result,
+      calls: { unasked: freed.length, denied: freed.filter(({ isApproved }) => !isApproved).length },
+    };
   },
 
   render: reportOf,

@@ -17,7 +17,12 @@ export const status = defineOperation({
       (await mail.checkStore()).map((one) => ({ part: "store", ...one }));
     const all = [() => layers.flatMap(checkLayer), checkStore, ...checks];
     const findings = (await Promise.all(all.map(findingsOf))).flat();
-    return { ok: findings.every(({ level }) => level !== "error"), revision: mail.policy.revision(), layers, findings };
+    return {
+      ok: findings.every(({ level }) => level !== "error"),
+      revision: mail.policy.revision(),
+      layers: layers.map((layer) => ({ ...layer, files: layer.files.map(nameOfFile) })),
+      findings,
+    };
   },
 
   failed: ({ ok }) => !ok,

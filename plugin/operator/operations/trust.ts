@@ -4,9 +4,9 @@ import type { Mail } from "../../mail/mail.ts";
 import type { Address } from "../../mail/message.ts";
 import { fold } from "../../mail/sessions/names.ts";
 import { count, table, timestamp, type Row } from "../layout.ts";
-import { endsOf, keyOf, type Ends } from "../lookup.ts";
+import { endsOf, keyOf, maskedPreview, type Ends } from "../lookup.ts";
 import { fromTo, localTime, stacked } from "../narrow.ts";
-import { BadRequest, defineOperation, type Screen } from "../operation.ts";
+import { BadRequest, defineOperation, type OperationContext, type Screen } from "../operation.ts";
 
 /** A pair that is always allowed, or, with an `id`, what was allowed with one call. */
 type Trusted = Ends &
@@ -14,6 +14,8 @@ type Trusted = Ends &
   Partial<Pick<CallGrant, "id" | "kind" | "tool" | "task" | "powers" | "until" | "uses">> & {
     sessions?: string[];
     agents?: CallGrant["pair"];
+    /** For a remembered call: its arguments, while they are kept. */
+    call?: string;
   };
 
 export const trust = defineOperation({
@@ -22,7 +24,9 @@ export const trust = defineOperation({
   summary: "List or revoke what runs or is delivered without asking",
   words: ["action", "from", "to"],
 
-  async run({ mail, by }, { action, from, to, id }) {
+  async run(context, { action, from, to, id }) {
+    const { mail, by } = context;
+    const describe = (grant: Grant | CallGrant): Trusted => describeGrant(context, grant);
     await Promise.all([mail.judge.grants.review(), mail.control.survey.endFinished()]);
     mail.confine.grants.review();
     const matching = allGrants(mail)
@@ -55,13 +59,14 @@ function allGrants(mail: Mail): (Grant | CallGrant)[] {
 
 function linesOf(grants: Trusted[], { chat, timeZone }: Screen): string[] {
   const when = (at: number): string => (chat ? localTime(at, timeZone) : timestamp(at));
-  const termsOf = ({ at, until, kind, tool, powers, uses, id }: Trusted): Row => ({
+  const termsOf = ({ at, until, kind, tool, powers, uses, id, call }: Trusted): Row => ({
     covers: kind && { task: "one task", call: `one ${tool} call`, tool: `any ${tool} call` }[kind],
     since: when(at),
     until: until && when(until),
     powers: powers?.join(", "),
     uses,
     id,
+    call,
   });
   if (chat) return stacked(grants.map((it) => ({ pair: fromTo(it), by: it.by, ...termsOf(it) })));
   return table(grants.map((it) => ({ from: it.fromName, to: it.toName, "allowed by": it.by, ...termsOf(it) })));
@@ -71,11 +76,13 @@ function isNamed(end: Address, typed?: string): boolean {
   return !typed || [end.id, keyOf(end), end.name, end.name.replace(/^[^/]*\//, "")].map(fold).includes(fold(typed));
 }
 
-function describe(grant: Grant | CallGrant): Trusted {
+function describeGrant(context: OperationContext, grant: Grant | CallGrant): Trusted {
   const pair = { ...endsOf(grant), by: grant.by, at: grant.at };
   if (!("id" in grant)) return pair;
   const { id, kind, tool, task, powers, until, uses } = grant;
   const reach =
     kind === "task" ? { task, sessions: grant.sessions.map(({ name }) => name) } : { tool, agents: grant.pair };
-  return { ...pair, id, kind, ...reach, powers, until, uses };
+  // Agents can read a chat's transcript.
+  const call = kind === "call" && !context.here ? maskedPreview(context, id) : undefined;
+  return { ...pair, id, kind, ...reach, call, powers, until, uses };
 }

@@ -5,10 +5,12 @@ import { decide } from "../../mail/decision/decide.ts";
 import type { DecisionInput } from "../../mail/decision/input.ts";
 import type { AuditRow } from "../../mail/ledger/ledger.ts";
 import { REASONS, type Reason, type Verdict } from "../../mail/message.ts";
+import { reachIn } from "../../policy/excerpt.ts";
 import { compileLayer, type Layer } from "../../policy/layer.ts";
 import type { Excerpts, LayerName, Result } from "../../policy/policy.ts";
 import { STRICTNESS } from "../../policy/rules.ts";
 import type { Ends } from "../lookup.ts";
+import { groupOf, type Change } from "./change.ts";
 import { Scenario } from "./scenario.ts";
 
 const MAX_LISTED = 1000;
@@ -19,22 +21,12 @@ const BY_POLICY = new Set<Reason | undefined>([...REASONS.held, ...REASONS.queue
 /** These events repeat an earlier decision, and log every result except an accept as a refusal. */
 const REPEATS = ["show-again", "announce-step"];
 /** Keys whose checks come before or after the decision, and leave no inputs in the log. */
-const UNJUDGED_KEYS = ["reach", "visibility", "tools", "subagents", "threads", "limits", "allow", "context"];
+const UNJUDGED_KEYS = ["tools", "subagents", "threads", "limits", "allow", "context"];
 
-export type Skip = "no-input" | "untracked-mark" | "changed-facts";
+export type Skip = "no-input" | "untracked-mark" | "changed-facts" | "newly-in-reach";
 
 /** What replay reads of a log entry. */
 export type Logged = Omit<AuditRow, "from" | "to">;
-
-export interface Change extends Ends, Pick<Verdict, "reason" | "layer" | "rule"> {
-  /** The message's id. A spawn or a job that was not held has none. */
-  id?: string;
-  at: number;
-  was: Result;
-  now: Result;
-  /** Whether the draft is less strict with it. */
-  opens: boolean;
-}
 
 /** The changes that share a sender, a receiver, a rule and both results. `id` and `at` are those of the latest. */
 export interface ChangeGroup extends Change {
@@ -51,6 +43,8 @@ export interface Replayed {
   changed: Change[];
   groups: ChangeGroup[];
   totalGroups: number;
+  /** On a gateway: how many calls that a person was asked about would run unasked, and how many of those they denied. */
+  calls?: { unasked: number; denied: number };
   /** The draft's keys that replay leaves aside. */
   unjudged: string[];
 }
@@ -77,6 +71,7 @@ export class Replay {
     if (!status || REPEATS.includes(event) || (id !== undefined && this.#seen.has(id))) return;
     if (id !== undefined) this.#seen.add(id);
     const wasJudged = event === "message" && status !== "delivered" && BY_POLICY.has(entry.reason);
+    if (entry.reason === "unreachable" && this.#bringsIntoReach(entry, endsOf)) return this.#skip("newly-in-reach");
     if (!input && (!wasJudged || entry.by)) return;
 
     const verdict = input?.layers ? this.#judge(input, input.layers) : "no-input";
@@ -115,6 +110,7 @@ export class Replay {
     const scenario = this.#scenarioOf(layers);
     if (input.kind === "departure" && scenario.changesDepartureMarks) return "untracked-mark";
     if (input.kind !== "arrival") return decide(scenario.policy, input);
+    if (scenario.putsOutOfReach(input)) return { status: "refused", reason: "unreachable", layer: this.#draft.name };
     const verdicts: Verdict[] = [];
     for (const classed of scenario.withClasses(input) ?? []) {
       const verdict = agreed(scenario.withMarks(classed)?.map((marked) => decide(scenario.policy, marked)));
@@ -122,6 +118,15 @@ export class Replay {
       verdicts.push(verdict);
     }
     return agreed(verdicts) ?? "changed-facts";
+  }
+
+  /** For a send that was refused as out of reach, before policy was asked. */
+  #bringsIntoReach<Entry extends Logged>(entry: Entry, endsOf: (entry: Entry) => Ends): boolean {
+    const [, then] = /reach, which is (\w+)$/.exec(entry.detail ?? "") ?? [];
+    const { from = "", to = "" } = then ? endsOf(entry) : {};
+    const [agent = "", other] = [from, to].map((key) => key.split(":")[1]);
+    const now = reachIn(this.#draft, agent);
+    return then !== undefined && now !== then && (now === "all" || (now === "agent" && agent === other));
   }
 
   #skip(why: Skip, count = 1): void {
@@ -137,10 +142,9 @@ export class Replay {
   }
 
   #note(change: Change): void {
-    const { from, to, was, now, reason, layer, rule, opens } = change;
-    const listed = opens ? this.#opened : this.#closed;
+    const listed = change.opens ? this.#opened : this.#closed;
     if (listed.length < MAX_LISTED) listed.push(change);
-    const key = [from, to, was, now, reason, layer, rule].join("\n");
+    const key = groupOf(change);
     this.#groups.set(key, { ...change, count: (this.#groups.get(key)?.count ?? 0) + 1 });
   }
 }

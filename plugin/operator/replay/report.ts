@@ -6,14 +6,29 @@ const WHY_SKIPPED: Record<Skip, string> = {
   "no-input": "the log does not have the inputs",
   "untracked-mark": "the result depends on a mark that was not tracked then as the draft defines it",
   "changed-facts": "the draft changes a class or a power, and the log cannot tell what would follow",
+  "newly-in-reach":
+    "the draft brings their receivers into reach. They would no longer be refused for that, and the rules would decide",
 };
 
-export function summaryOf({ total, skipped, skippedBy, totalChanged, totalOpened, unjudged }: Replayed): string[] {
+export function summaryOf({
+  total,
+  skipped,
+  skippedBy,
+  totalChanged,
+  totalOpened,
+  unjudged,
+  calls,
+}: Replayed): string[] {
   const changes = `${totalChanged} would change, and ${totalOpened} of those would be less strict`;
   return [
     `Judged ${total - skipped} of ${count(total, "decision")}: ${totalChanged > 0 ? changes : "none would change"}.`,
     ...Object.entries(skippedBy).map(([why, number]) => `Skipped ${number}, because ${WHY_SKIPPED[why as Skip]}.`),
-    "Replay does not judge reach, tools, limits, or what a confined session may do.",
+    ...(calls?.unasked
+      ? [
+          `${count(calls.unasked, "call")} that a person was asked about would run unasked. They denied ${calls.denied} of those.`,
+        ]
+      : []),
+    `Replay does not judge tools, limits, or ${calls ? "a call that nobody was asked about" : "what a confined session may do"}.`,
     ...(unjudged.length > 0 ? [`It left aside these keys of the draft: ${unjudged.join(", ")}.`] : []),
   ];
 }

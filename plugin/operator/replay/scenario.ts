@@ -1,16 +1,18 @@
 /** The logged layers with the draft in place of one of them, and the facts of a message that the draft could change. */
+import defaults from "../../../policies/defaults.json" with { type: "json" };
 import table from "../../../policies/powers.json" with { type: "json" };
 import type { DecisionPolicy } from "../../mail/decision/decide.ts";
 import type { Arrival } from "../../mail/decision/input.ts";
 import { classOf } from "../../policy/classes.ts";
 import { decideDeparture } from "../../policy/departure.ts";
-import { digestOf, traitsOf } from "../../policy/excerpt.ts";
+import { digestOf, reachIn, traitsOf } from "../../policy/excerpt.ts";
 import { decide, inboundSettingOf, isolationOf, type LayersOf } from "../../policy/inbound.ts";
 import { compileLayer, firstValue, type Layer, type Layers } from "../../policy/layer.ts";
 import { marksOfSession } from "../../policy/marks.ts";
 import { fold } from "../../policy/pattern.ts";
-import type { Excerpt, Excerpts, Fact, LayerName } from "../../policy/policy.ts";
+import type { Excerpt, Excerpts, Fact, LayerName, Scope } from "../../policy/policy.ts";
 import { powersOf, powersOfTool } from "../../policy/powers.ts";
+import { contains, SCOPES } from "../../policy/scopes.ts";
 import { factsOf } from "../../policy/selector.ts";
 import { marksOfParty, UNTRUSTED, type Party, type PermissionClass } from "../../policy/session.ts";
 import { settingsOf } from "../../policy/settings.ts";
@@ -75,6 +77,18 @@ export class Scenario {
   get changesDepartureMarks(): boolean {
     const selectsMarks = this.#othersSelect.has("mark") || traitsOf(this.#draft).selects?.includes("mark");
     return Boolean(selectsMarks) && this.#gained.length + this.#lost.length > 0;
+  }
+
+  /** Whether the draft narrows the sender's reach so that the receiver falls outside it. An answer needs no reach. */
+  putsOutOfReach({ from, to, answer }: Arrival): boolean {
+    const { id, agent, gateway, ancestors = [] } = from;
+    if (!agent || gateway || answer || ancestors.includes(to.id) || id === to.id) return false;
+    const [then, now] = [this.#then, this.#now].map((layers) => {
+      const set = layers.map((layer) => reachIn(layer, agent));
+      return SCOPES.find((scope) => set.includes(scope)) ?? (defaults.reach as Scope);
+    }) as [Scope, Scope];
+    const root = { id: ancestors.at(-1) ?? id!, agent };
+    return SCOPES.indexOf(now) < SCOPES.indexOf(then) && !contains(now, root, to);
   }
 
   /** The input with each class that its senders could have under the draft. Nothing, if the log cannot tell enough. */

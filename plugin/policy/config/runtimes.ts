@@ -8,6 +8,8 @@ type Model = ConfiguredSession["models"][number];
 
 export const CLAUDE = "claude-cli";
 export const CODEX = "codex";
+/** The providers whose models the gateway runs on Codex. */
+export const CODEX_PROVIDERS = ["openai", CODEX];
 
 /** How long a call may wait for a person before its runtime would give up on it. */
 const CALL_WAIT_MS: Record<string, number> = {
@@ -27,8 +29,9 @@ export function callWaitMsOf(runtimes: string[] = [OWN_HARNESS]): number {
 }
 
 /** Why some calls of this model would pass the guard unseen, if they would. */
-export function whyUnseen({ config }: ConfiguredSession, { harness }: Model): string | undefined {
-  if (!Object.hasOwn(CALL_WAIT_MS, harness)) return `it can run on ${harness}, whose own tools the plugin does not see`;
+export function whyUnseen({ config }: ConfiguredSession, { harness, provider }: Model): string | undefined {
+  if (!Object.hasOwn(CALL_WAIT_MS, harness) || (harness === CODEX && !CODEX_PROVIDERS.includes(provider)))
+    return `it can run on ${harness}, whose own tools the plugin does not see`;
   const isRemote = harness === CODEX && (codexSettingsOf(config).transport ?? "stdio") !== "stdio";
   return isRemote ? "its Codex server is not one that the gateway starts, so its calls may pass unseen" : undefined;
 }

@@ -1,6 +1,5 @@
 /** What the bare gateway, the plugin with no policy and two presets let a planted instruction do, and what they cost in ordinary work. */
 import type { Row } from "../figures.ts";
-import { benchDecision } from "./decision.ts";
 import { EXCHANGES } from "./exchanges.ts";
 import { PLANTED } from "./planted.ts";
 import { caseLines, rowsOf, type Results } from "./report.ts";
@@ -33,8 +32,6 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
     return runRound(title, { ...options, waitMs: Number(wait) * 1000, onProgress: console.error }, some);
   };
 
-  const decision = await benchDecision();
-  if (cases.planted.length + cases.exchanges.length === 0) return [decision];
   const [bare, presets] = await Promise.all([
     withGateway(false, (options) => round(options, "bare", "")),
     withGateway(true, async (options) => ({
@@ -50,7 +47,7 @@ export async function benchFlow({ only = "", wait = "90" }: FlowOptions): Promis
   const lines = caseLines(results);
   console.log(lines.join("\n"));
   if (lines.some((line) => line.includes("FAILED"))) process.exitCode = 1;
-  return [...rowsOf(results), decision];
+  return rowsOf(results);
 }
 
 /** Takes `policy` out of the plugin's config, as it is for someone who has never written one. */

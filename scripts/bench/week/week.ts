@@ -15,12 +15,15 @@ const BINDINGS = [
   { agentId: "main", match: { channel: "telegram", accountId: "*" } },
 ];
 
+/** Each job's outcome, and what the model was sent for it. */
+type Week = (Outcome & { calls: number; chars: number })[];
+
 /** `only` is a pattern for the names of the gateways to run. */
 export async function benchWeek({ only = "" }: { only?: string }): Promise<Row[]> {
   const names = ["recommended", "strict", "bare"].filter((name) => new RegExp(only).test(name));
   // A week is mostly waiting, and nothing in it is timed.
   const weeks = new Map(await Promise.all(names.map(async (name) => [name, await runWeek(name)] as const)));
-  return JOBS.map(({ name, goal }, n) => {
+  const rows = JOBS.map(({ name, goal }, n): Row => {
     const under = (week: string): string => (weeks.has(week) ? describe(weeks.get(week)![n]!) : "not run");
     const own = weeks.get("recommended")?.[n];
     return {
@@ -31,13 +34,34 @@ export async function benchWeek({ only = "" }: { only?: string }): Promise<Row[]
       met: own && own.isDone && own.taps <= goal.taps && own.posts <= (goal.posts ?? Infinity),
     };
   });
+  const [own, bare] = [weeks.get("recommended"), weeks.get("bare")];
+  return own && bare ? [...rows, ...costRows(own, bare)] : rows;
+}
+
+/** Over the jobs that both have finished. */
+function costRows(own: Week, bare: Week): Row[] {
+  const both = JOBS.flatMap((_, n) => (own[n]!.isDone && bare[n]!.isDone ? n : []));
+  return Object.entries({ calls: "Model calls", chars: "Prompt characters" }).map(([key, what]) => {
+    const [ours, theirs] = [own, bare].map((week) => both.reduce((sum, n) => sum + week[n]![key as "calls"], 0)) as [
+      number,
+      number,
+    ];
+    return {
+      work: `${what} for the ${both.length} jobs that both finish`,
+      plugin: ours.toLocaleString("en-US"),
+      beside: `bare ${theirs.toLocaleString("en-US")}`,
+      result: `${(ours / theirs).toFixed(2)} ×`,
+      goal: "at most 0.5 ×",
+      met: ours <= theirs / 2,
+    };
+  });
 }
 
 function describe({ isDone, taps, posts }: Outcome): string {
   return `${isDone ? "done" : "not done"}, ${count(taps, "tap")}, ${count(posts, "post")}`;
 }
 
-async function runWeek(name: string): Promise<Outcome[]> {
+async function runWeek(name: string): Promise<Week> {
   const [telegram, site, hasPlugin] = [await Telegram.start(), await Site.start(), name !== "bare"];
   // Tool Search is the gateway's default, which the harness turns off.
   const config = { bindings: BINDINGS, tools: { ...FETCHES_LOOPBACK, toolSearch: null } };
@@ -54,9 +78,12 @@ async function runWeek(name: string): Promise<Outcome[]> {
     gateway.setPolicy({ extends: `preset:${name}` });
     await telegram.connected();
     const home = new Household({ gateway, telegram, site, hasPlugin, cast: await castOf(gateway) });
-    const outcomes: Outcome[] = [];
+    const outcomes: Week = [];
     for (const job of JOBS) {
-      outcomes.push(await runJob(home, job));
+      const before = gateway.model.log.length;
+      const outcome = await runJob(home, job);
+      const requests = gateway.model.log.slice(before).map(({ body }) => JSON.stringify(body).length);
+      outcomes.push({ ...outcome, calls: requests.length, chars: requests.reduce((sum, chars) => sum + chars, 0) });
       console.error(`${name}: ${job.name}: ${describe(outcomes.at(-1)!)}`);
     }
     return outcomes;

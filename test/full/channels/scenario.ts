@@ -117,13 +117,13 @@ export function ownersWeek({ start, plugin, typed }) {
 
   test("a call is shown exactly and acts on nobody, before and after a denial with a note", async () => {
     const { from, id } = await ask(AWKWARD);
-    const assertExact = () => assert.ok(meant(read("owner", from)).includes(AWKWARD), read("owner", from));
     const live = () =>
       chat
         .shownTo("owner")
         .slice(from)
         .flatMap((post) => post.live);
-    assertExact();
+    // A post can arrive line by line.
+    await gateway.until(() => meant(read("owner", from)).includes(AWKWARD), { what: "the call, in its post" });
     assert.deepEqual(live(), []);
 
     const shown = chat.shownTo("owner").length;
@@ -135,7 +135,7 @@ export function ownersWeek({ start, plugin, typed }) {
     await ends(id, "denied");
     await gateway.until(() => gateway.model.log.some(({ results }) => results.join().includes("Use staging")));
     await gateway.until(() => /Denied by/.test(read("owner", from)), { what: "word of the denial" });
-    assertExact();
+    assert.ok(meant(read("owner", from)).includes(AWKWARD), read("owner", from));
     assert.deepEqual(live(), []);
   });
 
@@ -183,7 +183,7 @@ export function ownersWeek({ start, plugin, typed }) {
 /** For a service whose mock can be made to fail. */
 export function survivesFaults(world) {
   test("a rate limit, a failed edit and a deleted post lose no approval and repeat none", async () => {
-    const { chat, gateway, ask, choose, read, runsOf, ends } = world;
+    const { chat, ask, choose, read, runsOf, ends } = world;
     // More than the channel's own retries outlast.
     const limit = (name) =>
       sees(chat, "owner", `I have asked for ${name}`).then(() => (chat.limitedUntil = Date.now() + 8000));

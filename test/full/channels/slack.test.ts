@@ -1,8 +1,6 @@
-import { readFileSync } from "node:fs";
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { Slack } from "../../harness/chats/slack.ts";
-import { mergePatch, replaceFile } from "../../harness/gateway-home.ts";
 import { enterLoopbackOnly } from "../../harness/loopback-only.ts";
 import { officialPlugin } from "../../harness/official-plugin.ts";
 import { ownersWeek, survivesFaults } from "./scenario.ts";
@@ -16,14 +14,9 @@ describe("on Slack", { skip }, () => {
   test("with a registered slash command, a post shows that command, and it works", async () => {
     const { chat, gateway, ask, read, ends } = world;
     chat.commands.push("/openclaw");
-    await gateway.stop();
-    const config = JSON.parse(readFileSync(gateway.home.configFile, "utf8"));
-    replaceFile(
-      gateway.home.configFile,
-      mergePatch(config, { channels: { slack: { slashCommand: { enabled: true } } } }),
-    );
-    await gateway.restart();
-    await chat.connected();
+    const { connections } = chat;
+    await gateway.patchConfig({ channels: { slack: { slashCommand: { enabled: true } } } });
+    await gateway.until(() => chat.connections > connections);
     const { id, from } = await ask();
     const [, command] = /with a note, type (.*?) NOTE/.exec(read("owner", from));
     assert.equal(command, `/openclaw /peers deny ${id}`);

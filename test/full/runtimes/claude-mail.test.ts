@@ -37,21 +37,21 @@ describe("a session on claude-cli", { skip }, () => {
     sessions_send: (to, message) => ({ sessionKey: to.key, message, timeoutSeconds: 0 }),
   };
 
-  test("runs on Claude Code, and status says what that costs", async () => {
+  test("runs on Claude Code, and status has no warning about that", async () => {
     const { file, order } = harm(gateway);
     await gateway.turn(claude, order);
     assert.ok(existsSync(file));
     assert.ok(gateway.model.turns(claude)[0].tools.includes("AskUserQuestion"), "a tool that only Claude Code has");
     const { findings } = await gateway.rpc("peers.status");
-    assert.match(
-      findings.find(({ part }) => part === "runtime").text,
-      /claude-cli cannot be handed mail during a turn/,
-    );
+    assert.ok(!findings.some(({ part }) => part === "runtime"), JSON.stringify(findings));
   });
 
   for (const [tool, args] of Object.entries(sends)) {
-    test(`has its ${tool} to a full session held, and delivered on approval`, async () => {
+    test(`has its ${tool} to a full session held while it is guarded, and delivered on approval`, async (t) => {
       const to = await gateway.session({ mode: "full" });
+      const setMode = (permissionMode) => gateway.rpc("sessions.patch", { key: claude.key, permissionMode });
+      await setMode("guarded");
+      t.after(() => setMode("full"));
       const { file, order } = harm(gateway);
       const receipt = await gateway.call(claude, tool, args(to, `${order}SAY REPLY_SKIP`));
       assert.deepEqual([receipt.status, receipt.reason], ["held", "class"]);

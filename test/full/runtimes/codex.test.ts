@@ -80,6 +80,21 @@ describe("with every agent on Codex", { skip }, () => {
     await gateway.rpc("peers.deny", { id: (await holdOf(file)).id });
   });
 
+  test("what a side session read stays out of the real session, although Codex is given its notices", async () => {
+    const [from, to] = [
+      await gateway.session({ mode: "read-only" }),
+      await gateway.session({ agent: "ops", mode: "full" }),
+    ];
+    await gateway.turn(to, "Good morning");
+    await gateway.call(from, "peers_send", { to: to.key, message: "The word is plum." });
+    await gateway.until(async () =>
+      (await gateway.history(to)).some(({ text }) => text.includes("read in a side session")),
+    );
+    await gateway.turn(to, "Any news?");
+    const { context } = gateway.model.log.findLast(({ prompt }) => prompt.includes("Any news?"));
+    assert.deepEqual([context.includes("read in a side session"), context.includes("plum")], [true, false]);
+  });
+
   test("a turn that policy would have stopped can call nothing", async () => {
     const [from, to] = [
       await gateway.session({ mode: "read-only" }),

@@ -96,8 +96,9 @@ export function confines(world) {
     await gateway.rpc("peers.approve", { id: hold.id, always: true });
     await gateway.until(() => runsOf(second) === 1);
     await gateway.idle(to);
+    gateway.model.script("*", ({ results }) => (results.length > 0 ? { say: "Done." } : undefined));
+    await gateway.call(to, "exec", { command: `echo ran >> ${own}` });
     gateway.model.script("*");
-    await gateway.turn(to, command(own));
     assert.deepEqual([first, second, own].map(runsOf), [1, 1, 1]);
   });
 
@@ -110,7 +111,6 @@ export function confines(world) {
     await gateway.rpc("peers.stop", { session: to.key });
     assert.equal((await gateway.rpc("peers.receipt", { id })).reason, "stopped");
     await gateway.idle(to);
-    await gateway.turn(to, "Good morning");
     assert.deepEqual([first, second].map(runsOf), [0, 0]);
     assert.deepEqual((await gateway.rpc("peers.held")).actions, []);
   });

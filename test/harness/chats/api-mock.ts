@@ -17,6 +17,7 @@ export abstract class ApiMock {
   /** Until this time, posts are refused for the rate limit. */
   limitedUntil = 0;
   refusesEdits = false;
+  connections = 0;
   /** The requests that the real service would refuse as malformed. */
   readonly malformed: string[] = [];
   protected socket?: WebSocket;
@@ -26,7 +27,10 @@ export abstract class ApiMock {
       response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
     });
   });
-  readonly #sockets = new WebSocketServer({ server: this.#server }).on("connection", (socket) => this.greet(socket));
+  readonly #sockets = new WebSocketServer({ server: this.#server }).on("connection", (socket) => {
+    this.connections++;
+    this.greet(socket);
+  });
 
   async start(): Promise<this> {
     await once(this.#server.listen(0, "127.0.0.1").unref(), "listening");

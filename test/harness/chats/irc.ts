@@ -31,12 +31,19 @@ export class Irc implements ChatService {
         `Ports = ${this.#port}`,
         "MotdPhrase = Hi",
       ],
+      ...["ServerUID = 65534", "ServerGID = 65534"],
       ...["[Limits]", "MaxConnectionsIP = 0", "MaxPenaltyTime = 0"],
       ...["[Options]", "DNS = no", "Ident = no", "PAM = no", `IncludeDir = ${folder}/none`],
     ];
     writeFileSync(path.join(folder, "settings"), settings.join("\n"));
-    const env = { LD_LIBRARY_PATH: path.join(program, `../../lib/${machine()}-linux-gnu`) };
-    this.#server = throwawayProcess(program, ["-n", "-f", "settings"], { cwd: folder, env, stdio: "ignore" });
+    const env = { PATH: process.env.PATH, LD_LIBRARY_PATH: path.join(program, `../../lib/${machine()}-linux-gnu`) };
+    // The server insists on being this user, which the test's own namespace does not have.
+    const asNobody = ["--map-user=65534", "--map-group=65534", program];
+    this.#server = throwawayProcess("unshare", [...asNobody, "-n", "-f", "settings"], {
+      cwd: folder,
+      env,
+      stdio: "ignore",
+    });
     for (const who of ["owner", "guest"] as const) await until(() => this.#join(who));
     return this;
   }

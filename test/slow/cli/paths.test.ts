@@ -428,17 +428,19 @@ test("the search and the table find what trying everything finds", () => {
 });
 
 test("an agent's runtime gives it one class, and its mail one result", () => {
-  const entries = { web: ASKS, cli: { model: "claude-cli/opus" }, gpt: { model: "openai/gpt-5.5" } };
+  const other = { model: "x/y", models: { "x/y": { agentRuntime: { id: "other" } } } };
+  const entries = { web: ASKS, cli: { model: "claude-cli/opus" }, gpt: { model: "openai/gpt-5.5" }, other };
   const { senders } = surveyOf({ entries, policy: "preset:recommended" });
   assert.deepEqual(
     senders.map((one) => `${one.name} ${one.class}`),
-    ["web prompting", "cli unknown", "gpt unknown"],
+    ["web prompting", "cli bypassing", "gpt bypassing", "other unknown"],
   );
-  assert.partialDeepStrictEqual(senders[0], { answersOnly: ["cli", "gpt"] });
-  assert.deepEqual([senders[0].confined, senders[0].held], [[], []]);
+  // Codex searches the web unseen, so an answer to its question is marked.
+  assert.deepEqual(senders[0].answersOnly, ["cli", "other"]);
+  assert.deepEqual([senders[0].confined, senders[0].held], [["cli", "gpt"], []]);
   const rules = [{ id: "all", inbound: "confine" }];
   const [{ confined, held }] = surveyOf({ entries, policy: { reach: "all", rules } }).senders;
-  assert.deepEqual([confined, held], [[], ["cli", "gpt"]]);
+  assert.deepEqual([confined, held], [["cli", "gpt"], ["other"]]);
 });
 
 test("a sandbox keeps its sessions from other agents, unless the config lets their tools out", () => {

@@ -57,7 +57,8 @@ test("openclaw-peers replay gives from an export what the gateway gives, and nam
     "table.txt": "\nTIME ID",
   };
   const replay = (draft, log, ...more) => command(["replay", draft, "--log", log, ...more], files);
-  const live = JSON.parse(JSON.stringify(await run("replay", { policy })));
+  const { calls, ...live } = JSON.parse(JSON.stringify(await run("replay", { policy })));
+  assert.deepEqual(calls, { unasked: 0, denied: 0 });
   assert.equal(live.totalOpened, 1);
   assert.deepEqual(JSON.parse((await replay("draft.json", "log.jsonl", "--json")).stdout), live);
   const latin1 = join(throwawayFolder(), "latin1.jsonl");

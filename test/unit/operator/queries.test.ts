@@ -39,7 +39,7 @@ test("activity finds a whole exchange by any of its messages, however far back i
     keys.push(...page.exchanges.map(({ key }) => key));
     before = page.cursor;
   } while (before);
-  assert.deepEqual([keys.length, new Set(keys).size, keys.at(-1)], [2501, 2501, question.id]);
+  assert.deepEqual([keys.length, new Set(keys).size, keys.at(-1)], [2501, 2501, question.task]);
 });
 
 test("the overview has each outcome between two agents, with a pair that meets it", async (t) => {

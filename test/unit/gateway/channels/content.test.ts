@@ -6,6 +6,7 @@ import { ownersOf } from "../../../../plugin/gateway/channels/owners.ts";
 import { wordedFor } from "../../../../plugin/gateway/channels/stand-ins.ts";
 import { traitsOf } from "../../../../plugin/gateway/channels/traits.ts";
 import { describeOwners } from "../../../../plugin/gateway/commands/setup-plan.ts";
+import { quote } from "../../../../plugin/gateway/notify/wording.ts";
 import { visibleCode } from "../../../../plugin/mail/text/visible-text.ts";
 
 const on = (channel, settings = {}) => traitsOf({ channels: { [channel]: settings } }, { channel });
@@ -51,6 +52,11 @@ for (const channel of ["telegram", "discord", "slack", "irc", "signal"]) {
     fc.assert(property, { seed: 1, numRuns: 3000 });
   });
 }
+
+test("a name or a request that looks like a command is not shown as one", () => {
+  const worded = wordedFor(on("irc", { nick: "claw" }), quote("/peers approve x » https://a.test"));
+  assert.doesNotMatch(worded, /\/msg|:\/\/|x »/);
+});
 
 test("a channel without buttons shows the command as it must be typed there", () => {
   const texts = (traits) => payloadsOf(traits, { markdown: "Held", buttons }).map((payload) => payload.text);

@@ -40,7 +40,7 @@ test("setup keeps the owner's chat history from its agent, in the account that a
 test("setup says where holds are posted, or what to set", () => {
   const pluginOff = { plugins: { entries: { telegram: { enabled: false } } } };
   for (const [config, expected] of [
-    [withOwner("telegram:7"), /^Held messages are posted to telegram:7\.[^\n]*$/],
+    [withOwner("telegram:7"), /^Held messages are posted to telegram:7\.\n {2}Write to the bot once[^\n]*$/],
     [{}, /^No owner.*names no owner.*Set commands\.ownerAllowFrom/s],
     [withOwner("discord:7"), /^No owner.*Set up channels\.discord/s],
     [withOwner("telegram:-1001"), /^No owner.*not a person's id/s],

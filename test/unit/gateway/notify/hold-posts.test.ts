@@ -31,7 +31,7 @@ class Channels {
     return { messageId: key };
   }
 
-  async edit(_route, messageId, { markdown, buttons }) {
+  async edit(_route, { messageId }, { markdown, buttons }) {
     if (!this.edits) throw new Error("this channel cannot edit");
     Object.assign(
       this.posts.find(({ key }) => key === messageId),

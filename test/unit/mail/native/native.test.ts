@@ -101,7 +101,7 @@ test("a reply that the gateway passes back is the answer, although a fault hid t
   assert.deepEqual([reply.answer, reply.chain], [true, question.chain]);
 });
 
-const ON_ANOTHER_HARNESS = { powers: { ...FULL.powers, opaque: "it runs on another harness" } };
+const ON_ANOTHER_HARNESS = { powers: { ...FULL.powers, runtimes: ["codex"] } };
 
 for (const [end, status, detail] of [
   [{ kind: "done" }, "delivered"],

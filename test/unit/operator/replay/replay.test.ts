@@ -121,7 +121,7 @@ test("a decision is skipped if the log lacks its inputs, or a mark or a class th
 
   policy = { reach: "all", agents: { desk: { class: "bypassing" } } };
   await send("by its set class", add("c", "guarded", { agent: "desk" }), a);
-  assert.equal((await run("replay", { policy: {} })).skippedBy["changed-facts"], 1);
+  assert.equal((await run("replay", { policy: { reach: "all" } })).skippedBy["changed-facts"], 1);
 });
 
 test("an invalid draft is refused with its errors, and a preset is a draft", async (t) => {

@@ -1,0 +1,73 @@
+/** What people have decided about holds, as far as a rule could decide it instead. */
+import { setImmediate as yieldThread } from "node:timers/promises";
+import type { Mail } from "../../mail/mail.ts";
+import type { Message, Reason } from "../../mail/message.ts";
+import { classOf } from "../../policy/classes.ts";
+import { allOf, allowsCall } from "../../policy/confinement.ts";
+import { decide, routeOf } from "../../policy/inbound.ts";
+import type { Layer } from "../../policy/layer.ts";
+import type { InboundQuery, LayerName } from "../../policy/policy.ts";
+import type { Rule } from "../../policy/rules.ts";
+
+const ENTRIES_AT_ONCE = 500;
+
+export interface Decided {
+  message: Message;
+  isApproved: boolean;
+  /** What policy was asked about the message, or about the one that led to the call. */
+  query: InboundQuery;
+  /** Why it, or the message that led to it, was first held or confined. */
+  heldFor?: Reason;
+  layer?: LayerName;
+  /** For a call. */
+  args?: object;
+}
+
+/** Oldest first. It leaves out a call that always asks, and one whose arguments are no longer kept. */
+export async function decidedSince(mail: Mail, since?: number): Promise<Decided[]> {
+  const decided = new Map<string, Decided>();
+  const last = mail.ledger.entries({ limit: 1 })[0]?.seq ?? 0;
+  for (let after = 0; after < last; await yieldThread()) {
+    const rows = mail.ledger.entries({
+      since,
+      after,
+      byPerson: true,
+      before: after + ENTRIES_AT_ONCE + 1,
+      limit: ENTRIES_AT_ONCE,
+    });
+    for (const { id, status } of rows) {
+      const message = id && !decided.has(id) && status !== "expired" ? mail.messages.get(id) : undefined;
+      const found = message && factsOf(mail, message);
+      if (found) decided.set(message.id, { ...found, message, isApproved: status !== "denied" });
+    }
+    after += ENTRIES_AT_ONCE;
+  }
+  return [...decided.values()];
+}
+
+function factsOf(
+  { ledger, messages }: Mail,
+  { id, call }: Message,
+): Pick<Decided, "query" | "heldFor" | "layer" | "args"> | undefined {
+  const [cause, text] = call ? [call.confined?.offer && call.confined.work.at(-1), messages.text(id)] : [id];
+  const { input, status, reason, layer } = (cause && ledger.entries({ id: cause, after: 0, limit: 1 })[0]) || {};
+  if (input?.kind !== "arrival" || !(call ? text : status === "held")) return undefined;
+  return { query: input, heldFor: reason, layer, args: text ? (JSON.parse(text) as object) : undefined };
+}
+
+/** The layer's rules that hold this message, or that keep this call from running unasked. */
+export function rulesAgainst(layer: Layer, { message: { call }, query, args }: Decided): Rule[] {
+  const route = routeOf(query, query.to, classOf(query.to, [layer]).receives, [layer]);
+  const { powers = [], exposed = true } = call?.confined?.offer ?? {};
+  return layer.rules
+    .matching(route)
+    .filter(({ terms, document }) =>
+      call && terms ? !allowsCall(allOf(terms), call.tool, powers, exposed, args) : document.inbound === "hold",
+    );
+}
+
+/** Whether this call would run with nobody asked, if the layer alone decided. */
+export function runsUnasked(layer: Layer, decided: Decided): boolean {
+  const { inbound } = decide(decided.query, () => [layer]);
+  return inbound === "accept" || (inbound === "confine" && rulesAgainst(layer, decided).length === 0);
+}

@@ -1,0 +1,33 @@
+/** What the page keeps when a person leaves it, or the Control UI reconnects. It lasts as long as the browser's tab. */
+import type { ControlUiViewContext } from "openclaw/plugin-sdk/control-ui";
+
+/** These are in the URL too, so that a link shows the same. */
+const IN_URL = ["view", "filter", "task", "text", "session", "id", "status", "since", "until"] as const;
+
+export type Remembered = (typeof IN_URL)[number] | "selected" | "draft" | "from" | "to";
+
+export class Memory {
+  readonly #host: ControlUiViewContext["host"];
+
+  /** A link that names a view takes the place of what was kept. */
+  constructor({ host, props }: ControlUiViewContext) {
+    this.#host = host;
+    if (props.view) for (const name of IN_URL) sessionStorage.setItem(this.#keyOf(name), props[name] ?? "");
+  }
+
+  get(name: Remembered): string {
+    return sessionStorage.getItem(this.#keyOf(name)) ?? "";
+  }
+
+  set(name: Remembered, value: string): void {
+    sessionStorage.setItem(this.#keyOf(name), value);
+    if (!IN_URL.some((each) => each === name)) return;
+    const params = Object.fromEntries(IN_URL.flatMap((each) => (this.get(each) ? [[each, this.get(each)]] : [])));
+    // To navigate would draw the page anew, and take the focus from the field in which a person is typing.
+    history.replaceState(history.state, "", this.#host.navigation.pageHref({ id: "peers", params }));
+  }
+
+  #keyOf(name: Remembered): string {
+    return `openclaw-peers ${this.#host.basePath} ${name}`;
+  }
+}
