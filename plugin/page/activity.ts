@@ -79,9 +79,10 @@ export function activityView(page: Page): View {
           ? "Nothing in the log matches. A text is found only while it is kept."
           : "No session has sent mail yet. Each request that leads to mail will appear here as a task.",
       );
+    const showsMatch = ["text", "id", "status"].some((name) => name in filters());
     const item = (exchange: Exchange): unknown =>
       html`<li class="peers-exchange">
-        <div>${summary(page, exchange, isSearch)}</div>
+        <div>${summary(page, exchange, showsMatch)}</div>
         ${stopButton(exchange)}
         ${(exchange.task ?? exchange.parts[0]!.steps[0]!.id) ? button("Open", () => show(exchange.key)) : nothing}
       </li>`;

@@ -30,9 +30,15 @@ export function holdInFull(hold: Hold, now: number, { ended, cause, said }: Know
   const reason = hold.classReason ?? (detail ? undefined : hold.why);
   const why = reason ? `It is held because ${reason}.` : detail;
   const { request, powers, sessions = [], remember = [], agents } = hold;
+  const whole = html`<pre
+    class=${tool ? "peers-call" : ""}
+    .textContent=${spelledOut(text) + (cut ? "… (the rest is not loaded yet)" : "")}
+  ></pre>`;
+  // A call comes first, so that a phone shows it beside the buttons. A message can be long, so it comes last.
   return html`<article>
     ${request?.text ? quiet(`${ASKERS[request.by]} asked: "${plainText(request.text)}"`) : nothing}
     <h3>${pair(hold)} ${tool ? html`calls <code>${plainText(tool)}</code>` : nothing}</h3>
+    ${tool ? whole : nothing}
     ${quiet(html`Held ${span(now - hold.at)} ago by ${grounds(hold)} · ${ended ?? expiry} · <code>${id}</code>`)}
     ${author ? quiet(html`Its sub-agent ${named(author)} wrote it.`) : nothing}
     ${hold.subagent ? quiet(html`The sub-agent ${named(hold.subagent)} makes this call.`) : nothing}
@@ -41,10 +47,7 @@ export function holdInFull(hold: Hold, now: number, { ended, cause, said }: Know
     ${ended ? nothing : quiet(tool ? "Approve lets this call run once. Deny refuses it for the rest of the task." : "Approve delivers this message. Deny ends it.")}
     ${powers && !ended ? quiet(`${taskGrantLabel(powers)} ${alwaysAllowsCalls(powers, sessions.map(oneLine))}`) : nothing}
     ${agents && remember.length > 0 && !ended ? quiet(`Remember ${rememberDoes(remember, agents.from.map(oneLine), oneLine(agents.to))}`) : nothing}
-    <pre
-      class=${tool ? "peers-call" : ""}
-      .textContent=${spelledOut(text) + (cut ? "… (the rest is not loaded yet)" : "")}
-    ></pre>
+    ${tool ? nothing : whole}
     ${
       said
         ? html`${quiet("The session then said:")}

@@ -44,7 +44,7 @@ function request({ origin }: TaskSummary): unknown {
 function sessions({ host }: Page, task: TaskSummary): TemplateResult {
   const link = (sessionKey: string, index: number): unknown =>
     /^agent:[^@]+$/.test(sessionKey)
-      ? button(`Open ${plainLine(task.sessionNames[index]!, 40)}`, () =>
+      ? button(`Open ${plainLine(task.sessionNames[index]!, 80)}`, () =>
           host.sessions.open({ sessionKey, agentId: sessionKey.split(":")[1] }),
         )
       : nothing;

@@ -79,7 +79,7 @@ quiet(when(page,shown.steps[0].at))}
     ${badge(state)} ${ASKERS[origin.by]} in ${named(origin.sessionName,origin.session)}
     <span class="peers-quiet">${facts2.join(" \xB7 ")}</span>
   </p>`}function request({origin}){return origin.text?b`<pre .textContent=${spelledOut(origin.text)}></pre>`:quiet("The request's text is not kept.")}function sessions({host},task){let link=(sessionKey,index)=>/^agent:[^@]+$/.
-test(sessionKey)?button(`Open ${plainLine(task.sessionNames[index],40)}`,()=>host.sessions.open({sessionKey,agentId:sessionKey.split(":")[1]})):A;return b`<div class="peers-form">${task.sessions.map(link)}</div>`}
+test(sessionKey)?button(`Open ${plainLine(task.sessionNames[index],80)}`,()=>host.sessions.open({sessionKey,agentId:sessionKey.split(":")[1]})):A;return b`<div class="peers-form">${task.sessions.map(link)}</div>`}
 function part(page,each,readWhole){let{text,cut,steps}=each,{id,event}=steps[0];return b`<li class="peers-part">
     <p>${kindOf(each)} ${pair(steps[0])} ${id?b`<code class="peers-quiet">${plainText(id)}</code>`:A}</p>
     ${text?b`<pre class=${event==="message"?"":"peers-call"} .textContent=${spelledOut(text)}></pre>`:A}
@@ -101,8 +101,8 @@ function search(event){event.preventDefault();for(let name of FIELDS)memory.set(
 ()=>done,problemOf),shown().refresh()}async function readWhole({steps:[first]}){await host.request("peers.show",{id:first.id}).then(({text})=>wholeTexts.set(first.id,text),error=>result=problemOf(error)),
 page.draw()}function stopButton({task}){return task?.state!=="working"&&task?.state!=="waiting"?A:button("Stop",()=>act("peers.stop",{task:task.id},"The task is stopped."))}function tasks({exchanges,cursor}){
 let isSearch=Object.keys(filters()).length>0;if(exchanges.length===0)return quiet(isSearch?"Nothing in the log matches. A text is found only while it is kept.":"No session has sent mail yet. Each requ\
-est that leads to mail will appear here as a task.");let item2=exchange=>b`<li class="peers-exchange">
-        <div>${summary(page,exchange,isSearch)}</div>
+est that leads to mail will appear here as a task.");let showsMatch=["text","id","status"].some(name=>name in filters()),item2=exchange=>b`<li class="peers-exchange">
+        <div>${summary(page,exchange,showsMatch)}</div>
         ${stopButton(exchange)}
         ${exchange.task??exchange.parts[0].steps[0].id?button("Open",()=>show(exchange.key)):A}
       </li>`;return b`<ul class="peers-cards">
@@ -344,9 +344,13 @@ w2),y2=u3(h3,x2,j2)),m3.has(h3[x2]))if(m3.has(h3[j2])){let e3=y2.get(a2[k2]),t5=
 t5),d2[e3]=null;k2++}else h2(d2[j2]),j2--;else h2(d2[x2]),x2++;for(;k2<=w2;){let e3=v2(s3,v3[w2+1]);u2(e3,p3[k2]),v3[k2++]=e3}for(;x2<=j2;){let e3=d2[x2++];e3!==null&&h2(e3)}return this.ut=a2,p2(s3,v3),
 E}});function holdInFull(hold,now,{ended,cause,said}){let{id,author,tool,text,cut,expiresAt,description,detail,marks=[],message}=hold,expiry=hold.lastsOnceShown?`expires ${span(hold.lastsOnceShown)} after \
 a card, a post or a command first shows it`:expiresAt?`expires in ${span(expiresAt-now)}`:"does not expire",reason=hold.classReason??(detail?void 0:hold.why),why=reason?`It is held because ${reason}.`:
-detail,{request:request2,powers,sessions:sessions2=[],remember=[],agents}=hold;return b`<article>
+detail,{request:request2,powers,sessions:sessions2=[],remember=[],agents}=hold,whole=b`<pre
+    class=${tool?"peers-call":""}
+    .textContent=${spelledOut(text)+(cut?"\u2026 (the rest is not loaded yet)":"")}
+  ></pre>`;return b`<article>
     ${request2?.text?quiet(`${ASKERS[request2.by]} asked: "${plainText(request2.text)}"`):A}
     <h3>${pair(hold)} ${tool?b`calls <code>${plainText(tool)}</code>`:A}</h3>
+    ${tool?whole:A}
     ${quiet(b`Held ${span(now-hold.at)} ago by ${grounds(hold)} · ${ended??expiry} · <code>${id}</code>`)}
     ${author?quiet(b`Its sub-agent ${named(author)} wrote it.`):A}
     ${hold.subagent?quiet(b`The sub-agent ${named(hold.subagent)} makes this call.`):A}
@@ -355,10 +359,7 @@ detail,{request:request2,powers,sessions:sessions2=[],remember=[],agents}=hold;r
     ${ended?A:quiet(tool?"Approve lets this call run once. Deny refuses it for the rest of the task.":"Approve delivers this message. Deny ends it.")}
     ${powers&&!ended?quiet(`${taskGrantLabel(powers)} ${alwaysAllowsCalls(powers,sessions2.map(oneLine))}`):A}
     ${agents&&remember.length>0&&!ended?quiet(`Remember ${rememberDoes(remember,agents.from.map(oneLine),oneLine(agents.to))}`):A}
-    <pre
-      class=${tool?"peers-call":""}
-      .textContent=${spelledOut(text)+(cut?"\u2026 (the rest is not loaded yet)":"")}
-    ></pre>
+    ${tool?A:whole}
     ${said?b`${quiet("The session then said:")}
             <pre .textContent=${spelledOut(said)}></pre>`:A}
     ${message?b`${quiet("The message that led to it:")}
