@@ -12,7 +12,9 @@ export class Memory {
   /** A link that names a view takes the place of what was kept. */
   constructor({ host, props }: ControlUiViewContext) {
     this.#host = host;
-    if (props.view) for (const name of IN_URL) sessionStorage.setItem(this.#keyOf(name), props[name] ?? "");
+    // After a reconnect, `props` are those of the last navigation, and the URL has moved on.
+    const isLink = props.view && location.href !== new URL(this.#href(), location.href).href;
+    if (isLink) for (const name of IN_URL) sessionStorage.setItem(this.#keyOf(name), props[name] ?? "");
   }
 
   get(name: Remembered): string {
@@ -22,9 +24,13 @@ export class Memory {
   set(name: Remembered, value: string): void {
     sessionStorage.setItem(this.#keyOf(name), value);
     if (!IN_URL.some((each) => each === name)) return;
-    const params = Object.fromEntries(IN_URL.flatMap((each) => (this.get(each) ? [[each, this.get(each)]] : [])));
     // To navigate would draw the page anew, and take the focus from the field in which a person is typing.
-    history.replaceState(history.state, "", this.#host.navigation.pageHref({ id: "peers", params }));
+    history.replaceState(history.state, "", this.#href());
+  }
+
+  #href(): string {
+    const params = Object.fromEntries(IN_URL.flatMap((each) => (this.get(each) ? [[each, this.get(each)]] : [])));
+    return this.#host.navigation.pageHref({ id: "peers", params });
   }
 
   #keyOf(name: Remembered): string {

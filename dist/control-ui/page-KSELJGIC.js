@@ -165,10 +165,10 @@ warning=[]}=Object.groupBy(status.value.findings,({level})=>level);return errors
     </details>`}return{status,view}}function item({level,part:part2,text,fix}){return b`<li>
     <p>${badge(level)} <b>${part2}:</b> ${plainText(text)}</p>
     ${fix?quiet(`Fix: ${plainText(fix)}`):A}
-  </li>`}var IN_URL=["view","filter","task","text","session","id","status","since","until"],Memory=class{#host;constructor({host,props}){if(this.#host=host,props.view)for(let name of IN_URL)sessionStorage.setItem(
-this.#keyOf(name),props[name]??"")}get(name){return sessionStorage.getItem(this.#keyOf(name))??""}set(name,value){if(sessionStorage.setItem(this.#keyOf(name),value),!IN_URL.some(each=>each===name))return;
-let params=Object.fromEntries(IN_URL.flatMap(each=>this.get(each)?[[each,this.get(each)]]:[]));history.replaceState(history.state,"",this.#host.navigation.pageHref({id:"peers",params}))}#keyOf(name){return`\
-openclaw-peers ${this.#host.basePath} ${name}`}};function groupOf({from,to,was,now,reason,layer:layer2,rule}){return[from,to,was,now,reason,layer2,rule].join(`
+  </li>`}var IN_URL=["view","filter","task","text","session","id","status","since","until"],Memory=class{#host;constructor({host,props}){if(this.#host=host,props.view&&location.href!==new URL(this.#href(),location.
+href).href)for(let name of IN_URL)sessionStorage.setItem(this.#keyOf(name),props[name]??"")}get(name){return sessionStorage.getItem(this.#keyOf(name))??""}set(name,value){sessionStorage.setItem(this.#keyOf(
+name),value),IN_URL.some(each=>each===name)&&history.replaceState(history.state,"",this.#href())}#href(){let params=Object.fromEntries(IN_URL.flatMap(each=>this.get(each)?[[each,this.get(each)]]:[]));
+return this.#host.navigation.pageHref({id:"peers",params})}#keyOf(name){return`openclaw-peers ${this.#host.basePath} ${name}`}};function groupOf({from,to,was,now,reason,layer:layer2,rule}){return[from,to,was,now,reason,layer2,rule].join(`
 `)}var WHY_SKIPPED={"no-input":"the log does not have the inputs","untracked-mark":"the result depends on a mark that was not tracked then as the draft defines it","changed-facts":"the draft changes a cl\
 ass or a power, and the log cannot tell what would follow","newly-in-reach":"the draft brings their receivers into reach. They would no longer be refused for that, and the rules would decide"};function summaryOf({
 total,skipped,skippedBy,totalChanged,totalOpened,unjudged,calls}){let changes=`${totalChanged} would change, and ${totalOpened} of those would be less strict`;return[`Judged ${total-skipped} of ${count(
