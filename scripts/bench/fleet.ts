@@ -1,20 +1,20 @@
 /** Mail among 20 gateways, beside the last release. */
 import assert from "node:assert/strict";
-import { BOTH_VERSIONS_COMMIT, olderFleetGateway } from "../../test/harness/older-plugin.ts";
+import { BOTH_VERSIONS_COMMIT, olderFleet } from "../../test/harness/older-plugin.ts";
 import { interleave, median, ratios, spread, type Row } from "./figures.ts";
 import { runLoad } from "./remote.ts";
 
 const LOAD = { messages: 1000, window: 100, restarts: 0 };
 
 export async function benchFleet(): Promise<Row[]> {
-  const Older = await olderFleetGateway(BOTH_VERSIONS_COMMIT);
+  const older = await olderFleet(BOTH_VERSIONS_COMMIT);
   const perSecond = async (...given: Parameters<typeof runLoad>): Promise<number> => {
     const { lost, twice, outOfOrder, noReceipt, perSecond } = await runLoad(...given);
     assert.deepEqual({ lost, twice, outOfOrder, noReceipt }, { lost: 0, twice: 0, outOfOrder: 0, noReceipt: 0 });
     return perSecond;
   };
   const { now, before } = await interleave(
-    { now: () => perSecond(LOAD), before: () => perSecond(LOAD, Older) },
+    { now: () => perSecond(LOAD), before: () => perSecond(LOAD, older.startFleet) },
     { rounds: 3 },
   );
   const killed = await perSecond({ ...LOAD, restarts: 4 });

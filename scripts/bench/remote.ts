@@ -13,9 +13,9 @@ interface Load {
 
 export const ROOMY = { limits: { maxBurst: 1000, maxQueued: 1000 } };
 
-/** `Gateway` can be an earlier release's. */
-export async function runLoad(load: Load, Gateway?: typeof FleetGateway) {
-  await using fleet = await startFleet(namesOf(20), { policy: ROOMY, Gateway });
+/** `start` can be an earlier release's. */
+export async function runLoad(load: Load, start = startFleet) {
+  await using fleet = await start(namesOf(20), { policy: ROOMY });
   const between = Math.ceil(load.messages / (load.restarts + 1));
   return await sendLoad(fleet, load, async (n) => {
     if (n === 0 || n % between !== 0) return;

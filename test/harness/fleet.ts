@@ -131,7 +131,6 @@ export class FleetGateway {
 }
 
 export interface FleetOptions {
-  Gateway?: typeof FleetGateway;
   policy?: object;
   broker?: TestBroker;
   /** Runs for each gateway before it starts. */
@@ -146,10 +145,10 @@ export interface Fleet extends AsyncDisposable {
 /** Resolves once each gateway has heard from every other. */
 export async function startFleet(
   names: string[],
-  { policy = {}, prepare, Gateway = FleetGateway, ...options }: FleetOptions = {},
+  { policy = {}, prepare, ...options }: FleetOptions = {},
 ): Promise<Fleet> {
   const broker = options.broker ?? (await startBroker());
-  const gateways = Object.values(remoteConfigs(broker, names)).map((config) => new Gateway(config, policy));
+  const gateways = Object.values(remoteConfigs(broker, names)).map((config) => new FleetGateway(config, policy));
   const fleet = {
     broker,
     gateways,

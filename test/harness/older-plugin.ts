@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import path from "node:path";
-import type { FleetGateway } from "./fleet.ts";
+import type * as fleet from "./fleet.ts";
 import { checkout } from "./packed-plugin.ts";
 import { throwawayFolder } from "./throwaway.ts";
 
@@ -22,10 +22,14 @@ export function olderPlugin(commit = OLD_COMMIT): string {
 }
 
 /** That commit's gateway on its own simulated host. */
-export async function olderFleetGateway(commit = OLD_COMMIT): Promise<typeof FleetGateway> {
+export async function olderFleetGateway(commit = OLD_COMMIT): Promise<typeof fleet.FleetGateway> {
+  return (await olderFleet(commit)).FleetGateway;
+}
+
+export function olderFleet(commit: string): Promise<typeof fleet> {
   const folder = extract(commit, "package.json", "plugin", "policies", "schemas", "test/harness");
   for (const shared of ["node_modules", ".cache"]) symlinkSync(path.join(checkout, shared), path.join(folder, shared));
-  return (await import(path.join(folder, "test/harness/fleet.ts"))).FleetGateway;
+  return import(path.join(folder, "test/harness/fleet.ts"));
 }
 
 function extract(commit: string, ...paths: string[]): string {
