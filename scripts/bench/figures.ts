@@ -80,7 +80,7 @@ export function table(rows: Row[]): string {
     .join("\n");
 }
 
-function quantile(samples: number[], share: number): number {
+export function quantile(samples: number[], share: number): number {
   const sorted = samples.toSorted((a, b) => a - b);
   const place = share * (sorted.length - 1);
   const [below, above] = [sorted[Math.floor(place)]!, sorted[Math.ceil(place)]!];

@@ -17,7 +17,8 @@ export const PAUSE_MS = 250;
 export class StartLimiter {
   /** By receiver, when its turn began to start. */
   readonly #starting = new Map<string, number>();
-  readonly #inLine = new Set<string>();
+  /** By receiver, when it last asked. It keeps its place until it starts, or stops asking. */
+  readonly #inLine = new Map<string, number>();
   #lastStart = -Infinity;
   #lastFinish = -Infinity;
   #lastWait = -Infinity;
@@ -28,12 +29,13 @@ export class StartLimiter {
   allows(receiver: string, now: number): boolean {
     for (const [other, at] of this.#starting) if (!within(LONGEST_START_MS, at, now)) this.#starting.delete(other);
     if (this.#starting.size < this.#limit(now)) return true;
-    this.#inLine.add(receiver);
+    this.#inLine.set(receiver, now);
     this.#lastWait = now;
     return false;
   }
 
   begin(receiver: string, now: number): void {
+    this.#inLine.delete(receiver);
     this.#starting.set(receiver, now);
     this.#lastStart = now;
   }
@@ -42,15 +44,14 @@ export class StartLimiter {
     this.#person = { session, at: now };
   }
 
-  /** This session's turn is under way, or over. Gives the receivers that were in line, longest first. */
+  /** This session's turn is under way, or over. Gives the receivers that are in line, longest first. */
   finish(session: string, now: number): string[] {
     const wasPerson = this.#person.session === session;
     if (wasPerson) this.#person.session = undefined;
     if (!this.#starting.delete(session) && !wasPerson) return [];
     this.#lastFinish = now;
-    const waiting = [...this.#inLine];
-    this.#inLine.clear();
-    return waiting;
+    for (const [other, at] of this.#inLine) if (!within(FLOOD_MS, at, now)) this.#inLine.delete(other);
+    return [...this.#inLine.keys()];
   }
 
   /** Whether a flood and a person share the gateway. Turns then start one at a time, with a pause after each. */

@@ -38,3 +38,19 @@ test("a flood stands back for a person's turn, but not for long, and a single me
   limiter.notePerson("person", 5000);
   assert.deepEqual([start("e", 5699), start("e", 5700)], [false, true]);
 });
+
+test("receivers that always have mail take turns, even if each asks again during the pause after its start", () => {
+  const limiter = new StartLimiter();
+  const started = [];
+  const ask = (name, now) => limiter.allows(name, now) && (limiter.begin(name, now), started.push(name));
+  limiter.notePerson("person", 0);
+  limiter.finish("person", 0);
+  for (const name of "abcdef") ask(name, 0);
+  limiter.finish("a", 0);
+  for (let now = 1000; started.length < 11; now += 1000) {
+    const line = limiter.finish(started.at(-1), now);
+    ask(started.at(-1), now + 10);
+    for (const name of line) ask(name, now + 300);
+  }
+  assert.equal(started.join(""), "abcdefbcdef");
+});
