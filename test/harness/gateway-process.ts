@@ -1,4 +1,3 @@
-import path from "node:path";
 import type { ChildProcess, StdioOptions } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, readFileSync } from "node:fs";
@@ -46,8 +45,7 @@ export class GatewayProcess {
 
   /** Restarts the gateway with its clock this far ahead of the machine's. */
   async restartLater(aheadMs: number): Promise<void> {
-    const preload = path.join(import.meta.dirname, "later-clock.ts");
-    Object.assign(this.home.env, { NODE_OPTIONS: `--import=${preload}`, CLOCK_AHEAD_MS: String(aheadMs) });
+    this.home.env.NODE_OPTIONS = `--import=${new URL(`later-clock.ts?ms=${aheadMs}`, import.meta.url).href}`;
     await this.restart();
   }
 
