@@ -25,6 +25,7 @@ export function activityView(page: Page): View {
     () => host.request<Found>("peers.activity", { id: memory.get("task"), whole: true }),
     1000,
   );
+  const latest = new Feed(page, () => host.request<Found>("peers.activity", { limit: 1 }), 1000);
   const shown = (): Feed<Found> => (memory.get("task") ? opened : list);
 
   /** A time is given to the minute, so `until` includes that whole minute. */
@@ -56,6 +57,7 @@ export function activityView(page: Page): View {
   async function act(method: string, params: Record<string, unknown>, done: string): Promise<void> {
     result = await host.request(method, params).then(() => done, problemOf);
     shown().refresh();
+    latest.refresh();
   }
 
   async function readWhole({ steps: [first] }: Part): Promise<void> {
@@ -125,7 +127,7 @@ export function activityView(page: Page): View {
 
   function view(): TemplateResult {
     const isOpened = shown() === opened;
-    const { paused, exchanges: [first] = [] } = shown().value ?? {};
+    const [paused, first] = [latest.value?.paused, shown().value?.exchanges[0]];
     return html`${isOpened ? nothing : form()}
       <div class="peers-form">
         ${isOpened ? [button("All tasks", () => show("")), first && stopButton(first)] : button("Refresh", list.restart)}
@@ -135,5 +137,15 @@ export function activityView(page: Page): View {
       ${isOpened ? opened.view(story) : list.view(tasks)}`;
   }
 
-  return { open: () => show(memory.get("task")), refresh: () => void (memory.get("task") && opened.refresh()), view };
+  function refresh(): void {
+    latest.refresh();
+    if (memory.get("task")) opened.refresh();
+  }
+
+  function open(): void {
+    latest.refresh();
+    show(memory.get("task"));
+  }
+
+  return { open, refresh, view };
 }

@@ -30,11 +30,11 @@ export async function openDraft(page: Page, written: Written): Promise<Draft> {
   let note = "";
   /** A suggestion has just gone into the draft, and is replayed once that is checked. */
   let wantsReplay = false;
-  let isOutdated = false;
   const { createEditor } = await import("./editor.ts");
   const editor = createEditor(page.memory.get("draft") || written.text, changed, checkText);
   const text = (): string => editor.state.doc.toString();
   const isUntouched = (): boolean => text() === editor.state.toText(written.text).toString();
+  const isOutdated = (): boolean => !isUntouched() && page.memory.get("base") !== written.text;
   const write = (insert: string): void =>
     editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert } });
   const suggested = new Feed(page, () =>
@@ -44,16 +44,21 @@ export async function openDraft(page: Page, written: Written): Promise<Draft> {
   function changed(): void {
     checked = replayed = suggested.value = undefined;
     note = "";
-    page.memory.set("draft", isUntouched() ? "" : text());
+    keep();
     page.draw();
+  }
+
+  /** A changed draft is kept with the policy from which it began. */
+  function keep(): void {
+    if (!page.memory.get("draft")) page.memory.set("base", written.text);
+    page.memory.set("draft", isUntouched() ? "" : text());
   }
 
   function follow(now: Written): void {
     const [wasUntouched, hasChanged] = [isUntouched(), now.text !== written.text];
     written = now;
     if (hasChanged && wasUntouched) write(now.text);
-    else if (hasChanged) page.memory.set("draft", isUntouched() ? "" : text());
-    isOutdated = (isOutdated || hasChanged) && !isUntouched();
+    else keep();
   }
 
   async function checkText(given: string): Promise<Problem[]> {
@@ -80,6 +85,11 @@ export async function openDraft(page: Page, written: Written): Promise<Draft> {
     const params = { policy: checked!.document, since: since || undefined };
     replayed = new Feed(page, () => page.host.request("peers.replay", params));
     replayed.restart();
+  }
+
+  function choosePeriod(event: Event): void {
+    [since, replayed] = [valueOf(event), undefined];
+    page.draw();
   }
 
   async function copy(): Promise<void> {
@@ -129,7 +139,7 @@ export async function openDraft(page: Page, written: Written): Promise<Draft> {
       <div>
         <h2>Draft of the gateway layer</h2>
         ${quiet(plainText(written.place))}
-        ${isOutdated ? html`<p class="peers-problem" data-tone="warning">The policy has changed since you began this draft.</p>` : nothing}
+        ${isOutdated() ? html`<p class="peers-problem" data-tone="warning">The policy has changed since you began this draft.</p>` : nothing}
         ${editor.dom}
         <div class="peers-form">
           ${button("Copy", copy)} ${button("Download", download)}
@@ -149,7 +159,7 @@ export async function openDraft(page: Page, written: Written): Promise<Draft> {
         <div class="peers-form">
           <label
             >Traffic of
-            <select @change=${(event: Event) => (since = valueOf(event))}>
+            <select @change=${choosePeriod}>
               ${Object.entries(PERIODS).map(period)}
             </select></label
           >

@@ -4,7 +4,7 @@ import type { ControlUiViewContext } from "openclaw/plugin-sdk/control-ui";
 /** These are in the URL too, so that a link shows the same. */
 const IN_URL = ["view", "filter", "task", "text", "session", "id", "status", "since", "until"] as const;
 
-export type Remembered = (typeof IN_URL)[number] | "selected" | "draft" | "from" | "to";
+export type Remembered = (typeof IN_URL)[number] | "selected" | "draft" | "base" | "from" | "to";
 
 export class Memory {
   readonly #host: ControlUiViewContext["host"];

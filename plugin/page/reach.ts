@@ -141,7 +141,12 @@ export function reachView(page: Page, status: Feed<Status>): View {
     if (typed.from && typed.to) explain([typed.from, typed.to]);
   }
 
-  return { open, refresh: () => explained?.refresh(), view };
+  function refresh(): void {
+    if (feed.value?.matrix.flat().every((cell) => outcomesOf(cell).length === 0)) feed.refresh();
+    explained?.refresh();
+  }
+
+  return { open, refresh, view };
 }
 
 /** The grid is one stop for the Tab key. The arrow keys move within it, and skip its empty cells. */

@@ -18,9 +18,14 @@ export function summary(page: Page, { task, parts }: Exchange, showsMatch: boole
 }
 
 /** `readWhole` fetches a text that came cut. */
-export function timeline(page: Page, { task, parts }: Exchange, readWhole: (part: Part) => unknown): TemplateResult {
+export function timeline(
+  page: Page,
+  { task, parts, cut }: Exchange,
+  readWhole: (part: Part) => unknown,
+): TemplateResult {
   return html`<ul class="peers-cards peers-timeline">
     ${task ? html`<li>${heading(page, task)} ${request(task)} ${sessions(page, task)}</li>` : nothing}
+    ${cut ? html`<li>${quiet("This task is too long to show whole. Here are its start and its last part. Search finds the rest.")}</li>` : nothing}
     ${parts.map((each) => part(page, each, readWhole))}
   </ul>`;
 }

@@ -95,7 +95,8 @@ export function waitingView(page: Page): View {
   }
 
   function select(some: Row[]): void {
-    [selected, note] = [some, ""];
+    if (!some.some((row) => selected.includes(row))) note = "";
+    selected = some;
     page.memory.set("selected", some.map(({ hold }) => hold.id).join(" "));
     if (!busy) results = [];
     page.draw();

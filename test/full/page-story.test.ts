@@ -79,6 +79,7 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
       "Remember allows this very call",
     ])
       await text(words);
+    assert.match(await row(call).innerText(), /\d+s$/);
     await assertLooksRight(tab, "call", async () => {
       const [heading, receiver] = [tab.locator(".peers-group h2"), tab.locator(".peers-group bdi").last()];
       const [outer, inner] = await Promise.all([heading.boundingBox(), receiver.boundingBox()]);
@@ -135,8 +136,13 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     await press("Pause everything");
     await text("All mail is paused.");
     assert.equal((await gateway.rpc("peers.tasks")).paused, true);
-    await press("Resume");
+    await search("Id", "zzzzz");
+    await text("no message or task has an id");
     await ask();
+    const [{ waitsFor }] = (await gateway.rpc("peers.tasks")).tasks;
+    assert.match(JSON.stringify(waitsFor), /pause/);
+    await press("Resume");
+    await search("Id", "");
     const call = await waitingCall();
     await press("Refresh");
     await tab.getByRole("button", { name: "Stop" }).waitFor();
@@ -144,6 +150,15 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     await press("Stop");
     await text("The task is stopped.");
     assert.equal((await gateway.rpc("peers.receipt", { id: call.id })).reason, "stopped");
+
+    await ask();
+    const second = await waitingCall();
+    await search("Id", second.id);
+    await press("Open");
+    await tab.locator(".peers-timeline").waitFor();
+    await press("Stop");
+    await text(/stopped by an operator/);
+    assert.equal((await gateway.rpc("peers.receipt", { id: second.id })).reason, "stopped");
   });
 
   test("a remembered call is listed with its uses and its end, and a new grant has no old line over it", async () => {
@@ -207,6 +222,12 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
   test("a denial takes a note to the model, and the filter and the selection outlast a reconnect", async () => {
     writeFileSync(path.join(gateway.home.stateDir, "peers-policy.yaml"), "extends: preset:recommended # changed\n");
     await draft().getByText("# changed").waitFor();
+    await draft().press("ControlOrMeta+End");
+    await tab.keyboard.insertText("# mine");
+    writeFileSync(path.join(gateway.home.stateDir, "peers-policy.yaml"), "extends: preset:recommended # again\n");
+    await text("The policy has changed since you began this draft.");
+    await tab.reload();
+    await tab.getByText("The policy has changed since you began this draft.").waitFor({ timeout: 90_000 });
     await open("Waiting");
     await ask();
     const call = await waitingCall();
@@ -217,7 +238,26 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     await row(call).and(tab.locator("[data-selected]")).waitFor({ timeout: 90_000 });
     assert.equal(await tab.getByRole("searchbox", { name: "Filter" }).inputValue(), "servers echo");
     await tab.getByRole("textbox", { name: "Note" }).fill("Use the dashboard instead");
+    await press("Tidy up");
     await press("Deny");
     await gateway.until(() => gateway.model.log.some(({ context }) => context.includes("Use the dashboard instead")));
+  });
+
+  test("Remember this tool covers later calls with other arguments", async () => {
+    await settled();
+    await tab.getByRole("searchbox", { name: "Filter" }).fill("");
+    gateway.model.script("*", ({ prompt, results }) => {
+      if (!prompt.includes("check the disk")) return undefined;
+      const url = `http://127.0.0.1:1/${results.length}`;
+      return results.length < 2 ? { tool: "web_fetch", args: { url } } : { say: "The monitor is down." };
+    });
+    await ask();
+    await row(await waitingCall())
+      .getByRole("button")
+      .click();
+    await press("Remember this tool");
+    await settled();
+    await open("Grants and marks");
+    await text(/web_fetch until .* 1 use so far/);
   });
 });

@@ -312,6 +312,11 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await text('Line 2: "reject" is not an inbound value');
     await write("tests:\n  - { expect: refuse }\n");
     await text("Line 2: this test expects refuse");
+    await write(POLICY.replace("reach: all", "reach: self"));
+    await text("2 rules, 0 tests passed");
+    await press("Replay");
+    await text(/becomes\s+refuse/);
+    await text(/By unreachable/);
     const draft = `${POLICY}  - { id: planner-may, from: { key: "${planner.key}" }, to: { key: "${workers[1].key}" }, inbound: accept }\n`;
     await write(draft);
     await text("3 rules, 0 tests passed");

@@ -10,14 +10,17 @@ import { until } from "./until.ts";
 const example = /```json5\n(.*?)```/s.exec(readFileSync(new URL("../../docs/phone.md", import.meta.url), "utf8"))![1]!;
 const guide = JSON5.parse(example.replaceAll("123456789", String(OWNER.id)));
 
-/** The guide's policy. It goes into the policy file, where a test can change it. */
-export const PHONE_POLICY = guide.plugins.entries.peers.config.policy;
+/** It holds mail between classes, where the recommended policy would confine it. */
+export const PHONE_POLICY = {
+  reach: "all",
+  dialogExpiry: "1d",
+  rules: [{ id: "answers-come-back", answer: true, inbound: "accept" }],
+};
 export const DM = direct(OWNER);
 
 export function phoneOptions(telegram: Telegram, options: GatewayOptions = {}): GatewayOptions {
   const config = mergePatch(guide, {
     channels: { telegram: { botToken: null } },
-    plugins: { entries: { peers: { config: null } } },
   });
   return telegram.gatewayOptions(mergePatch({ agents: { ops: {} }, policy: PHONE_POLICY, config }, options));
 }

@@ -47,7 +47,7 @@ const TITLE_ARGUMENTS = new Map([
 ]);
 
 /** It goes before the text of a task that an untrusted session suggests, where the person who starts the task sees it too. */
-export const SUGGESTED = "[peers] A session that had read untrusted text suggested this task.";
+const SUGGESTED = "[peers] A session that had read untrusted text suggested this task.";
 
 /** `caller` may be out of date, because only its folder matters here. */
 export function mayMark(service: GuardService, caller: Peer, event: ToolEvent): boolean {

@@ -80,9 +80,3 @@ export function communicationOf(config: OpenClawConfig, entry: Entry, direction:
   const [own, shared] = [entry, config.session] as (Communication | undefined)[];
   return own?.communication?.[direction] ?? shared?.communication?.[direction] ?? "always";
 }
-
-/** Later releases let an agent's config list the agents that it may send to. */
-export function sendListOf(config: OpenClawConfig, agent: string): string[] | undefined {
-  const tools = sdk.resolveAgentConfig(config, agent)?.tools as { agentToAgent?: { send?: string[] } } | undefined;
-  return tools?.agentToAgent?.send;
-}

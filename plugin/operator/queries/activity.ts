@@ -36,6 +36,8 @@ export interface Exchange {
   key: string;
   task?: TaskSummary;
   parts: Part[];
+  /** A whole task has more entries than were read, so some parts before its last are missing. */
+  cut?: boolean;
 }
 
 export const activity = defineOperation({
@@ -50,7 +52,8 @@ export const activity = defineOperation({
     await mail.background.attemptAsync("ending tasks", () => mail.control.survey.endFinished());
     const now = mail.host.now();
     const filters = { party: session?.trim(), status, since: timeOf(since, now), until: timeOf(until, now) };
-    const words = !id && text?.trim();
+    const words = text?.trim();
+    if (words && id) throw new BadRequest("search for words or for an id, not for both");
     const hits = id
       ? withId(context, id.trim(), filters)
       : words
@@ -76,7 +79,8 @@ export const activity = defineOperation({
     const summaries = await summariesOf(context, tasks, whole ? REQUEST_CHARS.whole : REQUEST_CHARS.listed);
     const exchanges = [...found].map(([key, row]): Exchange => {
       const task = summaries.find((each) => each.id === key);
-      return { key, task, parts: partsAround(context, row, whole) };
+      const cut = whole && mail.ledger.entries({ task: key, limit: MAX_STEPS + 1 }).length > MAX_STEPS;
+      return { key, task, parts: partsAround(context, row, whole), cut: cut || undefined };
     });
     return { exchanges, cursor, paused: mail.tasks.brakes.pause() !== undefined };
   },
@@ -162,8 +166,9 @@ async function* withWords(
     ] as const) {
       for (let before: number | undefined; ; await yieldThread()) {
         const texts = mail.texts.find(table, { words, match, before, limit: AT_ONCE.texts });
-        hasFound ||= texts.length > 0;
-        for (const { id } of texts) yield* mail.ledger.entries({ ...filters, [key]: id, limit: 1 });
+        const rows = texts.flatMap(({ id }) => mail.ledger.entries({ ...filters, [key]: id, limit: 1 }));
+        hasFound ||= rows.length > 0;
+        yield* rows;
         if (texts.length < AT_ONCE.texts) break;
         before = texts.at(-1)!.seq;
       }

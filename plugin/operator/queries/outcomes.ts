@@ -35,6 +35,8 @@ async function endingOf({ mail, admin, mask }: OperationContext, id: string): Pr
   const result =
     session && (await mail.background.attemptAsync("reading a turn", () => mail.host.resultOf(session, run!.id)));
   const said = result?.kind === "done" && result.text ? mask(result.text, SAID_CHARS) : undefined;
-  const isFinal = !call || reason !== "approved" || (outcome !== undefined && result?.kind !== "pending");
+  const isFinal = call
+    ? reason !== "approved" || (outcome !== undefined && result?.kind !== "pending")
+    : status !== "queued";
   return [{ id, status, reason, by, outcome, said, isFinal }];
 }

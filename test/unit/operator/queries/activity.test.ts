@@ -95,3 +95,11 @@ test("a replay judges a change of reach in both directions, and gives each chang
   );
   assert.deepEqual([narrow.skippedBy, (await under("all")).skippedBy], [{}, { "newly-in-reach": 1 }]);
 });
+
+test("a whole word in another session's text does not hide a longer one, and words with an id are refused", async (t) => {
+  const { send, found, web, add } = searching(t);
+  const { id } = await send("deploy");
+  await send("deployment", web, add("other", "full").key);
+  assert.deepEqual(await found({ text: "deploy", session: "other" }), ["deployment"]);
+  await assert.rejects(found({ text: "deploy", id }), /not for both/);
+});

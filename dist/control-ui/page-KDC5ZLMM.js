@@ -72,8 +72,9 @@ ob",stranger:"A stranger"};function span(ms){let[unit,size]=Object.entries(UNITS
 quiet(when(page,shown.steps[0].at))}
     ${task?.origin.text?b`<p class="peers-request" dir="auto">${plainLine(task.origin.text,300)}</p>`:A}
     <p>${kindOf(shown)} ${pair(shown.steps[0])} ${last?badge(last.status):A}</p>
-    ${quiet(b`<bdi>${shown.preview??plainLine(shown.steps[0].detail??"",200)}</bdi>`)}`}function timeline(page,{task,parts},readWhole){return b`<ul class="peers-cards peers-timeline">
+    ${quiet(b`<bdi>${shown.preview??plainLine(shown.steps[0].detail??"",200)}</bdi>`)}`}function timeline(page,{task,parts,cut},readWhole){return b`<ul class="peers-cards peers-timeline">
     ${task?b`<li>${heading(page,task)} ${request(task)} ${sessions(page,task)}</li>`:A}
+    ${cut?b`<li>${quiet("This task is too long to show whole. Here are its start and its last part. Search finds the rest.")}</li>`:A}
     ${parts.map(each=>part(page,each,readWhole))}
   </ul>`}function heading(page,task){let{state,at,origin,stoppedBy}=task,facts2=[when(page,at),costOf(task),stoppedBy&&`stopped by ${plainText(stoppedBy)}`].filter(Boolean);return b`<p>
     ${badge(state)} ${ASKERS[origin.by]} in ${named(origin.sessionName,origin.session)}
@@ -95,13 +96,13 @@ ved"?status:status==="queued"?"approved":event==="message"?status:"let through";
     ${plainText([by&&`by ${by}`,why,description,detail,...trials].filter(Boolean).join(" \xB7 "))}
   </li>`}var FIELDS=["text","session","id","status","since","until"],MINUTE_MS=6e4;function activityView(page){let{host,memory}=page,typed=Object.fromEntries(FIELDS.map(name=>[name,memory.get(name)])),cursors=[],
 result="",wholeTexts=new Map,list=new Feed(page,()=>host.request("peers.activity",{...filters(),before:cursors.at(-1)})),opened=new Feed(page,()=>host.request("peers.activity",{id:memory.get("task"),whole:!0}),
-1e3),shown=()=>memory.get("task")?opened:list;function filters(){let valueFor=(name,value)=>name==="since"?Date.parse(value):name==="until"?Date.parse(value)+MINUTE_MS-1:value;return Object.fromEntries(
-FIELDS.flatMap(name=>memory.get(name)?[[name,valueFor(name,memory.get(name))]]:[]))}function turnTo(next){cursors=next,show("")}function show(task){memory.set("task",task),result="",shown().restart()}
-function search(event){event.preventDefault();for(let name of FIELDS)memory.set(name,typed[name].trim());turnTo([])}async function act(method,params,done){result=await host.request(method,params).then(
-()=>done,problemOf),shown().refresh()}async function readWhole({steps:[first]}){await host.request("peers.show",{id:first.id}).then(({text})=>wholeTexts.set(first.id,text),error=>result=problemOf(error)),
-page.draw()}function stopButton({task}){return task?.state!=="working"&&task?.state!=="waiting"?A:button("Stop",()=>act("peers.stop",{task:task.id},"The task is stopped."))}function tasks({exchanges,cursor}){
-let isSearch=Object.keys(filters()).length>0;if(exchanges.length===0)return quiet(isSearch?"Nothing in the log matches. A text is found only while it is kept.":"No session has sent mail yet. Each requ\
-est that leads to mail will appear here as a task.");let showsMatch=["text","id","status"].some(name=>name in filters()),item2=exchange=>b`<li class="peers-exchange">
+1e3),latest=new Feed(page,()=>host.request("peers.activity",{limit:1}),1e3),shown=()=>memory.get("task")?opened:list;function filters(){let valueFor=(name,value)=>name==="since"?Date.parse(value):name===
+"until"?Date.parse(value)+MINUTE_MS-1:value;return Object.fromEntries(FIELDS.flatMap(name=>memory.get(name)?[[name,valueFor(name,memory.get(name))]]:[]))}function turnTo(next){cursors=next,show("")}function show(task){
+memory.set("task",task),result="",shown().restart()}function search(event){event.preventDefault();for(let name of FIELDS)memory.set(name,typed[name].trim());turnTo([])}async function act(method,params,done){
+result=await host.request(method,params).then(()=>done,problemOf),shown().refresh(),latest.refresh()}async function readWhole({steps:[first]}){await host.request("peers.show",{id:first.id}).then(({text})=>wholeTexts.
+set(first.id,text),error=>result=problemOf(error)),page.draw()}function stopButton({task}){return task?.state!=="working"&&task?.state!=="waiting"?A:button("Stop",()=>act("peers.stop",{task:task.id},"\
+The task is stopped."))}function tasks({exchanges,cursor}){let isSearch=Object.keys(filters()).length>0;if(exchanges.length===0)return quiet(isSearch?"Nothing in the log matches. A text is found only \
+while it is kept.":"No session has sent mail yet. Each request that leads to mail will appear here as a task.");let showsMatch=["text","id","status"].some(name=>name in filters()),item2=exchange=>b`<li class="peers-exchange">
         <div>${summary(page,exchange,showsMatch)}</div>
         ${stopButton(exchange)}
         ${exchange.task??exchange.parts[0].steps[0].id?button("Open",()=>show(exchange.key)):A}
@@ -125,13 +126,14 @@ name)} /></label>`,option=status=>b`<option .selected=${status===typed.status}>$
       >
       ${field("Since","since","datetime-local")} ${field("Until","until","datetime-local")}
       <button class="btn btn--sm peers-main">Search</button>
-    </form>`}function view(){let isOpened=shown()===opened,{paused,exchanges:[first]=[]}=shown().value??{};return b`${isOpened?A:form()}
+    </form>`}function view(){let isOpened=shown()===opened,[paused,first]=[latest.value?.paused,shown().value?.exchanges[0]];return b`${isOpened?A:form()}
       <div class="peers-form">
         ${isOpened?[button("All tasks",()=>show("")),first&&stopButton(first)]:button("Refresh",list.restart)}
         ${paused?button("Resume",()=>act("peers.resume",{},"Mail goes on.")):button("Pause everything",()=>act("peers.pause",{},""))}
         <p role="status">${paused?"All mail is paused. ":""}${result}</p>
       </div>
-      ${isOpened?opened.view(story):list.view(tasks)}`}return{open:()=>show(memory.get("task")),refresh:()=>{memory.get("task")&&opened.refresh()},view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"The Activity view shows who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
+      ${isOpened?opened.view(story):list.view(tasks)}`}function refresh(){latest.refresh(),memory.get("task")&&opened.refresh()}function open(){latest.refresh(),show(memory.get("task"))}return{open,refresh,
+view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"The Activity view shows who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
 all([host.request("peers.trust",{}),host.request("peers.settings",{}),host.request("peers.marks",{})]),rests=trusted.flatMap(({id,powers=[],uses=0,until=0,...grant})=>{let what={task:powersInWords(powers),
 call:`one call of ${grant.tool}`,tool:`any call of ${grant.tool}`}[grant.kind??"task"],terms2=`May use ${oneLine(what)} until ${when(page,until)} at the latest. ${count(uses,"use")} so far.`,end2=()=>host.
 request("peers.trust",{action:"revoke",id}),origin=[...grant.call?[grant.call]:[],terms2,...made(grant.by,grant.at)];return id?{title:pair(grant),origin,end:end2,done:"Revoked the grant for"}:[]}),grants=trusted.
@@ -175,17 +177,17 @@ total,skipped,skippedBy,totalChanged,totalOpened,unjudged,calls}){let changes=`$
 total,"decision")}: ${totalChanged>0?changes:"none would change"}.`,...Object.entries(skippedBy).map(([why,number])=>`Skipped ${number}, because ${WHY_SKIPPED[why]}.`),...calls?.unasked?[`${count(calls.
 unasked,"call")} that a person was asked about would run unasked. They denied ${calls.denied} of those.`]:[],`Replay does not judge tools, limits, or ${calls?"a call that nobody was asked about":"what\
  a confined session may do"}.`,...unjudged.length>0?[`It left aside these keys of the draft: ${unjudged.join(", ")}.`]:[]]}function sectionsOf({groups}){return[...Map.groupBy(groups,({opens})=>opens?"\
-Would newly get through":"Would newly be stopped")]}var PERIODS={"7d":"the last week","1d":"the last day","30d":"the last 30 days","":"the whole log"};async function openDraft(page,written){let checked,replayed,since="7d",note="",wantsReplay=!1,isOutdated=!1,
-{createEditor}=await import("./editor-3WY7PIEF.js"),editor=createEditor(page.memory.get("draft")||written.text,changed,checkText),text=()=>editor.state.doc.toString(),isUntouched=()=>text()===editor.
-state.toText(written.text).toString(),write=insert=>editor.dispatch({changes:{from:0,to:editor.state.doc.length,insert}}),suggested=new Feed(page,()=>page.host.request("peers.suggest",{text:text()}));
-function changed(){checked=replayed=suggested.value=void 0,note="",page.memory.set("draft",isUntouched()?"":text()),page.draw()}function follow(now){let[wasUntouched,hasChanged]=[isUntouched(),now.text!==
-written.text];written=now,hasChanged&&wasUntouched?write(now.text):hasChanged&&page.memory.set("draft",isUntouched()?"":text()),isOutdated=(isOutdated||hasChanged)&&!isUntouched()}async function checkText(given){
-let placed=severity=>it=>it.file===written.name?{...it,severity}:{severity,message:`${it.file}: ${it.message}`},result=await page.host.request("peers.check",{text:given,name:written.name}).then(({errors,
-warnings,document:document2})=>({document:document2,problems:[...errors.map(placed("error")),...warnings.map(placed("warning"))]}),error=>({problems:[{severity:"error",message:`it could not be checked\
-: ${problemOf(error)}`}]}));return given===text()&&(checked=result),checked?.document&&suggested.refresh(),checked?.document&&wantsReplay&&replay(),page.draw(),result.problems}function replay(){wantsReplay=
-!1;let params={policy:checked.document,since:since||void 0};replayed=new Feed(page,()=>page.host.request("peers.replay",params)),replayed.restart()}async function copy(){note=await navigator.clipboard.
-writeText(text()).then(()=>"The draft is copied.",problemOf),page.draw()}function download(){let href=URL.createObjectURL(new Blob([text()]));Object.assign(document.createElement("a"),{href,download:written.
-name}).click(),URL.revokeObjectURL(href)}function findings(){if(!checked)return quiet("Checking\u2026");let{rules=[],tests=[]}=checked.document??{},valid=b`<p>
+Would newly get through":"Would newly be stopped")]}var PERIODS={"7d":"the last week","1d":"the last day","30d":"the last 30 days","":"the whole log"};async function openDraft(page,written){let checked,replayed,since="7d",note="",wantsReplay=!1,{createEditor}=await import("./editor-3WY7PIEF.js"),
+editor=createEditor(page.memory.get("draft")||written.text,changed,checkText),text=()=>editor.state.doc.toString(),isUntouched=()=>text()===editor.state.toText(written.text).toString(),isOutdated=()=>!isUntouched()&&
+page.memory.get("base")!==written.text,write=insert=>editor.dispatch({changes:{from:0,to:editor.state.doc.length,insert}}),suggested=new Feed(page,()=>page.host.request("peers.suggest",{text:text()}));
+function changed(){checked=replayed=suggested.value=void 0,note="",keep(),page.draw()}function keep(){page.memory.get("draft")||page.memory.set("base",written.text),page.memory.set("draft",isUntouched()?
+"":text())}function follow(now){let[wasUntouched,hasChanged]=[isUntouched(),now.text!==written.text];written=now,hasChanged&&wasUntouched?write(now.text):keep()}async function checkText(given){let placed=severity=>it=>it.
+file===written.name?{...it,severity}:{severity,message:`${it.file}: ${it.message}`},result=await page.host.request("peers.check",{text:given,name:written.name}).then(({errors,warnings,document:document2})=>({
+document:document2,problems:[...errors.map(placed("error")),...warnings.map(placed("warning"))]}),error=>({problems:[{severity:"error",message:`it could not be checked: ${problemOf(error)}`}]}));return given===
+text()&&(checked=result),checked?.document&&suggested.refresh(),checked?.document&&wantsReplay&&replay(),page.draw(),result.problems}function replay(){wantsReplay=!1;let params={policy:checked.document,
+since:since||void 0};replayed=new Feed(page,()=>page.host.request("peers.replay",params)),replayed.restart()}function choosePeriod(event){[since,replayed]=[valueOf(event),void 0],page.draw()}async function copy(){
+note=await navigator.clipboard.writeText(text()).then(()=>"The draft is copied.",problemOf),page.draw()}function download(){let href=URL.createObjectURL(new Blob([text()]));Object.assign(document.createElement(
+"a"),{href,download:written.name}).click(),URL.revokeObjectURL(href)}function findings(){if(!checked)return quiet("Checking\u2026");let{rules=[],tests=[]}=checked.document??{},valid=b`<p>
       ${badge("valid","ok")} ${count(rules.length,"rule")}, ${count(tests.length,"test")} passed
     </p>`,problem=({severity,line,message})=>b`<p>${badge(severity)} ${line?`Line ${line}: `:""}${plainText(message)}</p>`;return[checked.document?valid:A,checked.problems.map(problem)]}let period=([value,
 label])=>b`<option value=${value} .selected=${value===since}>${label}</option>`;function suggestions({suggestions:all}){let take=draft=>{[wantsReplay,since]=[!0,"30d"],write(draft)};return all.length===
@@ -198,7 +200,7 @@ label])=>b`<option value=${value} .selected=${value===since}>${label}</option>`;
       <div>
         <h2>Draft of the gateway layer</h2>
         ${quiet(plainText(written.place))}
-        ${isOutdated?b`<p class="peers-problem" data-tone="warning">The policy has changed since you began this draft.</p>`:A}
+        ${isOutdated()?b`<p class="peers-problem" data-tone="warning">The policy has changed since you began this draft.</p>`:A}
         ${editor.dom}
         <div class="peers-form">
           ${button("Copy",copy)} ${button("Download",download)}
@@ -218,7 +220,7 @@ label])=>b`<option value=${value} .selected=${value===since}>${label}</option>`;
         <div class="peers-form">
           <label
             >Traffic of
-            <select @change=${event=>since=valueOf(event)}>
+            <select @change=${choosePeriod}>
               ${Object.entries(PERIODS).map(period)}
             </select></label
           >
@@ -322,9 +324,9 @@ chosen)));return b`<div class="peers-split peers-reach">
 ays-allow for one session may not show there.")}</div>
         </div>
       </div>
-    </div>`}function open(){chosen=void 0,feed.restart(),typed.from&&typed.to&&explain([typed.from,typed.to])}return{open,refresh:()=>explained?.refresh(),view}}function moveFocus(event){let step2=STEPS[event.
-key],cell=event.target.closest("td")??void 0;if(!step2||!cell)return;event.preventDefault();let{rows}=event.currentTarget;do cell=rows[cell.closest("tr").rowIndex+step2[0]]?.cells[cell.cellIndex+step2[1]];while(cell&&
-!cell.querySelector("button"));cell?.querySelector("button")?.focus()}var TERMS={Task:"All the work that one request causes, across sessions.",Held:"The message waits for a person. Its receiver has seen none of it.",Confined:"The session that reads the message asks a pe\
+    </div>`}function open(){chosen=void 0,feed.restart(),typed.from&&typed.to&&explain([typed.from,typed.to])}function refresh(){feed.value?.matrix.flat().every(cell=>outcomesOf(cell).length===0)&&feed.
+refresh(),explained?.refresh()}return{open,refresh,view}}function moveFocus(event){let step2=STEPS[event.key],cell=event.target.closest("td")??void 0;if(!step2||!cell)return;event.preventDefault();let{
+rows}=event.currentTarget;do cell=rows[cell.closest("tr").rowIndex+step2[0]]?.cells[cell.cellIndex+step2[1]];while(cell&&!cell.querySelector("button"));cell?.querySelector("button")?.focus()}var TERMS={Task:"All the work that one request causes, across sessions.",Held:"The message waits for a person. Its receiver has seen none of it.",Confined:"The session that reads the message asks a pe\
 rson before it uses a power. That is its receiver, or a side session in its place.",Class:"A bypassing session runs commands without asking, and a prompting one asks first. Where no rule or setting de\
 cides, mail between the two classes is held.",Power:"Something that a session can do: commands, admin, write, read, web or send.",Mark:"It says what a session has read, such as untrusted for web pages\
 , and it travels with the session's messages.","Always allow":"One sender's messages to one receiver are no longer held for their classes. Rules still apply.",Layer:"One source of policy. The order is\
@@ -391,14 +393,14 @@ hold=row.hold.cut?hold:{...hold,text:row.hold.text,cut:!1}),hold&&!busy&&(row.re
 now,listed:holds.size,total:rest.total+rest.totalActions}},500);function append(added){for(let row of added)rows.set(row.hold.id,row);for(let[key,group2]of Map.groupBy(added.filter(row=>matches(row,filter)),
 pairOf)){let last=groups.at(-1);last&&pairOf(last[0])===key?last.push(...group2):groups.push(group2)}}async function learnEndings(some){if(some.length===0)return;let ids=some.slice(0,MAX_ENDINGS).map(
 ({hold})=>hold.id),{endings}=await page.host.request("peers.outcomes",{ids});for(let row of some)row.ending=endings.find(({id})=>id===row.hold.id)??row.ending}function tidy(){let left=[...rows.values()].
-filter(row=>!endOf(row));rows.clear(),groups=[],append(left),feed.value&&select(selected.filter(row=>left.includes(row)&&matches(row,filter)))}function select(some){[selected,note]=[some,""],page.memory.
-set("selected",some.map(({hold})=>hold.id).join(" ")),busy||(results=[]),page.draw(),loadTexts(some)}async function loadTexts(some){for(let row of some.filter(each=>!endOf(each))){if(selected!==some)return;
-let{id,cut,message}=row.hold;if(!(!cut&&(row.cause||!message?.preview.omitted))){try{let whole=await page.host.request("peers.show",{id});row.hold={...row.hold,text:whole.text,cut:!1},row.cause=whole.
-message?.text}catch(error){results.push(`${id} could not be read: ${problemOf(error)}`)}page.draw()}}}async function decide(some,verb,grant){[busy,results]=[!0,[]],page.draw();for(let row of some){let{
-id,alsoReleases:others}=row.hold,choice=verb==="deny"?{note:note.trim()||void 0}:grant==="always"?{always:!0,others}:{remember:grant};try{let result=await page.host.request(`peers.${verb}`,{id,...choice});
-row.result=result.decided?{approve:"approved",deny:"denied"}[verb]:result.status,result.decided||await learnEndings([row]),results.push(sentenceOf(row,result))}catch(error){results.push(`Could not ${verb}\
- ${subjectOf(row.hold)}: ${problemOf(error)}`)}page.draw()}busy=!1,page.draw(),feed.refresh()}function checkbox(label,some,tabindex=-1){let open2=some.filter(row=>!endOf(row)),isOn=open2.length>0&&open2.
-every(row=>selected.includes(row)),toggle=()=>select([...selected.filter(row=>!some.includes(row)&&!endOf(row)),...isOn?[]:open2]);return b`<input
+filter(row=>!endOf(row));rows.clear(),groups=[],append(left),feed.value&&select(selected.filter(row=>left.includes(row)&&matches(row,filter)))}function select(some){some.some(row=>selected.includes(row))||
+(note=""),selected=some,page.memory.set("selected",some.map(({hold})=>hold.id).join(" ")),busy||(results=[]),page.draw(),loadTexts(some)}async function loadTexts(some){for(let row of some.filter(each=>!endOf(
+each))){if(selected!==some)return;let{id,cut,message}=row.hold;if(!(!cut&&(row.cause||!message?.preview.omitted))){try{let whole=await page.host.request("peers.show",{id});row.hold={...row.hold,text:whole.
+text,cut:!1},row.cause=whole.message?.text}catch(error){results.push(`${id} could not be read: ${problemOf(error)}`)}page.draw()}}}async function decide(some,verb,grant){[busy,results]=[!0,[]],page.draw();
+for(let row of some){let{id,alsoReleases:others}=row.hold,choice=verb==="deny"?{note:note.trim()||void 0}:grant==="always"?{always:!0,others}:{remember:grant};try{let result=await page.host.request(`p\
+eers.${verb}`,{id,...choice});row.result=result.decided?{approve:"approved",deny:"denied"}[verb]:result.status,result.decided||await learnEndings([row]),results.push(sentenceOf(row,result))}catch(error){
+results.push(`Could not ${verb} ${subjectOf(row.hold)}: ${problemOf(error)}`)}page.draw()}busy=!1,page.draw(),feed.refresh()}function checkbox(label,some,tabindex=-1){let open2=some.filter(row=>!endOf(
+row)),isOn=open2.length>0&&open2.every(row=>selected.includes(row)),toggle=()=>select([...selected.filter(row=>!some.includes(row)&&!endOf(row)),...isOn?[]:open2]);return b`<input
       type="checkbox"
       tabindex=${tabindex}
       aria-label=${label}
