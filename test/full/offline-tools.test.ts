@@ -20,7 +20,7 @@ const CHOSEN = [
   { entries: { main: { tools: { deny: ["sessions_send"], alsoAllow: ["peers_list"] } }, web: ASKS, ops: {} } },
   { entries: { main: ASKS, web: { sandbox: { mode: "all" } }, ops: { model: "claude-cli/opus" } } },
   // Mail for a runtime that cannot be confined is held, so it starts no turn there.
-  { entries: { main: {}, web: ASKS, ops: { model: "claude-cli/opus" } } },
+  { entries: { main: {}, web: ASKS, ops: { runtime: { type: "acp" } } } },
 ];
 
 /** No turn may go to a provider outside this machine, so the sample's agents keep the scripted model. */
@@ -55,7 +55,10 @@ for (const [index, setup] of [...CHOSEN, ...sample].entries()) {
     await configure(setup, `config-${index}`);
     const offline = (from, to) => explained(`key=${from}`, `key=${to}`, { config: configFile });
     const cannotRun = (agent) =>
-      setup.entries[agent].model ?? setup.entries[agent].sandbox ?? setup.defaults?.sandbox?.mode;
+      setup.entries[agent].model ??
+      setup.entries[agent].runtime ??
+      setup.entries[agent].sandbox ??
+      setup.defaults?.sandbox?.mode;
     for (const [position, agent] of AGENTS.entries()) {
       const other = AGENTS[(position + 1) % AGENTS.length];
       const [from, to] = [agent, other].map((id) => `agent:${id}:main`);
