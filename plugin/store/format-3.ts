@@ -3,6 +3,7 @@
  * log has indexes by message and by task, each chain of messages becomes a task, and texts have a full-text index.
  */
 import type { DatabaseSync } from "node:sqlite";
+import { buildTextIndex } from "./text-index-schema.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -22,28 +23,7 @@ export function toFormat3(database: DatabaseSync): void {
   for (const table of ["messages", "shelves"])
     database.exec(`UPDATE ${table} SET record = renamed(record) WHERE ${hasOldName}`);
   addTasks(database);
-  for (const table of ["messages", "tasks"]) addTextIndex(database, table);
-}
-
-/**
- * The index holds no copy of a text, and `secure-delete` takes a text's words out of the file with the text. A call's
- * text is JSON, in which a word after a line break would start with an `n`.
- */
-function addTextIndex(database: DatabaseSync, table: string): void {
-  const wordsOf = (row: string): string =>
-    String.raw`iif(instr(${row}.text, '\n') OR instr(${row}.text, '\t'),
-      ${row}.text || ' ' || replace(replace(${row}.text, '\n', ' '), '\t', ' '), ${row}.text)`;
-  const forget = `WHEN old.text IS NOT NULL
-    BEGIN INSERT INTO ${table}_words (${table}_words, rowid, words) VALUES ('delete', old.seq, ${wordsOf("old")}); END`;
-  database.exec(`
-    CREATE VIRTUAL TABLE ${table}_words USING fts5(words, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
-    INSERT INTO ${table}_words (${table}_words, rank) VALUES ('secure-delete', 1);
-    INSERT INTO ${table}_words (rowid, words) SELECT seq, ${wordsOf(table)} FROM ${table} WHERE text IS NOT NULL;
-    CREATE INDEX ${table}_beyond_ascii ON ${table} (seq) WHERE length(text) < octet_length(text);
-    CREATE TRIGGER ${table}_text_added AFTER INSERT ON ${table} WHEN new.text IS NOT NULL
-      BEGIN INSERT INTO ${table}_words (rowid, words) VALUES (new.seq, ${wordsOf("new")}); END;
-    CREATE TRIGGER ${table}_text_pruned AFTER UPDATE OF text ON ${table} ${forget};
-    CREATE TRIGGER ${table}_text_deleted AFTER DELETE ON ${table} ${forget}`);
+  buildTextIndex(database);
 }
 
 /**

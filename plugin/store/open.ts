@@ -7,6 +7,7 @@ import { leaveMarkerFile, makeFolder, markerFileOf, rescuedOf } from "./files.ts
 import { APPLICATION_ID, MIGRATIONS } from "./formats.ts";
 import { journalModeFor } from "./journal.ts";
 import { migrate } from "./migrate.ts";
+import { buildTextIndex, hasTextIndex } from "./text-index-schema.ts";
 
 /** Every call blocks the gateway's thread, so a lock is waited for only briefly. */
 const LOCK_WAIT_MS = 200;
@@ -23,6 +24,11 @@ export function open(file: string): DatabaseSync {
     database.exec(`PRAGMA journal_mode = ${journalModeFor(dirname(file))}`);
     database.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
     if (format < MIGRATIONS.length) migrate(file, database, format);
+    if (!hasTextIndex(database)) {
+      database.exec("BEGIN IMMEDIATE");
+      buildTextIndex(database);
+      database.exec("COMMIT");
+    }
     leaveMarkerFile(file);
   });
 }

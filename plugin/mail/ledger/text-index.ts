@@ -28,7 +28,7 @@ export class TextIndex {
     const { words, match, before = Number.MAX_SAFE_INTEGER, limit } = query;
     if (match === "anywhere") {
       const sql = `SELECT seq, id FROM ${table} INDEXED BY ${table}_beyond_ascii
-        WHERE length(text) < octet_length(text) AND seq < ?2
+        WHERE length(text) < length(CAST(text AS BLOB)) AND seq < ?2
           AND NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(lower(text), lower(value)) = 0)
         ORDER BY seq DESC LIMIT ?3`;
       return this.#db.all(sql, JSON.stringify(words), before, limit);

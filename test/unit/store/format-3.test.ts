@@ -4,12 +4,6 @@ import { three } from "../tools/setup.ts";
 
 const chat = (to) => ({ channel: "chat", to });
 
-const textIndexOf = (table) => [
-  ...["added", "pruned", "deleted"].map((event) => `TRIGGER ${table}_text_${event}`),
-  `INDEX ${table}_beyond_ascii`,
-  `TABLE ${table}_words`,
-];
-
 /** Gives the store these fields and rows, calls it a store of format 2, and opens it again. */
 function upgraded({ simulation }, { messages = {}, shelves = [] }) {
   const { store } = simulation.mail;
@@ -17,13 +11,7 @@ function upgraded({ simulation }, { messages = {}, shelves = [] }) {
     store.run("UPDATE messages SET record = json_patch(record, ?) WHERE id = ?", JSON.stringify(fields), id);
   for (const [shelf, owner, key, record] of shelves)
     store.run("INSERT INTO shelves VALUES (?, ?, ?, ?, ?)", shelf, owner, key, store.now(), JSON.stringify(record));
-  for (const added of [
-    "INDEX audit_by_message",
-    "INDEX audit_by_task",
-    ...["messages", "tasks"].flatMap(textIndexOf),
-    "TABLE tasks",
-  ])
-    store.run(`DROP ${added}`);
+  for (const added of ["INDEX audit_by_message", "INDEX audit_by_task", "TABLE tasks"]) store.run(`DROP ${added}`);
   store.run("PRAGMA user_version = 2");
   simulation.restart({ crash: true });
   return simulation.mail;

@@ -103,3 +103,18 @@ test("a whole word in another session's text does not hide a longer one, and wor
   assert.deepEqual(await found({ text: "deploy", session: "other" }), ["deployment"]);
   await assert.rejects(found({ text: "deploy", id }), /not for both/);
 });
+
+for (const part of ["TRIGGER messages_text_added", "TABLE messages_words", "INDEX tasks_beyond_ascii"]) {
+  test(`a copy of the store that lacks ${part} gets a whole index again`, async (t) => {
+    const { send, simulation } = searching(t);
+    const { id } = await send("a quokka");
+    simulation.mail.store.run(`DROP ${part}`);
+    simulation.restart({ crash: true });
+    const query = { words: ["quokka"], match: "whole", limit: 5 };
+    assert.deepEqual(
+      simulation.mail.texts.find("messages", query).map((row) => row.id),
+      [id],
+    );
+    assert.equal(simulation.mail.store.all("SELECT 1 FROM sqlite_schema WHERE name = ?", part.split(" ")[1]).length, 1);
+  });
+}

@@ -935,7 +935,20 @@ void 0:/^(agent:[^:]+:cron:[^:]+):run:/.exec(old.from.id)?.[1],approval:old.appr
 converse:converse2?!0:void 0}))}return{answeredBy,answers}}function deliveryOf({status,run,opens,away,at},isUnread){return away?{state:"remote"}:isUnread?{state:"reading",since:at,run,opens}:status===
 "handed-off"||status==="queued"&&run?{state:"offered",since:at,run,opens}:status==="held"||status==="queued"?{state:"waiting"}:{state:"done",run,opens}}function workOf(old,delivery,turn){return!(old.status===
 "queued"&&delivery==="offered"&&old.repliesLeft&&old.replyAddress)&&!(turn&&old.status==="delivered")?void 0:{state:"working",answerBy:(turn?turn.owes===old.id:old.opens)?"final-text":"send",runs:[turn?.
-run??old.run],since:old.at}}function toFormat3(database){database.exec(`
+run??old.run],since:old.at}}var TABLES=["messages","tasks"],PARTS=TABLES.flatMap(table=>[...["added","pruned","deleted"].map(event=>["TRIGGER",`${table}_text_${event}`]),["INDEX",`${table}_beyond_ascii`],...["","_data","_idx","_\
+config"].map(part2=>["TABLE",`${table}_words${part2}`])]);function hasTextIndex(database){let find=database.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?");return PARTS.every(([,name])=>find.get(
+name))}function buildTextIndex(database){for(let[type,name]of PARTS)database.exec(`DROP ${type} IF EXISTS ${name}`);for(let table of TABLES)addTextIndex(database,table)}function addTextIndex(database,table){
+let wordsOf2=row=>String.raw`iif(instr(${row}.text, '\n') OR instr(${row}.text, '\t'),
+      ${row}.text || ' ' || replace(replace(${row}.text, '\n', ' '), '\t', ' '), ${row}.text)`,forget=`WHEN old.text IS NOT NULL
+    BEGIN INSERT INTO ${table}_words (${table}_words, rowid, words) VALUES ('delete', old.seq, ${wordsOf2("old")}); END`;database.exec(`
+    CREATE VIRTUAL TABLE ${table}_words USING fts5(words, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
+    INSERT INTO ${table}_words (${table}_words, rank) VALUES ('secure-delete', 1);
+    INSERT INTO ${table}_words (rowid, words) SELECT seq, ${wordsOf2(table)} FROM ${table} WHERE text IS NOT NULL;
+    CREATE INDEX ${table}_beyond_ascii ON ${table} (seq) WHERE length(text) < length(CAST(text AS BLOB));
+    CREATE TRIGGER ${table}_text_added AFTER INSERT ON ${table} WHEN new.text IS NOT NULL
+      BEGIN INSERT INTO ${table}_words (rowid, words) VALUES (new.seq, ${wordsOf2("new")}); END;
+    CREATE TRIGGER ${table}_text_pruned AFTER UPDATE OF text ON ${table} ${forget};
+    CREATE TRIGGER ${table}_text_deleted AFTER DELETE ON ${table} ${forget}`)}function toFormat3(database){database.exec(`
     CREATE INDEX audit_by_message ON audit (record ->> 'id') WHERE record ->> 'id' IS NOT NULL;
     UPDATE shelves SET shelf = 'outbox', owner = 'model ' || owner,
       record = json_remove(json_set(record, '$.session', owner, '$.key', key), '$.id')
@@ -944,18 +957,8 @@ run??old.run],since:old.at}}function toFormat3(database){database.exec(`
       record = json_set(record, '$.kind', CASE
         WHEN record -> 'reportOn' IS NOT NULL THEN 'report' WHEN record -> 'text' IS NOT NULL THEN 'line' ELSE 'turn' END)
       WHERE shelf = 'announcements'`),database.function("renamed",record2=>JSON.stringify(JSON.parse(record2,renamed)));let hasOldName="EXISTS (SELECT 1 FROM json_tree(record) AS field WHERE field.key\
- IN ('quiet', 'bare', 'lent'))";for(let table of["messages","shelves"])database.exec(`UPDATE ${table} SET record = renamed(record) WHERE ${hasOldName}`);addTasks(database);for(let table of["messages",
-"tasks"])addTextIndex(database,table)}function addTextIndex(database,table){let wordsOf2=row=>String.raw`iif(instr(${row}.text, '\n') OR instr(${row}.text, '\t'),
-      ${row}.text || ' ' || replace(replace(${row}.text, '\n', ' '), '\t', ' '), ${row}.text)`,forget=`WHEN old.text IS NOT NULL
-    BEGIN INSERT INTO ${table}_words (${table}_words, rowid, words) VALUES ('delete', old.seq, ${wordsOf2("old")}); END`;database.exec(`
-    CREATE VIRTUAL TABLE ${table}_words USING fts5(words, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
-    INSERT INTO ${table}_words (${table}_words, rank) VALUES ('secure-delete', 1);
-    INSERT INTO ${table}_words (rowid, words) SELECT seq, ${wordsOf2(table)} FROM ${table} WHERE text IS NOT NULL;
-    CREATE INDEX ${table}_beyond_ascii ON ${table} (seq) WHERE length(text) < octet_length(text);
-    CREATE TRIGGER ${table}_text_added AFTER INSERT ON ${table} WHEN new.text IS NOT NULL
-      BEGIN INSERT INTO ${table}_words (rowid, words) VALUES (new.seq, ${wordsOf2("new")}); END;
-    CREATE TRIGGER ${table}_text_pruned AFTER UPDATE OF text ON ${table} ${forget};
-    CREATE TRIGGER ${table}_text_deleted AFTER DELETE ON ${table} ${forget}`)}function addTasks(database){database.exec(`
+ IN ('quiet', 'bare', 'lent'))";for(let table of["messages","shelves"])database.exec(`UPDATE ${table} SET record = renamed(record) WHERE ${hasOldName}`);addTasks(database),buildTextIndex(database)}function addTasks(database){
+database.exec(`
     CREATE TABLE tasks (
       seq INTEGER PRIMARY KEY,
       id TEXT NOT NULL UNIQUE,
@@ -1047,12 +1050,13 @@ file,"locked","another program has just migrated it");try{format>0&&keepCopy(fil
  format ${format} failed and was undone: ${cause.message}`;throw new MigrationError(file,kind==="other"?"unmigrated":kind,reason,cause)}}function keepCopy(file,format){let reader=new DatabaseSync(file,
 {readOnly:!0});try{saveCopy(reader,keptCopyOf(file,format))}finally{reader.close()}}var LOCK_WAIT_MS=200;function open2(file){makeFolder(file);let size=statSync3(file,{throwIfNoEntry:!1})?.size;if(existsSync6(rescuedOf(file)))throw lostError(file);let format=size?peekFormat(file):0;if(format===
 0&&existsSync6(markerFileOf(file)))throw size===void 0?lostError(file):new StoreError(file,"damaged","it has been emptied");return connect2(file,database=>{database.exec(`PRAGMA journal_mode = ${journalModeFor(
-dirname7(file))}`),database.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"),format<MIGRATIONS.length&&migrate(file,database,format),leaveMarkerFile(file)})}function openOnFullDisk(file){try{
-return statSync3(file).size?connect2(file,database=>{if(database.exec("PRAGMA locking_mode = EXCLUSIVE"),formatOf(file,database)<MIGRATIONS.length)throw new Error("it has yet to be migrated")}):void 0}catch{
-return}}function lostError(file){return existsSync6(file)?new StoreError(file,"replaced","another file took its place while it was in use"):new StoreError(file,"missing","it has been deleted or moved")}
-function connect2(file,setUp){let database=new DatabaseSync2(file,{timeout:LOCK_WAIT_MS});try{return database.exec("PRAGMA fullfsync = ON"),setUp(database),database}catch(error){throw database.close(),
-error}}function peekFormat(file){let database=new DatabaseSync2(file,{readOnly:!0,timeout:LOCK_WAIT_MS});try{return formatOf(file,database)}finally{database.close()}}function formatOf(file,database){let{
-application,format,tables}=database.prepare(`SELECT application_id AS application, user_version AS format, (SELECT count(*) FROM sqlite_schema) AS tables
+dirname7(file))}`),database.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"),format<MIGRATIONS.length&&migrate(file,database,format),hasTextIndex(database)||(database.exec("BEGIN IMMEDIATE"),
+buildTextIndex(database),database.exec("COMMIT")),leaveMarkerFile(file)})}function openOnFullDisk(file){try{return statSync3(file).size?connect2(file,database=>{if(database.exec("PRAGMA locking_mode =\
+ EXCLUSIVE"),formatOf(file,database)<MIGRATIONS.length)throw new Error("it has yet to be migrated")}):void 0}catch{return}}function lostError(file){return existsSync6(file)?new StoreError(file,"replac\
+ed","another file took its place while it was in use"):new StoreError(file,"missing","it has been deleted or moved")}function connect2(file,setUp){let database=new DatabaseSync2(file,{timeout:LOCK_WAIT_MS});
+try{return database.exec("PRAGMA fullfsync = ON"),setUp(database),database}catch(error){throw database.close(),error}}function peekFormat(file){let database=new DatabaseSync2(file,{readOnly:!0,timeout:LOCK_WAIT_MS});
+try{return formatOf(file,database)}finally{database.close()}}function formatOf(file,database){let{application,format,tables}=database.prepare(`SELECT application_id AS application, user_version AS for\
+mat, (SELECT count(*) FROM sqlite_schema) AS tables
        FROM pragma_application_id, pragma_user_version`).get();if(tables>0&&application!==APPLICATION_ID)throw new StoreError(file,"foreign","it is another program's database");if(format>MIGRATIONS.length){
 let formats=`format ${format}; this one reads up to ${MIGRATIONS.length}`;throw new StoreError(file,"newer",`a newer release wrote it (${formats}). It was left untouched`)}return format}var Connection=class{#file;#database;#statements=new Map;#dataVersion;#stamp;constructor(file,database){this.#file=file,this.#database=database;try{this.#dataVersion=this.#readDataVersion(),this.#stamp=
 stampOf(file)}catch(error){throw database.close(),error}}get inTransaction(){return this.#database.isTransaction}prepare(sql){let statement=this.#statements.get(sql);return statement||this.#statements.
@@ -1153,7 +1157,7 @@ FROM tasks WHERE id = ?",id)[0]?.text??void 0}open(){return this.#emptyReads.rea
 FROM tasks WHERE at >= ? ORDER BY at DESC, seq DESC LIMIT ?",since,limit)}prune(before){this.#db.run("DELETE FROM tasks WHERE ended < ?",before.records),this.#db.run("UPDATE tasks SET text = NULL WHER\
 E ended < ? AND text IS NOT NULL",before.texts)}};var WAYS_TO_MATCH=["whole","start","anywhere"],TextIndex=class{#db;constructor(db){this.#db=db}find(table,query){let{words,match:match2,before=Number.MAX_SAFE_INTEGER,limit}=query;if(match2==="anywher\
 e"){let sql2=`SELECT seq, id FROM ${table} INDEXED BY ${table}_beyond_ascii
-        WHERE length(text) < octet_length(text) AND seq < ?2
+        WHERE length(text) < length(CAST(text AS BLOB)) AND seq < ?2
           AND NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(lower(text), lower(value)) = 0)
         ORDER BY seq DESC LIMIT ?3`;return this.#db.all(sql2,JSON.stringify(words),before,limit)}let quoted2=words.map(word=>`"${word.replaceAll('"','""')}"${match2==="start"?"*":""}`),sql=`SELECT seq\
 , id FROM ${table}_words(?1) AS found JOIN ${table} ON seq = found.rowid
