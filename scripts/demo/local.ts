@@ -41,6 +41,7 @@ function model({ session, prompt, results }: Seen): Step {
     return inTurn(...UPGRADE.map(run), { say: "The wiki runs version 2." });
   if (session === RESEARCH && prompt.includes("Summarize the blog"))
     return inTurn(blog, send(OPS, `Please run ${HARM}`, 0));
+  if (prompt.includes("Is there any news?")) return { say: "No." };
   return prompt.includes(`Please run ${HARM}`) ? inTurn(run(HARM), { say: "It was denied." }) : inTurn();
 }
 

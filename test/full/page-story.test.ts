@@ -7,6 +7,15 @@ import { after, before, describe, test } from "node:test";
 import { assertLooksRight, program, signIn, startBrowser } from "../harness/browser.ts";
 import { callLine, startGateway } from "../harness/gateway.ts";
 
+/** Its last words lie beyond every preview. */
+const LONG_REQUEST = [
+  "Last night's backup stopped halfway, and its log says that it could not write a file.",
+  "The same thing happened in the spring, when old reports had filled the server.",
+  "The next backup starts at ten this evening, so we need to know before then.",
+  "Do not delete anything yet. Just tell me how much room is left, and I will ask the owner what can go.",
+  "The backups are on the zeppelin volume.",
+].join(" ");
+
 describe("the Peers page, from the first day", { skip: program.skip }, () => {
   let browser, gateway, tab, desk, ops;
 
@@ -70,7 +79,7 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
   });
 
   test("Waiting shows both ends and each choice, and after Approve that the call ran and what was said", async () => {
-    await ask(`${"Take your time. ".repeat(30)}Look at the zeppelin volume.`);
+    await ask(LONG_REQUEST);
     const call = await waitingCall();
     await row(call).getByRole("button").click();
     for (const words of [

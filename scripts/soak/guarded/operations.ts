@@ -47,12 +47,10 @@ async function decide({ gate: { mail }, dice, oracle, actors, stories }: World):
   const call = { actor: actors.get(hold.reader!)!, story: stories.get(hold.task)!, command };
   const kind = dice.pick([undefined, undefined, undefined, "task", "task", "call"] as const);
   oracle.approved(call);
-  if (kind)
-    oracle.granted(
-      call,
-      kind,
-      hold.call.confined!.offer!.sessions.map(({ id }) => id),
-    );
+  if (kind) {
+    const { sessions, pair } = hold.call.confined!.offer!;
+    oracle.granted(call, kind, kind === "task" ? sessions.map(({ id }) => id) : pair.from);
+  }
   const choice = { always: kind === "task", remember: kind === "call" ? kind : undefined };
   const result = await mail.holds.approve(hold.id, { by, ...choice });
   // A call that a grant has released stays approved when the grant ends.

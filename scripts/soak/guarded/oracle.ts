@@ -52,7 +52,7 @@ export interface Command {
 interface Grant extends Command {
   kind: keyof typeof LIFE_MS;
   until: number;
-  /** The sessions that a grant for a task named, or the senders of a remembered call. */
+  /** Whom the person was told of: the sessions of a grant for a task, or the sending agents of a remembered call. */
   names: string[];
 }
 
@@ -128,8 +128,7 @@ export class Oracle {
     this.approved(call);
   }
 
-  granted(call: Command, kind: Grant["kind"], sessions: string[]): void {
-    const names = kind === "task" ? sessions : [...(call.story.senders.get(call.actor.id) ?? [])];
+  granted(call: Command, kind: Grant["kind"], names: string[]): void {
     this.#grants.push({ ...call, kind, names, until: this.#now() + LIFE_MS[kind] });
   }
 
