@@ -19,7 +19,8 @@ const problems = (schema, value) => new Schema(JSON.parse(read(`schemas/${schema
 test("every config example is valid", () => {
   const configs = blocks("json5")
     .map((text) => JSON5.parse(text))
-    .map((whole) => whole.plugins?.entries?.peers?.config ?? whole);
+    // The phone guide's example has no settings of the plugin's. The chat tests start a gateway with it.
+    .map((whole) => whole.plugins?.entries?.peers?.config ?? (whole.channels ? {} : whole));
   assert.ok(configs.length >= 4);
   for (const [key, value] of configs.flatMap(Object.entries)) {
     if (key === "socket") assert.match(wantedSocket(value, "/state"), /peers\.sock$/);
