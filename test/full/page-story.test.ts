@@ -49,6 +49,17 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
   const settled = () =>
     gateway.until(async () => (await gateway.rpc("peers.tasks", { open: true })).tasks.length === 0);
 
+  /** Has a call wait, presses this choice for it, and opens the grants once its task has ended. */
+  async function grantBy(choice) {
+    await ask();
+    await row(await waitingCall())
+      .getByRole("button")
+      .click();
+    await press(choice);
+    await settled();
+    await open("Grants and marks");
+  }
+
   before(
     async () => {
       browser = await startBrowser(program.path);
@@ -173,13 +184,7 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
   test("a remembered call is listed with its uses and its end, and a new grant has no old line over it", async () => {
     const remember = async () => {
       await open("Waiting");
-      await ask();
-      await row(await waitingCall())
-        .getByRole("button")
-        .click();
-      await press("Remember this call");
-      await settled();
-      await open("Grants and marks");
+      await grantBy("Remember this call");
       await text(/one call of exec until .* 0 uses so far/);
     };
     await remember();
@@ -260,13 +265,7 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
       const url = `http://127.0.0.1:1/${results.length}`;
       return results.length < 2 ? { tool: "web_fetch", args: { url } } : { say: "The monitor is down." };
     });
-    await ask();
-    await row(await waitingCall())
-      .getByRole("button")
-      .click();
-    await press("Remember this tool");
-    await settled();
-    await open("Grants and marks");
+    await grantBy("Remember this tool");
     await text(/web_fetch until .* 1 use so far/);
   });
 });

@@ -15,7 +15,7 @@ import { BadRequest, defineOperation, type NextStep, type OperationContext, type
 import { log, masked, type LogEntry } from "./log.ts";
 
 const MAX_BUTTONS = 5;
-const REQUEST_CHARS = { listed: 300, chat: 100, whole: 4000 };
+export const REQUEST_CHARS = { listed: 300, chat: 100, whole: 4000 };
 const SESSIONS_IN_A_LINE = 6;
 const STEPS_IN_CHAT = 25;
 

@@ -9,7 +9,7 @@ import { fold } from "../../policy/pattern.ts";
 import { maskedPreview, storedId, timeOf } from "../lookup.ts";
 import { BadRequest, defineOperation, type OperationContext } from "../operation.ts";
 import { masked, type LogEntry } from "../operations/log.ts";
-import { summariesOf, type TaskSummary } from "../operations/tasks.ts";
+import { REQUEST_CHARS, summariesOf, type TaskSummary } from "../operations/tasks.ts";
 
 const AT_ONCE = { entries: 1000, texts: 50 };
 /** In a list, a task shows this many of its first entries, and the part that matched. */
@@ -17,7 +17,6 @@ const LISTED_STEPS = 12;
 const MAX_IDS = 100;
 /** Shared equally by the texts of a whole task. `peers.show` gives one that is cut. */
 const MAX_TOTAL_CHARS = 500_000;
-const REQUEST_CHARS = { listed: 300, whole: 4000 };
 
 export interface Part {
   answer?: boolean;
