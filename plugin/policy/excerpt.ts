@@ -3,11 +3,22 @@ import { hash } from "node:crypto";
 import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { classOf } from "./classes.ts";
 import { departureRuleOf } from "./departure.ts";
-import { routeOf } from "./inbound.ts";
-import type { Layer, Layers } from "./layer.ts";
+import { routeOf, type LayersOf } from "./inbound.ts";
+import { compileLayer, type Layer, type Layers } from "./layer.ts";
 import { fold } from "./pattern.ts";
-import type { DepartureQuery, Excerpt, Excerpts, Fact, InboundQuery, Scope } from "./policy.ts";
+import type {
+  Access,
+  DepartureQuery,
+  Excerpt,
+  Excerpts,
+  Fact,
+  HostSettings,
+  InboundQuery,
+  ReachQuery,
+  Scope,
+} from "./policy.ts";
 import { observes, selectorsOf } from "./rules.ts";
+import { scopeTest } from "./scopes.ts";
 import { rootOf, type Session } from "./session.ts";
 
 /** Agents can write some layers, so this limit keeps them from making every log entry long. */
@@ -57,6 +68,28 @@ function excerpts(layers: Layers, session?: Session, query?: InboundQuery, leavi
     const more = defined({ invalid: layer.invalid, marks, selects });
     return Object.keys({ ...document, ...more }).length > 0 ? { name: layer.name, document, ...more } : [];
   });
+}
+
+/** It gives nothing if even the widest reach leaves the target out. */
+export function reachQueryOf(
+  from: Session,
+  access: Access,
+  to: Session,
+  layersOf: LayersOf,
+  host: HostSettings,
+): ReachQuery | undefined {
+  const widest = ({ agent }: Session): Layers => [
+    compileLayer("managed", { reach: "all", agents: { [fold(agent)]: { reachFromSandbox: true } } }),
+  ];
+  if (scopeTest(from, access, widest, host)(to)) return undefined;
+  const said = (session: Session): Excerpt[] =>
+    layersOf(session).map((layer) => {
+      const { reach, visibility, reachFromSandbox } = layer.forAgent(session.agent);
+      const agents = { [fold(session.agent)]: defined({ reach, visibility, reachFromSandbox }) };
+      return { name: layer.name, document: { agents } };
+    });
+  const layers = { own: said(from), root: from.parent && said(rootOf(from)) };
+  return { from, to, access, visibility: host.visibility, layers };
 }
 
 export function reachIn(layer: Layer, agent: string): Scope | undefined {

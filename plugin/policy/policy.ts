@@ -85,6 +85,17 @@ export interface Excerpts {
   root?: Excerpt[];
 }
 
+/** All that settles whether a session is within a sender's reach, where the gateway's own limits do not part the two. */
+export interface ReachQuery {
+  from: Session;
+  to: Session;
+  access: Access;
+  /** The gateway's `tools.sessions.visibility`, which is the default reach. */
+  visibility?: Scope;
+  /** What the sender's layers said of its reach. */
+  layers: Excerpts;
+}
+
 export interface ClassVerdict {
   sends: PermissionClass;
   receives: PermissionClass;
@@ -187,6 +198,8 @@ export interface Policy {
   scopes(session: Session): Scopes;
   /** Works out the caller's scope once, and gives a test that says why a target is outside it, or nothing. */
   outOfScope(caller: Session, access: Access): (target: Session) => string | undefined;
+  /** For the log. It gives nothing if no policy could bring the target into reach, or after a fault. */
+  reachQuery(from: Session, access: Access, to: Session): ReachQuery | undefined;
   /** Why the session may not use the tool, or nothing. Tools that policy does not govern are never denied. */
   toolDenial(session: Session, tool: string): ToolDenial | undefined;
   /** What the sender's rules do with a message for another gateway. `from` is that sender, unless it has ended. */

@@ -4,7 +4,7 @@ import type { RuleDocument } from "../../schemas/policy.generated.d.ts";
 import { classOf, partyOf, uncertainClass } from "./classes.ts";
 import { decideDeparture } from "./departure.ts";
 import { messageOf } from "./document/diagnostic.ts";
-import { excerptsOf } from "./excerpt.ts";
+import { excerptsOf, reachQueryOf } from "./excerpt.ts";
 import { explain, type Explanation } from "./explain.ts";
 import { decide, inboundSettingOf, isolationOf } from "./inbound.ts";
 import { enforcing, type Layer, type Layers } from "./layer.ts";
@@ -23,6 +23,7 @@ import type {
   InboundQuery,
   LayerName,
   Policy,
+  ReachQuery,
   Scopes,
   Settings,
   Threads,
@@ -264,6 +265,13 @@ export class PolicyStack implements Policy {
     return orClosed(
       () => scopeTest(caller, access, this.#layersOf, this.#host()),
       (why) => () => why,
+    );
+  }
+
+  reachQuery(from: Session, access: Access, to: Session): ReachQuery | undefined {
+    return orClosed(
+      () => reachQueryOf(from, access, to, this.#decidingLayersOf, this.#host()),
+      () => undefined,
     );
   }
 

@@ -30,6 +30,7 @@ const BY_SETTING = "the gateway's communication setting for one of the two sessi
 
 export function decide(policy: DecisionPolicy, input: DecisionInput): Ruling {
   if (input.kind === "unreadable") return { status: "held", reason: "policy-invalid", cause: input.fault };
+  if (input.kind === "no-receiver") return { status: "refused", reason: "unreachable" };
   if (input.kind === "bare-notice") return decideBareNotice(policy, input);
 
   const ruling = input.kind === "arrival" ? decideArrival(policy, input) : decideDeparture(policy, input);

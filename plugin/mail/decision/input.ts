@@ -1,4 +1,4 @@
-import type { DepartureQuery, Excerpts, Inbound, InboundQuery, LayerName } from "../../policy/policy.ts";
+import type { DepartureQuery, Excerpts, Inbound, InboundQuery, LayerName, ReachQuery } from "../../policy/policy.ts";
 import type { Session } from "../../policy/session.ts";
 import type { Approval } from "../message.ts";
 
@@ -32,8 +32,13 @@ interface Unreadable {
   fault: string;
 }
 
+/** No policy would let the send through: its name means no single session, or more than reach keeps the sender out. */
+interface NoReceiver {
+  kind: "no-receiver";
+}
+
 /** All that a decision depends on, beside the policy. It holds no text, and survives `JSON.stringify`. */
-export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable) & {
+export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable | NoReceiver) & {
   approval?: Approval;
   /** What the gateway's own communication settings do with it. */
   communication?: Inbound;
@@ -41,4 +46,6 @@ export type DecisionInput = (Arrival | Departure | BareNotice | Unreadable) & {
   unguarded?: string;
   /** What the layers said, which only a replay reads. */
   layers?: Excerpts;
+  /** For a send that was refused as out of reach. The rest is what policy would have been asked otherwise. */
+  reach?: ReachQuery;
 };

@@ -127,7 +127,7 @@ export class Judge {
     const { policy } = this.#ports;
     const ruling = decide(policy, input);
     // A decision that was caused by a fault cannot be replayed.
-    if (input.kind === "unreadable" || ruling.cause) return { ...ruling, input };
+    if (input.kind === "unreadable" || input.kind === "no-receiver" || ruling.cause) return { ...ruling, input };
     const session = input.kind === "departure" ? input.from : input.to;
     const leaving = input.kind === "departure" ? input.marked : undefined;
     const layers = policy.excerpts(session, input.kind === "arrival" ? input : undefined, leaving);
@@ -154,7 +154,7 @@ function whyNotAbroad({ sender: { confined, inPlace: terms }, answer }: Case): s
 }
 
 /** What policy reads of a session, as plain data. A host may work some of it out only now, and that can throw. */
-function factsOf(session: Session): Session {
+export function factsOf(session: Session): Session {
   const { id, agent, key, kind, channel, role, root, project, createdAt, powers, tools, parent } = session;
   return {
     id,

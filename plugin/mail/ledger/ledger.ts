@@ -126,6 +126,7 @@ export class Ledger {
   }
 
   #record(message: Message, { cause, by, revision, observed, input }: Ruling, before?: Message): void {
+    if (message.reason === "unreachable") input ??= { kind: "no-receiver" };
     const { store, policy, events } = this.#ports;
     const { id, from, to, detail } = message;
     // A send that is refused begins no task.

@@ -1,13 +1,13 @@
 /** The last step of a send. It checks the text, policy, loops and room, in that order, and stores the message. */
 import { hash } from "node:crypto";
-import { UNKNOWN_TASK } from "../../policy/session.ts";
+import { UNKNOWN_TASK, type TaskFacts } from "../../policy/session.ts";
 import { sideAddress } from "../confine/sides.ts";
 import { sideTermsOf, type Ruling } from "../decision/decide.ts";
 import type { Run } from "../host.ts";
 import type { Tally } from "../ledger/message-table.ts";
 import { asks, isAccepted, senderIdOf, type Draft, type MailDraft, type Message, type Reason } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
-import { withItem, type Beginner } from "../tasks/tasks.ts";
+import { withItem, type Beginner, type Opened } from "../tasks/tasks.ts";
 import type { SendPorts } from "./ports.ts";
 
 export interface Application extends Pick<Beginner, "run" | "origin"> {
@@ -38,7 +38,7 @@ export interface Application extends Pick<Beginner, "run" | "origin"> {
 
 export function admit(ports: SendPorts, application: Application): Message {
   const { store, policy, ledger, judge, holds, provenance, tasks, outbox, questions, confine } = ports;
-  const { text, to, from, run, origin, automatic, respondsTo = "", chainSoFar = 0 } = application;
+  const { text, to, from, run, automatic, respondsTo = "", chainSoFar = 0 } = application;
   const createdAt = { ...application.draft.createdAt, receiver: to.createdAt };
   const draft = {
     ...application.draft,
@@ -54,12 +54,8 @@ export function admit(ports: SendPorts, application: Application): Message {
 
   return store.transaction(() => {
     if (tasks.isStopped(draft)) return ledger.enter(draft, refuse("stopped"));
-    const beginner = draft.causes.length > 1 ? { origin: { by: "stranger" } as const } : { run, origin };
-    const { task, keep } = tasks.open(draft.task, { session: draft.author ?? draft.from, ...beginner });
-    // A later step whose task has no record any more is in doubt.
-    const isLost = draft.causes.length > 1 && !tasks.get(draft.task);
-    const known = { ...task, marks: [...task.marks, ...(application.taskMarks ?? [])] };
-    draft.taskFacts ??= isLost ? UNKNOWN_TASK : tasks.factsOf(known, application.writtenIn);
+    const { task, keep, taskFacts } = openTask(ports, application);
+    draft.taskFacts = taskFacts;
     const ruling = {
       ...((!draft.notice && checkText(ports, text)) || judge.message(draft, to, from)),
       by: application.by,
@@ -89,6 +85,17 @@ export function admit(ports: SendPorts, application: Application): Message {
     holds.review.dropOverflow(to.id);
     return store.messages.get(message.id) ?? message;
   });
+}
+
+/** The message's task, and what rules see of it. Only `keep` writes. */
+export function openTask({ tasks }: SendPorts, application: Application): Opened & { taskFacts: TaskFacts } {
+  const { draft, run, origin, taskMarks = [], writtenIn } = application;
+  const beginner = draft.causes.length > 1 ? { origin: { by: "stranger" } as const } : { run, origin };
+  const { task, keep } = tasks.open(draft.task, { session: draft.author ?? draft.from, ...beginner });
+  // A later step whose task has no record any more is in doubt.
+  const isLost = draft.causes.length > 1 && !tasks.get(draft.task);
+  const known = { ...task, marks: [...task.marks, ...taskMarks] };
+  return { task, keep, taskFacts: draft.taskFacts ?? (isLost ? UNKNOWN_TASK : tasks.factsOf(known, writtenIn)) };
 }
 
 function checkText(ports: SendPorts, text: string): Ruling | undefined {

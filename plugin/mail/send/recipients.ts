@@ -1,4 +1,5 @@
 /** The first step of a send: find its target, and check the sender's tool and that target. */
+import type { ReachQuery } from "../../policy/policy.ts";
 import {
   accessOf,
   barrierOf,
@@ -9,6 +10,7 @@ import {
   type Send,
 } from "../../policy/send-checks.ts";
 import type { Ruling } from "../decision/decide.ts";
+import { factsOf } from "../decision/judge.ts";
 import type { Address } from "../message.ts";
 import type { Peer } from "../sessions/directory.ts";
 import { findSession, type Found } from "../sessions/lookup.ts";
@@ -63,6 +65,14 @@ export function mayName(ports: Lookup, request: Sending): (to: Peer) => boolean 
   const [checker, send] = [checkerOf(ports), sendOf(ports, request)];
   const barrier = barrierOf(checker, send);
   return (to) => !checkTarget(checker, send, barrier, to);
+}
+
+/** For the log. It gives nothing if something other than the sender's reach would still keep it from this session. */
+export function reachQueryFor(ports: Lookup, request: Sending & { from: Peer }, to: Peer): ReachQuery | undefined {
+  const send = sendOf(ports, request, to);
+  if (to.archived || checkTarget(checkerOf(ports), send, () => undefined, to)) return undefined;
+  const query = ports.policy.reachQuery(request.from, accessOf(send), to);
+  return query && { ...query, from: factsOf(request.from), to: { ...factsOf(to), gateway: to.gateway } };
 }
 
 /** The address on a message that was refused before it had a receiver. */

@@ -4,6 +4,7 @@
  */
 import { replaces, rootOf } from "../../policy/session.ts";
 import type { Ruling } from "../decision/decide.ts";
+import type { DecisionInput } from "../decision/input.ts";
 import type { Message } from "../message.ts";
 import { NO_SOURCES } from "../provenance/sources.ts";
 import { workOn } from "../questions/state.ts";
@@ -11,11 +12,11 @@ import type { Peer } from "../sessions/directory.ts";
 import { withFacts, withSessions } from "../sessions/gather.ts";
 import { addressOf } from "../sessions/names.ts";
 import { faultReceipt, type Receipt } from "../text/receipt.ts";
-import { admit, type Application } from "./admission.ts";
+import { admit, openTask, type Application } from "./admission.ts";
 import { outsidersApplication, outsidersDraft, sessionsApplication } from "./applications.ts";
 import { blankDraft, draftFrom, replyAddressOf } from "./drafts.ts";
 import type { SendPorts } from "./ports.ts";
-import { checkRecipient, findRecipient, unresolved } from "./recipients.ts";
+import { checkRecipient, findRecipient, reachQueryFor, unresolved } from "./recipients.ts";
 import type { SendRequest } from "./request.ts";
 import { findSeveral, type Target } from "./several.ts";
 
@@ -74,7 +75,12 @@ export class Sender {
     // A session's own script reaches it even where no peer can, as in a thread.
     const isOwn = request.ownChild && "session" in located && !located.session.archived;
     const found = isOwn ? located : checkRecipient(ports, request, located);
-    if ("refusal" in found) return this.recordRefusal(request, found.refusal);
+    if ("refusal" in found) {
+      const meant = "session" in located ? located.session : located.hidden;
+      const isOutOfReach = found.refusal.reason === "unreachable" && from && !from.gateway && meant;
+      const input = isOutOfReach ? this.#inputIfInReach({ ...request, from }, meant) : undefined;
+      return this.recordRefusal(request, { ...found.refusal, input });
+    }
     const to = found.session;
     refreshPolicy([to]);
 
@@ -141,6 +147,22 @@ export class Sender {
     const [ports, address] = [this.#ports, unresolved(to)];
     const draft = from ? draftFrom(ports, from, from, address, NO_SOURCES) : outsidersDraft(ports, address, person);
     return ports.ledger.enter(draft, refusal);
+  }
+
+  /** What policy would have been asked, for the log. A fault gives nothing, or it would show that the session exists. */
+  #inputIfInReach(request: SendRequest & { from: Peer }, to: Peer): DecisionInput | undefined {
+    const ports = this.#ports;
+    return ports.background.attempt("recording a send that is out of reach", () => {
+      ports.refreshPolicy([to]);
+      const reach = reachQueryFor(ports, request, to);
+      if (!reach) return undefined;
+      const application = sessionsApplication(ports, request, {
+        to,
+        question: ports.questions.questionFrom(to, request),
+      });
+      const { taskFacts } = openTask(ports, application);
+      return { ...ports.judge.message({ ...application.draft, taskFacts }, to, application.from).input!, reach };
+    });
   }
 
   #run(

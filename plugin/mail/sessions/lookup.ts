@@ -5,8 +5,11 @@ import { candidatesFor, fold, hasSameNames, match, nameOf, uniqueNames } from ".
 
 const MAX_CANDIDATES = 10;
 
-/** For a thread, `around` is the session of the conversation around it, if that was looked for and exists. */
-export type Found = { session: Peer; around?: Peer } | { refusal: Ruling };
+/**
+ * For a thread, `around` is the session of the conversation around it, if that was looked for and exists. `hidden` is
+ * the session that was meant, if the caller may not know of it. It is for the log alone.
+ */
+export type Found = { session: Peer; around?: Peer } | { refusal: Ruling; hidden?: Peer };
 
 export async function findSession(
   { directory }: { directory: Directory },
@@ -28,9 +31,9 @@ export async function findSession(
   const known = everyone.filter((session) => !barrier(session));
   const [session, ...namesakes] = match(typed, known, caller?.agent);
   if (!session) {
-    const hidden = match(typed, everyone, caller?.agent)[0];
+    const [hidden, another] = match(typed, everyone, caller?.agent);
     const cause = hidden ? `${nameOf(hidden)} exists, but ${barrier(hidden)}` : "no session answers to that name";
-    return { refusal: { status: "refused", reason: "unreachable", cause } };
+    return { refusal: { status: "refused", reason: "unreachable", cause }, hidden: another ? undefined : hidden };
   }
   if (namesakes.length === 0) return { session };
 

@@ -5,11 +5,10 @@ import { decide } from "../../mail/decision/decide.ts";
 import type { DecisionInput } from "../../mail/decision/input.ts";
 import type { AuditRow } from "../../mail/ledger/ledger.ts";
 import { REASONS, type Reason, type Verdict } from "../../mail/message.ts";
-import { reachIn } from "../../policy/excerpt.ts";
 import { compileLayer, type Layer } from "../../policy/layer.ts";
 import type { Excerpts, LayerName, Result } from "../../policy/policy.ts";
 import { STRICTNESS } from "../../policy/rules.ts";
-import type { Ends } from "../lookup.ts";
+import { keyOf, type Ends } from "../lookup.ts";
 import { groupOf, type Change } from "./change.ts";
 import { Scenario } from "./scenario.ts";
 
@@ -17,13 +16,13 @@ const MAX_LISTED = 1000;
 const MAX_SCENARIOS = 5000;
 
 /** If a message's first reason is one of these, policy judged it and no earlier check stopped it. */
-const BY_POLICY = new Set<Reason | undefined>([...REASONS.held, ...REASONS.queued]);
+const BY_POLICY = new Set<Reason | undefined>([...REASONS.held, ...REASONS.queued, "unreachable"]);
 /** These events repeat an earlier decision, and log every result except an accept as a refusal. */
 const REPEATS = ["show-again", "announce-step"];
 /** Keys whose checks come before or after the decision, and leave no inputs in the log. */
 const UNJUDGED_KEYS = ["tools", "subagents", "threads", "limits", "allow", "context"];
 
-export type Skip = "no-input" | "untracked-mark" | "changed-facts" | "newly-in-reach";
+export type Skip = "no-input" | "untracked-mark" | "changed-facts";
 
 /** What replay reads of a log entry. */
 export type Logged = Omit<AuditRow, "from" | "to">;
@@ -71,8 +70,7 @@ export class Replay {
     if (!status || REPEATS.includes(event) || (id !== undefined && this.#seen.has(id))) return;
     if (id !== undefined) this.#seen.add(id);
     const wasJudged = event === "message" && status !== "delivered" && BY_POLICY.has(entry.reason);
-    if (entry.reason === "unreachable" && this.#bringsIntoReach(entry, endsOf)) return this.#skip("newly-in-reach");
-    if (!input && (!wasJudged || entry.by)) return;
+    if (input ? input.kind === "no-receiver" : !wasJudged || entry.by) return;
 
     const verdict = input?.layers ? this.#judge(input, input.layers) : "no-input";
     if (typeof verdict === "string") return this.#skip(verdict);
@@ -80,7 +78,9 @@ export class Replay {
     const [was, now] = [resultOf(entry), resultOf(verdict)];
     if (was === now) return;
     const { reason, layer, rule } = verdict;
-    this.#note({ id, at, ...endsOf(entry), was, now, reason, layer, rule, opens: STRICTNESS[now] < STRICTNESS[was] });
+    // A send that was out of reach is logged under the name that the sender typed.
+    const ends = { ...endsOf(entry), ...(input?.reach && { to: keyOf(input.reach.to) }) };
+    this.#note({ id, at, ...ends, was, now, reason, layer, rule, opens: STRICTNESS[now] < STRICTNESS[was] });
   }
 
   result(): Replayed {
@@ -108,9 +108,12 @@ export class Replay {
    */
   #judge(input: DecisionInput, layers: Excerpts): Verdict | Skip {
     const scenario = this.#scenarioOf(layers);
+    const { reach } = input;
+    const unreachable: Verdict = { status: "refused", reason: "unreachable", layer: this.#draft.name };
+    if (reach && !this.#scenarioOf(reach.layers).reaches(reach)) return unreachable;
     if (input.kind === "departure" && scenario.changesDepartureMarks) return "untracked-mark";
     if (input.kind !== "arrival") return decide(scenario.policy, input);
-    if (scenario.putsOutOfReach(input)) return { status: "refused", reason: "unreachable", layer: this.#draft.name };
+    if (!reach && scenario.putsOutOfReach(input)) return unreachable;
     const verdicts: Verdict[] = [];
     for (const classed of scenario.withClasses(input) ?? []) {
       const verdict = agreed(scenario.withMarks(classed)?.map((marked) => decide(scenario.policy, marked)));
@@ -118,15 +121,6 @@ export class Replay {
       verdicts.push(verdict);
     }
     return agreed(verdicts) ?? "changed-facts";
-  }
-
-  /** For a send that was refused as out of reach, before policy was asked. */
-  #bringsIntoReach<Entry extends Logged>(entry: Entry, endsOf: (entry: Entry) => Ends): boolean {
-    const [, then] = /reach, which is (\w+)$/.exec(entry.detail ?? "") ?? [];
-    const { from = "", to = "" } = then ? endsOf(entry) : {};
-    const [agent = "", other] = [from, to].map((key) => key.split(":")[1]);
-    const now = reachIn(this.#draft, agent);
-    return then !== undefined && now !== then && (now === "all" || (now === "agent" && agent === other));
   }
 
   #skip(why: Skip, count = 1): void {

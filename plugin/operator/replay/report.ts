@@ -6,8 +6,6 @@ const WHY_SKIPPED: Record<Skip, string> = {
   "no-input": "the log does not have the inputs",
   "untracked-mark": "the result depends on a mark that was not tracked then as the draft defines it",
   "changed-facts": "the draft changes a class or a power, and the log cannot tell what would follow",
-  "newly-in-reach":
-    "the draft brings their receivers into reach. They would no longer be refused for that, and the rules would decide",
 };
 
 export function summaryOf({

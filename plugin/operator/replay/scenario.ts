@@ -10,9 +10,9 @@ import { decide, inboundSettingOf, isolationOf, type LayersOf } from "../../poli
 import { compileLayer, firstValue, type Layer, type Layers } from "../../policy/layer.ts";
 import { marksOfSession } from "../../policy/marks.ts";
 import { fold } from "../../policy/pattern.ts";
-import type { Excerpt, Excerpts, Fact, LayerName, Scope } from "../../policy/policy.ts";
+import type { Excerpt, Excerpts, Fact, LayerName, ReachQuery, Scope } from "../../policy/policy.ts";
 import { powersOf, powersOfTool } from "../../policy/powers.ts";
-import { contains, SCOPES } from "../../policy/scopes.ts";
+import { contains, SCOPES, scopeTest } from "../../policy/scopes.ts";
 import { factsOf } from "../../policy/selector.ts";
 import { marksOfParty, UNTRUSTED, type Party, type PermissionClass } from "../../policy/session.ts";
 import { settingsOf } from "../../policy/settings.ts";
@@ -77,6 +77,12 @@ export class Scenario {
   get changesDepartureMarks(): boolean {
     const selectsMarks = this.#othersSelect.has("mark") || traitsOf(this.#draft).selects?.includes("mark");
     return Boolean(selectsMarks) && this.#gained.length + this.#lost.length > 0;
+  }
+
+  /** For a scenario of the sender's layers: whether the receiver is within its reach under the draft. */
+  reaches({ from, to, access, visibility }: ReachQuery): boolean {
+    const layersOf: LayersOf = (session) => (session === from ? this.#now : this.#overRoot);
+    return !scopeTest(from, access, layersOf, { visibility, agentToAgent: true })(to);
   }
 
   /** Whether the draft narrows the sender's reach so that the receiver falls outside it. An answer needs no reach. */

@@ -93,7 +93,12 @@ test("a replay judges a change of reach in both directions, and gives each chang
     narrow.changed.map(({ preview, now, reason }) => [preview, now, reason]),
     [["across", "refuse", "unreachable"]],
   );
-  assert.deepEqual([narrow.skippedBy, (await under("all")).skippedBy], [{}, { "newly-in-reach": 1 }]);
+  const wide = await under("all");
+  assert.deepEqual(
+    wide.changed.map(({ to, was, now }) => [to, was, now]),
+    [[far.key, "refuse", "accept"]],
+  );
+  assert.deepEqual([narrow.skippedBy, wide.skippedBy], [{}, {}]);
 });
 
 test("a whole word in another session's text does not hide a longer one, and words with an id are refused", async (t) => {
