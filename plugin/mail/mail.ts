@@ -51,7 +51,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   /** Only this folder may use it. */
   readonly store: Store;
   readonly texts: TextIndex;
-  readonly messages: Pick<MessageTable, "get" | "text" | "open" | "unsettled">;
+  readonly messages: Pick<MessageTable, "get" | "text" | "open" | "unsettled" | "activeSince">;
   readonly sessionSettings: SessionSettings;
   readonly background = new Background((doing, error) => this.host.warn(doing, error));
   readonly events: Events;
@@ -149,6 +149,11 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   /** All that `work` writes is on disk when this returns, or none of it is. */
   transaction<T>(work: () => T): T {
     return this.store.transaction(work);
+  }
+
+  /** Runs `action` once what has been written is on disk, and never if it is rolled back. */
+  afterCommit(action: () => void): void {
+    this.store.afterCommit(action);
   }
 
   /** As abrupt as a crash, and as safe: whoever opens the store next finds out what was in flight. */

@@ -87,6 +87,20 @@ export class MessageTable {
       : this.#emptyReads.read(() => this.#db.records(`${select} AND receiver = ? ORDER BY seq`, receiver), receiver);
   }
 
+  /** The ids of the messages that are unsettled or were settled since a time, a page at a time. An id may come twice. */
+  *activeSince(since: number, pageSize: number): Generator<string[]> {
+    const ids = this.unsettled().map(({ id }) => id);
+    while (ids.length > 0) yield ids.splice(0, pageSize);
+    const sql = `SELECT id, ended, seq FROM messages INDEXED BY ended_messages
+      WHERE ended >= ?1 AND (ended > ?1 OR seq > ?2) ORDER BY ended, seq LIMIT ?3`;
+    for (let last = { ended: since, seq: 0 }; ;) {
+      const rows = this.#db.all<{ id: string; ended: number; seq: number }>(sql, last.ended, last.seq, pageSize);
+      yield rows.map(({ id }) => id);
+      if (rows.length < pageSize) return;
+      last = rows.at(-1)!;
+    }
+  }
+
   /** The messages admitted for a pair after a time, oldest first. */
   admitted(pair: string, after: number): { at: number; digest: string }[] {
     return this.#db.all("SELECT at, digest FROM messages WHERE pair = ? AND at > ? ORDER BY at", pair, after);

@@ -9,7 +9,7 @@ import type { Layer } from "../../policy/layer.ts";
 import type { InboundQuery, LayerName } from "../../policy/policy.ts";
 import type { Rule } from "../../policy/rules.ts";
 
-const ENTRIES_AT_ONCE = 500;
+const MESSAGES_AT_ONCE = 200;
 
 export interface Decided {
   message: Message;
@@ -24,25 +24,19 @@ export interface Decided {
 }
 
 /** Oldest first. It leaves out a call that always asks, and one whose arguments are no longer kept. */
-export async function decidedSince(mail: Mail, since?: number): Promise<Decided[]> {
-  const decided = new Map<string, Decided>();
-  const last = mail.ledger.entries({ limit: 1 })[0]?.seq ?? 0;
-  for (let after = 0; after < last; await yieldThread()) {
-    const rows = mail.ledger.entries({
-      since,
-      after,
-      byPerson: true,
-      before: after + ENTRIES_AT_ONCE + 1,
-      limit: ENTRIES_AT_ONCE,
-    });
-    for (const { id, status } of rows) {
+export async function decidedSince(mail: Mail, since = 0): Promise<Decided[]> {
+  const decided = new Map<string, Decided & { seq: number }>();
+  // The log has no index by time, but a message cannot be settled before it is decided.
+  for (const ids of mail.messages.activeSince(since, MESSAGES_AT_ONCE)) {
+    const rows = mail.ledger.entries({ ids, since, byPerson: true, limit: Number.MAX_SAFE_INTEGER });
+    for (const { id, status, seq } of rows) {
       const message = id && !decided.has(id) && status !== "expired" ? mail.messages.get(id) : undefined;
       const found = message && factsOf(mail, message);
-      if (found) decided.set(message.id, { ...found, message, isApproved: status !== "denied" });
+      if (found) decided.set(message.id, { ...found, message, isApproved: status !== "denied", seq });
     }
-    after += ENTRIES_AT_ONCE;
+    await yieldThread();
   }
-  return [...decided.values()];
+  return [...decided.values()].sort((a, b) => a.seq - b.seq);
 }
 
 function factsOf(

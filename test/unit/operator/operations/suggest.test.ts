@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import { replay } from "../../../../plugin/operator/operations/replay.ts";
 import { suggest } from "../../../../plugin/operator/operations/suggest.ts";
 import { outcomes } from "../../../../plugin/operator/queries/outcomes.ts";
+import { decidedSince } from "../../../../plugin/operator/suggest/decisions.ts";
 import { applied } from "../../../../plugin/operator/suggest/rule-edits.ts";
 import { Team } from "../../../harness/team.ts";
 import { openContext } from "../setup.ts";
@@ -99,4 +100,36 @@ test("the outcome of a hold names who decided, and a message that was never held
     endings.map(({ id, status, by }) => [id, status, by]),
     [[id, "denied", "the owner"]],
   );
+});
+
+test("the decisions since a time are found oldest first, at a cost that earlier mail does not raise", async (t) => {
+  const { send, run, simulation, desk } = openContext(t);
+  const { mail } = desk;
+  const held = [];
+  for (const text of ["early", "approved", "denied"]) held.push((await send(text)).id);
+  await run("deny", { id: held[0] });
+  mail.store.transaction(() => {
+    for (let n = 0; n < 5000; n++) mail.ledger.log({ event: "pause", by: "the owner" });
+  });
+  await simulation.advance(1000);
+  const since = mail.host.now();
+  await run("deny", { id: held[2] });
+  await run("approve", { id: held[1] });
+
+  const reads = t.mock.method(mail.ledger, "entries");
+  const found = async (from) => (await decidedSince(mail, from)).map((one) => [one.message.id, one.isApproved]);
+  const recent = [
+    [held[2], false],
+    [held[1], true],
+  ];
+  assert.deepEqual(await found(since), recent);
+  assert.ok(reads.mock.callCount() <= 4, `${reads.mock.callCount()} reads of the log`);
+  assert.deepEqual([await found(), await found(since + 1)], [[[held[0], false], ...recent], []]);
+});
+
+test("no decision is lost between the pages of messages that ended at the same moment", async (t) => {
+  const { send, run, desk } = openContext(t, { gateway: () => ({ limits: { maxBurst: 1000 } }) });
+  desk.mail.skipSyncs();
+  for (let n = 0; n < 450; n++) await run("deny", { id: (await send(`text ${n}`)).id });
+  assert.equal((await decidedSince(desk.mail, desk.mail.host.now())).length, 450);
 });
