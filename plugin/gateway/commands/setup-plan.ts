@@ -4,7 +4,7 @@
 import type { OpenClawConfig } from "openclaw/plugin-sdk/config-contracts";
 import { agentIdsOf, type GatewayConfig } from "../../policy/config/config.ts";
 import { configuredOf } from "../../policy/config/configured.ts";
-import { limitsOf } from "../../policy/config/runtime-limits.ts";
+import { groupByLimit } from "../../policy/config/runtime-limits.ts";
 import { listOf } from "../../policy/pattern.ts";
 import { ownersOf } from "../channels/owners.ts";
 import { traitsOf } from "../channels/traits.ts";
@@ -126,16 +126,9 @@ export function describeOwners(config: OpenClawConfig): string[] {
 
 /** Says which agents a runtime limits, and what would help. */
 export function describeRuntimes(config: GatewayConfig): string[] {
-  const limited = agentIdsOf(config).flatMap((agent) =>
-    limitsOf(configuredOf(config, { agent, key: `agent:${agent}:main`, kind: "main" })).map((limit) => ({
-      ...limit,
-      agent,
-    })),
-  );
-  return [...Map.groupBy(limited, ({ text }) => text)].flatMap(([text, same]) => [
-    `For ${same.map(({ agent }) => agent).join(", ")}, ${text}.`,
-    `  Fix: ${same[0]!.fix}`,
-  ]);
+  return groupByLimit(agentIdsOf(config), (agent) =>
+    configuredOf(config, { agent, key: `agent:${agent}:main`, kind: "main" }),
+  ).flatMap(({ text, fix, limited }) => [`For ${limited.join(", ")}, ${text}.`, `  Fix: ${fix}`]);
 }
 
 export function policyIn(config: OpenClawConfig): unknown {

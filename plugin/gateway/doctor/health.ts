@@ -6,7 +6,7 @@ import type { Finding } from "../../operator/finding.ts";
 import { oneLine } from "../../operator/layout.ts";
 import { listedSessions } from "../../operator/lookup.ts";
 import type { Tools } from "../../policy/config/config.ts";
-import { limitsOf } from "../../policy/config/runtime-limits.ts";
+import { groupByLimit } from "../../policy/config/runtime-limits.ts";
 import { allows, listsOf, names, sandboxList } from "../../policy/config/tools.ts";
 import { usesPipe } from "../../socket/place.ts";
 import { promptKeysTurnedOff } from "../sdk/hook-permissions.ts";
@@ -149,14 +149,9 @@ async function checkSandboxes(service: Service, config: OpenClawConfig): Promise
 }
 
 async function checkRuntimes(service: Service): Promise<Finding[]> {
-  const limited = (await localSessions(service)).flatMap((session) =>
-    session.side ? [] : limitsOf(service.directory.configuredOf(session)).map((limit) => ({ ...limit, session })),
-  );
-  return [...Map.groupBy(limited, ({ text }) => text).values()].flatMap((same) =>
-    warnOf(
-      same.map(({ session }) => session),
-      { part: "runtime", text: `${same[0]!.text}, in these sessions`, fix: same[0]!.fix },
-    ),
+  const sessions = (await localSessions(service)).filter(({ side }) => !side);
+  return groupByLimit(sessions, (session) => service.directory.configuredOf(session)).flatMap(
+    ({ text, fix, limited }) => warnOf(limited, { part: "runtime", text: `${text}, in these sessions`, fix }),
   );
 }
 

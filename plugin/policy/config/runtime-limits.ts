@@ -4,7 +4,21 @@ import { powersOf } from "./powers.ts";
 import { CODEX } from "./runtimes.ts";
 import { OWN_HARNESS, type ConfiguredSession } from "./session.ts";
 
-export function limitsOf(session: ConfiguredSession): { text: string; fix: string }[] {
+interface Limit {
+  text: string;
+  fix: string;
+}
+
+/** Each limit once, with the sessions or agents that have it. */
+export function groupByLimit<T>(all: T[], configure: (one: T) => ConfiguredSession): (Limit & { limited: T[] })[] {
+  const limits = all.flatMap((one) => limitsOf(configure(one)).map((limit) => ({ limit, one })));
+  return [...Map.groupBy(limits, ({ limit }) => limit.text).values()].map((same) => ({
+    ...same[0]!.limit,
+    limited: same.map(({ one }) => one),
+  }));
+}
+
+function limitsOf(session: ConfiguredSession): Limit[] {
   const { runtimes, opaque, unsure } = powersOf(session);
   const [{ harness, provider }] = session.models as [ConfiguredSession["models"][0]];
   const searchFix =
