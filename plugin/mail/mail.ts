@@ -51,7 +51,7 @@ export class Mail<P extends LivePolicy = LivePolicy> {
   /** Only this folder may use it. */
   readonly store: Store;
   readonly texts: TextIndex;
-  readonly messages: Pick<MessageTable, "get" | "text" | "open" | "unsettled" | "activeSince">;
+  readonly messages: Pick<MessageTable, "get" | "text" | "open" | "unsettled" | "inOrder" | "activeSince">;
   readonly sessionSettings: SessionSettings;
   readonly background = new Background((doing, error) => this.host.warn(doing, error));
   readonly events: Events;

@@ -6,6 +6,7 @@ import {
   JetStreamApiError,
   jetstreamManager,
   RetentionPolicy,
+  type ConsumerConfig,
   type JetStreamManager,
   type JsMsg,
 } from "@nats-io/jetstream";
@@ -31,19 +32,28 @@ const STREAM = {
   max_age: nanos(INQUIRY_PERIOD),
 };
 
-/** The consumer takes one packet at a time, so that a packet which must be offered again keeps its place. */
-const READER = { durable_name: CONSUMER, ack_policy: AckPolicy.Explicit, max_ack_pending: 1, ack_wait: nanos(5000) };
+/** So many messages leave together, or packets are taken together. They share round trips, commits and a turn. */
+export const BATCH = 16;
+
+const READER = { durable_name: CONSUMER, ack_policy: AckPolicy.Explicit, ack_wait: nanos(5000) };
 
 /** A consumer that hands out nothing over this many looks, while packets wait, is stuck. */
 const STUCK = { looks: 3, everyMs: 4000 };
 
 type Topic = Omit<Label, "expires">;
 
+/** The packets of one body. */
+export interface Parcel {
+  topic: Topic;
+  packets: Buffer[];
+}
+
 export class Broker {
   readonly replicas: Replicas;
   readonly #connection: NatsConnection;
   readonly #manager: JetStreamManager;
   readonly #isCluster: boolean;
+  readonly #reader: Partial<ConsumerConfig>;
   readonly #nameClaim: NameClaim;
   readonly #claimSubject: string;
   readonly #streams = new Set<string>();
@@ -64,6 +74,8 @@ export class Broker {
 
   private constructor(connection: NatsConnection, manager: JetStreamManager, settings: Settings, nameClaim: NameClaim) {
     this.#isCluster = Boolean(connection.info?.cluster);
+    // A cluster's consumer outlives a connection, and would hand out new packets before those that it must offer again.
+    this.#reader = { ...READER, max_ack_pending: this.#isCluster ? 1 : BATCH };
     this.replicas = new Replicas(manager, this.#isCluster, settings.replicas);
     this.#connection = connection;
     this.#manager = manager;
@@ -108,11 +120,17 @@ export class Broker {
     return Bucket.open(this.#manager, this.replicas);
   }
 
-  async publish(topic: Topic, packets: Buffer[]): Promise<void> {
-    await this.#inStream(topic.to, async () => {
-      for (const [index, packet] of packets.entries()) {
-        await this.#manager.jetstream().publish(subjectOf(topic, index === packets.length - 1), packet);
+  /** Publishes in order. Only the parts of one body wait for each other, so that a last part proves the earlier ones. */
+  async publish(to: string, parcels: Parcel[]): Promise<void> {
+    await this.#inStream(to, async () => {
+      const stored: Promise<unknown>[] = [];
+      for (const { topic, packets } of parcels) {
+        for (const [index, packet] of packets.entries()) {
+          if (index > 0) await Promise.all(stored);
+          stored.push(this.#manager.jetstream().publish(subjectOf(topic, index === packets.length - 1), packet));
+        }
       }
+      await Promise.all(stored);
     });
   }
 
@@ -135,17 +153,15 @@ export class Broker {
     });
   }
 
-  /** Runs until the connection ends or the stream is lost. */
-  async consume(gateway: string, take: (packet: JsMsg) => Promise<void>): Promise<void> {
+  /** Runs until the connection ends or the stream is lost. A packet comes again and again until it is acknowledged. */
+  async consume(gateway: string, take: (packet: JsMsg) => void): Promise<void> {
     const consumer = await this.#manager.jetstream().consumers.get(streamOf(gateway), CONSUMER);
     const packets = await consumer.consume({ abort_on_missing_resource: true, idle_heartbeat: 5000 });
     let looks = 0;
-    let isTaking = false;
     const read = async (): Promise<void> => {
       for await (const packet of packets) {
-        [looks, isTaking] = [0, true];
-        await take(packet);
-        isTaking = false;
+        looks = 0;
+        take(packet);
       }
     };
     const watch = async (): Promise<void> => {
@@ -153,7 +169,7 @@ export class Broker {
         await sleep(STUCK.everyMs, undefined, { ref: false });
         if (this.#connection.isClosed()) return;
         const info = await this.#manager.streams.info(streamOf(gateway)).catch(() => {});
-        looks = info?.state.messages && !isTaking ? looks + 1 : 0;
+        looks = info?.state.messages ? looks + 1 : 0;
       }
       await this.#renewConsumer(streamOf(gateway));
       throw new Error("the broker handed out none of the packets that wait");
@@ -176,7 +192,7 @@ export class Broker {
   /** A consumer that has lost its leader is deleted without an answer. */
   async #renewConsumer(stream: string): Promise<void> {
     await this.#manager.consumers.delete(stream, CONSUMER).catch(() => {});
-    await this.#manager.consumers.add(stream, READER);
+    await this.#manager.consumers.add(stream, this.#reader);
   }
 
   /** Whoever needs a stream first makes it, so mail can wait for a gateway that is down. One that exists is left as it is. */
@@ -189,7 +205,7 @@ export class Broker {
         const create = () => this.replicas.create((num_replicas) => streams.add({ ...config, num_replicas }));
         this.replicas.note(await orCreate(streams.info(name), create));
         // `withdraw` needs a consumer that is older than the packet.
-        if (!this.#isCluster) await orCreate(consumers.info(name, CONSUMER), () => consumers.add(name, READER));
+        if (!this.#isCluster) await orCreate(consumers.info(name, CONSUMER), () => consumers.add(name, this.#reader));
         this.#streams.add(name);
       }
       return await work(name);

@@ -1,14 +1,13 @@
-/** Takes the packets in this gateway's stream. When `take` resolves, all that the packet changed is on disk. */
-import type { Header, InquiryBody } from "../../schemas/wire.generated.d.ts";
+/** What each body in this gateway's stream does to the store. */
+import type { Bodies, Header, InquiryBody, MailBody } from "../../schemas/wire.generated.d.ts";
 import type { Verdict } from "../mail/message.ts";
-import { withSessions } from "../mail/sessions/gather.ts";
+import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
 import { admitArrival } from "./arrival.ts";
-import { Assembler } from "./assembler.ts";
 import type { Codec } from "./codec.ts";
 import { ifPublished } from "./published.ts";
 import { FORGOTTEN, noteArrival, verdictOfArrival, takeReceipt } from "./receipts.ts";
 import type { RemoteState } from "./state.ts";
-import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, verifyPacket, type RejectReason } from "./wire.ts";
+import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, type RejectReason } from "./wire.ts";
 
 const EXPIRED: Verdict = { status: "expired", reason: "timeout" };
 /** For a sender whose clock is ahead. */
@@ -21,44 +20,83 @@ const VERDICTS: Partial<Record<RejectReason, Verdict>> = {
   malformed: { status: "refused", reason: "host-error" },
 };
 
+/** A body whose packets have all come, each with a valid signature. */
+export interface Sealed {
+  header: Header;
+  bytes: Buffer;
+}
+
+interface Opened {
+  header: Header;
+  read: PromiseSettledResult<Bodies[Header["type"]]>;
+}
+
 export class Inbox {
   readonly #state: RemoteState;
   readonly #codec: Codec;
   readonly #sendReceipt: (gateway: string, id: string) => void;
-  readonly #assembler = new Assembler();
 
   constructor(state: RemoteState, codec: Codec, sendReceipt: (gateway: string, id: string) => void) {
     this.#state = state;
     this.#codec = codec;
-    this.#sendReceipt = sendReceipt;
+    this.#sendReceipt = (gateway, id) => state.mail.afterCommit(() => sendReceipt(gateway, id));
   }
 
-  /** Rejects with `BadInput` what it turns away. Only one call may run at a time. */
-  async take(data: Uint8Array): Promise<void> {
-    const { mail, settings } = this.#state;
-    const packet = verifyPacket(data, settings.name, settings.gateways);
-    const bytes = this.#assembler.add(packet);
-    if (!bytes) return;
-    const { header } = packet;
+  /** Takes or turns away each body, in order and in one commit. After a fault, none has changed anything. */
+  async take(batch: Sealed[]): Promise<void> {
+    const { mail, rejects } = this.#state;
+    const reads = await Promise.allSettled(
+      batch.map(({ header, bytes }) => this.#codec.read(header.type, header, bytes)),
+    );
+    const opened = batch.map(({ header }, index): Opened => ({ header, read: reads[index]! }));
+    const receivers = opened.flatMap((one) =>
+      one.header.type === "mail" && one.read.status === "fulfilled" ? bodyOf<"mail">(one).to : [],
+    );
+    const takeAll = (sessions: Sessions): void => {
+      for (const one of opened) {
+        try {
+          this.#takeOne(one, sessions);
+        } catch (error) {
+          if (!(error instanceof BadInput)) throw error;
+          mail.afterCommit(() => rejects.record(error));
+        }
+      }
+    };
+    await withSessions(
+      mail.host.directory,
+      () => receivers,
+      (sessions) => {
+        const published = [...new Set(receivers)].flatMap((id) => ifPublished(this.#state, sessions(id)) ?? []);
+        if (published.length > 0) mail.refreshPolicy(published);
+        mail.transaction(() => takeAll(sessions));
+      },
+    );
+  }
+
+  #takeOne(opened: Opened, sessions: Sessions): void {
+    const { header } = opened;
     const { type, from, expires } = header;
-    if (expires > mail.host.now() + MAX_LIFETIME + LEEWAY) {
+    const now = this.#state.mail.host.now();
+    if (expires > now + MAX_LIFETIME + LEEWAY) {
       throw new BadInput("malformed", "it expires too far in the future; check both clocks", from);
     }
-    if (type === "mail") return this.#takeMail(header, bytes);
-    if (mail.host.now() >= expires) throw new BadInput("expired", `an old ${type}`, from);
-    if (type === "receipt") return takeReceipt(this.#state, header, await this.#codec.read(type, header, bytes));
-    if (type === "inquiry") return this.#answer(header, await this.#codec.read(type, header, bytes));
+    if (type === "mail") return this.#takeMail(opened, sessions);
+    if (now >= expires) throw new BadInput("expired", `an old ${type}`, from);
+    if (type === "receipt") return takeReceipt(this.#state, header, bodyOf<"receipt">(opened));
+    if (type === "inquiry") return this.#answer(header, bodyOf<"inquiry">(opened));
     throw new BadInput("malformed", "an entry of the directory among the mail", from);
   }
 
-  async #takeMail(header: Header, bytes: Buffer): Promise<void> {
-    const { from, id } = header;
+  #takeMail(opened: Opened, sessions: Sessions): void {
+    const { header } = opened;
+    const { from, id, expires } = header;
     if (verdictOfArrival(this.#state, from, id)) {
       this.#sendReceipt(from, id);
       throw new BadInput("replayed", `${id} has come before`, from);
     }
     try {
-      await this.#admit(header, bytes);
+      if (this.#state.mail.host.now() >= expires) throw new BadInput("expired", `${id} came too late`, from);
+      this.#admit(header, bodyOf<"mail">(opened), sessions);
     } catch (error) {
       const verdict = error instanceof BadInput && VERDICTS[error.reason];
       if (verdict) {
@@ -69,31 +107,16 @@ export class Inbox {
     }
   }
 
-  async #admit(header: Header, bytes: Buffer): Promise<void> {
+  #admit(header: Header, body: MailBody, sessions: Sessions): void {
     const state = this.#state;
-    const { mail } = state;
-    const { from, id, expires } = header;
-    if (mail.host.now() >= expires) throw new BadInput("expired", `${id} came too late`, from);
-    const body = await this.#codec.read("mail", header, bytes);
+    const { from, id } = header;
     const { after } = body;
     // The broker lost the previous message. The sender gets no receipt for either, and publishes both again in order.
-    if (after && mail.host.now() < after.expires && !verdictOfArrival(state, from, after.id)) return;
-
-    await withSessions(
-      mail.host.directory,
-      () => [body.to],
-      (sessions) => {
-        // The previous connection may still have been handling this message.
-        if (verdictOfArrival(state, from, id)) return;
-        const to = ifPublished(state, sessions(body.to));
-        if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
-        mail.refreshPolicy([to]);
-        mail.transaction(() => {
-          noteArrival(state, header);
-          admitArrival(state, header, body, to);
-        });
-      },
-    );
+    if (after && state.mail.host.now() < after.expires && !verdictOfArrival(state, from, after.id)) return;
+    const to = ifPublished(state, sessions(body.to));
+    if (!to) throw new BadInput("unpublished", `${id} is for a session that is not published`, from);
+    noteArrival(state, header);
+    admitArrival(state, header, body, to);
   }
 
   /**
@@ -108,4 +131,10 @@ export class Inbox {
     }
     this.#sendReceipt(header.from, header.id);
   }
+}
+
+/** Throws why the body could not be read. */
+function bodyOf<T extends Header["type"]>({ read }: Opened): Bodies[T] {
+  if (read.status === "rejected") throw read.reason;
+  return read.value as Bodies[T];
 }

@@ -1,15 +1,16 @@
 /** The work of one connection, from its start to its first fault. A new link picks everything up from the store. */
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { JsMsg } from "@nats-io/jetstream";
 import { Background } from "../mail/background.ts";
 import { describeFault, type Broker } from "./broker.ts";
 import { Codec } from "./codec.ts";
 import { DirectoryLink } from "./directory-link.ts";
 import { Inbox } from "./inbox.ts";
+import { Intake } from "./intake.ts";
 import { Outbox } from "./outbox.ts";
 import type { Rosters } from "./rosters.ts";
 import type { RemoteState } from "./state.ts";
-import { BadInput, verifyPacket } from "./wire.ts";
+import { verifyPacket } from "./wire.ts";
 
 const TICK_MS = 1000;
 /** Two gateways of one name can both get in while one of them sleeps, or the cluster is split. */
@@ -23,7 +24,7 @@ export class Link {
   readonly #state: RemoteState;
   readonly #rosters: Rosters;
   readonly #codec: Codec;
-  readonly #inbox: Inbox;
+  readonly #intake: Intake;
   readonly #outboxes = new Map<string, Outbox>();
   /** Each link has its own tasks, so that a flush which hangs on a lost connection does not hold up the next link. */
   readonly #background = new Background((doing, error) => this.#state.mail.host.warn(doing, error));
@@ -40,7 +41,8 @@ export class Link {
     this.directory = new DirectoryLink(state, broker, this.#codec, (...entry) =>
       this.#guard(() => this.#takeEntry(...entry)),
     );
-    this.#inbox = new Inbox(state, this.#codec, (gateway, id) => this.sendReceipt(gateway, id));
+    const inbox = new Inbox(state, this.#codec, (gateway, id) => this.sendReceipt(gateway, id));
+    this.#intake = new Intake(state, inbox, this.#ended.signal);
   }
 
   /** Rejects with what ended it. */
@@ -61,9 +63,9 @@ export class Link {
       for (const gateway of gateways) this.flush(gateway);
       await Promise.race([
         this.broker.closed(),
-        this.broker.consume(settings.name, (packet) => this.#take(packet)),
+        this.broker.consume(settings.name, (packet) => this.#receive(packet)),
         this.#every(CLAIM_MS, () => this.broker.claimName()),
-        this.#every(TICK_MS, () => this.#flushUnfinished()),
+        this.#every(TICK_MS, () => this.#goOn()),
       ]);
       throw new Error("the connection was closed");
     } finally {
@@ -85,8 +87,16 @@ export class Link {
   /** Safe to call at any time, and as often as wanted. */
   flush(gateway: string): void {
     const outbox = this.#outboxes.get(gateway);
-    if (!outbox) return;
-    this.#background.singleFlight("publishing mail", () => this.#drain(gateway, outbox), gateway);
+    if (outbox) this.#inBatches("publishing mail", () => this.#drain(gateway, outbox), gateway);
+  }
+
+  /** It waits for the rest of this turn of the event loop, so that what comes in a row is handled together. */
+  #inBatches(doing: string, work: () => Promise<void>, key?: string): void {
+    const start = async (): Promise<void> => {
+      await setImmediate();
+      if (!this.#ended.signal.aborted) await work();
+    };
+    this.#background.singleFlight(doing, start, key);
   }
 
   async #drain(gateway: string, outbox: Outbox): Promise<void> {
@@ -98,17 +108,20 @@ export class Link {
     }
   }
 
-  #flushUnfinished(): void {
+  #goOn(): void {
+    this.#takeInHand();
     const addressed = this.#state.mail.messages.open().flatMap(({ to }) => to.gateway ?? []);
     for (const gateway of new Set([...addressed, ...this.blocked.keys()])) this.flush(gateway);
   }
 
-  /** Only a store that cannot be written holds up the stream. After any other fault, the sender tries again. */
-  async #take(packet: JsMsg): Promise<void> {
+  #receive(packet: JsMsg): void {
     if (this.#ended.signal.aborted) return;
-    const fault = await this.#guard(() => this.#inbox.take(packet.data));
-    if (fault?.name === "StoreError") packet.nak(TICK_MS);
-    else packet.ack();
+    this.#intake.add(packet);
+    this.#takeInHand();
+  }
+
+  #takeInHand(): void {
+    this.#inBatches("taking packets from the broker", () => this.#intake.takeAll());
   }
 
   /** A gateway that has reconnected may now list a key that it rejected before, so mail for it is checked again. */
@@ -124,13 +137,11 @@ export class Link {
     this.#rosterIds.set(from, id);
   }
 
-  async #guard(work: () => void | Promise<void>): Promise<Error | undefined> {
+  async #guard(work: () => Promise<void>): Promise<void> {
     try {
       if (!this.#ended.signal.aborted) await work();
     } catch (error) {
-      if (error instanceof BadInput) this.#state.rejects.record(error);
-      else this.#state.mail.host.warn("taking a packet from the broker", error);
-      return error as Error;
+      this.#state.rejects.report(error);
     }
   }
 

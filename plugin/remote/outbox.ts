@@ -2,19 +2,19 @@
 import type { Bodies } from "../../schemas/wire.generated.d.ts";
 import { backoffMs } from "../mail/backoff.ts";
 import { isRemote, isWaiting } from "../mail/delivery/state.ts";
-import { isOpen, type Message } from "../mail/message.ts";
+import { isOpen, readerOf, type Message } from "../mail/message.ts";
 import { withSessions, type Sessions } from "../mail/sessions/gather.ts";
-import type { Broker } from "./broker.ts";
+import { BATCH, type Broker, type Parcel } from "./broker.ts";
 import type { Codec } from "./codec.ts";
 import { bodyOf, expiryOf, markAway, sessionsIn } from "./departure.ts";
-import { conclude, FORGOTTEN, isTaken, noteLastReceipt, receiptFor } from "./receipts.ts";
+import { conclude, FORGOTTEN, isTaken, noteLastReceipts, receiptFor } from "./receipts.ts";
 import type { RemoteState } from "./state.ts";
 import { BadInput, INQUIRY_PERIOD, type Label } from "./wire.ts";
 
 /** How long a receipt is waited for before the broker is checked. It doubles each time. */
 const PAUSE = { firstMs: 5000, maxMs: 300_000 };
 
-type Packed = () => Promise<Buffer[]>;
+type Packed = () => Promise<Parcel>;
 
 export class Outbox {
   readonly #state: RemoteState;
@@ -47,7 +47,8 @@ export class Outbox {
   async flush(): Promise<void> {
     // Read before the receipts go, so that an answer never overtakes the receipt of its question.
     const open = this.#state.mail.messages.open().filter(({ to }) => to.gateway === this.#gateway);
-    for (const id of [...this.#receipts]) if (this.#canWrite()) await this.#sendReceipt(id);
+    const owed = [...this.#receipts];
+    while (owed.length > 0 && this.#canWrite()) await this.#sendReceipts(owed.splice(0, BATCH));
 
     const away = open.filter(isRemote);
     const ids = new Set(away.map(({ id }) => id));
@@ -55,42 +56,54 @@ export class Outbox {
     if (away.some((message) => this.#isDue(message))) await this.#followUp(away);
 
     let previous = away.findLast((message) => this.#isTravelling(message));
-    for (const message of open.filter(isWaiting)) {
-      if (message.status !== "queued" || this.#state.mail.tasks.brakeOn(message)) continue;
-      previous = (await this.#depart(message.id, previous)) ?? previous;
-    }
+    for (const batch of batchesOf(open.filter((message) => this.#mayLeave(message))))
+      previous = await this.#depart(batch, previous);
   }
 
-  async #sendReceipt(id: string): Promise<void> {
-    this.#lastStamp = Math.max(this.#now(), this.#lastStamp + 1);
-    const [receipt, last] = receiptFor(this.#state, this.#gateway, id, this.#lastStamp);
-    this.#receipts.delete(id);
+  async #sendReceipts(ids: string[]): Promise<void> {
+    const state = this.#state;
+    const receipts = ids.map((id) => {
+      this.#lastStamp = Math.max(this.#now(), this.#lastStamp + 1);
+      const [body, last] = receiptFor(state, this.#gateway, id, this.#lastStamp);
+      return { id, last, packed: this.#packNote("receipt", id, body) };
+    });
+    for (const id of ids) this.#receipts.delete(id);
     try {
-      await this.#send("receipt", id, receipt);
+      await this.#publish(receipts.map(({ packed }) => packed));
     } catch (error) {
-      this.#receipts.add(id);
+      for (const id of ids) this.#receipts.add(id);
       throw error;
     }
-    if (last) noteLastReceipt(this.#state, this.#gateway, id, last);
+    noteLastReceipts(state, this.#gateway, receipts);
   }
 
   /**
-   * Policy is checked one last time. Nothing is awaited between that check and the record that the message has left.
+   * Policy is checked one last time. Nothing is awaited between that check and the record that the messages have left.
+   * Gives the last message that is on its way.
    */
-  async #depart(id: string, previous?: Message): Promise<Message | undefined> {
+  async #depart(batch: Message[], previous?: Message): Promise<Message | undefined> {
     const { mail } = this.#state;
-    if (!this.#canWrite()) return undefined;
-    const leave = (message: Message | undefined, sessions: Sessions): Promise<Message> | undefined => {
-      const mayLeave = message?.status === "queued" && !mail.tasks.brakeOn(message);
-      const packets = mayLeave && this.#pack(message, sessions, previous);
-      if (!packets) return undefined;
-      const away = markAway(this.#state, message, this.#broker.processId);
-      return this.#publishMail(id, packets).then(() => away);
+    if (batch.length === 0 || !this.#canWrite()) return previous;
+    const leave = (sessions: Sessions): Map<string, Packed> => {
+      const left = new Map<string, Packed>();
+      for (const message of mail.messages.inOrder(batch.map(({ id }) => id))) {
+        const packed = this.#mayLeave(message) && this.#pack(message, sessions, previous);
+        if (!packed) continue;
+        previous = markAway(this.#state, message, this.#broker.processId);
+        left.set(message.id, packed);
+      }
+      return left;
     };
-    const away = await mail.holds.review.withCurrent(id, leave, sessionsIn(mail.messages.get(id)!));
-    if (!away) return undefined;
-    this.#noteChecked(id);
-    return away;
+    const left = await mail.holds.review.withCurrent(
+      batch[0]!.id,
+      (first, sessions) => first && isWaiting(first) && mail.transaction(() => leave(sessions)),
+      batch.flatMap(sessionsIn),
+    );
+    // The others are checked only along with a message that still waits.
+    if (!left) return this.#depart(batch.slice(1), previous);
+    await this.#publish([...left.values()]);
+    for (const id of left.keys()) this.#noteChecked(id);
+    return previous;
   }
 
   /** Publishes again what the broker no longer has, and asks about what is taken or overdue. */
@@ -105,15 +118,17 @@ export class Outbox {
         if (this.#canWrite() && !waits(this.#topic("mail", id))) {
           departures.put({}, id);
           const pack = (sessions: Sessions): Packed | undefined => this.#pack(message, sessions, previous);
-          const packets = await withSessions(mail.directory, () => sessionsIn(message), pack);
-          if (!packets) continue;
-          await this.#publishMail(id, packets);
+          const packed = await withSessions(mail.directory, () => sessionsIn(message), pack);
+          if (!packed) continue;
+          await this.#publish([packed]);
         }
         previous = message;
       } else if (!this.#isDue(message)) {
         continue;
       } else if (!(await this.#giveUp(message)) && this.#canWrite() && !waits(this.#topic("inquiry", id))) {
-        await this.#send("inquiry", id, { taken: isTaken(message), expires: message.deadline ?? 0 });
+        await this.#publish([
+          this.#packNote("inquiry", id, { taken: isTaken(message), expires: message.deadline ?? 0 }),
+        ]);
       }
       this.#noteChecked(id);
     }
@@ -139,7 +154,7 @@ export class Outbox {
     const state = this.#state;
     const label = { ...this.#topic("mail", message.id), expires: expiryOf(state, message) };
     try {
-      return this.#codec.pack(label, bodyOf(state, message, sessions, previous));
+      return this.#parcel(label, bodyOf(state, message, sessions, previous));
     } catch (error) {
       if (!(error instanceof BadInput)) throw error;
       const reason = error.reason === "oversized" ? "too-large" : "host-error";
@@ -151,13 +166,21 @@ export class Outbox {
     }
   }
 
-  async #publishMail(id: string, packets: Packed): Promise<void> {
-    await this.#broker.publish(this.#topic("mail", id), await packets());
+  #packNote<T extends "receipt" | "inquiry">(type: T, id: string, body: Bodies[T]): Packed {
+    return this.#parcel({ ...this.#topic(type, id), expires: this.#now() + INQUIRY_PERIOD }, body);
   }
 
-  async #send<T extends "receipt" | "inquiry">(type: T, id: string, body: Bodies[T]): Promise<void> {
-    const label = { ...this.#topic(type, id), expires: this.#now() + INQUIRY_PERIOD };
-    await this.#broker.publish(label, await this.#codec.pack(label, body)());
+  #parcel<T extends Label["type"]>(topic: Label<T>, body: Bodies[T]): Packed {
+    const packets = this.#codec.pack(topic, body);
+    return async () => ({ topic, packets: await packets() });
+  }
+
+  async #publish(packed: Packed[]): Promise<void> {
+    await this.#broker.publish(this.#gateway, await Promise.all(packed.map((parcel) => parcel())));
+  }
+
+  #mayLeave(message: Message): boolean {
+    return isWaiting(message) && message.status === "queued" && !this.#state.mail.tasks.brakeOn(message);
   }
 
   #canWrite(): boolean {
@@ -186,4 +209,15 @@ export class Outbox {
   #now(): number {
     return this.#state.mail.host.now();
   }
+}
+
+/** A batch has one receiver, because policy is checked again for all the mail of one receiver. */
+function batchesOf(messages: Message[]): Message[][] {
+  const batches: Message[][] = [];
+  for (const message of messages) {
+    const last = batches.at(-1);
+    if (last && last.length < BATCH && readerOf(last[0]!) === readerOf(message)) last.push(message);
+    else batches.push([message]);
+  }
+  return batches;
 }

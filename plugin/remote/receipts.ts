@@ -30,17 +30,19 @@ export function noteArrival(
   });
 }
 
-/** Records that the broker has a message's final receipt. If the broker loses the receipt, the sender asks again. */
-export function noteLastReceipt(
+/** Records which of these receipts were final, now that the broker has them. If it loses one, the sender asks again. */
+export function noteLastReceipts(
   { mail, arrivals, pendingReceipts }: RemoteState,
   gateway: string,
-  id: string,
-  ended: Verdict,
+  receipts: { id: string; last?: Verdict }[],
 ): void {
-  if (!pendingReceipts.get(gateway, id)) return;
+  const final = receipts.filter(({ id, last }) => last && pendingReceipts.get(gateway, id));
+  if (final.length === 0) return;
   mail.transaction(() => {
-    arrivals.put({ ended }, gateway, id);
-    pendingReceipts.delete(gateway, id);
+    for (const { id, last } of final) {
+      arrivals.put({ ended: last }, gateway, id);
+      pendingReceipts.delete(gateway, id);
+    }
   });
 }
 

@@ -1,5 +1,5 @@
 import type { Mail } from "../mail/mail.ts";
-import type { BadInput, RejectReason } from "./wire.ts";
+import { BadInput, type RejectReason } from "./wire.ts";
 
 const HOUR = 3_600_000;
 export const LOGGED_PER_HOUR = 10;
@@ -14,6 +14,12 @@ export class Rejects {
 
   constructor(mail: Mail) {
     this.#mail = mail;
+  }
+
+  /** For whatever a packet has caused. Anything but bad input is a fault of this gateway. */
+  report(error: unknown): void {
+    if (error instanceof BadInput) this.record(error);
+    else this.#mail.host.warn("taking a packet from the broker", error);
   }
 
   record({ reason, gateway, message }: BadInput): void {

@@ -8,6 +8,7 @@ import {
   rescuedOf,
   saveCopy,
   stampOf,
+  stat,
   type Stamp,
 } from "./files.ts";
 
@@ -44,7 +45,7 @@ export class Connection {
     return statement;
   }
 
-  isGone(now = stampOf(this.#file)): boolean {
+  isGone(now: Pick<Stamp, "main"> = { main: stat(this.#file) }): boolean {
     return !isSameFile(now.main, this.#stamp.main);
   }
 

@@ -45,7 +45,7 @@ export interface Stamp {
   shm: Stat;
 }
 
-const stat = (path: string): Stat => statSync(path, { bigint: true, throwIfNoEntry: false });
+export const stat = (path: string): Stat => statSync(path, { bigint: true, throwIfNoEntry: false });
 
 export function stampOf(file: string): Stamp {
   return { main: stat(file), wal: stat(`${file}-wal`), shm: stat(`${file}-shm`) };

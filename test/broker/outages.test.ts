@@ -29,10 +29,10 @@ describe("outages", { skip, concurrency: 4 }, () => {
       b.mail.events.on("message", (_, before) => {
         if (!before && ++arrived === 10) queueMicrotask(() => failed.resolve(fail(fleet).then(() => arrived)));
       });
-      const sent = await Array.fromAsync(numbers(60), (text) => a.send("dev@b", text));
-      assert.ok((await failed.promise) < 60);
+      const sent = await Array.fromAsync(numbers(300), (text) => a.send("dev@b", text));
+      assert.ok((await failed.promise) < 300);
       for (const receipt of sent) await a.reaches(receipt, "delivered");
-      assert.deepEqual(b.given(), numbers(60));
+      assert.deepEqual(b.given(), numbers(300));
     });
   }
 

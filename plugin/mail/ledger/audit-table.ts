@@ -91,14 +91,14 @@ export class AuditLog {
     this.#db.run("INSERT INTO audit (at, record) VALUES (?, ?)", this.#db.now(), JSON.stringify(entry));
   }
 
-  /** Oldest first. */
+  /** Oldest first. Without the `+` in its limit, SQLite would compile the statement again for each call. */
   query(query: AuditQuery): AuditRow[] {
     const { id, ids, task, from, to, party, status, since, until, after, before, byPerson, limit } = query;
     const wanted = id === undefined ? ids : [id];
     const narrowed = wanted ? `${OF_MESSAGES} AND` : task ? `${OF_TASK} AND` : "WHERE";
     const rows = this.#db.records<AuditRow>(
       `SELECT json_set(record, '$.seq', seq, '$.at', at) AS record FROM audit ${narrowed} ${FILTER}
-       ORDER BY seq ${after === undefined ? "DESC" : "ASC"} LIMIT ?8`,
+       ORDER BY seq ${after === undefined ? "DESC" : "ASC"} LIMIT +?8`,
       ...[wanted && JSON.stringify(wanted), from, to, status, since, until].map((value) => value ?? null),
       after ?? 0,
       limit,
