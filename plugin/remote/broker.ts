@@ -225,9 +225,13 @@ export function subjectOf({ to, from, type, id }: Topic, last = true): string {
   return ["peers", ...[to, from, last ? type : "part", id].map(encode)].join(".");
 }
 
-/** A gateway must not hear its own question for its name, so the connection has no echo. */
+/**
+ * A gateway must not hear its own question for its name, so the connection has no echo. Async traces would cost a stack
+ * trace for each packet.
+ */
 export function dial({ connection, name }: Pick<Settings, "connection" | "name">): Promise<NatsConnection> {
-  return connect({ ...connection, name, noEcho: true, reconnect: false, timeout: 10_000, pingInterval: 20_000 });
+  const options = { noEcho: true, noAsyncTraces: true, reconnect: false, timeout: 10_000, pingInterval: 20_000 };
+  return connect({ ...connection, name, ...options });
 }
 
 /** Describes an error. The client's own message for a timeout says nothing about the cause. */

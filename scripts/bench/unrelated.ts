@@ -6,7 +6,7 @@ import { cpuDuring, gateways } from "./gateways.ts";
 
 const GOAL = 1.03;
 /** Each block has a new session, so that the conversation stays short. */
-const BLOCKS = { count: 40, turns: 10, warmUp: 2 };
+const BLOCKS = { count: 100, turns: 10, warmUp: 2 };
 /** The gateway is still writing for a moment after it has reported a turn's end. */
 const AFTER_TURN_MS = 100;
 
