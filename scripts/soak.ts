@@ -49,7 +49,7 @@ async function simulated(options: Options): Promise<void> {
   };
   const counts = Object.entries(await soakSimulated({ ...options, onSample })).sort();
   report(Object.fromEntries(counts));
-  report({ "peak heap": checkHeap(samples), "peak store": checkStore(samples) });
+  report({ "peak heap": checkHeap(samples), "store in use": checkStore(samples) });
 }
 
 function atLeast(least: number): (typed: string) => number {

@@ -15,6 +15,7 @@ export interface Sample {
   operations: number;
   restarts: boolean;
   heapBytes: number;
+  /** The pages in use. The file itself never shrinks. */
   storeBytes: number;
 }
 
@@ -47,7 +48,7 @@ export async function soakSimulated({ seed, operations, onSample, onStep }: Opti
         await comeToRest(world);
       }
       if (onSample && done % Math.ceil(operations / SAMPLES) === 0) {
-        onSample({ operations: done, restarts, heapBytes: liveHeap(), storeBytes: world.witness.disk.bytes() });
+        onSample({ operations: done, restarts, heapBytes: liveHeap(), storeBytes: bytesInUse(world) });
       }
     }
   } catch (cause) {
@@ -134,6 +135,12 @@ function endWaits(world: World): unknown {
     return OPERATIONS.deny!.run(world, world.someone());
   const deadline = Math.min(...mail.replies.watches.all().map((watch) => watch.deadline ?? Infinity));
   if (witness.letters.open.size === 0 && deadline < Infinity) world.moveClock(Math.max(0, deadline - host.now()));
+}
+
+function bytesInUse({ witness }: World): number {
+  const sql = `SELECT (page_count - freelist_count) * page_size AS bytes
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
+  return witness.disk.all<{ bytes: number }>(sql)[0]!.bytes;
 }
 
 function liveHeap(): number {
