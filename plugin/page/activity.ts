@@ -4,6 +4,7 @@ import { live } from "lit-html/directives/live.js";
 import { REASONS } from "../mail/message.ts";
 import type { activity, Exchange, Part } from "../operator/queries/activity.ts";
 import { Feed } from "./feed.ts";
+import type { Status } from "./health.ts";
 import { button, problemOf, quiet, valueOf, type Page, type ResultOf, type View } from "./parts.ts";
 import { summary, timeline } from "./timeline.ts";
 
@@ -12,7 +13,7 @@ type Found = ResultOf<typeof activity>;
 const FIELDS = ["text", "session", "id", "status", "since", "until"] as const;
 const MINUTE_MS = 60_000;
 
-export function activityView(page: Page): View {
+export function activityView(page: Page, status: Feed<Status>): View {
   const { host, memory } = page;
   const typed = Object.fromEntries(FIELDS.map((name) => [name, memory.get(name)]));
   /** Where each page after the first begins, up to the one that is shown. */
@@ -25,7 +26,6 @@ export function activityView(page: Page): View {
     () => host.request<Found>("peers.activity", { id: memory.get("task"), whole: true }),
     1000,
   );
-  const latest = new Feed(page, () => host.request<Found>("peers.activity", { limit: 1 }), 1000);
   const shown = (): Feed<Found> => (memory.get("task") ? opened : list);
 
   /** A time is given to the minute, so `until` includes that whole minute. */
@@ -55,9 +55,13 @@ export function activityView(page: Page): View {
   }
 
   async function act(method: string, params: Record<string, unknown>, done: string): Promise<void> {
-    result = await host.request(method, params).then(() => done, problemOf);
+    result = await host.request<{ paused?: boolean }>(method, params).then(({ paused }) => {
+      // The next reading of the status can be seconds away.
+      if (status.value) status.value.paused = paused ?? status.value.paused;
+      return done;
+    }, problemOf);
     shown().refresh();
-    latest.refresh();
+    status.refresh();
   }
 
   async function readWhole({ steps: [first] }: Part): Promise<void> {
@@ -110,7 +114,7 @@ export function activityView(page: Page): View {
     const keep = (name: string) => (event: Event) => (typed[name] = valueOf(event));
     const field = (label: string, name: string, type = "search"): TemplateResult =>
       html`<label>${label} <input type=${type} .value=${live(typed[name])} @input=${keep(name)} /></label>`;
-    const option = (status: string): unknown => html`<option .selected=${status === typed.status}>${status}</option>`;
+    const option = (word: string): unknown => html`<option .selected=${word === typed.status}>${word}</option>`;
     return html`<form class="peers-form" @submit=${search}>
       ${field("Words", "text")} ${field("Session or agent", "session")} ${field("Id", "id")}
       <label
@@ -127,7 +131,7 @@ export function activityView(page: Page): View {
 
   function view(): TemplateResult {
     const isOpened = shown() === opened;
-    const [paused, first] = [latest.value?.paused, shown().value?.exchanges[0]];
+    const [paused, first] = [status.value?.paused, shown().value?.exchanges[0]];
     return html`${isOpened ? nothing : form()}
       <div class="peers-form">
         ${isOpened ? [button("All tasks", () => show("")), first && stopButton(first)] : button("Refresh", list.restart)}
@@ -138,14 +142,8 @@ export function activityView(page: Page): View {
   }
 
   function refresh(): void {
-    latest.refresh();
     if (memory.get("task")) opened.refresh();
   }
 
-  function open(): void {
-    latest.refresh();
-    show(memory.get("task"));
-  }
-
-  return { open, refresh, view };
+  return { open: () => show(memory.get("task")), refresh, view };
 }

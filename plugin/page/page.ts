@@ -26,7 +26,7 @@ export function mountPage(container: HTMLElement, context: () => ControlUiViewCo
   const health = healthView(page);
   const tabs = [
     { id: "waiting", title: "Waiting", needs: "canGrant", ...waitingView(page) },
-    { id: "activity", title: "Activity", needs: "canAdmin", ...activityView(page) },
+    { id: "activity", title: "Activity", needs: "canAdmin", ...activityView(page, health.status) },
     { id: "reach", title: "Who reaches whom", needs: "canRead", ...reachView(page, health.status) },
     { id: "grants", title: "Grants and marks", needs: "canAdmin", ...grantsView(page) },
     { id: "policy", title: "Policy", needs: "canRead", ...policyView(page, health.status) },

@@ -21,6 +21,7 @@ export const status = defineOperation({
       ok: findings.every(({ level }) => level !== "error"),
       revision: mail.policy.revision(),
       layers: layers.map((layer) => ({ ...layer, files: layer.files.map(nameOfFile) })),
+      paused: mail.background.attempt("looking for a pause", () => mail.tasks.brakes.pause()) !== undefined,
       findings,
     };
   },

@@ -81,7 +81,7 @@ export const activity = defineOperation({
       const cut = whole && mail.ledger.entries({ task: key, limit: MAX_STEPS + 1 }).length > MAX_STEPS;
       return { key, task, parts: partsAround(context, row, whole), cut: cut || undefined };
     });
-    return { exchanges, cursor, paused: mail.tasks.brakes.pause() !== undefined };
+    return { exchanges, cursor };
   },
 });
 
