@@ -61,7 +61,7 @@ function part(page: Page, each: Part, readWhole: (part: Part) => unknown): Templ
   const { id, event } = steps[0]!;
   return html`<li class="peers-part">
     <p>${kindOf(each)} ${pair(steps[0]!)} ${id ? html`<code class="peers-quiet">${plainText(id)}</code>` : nothing}</p>
-    ${text ? html`<pre class=${event === "message" ? "" : "peers-call"} .textContent=${spelledOut(text)}></pre>` : nothing}
+    ${text ? html`<pre tabindex="0" class=${event === "message" ? "" : "peers-call"} .textContent=${spelledOut(text)}></pre>` : nothing}
     ${cut ? button("Read the rest", () => readWhole(each)) : nothing}
     <ul>
       ${steps.map((one) => step(page, one))}
