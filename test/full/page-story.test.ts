@@ -87,6 +87,10 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
   test("the empty page says what the plugin does, and what will appear", async () => {
     await text("find and message each other");
     await assertLooksRight(tab, "empty");
+    const terms = tab.locator(".peers-page > details");
+    await terms.getByText("What the terms mean").click();
+    await assertLooksRight(tab, "terms", { show: terms.locator("dd").last() });
+    await terms.getByText("What the terms mean").click();
   });
 
   test("Waiting shows both ends and each choice, and after Approve that the call ran and what was said", async () => {
@@ -100,10 +104,12 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     ])
       await text(words);
     assert.match(await row(call).innerText(), /\d+s$/);
-    await assertLooksRight(tab, "call", async () => {
-      const [heading, receiver] = [tab.locator(".peers-group h2"), tab.locator(".peers-group bdi").last()];
-      const [outer, inner] = await Promise.all([heading.boundingBox(), receiver.boundingBox()]);
-      assert.ok(inner.width > 30 && inner.x + inner.width <= outer.x + outer.width + 1, "the receiver is cut off");
+    await assertLooksRight(tab, "call", {
+      checkMore: async () => {
+        const [heading, receiver] = [tab.locator(".peers-group h2"), tab.locator(".peers-group bdi").last()];
+        const [outer, inner] = await Promise.all([heading.boundingBox(), receiver.boundingBox()]);
+        assert.ok(inner.width > 30 && inner.x + inner.width <= outer.x + outer.width + 1, "the receiver is cut off");
+      },
     });
     await press("Approve");
     await text(/approved by an operator.*, and it ran/);
@@ -158,6 +164,8 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     assert.equal((await gateway.rpc("peers.tasks")).paused, true);
     await search("Id", "zzzzz");
     await text("no message or task has an id");
+    await text("All mail is paused.");
+    assert.equal((await gateway.rpc("peers.status")).paused, true);
     await ask();
     const [{ waitsFor }] = (await gateway.rpc("peers.tasks")).tasks;
     assert.match(JSON.stringify(waitsFor), /pause/);
@@ -189,6 +197,7 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     };
     await remember();
     await text("command: echo checked >> checks.log");
+    await assertLooksRight(tab, "remembered");
     await press("Revoke");
     await text(/Revoked the grant for/);
     await remember();
@@ -213,7 +222,7 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     await text(/You allowed this call 3 times for mail from desk to ops/);
     const terminal = await gateway.cli("peers", "suggest");
     assert.match(terminal.stdout, /You allowed this call 3 times[^]*omit:[^]*openclaw config set/, terminal.stderr);
-    await assertLooksRight(tab, "suggestion");
+    await assertLooksRight(tab, "suggestion", { show: tab.getByRole("button", { name: "Add to the draft" }) });
     await press("Add to the draft");
     await text("3 calls that a person was asked about would run unasked");
 
@@ -267,5 +276,30 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     });
     await grantBy("Remember this tool");
     await text(/web_fetch until .* 1 use so far/);
+  });
+
+  test("with no policy in the config, Policy says so, and its steps put the draft in force", async () => {
+    await gateway.patchConfig({ plugins: { entries: { peers: { config: { policy: null } } } } });
+    await reconnect();
+    await open("Policy");
+    await text("The gateway's config has no policy, so preset:recommended is in force.");
+    await press("Start again");
+    await draft().press("ControlOrMeta+End");
+    await tab.keyboard.insertText("rules: [{ id: desk-is-closed, to: { agent: desk }, inbound: refuse }]");
+    await text("10 rules, 7 tests passed");
+    await assertLooksRight(tab, "no-policy", { show: tab.locator(".peers-steps") });
+
+    await browser.grantPermissions(["clipboard-read", "clipboard-write"]);
+    await press("Copy");
+    await text("The draft is copied.");
+    const copied = await tab.evaluate("navigator.clipboard.readText()");
+    assert.match(copied, /^extends: preset:recommended\nrules: /);
+    const steps = await tab.locator(".peers-steps").innerText();
+    const [, name] = /save it as (\S+) beside the gateway's config file/.exec(steps);
+    writeFileSync(path.join(gateway.home.stateDir, name), copied);
+    assert.equal((await gateway.cli(.../^openclaw (.*)/m.exec(steps)[1].split(" "))).code, 0);
+    await reconnect();
+    await text(/The policy is the file .*peers-policy\.yaml/);
+    await text("desk-is-closed in gateway");
   });
 });

@@ -145,6 +145,10 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await tab.keyboard.press("ArrowDown");
     await tab.locator(".peers-reader").getByText(second.id).waitFor();
     assert.equal(stops, 1);
+    await choose(first);
+    await tab.locator(".peers-reader").getByText(first.id).waitFor();
+    await press("Next");
+    await tab.locator(".peers-reader").getByText(second.id).waitFor();
   });
 
   test("a text is whole, stays text and runs in its own direction, and Always allow says what it releases", async () => {
@@ -232,6 +236,13 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
 
   test("a square shows that some pairs are held, and the grid follows the policy", async (t) => {
     assert.equal(await tab.getByRole("button", { name: "main to ops: delivered, held" }).innerText(), "✓\n‖");
+    await press("main to ops: delivered, held");
+    await press("Example: held");
+    await tab
+      .getByRole("group", { name: "Explanation" })
+      .locator(".peers-badge", { hasText: "held" })
+      .first()
+      .waitFor();
     t.after(() => gateway.setPolicy(POLICY));
     gateway.setPolicy(`${POLICY}  - { id: closed, from: { agent: ops }, to: { agent: guest }, inbound: refuse }\n`);
     await tab.getByRole("button", { name: "ops to guest: refused" }).waitFor();
@@ -273,6 +284,8 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     }
     await search("Id", late.id);
     assert.match(await opened(exchanges), /held[^]*approved\s+by an operator.*\n.*refused\s+rule closed in gateway$/);
+    await search("Since", "2099-01-01T00:00");
+    await text("Nothing in the log matches.");
     await search("Until", "2020-01-01T00:00");
     await text("Nothing in the log matches.");
     await tab.getByRole("combobox", { name: "Status" }).selectOption("held");
@@ -282,6 +295,24 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await search("Session or agent", "deployer");
     await text("Please tidy up.");
     await checkLooks("activity");
+  });
+
+  test("Read the rest shows the whole of a message that its timeline has cut", async () => {
+    // The texts of one task share 500,000 characters, so each of these 14 is cut.
+    const message = `The quarterly ledger.\n${"one more entry ".repeat(2500)}the closing balance`;
+    await gateway.call(planner, "peers_send", { to: workers.slice(60, 74).map(({ key }) => key), message });
+    await tab.getByLabel("Words").fill("closing balance");
+    await press("Search");
+    await press("Open", tab.locator(".peers-exchange").filter({ hasText: "The quarterly ledger." }));
+    const part = tab.locator(".peers-part").first();
+    const start = await part.locator("pre").textContent();
+    assert.ok(start.length < message.length && message.startsWith(start));
+    await assertLooksRight(tab, "long-message", { show: part.getByRole("button") });
+    await press("Read the rest", part);
+    await part.getByText("the closing balance").waitFor();
+    assert.equal(await part.locator("pre").textContent(), message);
+    assert.equal(await tab.getByRole("button", { name: "Read the rest" }).count(), 13);
+    await press("All tasks");
   });
 
   test("Grants and marks says who made each, and ends it", async () => {
@@ -320,6 +351,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     const draft = `${POLICY}  - { id: planner-may, from: { key: "${planner.key}" }, to: { key: "${workers[1].key}" }, inbound: accept }\n`;
     await write(draft);
     await text("3 rules, 0 tests passed");
+    await tab.getByRole("combobox", { name: "Traffic of" }).selectOption("the whole log");
     await press("Replay");
     await text("7 would change, and 7 of those would be less strict");
     assert.match(
@@ -332,6 +364,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     assert.equal(readFileSync(file, "utf8"), draft);
     assert.equal((await gateway.rpc("peers.status")).revision, revision);
     await checkLooks("policy");
+    await assertLooksRight(tab, "replay", { show: tab.locator(".peers-changes") });
   });
 
   test("a broken policy shows at the top of every view", async (t) => {
@@ -344,6 +377,9 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
         .boundingBox();
       assert.ok(y >= 0 && y < 150, view);
     }
+    await tab.locator(".peers-health summary").click();
+    await text("Fix: Correct it.");
+    await checkLooks("health");
   });
 
   test("a sign-in without the admin scope is offered only what it may do", async () => {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import axe from "axe-core";
-import { chromium as driver, type BrowserContext, type Page } from "playwright-core";
+import { chromium as driver, type BrowserContext, type Locator, type Page } from "playwright-core";
 import type { Gateway, Session } from "./gateway.ts";
 import { chromium } from "./programs.ts";
 import { throwawayFolder } from "./throwaway.ts";
@@ -34,8 +34,14 @@ export async function signIn(
   return tab;
 }
 
+interface Look {
+  /** Scrolled into view for each look. */
+  show?: Locator;
+  checkMore?: () => Promise<void>;
+}
+
 /** At both widths and in both themes: axe finds nothing serious, nothing overflows, and no text became markup. `SCREENSHOTS=FOLDER` keeps each look. */
-export async function assertLooksRight(tab: Page, name: string, checkMore?: () => Promise<void>) {
+export async function assertLooksRight(tab: Page, name: string, { show, checkMore }: Look = {}) {
   await tab.evaluate(axe.source);
   const problems = [];
   for (const width of [390, 1280]) {
@@ -43,6 +49,7 @@ export async function assertLooksRight(tab: Page, name: string, checkMore?: () =
       await tab.setViewportSize({ width, height: 850 });
       await tab.emulateMedia({ colorScheme });
       await tab.locator(`html[data-theme-mode="${colorScheme}"]`).waitFor();
+      await show?.scrollIntoViewIfNeeded();
       const file = process.env.SCREENSHOTS && path.join(process.env.SCREENSHOTS, `${name}-${width}-${colorScheme}.png`);
       await tab.screenshot({ path: file, animations: "disabled" });
       await checkMore?.();
