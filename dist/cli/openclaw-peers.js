@@ -290,14 +290,14 @@ files,options));program2.command("explain").description("say what a message woul
 rs one that the receiver asked").option("--task <task>",`its task, such as "by=stranger,marks=untrusted"; by default an owner's with no mark`).option("--direct","the sender needs the real conversation").
 option("--config <file>","a gateway's config, for its agents and its policy").addOption(managed).addOption(new Option("--session <value>","the receiver's session layer").choices(["accept","hold","refu\
 se"])).addOption(policy).option("--project <file>","the project layer").option("--local <file>","the local layer").addOption(json).addHelpText("after",`
-Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-TFFWUCPG.js")).
+Fields: mode, execMode, exec, sandboxed, bypassAvailable, ownShell, kind, key, channel, project, incognito, gateway, trustClass, powers, marks. Join several powers or marks with +.`).action(async(from,to,options)=>(await import("./explain-BU3F7BRQ.js")).
 explain(from,to,options));program2.command("paths").description("show who can reach whom; fail if text can get to another agent's commands with no person asked").argument("<config>","a gateway's confi\
 g, such as ~/.openclaw/openclaw.json").addOption(managed).addOption(policy).option("--against <old>","an earlier config, policy file or preset:NAME; fail only if a route to commands opens").addOption(
-new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-LGYJVSYG.js")).paths(config,options));program2.
+new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).addOption(json).action(async(config,options)=>(await import("./paths-PQ5HQ3T7.js")).paths(config,options));program2.
 command("replay").description("say which decisions in an exported log a draft of the policy would change").argument("<file>","the draft: a file or preset:NAME").requiredOption("--log <export>","the ou\
 tput of openclaw peers log --export").addOption(new Option("--layer <layer>","the layer whose place it takes").choices(["managed","gateway","project","local"])).option("--since <time>","a date, or a d\
-uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-LZPRRVH7.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
- gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-MM5FZV6R.js")).
+uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-SBDRX66W.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
+ gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-HP6EL4Q5.js")).
 test(files,options));program2.command("post").description("post a message to a session, through its gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option(
 "--to <session>","a name or key; by default the session whose shell this is").option("--socket <path>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("a\
 fter",`

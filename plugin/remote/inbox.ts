@@ -7,7 +7,7 @@ import type { Codec } from "./codec.ts";
 import { ifPublished } from "./published.ts";
 import { FORGOTTEN, noteArrival, verdictOfArrival, takeReceipt } from "./receipts.ts";
 import type { RemoteState } from "./state.ts";
-import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, type RejectReason } from "./wire.ts";
+import { BadInput, INQUIRY_PERIOD, MAX_LIFETIME, PART_BYTES, type RejectReason } from "./wire.ts";
 
 const EXPIRED: Verdict = { status: "expired", reason: "timeout" };
 /** For a sender whose clock is ahead. */
@@ -42,35 +42,42 @@ export class Inbox {
     this.#sendReceipt = (gateway, id) => state.mail.afterCommit(() => sendReceipt(gateway, id));
   }
 
-  /** Takes or turns away each body, in order and in one commit. After a fault, none has changed anything. */
-  async take(batch: Sealed[]): Promise<void> {
-    const { mail, rejects } = this.#state;
-    const reads = await Promise.allSettled(
-      batch.map(({ header, bytes }) => this.#codec.read(header.type, header, bytes)),
-    );
-    const opened = batch.map(({ header }, index): Opened => ({ header, read: reads[index]! }));
-    const receivers = opened.flatMap((one) =>
-      one.header.type === "mail" && one.read.status === "fulfilled" ? bodyOf<"mail">(one).to : [],
-    );
-    const takeAll = (sessions: Sessions): void => {
-      for (const one of opened) {
-        try {
-          this.#takeOne(one, sessions);
-        } catch (error) {
-          if (!(error instanceof BadInput)) throw error;
-          mail.afterCommit(() => rejects.record(error));
-        }
-      }
-    };
-    await withSessions(
+  /**
+   * Takes or turns away the first bodies, in order and in one commit, and gives their number. After a fault, none has
+   * changed anything.
+   */
+  async take(waiting: Sealed[]): Promise<number> {
+    const { mail } = this.#state;
+    const batch = await Promise.all(headOf(waiting).map((one) => this.#open(one)));
+    const receivers = batch.flatMap((one) => mailIn(one)?.to ?? []);
+    return withSessions(
       mail.host.directory,
       () => receivers,
       (sessions) => {
         const published = [...new Set(receivers)].flatMap((id) => ifPublished(this.#state, sessions(id)) ?? []);
         if (published.length > 0) mail.refreshPolicy(published);
-        mail.transaction(() => takeAll(sessions));
+        // Only the first reply to a waiting send passes the class table, and the wait ends when a commit is over.
+        const endsWait = batch.findIndex((one) => mail.replies.waiters.has(mailIn(one)?.replyTo ?? one.header.id));
+        const taken = endsWait < 0 ? batch : batch.slice(0, endsWait + 1);
+        mail.transaction(() => taken.forEach((one) => this.#takeOrReject(one, sessions)));
+        return taken.length;
       },
     );
+  }
+
+  async #open({ header, bytes }: Sealed): Promise<Opened> {
+    const [read] = await Promise.allSettled([this.#codec.read(header.type, header, bytes)]);
+    return { header, read };
+  }
+
+  #takeOrReject(opened: Opened, sessions: Sessions): void {
+    const { mail, rejects } = this.#state;
+    try {
+      this.#takeOne(opened, sessions);
+    } catch (error) {
+      if (!(error instanceof BadInput)) throw error;
+      mail.afterCommit(() => rejects.record(error));
+    }
   }
 
   #takeOne(opened: Opened, sessions: Sessions): void {
@@ -131,6 +138,16 @@ export class Inbox {
     }
     this.#sendReceipt(header.from, header.id);
   }
+}
+
+/** A large body goes alone, so that few bytes are decrypted at once. */
+function headOf(waiting: Sealed[]): Sealed[] {
+  let size = 0;
+  return waiting.filter(({ bytes }, index) => (size += bytes.length) <= PART_BYTES || index === 0);
+}
+
+function mailIn({ header, read }: Opened): MailBody | undefined {
+  return header.type === "mail" && read.status === "fulfilled" ? (read.value as MailBody) : undefined;
 }
 
 /** Throws why the body could not be read. */

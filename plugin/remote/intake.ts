@@ -1,4 +1,4 @@
-/** The packets that the broker has handed out. Each is acknowledged once all that it changed is on disk. */
+/** The packets that the broker has handed out. The last of a body is acknowledged once its changes are on disk. */
 import type { JsMsg } from "@nats-io/jetstream";
 import { Assembler } from "./assembler.ts";
 import type { Inbox, Sealed } from "./inbox.ts";
@@ -34,31 +34,30 @@ export class Intake {
     packet.ack();
   }
 
-  /** Only one call may run at a time. What the store could not take stays in hand for the next. */
+  /**
+   * Only one call may run at a time. Only a store that cannot be written holds up the stream: what it could not take
+   * stays in hand for the next call. After any other fault, the sender tries again.
+   */
   async takeAll(): Promise<void> {
-    if (this.#inHand.size > 0) await this.#take([...this.#inHand.values()]);
+    for (let most = Infinity; this.#inHand.size > 0 && !this.#ended.aborted;) {
+      const batch = [...this.#inHand.values()].slice(0, most);
+      try {
+        this.#acknowledge(batch.slice(0, await this.#inbox.take(batch)));
+      } catch (error) {
+        if ((error as Error).name === "StoreError") return this.#state.rejects.report(error);
+        // One at a time, the body that caused the fault is found, and the others are spared.
+        most = 1;
+        if (batch.length > 1) continue;
+        this.#state.rejects.report(error);
+        this.#acknowledge(batch);
+      }
+    }
   }
 
-  /** Only a store that cannot be written holds up the stream. After any other fault, the sender tries again. */
-  async #take(batch: InHand[]): Promise<boolean> {
-    if (this.#ended.aborted) return false;
-    try {
-      await this.#inbox.take(batch);
-    } catch (error) {
-      const isStoreFault = (error as Error).name === "StoreError";
-      if (!isStoreFault && batch.length > 1) return this.#takeSingly(batch);
-      this.#state.rejects.report(error);
-      if (isStoreFault) return false;
-    }
-    for (const { packet } of batch) {
+  #acknowledge(taken: InHand[]): void {
+    for (const { packet } of taken) {
       this.#inHand.delete(packet.seq);
       packet.ack();
     }
-    return true;
-  }
-
-  async #takeSingly(batch: InHand[]): Promise<boolean> {
-    for (const one of batch) if (!(await this.#take([one]))) return false;
-    return true;
   }
 }

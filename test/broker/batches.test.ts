@@ -59,6 +59,21 @@ describe("mail that comes in a row", { skip, concurrency: 4 }, () => {
     assert.deepEqual(b.given(), numbers(sent.length));
   });
 
+  test("of several replies to a waiting send, only the first passes the class table", async () => {
+    await using fleet = await startFleet(["a", "b"]);
+    const [a, b] = fleet.gateways;
+    b.dev.powers.mode = "full";
+    a.policy = { crossSessionInbound: "accept" };
+    a.host.model = () => {};
+    const question = await b.send("dev@a", "question", { wantsReply: true });
+    void b.mail.replies.waiters.wait(b.dev, b.message(question), 60_000);
+    await b.reaches(question, "delivered");
+    const sent = await Promise.all(numbers(4).map((text) => a.send("dev@b", text, { replyTo: `b.${question.id}` })));
+    await a.reaches(sent[0], "delivered");
+    for (const later of sent.slice(1)) await a.reaches(later, "held/class");
+    assert.deepEqual(b.given(), numbers(1));
+  });
+
   test("a message that is turned away does not touch those around it", async () => {
     await using fleet = await startFleet(["a", "b"], { policy, prepare: (gateway) => gateway.session("gone") });
     const [a, b] = fleet.gateways;

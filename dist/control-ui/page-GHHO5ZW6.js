@@ -83,7 +83,7 @@ quiet(when(page,shown.steps[0].at))}
 test(sessionKey)?button(`Open ${plainLine(task.sessionNames[index],80)}`,()=>host.sessions.open({sessionKey,agentId:sessionKey.split(":")[1]})):A;return b`<div class="peers-form">${task.sessions.map(link)}</div>`}
 function part(page,each,readWhole){let{text,cut,steps}=each,{id,event}=steps[0];return b`<li class="peers-part">
     <p>${kindOf(each)} ${pair(steps[0])} ${id?b`<code class="peers-quiet">${plainText(id)}</code>`:A}</p>
-    ${text?b`<pre class=${event==="message"?"":"peers-call"} .textContent=${spelledOut(text)}></pre>`:A}
+    ${text?b`<pre tabindex="0" class=${event==="message"?"":"peers-call"} .textContent=${spelledOut(text)}></pre>`:A}
     ${cut?button("Read the rest",()=>readWhole(each)):A}
     <ul>
       ${steps.map(one=>step(page,one))}
@@ -94,15 +94,16 @@ ved"?status:status==="queued"?"approved":event==="message"?status:"let through";
     <span class="peers-quiet">${when(page,at)}</span> ${word?badge(word):A}
     ${outcome?badge(outcome):A}
     ${plainText([by&&`by ${by}`,why,description,detail,...trials].filter(Boolean).join(" \xB7 "))}
-  </li>`}var FIELDS=["text","session","id","status","since","until"],MINUTE_MS=6e4;function activityView(page){let{host,memory}=page,typed=Object.fromEntries(FIELDS.map(name=>[name,memory.get(name)])),cursors=[],
+  </li>`}var FIELDS=["text","session","id","status","since","until"],MINUTE_MS=6e4;function activityView(page,status){let{host,memory}=page,typed=Object.fromEntries(FIELDS.map(name=>[name,memory.get(name)])),cursors=[],
 result="",wholeTexts=new Map,list=new Feed(page,()=>host.request("peers.activity",{...filters(),before:cursors.at(-1)})),opened=new Feed(page,()=>host.request("peers.activity",{id:memory.get("task"),whole:!0}),
-1e3),latest=new Feed(page,()=>host.request("peers.activity",{limit:1}),1e3),shown=()=>memory.get("task")?opened:list;function filters(){let valueFor=(name,value)=>name==="since"?Date.parse(value):name===
-"until"?Date.parse(value)+MINUTE_MS-1:value;return Object.fromEntries(FIELDS.flatMap(name=>memory.get(name)?[[name,valueFor(name,memory.get(name))]]:[]))}function turnTo(next){cursors=next,show("")}function show(task){
-memory.set("task",task),result="",shown().restart()}function search(event){event.preventDefault();for(let name of FIELDS)memory.set(name,typed[name].trim());turnTo([])}async function act(method,params,done){
-result=await host.request(method,params).then(()=>done,problemOf),shown().refresh(),latest.refresh()}async function readWhole({steps:[first]}){await host.request("peers.show",{id:first.id}).then(({text})=>wholeTexts.
-set(first.id,text),error=>result=problemOf(error)),page.draw()}function stopButton({task}){return task?.state!=="working"&&task?.state!=="waiting"?A:button("Stop",()=>act("peers.stop",{task:task.id},"\
-The task is stopped."))}function tasks({exchanges,cursor}){let isSearch=Object.keys(filters()).length>0;if(exchanges.length===0)return quiet(isSearch?"Nothing in the log matches. A text is found only \
-while it is kept.":"No session has sent mail yet. Each request that leads to mail will appear here as a task.");let showsMatch=["text","id","status"].some(name=>name in filters()),item2=exchange=>b`<li class="peers-exchange">
+1e3),shown=()=>memory.get("task")?opened:list;function filters(){let valueFor=(name,value)=>name==="since"?Date.parse(value):name==="until"?Date.parse(value)+MINUTE_MS-1:value;return Object.fromEntries(
+FIELDS.flatMap(name=>memory.get(name)?[[name,valueFor(name,memory.get(name))]]:[]))}function turnTo(next){cursors=next,show("")}function show(task){memory.set("task",task),result="",shown().restart()}
+function search(event){event.preventDefault();for(let name of FIELDS)memory.set(name,typed[name].trim());turnTo([])}async function act(method,params,done){result=await host.request(method,params).then(
+({paused})=>(status.value&&(status.value.paused=paused??status.value.paused),done),problemOf),shown().refresh(),status.refresh()}async function readWhole({steps:[first]}){await host.request("peers.sho\
+w",{id:first.id}).then(({text})=>wholeTexts.set(first.id,text),error=>result=problemOf(error)),page.draw()}function stopButton({task}){return task?.state!=="working"&&task?.state!=="waiting"?A:button(
+"Stop",()=>act("peers.stop",{task:task.id},"The task is stopped."))}function tasks({exchanges,cursor}){let isSearch=Object.keys(filters()).length>0;if(exchanges.length===0)return quiet(isSearch?"Nothi\
+ng in the log matches. A text is found only while it is kept.":"No session has sent mail yet. Each request that leads to mail will appear here as a task.");let showsMatch=["text","id","status"].some(name=>name in
+filters()),item2=exchange=>b`<li class="peers-exchange">
         <div>${summary(page,exchange,showsMatch)}</div>
         ${stopButton(exchange)}
         ${exchange.task??exchange.parts[0].steps[0].id?button("Open",()=>show(exchange.key)):A}
@@ -115,7 +116,7 @@ while it is kept.":"No session has sent mail yet. Each request that leads to mai
         ${quiet(`Page ${cursors.length+1}`)}
       </div>`}function story({exchanges:[exchange]}){let withWhole=part2=>{let text=wholeTexts.get(part2.steps[0].id??"");return text?{...part2,text,cut:!1}:part2};return exchange&&timeline(page,{...exchange,
 parts:exchange.parts.map(withWhole)},readWhole)}function form(){let keep=name=>event=>typed[name]=valueOf(event),field=(label,name,type="search")=>b`<label>${label} <input type=${type} .value=${l2(typed[name])} @input=${keep(
-name)} /></label>`,option=status=>b`<option .selected=${status===typed.status}>${status}</option>`;return b`<form class="peers-form" @submit=${search}>
+name)} /></label>`,option=word=>b`<option .selected=${word===typed.status}>${word}</option>`;return b`<form class="peers-form" @submit=${search}>
       ${field("Words","text")} ${field("Session or agent","session")} ${field("Id","id")}
       <label
         >Status
@@ -126,14 +127,13 @@ name)} /></label>`,option=status=>b`<option .selected=${status===typed.status}>$
       >
       ${field("Since","since","datetime-local")} ${field("Until","until","datetime-local")}
       <button class="btn btn--sm peers-main">Search</button>
-    </form>`}function view(){let isOpened=shown()===opened,[paused,first]=[latest.value?.paused,shown().value?.exchanges[0]];return b`${isOpened?A:form()}
+    </form>`}function view(){let isOpened=shown()===opened,[paused,first]=[status.value?.paused,shown().value?.exchanges[0]];return b`${isOpened?A:form()}
       <div class="peers-form">
         ${isOpened?[button("All tasks",()=>show("")),first&&stopButton(first)]:button("Refresh",list.restart)}
         ${paused?button("Resume",()=>act("peers.resume",{},"Mail goes on.")):button("Pause everything",()=>act("peers.pause",{},""))}
         <p role="status">${paused?"All mail is paused. ":""}${result}</p>
       </div>
-      ${isOpened?opened.view(story):list.view(tasks)}`}function refresh(){latest.refresh(),memory.get("task")&&opened.refresh()}function open(){latest.refresh(),show(memory.get("task"))}return{open,refresh,
-view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"The Activity view shows who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
+      ${isOpened?opened.view(story):list.view(tasks)}`}function refresh(){memory.get("task")&&opened.refresh()}return{open:()=>show(memory.get("task")),refresh,view}}function storyOf({name,steps},when2){let story=steps.map(({at,session,did})=>`${oneLine(session)} ${oneLine(did)}${when2?` at ${when2(at)}`:""}`);return`${oneLine(name)}: ${story.join(", then ")}.`}function grantsView(page){let{host}=page,result,made=(by,at)=>[by&&at?`By ${oneLine(by)}, ${when(page,at)}`:"The Activity view shows who set it."],feed=new Feed(page,async()=>{let[{trusted},set,marked]=await Promise.
 all([host.request("peers.trust",{}),host.request("peers.settings",{}),host.request("peers.marks",{})]),rests=trusted.flatMap(({id,powers=[],uses=0,until=0,...grant})=>{let what={task:powersInWords(powers),
 call:`one call of ${grant.tool}`,tool:`any call of ${grant.tool}`}[grant.kind??"task"],terms2=`May use ${oneLine(what)} until ${when(page,until)} at the latest. ${count(uses,"use")} so far.`,end2=()=>host.
 request("peers.trust",{action:"revoke",id}),origin=[...grant.call?[grant.call]:[],terms2,...made(grant.by,grant.at)];return id?{title:pair(grant),origin,end:end2,done:"Revoked the grant for"}:[]}),grants=trusted.
@@ -172,12 +172,11 @@ href).href)for(let name of IN_URL)sessionStorage.setItem(this.#keyOf(name),props
 name),value),IN_URL.some(each=>each===name)&&history.replaceState(history.state,"",this.#href())}#href(){let params=Object.fromEntries(IN_URL.flatMap(each=>this.get(each)?[[each,this.get(each)]]:[]));
 return this.#host.navigation.pageHref({id:"peers",params})}#keyOf(name){return`openclaw-peers ${this.#host.basePath} ${name}`}};function groupOf({from,to,was,now,reason,layer:layer2,rule}){return[from,to,was,now,reason,layer2,rule].join(`
 `)}var WHY_SKIPPED={"no-input":"the log does not have the inputs","untracked-mark":"the result depends on a mark that was not tracked then as the draft defines it","changed-facts":"the draft changes a cl\
-ass or a power, and the log cannot tell what would follow","newly-in-reach":"the draft brings their receivers into reach. They would no longer be refused for that, and the rules would decide"};function summaryOf({
-total,skipped,skippedBy,totalChanged,totalOpened,unjudged,calls}){let changes=`${totalChanged} would change, and ${totalOpened} of those would be less strict`;return[`Judged ${total-skipped} of ${count(
-total,"decision")}: ${totalChanged>0?changes:"none would change"}.`,...Object.entries(skippedBy).map(([why,number])=>`Skipped ${number}, because ${WHY_SKIPPED[why]}.`),...calls?.unasked?[`${count(calls.
-unasked,"call")} that a person was asked about would run unasked. They denied ${calls.denied} of those.`]:[],`Replay does not judge tools, limits, or ${calls?"a call that nobody was asked about":"what\
- a confined session may do"}.`,...unjudged.length>0?[`It left aside these keys of the draft: ${unjudged.join(", ")}.`]:[]]}function sectionsOf({groups}){return[...Map.groupBy(groups,({opens})=>opens?"\
-Would newly get through":"Would newly be stopped")]}var PERIODS={"7d":"the last week","1d":"the last day","30d":"the last 30 days","":"the whole log"};async function openDraft(page,written){let checked,replayed,since="7d",note="",wantsReplay=!1,{createEditor}=await import("./editor-3WY7PIEF.js"),
+ass or a power, and the log cannot tell what would follow"};function summaryOf({total,skipped,skippedBy,totalChanged,totalOpened,unjudged,calls}){let changes=`${totalChanged} would change, and ${totalOpened}\
+ of those would be less strict`;return[`Judged ${total-skipped} of ${count(total,"decision")}: ${totalChanged>0?changes:"none would change"}.`,...Object.entries(skippedBy).map(([why,number])=>`Skipped\
+ ${number}, because ${WHY_SKIPPED[why]}.`),...calls?.unasked?[`${count(calls.unasked,"call")} that a person was asked about would run unasked. They denied ${calls.denied} of those.`]:[],`Replay does n\
+ot judge tools, limits, or ${calls?"a call that nobody was asked about":"what a confined session may do"}.`,...unjudged.length>0?[`It left aside these keys of the draft: ${unjudged.join(", ")}.`]:[]]}
+function sectionsOf({groups}){return[...Map.groupBy(groups,({opens})=>opens?"Would newly get through":"Would newly be stopped")]}var PERIODS={"7d":"the last week","1d":"the last day","30d":"the last 30 days","":"the whole log"};async function openDraft(page,written){let checked,replayed,since="7d",note="",wantsReplay=!1,{createEditor}=await import("./editor-3WY7PIEF.js"),
 editor=createEditor(page.memory.get("draft")||written.text,changed,checkText),text=()=>editor.state.doc.toString(),isUntouched=()=>text()===editor.state.toText(written.text).toString(),isOutdated=()=>!isUntouched()&&
 page.memory.get("base")!==written.text,write=insert=>editor.dispatch({changes:{from:0,to:editor.state.doc.length,insert}}),suggested=new Feed(page,()=>page.host.request("peers.suggest",{text:text()}));
 function changed(){checked=replayed=suggested.value=void 0,note="",keep(),page.draw()}function keep(){page.memory.get("draft")||page.memory.set("base",written.text),page.memory.set("draft",isUntouched()?
@@ -462,10 +461,10 @@ tidy()};return b`<div class="peers-split">
       </div>
       ${reader(now)}
     </div>`}function open(){tidy(),feed.refresh()}return{open,refresh:feed.refresh,view}}var REFRESH_MS=15e3;function mountPage(container,context){let{host,signal}=context(),page={host,memory:new Memory(context()),isLive:()=>!signal.aborted&&host.connection.connected&&context().presented&&
-!document.hidden,draw},health=healthView(page),tabs=[{id:"waiting",title:"Waiting",needs:"canGrant",...waitingView(page)},{id:"activity",title:"Activity",needs:"canAdmin",...activityView(page)},{id:"r\
-each",title:"Who reaches whom",needs:"canRead",...reachView(page,health.status)},{id:"grants",title:"Grants and marks",needs:"canAdmin",...grantsView(page)},{id:"policy",title:"Policy",needs:"canRead",
-...policyView(page,health.status)}],offered=[],chosen,wasLive=!1;function choose(tab){chosen=tab,tab&&page.memory.set("view",tab.id),tab?.open(),draw()}function draw(){if(signal.aborted)return;let link=tab=>b`<button aria-current=${tab===
-chosen?"page":"false"} @click=${()=>choose(tab)}>${tab.title}</button>`,content=b`<div class="peers-page">
+!document.hidden,draw},health=healthView(page),tabs=[{id:"waiting",title:"Waiting",needs:"canGrant",...waitingView(page)},{id:"activity",title:"Activity",needs:"canAdmin",...activityView(page,health.status)},
+{id:"reach",title:"Who reaches whom",needs:"canRead",...reachView(page,health.status)},{id:"grants",title:"Grants and marks",needs:"canAdmin",...grantsView(page)},{id:"policy",title:"Policy",needs:"ca\
+nRead",...policyView(page,health.status)}],offered=[],chosen,wasLive=!1;function choose(tab){chosen=tab,tab&&page.memory.set("view",tab.id),tab?.open(),draw()}function draw(){if(signal.aborted)return;
+let link=tab=>b`<button aria-current=${tab===chosen?"page":"false"} @click=${()=>choose(tab)}>${tab.title}</button>`,content=b`<div class="peers-page">
       <header>
         <h1 class="page-title">Peers</h1>
         ${health.view()}
