@@ -297,7 +297,7 @@ new Option("--mermaid","print a Mermaid graph").conflicts(["json","against"])).a
 command("replay").description("say which decisions in an exported log a draft of the policy would change").argument("<file>","the draft: a file or preset:NAME").requiredOption("--log <export>","the ou\
 tput of openclaw peers log --export").addOption(new Option("--layer <layer>","the layer whose place it takes").choices(["managed","gateway","project","local"])).option("--since <time>","a date, or a d\
 uration ago such as 7d").addOption(json).action(async(file,options)=>(await import("./replay-SBDRX66W.js")).replay(file,options));program2.command("test").description("run fixtures on a simulated\
- gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-HP6EL4Q5.js")).
+ gateway").argument("<file...>","fixture files, in YAML, JSON5 or JSON").option("--verbose","name the cases that pass too").addOption(json).action(async(files,options)=>(await import("./test-ZR2G652K.js")).
 test(files,options));program2.command("post").description("post a message to a session, through its gateway's inbox for scripts").argument("[text...]","the message; without it, standard input").option(
 "--to <session>","a name or key; by default the session whose shell this is").option("--socket <path>","by default $OPENCLAW_PEERS_SOCKET, else the gateway's usual one").addOption(json).addHelpText("a\
 fter",`

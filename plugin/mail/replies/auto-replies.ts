@@ -22,6 +22,8 @@ const RECEIVER_ENDED = {
   answer: { status: "expired", reason: "session-ended" },
 } as const;
 
+const NO_WAY_BACK = { state: "silent", why: "one of the two sessions ended before its answer could be sent" } as const;
+
 /** How the work of some runs stands. Work that is `delegated` has a `cause` if those runs failed. */
 type Progress =
   | { kind: "pending" }
@@ -123,7 +125,8 @@ export class AutoReplies {
           else if (progress.kind !== "done" && progress.cause !== undefined)
             questions.settle(message, { state: "failed", cause: progress.cause });
           else if (!isAnswered(message)) questions.settle(message, replyOf());
-          else questions.settle(message, isPassedOn ? { state: "answered" } : replyOf(sent));
+          else if (isPassedOn) questions.settle(message, { state: "answered" });
+          else questions.settle(message, isNew && !sent ? NO_WAY_BACK : replyOf(sent));
         }
       });
     });
@@ -187,7 +190,8 @@ export class AutoReplies {
     const sources = merge(sourcesIn(answered), ...read);
     const writtenSince = Math.min(...work.map(({ since }) => since));
     const request = { from, text, replyTo: question.id, automatic: true, sources, writtenSince };
-    if (to && !to.archived && isFrom(question, to)) {
+    // No person is shown a conversation's later turns, so one for an archived session is sent, and refused.
+    if (to && isFrom(question, to) && (!to.archived || question.answer)) {
       const facts = await sender.gather({ ...request, to });
       return () => sender.commit(request, facts);
     }

@@ -315,3 +315,18 @@ test("a send that names a message which was cut short, and has since come whole,
   const { id } = await mail.sender.send({ from: b, to: a, text: "the answer", replyTo: long });
   assert.deepEqual(mail.messages.get(question).reply, { state: "answered", by: id });
 });
+
+for (const [how, end, why] of [
+  ["archived", (_, session) => (session.archived = true), /its answer was refused \(unreachable\)/],
+  ["deleted", (host, session) => host.directory.delete(session.id), /ended before its answer could be sent/],
+]) {
+  test(`a conversation's record says why an answer did not go to a session that was ${how}`, async (t) => {
+    const { mail, host, a, b, ask, finish } = three(t);
+    const id = await ask(a, b, { converse: true });
+    await finish(b, "Which one?");
+    const answer = mail.messages.get(id).reply.by;
+    end(host, b);
+    await finish(a, "The second.");
+    assert.match(mail.messages.get(answer).reply.why, why);
+  });
+}
