@@ -189,6 +189,24 @@ describe("the Peers page, from the first day", { skip: program.skip }, () => {
     assert.equal((await gateway.rpc("peers.receipt", { id: second.id })).reason, "stopped");
   });
 
+  test("Older leads back to the tasks behind a page of other entries, and Newer returns", async () => {
+    for (let n = 0; n < 10; n++) for (const method of ["peers.pause", "peers.resume"]) await gateway.rpc(method);
+    await press("All tasks");
+    await search("Id", "");
+    const exchanges = tab.locator(".peers-exchange");
+    const tasks = exchanges.filter({ hasText: "Is the disk on the server full?" });
+    const showsOnlyPauses = async () => {
+      await text("Page 1");
+      assert.deepEqual([await exchanges.count(), await tasks.count()], [20, 0]);
+    };
+    await showsOnlyPauses();
+    await press("Older");
+    await text("Page 2");
+    await tasks.first().waitFor();
+    await press("Newer");
+    await showsOnlyPauses();
+  });
+
   test("a remembered call is listed with its uses and its end, and a new grant has no old line over it", async () => {
     const remember = async () => {
       await open("Waiting");

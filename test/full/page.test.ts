@@ -248,7 +248,7 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
     await tab.getByRole("button", { name: "ops to guest: refused" }).waitFor();
   });
 
-  test("Activity pages back to the first exchange, searches, and tells an approval from a later refusal", async (t) => {
+  test("Activity opens the first exchange, searches, and tells an approval from a later refusal", async (t) => {
     const busy = await gateway.busy(workers[30]);
     const late = await send(planner, workers[30], "Approved too late.");
     await gateway.rpc("peers.approve", { id: late.id });
@@ -259,13 +259,6 @@ describe("the Peers page", { skip: program.skip || skip }, () => {
 
     await open("Activity");
     const exchanges = tab.locator(".peers-exchange");
-    for (
-      await exchanges.first().waitFor();
-      !(await exchanges.filter({ hasText: "Is the plan sound?" }).count());
-      await exchanges.first().waitFor()
-    ) {
-      await press("Older");
-    }
     const opened = async (exchange) => {
       await press("Open", exchange);
       const story = await tab.locator(".peers-timeline").innerText();
