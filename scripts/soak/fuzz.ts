@@ -1,7 +1,14 @@
 /** Runs the parsers' property tests with another seed and many more cases. */
 import { spawnSync } from "node:child_process";
 
-const TESTS = ["unit/sanitizer", "unit/envelope", "slow/policy-properties", "unit/socket-protocol", "unit/remote-wire"];
+const TESTS = [
+  "unit/tools/sanitizer",
+  "unit/mail/text/envelope",
+  "unit/mail/text/plain-text",
+  "slow/policy/properties",
+  "unit/socket/serve",
+  "unit/remote/wire",
+];
 
 export function fuzz({ seed, times }: { seed: number; times: number }): void {
   const files = TESTS.map((name) => `test/${name}.test.ts`);
